@@ -1,0 +1,27 @@
+#include "core/finding.h"
+
+#include <array>
+
+namespace torchleak {
+
+std::string_view name_of(Severity severity) {
+  static constexpr std::array<std::string_view, 3> kNames{"note", "warning", "error"};
+  return kNames[static_cast<size_t>(severity)];
+}
+
+std::string_view name_of(Impact impact) {
+  static constexpr std::array<std::string_view, 4> kNames{"bounded", "graph-only", "until-gc", "unbounded"};
+  return kNames[static_cast<size_t>(impact)];
+}
+
+std::string_view name_of(Applicability applicability) {
+  static constexpr std::array<std::string_view, 3> kNames{"manual", "unsafe", "safe"};
+  return kNames[static_cast<size_t>(applicability)];
+}
+
+bool comes_before(const Location& left, const Location& right) {
+  if (left.source != right.source) return left.source->path() < right.source->path();
+  return left.range < right.range;
+}
+
+}  // namespace torchleak

@@ -1,0 +1,70 @@
+// What a check reports: a leak, the path that retains it, and its fix.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/source.h"
+
+namespace torchleak {
+
+enum class Severity : uint8_t { Note, Warning, Error };
+enum class Impact : uint8_t { Bounded, GraphOnly, UntilGc, Unbounded };
+enum class Applicability : uint8_t { Manual, Unsafe, Safe };
+
+std::string_view name_of(Severity severity);
+std::string_view name_of(Impact impact);
+std::string_view name_of(Applicability applicability);
+
+// The source outlives every location in it.
+struct Location {
+  const Source* source = nullptr;
+  Range range;
+
+  bool operator==(const Location&) const = default;
+};
+
+// By path, then by position.
+bool comes_before(const Location& left, const Location& right);
+
+struct TraceStep {
+  Location location;
+  std::string message;
+};
+
+struct Edit {
+  Location location;
+  std::string text;
+
+  bool operator==(const Edit&) const = default;
+};
+
+struct Fix {
+  std::string description;
+  Applicability applicability = Applicability::Manual;
+  std::vector<Edit> edits;
+};
+
+inline constexpr size_t kMaxTraceSteps = 8;
+
+struct Finding {
+  std::string_view rule;
+  Severity severity = Severity::Note;
+  Impact impact = Impact::Bounded;
+  Location location;
+  std::string message;
+  std::vector<TraceStep> trace;
+  Fix fix;
+  // Every file with a part in the leak, callers that the trace leaves out included.
+  std::vector<const Source*> contributors;
+  std::string fingerprint;
+};
+
+// A place that was only partly understood.
+struct Diagnostic {
+  uint32_t offset = 0;
+  std::string message;
+};
+
+}  // namespace torchleak

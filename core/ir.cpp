@@ -1,0 +1,28 @@
+#include "core/ir.h"
+
+namespace torchleak::ir {
+
+const Instruction* Function::definition_of(Register value) const {
+  return value.kind == Register::Kind::Temporary ? &instructions[temporaries[value.index]] : nullptr;
+}
+
+const Statement* Function::statement_at(Range range) const {
+  const Statement* innermost = nullptr;
+  for (const Statement& statement : statements) {
+    if (statement.range.contains(range)) innermost = &statement;
+  }
+  return innermost;
+}
+
+const Function& File::function_at(Range range) const {
+  const Function* innermost = &functions.front();
+  for (const Function& function : functions) {
+    if (innermost->range.contains(function.range) && function.range.contains(range) &&
+        function.statement_at(range) != nullptr) {
+      innermost = &function;
+    }
+  }
+  return *innermost;
+}
+
+}  // namespace torchleak::ir

@@ -1,0 +1,54 @@
+// Source text, byte ranges in it, and their lines and columns.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace torchleak {
+
+// Byte offsets; the end is exclusive.
+struct Range {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+
+  bool empty() const { return begin == end; }
+  uint32_t size() const { return end - begin; }
+  bool contains(Range other) const { return begin <= other.begin && other.end <= end; }
+  auto operator<=>(const Range&) const = default;
+};
+
+// Both start at 1; columns count Unicode code points.
+struct Position {
+  uint32_t line = 1;
+  uint32_t column = 1;
+};
+
+// One file's text as valid UTF-8, with its own line ends and no byte order mark.
+class Source {
+ public:
+  // `path` is relative to the project's root, with forward slashes.
+  Source(std::string path, std::string text);
+
+  const std::string& path() const { return path_; }
+  const std::string& text() const { return text_; }
+  std::string_view slice(Range range) const;
+  Position position(uint32_t offset) const;
+  // Without the line end.
+  Range line(uint32_t number) const;
+  // The blanks that start the line of `offset`.
+  std::string_view indentation(uint32_t offset) const;
+  // The line end that the file uses first.
+  std::string_view line_end() const;
+
+ private:
+  std::string path_;
+  std::string text_;
+  std::vector<uint32_t> line_starts_;
+};
+
+inline bool is_utf8_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
+size_t count_code_points(std::string_view text);
+
+}  // namespace torchleak

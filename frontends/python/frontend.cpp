@@ -1,0 +1,16 @@
+#include "frontends/python/frontend.h"
+
+#include "frontends/python/lowering.h"
+#include "frontends/python/recovery.h"
+
+namespace torchleak::python {
+
+ir::File lower(const Source& source) {
+  ir::File file;
+  const SyntaxTree tree = parse_with_recovery(source, file.diagnostics);
+  FileContext context{.source = source, .names = Names(tree.root(), source), .file = file};
+  Lowering::lower_module(context, tree.root());
+  return file;
+}
+
+}  // namespace torchleak::python

@@ -1,0 +1,154 @@
+#include "frontends/python/recovery.h"
+
+#include <algorithm>
+#include <cctype>
+
+namespace torchleak::python {
+namespace {
+
+// A piece that does not parse alone may only have been cut inside a string or brackets.
+constexpr size_t kMaxJoinedPieces = 64;
+constexpr int kMaxClassNesting = 8;
+
+// The grammar knows only "\n". Offsets stay as they are.
+std::string with_unix_line_ends(std::string text) {
+  for (size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
+    if (text[at + 1] != '\n') text[at] = '\n';
+  }
+  return text;
+}
+
+bool starts_with_word(std::string_view line, std::string_view word) {
+  if (!line.starts_with(word)) return false;
+  return line.size() == word.size() ||
+         (std::isalnum(static_cast<unsigned char>(line[word.size()])) == 0 && line[word.size()] != '_');
+}
+
+bool continues_a_statement(std::string_view line) {
+  return line.find_first_of(")]}") == 0 ||
+         std::ranges::any_of(std::array{"else", "elif", "except", "finally"},
+                             [&](const char* word) { return starts_with_word(line, word); });
+}
+
+class Repair {
+ public:
+  Repair(std::string& text, std::vector<Diagnostic>& diagnostics) : text_(text), diagnostics_(diagnostics) {}
+
+  // Blanks the broken ones among the statements of `range`, which are all indented alike.
+  void suite(Range range, int depth) {
+    const std::vector<uint32_t> cuts = statement_starts(range);
+    for (size_t first = 0; first + 1 < cuts.size();) {
+      const Range piece{cuts[first], cuts[first + 1]};
+      const std::optional<uint32_t> error = first_error(piece);
+      size_t last = first + 1;
+      if (error) {
+        last = end_of_valid_run(cuts, first);
+        if (last == first + 1) broken(piece, *error, depth);
+      }
+      first = last;
+    }
+  }
+
+ private:
+  std::string_view slice(Range range) const { return std::string_view(text_).substr(range.begin, range.size()); }
+
+  template <typename Visit>
+  void for_each_code_line(Range range, Visit visit) const {
+    for (uint32_t begin = range.begin; begin < range.end;) {
+      const auto end = static_cast<uint32_t>(std::min<size_t>(text_.find('\n', begin), range.end));
+      const std::string_view line = slice({begin, end});
+      const size_t indent = line.find_first_not_of(" \t\r\f");
+      if (indent != std::string_view::npos && line[indent] != '#') visit(begin, indent, line.substr(indent));
+      begin = end + 1;
+    }
+  }
+
+  std::vector<uint32_t> statement_starts(Range range) const {
+    std::vector<uint32_t> cuts;
+    size_t level = 0;
+    bool after_decorator = false;
+    for_each_code_line(range, [&](uint32_t begin, size_t indent, std::string_view code) {
+      if (cuts.empty()) level = indent;
+      if (indent != level || (!cuts.empty() && continues_a_statement(code))) return;
+      if (!after_decorator) cuts.push_back(begin);
+      after_decorator = code.starts_with('@');
+    });
+    cuts.push_back(range.end);
+    return cuts;
+  }
+
+  std::optional<uint32_t> first_error(Range piece) const {
+    const bool is_indented = text_[piece.begin] == ' ' || text_[piece.begin] == '\t';
+    const std::string header = is_indented ? "if 1:\n" : "";
+    const SyntaxTree tree = parse(header + std::string(slice(piece)) + "\n");
+    if (tree.errors.empty()) return std::nullopt;
+    const Range narrowest = std::ranges::min(tree.errors, {}, &Range::size);
+    const auto skipped = static_cast<uint32_t>(header.size());
+    const uint32_t offset = piece.begin + std::max(narrowest.begin, skipped) - skipped;
+    return std::min(offset, piece.end - 1);
+  }
+
+  size_t end_of_valid_run(const std::vector<uint32_t>& cuts, size_t first) const {
+    for (size_t last = first + 2; last < cuts.size() && last <= first + kMaxJoinedPieces; ++last) {
+      const std::string_view added = slice({cuts[last - 1], cuts[last]});
+      const bool can_close = added.find_first_of(")]}\"'") != std::string_view::npos;
+      if (can_close && !first_error({cuts[first], cuts[last]})) return last;
+    }
+    return first + 1;
+  }
+
+  // The part after a class's header line, or nothing if `piece` is no class.
+  Range class_body(Range piece) const {
+    std::optional<size_t> level;
+    Range body;
+    bool is_other = false;
+    for_each_code_line(piece, [&](uint32_t begin, size_t indent, std::string_view code) {
+      if (is_other || !body.empty()) return;
+      if (level) {
+        if (indent > *level) body = {begin, piece.end};
+      } else if (!code.starts_with('@')) {
+        is_other = !starts_with_word(code, "class");
+        level = indent;
+      }
+    });
+    return body;
+  }
+
+  void broken(Range piece, uint32_t error, int depth) {
+    if (const Range body = class_body(piece); !body.empty() && depth < kMaxClassNesting) {
+      suite(body, depth + 1);
+      if (!first_error(piece)) return;
+    }
+    diagnostics_.push_back({.offset = error, .message = "syntax error; the code around it was not checked"});
+    const size_t code = text_.find_first_not_of(" \t", piece.begin);
+    std::replace_if(
+        text_.begin() + static_cast<ptrdiff_t>(code), text_.begin() + piece.end,
+        [](char letter) { return letter != '\n'; }, ' ');
+    // The enclosing class must keep a body.
+    if (code < piece.end) text_[code] = '0';
+  }
+
+  std::string& text_;
+  std::vector<Diagnostic>& diagnostics_;
+};
+
+}  // namespace
+
+SyntaxTree parse_with_recovery(const Source& source, std::vector<Diagnostic>& diagnostics) {
+  std::string text = with_unix_line_ends(source.text());
+  SyntaxTree tree = parse(text);
+  if (!tree.errors.empty()) {
+    const uint32_t first_error = tree.errors.front().begin;
+    Repair(text, diagnostics).suite({0, static_cast<uint32_t>(text.size())}, 0);
+    if (diagnostics.empty()) diagnostics.push_back({.offset = first_error, .message = "syntax error"});
+    tree = parse(text);
+  }
+  if (tree.too_deep_at) {
+    diagnostics.push_back({.offset = *tree.too_deep_at,
+                           .message = "code nested more than " + std::to_string(kMaxNesting) +
+                                      " levels deep was not checked"});
+  }
+  return tree;
+}
+
+}  // namespace torchleak::python
