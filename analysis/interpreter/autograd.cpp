@@ -1,0 +1,225 @@
+// Backward passes, gradient modes and autograd Functions.
+#include "analysis/interpreter/interpreter.h"
+#include "analysis/queries/reach.h"
+
+namespace torchleak {
+
+Value Interpreter::autograd_call(const LibraryCall& call) {
+  const Effect effect = call.api.effect;
+  if (effect <= Effect::Grad) return backward_call(call);
+  if (effect == Effect::PackHooks) return install_pack_hook(call);
+  if (effect >= Effect::NoGrad) return gradient_mode(call);
+  return for_each_alternative(call.subject(), [&](ObjectId subject) -> Value {
+    if (heap_[subject].is_plain()) return {};
+    switch (effect) {
+      case Effect::GradFn: return node_of(subject);
+      case Effect::NextFunctions: {
+        // `p.expand_as(p).grad_fn.next_functions[0][0]` is the idiom for a parameter's accumulator.
+        const ObjectId tensor = heap_[subject].origin;
+        const ObjectId input = tensor ? heap_.target(tensor, EdgeKind::Base) : ObjectId();
+        const ObjectId node = input ? node_of(input) : make(ObjectKind::Node);
+        if (input) heap_[node].traits.add(Trait::Accumulator);
+        return tuple_of({tuple_of({node, plain()})});
+      }
+      case Effect::ApplyFunction:
+        return heap_[subject].has(Trait::FunctionClass) ? apply_function(subject, call.arguments.after(0))
+                                                        : call_unknown({}, call.arguments);
+      case Effect::FunctionClass: return unknown();
+      default: return context_call(call, subject);
+    }
+  });
+}
+
+ObjectId Interpreter::node_of(ObjectId tensor) {
+  // Not a Python reference: an accumulator lives only while something else holds it.
+  for (const EdgeId id : heap_.into(tensor)) {
+    if (heap_[heap_[id].from].kind == ObjectKind::Node) return heap_[id].from;
+  }
+  const ObjectId node = heap_.add({.kind = ObjectKind::Node, .born = heap_[tensor].born, .origin = tensor});
+  heap_.add(Edge{.from = node, .to = tensor, .kind = EdgeKind::Derives, .is_assumed = true, .added = heap_[node].born});
+  return node;
+}
+
+Value Interpreter::gradient_mode(const LibraryCall& call) {
+  const Value argument = call.arguments.at(0, call.api.keyword);
+  if (any(argument, &Object::is_callable)) return wrap(call.api, argument);
+  const ObjectId manager = make(ObjectKind::Manager);
+  heap_[manager].api = &call.api;
+  if (call.api.effect == Effect::SetGrad) {
+    // It takes effect when it is called. A mode that is not known counts as off.
+    const bool enables = truth(argument) == true;
+    heap_[manager].turn = std::exchange(gradients_, enables) ? 1 : 0;
+    heap_[manager].origin = external(enables ? words::kEnableGrad : words::kNoGrad);
+  }
+  return manager;
+}
+
+Value Interpreter::context_call(const LibraryCall& call, ObjectId context) {
+  const Arguments given = call.arguments.after(0);
+  if (call.api.effect == Effect::SavedTensors) {
+    const ObjectId saved = heap_.target(context, EdgeKind::Base, {words::kSaved});
+    return saved ? saved : unknown();
+  }
+  const ObjectId tensors = tuple_of({});
+  if (given.is_open) heap_[tensors].traits.remove(Trait::Exact);
+  for (const Argument& argument : given.list) {
+    append(tensors, argument.value);
+    for (const ObjectId id : argument.value) {
+      if (heap_[id].is_plain()) continue;
+      learn_kind(id, Receiver::Tensor);
+      if (call.api.effect == Effect::MarkDirty) heap_[id].traits.add(Trait::Dirty);
+      if (call.api.effect == Effect::MarkNonDifferentiable) heap_[id].traits.add(Trait::NonDifferentiable);
+    }
+  }
+  // Not a Python reference: autograd frees saved tensors itself.
+  if (call.api.effect == Effect::SaveForBackward) link(context, EdgeKind::Base, tensors, {words::kSaved});
+  return none();
+}
+
+Value Interpreter::backward_call(const LibraryCall& call) {
+  const Arguments& arguments = call.arguments;
+  // `engine.backward(loss)`, as opposed to `loss.backward(gradient)`.
+  const bool is_delegated = call.is_method && arguments.positional_count() > 1 && !any(arguments.at(0), &Object::is_tensor_like);
+  const Value outputs = is_delegated ? arguments.at(1) : call.subject();
+  std::vector<ObjectId> roots(outputs.begin(), outputs.end());
+  if (call.is_method && is_delegated) roots.push_back(arguments.at(0).first());
+  const bool creates_graph = truth(arguments.named(words::kCreateGraph)) == true;
+  const Value retain = arguments.named(words::kRetainGraph);
+  const bool is_grad = call.api.effect == Effect::Grad;
+  for (const ObjectId root : outputs) {
+    if (heap_[root].may_be_tensor() && gradients_) heap_[root].traits.add(Trait::Attached);
+    const bool is_scalar = !is_grad && arguments.positional_count() == (is_delegated ? 2U : 1U);
+    if (is_scalar && heap_[root].may_be_tensor()) heap_[root].traits.add(Trait::Small);
+  }
+  backpropagate(roots, {.creates_graph = creates_graph,
+                        .retains_graph = creates_graph || retain.contains(boolean(true)),
+                        .may_retain_graph = truth(retain) != false && !retain.empty(),
+                        .fills_grad_fields = !is_grad});
+  if (!is_grad) return none();
+  const ObjectId gradient = make(ObjectKind::Tensor, {Trait::Gradient, Trait::MaybeTuple});
+  const Setting mode(gradients_, creates_graph);
+  derive(gradient, outputs);
+  return gradient;
+}
+
+void Interpreter::backpropagate(const std::vector<ObjectId>& roots, BackwardPass pass) {
+  pass.moment = now();
+  pass.reached = reach(heap_, roots, [&](const Edge& edge) {
+                   if (edge.kind == EdgeKind::Element) return heap_[edge.from].kind != ObjectKind::Module;
+                   return edge.kind == EdgeKind::Derives || edge.kind == EdgeKind::Feeds;
+                 }).objects();
+  // A piece of an unknown result comes from whatever the whole does.
+  for (const ObjectId id : std::vector(pass.reached)) {
+    const ObjectId whole = heap_[id].has(Trait::Assumed) ? heap_[id].origin : ObjectId();
+    if (!whole || heap_[whole].kind != ObjectKind::Unknown) continue;
+    const Marks inputs = reach(heap_, {&whole, 1}, [](const Edge& edge) { return edge.kind == EdgeKind::Derives || edge.kind == EdgeKind::Feeds; });
+    pass.reached.insert(pass.reached.end(), inputs.objects().begin(), inputs.objects().end());
+    if (pass.reached.size() > limits::kProgramSteps) break;
+  }
+  std::ranges::sort(pass.reached);
+  total_steps_ += static_cast<uint32_t>(pass.reached.size() / 8);
+  const size_t index = run_.backward_passes.size();
+  bool gradient_has_graph = pass.creates_graph;
+  const bool is_assumed = pass.is_assumed;
+  run_.backward_passes.push_back(std::move(pass));
+  for (size_t remaining = run_.applications.size(); remaining > 0; --remaining) {
+    const size_t next = remaining - 1;
+    if (run_.applications[next].backward || !run_.backward_passes[index].reaches(run_.applications[next].context)) continue;
+    run_function_backward(next, is_assumed);
+    gradient_has_graph |= static_cast<bool>(run_.applications[next].returned_input);
+  }
+  fire_backward_hooks(index, gradient_has_graph);
+}
+
+Value Interpreter::apply_function(ObjectId function_class, const Arguments& arguments) {
+  Application application{.context = make(ObjectKind::Context), .function_class = function_class, .moment = now(), .gradients = gradients_};
+  const ObjectId inputs = tuple_of({});
+  if (arguments.is_open) heap_[inputs].traits = {Trait::Borrowed};
+  for (const Argument& argument : arguments.list) {
+    append(inputs, argument.value);
+    derive(application.context, argument.value, 0);
+  }
+  if (arguments.is_open && gradients_) heap_[application.context].traits.add(Trait::Attached);
+  const auto method = [&](Symbol name) { return bind(class_member(function_class, name), {}, function_class); };
+  const Value forward = method(words::kForward);
+  if (forward.empty()) return call_unknown({}, arguments);
+  Value results;
+  {
+    const Setting no_gradients(gradients_, false);
+    const Value set_up = method(words::kSetupContext);
+    results = call(forward, set_up.empty() ? arguments.behind(application.context) : arguments);
+    call(set_up, Arguments::of({application.context, inputs, results}));
+  }
+  results = attach_outputs(application, results, 1);
+  run_.applications.push_back(std::move(application));
+  return results;
+}
+
+Value Interpreter::attach_outputs(Application& application, const Value& results, int depth) {
+  Value outputs;
+  for (ObjectId id : results) {
+    const Object& result = heap_[id];
+    if (result.kind == ObjectKind::Tuple && depth > 0) {
+      const ObjectId tuple = make(ObjectKind::Tuple, result.traits);
+      for (const Value& value : elements_of(id)) append(tuple, attach_outputs(application, value, depth - 1));
+      application.returns_several = true;
+      id = tuple;
+    } else if (result.may_be_tensor() && !result.has(Trait::NonDifferentiable) && gradients_) {
+      // An input that is returned as it came is wrapped in a new tensor.
+      if (application.is_input(result) && !result.has(Trait::Dirty)) {
+        id = alias(id, true);
+      } else {
+        application.outputs.push_back(id);
+      }
+      heap_[id].traits.remove(Trait::Cut);
+      link(id, EdgeKind::Derives, application.context);
+    }
+    outputs.add(id);
+  }
+  return outputs;
+}
+
+void Interpreter::run_function_backward(size_t application, bool is_assumed) {
+  const Application applied = run_.applications[application];
+  const Setting in_scope(scope_, open_scope({.kind = ScopeKind::Arm}));
+  const Setting no_gradients(gradients_, false);
+  run_.applications[application].backward = scope_;
+  run_.applications[application].backward_is_assumed = is_assumed;
+  Value watched;
+  if (const ObjectId saved = heap_.target(applied.context, EdgeKind::Base, {words::kSaved})) {
+    for (const Value& tensors : elements_of(saved)) {
+      watched.add(tensors.where([&](ObjectId id) { return !heap_[id].is_plain() && applied.is_input(heap_[id]); }));
+    }
+  }
+  for (const ObjectId id : watched) heap_[id].traits.add(Trait::Watched);
+  const size_t first_event = run_.events.size();
+  Arguments arguments = Arguments::of({applied.context, make(ObjectKind::Tensor, {Trait::Gradient})});
+  arguments.is_open = true;
+  const Value gradients = call(bind(class_member(applied.function_class, words::kBackward), {}, applied.function_class), arguments);
+  for (const ObjectId id : watched) heap_[id].traits.remove(Trait::Watched);
+
+  const auto is_returned = [&](ObjectId input) {
+    return std::ranges::any_of(gradients, [&](ObjectId result) {
+      return result == input || (heap_[result].kind == ObjectKind::Tuple && std::ranges::any_of(element_edges(result), [&](EdgeId id) { return heap_[id].to == input; }));
+    });
+  };
+  Application& finished = run_.applications[application];
+  for (const Event& event : std::span(run_.events).subspan(first_event)) {
+    if (event.kind != EventKind::Returned || !is_returned(event.subject)) continue;
+    finished.returned_input = event.subject;
+    finished.returned_at = event.moment.site;
+    if (event.moment.site.code->function->name == words::kBackward) break;
+  }
+}
+
+// Tries the pack hook on a tensor that is the output of the node which saves it.
+ObjectId Interpreter::install_pack_hook(const LibraryCall& call) {
+  const ObjectId saved = make(ObjectKind::Tensor, {Trait::Attached, Trait::Watched});
+  const Value packed = this->call(call.subject().where([&](ObjectId id) { return heap_[id].is_callable(); }), Arguments::of({saved}));
+  if (packed.only()) record(EventKind::Packed, saved, packed.only());
+  const ObjectId manager = make(ObjectKind::Manager);
+  heap_[manager].api = &call.api;
+  return manager;
+}
+
+}  // namespace torchleak

@@ -1,0 +1,62 @@
+#include "analysis/models.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <mutex>
+
+namespace torchleak {
+namespace {
+
+bool matches(const std::string& pattern, Symbol name) {
+  return fnmatch(pattern.c_str(), std::string(name.text()).c_str(), 0) == 0;
+}
+
+template <typename Members>
+const Api* member(const Members& members, Symbol name, std::optional<Receiver> receiver) {
+  const auto found = members.find(name);
+  if (found == members.end()) return nullptr;
+  const Api* best = nullptr;
+  for (const Api* api : found->second) {
+    const bool fits = receiver ? api->receiver == *receiver : !api->needs_known_receiver;
+    if (fits && (best == nullptr || api->receiver <= best->receiver)) best = api;
+  }
+  return best;
+}
+
+}  // namespace
+
+Models::Models(TorchVersion version) : version_(version) {
+  for (const EmbeddedFile& file : builtin_model_files()) add(file.stem, file.text);
+}
+
+const Api* Models::function(Symbol name) const {
+  if (const auto found = functions_.find(name); found != functions_.end()) return found->second;
+  {
+    const std::shared_lock lock(matched_mutex_);
+    if (const auto found = matched_.find(name); found != matched_.end()) return found->second;
+  }
+  const auto found = std::ranges::find_if(patterns_, [&](const auto& entry) { return matches(entry.first, name); });
+  const std::scoped_lock lock(matched_mutex_);
+  return matched_[name] = found != patterns_.end() ? found->second : nullptr;
+}
+
+const Api* Models::method(Symbol name, std::optional<Receiver> receiver) const {
+  return member(methods_, name, receiver);
+}
+
+const Api* Models::attribute(Symbol name, std::optional<Receiver> receiver) const {
+  return member(attributes_, name, receiver);
+}
+
+const Callback* Models::callback(Symbol base_class, Symbol method) const {
+  const auto found = callbacks_.find(method);
+  if (found == callbacks_.end()) return nullptr;
+  for (const Callback& callback : found->second) {
+    const auto names_the_base = [&](const std::string& base) { return matches(base, base_class); };
+    if (std::ranges::any_of(callback.bases, names_the_base)) return &callback;
+  }
+  return nullptr;
+}
+
+}  // namespace torchleak

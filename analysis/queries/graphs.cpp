@@ -1,0 +1,121 @@
+// Which tensors have an autograd graph, and what happens to it.
+#include "analysis/queries/evidence.h"
+
+namespace torchleak {
+
+namespace {
+
+bool is_graph_edge(const Edge& edge) { return edge.kind == EdgeKind::Derives && !edge.last_drop; }
+
+}  // namespace
+
+const Marks& Evidence::requiring_grad() const {
+  if (requiring_grad_) return *requiring_grad_;
+  std::vector<ObjectId> sources;
+  for (size_t index = 0; index < heap.object_count(); ++index) {
+    const ObjectId id(index);
+    const Object& object = heap[id];
+    const bool has_weights = object.has(Trait::Parameter) || (object.kind == ObjectKind::Module && !object.has(Trait::Stateless));
+    if (object.traits.has_any({Trait::Attached, Trait::RequiresGrad}) ? !object.traits.has_any({Trait::Detached, Trait::Frozen})
+                                                                      : has_weights && !heap.origin_with(id, Trait::Frozen)) {
+      sources.push_back(id);
+    }
+  }
+  return requiring_grad_.emplace(reach<Direction::Reverse>(heap, sources, is_graph_edge));
+}
+
+bool Evidence::has_graph(ObjectId object) const {
+  const Object& tensor = heap[object];
+  return tensor.may_be_tensor() && !tensor.traits.has_any({Trait::Parameter, Trait::RequiresGrad}) &&
+         requiring_grad().has(object);
+}
+
+Marks Evidence::graph_of(ObjectId tensor) const { return reach(heap, {&tensor, 1}, is_graph_edge); }
+
+bool Evidence::graph_reaches(ObjectId later, ObjectId earlier) const {
+  const uint32_t born = heap[earlier].born.time;
+  const auto could_lead_there = [&](const Edge& edge) { return is_graph_edge(edge) && edge.added.time >= born; };
+  return later == earlier || (heap[later].last_out && reach(heap, {&later, 1}, could_lead_there).has(earlier));
+}
+
+const BackwardPass* Evidence::backward_through(ObjectId tensor) const {
+  const auto found = std::ranges::find_if(run.backward_passes, [&](const BackwardPass& pass) { return !pass.is_assumed && pass.reaches(tensor); });
+  return found != run.backward_passes.end() ? &*found : nullptr;
+}
+
+bool Evidence::may_be_backpropagated_elsewhere(ObjectId tensor) const {
+  if (!used_elsewhere_) {
+    std::vector<ObjectId> handed = run.results;
+    for (size_t index = 0; index < heap.edge_count(); ++index) {
+      if (heap[EdgeId(index)].kind == EdgeKind::Feeds) handed.push_back(heap[EdgeId(index)].to);
+    }
+    // Whatever the caller lent, or will call again, it can read afterwards.
+    for (size_t index = 0; !is_program() && index < heap.object_count(); ++index) {
+      const Object& object = heap[ObjectId(index)];
+      if (object.has(Trait::Borrowed) || (object.is_instance() && object.has(Trait::Assumed))) handed.emplace_back(index);
+    }
+    used_elsewhere_ = reach(heap, handed, [&](const Edge& edge) {
+      return (edge.is_reference() && heap[edge.from].kind != ObjectKind::Frame) || edge.kind == EdgeKind::Derives;
+    });
+  }
+  return used_elsewhere_->has(tensor);
+}
+
+GraphFate Evidence::fate_after_backward(ObjectId tensor, const BackwardPass& backward, ScopeId pass) const {
+  if (backward.retains_graph) return GraphFate::Activations;
+  const Marks graph = graph_of(tensor);
+  for (const ObjectId id : graph.objects()) {
+    const Object& node = heap[id];
+    if (!is_born_in(id, pass)) continue;
+    // The graph holds a leaf itself, and its gradient.
+    if (node.has(Trait::RequiresGrad) && !node.has(Trait::Small)) return GraphFate::Activations;
+    if (!node.has(Trait::SavesInputs) || backward_through(id) != nullptr) continue;
+    for (const EdgeId edge : heap.out_of(id)) {
+      const ObjectId input = heap[edge].to;
+      if (heap[input].kind == ObjectKind::Tensor && is_bulky(input) && has_graph(input)) return GraphFate::Activations;
+    }
+  }
+  return GraphFate::Nodes;
+}
+
+std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
+  const ScopeId pass = timeline.pass_of(heap[growth.first].added.scope, growth.loop);
+  const auto is_fresh_graph = [&](ObjectId id) { return has_graph(id) && is_born_in(id, pass); };
+  const ObjectKind kind = heap[growth.kept].kind;
+  // Closures, exceptions and models have rules of their own.
+  if (heap[growth.kept].is_callable() || kind == ObjectKind::Exception || kind == ObjectKind::Module) return std::nullopt;
+  const std::optional<Path> path = find_path(growth.kept, is_fresh_graph);
+  if (!path) return std::nullopt;
+
+  KeptGraph kept{.tensor = path->end};
+  const Marks graph = graph_of(kept.tensor);
+  bool is_retained_by_next_step = false;
+  for (const BackwardPass& backward : run.backward_passes) {
+    if (backward.is_assumed) continue;
+    const auto is_shared = [&](ObjectId id) { return is_fresh_graph(id) && backward.reaches(id); };
+    if (timeline.is_inside(backward.moment.scope, pass)) {
+      const bool is_better = kept.backward == nullptr || !backward.retains_graph;
+      if (is_better && std::ranges::any_of(graph.objects(), is_shared)) kept.backward = &backward;
+    } else if (backward.reaches(kept.tensor)) {
+      // Without `retain_graph`, going through the same graph on every step would raise.
+      const bool is_next_step = timeline.is_inside(backward.moment.scope, growth.loop);
+      if (!is_next_step || !backward.retains_graph) return kept;
+      is_retained_by_next_step = true;
+    }
+  }
+  const bool is_spent = kept.backward != nullptr && !kept.backward->may_retain_graph && !kept.backward->retains_graph;
+  const bool is_own_state = !is_visible(growth.loop);
+  const bool is_for_evaluation = kept.backward == nullptr && evaluates(growth.loop) && !trains(growth.loop);
+  const bool is_for_show = is_program() && kept.backward != nullptr && !kept.backward->creates_graph;
+  if (!is_spent && !is_own_state && !is_for_evaluation && !is_for_show && may_be_backpropagated_elsewhere(kept.tensor)) return kept;
+
+  if (kept.backward != nullptr && !is_retained_by_next_step) {
+    kept.fate = fate_after_backward(kept.tensor, *kept.backward, pass);
+    return kept;
+  }
+  const auto saves = [&](ObjectId id) { return is_born_in(id, pass) && (heap[id].has(Trait::SavesInputs) || heap[id].has(Trait::Attached) || heap[id].has(Trait::MaybeTuple) || !heap[id].has(Trait::Computed)); };
+  kept.fate = std::ranges::any_of(graph.objects(), saves) ? GraphFate::Activations : GraphFate::Nodes;
+  return kept;
+}
+
+}  // namespace torchleak

@@ -1,0 +1,154 @@
+// What each pass of a loop adds to a holder that the loop does not empty.
+#include "analysis/queries/evidence.h"
+#include "analysis/words.h"
+
+namespace torchleak {
+
+namespace {
+
+// Deeply nested loops repeat one store many times; the first few copies show all there is.
+constexpr size_t kMaxStoresCompared = 32;
+
+class GrowthFinder {
+ public:
+  explicit GrowthFinder(const Evidence& evidence) : evidence_(evidence), heap_(evidence.heap), timeline_(evidence.timeline) {}
+
+  std::vector<Growth> find() {
+    for (size_t index = 0; index < heap_.edge_count(); ++index) {
+      const EdgeId id(index);
+      const Edge& edge = heap_[id];
+      const bool is_in_place = edge.kind == EdgeKind::Derives && heap_[edge.from].born.site != edge.added.site && heap_[edge.to].may_be_tensor();
+      const bool is_store = edge.kind <= EdgeKind::Element && (heap_[edge.to].is_tensor_like() || heap_[edge.to].kind == ObjectKind::Tuple || heap_[edge.to].kind == ObjectKind::Unknown);
+      if (edge.is_assumed || heap_[edge.to].is_plain() || (!edge.grows && !is_in_place && !is_store)) continue;
+      for (ScopeId loop = timeline_[edge.added.scope].loop; loop; loop = timeline_[loop].loop) {
+        if (timeline_[loop].cadence == Cadence::Structure || !timeline_[timeline_.pass_of(edge.added.scope, loop)].is_second_pass) continue;
+        if (edge.grows || is_in_place) {
+          match_addition(id, loop);
+        } else {
+          match_chain(id, loop);
+        }
+      }
+    }
+    return std::move(growths_);
+  }
+
+ private:
+  bool is_in_first_pass(const Edge& edge, ScopeId loop) const {
+    const ScopeId pass = timeline_.pass_of(edge.added.scope, loop);
+    return pass && !timeline_[pass].is_second_pass && !edge.is_assumed;
+  }
+
+  bool lasts_through(EdgeId id, ScopeId scope) const {
+    const Moment* dropped = heap_.first_drop(id);
+    return dropped == nullptr || dropped->time > timeline_[scope].end;
+  }
+
+  bool is_known(EdgeId first, ScopeId loop) const {
+    const Edge& edge = heap_[first];
+    const auto is_alike = [&](const Growth& growth) { return growth.loop == loop && heap_[growth.first].added.site == edge.added.site; };
+    return std::ranges::any_of(growths_, [&](const Growth& growth) { return growth.first == first && growth.loop == loop; }) ||
+           static_cast<size_t>(std::ranges::count_if(growths_, is_alike)) >= Value::kCapacity;
+  }
+
+  void match_addition(EdgeId second, ScopeId loop) {
+    const Edge& later = heap_[second];
+    if (heap_[later.from].traits.has_any({Trait::Bounded, Trait::Measured})) return;
+    size_t compared = 0;
+    for (const EdgeId first : heap_.out_of(later.from)) {
+      const Edge& earlier = heap_[first];
+      if (earlier.added.site != later.added.site || earlier.kind != later.kind) continue;
+      if (++compared > kMaxStoresCompared) return;
+      if (!is_in_first_pass(earlier, loop) || !lasts_through(first, loop) || heap_[earlier.to].is_plain() || is_known(first, loop)) continue;
+      growths_.push_back({.first = first, .second = second, .loop = loop, .kept = earlier.to});
+    }
+  }
+
+  Value tensors_in(ObjectId stored) const {
+    if (heap_[stored].kind != ObjectKind::Tuple) return stored;
+    Value tensors;
+    for (const EdgeId id : heap_.out_of(stored)) tensors.add(heap_[id].to);
+    return tensors;
+  }
+
+  void match_chain(EdgeId second, ScopeId loop) {
+    const Edge& later = heap_[second];
+    if (evidence_.is_born_in(later.from, loop) && heap_[later.from].kind == ObjectKind::Frame) return;
+    if (!lasts_through(second, timeline_.pass_of(later.added.scope, loop))) return;
+    for (const EdgeId first : heap_.out_of(later.from)) {
+      const Edge& earlier = heap_[first];
+      if (earlier.slot != later.slot || earlier.kind != later.kind || !is_in_first_pass(earlier, loop)) continue;
+      if (!lasts_through(first, timeline_.pass_of(earlier.added.scope, loop)) || is_known(first, loop)) continue;
+      for (const ObjectId old : tensors_in(earlier.to)) {
+        if (!evidence_.is_born_in(old, loop) || !evidence_.has_graph(old)) continue;
+        const auto continues = [&](ObjectId fresh) { return fresh != old && evidence_.graph_reaches(fresh, old); };
+        if (std::ranges::none_of(tensors_in(later.to), continues)) continue;
+        growths_.push_back({.first = first, .second = second, .loop = loop, .is_chain = true, .kept = old});
+        return;
+      }
+    }
+  }
+
+  const Evidence& evidence_;
+  const Heap& heap_;
+  const Timeline& timeline_;
+  std::vector<Growth> growths_;
+};
+
+// Whether methods of the class with this body can be called on instances of `lineage`.
+bool is_related(const Code& body, const std::vector<ObjectId>& lineage, const Heap& heap) {
+  const auto is_named_as_base = [&](const Code& ancestor) {
+    if (body.definition == nullptr) return false;
+    return std::ranges::any_of(body.parent->function->operands_of(*body.definition), [&](const ir::Operand& base) {
+      return body.unit->source.slice(base.range).ends_with(ancestor.function->name.text());
+    });
+  };
+  const Code& own = *heap[lineage.front()].code;
+  return is_named_as_base(own) || std::ranges::any_of(lineage, [&](ObjectId id) { return heap[id].code == &body; });
+}
+
+}  // namespace
+
+const std::vector<Growth>& Evidence::growths() const {
+  if (!growths_) growths_ = GrowthFinder(*this).find();
+  return *growths_;
+}
+
+bool Evidence::is_reset_elsewhere(EdgeId field, ScopeId outside) const {
+  const Edge& edge = heap[field];
+  const Object& owner = heap[edge.from];
+  names_consulted_.push_back(edge.slot.name);
+  const auto lineage = run.lineages.find(owner.kind == ObjectKind::Class ? edge.from : owner.type);
+  return std::ranges::any_of(names_.resets_of(edge.slot.name), [&](const NameIndex::Reset& reset) {
+    if (reset.is_on_self && lineage != run.lineages.end() && !is_related(*reset.code->parent, lineage->second, heap)) return false;
+    // What a function that ran in the loop does is already in the heap, unless it was on another path.
+    return std::ranges::none_of(run.visits, [&](const Visit& visit) { return visit.code == reset.code && timeline.is_inside(visit.scope, outside); });
+  });
+}
+
+bool Evidence::may_be_drained(const Growth& growth) const {
+  const Edge& store = heap[growth.first];
+  const auto is_passed_on = [&](ObjectId object) {
+    for (const EdgeId id : heap.into(object)) {
+      if (heap[id].kind == EdgeKind::Feeds && timeline.is_inside(heap[id].added.scope, growth.loop)) return true;
+    }
+    return false;
+  };
+  if (heap[store.from].is_container() && is_passed_on(store.from)) return true;
+  const EdgeId field = store.kind == EdgeKind::Field ? growth.first : named_holder(store.from);
+  if (!field) return !is_visible(growth.loop) && heap[store.from].kind != ObjectKind::Registry && is_handed_on(store.from) && (heap[store.from].traits.has_any({Trait::Assumed, Trait::Borrowed}) || std::ranges::count(run.results, store.from) > 0);
+  const bool is_open_to_others = !is_visible(growth.loop) || is_passed_on(heap[field].from);
+  return is_open_to_others && is_reset_elsewhere(field, growth.loop);
+}
+
+bool Evidence::clears_cache(ObjectId cache) const {
+  const ObjectId function = heap.target(cache, EdgeKind::Capture, {words::kFunction});
+  if (!function || heap[function].code == nullptr) return false;
+  names_consulted_.push_back(heap[function].code->function->name);
+  return !names_.resets_of(names_consulted_.back()).empty();
+}
+
+bool Evidence::is_in_hook(const Growth& growth) const {
+  return static_cast<bool>(timeline.enclosing(heap[growth.first].added.scope, ScopeKind::Hook, growth.loop));
+}
+
+}  // namespace torchleak

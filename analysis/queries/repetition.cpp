@@ -1,0 +1,72 @@
+// What repeats, and whether its passes are the steps of a job.
+#include "analysis/queries/evidence.h"
+
+namespace torchleak {
+
+ScopeId Evidence::repetition_of(ScopeId scope) const {
+  ScopeId best;
+  for (ScopeId loop = timeline[scope].loop; loop; loop = timeline[loop].loop) {
+    const Cadence cadence = timeline[loop].cadence;
+    if (cadence == Cadence::Visible && is_step_loop(loop)) return loop;
+    if (cadence == Cadence::Framework || (cadence == Cadence::Assumed && !best)) best = loop;
+    if (cadence == Cadence::Visible && timeline[loop].is_over_steps && is_program() && !best) best = loop;
+  }
+  return best;
+}
+
+std::optional<Cadence> Evidence::cadence_of(ObjectId object) const {
+  const ScopeId born = heap[object].born.scope;
+  if (const ScopeId loop = repetition_of(born)) return timeline[loop].cadence;
+  const ScopeId setup = timeline.enclosing(born, ScopeKind::Setup);
+  if (setup && timeline[setup].cadence == Cadence::Assumed && run.entry.context.repeats) return Cadence::Assumed;
+  return std::nullopt;
+}
+
+bool Evidence::trains(ScopeId scope) const {
+  const auto is_here = [&](const BackwardPass& pass) { return !pass.is_assumed && timeline.is_inside(pass.moment.scope, scope); };
+  return std::ranges::any_of(run.backward_passes, is_here) || first_event(EventKind::OptimizerStep, scope) != nullptr;
+}
+
+bool Evidence::reruns_a_model(ScopeId loop) const {
+  if (timeline.enclosing(loop, ScopeKind::Forward)) return false;
+  std::vector<ObjectId> first_pass;
+  for (const Event& event : run.events) {
+    if (event.moment.time < timeline[loop].begin || event.kind != EventKind::ModuleCall) continue;
+    if (event.moment.time > timeline[loop].end) break;
+    const Object& module = heap[event.subject];
+    const ScopeId pass = timeline.pass_of(event.moment.scope, loop);
+    if (!pass || module.kind != ObjectKind::Module || module.has(Trait::Stateless)) continue;
+    if (!timeline[pass].is_second_pass) {
+      first_pass.push_back(event.subject);
+    } else if (std::ranges::count(first_pass, event.subject) > 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Evidence::is_step_loop(ScopeId loop) const {
+  const Cadence cadence = timeline[loop].cadence;
+  if (cadence == Cadence::Framework) return true;
+  if (cadence == Cadence::Structure || timeline.enclosing(loop, ScopeKind::Forward)) return false;
+  return trains(loop) || reruns_a_model(loop) ||
+         (timeline[loop].is_over_steps && is_program() && first_event(EventKind::ModuleCall, loop) != nullptr);
+}
+
+bool Evidence::evaluates(ScopeId scope) const {
+  return std::ranges::any_of(run.events, [&](const Event& event) {
+    return event.kind == EventKind::ModuleCall && event.other && timeline.is_inside(event.moment.scope, scope);
+  });
+}
+
+const Event* Evidence::first_event(EventKind kind, ScopeId scope) const {
+  const auto time = [](const Event& event) { return event.moment.time; };
+  auto event = std::ranges::lower_bound(run.events, timeline[scope].begin, {}, time);
+  for (; event != run.events.end() && event->moment.time <= timeline[scope].end; ++event) {
+    if (event->kind != kind || !timeline.is_inside(event->moment.scope, scope)) continue;
+    if (kind != EventKind::ModuleCall || heap[event->subject].kind == ObjectKind::Module) return &*event;
+  }
+  return nullptr;
+}
+
+}  // namespace torchleak
