@@ -1,0 +1,93 @@
+#include "app/check_command.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+#include <iostream>
+
+#include "app/checker.h"
+#include "app/fix/fixer.h"
+#include "app/fix/patch.h"
+#include "app/output/formats.h"
+#include "app/output/terminal.h"
+
+namespace torchleak {
+namespace {
+
+// A fix that overlaps another waits for the next round.
+constexpr int kMaxFixRounds = 5;
+
+void publish(const std::string& text, const CheckOptions& options) {
+  if (options.output.empty()) {
+    std::cout << text;
+    return;
+  }
+  std::ofstream file(options.output, std::ios::binary);
+  if (!(file << text).flush()) {
+    throw UsageError(fmt::format("cannot write {}: {}", options.output, std::generic_category().message(errno)));
+  }
+}
+
+void warn(const std::string& message) { std::cerr << "torchleak: warning: " << printable(message) << '\n'; }
+
+void mention_gaps(const Report& report) {
+  for (const SkippedFile& file : report.skipped) warn(fmt::format("skipped {}: {}", file.path, file.reason));
+  for (const FileDiagnostic& gap : report.diagnostics) warn(fmt::format("{}:{}: {}", gap.path, gap.line, gap.message));
+}
+
+Applicability least_applicability(const CheckOptions& options) {
+  return options.unsafe_fixes ? Applicability::Unsafe : Applicability::Safe;
+}
+
+ExitStatus print_patch(const Report& report, const CheckOptions& options) {
+  std::string patch;
+  for (const FileChange& change : plan_changes(report, least_applicability(options))) {
+    patch += unified_diff(report.files.at(change.source).shown, *change.source, change.edits);
+  }
+  publish(options.output.empty() && is_terminal() ? printable_lines(patch) : patch, options);
+  mention_gaps(report);
+  return patch.empty() || options.exit_zero ? ExitStatus::Clean : ExitStatus::Findings;
+}
+
+// Returns how many findings were fixed, and leaves `report` describing the fixed code.
+size_t apply_fixes(Report& report, const CheckOptions& options) {
+  size_t fixed = 0;
+  std::vector<std::string> refused;
+  for (int round = 0; round < kMaxFixRounds; ++round) {
+    const size_t before = fixed;
+    for (const FileChange& change : plan_changes(report, least_applicability(options))) {
+      const FileInfo& file = report.files.at(change.source);
+      if (std::ranges::count(refused, file.shown) > 0) continue;
+      try {
+        write_change(change, file);
+        fixed += change.fixes;
+      } catch (const FileError& error) {
+        warn(fmt::format("{} was left alone: {}", file.shown, error.what()));
+        refused.push_back(file.shown);
+      }
+    }
+    if (fixed == before) break;
+    report = check_projects(options);
+  }
+  return fixed;
+}
+
+}  // namespace
+
+ExitStatus run_check(const CheckOptions& options) {
+  Report report = check_projects(options);
+  if (options.diff) return print_patch(report, options);
+  const size_t fixed = options.fix ? apply_fixes(report, options) : 0;
+  if (options.format == Format::Json) {
+    publish(format_json(report), options);
+  } else {
+    const Palette palette(options.output.empty() && wants_colour());
+    const std::string findings = options.format == Format::Text ? format_text(report, palette) : format_concise(report, palette);
+    publish(findings + format_summary(report, fixed), options);
+    mention_gaps(report);
+  }
+  return report.findings.empty() || options.exit_zero ? ExitStatus::Clean : ExitStatus::Findings;
+}
+
+}  // namespace torchleak

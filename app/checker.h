@@ -1,0 +1,12 @@
+// Reads, lowers and checks the projects that the options name.
+#pragma once
+
+#include "app/options.h"
+#include "app/report.h"
+
+namespace torchleak {
+
+// Throws UsageError.
+Report check_projects(const CheckOptions& options);
+
+}  // namespace torchleak

@@ -1,0 +1,15 @@
+// Applies edits to text, and shows them as a patch. The edits must be in order and not overlap.
+#pragma once
+
+#include <span>
+
+#include "core/finding.h"
+
+namespace torchleak {
+
+// The text of `range` with the edits, which all lie inside it.
+std::string edited_text(const Source& source, Range range, std::span<const Edit> edits);
+// In the form that `git apply` and `patch -p1` read.
+std::string unified_diff(const std::string& path, const Source& source, std::span<const Edit> edits);
+
+}  // namespace torchleak

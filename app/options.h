@@ -1,0 +1,37 @@
+// What the user asked for, and how a command ends.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "core/finding.h"
+
+namespace torchleak {
+
+enum class ExitStatus : uint8_t { Clean, Findings, Failure };
+enum class Format : uint8_t { Text, Concise, Json };
+
+// Its message is shown as it is, and the exit status is 2.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct CheckOptions {
+  std::vector<std::string> paths;
+  std::vector<std::string> packages;
+  std::vector<std::string> select;
+  std::vector<std::string> ignore;
+  std::string output;
+  std::string root;
+  std::string torch_version;
+  Format format = Format::Text;
+  Severity least_severity = Severity::Warning;
+  unsigned jobs = 0;
+  bool fix = false;
+  bool unsafe_fixes = false;
+  bool diff = false;
+  bool exit_zero = false;
+};
+
+}  // namespace torchleak

@@ -1,0 +1,15 @@
+// The forms that a report is printed in.
+#pragma once
+
+#include "app/output/terminal.h"
+#include "app/report.h"
+
+namespace torchleak {
+
+std::string format_text(const Report& report, const Palette& palette);
+std::string format_concise(const Report& report, const Palette& palette);
+// The closing lines of the two above.
+std::string format_summary(const Report& report, size_t fixed);
+std::string format_json(const Report& report);
+
+}  // namespace torchleak

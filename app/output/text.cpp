@@ -1,0 +1,119 @@
+// The reports for people.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "app/output/formats.h"
+
+namespace torchleak {
+namespace {
+
+// Generated code can put a megabyte on one line.
+constexpr uint32_t kBytesBefore = 100;
+constexpr uint32_t kBytesShown = 200;
+
+Style style_of(Severity severity) {
+  if (severity == Severity::Note) return Style::Note;
+  return severity == Severity::Error ? Style::Error : Style::Warning;
+}
+
+std::string place_of(const Report& report, const Location& location) {
+  const Position start = location.source->position(location.range.begin);
+  return fmt::format("{}:{}:{}", printable(report.path_of(location)), start.line, start.column);
+}
+
+std::string headline(const Report& report, const Finding& finding, const Palette& palette) {
+  return fmt::format("{}: {} {}\n", palette.paint(Style::Bold, place_of(report, finding.location)),
+                     palette.paint(style_of(finding.severity), fmt::format("{}[{}]", name_of(finding.severity), finding.rule)),
+                     printable(finding.message));
+}
+
+class Excerpts {
+ public:
+  Excerpts(const Report& report, const Finding& finding, const Palette& palette) : report_(report), finding_(finding), palette_(palette) {
+    if (std::ranges::count(finding.trace, finding.location, &TraceStep::location) == 0) steps_.push_back({finding.location, ""});
+    steps_.insert(steps_.end(), finding.trace.begin(), finding.trace.end());
+    for (const TraceStep& step : steps_) width_ = std::max(width_, std::to_string(line_of(step)).size());
+  }
+
+  std::string render() const {
+    std::string text = margin("", "|") + "\n";
+    const Source* source = finding_.location.source;
+    for (const TraceStep& step : steps_) {
+      if (std::exchange(source, step.location.source) != step.location.source) {
+        text += fmt::format("{} {}\n", margin("", ":::"), place_of(report_, step.location));
+      }
+      text += excerpt(step);
+    }
+    return text + margin("", "|") + "\n";
+  }
+
+ private:
+  static uint32_t line_of(const TraceStep& step) { return step.location.source->position(step.location.range.begin).line; }
+
+  std::string margin(std::string_view number, std::string_view bar) const {
+    return palette_.paint(Style::Margin, fmt::format("{:>{}} {}", number, width_, bar));
+  }
+
+  std::string excerpt(const TraceStep& step) const {
+    const auto& [source, range] = step.location;
+    const Range line = source->line(line_of(step));
+    const auto at_a_character = [&](uint32_t offset) {
+      while (offset < line.end && is_utf8_continuation(step.location.source->text()[offset])) ++offset;
+      return offset;
+    };
+    const uint32_t begin = at_a_character(range.begin - line.begin > kBytesBefore ? range.begin - kBytesBefore : line.begin);
+    const uint32_t end = at_a_character(std::min(line.end, begin + kBytesShown));
+    const size_t indent = count_code_points(source->slice({begin, range.begin}));
+    const size_t length = count_code_points(source->slice({range.begin, std::max(range.begin, std::min(range.end, end))}));
+    const bool is_primary = step.location == finding_.location;
+    std::string label(std::max<size_t>(length, 1), is_primary ? '^' : '-');
+    if (!step.message.empty()) label += " " + printable(step.message);
+    return fmt::format("{} {}\n{} {}{}\n", margin(std::to_string(line_of(step)), "|"), printable(source->slice({begin, end})),
+                       margin("", "|"), std::string(indent, ' '), palette_.paint(is_primary ? style_of(finding_.severity) : Style::Margin, label));
+  }
+
+  const Report& report_;
+  const Finding& finding_;
+  const Palette& palette_;
+  std::vector<TraceStep> steps_;
+  size_t width_ = 1;
+};
+
+std::string counted(size_t count, std::string_view noun) { return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"); }
+
+}  // namespace
+
+std::string format_text(const Report& report, const Palette& palette) {
+  std::string text;
+  for (const Finding& finding : report.findings) {
+    text += headline(report, finding, palette) + Excerpts(report, finding, palette).render();
+    text += fmt::format("{} {}\n\n", palette.paint(Style::Note, "help:"), printable(finding.fix.description));
+  }
+  return text;
+}
+
+std::string format_concise(const Report& report, const Palette& palette) {
+  std::string text;
+  for (const Finding& finding : report.findings) text += headline(report, finding, palette);
+  return text;
+}
+
+std::string format_summary(const Report& report, size_t fixed) {
+  std::string text = fixed > 0 ? fmt::format("Fixed {}.\n", counted(fixed, "finding")) : "";
+  std::string counts;
+  for (const Severity severity : {Severity::Error, Severity::Warning, Severity::Note}) {
+    const auto count = static_cast<size_t>(std::ranges::count(report.findings, severity, &Finding::severity));
+    if (count > 0) counts += (counts.empty() ? "" : ", ") + counted(count, name_of(severity));
+  }
+  text += fmt::format("Found {} in {}", counts.empty() ? "no leaks" : counts, counted(report.files_checked, "file"));
+  if (report.hidden_findings > 0) text += fmt::format(" ({} more with --severity note)", report.hidden_findings);
+  text += ".\n";
+  for (const Applicability grade : {Applicability::Safe, Applicability::Unsafe}) {
+    const auto count = std::ranges::count(report.findings, grade, [](const Finding& finding) { return finding.fix.applicability; });
+    if (count > 0) text += fmt::format("{} fixable with --fix{}.\n", count, grade == Applicability::Safe ? "" : " --unsafe-fixes");
+  }
+  return text;
+}
+
+}  // namespace torchleak

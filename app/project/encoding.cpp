@@ -1,0 +1,74 @@
+#include "app/project/encoding.h"
+
+#include <fmt/core.h>
+#include <iconv.h>
+
+#include <algorithm>
+#include <memory>
+#include <regex>
+
+namespace torchleak {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr size_t kLongestDeclarationLine = 300;
+
+// PEP 263: a comment on the first or second line.
+std::string declared_encoding(std::string_view bytes) {
+  static const std::regex declaration(R"(^[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+))");
+  for (int line = 0; line < 2 && !bytes.empty(); ++line) {
+    const size_t end = std::min(bytes.find_first_of("\r\n"), bytes.size());
+    const std::string text(bytes.substr(0, std::min(end, kLongestDeclarationLine)));
+    std::smatch match;
+    if (text.find("coding") != std::string::npos && std::regex_search(text, match, declaration)) return match[1];
+    bytes.remove_prefix(std::min(bytes.size(), end + (bytes.substr(end, 2) == "\r\n" ? 2 : 1)));
+  }
+  return {};
+}
+
+std::string iconv_name(std::string name) {
+  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return letter == '_' ? '-' : std::tolower(letter); });
+  if (name.starts_with("utf-8") || name == "utf8") return {};
+  if (name.starts_with("latin-")) name.erase(5, 1);
+  return name == "mac-roman" ? "macintosh" : name;
+}
+
+std::string convert(std::string input, const std::string& from, const std::string& to) {
+  iconv_t opened = iconv_open(to.c_str(), from.c_str());
+  if (reinterpret_cast<intptr_t>(opened) == -1) throw FileError(fmt::format("unknown encoding `{}`", from));
+  const std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> converter(opened, iconv_close);
+  std::string output((input.size() * 4) + 4, '\0');
+  char* source = input.data();
+  char* target = output.data();
+  size_t source_left = input.size();
+  size_t target_left = output.size();
+  if (iconv(converter.get(), &source, &source_left, &target, &target_left) == static_cast<size_t>(-1)) {
+    throw FileError(fmt::format("line {} is not valid {}{}", std::count(input.data(), source, '\n') + 1, from,
+                                from == to ? "; save it as UTF-8, or declare its encoding in a `# coding:` line" : ""));
+  }
+  output.resize(output.size() - target_left);
+  output.shrink_to_fit();
+  return output;
+}
+
+}  // namespace
+
+std::pair<std::string, Encoding> decode(std::string bytes) {
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) throw FileError("UTF-16, which Python does not read; save it as UTF-8");
+  if (bytes.find('\0') != std::string::npos) throw FileError("binary data, not Python source");
+  Encoding encoding{.has_byte_order_mark = bytes.starts_with(kByteOrderMark)};
+  if (encoding.has_byte_order_mark) {
+    bytes.erase(0, kByteOrderMark.size());
+  } else {
+    encoding.name = iconv_name(declared_encoding(bytes));
+  }
+  if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; })) return {std::move(bytes), {.has_byte_order_mark = encoding.has_byte_order_mark}};
+  return {convert(std::move(bytes), encoding.name.empty() ? "UTF-8" : encoding.name, "UTF-8"), encoding};
+}
+
+std::string encode(const std::string& text, const Encoding& encoding) {
+  if (!encoding.name.empty()) return convert(text, "UTF-8", encoding.name);
+  return encoding.has_byte_order_mark ? std::string(kByteOrderMark) + text : text;
+}
+
+}  // namespace torchleak

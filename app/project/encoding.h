@@ -1,0 +1,21 @@
+// Between the bytes of a Python file and UTF-8, by Python's own rules.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "app/project/files.h"
+
+namespace torchleak {
+
+struct Encoding {
+  // As iconv knows it; empty for UTF-8.
+  std::string name;
+  bool has_byte_order_mark = false;
+};
+
+// Both throw FileError.
+std::pair<std::string, Encoding> decode(std::string bytes);
+std::string encode(const std::string& text, const Encoding& encoding);
+
+}  // namespace torchleak

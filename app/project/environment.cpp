@@ -1,0 +1,174 @@
+#include "app/project/environment.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <memory>
+#include <set>
+#include <sstream>
+
+#include "app/options.h"
+#include "app/project/files.h"
+
+namespace torchleak {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets one
+  return value != nullptr ? value : "";
+}
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text);
+  for (std::string part; std::getline(stream, part, separator);) {
+    if (part.ends_with('\r')) part.pop_back();
+    if (!part.empty()) parts.push_back(part);
+  }
+  return parts;
+}
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::vector<fs::path> entries;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    entries.push_back(entry->path());
+  }
+  std::ranges::sort(entries);
+  return entries;
+}
+
+bool is_present(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+// A version manager's shim hides the real interpreter. These flags keep it from loading any installed code.
+fs::path prefix_behind_shim() {
+  // NOLINTNEXTLINE(bugprone-command-processor): a fixed command
+  const std::unique_ptr<FILE, int (*)(FILE*)> pipe(popen("python3 -I -S -c 'import sys; print(sys.prefix)' 2>/dev/null", "r"), pclose);
+  std::array<char, 4096> line{};
+  if (pipe == nullptr || fgets(line.data(), line.size(), pipe.get()) == nullptr) return {};
+  const std::string prefix = line.data();
+  return prefix.substr(0, prefix.find('\n'));
+}
+
+fs::path active_prefix() {
+  for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    if (!variable(name).empty()) return variable(name);
+  }
+  for (const fs::path folder : split(variable("PATH"), ':')) {
+    if (is_present(folder / "python3")) return folder.filename() == "shims" ? prefix_behind_shim() : folder.parent_path();
+  }
+  return {};
+}
+
+void add_site_folders(const fs::path& prefix, std::vector<fs::path>& folders) {
+  for (const fs::path& library : entries_of(prefix / "lib")) {
+    if (!library.filename().string().starts_with("python3")) continue;
+    for (const char* name : {"site-packages", "dist-packages"}) {
+      if (!is_present(library / name)) continue;
+      folders.push_back(library / name);
+      // Editable installs list their source folders in these.
+      for (const fs::path& file : entries_of(library / name)) {
+        for (const std::string& line : split(file.extension() == ".pth" ? read_if_present(file) : "", '\n')) {
+          if (!line.starts_with("import") && !line.starts_with('#')) folders.push_back(library / name / line);
+        }
+      }
+    }
+  }
+}
+
+std::vector<fs::path> search_paths() {
+  const std::vector<std::string> listed = split(variable("PYTHONPATH"), ':');
+  std::vector<fs::path> folders(listed.begin(), listed.end());
+  const fs::path prefix = active_prefix();
+  if (prefix.empty()) return folders;
+  if (!is_present(prefix / "pyvenv.cfg")) add_site_folders(fs::path(variable("HOME")) / ".local", folders);
+  if (prefix == "/usr") add_site_folders("/usr/local", folders);
+  add_site_folders(prefix, folders);
+  return folders;
+}
+
+std::string normalized(std::string name) {
+  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return letter == '-' || letter == '.' ? '_' : std::tolower(letter); });
+  return name;
+}
+
+// `NAME-VERSION.dist-info`
+std::optional<fs::path> metadata_folder(const fs::path& folder, const std::string& distribution) {
+  for (const fs::path& entry : entries_of(folder)) {
+    const std::string stem = entry.stem().string();
+    const bool is_metadata = entry.extension() == ".dist-info" || entry.extension() == ".egg-info";
+    if (is_metadata && normalized(stem.substr(0, stem.find('-'))) == normalized(distribution)) return entry;
+  }
+  return std::nullopt;
+}
+
+std::vector<fs::path> top_levels_of(const fs::path& metadata) {
+  std::set<fs::path> found;
+  for (const std::string& record : split(read_if_present(metadata / "RECORD"), '\n')) {
+    const fs::path file = record.substr(0, record.find(','));
+    if (file.extension() == ".py" && *file.begin() != ".." && !file.native().starts_with("__editable__")) {
+      found.insert(metadata.parent_path() / *file.begin());
+    }
+  }
+  return {found.begin(), found.end()};
+}
+
+// setuptools records an editable install as `MAPPING = {'name': '/its/folder'}` in a finder module.
+std::optional<fs::path> editable_folder(const fs::path& folder, const std::string& name) {
+  for (const fs::path& entry : entries_of(folder)) {
+    if (!entry.filename().string().starts_with("__editable__") || entry.extension() != ".py") continue;
+    const std::string text = read_if_present(entry);
+    const std::string key = fmt::format("'{}': '", name);
+    const size_t found = text.find(key);
+    if (found == std::string::npos) continue;
+    const size_t start = found + key.size();
+    const fs::path source = text.substr(start, text.find('\'', start) - start);
+    if (is_present(source)) return source;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+InstalledPackage find_package(const std::string& name) {
+  if (name.empty() || name.find('/') != std::string::npos || name.starts_with('.')) {
+    throw UsageError(fmt::format("--package takes a package's name, not `{}`", name));
+  }
+  std::string relative = name;
+  std::ranges::replace(relative, '.', '/');
+  std::string searched;
+  for (const fs::path& listed : search_paths()) {
+    if (!is_present(listed)) continue;
+    const fs::path folder = fs::canonical(listed);
+    for (const fs::path& path : {folder / relative, folder / (relative + ".py")}) {
+      if (is_present(path)) return {folder, {path}};
+    }
+    if (const auto source = editable_folder(folder, name)) return {source->parent_path(), {*source}};
+    if (const auto metadata = metadata_folder(folder, name)) {
+      std::vector<fs::path> paths = top_levels_of(*metadata);
+      if (!paths.empty()) return {folder, std::move(paths)};
+    }
+    searched += (searched.empty() ? "" : ", ") + folder.string();
+  }
+  throw UsageError(fmt::format("no package `{}` in the active Python environment ({})", name,
+                               searched.empty() ? "none was found; activate one" : "searched " + searched));
+}
+
+std::optional<TorchVersion> installed_torch_version() {
+  for (const fs::path& folder : search_paths()) {
+    if (const auto metadata = metadata_folder(folder, "torch")) {
+      const std::string stem = metadata->stem().string();
+      return TorchVersion::parse(stem.substr(stem.find('-') + 1));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace torchleak

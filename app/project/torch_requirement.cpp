@@ -1,0 +1,58 @@
+#include "app/project/torch_requirement.h"
+
+#include <algorithm>
+#include <regex>
+#include <sstream>
+
+#include "app/project/environment.h"
+#include "app/project/files.h"
+
+namespace torchleak {
+namespace {
+
+constexpr size_t kLongestRequirementLine = 1000;
+constexpr TorchVersion kLastOfTorch1{.major_number = 1, .minor_number = 13};
+
+std::optional<TorchVersion> bound_of(const std::smatch& clause) {
+  const std::string comparison = clause[1];
+  const TorchVersion version{std::stoi(clause[2]), clause[3].matched ? std::stoi(clause[3]) : 0};
+  const bool has_patch = clause[4].matched;
+  // `~=2.1` and `==2.*` allow every 2.x.
+  if ((comparison == "~=" && !has_patch) || (comparison != "<" && !clause[3].matched)) {
+    return version.major_number == 1 ? std::optional(kLastOfTorch1) : std::nullopt;
+  }
+  if (comparison != "<" || (has_patch && std::stoi(clause[4]) > 0)) return version;
+  if (version.minor_number > 0) return TorchVersion{version.major_number, version.minor_number - 1};
+  return version.major_number == 2 ? std::optional(kLastOfTorch1) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<TorchVersion> required_torch_version(std::string_view text) {
+  // PEP 508, conda's `pytorch=1.9` and Poetry's `torch = "1.9.0"`.
+  static const std::regex requirement(R"((?:^|["'\s\[,])(?:py)?torch(?:\[\w*\])?\s*(=\s*["'])?\(?((?:[\s,]*[<>=~!^]*\s*\d[\w.*+]*)+))", std::regex::icase);
+  static const std::regex upper_bound(R"((?:^|[\s,])(={0,3}|<=|<|~=)\s*(\d{1,3})(?:\.(\d{1,3}))?(?:\.(\d{1,3}))?)");
+  std::optional<TorchVersion> newest;
+  std::istringstream lines{std::string(text)};
+  for (std::string line; std::getline(lines, line);) {
+    line.resize(std::min({line.size(), line.find('#'), kLongestRequirementLine}));
+    std::smatch found;
+    if (line.find("orch") == std::string::npos || !std::regex_search(line, found, requirement)) continue;
+    const std::string clauses = std::regex_replace(found[2].str(), std::regex(R"(([<>=~!^])\s+)"), "$1");
+    std::smatch clause;
+    // A bare number is a pin only in Poetry's form; elsewhere it is prose.
+    if (!std::regex_search(clauses, clause, upper_bound) || (clause[1].length() == 0 && !found[1].matched)) continue;
+    newest = std::max(newest, bound_of(clause));
+  }
+  return newest;
+}
+
+TorchVersion torch_version_of(const std::filesystem::path& root) {
+  for (const char* name : {"pyproject.toml", "requirements.txt", "requirements/requirements.txt", "requirements/base.txt",
+                           "setup.cfg", "setup.py", "environment.yml", "environment.yaml"}) {
+    if (const auto version = required_torch_version(read_if_present(root / name))) return *version;
+  }
+  return installed_torch_version().value_or(kNewestKnownTorch);
+}
+
+}  // namespace torchleak

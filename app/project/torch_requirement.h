@@ -1,0 +1,15 @@
+// Which torch release a project runs on, when the user does not say.
+#pragma once
+
+#include <filesystem>
+
+#include "core/torch_version.h"
+
+namespace torchleak {
+
+// The newest release that an exact pin or an upper bound in `text` allows.
+std::optional<TorchVersion> required_torch_version(std::string_view text);
+// From the project's requirements, else the active environment, else the newest known.
+TorchVersion torch_version_of(const std::filesystem::path& root);
+
+}  // namespace torchleak

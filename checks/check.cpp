@@ -1,0 +1,108 @@
+#include "checks/check.h"
+
+namespace torchleak {
+namespace {
+
+constexpr size_t kMaxCallSteps = 3;
+
+}  // namespace
+
+Draft& Draft::edits(Applicability applicability, std::vector<Edit> edits) {
+  if (!edits.empty()) finding_.fix.applicability = applicability;
+  finding_.fix.edits = std::move(edits);
+  return *this;
+}
+
+Draft& Draft::step(const Location& location, std::string message) {
+  std::vector<TraceStep>& trace = finding_.trace;
+  if (location.source == nullptr || std::ranges::count(trace, location, &TraceStep::location) > 0) return *this;
+  if (trace.size() < kMaxTraceSteps) trace.push_back({location, std::move(message)});
+  return contributors({&location.source, 1});
+}
+
+Draft& Draft::steps(const std::vector<TraceStep>& steps) {
+  for (const TraceStep& next : steps) step(next.location, next.message);
+  return *this;
+}
+
+Draft& Draft::repeated(const Timeline& timeline, ScopeId scope, ScopeId loop) {
+  if (!loop) return *this;
+  size_t calls = 0;
+  for (; scope && scope != loop && calls < kMaxCallSteps; scope = timeline[scope].parent) {
+    const Scope& call = timeline[scope];
+    const bool is_by_unseen_caller = !timeline.enclosing(call.parent, ScopeKind::Call);
+    if (call.kind != ScopeKind::Call || is_by_unseen_caller || timeline[call.parent].kind == ScopeKind::Hook) continue;
+    step(call.location, fmt::format("{} is called here", quoted(call.callee->function->name)));
+    ++calls;
+  }
+  if (timeline[loop].cadence == Cadence::Visible) step(timeline[loop].location, "this loop repeats it");
+  return *this;
+}
+
+Draft& Draft::contributors(std::span<const Source* const> sources) {
+  for (const Source* source : sources) {
+    if (std::ranges::count(finding_.contributors, source) == 0) finding_.contributors.push_back(source);
+  }
+  return *this;
+}
+
+Draft Findings::add(const Location& location, Severity severity, Impact impact) {
+  return Draft(findings_.emplace_back(Finding{
+      .rule = rule_, .severity = severity, .impact = impact, .location = location, .contributors = {location.source}}));
+}
+
+std::vector<Finding> Findings::take() {
+  std::vector<Finding> all(std::make_move_iterator(findings_.begin()), std::make_move_iterator(findings_.end()));
+  findings_.clear();
+  return all;
+}
+
+Draft Inspection::report(const Moment& moment, Severity severity, Impact impact) {
+  return report(moment, moment.site.location(), severity, impact);
+}
+
+Draft Inspection::report(const Moment& moment, const Location& location, Severity severity, Impact impact) {
+  if (location.source == nullptr || timeline.enclosing(moment.scope, ScopeKind::Setup)) return Draft(discarded_);
+  Draft draft = findings_.add(location, severity, impact);
+  draft.contributors(sources_around(timeline, moment.scope));
+  return draft;
+}
+
+Severity Inspection::severity_of_lasting_cycle(ObjectId oldest) const {
+  const std::optional<Cadence> cadence = cadence_of(oldest);
+  if (!cadence) return Severity::Note;
+  return *cadence == Cadence::Visible ? Severity::Error : Severity::Warning;
+}
+
+Severity Inspection::severity_of_collectable_cycle(ObjectId owner) const {
+  const std::optional<Cadence> cadence = cadence_of(owner);
+  if (!cadence) return Severity::Note;
+  const Object& object = heap[owner];
+  if (*cadence != Cadence::Assumed) {
+    // Building up a model is not throwing models away.
+    const ScopeId loop = repetition_of(object.born.scope);
+    return outlives(owner, loop) ? Severity::Note : Severity::Warning;
+  }
+  // Models, optimizers and the engines around them are made once and kept to the end.
+  const auto is_singleton = [&](ObjectId id) {
+    return heap[id].kind == ObjectKind::Module || heap[id].kind == ObjectKind::Optimizer || heap[id].has(Trait::Parameter);
+  };
+  return holds(owner, is_singleton) ? Severity::Note : Severity::Warning;
+}
+
+ObjectId Inspection::oldest_on(const Path& path, ObjectId start) const {
+  for (const EdgeId id : path.edges) {
+    if (heap[heap[id].to].born.time < heap[start].born.time) start = heap[id].to;
+  }
+  return start;
+}
+
+std::vector<const ProjectFact*> Project::all(FactKind kind) const {
+  std::vector<const ProjectFact*> found;
+  for (const ProjectFact& fact : facts) {
+    if (fact.kind == kind) found.push_back(&fact);
+  }
+  return found;
+}
+
+}  // namespace torchleak

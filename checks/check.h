@@ -1,0 +1,90 @@
+// What a check is given, and how it reports.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <deque>
+
+#include "analysis/project_facts.h"
+#include "checks/phrasing.h"
+
+namespace torchleak {
+
+// Fills in one finding.
+class Draft {
+ public:
+  explicit Draft(Finding& finding) : finding_(finding) {}
+
+  template <typename... Parts>
+  Draft& says(fmt::format_string<Parts...> format, Parts&&... parts) {
+    finding_.message = fmt::format(format, std::forward<Parts>(parts)...);
+    return *this;
+  }
+  template <typename... Parts>
+  Draft& fix(fmt::format_string<Parts...> format, Parts&&... parts) {
+    finding_.fix.description = fmt::format(format, std::forward<Parts>(parts)...);
+    return *this;
+  }
+  // With no edits, the fix stays manual.
+  Draft& edits(Applicability applicability, std::vector<Edit> edits);
+  // Steps past the limit, and repeats, are left out.
+  Draft& step(const Location& location, std::string message);
+  Draft& steps(const std::vector<TraceStep>& steps);
+  // The calls that lead from `loop` to `scope`, and the loop itself if it stands in the source.
+  Draft& repeated(const Timeline& timeline, ScopeId scope, ScopeId loop);
+  Draft& contributors(std::span<const Source* const> sources);
+
+ private:
+  Finding& finding_;
+};
+
+class Findings {
+ public:
+  void set_rule(std::string_view rule) { rule_ = rule; }
+  Draft add(const Location& location, Severity severity, Impact impact);
+  std::vector<Finding> take();
+
+ private:
+  std::string_view rule_;
+  std::deque<Finding> findings_;
+};
+
+// One run, with the means to report on it.
+class Inspection : public Evidence, public Phrasing {
+ public:
+  Inspection(const Run& inspected, const Knowledge& knowledge, Findings& findings)
+      : Evidence(inspected, knowledge), Phrasing(inspected.heap), findings_(findings) {}
+
+  // What happens while an instance is set up is dropped: its constructor is judged on its own.
+  Draft report(const Moment& moment, Severity severity, Impact impact);
+  Draft report(const Moment& moment, const Location& location, Severity severity, Impact impact);
+
+  // For tensors that pile up: an error where the loop is visible.
+  Severity severity_of_growth(ScopeId loop) const { return is_visible(loop) ? Severity::Error : Severity::Warning; }
+  // For a cycle through C++, which lasts for ever: by how often `oldest`, its oldest part, is made.
+  Severity severity_of_lasting_cycle(ObjectId oldest) const;
+  // For a cycle that the collector can free.
+  Severity severity_of_collectable_cycle(ObjectId owner) const;
+  // The object on the path that was made first, or `start`.
+  ObjectId oldest_on(const Path& path, ObjectId start) const;
+
+ private:
+  Findings& findings_;
+  Finding discarded_;
+};
+
+struct Project {
+  std::span<const ProjectFact> facts;
+  const Models& models;
+
+  std::vector<const ProjectFact*> all(FactKind kind) const;
+};
+
+struct Check {
+  std::string_view rule;
+  // Either may be null.
+  void (*inspect)(Inspection&) = nullptr;
+  void (*join)(const Project&, Findings&) = nullptr;
+};
+
+}  // namespace torchleak

@@ -1,0 +1,71 @@
+// closure-kept-exception: an exception's traceback keeps the tensors of the frames that it passed through.
+#include "checks/rules.h"
+
+namespace torchleak {
+
+namespace {
+
+void inspect_collected(Inspection& it, ObjectId exception, ObjectId tensor) {
+  for (const Growth& growth : it.growths()) {
+    if (it.heap[growth.first].kind != EdgeKind::Element || !it.is_step_loop(growth.loop) || it.may_be_drained(growth)) continue;
+    if (!it.holds(growth.kept, [&](ObjectId id) { return id == exception; })) continue;
+    const Moment& stored = it.heap[growth.first].added;
+    it.report(stored, it.severity_of_growth(growth.loop), Impact::Unbounded)
+        .says("{} collects exceptions, and each one's traceback keeps the failed step's tensors", it.holder(growth.first))
+        .step(it.heap[tensor].born.site.location(), "this runs in a frame that the traceback holds")
+        .step(it.heap[exception].born.site.location(), "the exception is caught here")
+        .repeated(it.timeline, stored.scope, growth.loop)
+        .fix("store `str(error)` or `traceback.format_exc()` instead of the exception");
+  }
+}
+
+void inspect_stored(Inspection& it, const Event& caught, ObjectId tensor) {
+  const ScopeId call = it.timeline.enclosing(caught.moment.scope, ScopeKind::Call);
+  for (const EdgeId id : it.heap.into(caught.subject)) {
+    const Edge& store = it.heap[id];
+    const Moment* dropped = it.heap.first_drop(id);
+    const bool is_cycle = store.from == it.timeline[call].subject && dropped != nullptr && dropped->time > it.timeline[call].end;
+    const bool is_attribute = store.kind == EdgeKind::Field && it.heap[store.from].is_instance() && dropped == nullptr;
+    if ((!is_cycle && !is_attribute) || store.added.site.location() == caught.moment.site.location()) continue;
+    const ScopeId loop = it.repetition_of(call);
+    // With no visible driver, nothing says that the failure happens more than once.
+    it.report(store.added, is_cycle && loop && it.timeline[loop].cadence != Cadence::Assumed ? Severity::Warning : Severity::Note, is_cycle ? Impact::UntilGc : Impact::Bounded)
+        .says("{} keeps the exception, whose traceback holds the failed call's tensors{}", it.holder(id), is_cycle ? " and this frame: they stay until the garbage collector runs" : "")
+        .step(it.heap[tensor].born.site.location(), "this runs in a frame that the traceback holds")
+        .step(caught.moment.site.location(), "the exception is caught here")
+        .repeated(it.timeline, store.added.scope, loop)
+        .fix("store `str(error)` instead, or set {} to `None` in a `finally`", it.holder(id));
+  }
+}
+
+void inspect_retry(Inspection& it, const Event& caught, ObjectId tensor) {
+  const Api* type = it.heap[caught.subject].api;
+  const ScopeId handler = it.timeline.enclosing(caught.moment.scope, ScopeKind::Handler);
+  const Event* failed = handler ? it.first_event(EventKind::ModuleCall, it.timeline[handler].partner) : nullptr;
+  const Event* retry = handler ? it.first_event(EventKind::ModuleCall, handler) : nullptr;
+  if (type == nullptr || failed == nullptr || retry == nullptr || failed->subject != retry->subject) return;
+  Location place = retry->moment.site.location();
+  for (ScopeId scope = retry->moment.scope; scope != handler; scope = it.timeline[scope].parent) {
+    if (it.timeline[scope].kind == ScopeKind::Call) place = it.timeline[scope].location;
+  }
+  it.report(retry->moment, place, type->proves_receiver ? Severity::Warning : Severity::Note, Impact::Bounded)
+      .says("this retry runs inside the handler, where the traceback still holds the failed attempt's tensors")
+      .step(it.heap[tensor].born.site.location(), "the failed attempt allocates here")
+      .step(caught.moment.site.location(), "the exception lives until the handler ends")
+      .fix("set a flag in the handler, and retry after the `try` statement");
+}
+
+}  // namespace
+
+void inspect_closure_kept_exception(Inspection& it) {
+  for (const Event& caught : it.run.events) {
+    if (caught.kind != EventKind::Caught) continue;
+    const ObjectId tensor = it.heap.target(caught.subject, EdgeKind::Traceback);
+    if (it.heap[tensor].kind != ObjectKind::Tensor) continue;
+    inspect_collected(it, caught.subject, tensor);
+    inspect_stored(it, caught, tensor);
+    inspect_retry(it, caught, tensor);
+  }
+}
+
+}  // namespace torchleak

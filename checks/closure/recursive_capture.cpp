@@ -1,0 +1,75 @@
+// closure-recursive-capture: a nested function that names itself is a cycle, and keeps what it captures.
+#include "checks/edits.h"
+#include "checks/rules.h"
+
+namespace torchleak {
+
+namespace {
+
+// Safe only if nothing can call the function once the line after its last use is reached.
+std::vector<Edit> clear_the_name(const Inspection& it, ObjectId closure, const Edge& binding) {
+  const Code& outer = *it.heap[closure].code->parent;
+  const ir::Function& function = *outer.function;
+  const Symbol name = binding.slot.name;
+  const auto loads_it = [&](ir::Register value) {
+    const ir::Instruction* load = function.definition_of(value);
+    return load != nullptr && load->op == ir::Op::LoadCell && load->name == name;
+  };
+  for (const ir::Instruction& instruction : function.instructions) {
+    const auto operands = function.operands_of(instruction);
+    for (size_t index = instruction.op == ir::Op::Call ? 1 : 0; index < operands.size(); ++index) {
+      if (loads_it(operands[index].value)) return {};
+    }
+  }
+  size_t capturers = 0;
+  for (const EdgeId id : it.heap.into(binding.from)) capturers += it.heap[id].kind == EdgeKind::Capture ? 1 : 0;
+  if (capturers > 1 || it.heap[closure].code->function->is_generator || binding.to != closure) return {};
+  return line_after_outer_statement(outer, last_use(outer, name), fmt::format("{} = None", name.text()));
+}
+
+}  // namespace
+
+void inspect_closure_recursive_capture(Inspection& it) {
+  for (const Event& made : it.run.events) {
+    if (made.kind != EventKind::ClosureMade) continue;
+    const ObjectId closure = made.subject;
+    std::optional<Path> cycle;
+    for (const EdgeId id : it.heap.out_of(closure)) {
+      if (cycle || it.heap[it.heap[id].to].kind != ObjectKind::Cell) continue;
+      cycle = it.find_path(it.heap[id].to, [&](ObjectId next) { return next == closure; });
+      if (cycle) cycle->edges.insert(cycle->edges.begin(), id);
+      // A cycle through an attribute belongs to closure-owner-cycle.
+      const auto is_stored = [&](EdgeId edge) { return it.heap[edge].kind != EdgeKind::Capture && it.heap[edge].kind != EdgeKind::Variable; };
+      if (cycle && std::ranges::any_of(cycle->edges, is_stored)) cycle.reset();
+    }
+    if (!cycle) continue;
+
+    // What the caller lent, or a model still owns, is alive anyway.
+    const ScopeId call = it.timeline.enclosing(made.moment.scope, ScopeKind::Call);
+    const auto is_own = [&](ObjectId id) {
+      return it.is_born_in(id, call) && !it.heap[id].has(Trait::Borrowed) && it.is_born_in(it.storage_of(id), call) && !it.heap[id].has(Trait::Weight);
+    };
+    const auto is_large = [&](ObjectId id) {
+      const Object& object = it.heap[id];
+      return is_own(id) && (object.has(Trait::WeightCopy) || (object.has(Trait::Loaded) && !object.has(Trait::Assumed)) || (it.is_bulky(id) && !object.has(Trait::StateDict) && (object.kind != ObjectKind::Tensor || it.has_graph(id))));
+    };
+    std::optional<Path> held = it.find_path(closure, is_large);
+    const ScopeId loop = it.repetition_of(made.moment.scope);
+    const bool is_known_large = held.has_value();
+    if (!held) held = it.find_path(closure, [&](ObjectId id) { return is_own(id) && it.heap[id].kind == ObjectKind::Tensor && it.is_bulky(id); });
+    if (!held) continue;
+
+    const Edge& binding = it.heap[cycle->edges[1]];
+    it.report(made.moment, loop && (is_known_large || it.is_visible(loop)) ? Severity::Warning : Severity::Note, Impact::UntilGc)
+        .says("{} refers to itself, so it keeps {} after {} returns, until the garbage collector runs", it.name(closure),
+              it.heap[held->edges.front()].slot.name.empty() ? it.end_of(*held) : quoted(it.heap[held->edges.front()].slot.name),
+              quoted(it.heap[closure].code->parent->function->name))
+        .steps(it.steps(*cycle))
+        .steps(it.steps(*held))
+        .repeated(it.timeline, made.moment.scope, loop)
+        .fix("set `{} = None` after its last call, or pass what it collects as an argument", binding.slot.name.text())
+        .edits(Applicability::Safe, clear_the_name(it, closure, binding));
+  }
+}
+
+}  // namespace torchleak

@@ -1,0 +1,103 @@
+#include "checks/edits.h"
+
+#include <algorithm>
+
+namespace torchleak {
+namespace {
+
+using ir::Op;
+
+Edit insertion(const Source& source, uint32_t offset, std::string text) {
+  return {{&source, {offset, offset}}, std::move(text)};
+}
+
+bool starts_its_line(const Source& source, uint32_t offset) {
+  return source.line(source.position(offset).line).begin + source.indentation(offset).size() == offset;
+}
+
+template <typename Visit>
+void for_each_use(const Code& code, Symbol name, Visit visit) {
+  const ir::Function& function = *code.function;
+  for (const ir::Instruction& instruction : function.instructions) {
+    const bool names_it = instruction.name == name && instruction.op <= Op::StoreGlobal && instruction.op != Op::Constant;
+    const bool loads = instruction.op == Op::LoadCell || instruction.op == Op::LoadGlobal;
+    if (names_it && loads) visit(instruction.range);
+    for (const ir::Operand& operand : function.operands_of(instruction)) {
+      if (operand.value.is_variable() && function.variables[operand.value.index] == name) visit(operand.range);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Edit> call_on(const Site& site, const ir::Operand* operand, std::string_view suffix) {
+  if (operand == nullptr || operand->range.empty() || operand->spread != ir::Spread::None) return {};
+  // The targets of `for` and of unpacking are operands that do not stand in the source.
+  const ir::Instruction* definition = site.code->function->definition_of(operand->value);
+  if (definition != nullptr && (definition->op == Op::Unpack || definition->op == Op::Next || definition->op == Op::Enter)) return {};
+  const Source& source = site.code->unit->source;
+  if (operand->is_primary) return {insertion(source, operand->range.end, std::string(suffix))};
+  return {insertion(source, operand->range.begin, "("), insertion(source, operand->range.end, ")" + std::string(suffix))};
+}
+
+std::vector<Edit> line_before(const Code& code, Range place, std::string_view text) {
+  const Source& source = code.unit->source;
+  const ir::Statement* statement = code.function->statement_at(place);
+  if (statement == nullptr || !starts_its_line(source, statement->range.begin)) return {};
+  const uint32_t begin = statement->range.begin;
+  return {insertion(source, begin, std::string(text).append(source.line_end()).append(source.indentation(begin)))};
+}
+
+std::vector<Edit> line_after_outer_statement(const Code& code, Range place, std::string_view text) {
+  const Source& source = code.unit->source;
+  const std::vector<ir::Statement>& statements = code.function->statements;
+  const auto outer = std::ranges::find_if(statements, [&](const ir::Statement& statement) { return statement.range.contains(place); });
+  if (outer == statements.end() || !starts_its_line(source, outer->range.begin)) return {};
+  // A line after a `return` would never run.
+  const auto leaves = [&](const ir::Instruction& instruction) {
+    return instruction.op == Op::Return && !instruction.range.empty() && outer->range.contains(instruction.range);
+  };
+  const uint32_t line_end = source.line(source.position(outer->range.end - 1).line).end;
+  const auto shares_the_line = [&](const ir::Statement& other) { return other.range.begin >= outer->range.end && other.range.begin < line_end; };
+  if (std::ranges::any_of(code.function->instructions, leaves) || std::ranges::any_of(statements, shares_the_line)) return {};
+  return {insertion(source, line_end, std::string(source.line_end()).append(source.indentation(outer->range.begin)).append(text))};
+}
+
+std::vector<Edit> remove_keyword(const Site& site, Symbol keyword) {
+  const auto operands = site.operands();
+  const auto found = std::ranges::find(operands, keyword, &ir::Operand::keyword);
+  if (found == operands.end()) return {};
+  const Source& source = site.code->unit->source;
+  const std::string& text = source.text();
+  Range range{static_cast<uint32_t>(text.rfind(keyword.text(), found->range.begin - keyword.text().size())), found->range.end};
+  const size_t after = text.find_first_not_of(" \t", range.end);
+  const size_t before = text.find_last_not_of(" \t", range.begin - 1);
+  if (text[after] == ',') {
+    range.end = static_cast<uint32_t>(text.find_first_not_of(" \t", after + 1));
+  } else if (text[before] == ',') {
+    range.begin = static_cast<uint32_t>(before);
+  }
+  return {{{&source, range}, ""}};
+}
+
+Range last_use(const Code& code, Symbol name) {
+  Range last;
+  for_each_use(code, name, [&](Range use) { last = std::max(last, use); });
+  return last;
+}
+
+bool is_used_from(const Code& code, Symbol name, Range place) {
+  const ir::Function& function = *code.function;
+  if (std::ranges::count(function.cells, name, &ir::Cell::name) > 0) return true;
+  // Inside a loop, execution comes back to what stands before.
+  uint32_t from = place.begin;
+  for (const ir::Region& region : function.regions) {
+    const ir::Statement* loop = region.kind == ir::RegionKind::Loop ? function.statement_at(region.range) : nullptr;
+    if (loop != nullptr && loop->range.contains(place)) from = std::min(from, loop->range.begin);
+  }
+  bool is_used = false;
+  for_each_use(code, name, [&](Range use) { is_used |= use.begin >= from; });
+  return is_used;
+}
+
+}  // namespace torchleak

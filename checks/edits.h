@@ -1,0 +1,22 @@
+// The mechanical changes that fixes are made of. Each returns no edits where it does not apply.
+#pragma once
+
+#include "analysis/timeline.h"
+
+namespace torchleak {
+
+// Writes `suffix`, such as ".detach()", after an operand of the site.
+std::vector<Edit> call_on(const Site& site, const ir::Operand* operand, std::string_view suffix);
+// Adds a line before the statement that holds `place`.
+std::vector<Edit> line_before(const Code& code, Range place, std::string_view text);
+// Adds a line after the statement of the function's own body that holds `place`.
+std::vector<Edit> line_after_outer_statement(const Code& code, Range place, std::string_view text);
+// Takes a keyword argument out of the site's call.
+std::vector<Edit> remove_keyword(const Site& site, Symbol keyword);
+
+// The last place where a function's own code reads a name, or makes a closure over it.
+Range last_use(const Code& code, Symbol name);
+// Whether the name can be read once execution has reached `place`, by the function or a closure in it.
+bool is_used_from(const Code& code, Symbol name, Range place);
+
+}  // namespace torchleak

@@ -1,0 +1,19 @@
+// What graph-accumulates and graph-carried share: judging and wording a graph that is kept across steps.
+#pragma once
+
+#include "checks/check.h"
+#include "checks/edits.h"
+
+namespace torchleak {
+
+struct GraphLeak {
+  KeptGraph graph;
+  Severity severity = Severity::Note;
+};
+
+// The new value is a function of the old one, as opposed to the old one plus something.
+bool is_carried(const Inspection& it, const Growth& growth);
+std::optional<GraphLeak> graph_leak(const Inspection& it, const Growth& growth);
+Draft report_graph_leak(Inspection& it, const Growth& growth, const GraphLeak& leak);
+
+}  // namespace torchleak

@@ -1,0 +1,57 @@
+// hook-outlives-owner: a hook that holds tensors stays on a module that someone else owns.
+#include "checks/rules.h"
+
+namespace torchleak {
+
+namespace {
+
+bool is_removal_skipped_on_error(const Inspection& it, const Registration& hook, const Moment& removal) {
+  const ScopeId common = it.timeline.common_ancestor(hook.moment.scope, removal.scope);
+  if (it.timeline.enclosing(removal.scope, ScopeKind::Cleanup, common)) return false;
+  return hook.has_fired && !it.timeline.enclosing(removal.scope, ScopeKind::Handler, common);
+}
+
+}  // namespace
+
+void inspect_hook_outlives_owner(Inspection& it) {
+  for (const Registration& hook : it.run.registrations) {
+    const Object& target = it.heap[hook.target];
+    const bool is_global = target.kind == ObjectKind::Registry;
+    const bool is_borrowed = target.has(Trait::Borrowed) && target.kind == ObjectKind::Module;
+    if (hook.is_implied || (!is_global && !is_borrowed)) continue;
+    const auto is_extra = [&](ObjectId id) {
+      return it.is_bulky(id) && (is_global || (!it.heap[id].has(Trait::Borrowed) && it.heap[id].kind == ObjectKind::Tensor));
+    };
+    const std::optional<Path> held = it.find_path(hook.callable, is_extra);
+    if (!held) continue;
+    const std::string place = is_global ? "in torch's global table" : "on the caller's module";
+
+    if (const Moment* removal = it.heap.first_drop(hook.edge)) {
+      if (!is_removal_skipped_on_error(it, hook, *removal)) continue;
+      it.report(hook.moment, Severity::Note, Impact::Bounded)
+          .says("if the model raises, this hook stays {} and holds {}", place, it.end_of(*held))
+          .steps(it.steps(*held))
+          .step(removal->site.location(), "an exception skips this removal")
+          .fix("remove the hook in a `finally`");
+      continue;
+    }
+    if (it.is_handed_on(hook.handle)) continue;
+    // A function that installs a hook for good is doing its job. One that has already used the hook is not,
+    // and neither is an object that its own hook keeps alive.
+    const ScopeId call = it.timeline.enclosing(hook.moment.scope, ScopeKind::Call);
+    const bool is_temporary = it.first_event(EventKind::ModuleCall, call) != nullptr || it.trains(call);
+    const auto is_recorder = [&](EdgeId id) {
+      const Object& holder = it.heap[it.heap[id].from];
+      return holder.kind == ObjectKind::Instance && !holder.has(Trait::Borrowed);
+    };
+    const bool is_repeated = static_cast<bool>(it.repetition_of(hook.moment.scope));
+    const bool is_leak = is_repeated && (is_temporary || (std::ranges::any_of(held->edges, is_recorder) && it.is_born_in(held->end, it.timeline.enclosing(it.heap[held->end].born.scope, ScopeKind::Forward))));
+    it.report(hook.moment, is_leak ? Severity::Warning : Severity::Note, is_leak ? Impact::Unbounded : Impact::Bounded)
+        .says("this hook stays {} for good, and holds {}", place, it.end_of(*held))
+        .step(hook.moment.site.location(), "the handle is dropped, so nothing can remove the hook")
+        .steps(it.steps(*held))
+        .fix("keep the handle, and call `handle.remove()` when the hook has done its work");
+  }
+}
+
+}  // namespace torchleak

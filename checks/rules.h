@@ -1,0 +1,63 @@
+// The list of rules. Each has a source file in its family's folder, a page in rules/ and cases in tests/rules/.
+#pragma once
+
+#include "checks/check.h"
+
+namespace torchleak {
+
+void inspect_hook_backward_cycle(Inspection& it);
+void join_hook_backward_cycle(const Project& project, Findings& findings);
+void inspect_hook_captures_graph(Inspection& it);
+void inspect_hook_captures_owner(Inspection& it);
+void inspect_hook_registered_repeatedly(Inspection& it);
+void inspect_hook_accumulates(Inspection& it);
+void inspect_hook_outlives_owner(Inspection& it);
+void inspect_hook_pack_keeps_tensor(Inspection& it);
+void inspect_closure_on_ctx(Inspection& it);
+void inspect_closure_recursive_capture(Inspection& it);
+void inspect_closure_owner_cycle(Inspection& it);
+void inspect_closure_escapes(Inspection& it);
+void inspect_closure_kept_exception(Inspection& it);
+void inspect_function_keeps_output(Inspection& it);
+void inspect_function_keeps_tensor(Inspection& it);
+void join_function_returns_saved_input(const Project& project, Findings& findings);
+void join_function_saves_released_param(const Project& project, Findings& findings);
+void inspect_state_dict_accumulates(Inspection& it);
+void inspect_state_dict_overstays(Inspection& it);
+void inspect_state_gather_escapes(Inspection& it);
+void inspect_graph_accumulates(Inspection& it);
+void inspect_graph_carried(Inspection& it);
+void inspect_graph_create_graph(Inspection& it);
+void inspect_graph_overstays(Inspection& it);
+void inspect_tensor_view_keeps_base(Inspection& it);
+void inspect_tensor_cache_grows(Inspection& it);
+
+inline constexpr auto kChecks = std::to_array<Check>({
+    {.rule = "hook-backward-cycle", .inspect = inspect_hook_backward_cycle, .join = join_hook_backward_cycle},
+    {.rule = "hook-captures-graph", .inspect = inspect_hook_captures_graph},
+    {.rule = "hook-captures-owner", .inspect = inspect_hook_captures_owner},
+    {.rule = "hook-registered-repeatedly", .inspect = inspect_hook_registered_repeatedly},
+    {.rule = "hook-accumulates", .inspect = inspect_hook_accumulates},
+    {.rule = "hook-outlives-owner", .inspect = inspect_hook_outlives_owner},
+    {.rule = "hook-pack-keeps-tensor", .inspect = inspect_hook_pack_keeps_tensor},
+    {.rule = "closure-on-ctx", .inspect = inspect_closure_on_ctx},
+    {.rule = "closure-recursive-capture", .inspect = inspect_closure_recursive_capture},
+    {.rule = "closure-owner-cycle", .inspect = inspect_closure_owner_cycle},
+    {.rule = "closure-escapes", .inspect = inspect_closure_escapes},
+    {.rule = "closure-kept-exception", .inspect = inspect_closure_kept_exception},
+    {.rule = "function-keeps-output", .inspect = inspect_function_keeps_output},
+    {.rule = "function-keeps-tensor", .inspect = inspect_function_keeps_tensor},
+    {.rule = "function-returns-saved-input", .join = join_function_returns_saved_input},
+    {.rule = "function-saves-released-param", .join = join_function_saves_released_param},
+    {.rule = "state-dict-accumulates", .inspect = inspect_state_dict_accumulates},
+    {.rule = "state-dict-overstays", .inspect = inspect_state_dict_overstays},
+    {.rule = "state-gather-escapes", .inspect = inspect_state_gather_escapes},
+    {.rule = "graph-accumulates", .inspect = inspect_graph_accumulates},
+    {.rule = "graph-carried", .inspect = inspect_graph_carried},
+    {.rule = "graph-create-graph", .inspect = inspect_graph_create_graph},
+    {.rule = "graph-overstays", .inspect = inspect_graph_overstays},
+    {.rule = "tensor-view-keeps-base", .inspect = inspect_tensor_view_keeps_base},
+    {.rule = "tensor-cache-grows", .inspect = inspect_tensor_cache_grows},
+});
+
+}  // namespace torchleak
