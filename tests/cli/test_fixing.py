@@ -1,0 +1,133 @@
+"""--fix, --unsafe-fixes and --diff."""
+
+import stat
+import subprocess
+
+import pytest
+
+FIX_ALL = ("check", "--fix", "--unsafe-fixes")
+
+
+def contents(project):
+    files = (path for path in project.root.rglob("*") if path.is_file())
+    return {path.relative_to(project.root).as_posix(): path.read_bytes() for path in files}
+
+
+def changed(project, before):
+    after = contents(project)
+    return {name for name in before | after if before.get(name) != after.get(name)}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "files", "status"),
+    [
+        ("", set(), 1),
+        ("--unsafe-fixes", set(), 1),
+        ("--diff", set(), 1),
+        ("--diff --fix --unsafe-fixes", set(), 1),
+        ("--fix", {"warning.py"}, 1),
+        ("--fix --unsafe-fixes", {"warning.py", "error.py"}, 0),
+        ("--fix --unsafe-fixes --select graph-*", {"error.py"}, 0),
+        ("--fix --unsafe-fixes --severity error", {"error.py"}, 0),
+    ],
+)
+def test_which_files_change_and_that_none_is_left_behind(mixed, arguments, files, status):
+    before = contents(mixed)
+    assert mixed.run("check", *arguments.split()).returncode == status
+    assert changed(mixed, before) == files
+
+
+def test_fixing_reports_what_is_left_and_converges(mixed):
+    assert mixed.run(*FIX_ALL).stdout.startswith("Fixed 2 findings.\nFound no leaks")
+    before = contents(mixed)
+    assert "Fixed" not in mixed.run(*FIX_ALL).stdout
+    assert changed(mixed, before) == set()
+
+
+def test_an_empty_patch_is_status_0(mixed):
+    result = mixed.run("check", "--diff", "error.py")
+    assert (result.returncode, result.stdout) == (0, "")
+
+
+FORMS = {
+    "plain": lambda text: text.encode(),
+    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
+    "tabs": lambda text: text.replace("    ", "\t").encode(),
+    "BOM": lambda text: text.encode("utf-8-sig"),
+    "no final newline": lambda text: text.rstrip("\n").encode(),
+    "latin-1": lambda text: f"# coding: latin-1\n{text}".replace("model", "modèle").encode("latin-1"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_form_of_a_file_is_kept(project, samples, form):
+    text = samples.warning + samples.error
+    plain, other = project.write("plain.py", text), project.write("other.py", FORMS[form](text))
+    assert project.run(*FIX_ALL).returncode == 0
+    assert other.read_bytes() == FORMS[form](plain.read_text())
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_patch_applies_and_equals_the_fix(project, samples, tmp_path_factory, form):
+    short = samples.error.replace("\n\n", "; ").replace("\nhistory", "; history")
+    originals = {
+        "kit/two hunks.py": FORMS[form](samples.warning + "\n" * 10 + samples.error),
+        "first_line_as_context.py": FORMS[form](short),
+    }
+    for name, content in originals.items():
+        project.write(name, content)
+    patch = tmp_path_factory.mktemp("patch") / "fixes.patch"
+    assert project.run("check", "--diff", "--unsafe-fixes", "--output", patch).returncode == 1
+    subprocess.run(["git", "-c", "core.autocrlf=false", "apply", patch], cwd=project.root, check=True)
+    patched = contents(project)
+    for name, content in originals.items():
+        project.write(name, content)
+    assert project.run(*FIX_ALL).returncode == 0
+    assert contents(project) == patched
+
+
+def test_permissions_and_links_are_kept(project, samples):
+    target = project.write("store/job.py", samples.error)
+    target.chmod(0o750)
+    link = project.root / "link.py"
+    link.symlink_to("store/job.py")
+    assert project.run(*FIX_ALL, "link.py").returncode == 0
+    assert link.is_symlink()
+    assert ".detach()" in target.read_text()
+    assert stat.S_IMODE(target.stat().st_mode) == 0o750
+
+
+def test_a_file_seen_under_two_names_is_fixed_once(project, samples):
+    target = project.write("job.py", samples.error)
+    (project.root / "link.py").symlink_to("job.py")
+    assert project.run(*FIX_ALL).returncode == 0
+    assert target.read_text().count(".detach()") == 1
+
+
+def test_context_is_not_edited(project, samples):
+    project.write("log.py", "seen = []\ndef record(value):\n    seen.append(value)\n")
+    project.write("job.py", "import log\n" + samples.error.replace("history.append", "log.record"))
+    before = contents(project)
+    assert project.run(*FIX_ALL, "--root", ".", "job.py").returncode == 1
+    assert project.run("check", "--diff", "--unsafe-fixes", "--root", ".", "job.py").stdout == ""
+    assert changed(project, before) == set()
+    project.run(*FIX_ALL, "--root", ".", "log.py")
+    assert changed(project, before) == {"log.py"}
+
+
+@pytest.mark.parametrize(
+    ("ending", "mode", "reason"), [("", 0o444, "job.py was left alone"), ("def (:\n", 0o644, "syntax error")]
+)
+def test_read_only_and_broken_files_are_left_alone(project, samples, ending, mode, reason):
+    project.write("job.py", samples.warning + ending).chmod(mode)
+    before = contents(project)
+    result = project.run(*FIX_ALL)
+    assert result.returncode == 1
+    assert reason in result.stderr
+    assert changed(project, before) == set()
+
+
+def test_the_patch_leaves_out_a_file_that_would_not_be_fixed(project, samples):
+    project.write("job.py", samples.warning + "def (:\n")
+    assert project.run("check", "--diff").stdout == ""
