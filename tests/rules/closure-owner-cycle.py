@@ -1,0 +1,131 @@
+import functools
+import types
+import weakref
+
+import torch
+from torch import nn
+
+
+# case: a bound method is stored on each new model
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Linear(512, 512)
+        self.run = self.run_eagerly  # warning
+
+    def run_eagerly(self, x):
+        return self.body(x)
+
+for _ in range(100):
+    Net().run(torch.randn(4, 512))
+
+
+# case: a helper patches forward on each new model
+def doubled(self, x):
+    return 2 * nn.functional.linear(x, self.weight)
+
+def patch(module):
+    module.forward = types.MethodType(doubled, module)  # warning
+
+for _ in range(100):
+    model = nn.Linear(512, 512)
+    patch(model)
+    model(torch.randn(4, 512))
+
+
+# case: a library's buffer stores a lambda over itself
+class Rollout:
+    def __init__(self, length):
+        self.observations = torch.zeros(length, 512, 512)
+        self.latest = lambda: self.observations[-1]  # note
+
+
+# case: a back-pointer to each step's batch
+class Cursor:
+    def __init__(self, batch):
+        self.batch = batch
+
+class Batch:
+    def __init__(self):
+        self.images = torch.randn(64, 3, 224, 224)
+        self.cursor = Cursor(self)  # warning
+
+for _ in range(100):
+    print(Batch().images.mean().item())
+
+
+# case: a parameter holds a view of itself
+def flatten(model):
+    for param in model.parameters():
+        param.flat = param.view(-1)  # warning
+
+
+# case: one model for the whole job
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Linear(512, 512)
+        self.run = lambda x: self.body(x)
+
+model = Net()
+for _ in range(100):
+    model.run(torch.randn(4, 512)).sum().backward()
+
+
+# case: a library patches forward on the caller's model
+def with_autocast(forward, *args):
+    with torch.autocast("cuda"):
+        return forward(*args)
+
+def prepare(model):
+    model.forward = functools.partial(with_autocast, model.forward)
+    return model
+
+
+# case: the back-pointer is weak
+class Cursor:
+    def __init__(self, batch):
+        self.batch = weakref.proxy(batch)
+
+class Batch:
+    def __init__(self):
+        self.images = torch.randn(64, 3, 224, 224)
+        self.cursor = Cursor(self)
+
+for _ in range(100):
+    print(Batch().images.mean().item())
+
+
+# case: the lambda captures only a number
+class Rollout:
+    def __init__(self, length, scale):
+        self.observations = torch.zeros(length, 512, 512)
+        self.normalize = lambda x: x / scale
+
+
+# case: the owner has no tensors
+class Parser:
+    def __init__(self):
+        self.handlers = {"word": self.word}
+
+    def word(self, text):
+        return text.strip()
+
+for _ in range(100):
+    Parser()
+
+
+# case: layers with cycles are built into one model
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Linear(512, 512)
+        self.run = lambda x: self.body(x)
+
+model = nn.Sequential(*[Block() for _ in range(12)])
+
+
+# case: the view is detached
+def flatten(model):
+    for param in model.parameters():
+        param.flat = param.detach().view(-1)

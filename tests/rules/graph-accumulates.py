@@ -1,0 +1,497 @@
+import collections
+
+import torch
+from torch import nn
+
+
+# case: a running total of losses after backward
+def train(model, loader, optimizer):
+    total = 0.0
+    for inputs, labels in loader:
+        loss = nn.functional.cross_entropy(model(inputs), labels)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        total += loss  # warning
+    return total / len(loader)
+
+
+# case: outputs collected in eval mode with gradients on
+model = nn.Sequential(nn.Linear(8, 8), nn.Tanh()).eval()
+outputs = []
+for _ in range(100):
+    outputs.append(model(torch.randn(4, 8)).cpu())  # error
+print(torch.cat(outputs).shape)
+
+
+# case: a meter in another file is fed the loss
+from utils.meters import AverageMeter
+
+def train(model, loader, optimizer):
+    losses = AverageMeter()
+    for inputs, labels in loader:
+        loss = nn.functional.cross_entropy(model(inputs), labels)
+        losses.update(loss, len(inputs))
+        loss.backward()
+        optimizer.step()
+    return losses.sum / losses.count
+# file: utils/__init__.py
+# file: utils/meters.py
+class AverageMeter:
+    def __init__(self):
+        self.sum = 0
+        self.count = 0
+
+    def update(self, value, n=1):
+        self.sum += value * n  # warning
+        self.count += n
+
+
+# case: a side metric that backward never visits
+model = nn.Linear(8, 8)
+entropy = 0
+for _ in range(100):
+    logits = model(torch.randn(4, 8))
+    logits.pow(2).mean().backward()
+    entropy += (logits.softmax(1) * logits.log_softmax(1)).sum()  # error
+
+
+# case: a dictionary of histories
+def train(model, loader, optimizer):
+    history = collections.defaultdict(list)
+    for batch in loader:
+        loss = model(batch).mean()
+        loss.backward()
+        optimizer.step()
+        history["loss"].append(loss)  # warning
+    return history
+
+
+# case: a step helper returns the attached loss
+def train_step(model, batch, optimizer):
+    loss = model(batch).mean()
+    loss.backward()
+    optimizer.step()
+    return loss
+
+def train(model, loader, optimizer):
+    losses = []
+    for batch in loader:
+        losses.append(train_step(model, batch, optimizer))  # warning
+    return losses
+
+
+# case: a list comprehension over training steps
+def train_step(model, batch, optimizer):
+    loss = model(batch).mean()
+    loss.backward()
+    optimizer.step()
+    return loss
+
+def train(model, loader, optimizer):
+    return [train_step(model, batch, optimizer) for batch in loader]  # warning
+
+
+# case: Lightning's training_step collects its loss
+import lightning as L
+
+class Classifier(L.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.net = nn.Linear(8, 2)
+        self.losses = []
+
+    def training_step(self, batch, index):
+        loss = nn.functional.cross_entropy(self.net(batch[0]), batch[1])
+        self.losses.append(loss)  # warning
+        return loss
+
+
+# case: a Transformers trainer sums its loss
+from transformers import Trainer
+
+class LoggingTrainer(Trainer):
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.running = 0.0
+
+    def compute_loss(self, model, inputs, return_outputs=False):
+        loss = model(**inputs).loss
+        self.running += loss  # warning
+        return loss
+
+
+# case: a total after a scaled backward
+def train(model, loader, optimizer):
+    scaler = torch.amp.GradScaler()
+    total = 0
+    for batch in loader:
+        with torch.autocast("cuda"):
+            loss = model(batch).mean()
+        scaler.scale(loss).backward()
+        scaler.step(optimizer)
+        total = total + loss / len(loader)  # warning
+    return total
+
+
+# case: no_grad around the append does not detach
+model = nn.Sequential(nn.Linear(8, 8), nn.Tanh())
+scores = []
+for _ in range(100):
+    score = model(torch.randn(4, 8)).mean()
+    with torch.no_grad():
+        scores.append(score)  # error
+
+
+# case: numbers are summed
+def train(model, loader, optimizer):
+    total, seen = 0.0, []
+    for batch in loader:
+        loss = model(batch).mean()
+        loss.backward()
+        optimizer.step()
+        total += loss.item()
+        seen.append(float(loss))
+    return total, seen
+
+
+# case: a meter in another file converts to a number
+from meters import Meter
+
+def train(model, loader, optimizer):
+    meter = Meter()
+    for batch in loader:
+        loss = model(batch).mean()
+        loss.backward()
+        meter.update(loss)
+# file: meters.py
+class Meter:
+    def __init__(self):
+        self.total = 0
+
+    def update(self, value):
+        if isinstance(value, torch.Tensor):
+            value = value.item()
+        self.total += value
+
+
+# case: chunked losses reach one backward
+def step(model, batch, optimizer):
+    total = 0
+    for chunk in batch.split(8):
+        total += model(chunk).mean()
+    total.backward()
+    optimizer.step()
+
+
+# case: REINFORCE log-probabilities are cleared in another function
+class Policy(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.head = nn.Linear(4, 2)
+        self.log_probs = []
+
+    def forward(self, state):
+        return self.head(state).softmax(-1)
+
+policy = Policy()
+optimizer = torch.optim.Adam(policy.parameters())
+
+def act(state):
+    choices = torch.distributions.Categorical(policy(state))
+    action = choices.sample()
+    policy.log_probs.append(choices.log_prob(action))
+    return action.item()
+
+def finish_episode():
+    optimizer.zero_grad()
+    (-torch.stack(policy.log_probs).sum()).backward()
+    optimizer.step()
+    del policy.log_probs[:]
+
+for episode in range(100):
+    for t in range(50):
+        act(torch.randn(4))
+    finish_episode()
+
+
+# case: pipeline micro-batches wait for their backward
+def run(stage, micro_batches):
+    pending = []
+    for micro in micro_batches:
+        pending.append(stage(micro).mean())
+    while pending:
+        pending.pop(0).backward()
+
+
+# case: the total goes to accelerator.backward
+def train(accelerator, model, loader):
+    for views in loader:
+        total = 0
+        for view in views:
+            total += model(view).mean()
+        accelerator.backward(total)
+
+
+# case: the total is returned to a caller that backpropagates it
+from losses import multi_crop
+
+model = nn.Linear(8, 8)
+for _ in range(100):
+    multi_crop(model, torch.randn(3, 4, 8)).backward()
+# file: losses.py
+def multi_crop(model, crops):
+    total = 0
+    for crop in crops:
+        total = total + model(crop).mean()
+    return total
+
+
+# case: evaluation under a caller's no_grad
+def evaluate(model, batches):
+    total = 0
+    for batch in batches:
+        total += model(batch).mean()
+    return total
+
+model = nn.Linear(8, 8)
+with torch.no_grad():
+    print(evaluate(model, torch.randn(100, 4, 8)))
+
+
+# case: evaluation under a decorator
+@torch.inference_mode()
+def predict(model, loader):
+    outputs = []
+    for batch in loader:
+        outputs.append(model(batch))
+    return torch.cat(outputs)
+
+
+# case: a frozen model
+model = nn.Linear(8, 8)
+for param in model.parameters():
+    param.requires_grad = False
+total = 0
+for _ in range(100):
+    total += model(torch.randn(4, 8)).mean()
+
+
+# case: accuracy has no graph
+def train(model, loader):
+    correct = 0
+    for inputs, labels in loader:
+        logits = model(inputs)
+        nn.functional.cross_entropy(logits, labels).backward()
+        correct += (logits.argmax(1) == labels).sum()
+    return correct
+
+
+# case: the indices from torch.max have no graph
+def train(model, loader):
+    predictions = []
+    for inputs, labels in loader:
+        logits = model(inputs)
+        nn.functional.cross_entropy(logits, labels).backward()
+        _, predicted = torch.max(logits, 1)
+        predictions.append(predicted)
+    return predictions
+
+
+# case: hidden states are listed inside one forward
+class Encoder(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.ModuleList(nn.Linear(8, 8) for _ in range(4))
+
+    def forward(self, hidden):
+        states = ()
+        for layer in self.layers:
+            hidden = layer(hidden)
+            states += (hidden,)
+        return hidden, states
+
+
+# case: a bounded deque
+def train(model, loader):
+    recent = collections.deque(maxlen=20)
+    for batch in loader:
+        loss = model(batch).mean()
+        loss.backward()
+        recent.append(loss)
+
+
+# case: Lightning validates without gradients and detaches what it logs
+import pytorch_lightning as pl
+
+class Classifier(pl.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.net = nn.Linear(8, 2)
+        self.scores = []
+
+    def training_step(self, batch, index):
+        loss = self.net(batch).mean()
+        self.log("loss", loss)
+        return loss
+
+    def validation_step(self, batch, index):
+        self.scores.append(self.net(batch).mean())
+
+
+# case: a loss is summed over several steps and then backpropagated
+def train(model, loader, optimizer):
+    pending = 0
+    for index, batch in enumerate(loader):
+        pending += model(batch).mean()
+        if index % 4 == 3:
+            pending.backward()
+            optimizer.step()
+            pending = 0
+
+
+# case: tokenizers make no graphs
+from transformers import AutoTokenizer
+
+tokenizer = AutoTokenizer.from_pretrained("gpt2")
+encoded = []
+for line in open("data.txt"):
+    encoded.append(tokenizer(line, return_tensors="pt"))
+
+
+# case: a trainer class keeps a history
+class Trainer:
+    def __init__(self, model, optimizer):
+        self.model, self.optimizer = model, optimizer
+        self.history = []
+
+    def step(self, batch):
+        loss = self.model(batch).mean()
+        loss.backward()
+        self.optimizer.step()
+        self.history.append({"loss": loss})  # warning
+
+
+# case: a total after engine.backward
+import deepspeed
+
+def train(model, loader):
+    engine, _, _, _ = deepspeed.initialize(model=model)
+    total = 0
+    for batch in loader:
+        loss = engine(batch)
+        engine.backward(loss)
+        engine.step()
+        total += loss  # warning
+    return total
+
+
+# case: an Ignite process function collects its loss
+from ignite.engine import Engine
+
+model, losses = nn.Linear(8, 8), []
+
+def update(engine, batch):
+    loss = model(batch).mean()
+    loss.backward()
+    losses.append(loss)  # warning
+
+trainer = Engine(update)
+
+
+# case: a torchmetrics metric is updated without gradients
+from torchmetrics import Metric
+
+class MeanError(Metric):
+    def __init__(self):
+        super().__init__()
+        self.add_state("total", default=torch.tensor(0.0))
+
+    def update(self, prediction, target):
+        self.total += (prediction - target).abs().sum()
+
+
+# case: a Transformers trainer predicts without gradients
+from transformers import Trainer
+
+class Collecting(Trainer):
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.logits = []
+
+    def prediction_step(self, model, inputs, prediction_loss_only, ignore_keys=None):
+        self.logits.append(model(**inputs).logits)
+
+
+# case: gradients are switched off for the whole script
+torch.set_grad_enabled(False)
+model, outputs = nn.Linear(8, 8), []
+for _ in range(100):
+    outputs.append(model(torch.randn(4, 8)))
+
+
+# case: a meta-learning loss is summed over tasks
+def meta_step(model, tasks, optimizer):
+    outer = 0
+    for support, query in tasks:
+        slopes = torch.autograd.grad(model(support).mean(), model.parameters(), create_graph=True)
+        outer += model(query).mean() + sum(slope.norm() for slope in slopes)
+    outer.backward()
+    optimizer.step()
+
+
+# case: a rollout is collected without gradients, then trained on
+policy = nn.Linear(4, 2)
+for _ in range(100):
+    values = []
+    for _ in range(128):
+        with torch.no_grad():
+            value = policy(torch.randn(4))
+        values.append(value)
+    (policy(torch.randn(128, 4)) - torch.stack(values)).pow(2).mean().backward()
+
+
+# case: a helper detaches a dictionary of outputs
+def detach_all(values):
+    return {name: value.detach() if torch.is_tensor(value) else value for name, value in values.items()}
+
+def train(model, loader):
+    history = []
+    for index, batch in enumerate(loader):
+        loss = model(batch).mean()
+        loss.backward()
+        history.append(detach_all({"loss": loss, "index": index}))
+    return history
+
+
+# case: gradient norms have no graph
+def train(model, loader):
+    norms = []
+    for batch in loader:
+        model(batch).mean().backward()
+        norms.append(nn.utils.clip_grad_norm_(model.parameters(), 1.0))
+        norms.append(model.weight.grad.norm())
+    return norms
+
+
+# case: an ensemble's outputs are averaged for the caller
+def ensemble(models, batch):
+    outputs = []
+    for model in models:
+        outputs.append(model(batch))
+    return torch.stack(outputs).mean(0)
+
+
+# case: one loop for both phases, as in the transfer-learning recipe
+def fit(model, loaders, optimizer):
+    for phase in ["train", "val"]:
+        running, correct = 0.0, 0
+        for inputs, labels in loaders[phase]:
+            with torch.set_grad_enabled(phase == "train"):
+                outputs = model(inputs)
+                loss = nn.functional.cross_entropy(outputs, labels)
+                if phase == "train":
+                    loss.backward()
+                    optimizer.step()
+            running += loss.item() * inputs.size(0)
+            correct += torch.sum(outputs.argmax(1) == labels.data)

@@ -1,0 +1,73 @@
+import torch
+from torch import nn
+
+
+# case: retain_graph with no second backward
+def train(model, loader, optimizer):
+    for batch in loader:
+        loss = model(batch).mean()
+        loss.backward(retain_graph=True)  # note
+        optimizer.step()
+
+
+# case: retain_graph between other arguments
+def train(model, loader):
+    for batch in loader:
+        output = model(batch)
+        torch.autograd.backward(output, retain_graph=True, grad_tensors=torch.ones_like(output))  # note
+
+
+# case: evaluation with gradients on
+model = nn.Linear(8, 8)
+model.eval()
+for _ in range(100):
+    print(model(torch.randn(4, 8)).mean().item())  # note
+
+
+# case: a module stores its last output
+class Probe(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Linear(8, 8)
+
+    def forward(self, x):
+        self.last = self.body(x).tanh()  # note
+        return self.last.mean().item()
+
+model = Probe()
+for _ in range(100):
+    print(model(torch.randn(4, 8)))
+
+
+# case: one backward per output
+def jacobian(model, point):
+    output, rows = model(point), []
+    for index in range(len(output)):
+        point.grad = None
+        output[index].backward(retain_graph=True)
+        rows.append(point.grad.clone())
+    return torch.stack(rows)
+
+
+# case: evaluation under no_grad
+model = nn.Linear(8, 8).eval()
+with torch.no_grad():
+    for _ in range(100):
+        print(model(torch.randn(4, 8)).mean().item())
+
+
+# case: an attack needs gradients in eval mode
+def attack(model, loader):
+    model.eval()
+    for images in loader:
+        images.requires_grad_()
+        model(images).sum().backward()
+        yield images.grad.sign()
+
+
+# case: two losses of a visible model share one graph
+model = nn.Sequential(nn.Linear(8, 8), nn.Tanh())
+for _ in range(100):
+    features = model(torch.randn(4, 8))
+    features.mean().backward(retain_graph=True)
+    features.std().backward()

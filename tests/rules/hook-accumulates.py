@@ -1,0 +1,137 @@
+import collections
+
+import torch
+from torch import nn
+
+
+# case: a recorder's list grows through training
+class Recorder:
+    def __init__(self):
+        self.outputs = []
+
+    def __call__(self, module, args, output):
+        self.outputs.append(output.detach().cpu())  # error
+
+model = nn.Linear(8, 8)
+model.register_forward_hook(Recorder())
+for _ in range(100):
+    model(torch.randn(4096, 8)).sum().backward()
+
+
+# case: a hook factory fills one list per layer
+activations = collections.defaultdict(list)
+
+def save(name):
+    def hook(module, args, output):
+        activations[name].append(output)  # error
+
+    return hook
+
+model = nn.Sequential(nn.Linear(8, 8), nn.Tanh())
+for name, layer in model.named_children():
+    layer.register_forward_hook(save(name))
+for _ in range(100):
+    model(torch.randn(4096, 8)).sum().backward()
+
+
+# case: a parameter hook collects gradients
+model, gradients = nn.Linear(512, 512), []
+model.weight.register_hook(lambda grad: gradients.append(grad.clone()))  # error
+for _ in range(100):
+    model(torch.randn(4, 512)).sum().backward()
+
+
+# case: library code drops the handle
+class Monitor:
+    def __init__(self, layer):
+        self.inputs = []
+        layer.register_forward_pre_hook(self.record)
+
+    def record(self, module, args):
+        self.inputs.append(args[0].detach())  # warning
+
+
+# case: the list is cleared on each step
+model, outputs = nn.Linear(8, 8), []
+model.register_forward_hook(lambda module, args, output: outputs.append(output))
+for _ in range(100):
+    outputs.clear()
+    model(torch.randn(4096, 8)).sum().backward()
+
+
+# case: each call overwrites its layer's entry
+activations = {}
+
+def save(name):
+    def hook(module, args, output):
+        activations[name] = output.detach()
+
+    return hook
+
+model = nn.Sequential(nn.Linear(8, 8), nn.Tanh())
+for name, layer in model.named_children():
+    layer.register_forward_hook(save(name))
+for _ in range(100):
+    model(torch.randn(4096, 8)).sum().backward()
+
+
+# case: only shapes and numbers are kept
+model, statistics = nn.Linear(8, 8), []
+model.register_forward_hook(lambda module, args, output: statistics.append((output.shape, output.std().item())))
+for _ in range(100):
+    model(torch.randn(4096, 8)).sum().backward()
+
+
+# case: features are collected over one pass
+def extract(model, loader):
+    features = []
+    handle = model.pool.register_forward_hook(lambda module, args, output: features.append(output.cpu()))
+    with torch.no_grad():
+        for batch in loader:
+            model(batch)
+    handle.remove()
+    return torch.cat(features)
+
+
+# case: forward starts a new list
+class Extractor(nn.Module):
+    def __init__(self, backbone):
+        super().__init__()
+        self.backbone = backbone
+        self.features = []
+        backbone.layer1.register_forward_hook(self.record)
+
+    def record(self, module, args, output):
+        self.features.append(output)
+
+    def forward(self, x):
+        self.features = []
+        self.backbone(x)
+        return self.features
+
+
+# case: a bounded deque
+model, recent = nn.Linear(8, 8), collections.deque(maxlen=4)
+model.register_forward_hook(lambda module, args, output: recent.append(output.detach()))
+for _ in range(100):
+    model(torch.randn(4096, 8)).sum().backward()
+
+
+# case: a distillation loss pops what the hook stored
+student, features = nn.Sequential(nn.Linear(8, 8), nn.Linear(8, 8)), []
+student[0].register_forward_hook(lambda module, args, output: features.append(output))
+for _ in range(100):
+    output = student(torch.randn(4096, 8))
+    (output.sum() + features.pop().pow(2).sum()).backward()
+
+
+# case: only the first few calls are recorded
+model, samples = nn.Linear(8, 8), []
+
+def record(module, args, output):
+    if len(samples) < 4:
+        samples.append(output.detach())
+
+model.register_forward_hook(record)
+for _ in range(100):
+    model(torch.randn(4096, 8)).sum().backward()

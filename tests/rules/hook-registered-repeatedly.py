@@ -1,0 +1,142 @@
+import torch
+from torch import nn
+
+
+# case: a parameter hook in the training loop
+def train(model, loader):
+    for batch in loader:
+        for param in model.parameters():
+            param.register_hook(lambda grad: grad.clamp(-1, 1))  # warning
+        model(batch).mean().backward()
+
+
+# case: forward hooks its own child
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Linear(8, 8)
+
+    def forward(self, x):
+        self.body.register_forward_hook(lambda module, args, output: output * 2)  # warning
+        return self.body(x)
+
+
+# case: a helper in another file adds a hook with its own mask
+from pruning import mask_gradient
+
+model = nn.Linear(512, 512)
+for _ in range(100):
+    mask_gradient(model.weight, torch.rand(512, 512))
+    model(torch.randn(4, 512)).sum().backward()
+# file: pruning.py
+def mask_gradient(param, mask):
+    param.register_hook(lambda grad: grad * mask)  # error
+
+
+# case: Lightning's training_step adds a hook
+import lightning as L
+
+class Classifier(L.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.net = nn.Linear(8, 2)
+
+    def training_step(self, batch, index):
+        self.net.weight.register_hook(torch.nan_to_num)  # warning
+        return self.net(batch).mean()
+
+
+# case: one hook per layer
+def watch(model):
+    for name, module in model.named_modules():
+        module.register_forward_hook(lambda module, args, output, name=name: print(name, output.shape))
+
+
+# case: the hook dies with each step's tensor
+def train(model, loader):
+    for batch in loader:
+        output = model(batch)
+        output.register_hook(lambda grad: grad.clamp(-1, 1))
+        output.mean().backward()
+
+
+# case: the hook is removed on each step
+def train(model, loader):
+    for batch in loader:
+        with model.register_forward_hook(lambda module, args, output: output * 2):
+            model(batch).mean().backward()
+
+
+# case: a flag lets it run once
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Linear(8, 8)
+        self.hooked = False
+
+    def forward(self, x):
+        if not self.hooked:
+            self.body.weight.register_hook(torch.nan_to_num)
+            self.hooked = True
+        return self.body(x)
+
+
+# case: only the first step registers
+def train(model, loader):
+    for step, batch in enumerate(loader):
+        if step == 0:
+            model.register_forward_hook(lambda module, args, output: output * 2)
+        model(batch).mean().backward()
+
+
+# case: each trial has a new model
+for _ in range(100):
+    model = nn.Linear(8, 8)
+    model.weight.register_hook(torch.nan_to_num)
+    model(torch.randn(4, 8)).sum().backward()
+
+
+# case: the previous hook is removed first
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Linear(8, 8)
+        self.handle = None
+
+    def forward(self, x):
+        if self.handle is not None:
+            self.handle.remove()
+        self.handle = self.body.weight.register_hook(torch.nan_to_num)
+        return self.body(x)
+
+
+# case: a Lightning module registers in its set-up
+import lightning as L
+
+class Classifier(L.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.net = nn.Linear(8, 2)
+
+    def on_fit_start(self):
+        self.net.weight.register_hook(torch.nan_to_num)
+
+    def training_step(self, batch, index):
+        return self.net(batch).mean()
+
+
+# case: a list of handles is removed after each step
+def train(model, loader):
+    for batch in loader:
+        handles = [layer.register_forward_hook(print) for layer in model.children()]
+        model(batch).mean().backward()
+        for handle in handles:
+            handle.remove()
+
+
+# case: the handle is overwritten on each step
+def train(model, loader):
+    for batch in loader:
+        handle = model.register_forward_hook(print)  # warning
+        model(batch).mean().backward()
+    handle.remove()

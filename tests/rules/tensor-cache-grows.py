@@ -1,0 +1,171 @@
+import functools
+import weakref
+
+import torch
+from torch import nn
+
+
+# case: a cache keyed by a new tensor on every step
+@functools.lru_cache(maxsize=None)  # error
+def normalize(batch):
+    return batch / batch.norm()
+
+for _ in range(100):
+    normalize(torch.randn(64, 512))
+
+
+# case: a bounded cache keyed by tensors
+from functools import lru_cache as memoize
+
+@memoize(maxsize=128)  # warning
+def normalize(batch):
+    return batch / batch.norm()
+
+for _ in range(100):
+    normalize(torch.randn(64, 512))
+
+
+# case: a cached method keeps every model
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Linear(512, 512)
+
+    @functools.cache  # error
+    def mask(self, size):
+        return torch.ones(size, size).tril()
+
+for _ in range(100):
+    Net().mask(16)
+
+
+# case: a cached method in library code
+class Rotary(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.frequencies = nn.Parameter(torch.randn(width, width))
+
+    @functools.lru_cache(maxsize=None)  # warning
+    def table(self, length):
+        return torch.arange(length)[:, None] * self.frequencies.detach()
+
+
+# case: a class-level list of models
+class Trial:
+    everyone = []
+
+    def __init__(self):
+        self.model = nn.Linear(512, 512)
+        Trial.everyone.append(self)  # error
+
+for _ in range(100):
+    Trial().model(torch.randn(4, 512)).sum().backward()
+
+
+# case: a global table in another file
+import debug
+
+model = nn.Linear(8, 8)
+for step in range(100):
+    output = model(torch.randn(4096, 8))
+    debug.remember(step, output)
+    output.sum().backward()
+# file: debug.py
+SEEN = {}
+
+def remember(key, tensor):
+    SEEN[key] = tensor.detach()  # error
+
+
+# case: keys are a size, a dtype and a device
+@functools.cache
+def mask(size, dtype, device):
+    return torch.ones(size, size, dtype=dtype, device=device).tril()
+
+for _ in range(100):
+    batch = torch.randn(64, 512)
+    mask(batch.shape[0], batch.dtype, batch.device)
+
+
+# case: a table keyed by device
+WORKSPACES = {}
+
+def workspace(batch):
+    if batch.device not in WORKSPACES:
+        WORKSPACES[batch.device] = torch.empty(1024, 1024, device=batch.device)
+    return WORKSPACES[batch.device]
+
+model = nn.Linear(8, 8)
+for _ in range(100):
+    batch = torch.randn(4, 8)
+    workspace(batch)
+    model(batch).sum().backward()
+
+
+# case: cached_property dies with its object
+class Net(nn.Module):
+    @functools.cached_property
+    def mask(self):
+        return torch.ones(512, 512).tril()
+
+for _ in range(100):
+    print(Net().mask.shape)
+
+
+# case: a weak registry
+class Trial:
+    everyone = weakref.WeakSet()
+
+    def __init__(self):
+        self.model = nn.Linear(512, 512)
+        Trial.everyone.add(self)
+
+for _ in range(100):
+    Trial().model(torch.randn(4, 512)).sum().backward()
+
+
+# case: backward pops what forward pushed
+STACK = []
+
+class Stash(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        STACK.append(x.detach())
+        return x * x
+
+    @staticmethod
+    def backward(ctx, grad):
+        return 2 * grad * STACK.pop()
+
+model = nn.Linear(8, 8)
+for _ in range(100):
+    Stash.apply(model(torch.randn(4096, 8))).sum().backward()
+
+
+# case: a model that is loaded once by name
+from transformers import AutoModel
+
+@functools.lru_cache(maxsize=None)
+def load(name):
+    return AutoModel.from_pretrained(name)
+
+
+# case: a cached method of an object without tensors
+class Vocabulary:
+    def __init__(self, words):
+        self.words = list(words)
+
+    @functools.lru_cache(maxsize=None)
+    def index(self, word):
+        return self.words.index(word)
+
+
+# case: a table keyed by sequence length
+class Attention(nn.Module):
+    masks = {}
+
+    def forward(self, x):
+        length = x.size(1)
+        if length not in self.masks:
+            self.masks[length] = torch.ones(length, length).tril()
+        return x @ self.masks[length]

@@ -1,0 +1,77 @@
+import torch
+from torch import nn
+
+
+# case: the first token of each output
+model, embeddings = nn.Linear(8, 8), []
+with torch.no_grad():
+    for _ in range(100):
+        embeddings.append(model(torch.randn(4, 512, 8))[:, 0])  # warning
+
+
+# case: a NumPy view of one row
+model, rows = nn.Linear(8, 8), []
+for _ in range(100):
+    output = model(torch.randn(4096, 8))
+    output.sum().backward()
+    rows.append(output.detach().numpy()[0])  # warning
+
+
+# case: a detached mse_loss on the CPU
+model, losses = nn.Linear(8, 8), []
+for _ in range(100):
+    loss = nn.functional.mse_loss(model(torch.randn(4096, 8)), torch.randn(4096, 8))
+    loss.backward()
+    losses.append(loss.detach())  # warning
+
+
+# case: the slice is cloned
+model, embeddings = nn.Linear(8, 8), []
+with torch.no_grad():
+    for _ in range(100):
+        embeddings.append(model(torch.randn(4, 512, 8))[:, 0].clone())
+
+
+# case: the slice is copied off the GPU
+model, embeddings = nn.Linear(8, 8).cuda(), []
+with torch.no_grad():
+    for _ in range(100):
+        embeddings.append(model(torch.randn(4, 512, 8, device="cuda"))[:, 0].cpu())
+
+
+# case: windows of a series that is alive anyway
+series, windows = torch.randn(100000, 8), []
+for start in range(1000):
+    windows.append(series[start : start + 16])
+
+
+# case: a detached mse_loss on an unknown device
+def train(model, loader, device):
+    losses = []
+    for inputs, targets in loader:
+        loss = nn.functional.mse_loss(model(inputs.to(device)), targets.to(device))
+        loss.backward()
+        losses.append(loss.detach())
+    return losses
+
+
+# case: a preallocated buffer copies the row
+model, rows = nn.Linear(8, 8), torch.empty(100, 8)
+with torch.no_grad():
+    for index in range(100):
+        rows[index] = model(torch.randn(4096, 8))[0]
+
+
+# case: a mask copies what it selects
+model, kept = nn.Linear(8, 8), []
+with torch.no_grad():
+    for _ in range(100):
+        scores = model(torch.randn(4096, 8))
+        kept.append(scores[scores > 3])
+
+
+# case: the first item of a returned tuple is no view
+lstm, outputs = nn.LSTM(8, 8), []
+with torch.no_grad():
+    for _ in range(100):
+        outputs.append(lstm(torch.randn(16, 4, 8))[0])

@@ -1,0 +1,181 @@
+"""Holds every rule to the cases in tests/rules/ and to the examples on its page.
+
+In a case file, the text before the first case is put at the top of every file of every case.
+
+    # case: what it shows (torch 1.10)     starts a case; the version is optional
+    # file: pkg/mod.py                     starts another file of that case's project
+    total += loss  # warning               expects a finding of the rule here: error, warning or note
+
+A case with marks may have no other warning or error of the rule. A case without marks may have no
+warning or error of any rule. For a rule that only ever gives notes, an unmarked note fails too.
+"""
+
+import ast
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+PAGES = {path.stem: path.read_text() for path in sorted((REPOSITORY / "rules").glob("*.md"))}
+CASE_FILES = sorted((REPOSITORY / "tests/rules").glob("*.py"))
+SECTIONS = ["Why it leaks", "Example", "Fix", "Severity", "When it stays quiet", "Torch versions"]
+NEWEST_TORCH = "2.13"
+NOTE_ONLY_RULES = {"function-returns-saved-input", "graph-overstays"}
+MAIN_FILE = "program.py"
+MARK = re.compile(r" +# (error|warning|note)$")
+
+
+@dataclass
+class Case:
+    rule: str
+    name: str
+    torch: str
+    files: dict[str, str] = field(default_factory=dict)
+    marks: set[tuple[str, int, str]] = field(default_factory=set)
+
+    def __str__(self):
+        return f"{self.rule}: {self.name}"
+
+    def add_file(self, name, text):
+        lines = text.splitlines()
+        for number, line in enumerate(lines, 1):
+            if mark := MARK.search(line):
+                self.marks.add((name, number, mark[1]))
+        self.files[name] = "".join(MARK.sub("", line) + "\n" for line in lines)
+
+
+def split_at(heading, text):
+    """The text before the first `# heading: title` line, and each title with the text under it."""
+    head, *rest = re.split(rf"^# {heading}: (.+)\n", text, flags=re.MULTILINE)
+    return head, list(zip(rest[::2], rest[1::2], strict=True))
+
+
+def read_cases(path):
+    preamble, sections = split_at("case", path.read_text())
+    for title, body in sections:
+        version = re.search(r"\(torch ([\d.]+)\)$", title)
+        case = Case(path.stem, title, version[1] if version else NEWEST_TORCH)
+        first, others = split_at("file", body)
+        for name, text in [(MAIN_FILE, first), *others]:
+            case.add_file(name, preamble + text)
+        yield case
+
+
+def code_blocks(rule, section):
+    text = PAGES[rule].partition(f"\n## {section}\n")[2].partition("\n## ")[0]
+    return re.findall(r"^```python\n(.*?)^```$", text, flags=re.MULTILINE | re.DOTALL)
+
+
+def page_case(rule, section):
+    """The fix is checked on the torch version that the example needs."""
+    version = re.match(r"# torch ([\d.]+)\n", code_blocks(rule, "Example")[0])
+    (code,) = code_blocks(rule, section)
+    return Case(rule, section, version[1] if version else NEWEST_TORCH, {MAIN_FILE: code})
+
+
+CASES = [case for path in CASE_FILES for case in read_cases(path)]
+
+
+def check(project, case):
+    """Writes the case out and returns the findings of all rules."""
+    for name, text in case.files.items():
+        ast.parse(text)
+        project.write(name, text.encode())
+    report = project.report(torch=case.torch)
+    assert report["summary"]["files_checked"] == len(case.files)
+    assert report["summary"]["diagnostics"] == []
+    for finding in report["findings"]:
+        assert_well_formed(finding)
+    return report["findings"]
+
+
+def assert_well_formed(finding):
+    fix = finding["fix"]
+    assert fix["description"]
+    assert 1 <= len(finding["trace"]) <= 8
+    assert bool(fix["edits"]) == (fix["applicability"] != "manual")
+    if fix["applicability"] == "safe":
+        # Cutting a graph changes training whenever a later backward needs it.
+        assert not any(re.search(r"\.(detach|item)\(", edit["text"]) for edit in fix["edits"])
+
+
+def assert_edits_work(project, case, findings):
+    """The edits give valid code, remove their findings and only those, and then have nothing to do."""
+    own = [finding for finding in findings if finding["rule"] == case.rule]
+    manual = [finding for finding in own if not finding["fix"]["edits"]]
+    if manual == own:
+        return
+
+    def fix():
+        options = ["--select", case.rule, "--severity", "note", "--torch-version", case.torch, "--root", "."]
+        result = project.run("check", *options, "--fix", "--unsafe-fixes")
+        assert result.returncode in (0, 1), result.stderr
+        return {name: (project.root / name).read_text() for name in case.files}
+
+    fixed = fix()
+    assert fixed != case.files
+    for text in fixed.values():
+        ast.parse(text)
+    left = project.findings("--select", case.rule, torch=case.torch)
+    assert {finding["message"] for finding in left} <= {finding["message"] for finding in manual}, fixed
+    assert fix() == fixed
+
+
+def place(finding):
+    return finding["path"], finding["line"], finding["severity"]
+
+
+def describe(findings):
+    return "\n".join("{path}:{line}: {severity}: {rule}: {message}".format(**finding) for finding in findings)
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_case(project, case):
+    findings = check(project, case)
+    judged = [finding for finding in findings if finding["rule"] == case.rule or not case.marks]
+    found = {place(each) for each in judged if each["severity"] != "note" or place(each) in case.marks}
+    if case.rule in NOTE_ONLY_RULES:
+        found |= {place(each) for each in findings if each["rule"] == case.rule}
+    assert found == case.marks, describe(findings)
+    assert_edits_work(project, case, findings)
+
+
+@pytest.mark.parametrize("rule", PAGES)
+def test_page_example_is_reported(project, rule):
+    case = page_case(rule, "Example")
+    findings = check(project, case)
+    assert rule in {finding["rule"] for finding in findings}, describe(findings)
+    assert_edits_work(project, case, findings)
+
+
+@pytest.mark.parametrize("rule", PAGES)
+def test_page_fix_is_not_reported(project, rule):
+    findings = check(project, page_case(rule, "Fix"))
+    left = [finding for finding in findings if finding["rule"] == rule or finding["severity"] != "note"]
+    assert not left, describe(left)
+
+
+@pytest.mark.parametrize("rule", PAGES)
+def test_page_has_the_common_shape(rule):
+    title, summary, _ = PAGES[rule].split("\n\n", 2)
+    assert title == f"# {rule}"
+    assert re.fullmatch(r".{1,74}\.", summary)
+    assert re.findall(r"^## (.+)$", PAGES[rule], flags=re.MULTILINE) == SECTIONS
+    assert len(code_blocks(rule, "Example")) == len(code_blocks(rule, "Fix")) == 1
+    assert max(map(len, PAGES[rule].splitlines())) <= 100
+
+
+def test_every_rule_has_a_page_and_a_case_file(project):
+    result = project.run("explain")
+    assert result.returncode == 0, result.stderr
+    rules = set(re.findall(r"^([a-z]+(?:-[a-z]+)+) ", result.stdout, flags=re.MULTILINE))
+    assert rules == set(PAGES) == {path.stem for path in CASE_FILES}
+
+
+@pytest.mark.parametrize("rule", PAGES)
+def test_rule_has_leaky_and_correct_cases(rule):
+    cases = [case for case in CASES if case.rule == rule]
+    assert {bool(case.marks) for case in cases} == {True, False}
+    assert len({case.name for case in cases}) == len(cases)
