@@ -68,6 +68,8 @@ enum class Trait : uint8_t {
   OnCpu,
   Dirty,
   NonDifferentiable,
+  Yielded,  // stands, in a loop, for what a generator computed for that pass
+  Auxiliary,  // an output of a Function whose gradient is ignored, such as indices
   Watched,  // returning it is an event
   // Modules
   Frozen,
@@ -82,6 +84,7 @@ enum class Trait : uint8_t {
   // Containers and keys
   Exact,  // all elements and their order are known
   Structure,
+  Generated,  // a generator's elements, which never coexist
   Bounded,
   Measured,  // its length is tested
   Counter,   // differs on every pass of a loop

@@ -39,7 +39,11 @@ bool can_retain(const Code& code) {
 Round round_of(const Code& code, const Knowledge& knowledge) {
   const ir::Function& function = *code.function;
   const bool is_cached = code.definition != nullptr && code.is_method() && function.parameters.size() <= 2;
-  if (function.kind == ir::FunctionKind::ClassBody || function.kind == ir::FunctionKind::Lambda ||
+  if (function.kind == ir::FunctionKind::ClassBody) {
+    const bool inherits = code.definition != nullptr && code.definition->operand_count > 0;
+    return inherits && code.bindings.size() > 1 ? Round::Nested : Round::Never;
+  }
+  if (function.kind == ir::FunctionKind::Lambda ||
       (!can_retain(code) && !is_cached)) {
     return Round::Never;
   }

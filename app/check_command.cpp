@@ -8,7 +8,6 @@
 
 #include "app/checker.h"
 #include "app/fix/fixer.h"
-#include "app/fix/patch.h"
 #include "app/output/formats.h"
 #include "app/output/terminal.h"
 
@@ -41,11 +40,17 @@ Applicability least_applicability(const CheckOptions& options) {
 }
 
 ExitStatus print_patch(const Report& report, const CheckOptions& options) {
+  const bool is_for_people = options.output.empty() && is_terminal();
   std::string patch;
   for (const FileChange& change : plan_changes(report, least_applicability(options))) {
-    patch += unified_diff(report.files.at(change.source).shown, *change.source, change.edits);
+    const FileInfo& file = report.files.at(change.source);
+    try {
+      patch += patch_of(change, file, is_for_people);
+    } catch (const FileError& error) {
+      warn(fmt::format("{} was left alone: {}", file.shown, error.what()));
+    }
   }
-  publish(options.output.empty() && is_terminal() ? printable_lines(patch) : patch, options);
+  publish(is_for_people ? printable_lines(patch) : patch, options);
   mention_gaps(report);
   return patch.empty() || options.exit_zero ? ExitStatus::Clean : ExitStatus::Findings;
 }

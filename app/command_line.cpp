@@ -53,7 +53,9 @@ ExitStatus run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? ExitStatus::Clean : ExitStatus::Failure;
+    if (error.get_exit_code() != 0) throw UsageError(std::string(error.what()) + "; see --help");
+    app.exit(error);
+    return ExitStatus::Clean;
   }
   if (check.parsed()) return run_check(options);
   if (!explain.parsed()) {

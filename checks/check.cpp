@@ -63,6 +63,8 @@ Draft Inspection::report(const Moment& moment, Severity severity, Impact impact)
 
 Draft Inspection::report(const Moment& moment, const Location& location, Severity severity, Impact impact) {
   if (location.source == nullptr || timeline.enclosing(moment.scope, ScopeKind::Setup)) return Draft(discarded_);
+  // With no top level in sight, how often the code runs is an assumption; a test runs it a few times.
+  if (!is_program()) severity = std::min(severity, run.entry.code->unit->role == Role::Test ? Severity::Note : Severity::Warning);
   Draft draft = findings_.add(location, severity, impact);
   draft.contributors(sources_around(timeline, moment.scope));
   return draft;
@@ -87,7 +89,12 @@ Severity Inspection::severity_of_collectable_cycle(ObjectId owner) const {
   const auto is_singleton = [&](ObjectId id) {
     return heap[id].kind == ObjectKind::Module || heap[id].kind == ObjectKind::Optimizer || heap[id].has(Trait::Parameter);
   };
-  return holds(owner, is_singleton) ? Severity::Note : Severity::Warning;
+  if (holds(owner, is_singleton)) return Severity::Note;
+  // What is made over and over holds the data that passes through, not buffers that it allocated.
+  const auto is_data = [&](ObjectId id) {
+    return has_graph(id) || (is_heavy(id) && heap[id].has(Trait::Computed) && heap.origin_with(id, Trait::Borrowed));
+  };
+  return find_own(owner, is_data) || is_made_by_a_model(owner) ? Severity::Warning : Severity::Note;
 }
 
 ObjectId Inspection::oldest_on(const Path& path, ObjectId start) const {

@@ -79,7 +79,7 @@ enum class Op : uint8_t {
 };
 
 enum class Literal : uint8_t { None, False, True, Integer, Text, Other };
-enum class Shape : uint8_t { List, Tuple, Set, Dict, Slice, Text };
+enum class Shape : uint8_t { List, Tuple, Set, Dict, Generator, Slice, Text };
 enum class Pick : uint8_t { FromStart, FromEnd, Rest };
 enum class Comparison : uint8_t { Is, IsNot, Equal, NotEqual, In, NotIn, Less, Greater };
 

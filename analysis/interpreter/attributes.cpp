@@ -106,13 +106,7 @@ void Interpreter::store_field(const Value& objects, Symbol name, const Value& va
     if (owner.may_be_tensor() && store_tensor_field(object, name, value)) continue;
     if (store_through_setter(object, name, value)) continue;
     write(object, EdgeKind::Field, {name}, value);
-    if (owner.kind != ObjectKind::Module) continue;
-    for (const ObjectId child : value) {
-      Object& member = heap_[child];
-      const bool is_registered = member.kind == ObjectKind::Module || member.has(Trait::Parameter) ||
-                                 (member.kind == ObjectKind::Unknown && !member.has(Trait::Computed));
-      if (is_registered && !member.origin && child != object) member.origin = object;
-    }
+    if (owner.kind == ObjectKind::Module) adopt_members(object, value);
   }
 }
 

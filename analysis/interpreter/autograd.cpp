@@ -4,6 +4,16 @@
 
 namespace torchleak {
 
+namespace {
+
+bool ignores_parameter(const ir::Function& function, size_t index) {
+  if (index >= function.parameters.size()) return false;
+  const ir::Register variable = function.parameters[index].binding.result;
+  return variable && std::ranges::count(function.operands, variable, &ir::Operand::value) == 0;
+}
+
+}  // namespace
+
 Value Interpreter::autograd_call(const LibraryCall& call) {
   const Effect effect = call.api.effect;
   if (effect <= Effect::Grad) return backward_call(call);
@@ -132,6 +142,7 @@ void Interpreter::backpropagate(const std::vector<ObjectId>& roots, BackwardPass
 }
 
 Value Interpreter::apply_function(ObjectId function_class, const Arguments& arguments) {
+  step_cost_ = 1;
   Application application{.context = make(ObjectKind::Context), .function_class = function_class, .moment = now(), .gradients = gradients_};
   const ObjectId inputs = tuple_of({});
   if (arguments.is_open) heap_[inputs].traits = {Trait::Borrowed};
@@ -161,7 +172,13 @@ Value Interpreter::attach_outputs(Application& application, const Value& results
     const Object& result = heap_[id];
     if (result.kind == ObjectKind::Tuple && depth > 0) {
       const ObjectId tuple = make(ObjectKind::Tuple, result.traits);
-      for (const Value& value : elements_of(id)) append(tuple, attach_outputs(application, value, depth - 1));
+      const Code* backward = code_behind(class_member(application.function_class, words::kBackward));
+      size_t parameter = 0;
+      for (const Value& value : elements_of(id)) {
+        const bool is_ignored = backward != nullptr && ignores_parameter(*backward->function, ++parameter);
+        if (is_ignored && value.only() && heap_[value.only()].may_be_tensor()) heap_[value.only()].traits.add(Trait::Auxiliary);
+        append(tuple, attach_outputs(application, value, depth - 1));
+      }
       application.returns_several = true;
       id = tuple;
     } else if (result.may_be_tensor() && !result.has(Trait::NonDifferentiable) && gradients_) {

@@ -5,6 +5,7 @@ namespace torchleak {
 
 Value Interpreter::call_library(const LibraryCall& call) {
   const Effect effect = call.api.effect;
+  if (is_between(effect, Effect::Backward, Effect::Gather) && !is_between(effect, Effect::NoGrad, Effect::SetGrad)) step_cost_ = 1;
   if (call.api.proves_receiver) {
     for (const ObjectId id : call.arguments.at(0, call.api.keyword)) learn_kind(id, call.api.receiver);
   }

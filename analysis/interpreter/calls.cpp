@@ -22,9 +22,13 @@ Arguments Interpreter::arguments_of(std::span<const ir::Operand> operands, Input
         if (key && !text_of(key).empty()) arguments.list.push_back({heap_[id].to, text_of(key)});
       }
     } else if (heap_[source].is_container()) {
+      const bool is_ordered = is_exact || (inputs[index].only() && heap_[source].has(Trait::Borrowed));
+      const size_t sure = arguments.positional_count() + (is_ordered ? elements_of(source).size() : 0);
+      if (!is_exact) arguments.sure_positions = std::min(arguments.sure_positions, sure);
       for (const Value& value : elements_of(source)) arguments.list.push_back({value});
     } else if (!std::exchange(lost_positions, true)) {
       arguments.list.push_back({element(inputs[index], 0)});
+      arguments.sure_positions = std::min(arguments.sure_positions, arguments.positional_count());
     }
   }
   return arguments;
@@ -83,7 +87,10 @@ Value Interpreter::call_object(ObjectId callee, const Arguments& arguments) {
   const bool is_layer = object.origin && heap_[object.origin].kind == ObjectKind::Module &&
                         any(arguments.at(0), &Object::is_tensor_like) &&
                         timeline_.enclosing(scope_, ScopeKind::Forward);
-  if (is_layer || has_hooks(callee)) learn_kind(callee, Receiver::Module);
+  // A callback that is given a module is not that module's model.
+  const bool runs_hooks = has_hooks(callee) && !timeline_.enclosing(scope_, ScopeKind::Hook) &&
+                          std::ranges::none_of(arguments.list, [&](const Argument& given) { return any_is(given.value, ObjectKind::Module); });
+  if (is_layer || runs_hooks) learn_kind(callee, Receiver::Module);
   if (object.kind == ObjectKind::Module) return call_module(callee, arguments);
   // It may yet prove to be a module, and then its result has a graph.
   const Value result = call_unknown({}, arguments);
@@ -150,6 +157,13 @@ Value Interpreter::call_unknown(const Value& involved, const Arguments& argument
   feed(involved);
   for (const Argument& argument : arguments.list) feed(argument.value);
   return result;
+}
+
+// The function inside any library wrappers; null if there is none.
+const Code* Interpreter::code_behind(const Value& callable) const {
+  ObjectId id = callable.first();
+  while (id && heap_[id].kind == ObjectKind::Wrapper) id = heap_.target(id, EdgeKind::Capture, {words::kFunction});
+  return id && heap_[id].kind == ObjectKind::Function ? heap_[id].code : nullptr;
 }
 
 // A decorator that cannot be followed is taken to leave the definition as it is.

@@ -11,6 +11,7 @@ ObjectId Interpreter::build(ir::Shape shape, std::span<const ir::Operand> operan
     if (std::ranges::any_of(inputs, counts)) heap_[text].traits.add(Trait::Counter);
     return text;
   }
+  if (shape == ir::Shape::Generator) return make(ObjectKind::List, {Trait::Generated});
   static constexpr std::array kKinds{ObjectKind::List, ObjectKind::Tuple, ObjectKind::Set, ObjectKind::Dict};
   const ObjectId container = make(kKinds[static_cast<size_t>(shape)]);
   // A list that starts empty is filled later, maybe where the run does not see it.
@@ -43,9 +44,11 @@ ObjectId Interpreter::tuple_of(std::initializer_list<Value> elements) {
 // The newest elements that the run saw being stored, oldest first.
 std::vector<EdgeId> Interpreter::element_edges(ObjectId container) {
   std::vector<EdgeId> edges;
+  size_t seen = 0;
   for (const EdgeId id : heap_.out_of(container)) {
-    if (heap_[id].kind == EdgeKind::Element && !heap_[id].is_assumed && is_present(id)) edges.push_back(id);
-    if (edges.size() == 2 * limits::kElements) break;
+    if (heap_[id].kind != EdgeKind::Element || heap_[id].is_assumed) continue;
+    if (is_present(id)) edges.push_back(id);
+    if (++seen == 2 * limits::kElements) break;
   }
   std::ranges::reverse(edges);
   return edges;
@@ -67,7 +70,8 @@ void Interpreter::append(ObjectId container, const Value& value) {
     holder.traits.remove(Trait::Exact);
     holder.traits.remove(Trait::Structure);
   }
-  link_all(container, EdgeKind::Element, value, {}, holder.kind != ObjectKind::Tuple);
+  link_all(container, EdgeKind::Element, value, {}, holder.kind != ObjectKind::Tuple && !holder.has(Trait::Generated));
+  if (holder.kind == ObjectKind::Module) adopt_members(container, value);
 }
 
 void Interpreter::extend(ObjectId container, const Value& source) {
@@ -181,6 +185,7 @@ void Interpreter::store_item(ObjectId container, const Value& key, const Value& 
   if (!key_object.is_plain() && holder.kind == ObjectKind::Dict && !holder.does(Effect::WeakContainer)) {
     write(container, EdgeKind::Key, {.key = slot_key}, slot_key, grows);
   }
+  if (holder.kind == ObjectKind::Module) adopt_members(container, value);
   if (!holder.does(Effect::WeakContainer)) write(container, EdgeKind::Element, {.key = slot_key}, value, grows);
 }
 

@@ -65,12 +65,17 @@ void Interpreter::run_passes(Scope loop, const std::function<bool()>& pass) {
   };
   loops_.push_back({.scope = id});
   const uint32_t steps_before = steps_;
+  const size_t backward_passes_before = run_.backward_passes.size();
   if (run_pass(false)) {
     const LoopState state = loops_.back();
+    if (state.has_one_known_element && run_.backward_passes.size() == backward_passes_before) timeline_[id].cadence = Cadence::Structure;
     const bool is_wanted =
         state.has_unvisited_elements || (state.needs_second_pass && timeline_[id].cadence != Cadence::Structure);
     const auto nested = static_cast<size_t>(std::ranges::count_if(loops_, &LoopState::is_second_pass));
-    if (is_wanted && nested <= limits::kNestedSecondPasses && total_steps_ < limits::kTotalSteps) {
+    // Second passes multiply when they nest. Those of loops that train or drive the entry come first.
+    const bool is_driver = timeline_[id].cadence > Cadence::Visible || run_.backward_passes.size() > backward_passes_before;
+    const bool is_affordable = total_steps_ < (is_driver ? limits::kTotalSteps : 3 * entry_steps_);
+    if (is_wanted && nested <= limits::kNestedSecondPasses && is_affordable) {
       // Both passes get the same allowance, so that they follow the same calls.
       const uint32_t steps_after_first = std::exchange(steps_, steps_before);
       run_pass(true);
@@ -89,8 +94,8 @@ void Interpreter::run_block(const ir::Block& block) {
   for (uint32_t index = block.first_instruction; index < block.end_instruction; ++index) {
     const ir::Instruction& instruction = function.instructions[index];
     if (frame.code == running_module_ && is_lazy_import(instruction)) continue;
-    ++steps_;
-    ++total_steps_;
+    steps_ += step_cost_;
+    total_steps_ += step_cost_;
     site_ = {frame.code, &instruction};
     inputs.clear();
     for (const ir::Operand& operand : function.operands_of(instruction)) {

@@ -12,14 +12,18 @@ IsolatedRun interpret_alone(const Code& code, const Knowledge& knowledge) {
 Run Interpreter::run_entry(const Entry& entry) {
   const Code& code = *entry.code;
   run_.entry = entry;
+  entry_function_ = &code;
   site_ = {.code = &code};
   gradients_ = entry.context.gradients;
   if (code.parent == nullptr) {
     running_module_ = &code;
+    step_cost_ = 1;
     entry_steps_ = limits::kProgramSteps;
     call_function(make_closure(code, {}), {});
+  } else if (code.function->kind == ir::FunctionKind::ClassBody) {
+    run_inherited_entry(code);
   } else if (code.is_method()) {
-    run_method_entry(code);
+    run_method_entry(code, class_of(*code.parent));
   } else {
     run_function_entry(code);
   }
@@ -28,9 +32,10 @@ Run Interpreter::run_entry(const Entry& entry) {
 }
 
 IsolatedRun Interpreter::run_alone(const Code& code) {
-  run_.entry.code = &code;
+  run_.entry.code = entry_function_ = &code;
   site_ = {.code = &code};
   entry_steps_ = limits::kSummarySteps;
+  step_cost_ = 1;
   const Value result = call_function(make_closure(code, {}), Arguments::unseen());
   run_.results.assign(result.begin(), result.end());
   return {finish(), entry_parameters_};
@@ -43,8 +48,21 @@ void Interpreter::run_function_entry(const Code& code) {
   drive(Cadence::Assumed, [&] { call_as_entry(code, callee, {}); });
 }
 
-void Interpreter::run_method_entry(const Code& code) {
-  const ObjectId type = class_of(*code.parent);
+// A base class's `forward` or `training_step` may be a template that this class fills in.
+void Interpreter::run_inherited_entry(const Code& body) {
+  const ObjectId type = class_of(body);
+  if (!heap_[type].has(Trait::ModuleClass)) return;
+  for (const Symbol name : {words::kTrainingStep, words::kForward}) {
+    const Code* inherited = code_behind(class_member(type, name));
+    if (inherited == nullptr) continue;
+    if (inherited->parent == &body || !inherited->is_method()) return;
+    entry_function_ = inherited;
+    run_method_entry(*inherited, type);
+    return;
+  }
+}
+
+void Interpreter::run_method_entry(const Code& code, ObjectId type) {
   const Symbol name = code.function->name;
   if (heap_[type].has(Trait::FunctionClass) && (name == words::kForward || name == words::kBackward || name == words::kSetupContext)) {
     run_autograd_entry(type);
@@ -59,6 +77,7 @@ void Interpreter::run_method_entry(const Code& code) {
   const bool needs_instance = !is_static && !any(members, [](const Object& member) { return member.does(Effect::ClassMethod); });
   const ObjectId instance = needs_instance ? set_up_instance(type) : ObjectId();
   run_.callback = callback_for(type, name);
+  if (run_.callback != nullptr) step_cost_ = 1;
   gradients_ &= run_.callback == nullptr || run_.callback->gradients;
   drive(run_.callback != nullptr ? Cadence::Framework : Cadence::Assumed, [&] {
     const bool is_forward = name == words::kForward && heap_[type].has(Trait::ModuleClass);
@@ -163,6 +182,7 @@ void Interpreter::run_leftovers() {
 }
 
 Run Interpreter::finish() {
+  if (getenv("STATS")) fprintf(stderr, "STAT %u %zu %zu %d %s\n", total_steps_, heap_.object_count(), heap_.edge_count(), knowledge_.summaries == nullptr ? 2 : run_.entry.code->parent == nullptr, std::string(run_.entry.code->full_name().text()).c_str()); //TMP
   run_.dependencies.remove_duplicates();
   return std::move(run_);
 }

@@ -22,7 +22,7 @@ size_t Arguments::positional_count() const {
 }
 
 Arguments Arguments::after(size_t position) const {
-  Arguments rest{.is_open = is_open};
+  Arguments rest{.is_open = is_open, .sure_positions = sure_positions - std::min(sure_positions, position + 1)};
   size_t seen = 0;
   for (const Argument& argument : list) {
     if (!argument.keyword.empty() || seen++ > position) rest.list.push_back(argument);
@@ -31,7 +31,7 @@ Arguments Arguments::after(size_t position) const {
 }
 
 Arguments Arguments::behind(const Value& first) const {
-  Arguments all{.is_open = is_open};
+  Arguments all{.is_open = is_open, .sure_positions = sure_positions + 1};
   all.list.reserve(list.size() + 1);
   all.list.push_back({.value = first});
   all.list.insert(all.list.end(), list.begin(), list.end());

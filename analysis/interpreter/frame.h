@@ -16,6 +16,8 @@ struct Arguments {
   std::vector<Argument> list;
   // There may be more, of which nothing is known.
   bool is_open = false;
+  // Positional arguments from this one on were spread from a list whose order is not known.
+  size_t sure_positions = SIZE_MAX / 2;
 
   static Arguments of(std::initializer_list<Value> values);
   static Arguments unseen() { return {.is_open = true}; }

@@ -28,7 +28,7 @@ uint32_t Interpreter::step_allowance(ObjectId function) const {
   if (frame_ == nullptr) return left;
   // Leave something for the calls that follow. Building a model matters less than running it.
   const uint32_t share = body.name == words::kInit ? std::min(left / 2, limits::kConstructorSteps) : left / 4 * 3;
-  return body.instructions.size() / 2 <= share ? share : 0;
+  return body.instructions.size() * step_cost_ / 2 <= share ? share : 0;
 }
 
 Value Interpreter::call_function(ObjectId function, const Arguments& arguments) {
@@ -78,7 +78,7 @@ std::unique_ptr<Frame> Interpreter::new_frame(ObjectId function, uint32_t allowa
   frame->pending.resize(body.blocks.size());
   frame->scopes.resize(body.regions.size());
   frame->scopes[0] = scope_;
-  if (body.is_generator) frame->yielded = make(ObjectKind::List);
+  if (body.is_generator) frame->yielded = make(ObjectKind::List, {Trait::Generated});
   open_cells(*frame);
   run_.dependencies.units.push_back(frame->code->unit);
   return frame;
@@ -92,11 +92,15 @@ std::vector<Value> Interpreter::match_parameters(ObjectId function, const Argume
   size_t next = 0;
   for (const ir::Parameter& parameter : parameters) {
     if (parameter.kind == ParameterKind::Positional) {
-      values.push_back(arguments.at(next++, parameter.name));
+      const bool is_sure = next < arguments.sure_positions;
+      if (!is_sure && !arguments.at(next).empty()) call_unknown(arguments.at(next), {});
+      values.push_back(is_sure ? arguments.at(next, parameter.name) : arguments.named(parameter.name));
+      ++next;
     } else if (parameter.kind == ParameterKind::KeywordOnly) {
       values.push_back(arguments.named(parameter.name));
     } else if (parameter.kind == ParameterKind::ExtraPositional) {
       const ObjectId rest = make(ObjectKind::Tuple, extras);
+      if (arguments.sure_positions < arguments.positional_count()) heap_[rest].traits = {};
       for (; next < arguments.positional_count(); ++next) append(rest, arguments.at(next));
       values.emplace_back(rest);
     } else {
@@ -109,14 +113,16 @@ std::vector<Value> Interpreter::match_parameters(ObjectId function, const Argume
     }
     if (!values.back().empty() || !parameter.has_default) continue;
     values.back() = read(function, EdgeKind::Capture, {parameter.name});
-    if (arguments.is_open) values.back().add(make(ObjectKind::Unknown, {Trait::Borrowed}));
+    // Frameworks leave options at their defaults; other callers may not.
+    const bool is_callback = heap_[function].code == entry_function_ && run_.callback != nullptr;
+    if (arguments.is_open && !is_callback) values.back().add(make(ObjectKind::Unknown, {Trait::Borrowed}));
   }
   return values;
 }
 
 void Interpreter::bind_parameters(std::vector<Value> values) {
   const Code& code = *frame_->code;
-  const bool is_entry = &code == run_.entry.code && !timeline_.enclosing(scope_, ScopeKind::Setup);
+  const bool is_entry = &code == entry_function_ && !timeline_.enclosing(scope_, ScopeKind::Setup);
   const size_t attached = is_entry && run_.callback != nullptr ? run_.callback->attached_arguments : 0;
   for (size_t index = 0; index < values.size(); ++index) {
     const ir::Parameter& parameter = code.function->parameters[index];

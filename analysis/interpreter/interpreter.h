@@ -24,6 +24,8 @@ inline constexpr uint32_t kConstructorSteps = 2'000;
 inline constexpr uint32_t kSummarySteps = 400;
 // The limits above count a loop's body once; this one counts everything.
 inline constexpr uint32_t kTotalSteps = 150'000;
+// Until a run meets a model, a hook or a backward pass, each instruction counts this many times.
+inline constexpr uint32_t kCostAwayFromTorch = 6;
 inline constexpr size_t kCallDepth = 20;
 inline constexpr size_t kNestedSecondPasses = 3;
 inline constexpr size_t kLookUpDepth = 40;
@@ -75,11 +77,14 @@ class Interpreter {
     // A second pass could show something that the first does not.
     bool needs_second_pass = false;
     bool has_unvisited_elements = false;
+    // As in a list of callbacks. A second pass would have to invent another.
+    bool has_one_known_element = false;
   };
 
   // entries.cpp
   void run_function_entry(const Code& code);
-  void run_method_entry(const Code& code);
+  void run_inherited_entry(const Code& body);
+  void run_method_entry(const Code& code, ObjectId type);
   void run_autograd_entry(ObjectId function_class);
   void run_constructor_entry(ObjectId type);
   ObjectId set_up_instance(ObjectId type);
@@ -103,6 +108,8 @@ class Interpreter {
   EdgeId link(ObjectId from, EdgeKind kind, ObjectId to, Slot slot = {}, bool grows = false);
   void link_all(ObjectId from, EdgeKind kind, const Value& to, Slot slot = {}, bool grows = false);
   ObjectId assume(ObjectId owner, EdgeKind kind, Slot slot, ObjectKind made = ObjectKind::Unknown);
+  template <typename Visit>
+  void for_each_present(ObjectId from, EdgeKind kind, Slot slot, Visit visit);
   Value read(ObjectId from, EdgeKind kind, Slot slot);
   void write(ObjectId from, EdgeKind kind, Slot slot, const Value& value, bool grows = false);
   void drop(EdgeId edge) { heap_.drop(edge, now(), timeline_); }
@@ -198,6 +205,7 @@ class Interpreter {
   Value call_object(ObjectId callee, const Arguments& arguments);
   Value call_wrapper(ObjectId wrapper, const Arguments& arguments);
   Value call_unknown(const Value& involved, const Arguments& arguments);
+  const Code* code_behind(const Value& callable) const;
   Value decorate(const Value& decorators, const Value& definition);
 
   // functions.cpp
@@ -237,6 +245,9 @@ class Interpreter {
   Value element(ObjectId iterable, uint8_t turn);
   Value iterator_element(ObjectId iterator, uint8_t turn);
   std::pair<Value, Value> entry_of(ObjectId container, uint8_t turn);
+  ObjectId generator_behind(ObjectId iterable) const;
+  Value replay_generator(ObjectId generator, const Value& elements);
+  Value yielded_now(const Value& elements, int depth);
   void describe_loop(ObjectId iterable, LoopState& loop, int depth);
 
   // tensors.cpp
@@ -259,6 +270,7 @@ class Interpreter {
   Value module_call(const LibraryCall& call);
   Value module_method(const LibraryCall& call, ObjectId module);
   ObjectId construct_module(const LibraryCall& call);
+  void adopt_members(ObjectId module, const Value& members);
   Value call_module(ObjectId module, const Arguments& arguments);
   Value call_hooked_members(ObjectId module, const Arguments& arguments);
   ObjectId opaque_output(ObjectId module, const Arguments& arguments);
@@ -318,11 +330,14 @@ class Interpreter {
   // The next generator to be called is a context manager.
   bool wants_manager_ = false;
   bool in_hooked_member_ = false;
+  // The function that unseen callers call: the entry, or a method that the entry's class inherits.
+  const Code* entry_function_ = nullptr;
   // The top level being run for real; other modules' names are evaluated on demand.
   const Code* running_module_ = nullptr;
 
   // How much it has spent.
   uint32_t entry_steps_ = limits::kFunctionSteps;
+  uint32_t step_cost_ = limits::kCostAwayFromTorch;
   uint32_t steps_ = 0;
   uint32_t total_steps_ = 0;
   uint32_t cut_calls_ = 0;

@@ -12,13 +12,49 @@ constexpr int kMaxIteratorNesting = 4;
 Value Interpreter::next(const Value& iterables) {
   if (loops_.empty()) return unknown();
   const uint8_t turn = loops_.back().is_second_pass ? 1 : 0;
-  const Value value = element(iterables, turn);
+  Value value = element(iterables, turn);
+  if (const ObjectId generator = generator_behind(iterables.only())) value = replay_generator(generator, value);
   if (turn == 1) return value;
   for (const ObjectId iterable : iterables) describe_loop(iterable, loops_.back(), 0);
   if (any(value, [](const Object& object) { return object.kind == ObjectKind::Module || object.has(Trait::Parameter); })) {
     timeline_[loops_.back().scope].cadence = Cadence::Structure;
   }
   return value;
+}
+
+ObjectId Interpreter::generator_behind(ObjectId iterable) const {
+  if (iterable && heap_[iterable].does(Effect::Enumerate)) iterable = heap_.target(iterable, EdgeKind::Capture, {.key = constants_[static_cast<size_t>(ir::Literal::Integer)].at(words::kZero)});
+  return iterable && heap_[iterable].has(Trait::Generated) ? iterable : ObjectId();
+}
+
+// A generator has already run, but really its work happens in each pass of the loop that consumes it.
+Value Interpreter::replay_generator(ObjectId generator, const Value& elements) {
+  const EdgeId last = heap_[generator].last_out;
+  if (!last) return elements;
+  const auto is_its_work = [&](const Event& event) {
+    return event.kind == EventKind::ModuleCall && event.moment.time > heap_[generator].born.time && event.moment.time < heap_[last].added.time;
+  };
+  const auto work = std::ranges::find_if(run_.events, is_its_work);
+  if (work == run_.events.end()) return elements;
+  record(EventKind::ModuleCall, work->subject, work->other);
+  return yielded_now(elements, 2);
+}
+
+Value Interpreter::yielded_now(const Value& elements, int depth) {
+  Value fresh;
+  for (ObjectId id : elements) {
+    if (heap_[id].is_tensor_like()) {
+      const Setting keeps_its_graph(gradients_, true);
+      id = alias(id, true);
+      heap_[id].traits.add(Trait::Yielded);
+    } else if (heap_[id].kind == ObjectKind::Tuple && depth > 0) {
+      const std::vector<Value> parts = elements_of(id);
+      id = tuple_of({});
+      for (const Value& part : parts) append(id, yielded_now(part, depth - 1));
+    }
+    fresh.add(id);
+  }
+  return fresh;
 }
 
 void Interpreter::describe_loop(ObjectId iterable, LoopState& loop, int depth) {
@@ -31,6 +67,7 @@ void Interpreter::describe_loop(ObjectId iterable, LoopState& loop, int depth) {
   if (object.kind != ObjectKind::Iterator) {
     const std::vector<Value> elements = elements_of(iterable);
     const auto matters = [&](const Value& value) { return !any(value, &Object::is_plain); };
+    loop.has_one_known_element |= elements.size() == 1 && any(elements.front(), [](const Object& one) { return one.is_callable() || one.is_instance(); });
     loop.has_unvisited_elements |= elements.size() > 1 && std::ranges::any_of(elements, matters);
     return;
   }

@@ -103,13 +103,21 @@ ObjectId Interpreter::construct_module(const LibraryCall& call) {
       append(module, argument.value);
     }
   }
-  for (const EdgeId id : element_edges(module)) {
-    if (!heap_[heap_[id].to].origin && !heap_[heap_[id].to].is_plain()) heap_[heap_[id].to].origin = module;
-  }
   return module;
 }
 
+// Freezing a module, or putting it in evaluation mode, reaches its members through their origin.
+void Interpreter::adopt_members(ObjectId module, const Value& members) {
+  for (const ObjectId id : members) {
+    Object& member = heap_[id];
+    const bool is_registered = member.kind == ObjectKind::Module || member.has(Trait::Parameter) ||
+                               (member.kind == ObjectKind::Unknown && !member.has(Trait::Computed));
+    if (is_registered && !member.origin && id != module) member.origin = module;
+  }
+}
+
 Value Interpreter::call_module(ObjectId module, const Arguments& arguments) {
+  step_cost_ = 1;
   const size_t event = run_.events.size();
   record(EventKind::ModuleCall, module, heap_.origin_with(module, Trait::InEval));
   const Setting in_scope(scope_, open_scope({.kind = ScopeKind::Forward, .subject = module}));
@@ -168,7 +176,11 @@ ObjectId Interpreter::opaque_output(ObjectId module, const Arguments& arguments)
   traits.add(Trait::SavesInputs);
   if (layer.has(Trait::Stateless) && arguments.positional_count() > 1) traits.add(Trait::Small);
   if (layer.api == nullptr || layer.does(Effect::Model)) traits.add(Trait::MaybeTuple);
-  if (gradients_ && !layer.has(Trait::Stateless)) link(output, EdgeKind::Derives, module);
+  bool has_weights = !layer.has(Trait::Stateless);
+  for (ScopeId scope = scope_; (scope = timeline_.enclosing(scope, ScopeKind::Forward)); scope = timeline_[scope].parent) {
+    has_weights &= !heap_.origin_with(timeline_[scope].subject, Trait::Frozen);
+  }
+  if (gradients_ && has_weights) link(output, EdgeKind::Derives, module);
   return output;
 }
 

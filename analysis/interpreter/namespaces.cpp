@@ -131,7 +131,7 @@ Value Interpreter::declared_member(ObjectId owner, Symbol name) {
   }
   if (!is_final) return value;
   // Flags and placeholders exist to be changed from elsewhere.
-  if (any(value, [](const Object& object) { return object.literal <= ir::Literal::True; })) {
+  if (!value.empty() && !any(value, [](const Object& object) { return object.literal > ir::Literal::True; })) {
     value.add(assume(owner, EdgeKind::Field, {name}));
   }
   for (const ObjectId id : value) {

@@ -88,20 +88,26 @@ ObjectId Interpreter::assume(ObjectId owner, EdgeKind kind, Slot slot, ObjectKin
   return id;
 }
 
-Value Interpreter::read(ObjectId from, EdgeKind kind, Slot slot) {
-  Value value;
+// Conditional stores to one slot pile up; the older ones add cost and no insight.
+template <typename Visit>
+void Interpreter::for_each_present(ObjectId from, EdgeKind kind, Slot slot, Visit visit) {
+  size_t seen = 0;
   for (const EdgeId id : heap_.out_of(from)) {
     const Edge& edge = heap_[id];
-    if (edge.slot == slot && edge.kind == kind && is_present(id)) value.add(edge.to);
+    if (edge.slot != slot || edge.kind != kind) continue;
+    if (is_present(id)) visit(id);
+    if (++seen == 2 * Value::kCapacity) break;
   }
+}
+
+Value Interpreter::read(ObjectId from, EdgeKind kind, Slot slot) {
+  Value value;
+  for_each_present(from, kind, slot, [&](EdgeId id) { value.add(heap_[id].to); });
   return prefer_detached(value);
 }
 
 void Interpreter::write(ObjectId from, EdgeKind kind, Slot slot, const Value& value, bool grows) {
-  for (const EdgeId id : heap_.out_of(from)) {
-    const Edge& edge = heap_[id];
-    if (edge.slot == slot && edge.kind == kind && is_present(id)) drop(id);
-  }
+  for_each_present(from, kind, slot, [&](EdgeId id) { drop(id); });
   link_all(from, kind, value, slot, grows);
 }
 

@@ -80,7 +80,7 @@ Value Interpreter::index_tensor(ObjectId tensor, const Value& key) {
   const Object& input = heap_[tensor];
   const ObjectId index = key.empty() ? plain() : key.first();
   if (input.has(Trait::HasIndices) && index != position(0) && heap_[index].literal == ir::Literal::Integer) {
-    return make(ObjectKind::Tensor, {Trait::Small});
+    return make(ObjectKind::Tensor, {Trait::Small, Trait::NonDifferentiable});
   }
   bool selects = false;
   bool copies = false;
@@ -148,6 +148,9 @@ ObjectId Interpreter::create_tensor(const LibraryCall& call) {
   }
   const bool is_empty_list = size && heap_[size].kind == ObjectKind::List && !heap_[size].last_out;
   if (size == position(0) || is_empty_list || arguments.positional_count() == 0) traits.add({Trait::Empty, Trait::Small});
+  // `torch.zeros(1)`, `torch.tensor(0.0)`
+  const bool is_scalar = size == position(1) || size == plain();
+  if (is_scalar && arguments.positional_count() == (call.is_method ? 2U : 1U) && !arguments.is_open && (size == position(1) || call.name == words::kFromData)) traits.add(Trait::Small);
   if (truth(arguments.named(words::kRequiresGrad)) == true) traits.add(Trait::RequiresGrad);
   return tensor;
 }
@@ -158,7 +161,7 @@ Value Interpreter::tensor_call(const LibraryCall& call) {
   const Value out = call.arguments.named(words::kOut);
   if (!out.empty() && out.only() != none()) return out;
   if (effect == Effect::Create) return create_tensor(call);
-  if (effect == Effect::Discrete) return make(ObjectKind::Tensor, {Trait::Small});
+  if (effect == Effect::Discrete) return make(ObjectKind::Tensor, {Trait::Small, Trait::NonDifferentiable});
   if (effect == Effect::Parameter && !call.is_method) {
     const bool is_frozen = truth(call.arguments.at(1, words::kRequiresGrad)) == false;
     return make(ObjectKind::Tensor, is_frozen ? Traits{Trait::Parameter, Trait::Frozen} : Traits{Trait::Parameter});
@@ -194,7 +197,9 @@ Value Interpreter::tensor_method(const LibraryCall& call, ObjectId tensor) {
   }
   if (!input.may_be_tensor()) return call_unknown(tensor, {});
   switch (effect) {
-    case Effect::View: return alias(tensor, true);
+    case Effect::View:
+      // It returns the tensor itself if it can, and weights are contiguous.
+      return call.name == words::kContiguous && !input.has(Trait::Computed) ? tensor : alias(tensor, true);
     case Effect::Part: {
       const ObjectId part = alias(tensor, true);
       heap_[part].traits.add(Trait::Sliced);

@@ -67,15 +67,21 @@ class Evidence {
 
   // retention.cpp
   // The shortest path of references that are never dropped. Globals and classes end the search.
-  std::optional<Path> find_path(ObjectId from, const ObjectTest& is_goal) const;
+  std::optional<Path> find_path(ObjectId from, const ObjectTest& is_goal, const ObjectTest& may_pass = {}) const;
+  // The same, through containers and closures only: what `from` holds itself, not through other objects.
+  std::optional<Path> find_own(ObjectId from, const ObjectTest& is_goal) const;
   bool holds(ObjectId from, const ObjectTest& is_goal) const { return find_path(from, is_goal).has_value(); }
   // A tensor of some size, a model, or a copy of one.
   bool is_bulky(ObjectId object) const;
+  // Bulky, and not just some tensor on the host, which is as likely an index table as data.
+  bool is_heavy(ObjectId object) const;
   bool is_born_in(ObjectId object, ScopeId scope) const { return timeline.is_inside(heap[object].born.scope, scope); }
   // Something older than `scope`, or unknown code, still has it when `scope` ends.
   bool outlives(ObjectId object, ScopeId scope) const;
   // It is stored, returned or passed on, so unseen code can use it.
   bool is_handed_on(ObjectId object) const;
+  // The same, even if a later call replaces it: unseen code may run in between.
+  bool was_handed_on(ObjectId object) const;
   // The field or global that a container is, or is inside.
   EdgeId named_holder(ObjectId object) const;
   // The object whose storage a view shares.
@@ -89,8 +95,12 @@ class Evidence {
   ScopeId repetition_of(ScopeId scope) const;
   // Whether new objects like this one keep being made, and by what.
   std::optional<Cadence> cadence_of(ObjectId object) const;
+  // A public method of a module makes it and returns it, as a prediction.
+  bool is_made_by_a_model(ObjectId object) const;
   bool is_visible(ScopeId loop) const { return loop && timeline[loop].cadence == Cadence::Visible; }
   bool trains(ScopeId scope) const;
+  // It goes over layers, time steps or tiles, within one use of a model.
+  bool is_inside_a_model(ScopeId loop) const;
   // Both passes run one model, from outside any `forward`.
   bool reruns_a_model(ScopeId loop) const;
   // Its passes are steps of a job, as opposed to steps of building or running a model once.
@@ -114,7 +124,7 @@ class Evidence {
   const std::vector<Growth>& growths() const;
   // Code that the loop does not visibly run may empty or replace the holder.
   bool may_be_drained(const Growth& growth) const;
-  bool is_reset_elsewhere(EdgeId field, ScopeId outside) const;
+  bool is_reset_elsewhere(EdgeId field, const Code* storing) const;
   // The project calls `cache_clear` on a function of that name.
   bool clears_cache(ObjectId cache) const;
   // The stored values, both passes' alike, were made by a hook.

@@ -99,11 +99,14 @@ std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
     } else if (backward.reaches(kept.tensor)) {
       // Without `retain_graph`, going through the same graph on every step would raise.
       const bool is_next_step = timeline.is_inside(backward.moment.scope, growth.loop);
-      if (!is_next_step || !backward.retains_graph) return kept;
+      if (!is_next_step || !backward.retains_graph || backward.creates_graph) return kept;
       is_retained_by_next_step = true;
     }
   }
   const bool is_spent = kept.backward != nullptr && !kept.backward->may_retain_graph && !kept.backward->retains_graph;
+  // `create_graph` announces a later backward. Only a local total can be seen not to take part in it.
+  const bool is_local = heap[heap[growth.first].from].kind == ObjectKind::Frame || (heap[heap[growth.first].from].is_container() && !named_holder(heap[growth.first].from) && !growth.is_chain);
+  if (kept.backward != nullptr && kept.backward->creates_graph && !is_local) return kept;
   const bool is_own_state = !is_visible(growth.loop);
   const bool is_for_evaluation = kept.backward == nullptr && evaluates(growth.loop) && !trains(growth.loop);
   const bool is_for_show = is_program() && kept.backward != nullptr && !kept.backward->creates_graph;
@@ -113,8 +116,17 @@ std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
     kept.fate = fate_after_backward(kept.tensor, *kept.backward, pass);
     return kept;
   }
-  const auto saves = [&](ObjectId id) { return is_born_in(id, pass) && (heap[id].has(Trait::SavesInputs) || heap[id].has(Trait::Attached) || heap[id].has(Trait::MaybeTuple) || !heap[id].has(Trait::Computed)); };
-  kept.fate = std::ranges::any_of(graph.objects(), saves) ? GraphFate::Activations : GraphFate::Nodes;
+  // Without a source of its own, each pass only hangs a node on one graph that exists anyway.
+  for (const ObjectId id : graph.objects()) {
+    if (!is_born_in(id, pass)) continue;
+    if (heap[id].traits.has_any({Trait::Attached, Trait::RequiresGrad, Trait::Yielded})) kept.fate = GraphFate::Activations;
+    for (const EdgeId edge : heap.out_of(id)) {
+      const Object& input = heap[heap[edge].to];
+      if (!is_graph_edge(heap[edge]) || !requiring_grad().has(heap[edge].to)) continue;
+      if (input.kind == ObjectKind::Module) kept.fate = GraphFate::Activations;
+      if (input.has(Trait::Parameter)) kept.fate = std::max(kept.fate, heap[id].has(Trait::SavesInputs) ? GraphFate::Activations : GraphFate::Nodes);
+    }
+  }
   return kept;
 }
 

@@ -43,6 +43,22 @@ class GrowthFinder {
     return dropped == nullptr || dropped->time > timeline_[scope].end;
   }
 
+  // The second pass may have found a new container under the same name.
+  bool may_be_replaced(const Edge& store, ScopeId loop) const {
+    for (const EdgeId id : heap_.into(store.from)) {
+      const Edge& name = heap_[id];
+      const bool is_alias = heap_[name.from].kind == ObjectKind::Frame && evidence_.is_born_in(name.from, loop);
+      const Moment* dropped = heap_.first_drop(id);
+      if (name.kind > EdgeKind::Element || is_alias || dropped == nullptr || name.added.time > store.added.time) continue;
+      if (dropped->time < store.added.time || dropped->time > timeline_[loop].end) continue;
+      // Binding the name to the same container again, as `+=` does, replaces nothing.
+      bool is_rebound = false;
+      for (const EdgeId other : heap_.into(store.from)) is_rebound |= other > id && heap_[other].from == name.from && heap_[other].slot == name.slot && heap_[other].added.site == dropped->site;
+      if (!is_rebound) return true;
+    }
+    return false;
+  }
+
   bool is_known(EdgeId first, ScopeId loop) const {
     const Edge& edge = heap_[first];
     const auto is_alike = [&](const Growth& growth) { return growth.loop == loop && heap_[growth.first].added.site == edge.added.site; };
@@ -58,7 +74,7 @@ class GrowthFinder {
       const Edge& earlier = heap_[first];
       if (earlier.added.site != later.added.site || earlier.kind != later.kind) continue;
       if (++compared > kMaxStoresCompared) return;
-      if (!is_in_first_pass(earlier, loop) || !lasts_through(first, loop) || heap_[earlier.to].is_plain() || is_known(first, loop)) continue;
+      if (!is_in_first_pass(earlier, loop) || !lasts_through(first, loop) || heap_[earlier.to].is_plain() || is_known(first, loop) || may_be_replaced(earlier, loop)) continue;
       growths_.push_back({.first = first, .second = second, .loop = loop, .kept = earlier.to});
     }
   }
@@ -80,7 +96,7 @@ class GrowthFinder {
       if (!lasts_through(first, timeline_.pass_of(earlier.added.scope, loop)) || is_known(first, loop)) continue;
       for (const ObjectId old : tensors_in(earlier.to)) {
         if (!evidence_.is_born_in(old, loop) || !evidence_.has_graph(old)) continue;
-        const auto continues = [&](ObjectId fresh) { return fresh != old && evidence_.graph_reaches(fresh, old); };
+        const auto continues = [&](ObjectId fresh) { return evidence_.storage_of(fresh) != evidence_.storage_of(old) && heap_[fresh].origin != old && evidence_.graph_reaches(fresh, old); };
         if (std::ranges::none_of(tensors_in(later.to), continues)) continue;
         growths_.push_back({.first = first, .second = second, .loop = loop, .is_chain = true, .kept = old});
         return;
@@ -113,15 +129,15 @@ const std::vector<Growth>& Evidence::growths() const {
   return *growths_;
 }
 
-bool Evidence::is_reset_elsewhere(EdgeId field, ScopeId outside) const {
+bool Evidence::is_reset_elsewhere(EdgeId field, const Code* storing) const {
   const Edge& edge = heap[field];
   const Object& owner = heap[edge.from];
   names_consulted_.push_back(edge.slot.name);
   const auto lineage = run.lineages.find(owner.kind == ObjectKind::Class ? edge.from : owner.type);
   return std::ranges::any_of(names_.resets_of(edge.slot.name), [&](const NameIndex::Reset& reset) {
     if (reset.is_on_self && lineage != run.lineages.end() && !is_related(*reset.code->parent, lineage->second, heap)) return false;
-    // What a function that ran in the loop does is already in the heap, unless it was on another path.
-    return std::ranges::none_of(run.visits, [&](const Visit& visit) { return visit.code == reset.code && timeline.is_inside(visit.scope, outside); });
+    // What the storing function itself does is already in the heap.
+    return reset.code != storing;
   });
 }
 
@@ -137,7 +153,7 @@ bool Evidence::may_be_drained(const Growth& growth) const {
   const EdgeId field = store.kind == EdgeKind::Field ? growth.first : named_holder(store.from);
   if (!field) return !is_visible(growth.loop) && heap[store.from].kind != ObjectKind::Registry && is_handed_on(store.from) && (heap[store.from].traits.has_any({Trait::Assumed, Trait::Borrowed}) || std::ranges::count(run.results, store.from) > 0);
   const bool is_open_to_others = !is_visible(growth.loop) || is_passed_on(heap[field].from);
-  return is_open_to_others && is_reset_elsewhere(field, growth.loop);
+  return is_open_to_others && is_reset_elsewhere(field, store.added.site.code);
 }
 
 bool Evidence::clears_cache(ObjectId cache) const {

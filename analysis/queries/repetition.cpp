@@ -1,5 +1,6 @@
 // What repeats, and whether its passes are the steps of a job.
 #include "analysis/queries/evidence.h"
+#include "analysis/words.h"
 
 namespace torchleak {
 
@@ -22,13 +23,28 @@ std::optional<Cadence> Evidence::cadence_of(ObjectId object) const {
   return std::nullopt;
 }
 
+bool Evidence::is_made_by_a_model(ObjectId object) const {
+  return std::ranges::count(run.results, object) > 0 && std::ranges::any_of(run.visits, [&](const Visit& visit) {
+           return visit.code == run.entry.code && visit.code->is_method() && visit.receiver && visit.receiver != object &&
+                  heap[visit.receiver].kind == ObjectKind::Module && is_born_in(object, visit.scope);
+         });
+}
+
 bool Evidence::trains(ScopeId scope) const {
   const auto is_here = [&](const BackwardPass& pass) { return !pass.is_assumed && timeline.is_inside(pass.moment.scope, scope); };
   return std::ranges::any_of(run.backward_passes, is_here) || first_event(EventKind::OptimizerStep, scope) != nullptr;
 }
 
+bool Evidence::is_inside_a_model(ScopeId loop) const {
+  if (timeline.enclosing(loop, ScopeKind::Forward)) return true;
+  const ScopeId call = timeline.enclosing(loop, ScopeKind::Call);
+  const auto visit = std::ranges::find(run.visits, call, &Visit::scope);
+  return visit != run.visits.end() && visit->code->is_method() && visit->receiver &&
+         heap[visit->receiver].kind == ObjectKind::Module && !trains(loop);
+}
+
 bool Evidence::reruns_a_model(ScopeId loop) const {
-  if (timeline.enclosing(loop, ScopeKind::Forward)) return false;
+  if (is_inside_a_model(loop)) return false;
   std::vector<ObjectId> first_pass;
   for (const Event& event : run.events) {
     if (event.moment.time < timeline[loop].begin || event.kind != EventKind::ModuleCall) continue;
@@ -48,7 +64,9 @@ bool Evidence::reruns_a_model(ScopeId loop) const {
 bool Evidence::is_step_loop(ScopeId loop) const {
   const Cadence cadence = timeline[loop].cadence;
   if (cadence == Cadence::Framework) return true;
-  if (cadence == Cadence::Structure || timeline.enclosing(loop, ScopeKind::Forward)) return false;
+  if (cadence == Cadence::Structure || is_inside_a_model(loop)) return false;
+  // Constructors run models and optimizers too, to set them up.
+  if (cadence == Cadence::Assumed && run.entry.code->function->name == words::kInit) return false;
   return trains(loop) || reruns_a_model(loop) ||
          (timeline[loop].is_over_steps && is_program() && first_event(EventKind::ModuleCall, loop) != nullptr);
 }

@@ -16,7 +16,7 @@ bool is_shared(const Object& object) {
 
 }  // namespace
 
-std::optional<Path> Evidence::find_path(ObjectId from, const ObjectTest& is_goal) const {
+std::optional<Path> Evidence::find_path(ObjectId from, const ObjectTest& is_goal, const ObjectTest& may_pass) const {
   struct Step {
     ObjectId object;
     EdgeId edge;
@@ -39,6 +39,7 @@ std::optional<Path> Evidence::find_path(ObjectId from, const ObjectTest& is_goal
       return path;
     }
     if (step.length == kMaxPathLength || is_shared(heap[step.object])) continue;
+    if (index > 0 && may_pass && !may_pass(step.object)) continue;
     for (const EdgeId id : heap.out_of(step.object)) {
       const Edge& edge = heap[id];
       if (steps.size() == kMaxObjectsSearched) break;
@@ -48,6 +49,15 @@ std::optional<Path> Evidence::find_path(ObjectId from, const ObjectTest& is_goal
     }
   }
   return std::nullopt;
+}
+
+std::optional<Path> Evidence::find_own(ObjectId from, const ObjectTest& is_goal) const {
+  return find_path(from, is_goal, [&](ObjectId id) { return !heap[id].is_instance() && heap[id].kind != ObjectKind::Unknown; });
+}
+
+bool Evidence::is_heavy(ObjectId object) const {
+  const Object& held = heap[object];
+  return is_bulky(object) && (!held.has(Trait::OnCpu) || held.has(Trait::WeightCopy) || has_graph(object));
 }
 
 bool Evidence::is_bulky(ObjectId object) const {
@@ -80,6 +90,13 @@ bool Evidence::is_handed_on(ObjectId object) const {
     if (edge.is_reference() && holder != ObjectKind::Frame && !edge.last_drop) return true;
   }
   return std::ranges::count(run.results, object) > 0;
+}
+
+bool Evidence::was_handed_on(ObjectId object) const {
+  for (const EdgeId id : heap.into(object)) {
+    if (heap[id].is_reference() && heap[heap[id].from].kind != ObjectKind::Frame) return true;
+  }
+  return is_handed_on(object);
 }
 
 EdgeId Evidence::named_holder(ObjectId object) const {

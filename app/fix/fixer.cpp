@@ -37,12 +37,31 @@ std::vector<FileChange> plan_changes(const Report& report, Applicability least) 
   return changes;
 }
 
-void write_change(const FileChange& change, const FileInfo& file) {
+std::string fixed_text(const FileChange& change) {
   const Source& before = *change.source;
   const Source after(before.path(), edited_text(before, {0, static_cast<uint32_t>(before.text().size())}, change.edits));
   if (!python::lower(before).diagnostics.empty()) throw FileError("it has a syntax error");
   if (!python::lower(after).diagnostics.empty()) throw FileError("the fix would not parse; please report this");
-  replace_file(file.absolute, encode(before.text(), file.encoding), encode(after.text(), file.encoding));
+  return after.text();
+}
+
+void write_change(const FileChange& change, const FileInfo& file) {
+  replace_file(file.absolute, encode(change.source->text(), file.encoding), encode(fixed_text(change), file.encoding));
+}
+
+std::string patch_of(const FileChange& change, const FileInfo& file, bool is_for_people) {
+  fixed_text(change);
+  const std::string header = "--- a/" + file.shown + "\n+++ b/" + file.shown + "\n";
+  std::string hunks = unified_hunks(*change.source, change.edits);
+  if (is_for_people) return header + hunks;
+  // Patch tools compare bytes.
+  if (file.encoding.has_byte_order_mark && hunks.starts_with("@@ -1,")) {
+    const std::string mark = encode("", file.encoding);
+    const size_t first = hunks.find('\n') + 1;
+    if (hunks[first] == '-') hunks.insert(hunks.find("\n+") + 2, mark);
+    hunks.insert(first + 1, mark);
+  }
+  return header + encode(hunks, {.name = file.encoding.name});
 }
 
 }  // namespace torchleak

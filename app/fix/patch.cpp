@@ -67,11 +67,11 @@ std::string edited_text(const Source& source, Range range, std::span<const Edit>
   return text.append(source.slice(range));
 }
 
-std::string unified_diff(const std::string& path, const Source& source, std::span<const Edit> edits) {
+std::string unified_hunks(const Source& source, std::span<const Edit> edits) {
   const Lines old = lines_of(source.text());
   const auto old_lines = [&](size_t first, size_t end) { return std::span(old).subspan(first, end - first); };
   const std::vector<Replacement> replacements = replacements_of(source, old, edits);
-  std::string patch = fmt::format("--- a/{0}\n+++ b/{0}\n", path);
+  std::string patch;
   size_t added = 0;
   size_t removed = 0;
   for (auto next = replacements.begin(); next != replacements.end();) {

@@ -10,6 +10,6 @@ namespace torchleak {
 // The text of `range` with the edits, which all lie inside it.
 std::string edited_text(const Source& source, Range range, std::span<const Edit> edits);
 // In the form that `git apply` and `patch -p1` read.
-std::string unified_diff(const std::string& path, const Source& source, std::span<const Edit> edits);
+std::string unified_hunks(const Source& source, std::span<const Edit> edits);
 
 }  // namespace torchleak

@@ -47,7 +47,7 @@ std::string format_json(const Report& report) {
   for (const FileDiagnostic& gap : report.diagnostics) diagnostics.push_back({{"path", gap.path}, {"line", gap.line}, {"message", gap.message}});
   const Json summary{{"files_checked", report.files_checked}, {"files_skipped", skipped}, {"diagnostics", diagnostics}, {"torch_version", report.torch_version.text()}};
   // A file's name need not be valid UTF-8.
-  return Json{{"version", kFormatVersion}, {"findings", findings}, {"summary", summary}}.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return Json{{"version", kFormatVersion}, {"findings", findings}, {"summary", summary}}.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace torchleak

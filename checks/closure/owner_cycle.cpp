@@ -13,8 +13,8 @@ void report_view_of_self(Inspection& it, EdgeId id) {
   const auto is_own_view = [&](ObjectId held) {
     return held != store.from && it.storage_of(held) == store.from && !it.heap[held].has(Trait::MaybeCopied) && it.graph_reaches(held, store.from);
   };
-  const std::optional<Path> path = it.find_path(store.to, is_own_view);
-  if (!path) return;
+  const std::optional<Path> path = it.find_path(store.to, is_own_view, [&](ObjectId held) { return held != store.from; });
+  if (!path || it.heap[store.from].has(Trait::MaybeTuple)) return;
   it.report(store.added, std::min(it.severity_of_lasting_cycle(store.from), Severity::Warning), Impact::Unbounded)
       .says("{} holds a view of the tensor that it is stored on: the cycle runs through C++ and is never freed", it.holder(id))
       .steps(it.steps(*path))
@@ -22,7 +22,10 @@ void report_view_of_self(Inspection& it, EdgeId id) {
       .fix("take the view from `tensor.detach()`");
 }
 
-void report_cycle(Inspection& it, EdgeId id, Path cycle) {
+// One finding stands for all the cycles that one function ties around one owner.
+using Reported = std::vector<std::pair<ObjectId, const Code*>>;
+
+void report_cycle(Inspection& it, EdgeId id, Path cycle, Reported& reported) {
   const Edge& store = it.heap[id];
   cycle.edges.insert(cycle.edges.begin(), id);
   ObjectId owner;
@@ -32,7 +35,10 @@ void report_cycle(Inspection& it, EdgeId id, Path cycle) {
     if (edge > id || it.heap[edge].kind == EdgeKind::Hook || it.heap[edge].kind == EdgeKind::Traceback || it.heap[holder].kind == ObjectKind::Context) return;
     if (can_own(it.heap[holder]) && (!owner || it.heap[holder].born.time < it.heap[owner].born.time)) owner = holder;
   }
-  if (!owner || !it.holds(owner, [&](ObjectId held) { return it.is_bulky(held) || it.has_graph(held); })) return;
+  if (!owner || cycle.edges.size() == 1 || std::ranges::count(reported, std::pair(owner, store.added.site.code)) > 0) return;
+  const auto matters = [&](ObjectId held) { return it.is_bulky(held) || it.has_graph(held); };
+  if (!it.find_own(owner, matters)) return;
+  reported.emplace_back(owner, store.added.site.code);
   const ScopeId loop = it.repetition_of(it.heap[owner].born.scope);
   it.report(store.added, it.severity_of_collectable_cycle(owner), Impact::UntilGc)
       .says("{} leads back to {}, so its tensors stay after its last use, until the garbage collector runs", it.holder(id), it.name(owner))
@@ -46,6 +52,7 @@ void report_cycle(Inspection& it, EdgeId id, Path cycle) {
 }  // namespace
 
 void inspect_closure_owner_cycle(Inspection& it) {
+  Reported reported;
   for (size_t index = 0; index < it.heap.edge_count(); ++index) {
     const EdgeId id(index);
     const Edge& store = it.heap[id];
@@ -55,7 +62,7 @@ void inspect_closure_owner_cycle(Inspection& it) {
     if (value.is_plain() || !holder.last_in || it.timeline.enclosing(store.added.scope, ScopeKind::Setup)) continue;
     if (store.kind == EdgeKind::Field && holder.may_be_tensor()) report_view_of_self(it, id);
     if (holder.kind == ObjectKind::Tuple || (value.may_be_tensor() && store.to != store.from)) continue;
-    if (const auto back = it.find_path(store.to, [&](ObjectId next) { return next == store.from; })) report_cycle(it, id, *back);
+    if (const auto back = it.find_path(store.to, [&](ObjectId next) { return next == store.from; })) report_cycle(it, id, *back, reported);
   }
 }
 

@@ -51,12 +51,12 @@ void inspect_closure_recursive_capture(Inspection& it) {
     };
     const auto is_large = [&](ObjectId id) {
       const Object& object = it.heap[id];
-      return is_own(id) && (object.has(Trait::WeightCopy) || (object.has(Trait::Loaded) && !object.has(Trait::Assumed)) || (it.is_bulky(id) && !object.has(Trait::StateDict) && (object.kind != ObjectKind::Tensor || it.has_graph(id))));
+      return is_own(id) && (object.has(Trait::WeightCopy) || (object.has(Trait::Loaded) && !object.has(Trait::Assumed)) || (it.is_bulky(id) && (it.has_graph(id) || (object.kind == ObjectKind::Module && object.api != nullptr))));
     };
-    std::optional<Path> held = it.find_path(closure, is_large);
+    std::optional<Path> held = it.find_own(closure, is_large);
     const ScopeId loop = it.repetition_of(made.moment.scope);
     const bool is_known_large = held.has_value();
-    if (!held) held = it.find_path(closure, [&](ObjectId id) { return is_own(id) && it.heap[id].kind == ObjectKind::Tensor && it.is_bulky(id); });
+    if (!held) held = it.find_own(closure, [&](ObjectId id) { return is_own(id) && it.heap[id].kind == ObjectKind::Tensor && it.is_bulky(id); });
     if (!held) continue;
 
     const Edge& binding = it.heap[cycle->edges[1]];

@@ -14,6 +14,9 @@ void report_direct(Inspection& it, const Application& application, EdgeId id, co
   Severity severity = is_lasting ? it.severity_of_lasting_cycle(application.context) : Severity::Warning;
   const bool is_cleared = it.heap.first_drop(id) != nullptr;
   if (!loop || (is_cleared && !application.backward_is_assumed)) severity = Severity::Note;
+  // Indices and handles get no `grad_fn`, and nothing else tells them from other outputs.
+  const Object& output = it.heap[path.end];
+  if (output.has(Trait::Auxiliary) || (application.returns_several && !output.is_tensor_like())) severity = Severity::Note;
   it.report(store.added, severity, is_lasting ? Impact::Unbounded : Impact::UntilGc)
       .says("{} holds the Function's output, whose `grad_fn` is the context: {}each call's graph {}", it.holder(id),
             is_cleared ? "when backward does not run, " : "", is_lasting ? "is never freed" : "stays until the garbage collector runs")

@@ -10,7 +10,8 @@ void join_function_saves_released_param(const Project& project, Findings& findin
   for (const ProjectFact* release : project.all(FactKind::ParameterDataReleased)) {
     for (const ProjectFact* saved : saves) {
       const bool is_view = saved->kind == FactKind::ParameterViewSaved;
-      findings.add(saved->site.location(), Severity::Warning, Impact::Bounded)
+      // Releasing schemes are written for whole parameters; one may well pass over the layers that save views.
+      findings.add(saved->site.location(), is_view && saved->entry != release->entry ? Severity::Note : Severity::Warning, Impact::Bounded)
           .says("{}, so replacing `param.data` frees nothing until backward: every layer's full weight stays",
                 is_view ? "a view of a weight is saved" : fmt::format("torch {} saves a shallow copy of the weight", models.version().text()))
           .step(saved->site.location(), "the graph keeps the weight's storage")

@@ -7,10 +7,10 @@ namespace {
 Severity severity_without_driver(const Inspection& it, const Growth& growth, const KeptGraph& graph) {
   if (graph.backward != nullptr) return graph.backward->may_retain_graph ? Severity::Note : Severity::Warning;
   // State that feeds the next call's result is the model's memory; its caller decides when to cut it.
-  const bool is_recurrent = std::ranges::any_of(it.run.results, [&](ObjectId result) {
-    return it.heap[result].born.time > it.timeline[it.timeline.pass_of(it.heap[growth.second].added.scope, growth.loop)].begin &&
-           it.holds(result, [&](ObjectId id) { return it.graph_reaches(id, graph.tensor); });
-  });
+  const ScopeId second_pass = it.timeline.pass_of(it.heap[growth.second].added.scope, growth.loop);
+  std::vector<ObjectId> results = it.run.results;
+  std::erase_if(results, [&](ObjectId result) { return !it.is_born_in(result, second_pass); });
+  const bool is_recurrent = reach(it.heap, results, [&](const Edge& edge) { return !it.heap[edge.from].is_instance() || it.is_born_in(edge.from, second_pass); }).has(graph.tensor);
   return it.timeline[growth.loop].cadence == Cadence::Framework && !is_recurrent ? Severity::Warning : Severity::Note;
 }
 
@@ -19,6 +19,7 @@ Severity severity_without_driver(const Inspection& it, const Growth& growth, con
 bool is_carried(const Inspection& it, const Growth& growth) {
   if (!growth.is_chain) return false;
   const ObjectId fresh = it.heap[growth.second].to;
+  if (it.heap[fresh].kind == ObjectKind::Tuple) return true;
   const ir::Instruction* made_by = it.heap[fresh].born.site.instruction;
   if (made_by == nullptr || (made_by->op != ir::Op::Update && made_by->op != ir::Op::Arithmetic)) return true;
   for (const EdgeId id : it.heap.out_of(fresh)) {
@@ -34,7 +35,7 @@ std::optional<GraphLeak> graph_leak(const Inspection& it, const Growth& growth) 
   if (store.kind == EdgeKind::Hook || it.heap[store.from].kind == ObjectKind::Registry || (is_collected && it.is_in_hook(growth))) return std::nullopt;
   // Layers and time steps are meant to build one graph.
   if (it.is_visible(growth.loop) && !it.trains(growth.loop) && !it.reruns_a_model(growth.loop)) return std::nullopt;
-  if (it.is_visible(growth.loop) && it.timeline.enclosing(growth.loop, ScopeKind::Forward)) return std::nullopt;
+  if (it.is_visible(growth.loop) && it.is_inside_a_model(growth.loop)) return std::nullopt;
   const std::optional<KeptGraph> graph = it.kept_graph(growth);
   if (!graph || graph->fate == GraphFate::Needed) return std::nullopt;
   // A graph that backward has already freed is useless, however soon the holder is reset.
@@ -42,9 +43,8 @@ std::optional<GraphLeak> graph_leak(const Inspection& it, const Growth& growth) 
   if (!is_spent && it.may_be_drained(growth)) return std::nullopt;
 
   if (!it.is_visible(growth.loop)) return GraphLeak{*graph, severity_without_driver(it, growth, *graph)};
-  // An unseen caller could switch gradients off, unless the loop itself needs them.
-  const bool is_certain = it.is_program() || graph->backward != nullptr;
-  return GraphLeak{*graph, graph->fate == GraphFate::Activations && is_certain ? Severity::Error : Severity::Warning};
+  const bool is_certain = graph->fate == GraphFate::Activations && (graph->backward == nullptr || !graph->backward->creates_graph);
+  return GraphLeak{*graph, is_certain ? it.severity_of_growth(growth.loop) : Severity::Warning};
 }
 
 Draft report_graph_leak(Inspection& it, const Growth& growth, const GraphLeak& leak) {

@@ -11,7 +11,7 @@ void inspect_hook_accumulates(Inspection& it) {
       return it.is_born_in(id, growth.loop) && it.heap[id].kind == ObjectKind::Tensor && (it.is_bulky(id) || it.has_graph(id));
     };
     const std::optional<Path> path = it.find_path(growth.kept, is_from_this_step);
-    if (!path || it.may_be_drained(growth)) continue;
+    if (!path || !it.is_born_in(growth.kept, growth.loop) || it.may_be_drained(growth)) continue;
     // Detached features collected over one pass of the data are what the program is for.
     const bool is_attached = it.has_graph(path->end);
     if (it.is_visible(growth.loop) && !it.trains(growth.loop) && !is_attached) continue;
@@ -23,7 +23,7 @@ void inspect_hook_accumulates(Inspection& it) {
     Severity severity = is_bulky ? it.severity_of_growth(growth.loop) : Severity::Warning;
     // With no loop in sight, a hook whose handle is kept may be there for a single pass.
     const auto hook = std::ranges::find(it.run.registrations, it.timeline[fired].subject, &Registration::callable);
-    if (!it.is_visible(growth.loop) && hook != it.run.registrations.end() && it.is_handed_on(hook->handle)) severity = Severity::Note;
+    if (!it.is_visible(growth.loop) && hook != it.run.registrations.end() && it.was_handed_on(hook->handle)) severity = Severity::Note;
     it.report(store.added, severity, is_bulky ? Impact::Unbounded : Impact::GraphOnly)
         .says("{} gains a tensor{} each time this hook runs, and nothing empties it", it.holder(growth.first), is_attached ? " and its graph" : "")
         .step(store.added.site.location(), "the hook stores the tensor")

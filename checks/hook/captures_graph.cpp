@@ -23,7 +23,7 @@ void inspect_hook_captures_graph(Inspection& it) {
     if (is_collectable) severity = std::min(severity, Severity::Warning);
     // It may be a parameter, which lives on anyway; or its owner may remove the hook.
     const bool is_per_step = it.has_graph(tensor) || target.has(Trait::RequiresGrad) || it.heap[tensor].has(Trait::Computed) || target.kind == ObjectKind::Node;
-    if (!is_per_step || (!hook.is_implied && it.is_handed_on(hook.handle))) severity = Severity::Note;
+    if (!is_per_step || (!hook.is_implied && it.was_handed_on(hook.handle))) severity = Severity::Note;
 
     it.report(hook.moment, severity, is_collectable ? Impact::UntilGc : Impact::Unbounded)
         .says("{} holds {}, whose graph holds this hook: {}", it.name(hook.callable), it.end_of(*path),

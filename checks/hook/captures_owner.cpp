@@ -18,7 +18,7 @@ void inspect_hook_captures_owner(Inspection& it) {
     }
     Severity severity = is_in_autograd ? it.severity_of_lasting_cycle(owner) : it.severity_of_collectable_cycle(owner);
     // Whoever has the handle can break the cycle. A hook that holds just its own parameter holds no owner.
-    if (it.is_handed_on(hook.handle) || (owner == hook.target && target.kind != ObjectKind::Module)) severity = Severity::Note;
+    if (it.was_handed_on(hook.handle) || (owner == hook.target && target.kind != ObjectKind::Module)) severity = Severity::Note;
 
     it.report(hook.moment, severity, is_in_autograd ? Impact::Unbounded : Impact::UntilGc)
         .says("{} holds {}, which holds what the hook is on: once dropped, it {}", it.name(hook.callable), it.name(owner),

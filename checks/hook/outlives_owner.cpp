@@ -8,7 +8,9 @@ namespace {
 bool is_removal_skipped_on_error(const Inspection& it, const Registration& hook, const Moment& removal) {
   const ScopeId common = it.timeline.common_ancestor(hook.moment.scope, removal.scope);
   if (it.timeline.enclosing(removal.scope, ScopeKind::Cleanup, common)) return false;
-  return hook.has_fired && !it.timeline.enclosing(removal.scope, ScopeKind::Handler, common);
+  // Only a hook that is meant for the length of one call.
+  const Event* work = it.first_event(EventKind::ModuleCall, it.timeline.enclosing(common, ScopeKind::Call));
+  return hook.has_fired && work != nullptr && !it.timeline.enclosing(removal.scope, ScopeKind::Handler, common);
 }
 
 }  // namespace
@@ -20,22 +22,28 @@ void inspect_hook_outlives_owner(Inspection& it) {
     const bool is_borrowed = target.has(Trait::Borrowed) && target.kind == ObjectKind::Module;
     if (hook.is_implied || (!is_global && !is_borrowed)) continue;
     const auto is_extra = [&](ObjectId id) {
-      return it.is_bulky(id) && (is_global || (!it.heap[id].has(Trait::Borrowed) && it.heap[id].kind == ObjectKind::Tensor));
+      const Object& object = it.heap[id];
+      const bool is_recorded = object.is_tensor_like() && !object.has(Trait::Small) &&
+                               (it.heap.origin_with(id, Trait::Gradient) || it.timeline.enclosing(object.born.scope, ScopeKind::Forward));
+      return is_recorded || (is_global && it.is_heavy(id));
     };
     const std::optional<Path> held = it.find_path(hook.callable, is_extra);
-    if (!held) continue;
+    const auto is_in_instance = [&](EdgeId id) { return it.heap[it.heap[id].from].is_instance(); };
+    // Further away lies an engine's own state, which lasts as long as the model does.
+    if (!held || (!is_global && std::ranges::count_if(held->edges, is_in_instance) > 1)) continue;
     const std::string place = is_global ? "in torch's global table" : "on the caller's module";
 
     if (const Moment* removal = it.heap.first_drop(hook.edge)) {
       if (!is_removal_skipped_on_error(it, hook, *removal)) continue;
-      it.report(hook.moment, Severity::Note, Impact::Bounded)
+      // In a script the exception ends the process. A library's caller may catch it and go on.
+      it.report(hook.moment, it.cadence_of(hook.handle) == Cadence::Assumed ? Severity::Warning : Severity::Note, Impact::Bounded)
           .says("if the model raises, this hook stays {} and holds {}", place, it.end_of(*held))
           .steps(it.steps(*held))
           .step(removal->site.location(), "an exception skips this removal")
           .fix("remove the hook in a `finally`");
       continue;
     }
-    if (it.is_handed_on(hook.handle)) continue;
+    if (it.was_handed_on(hook.handle)) continue;
     // A function that installs a hook for good is doing its job. One that has already used the hook is not,
     // and neither is an object that its own hook keeps alive.
     const ScopeId call = it.timeline.enclosing(hook.moment.scope, ScopeKind::Call);
@@ -45,7 +53,7 @@ void inspect_hook_outlives_owner(Inspection& it) {
       return holder.kind == ObjectKind::Instance && !holder.has(Trait::Borrowed);
     };
     const bool is_repeated = static_cast<bool>(it.repetition_of(hook.moment.scope));
-    const bool is_leak = is_repeated && (is_temporary || (std::ranges::any_of(held->edges, is_recorder) && it.is_born_in(held->end, it.timeline.enclosing(it.heap[held->end].born.scope, ScopeKind::Forward))));
+    const bool is_leak = is_repeated && (is_temporary || std::ranges::any_of(held->edges, is_recorder));
     it.report(hook.moment, is_leak ? Severity::Warning : Severity::Note, is_leak ? Impact::Unbounded : Impact::Bounded)
         .says("this hook stays {} for good, and holds {}", place, it.end_of(*held))
         .step(hook.moment.site.location(), "the handle is dropped, so nothing can remove the hook")

@@ -12,7 +12,8 @@ void inspect_hook_registered_repeatedly(Inspection& it) {
                              (it.timeline[growth.loop].cadence == Cadence::Assumed && it.heap[hook->target].kind == ObjectKind::Registry && it.first_event(EventKind::ModuleCall, growth.loop) != nullptr);
     if (!is_per_step) continue;
     // Removing them all at the end does not stop the growth, but unseen code may remove them sooner.
-    if (it.is_handed_on(hook->handle) || it.heap.first_drop(hook->edge) != nullptr) continue;
+    const bool is_kept = it.is_visible(growth.loop) ? it.is_handed_on(hook->handle) : it.was_handed_on(hook->handle);
+    if (is_kept || it.heap.first_drop(hook->edge) != nullptr) continue;
 
     const auto is_its_own = [&](ObjectId id) { return it.is_bulky(id) && it.is_born_in(id, growth.loop); };
     const std::optional<Path> held = it.find_path(hook->callable, is_its_own);

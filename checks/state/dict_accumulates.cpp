@@ -51,9 +51,9 @@ void inspect_state_dict_accumulates(Inspection& it) {
     // Loading shards to merge them, or cloning parameters one by one, needs them all.
     const bool is_counted = it.timeline[growth.loop].is_over_steps && snapshot->is_of_one_model;
     if (!it.is_step_loop(growth.loop) && !is_counted) continue;
-    // So does averaging them afterwards, which nothing here rules out in library code.
-    const Severity severity = it.is_program() ? it.severity_of_growth(growth.loop) : Severity::Warning;
-    it.report(store.added, severity, Impact::Unbounded)
+    // Copies that keep their graph are the fast weights of meta-learning.
+    if (it.has_graph(snapshot->path.end) && std::ranges::any_of(it.run.backward_passes, &BackwardPass::creates_graph)) continue;
+    it.report(store.added, it.severity_of_growth(growth.loop), Impact::Unbounded)
         .says("{} keeps one more {} on every pass", it.holder(growth.first), snapshot->origin)
         .step(it.heap[snapshot->path.end].born.site.location(), "the weights are taken here")
         .step(store.added.site.location(), "they are kept here")

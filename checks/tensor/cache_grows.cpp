@@ -1,4 +1,5 @@
 // tensor-cache-grows: a cache or a table that lasts as long as the process keeps tensors or models.
+#include "analysis/words.h"
 #include "checks/rules.h"
 
 namespace torchleak {
@@ -11,12 +12,12 @@ void inspect_function_caches(Inspection& it) {
     const Object& cache = it.heap[call.subject];
     const Object& key = it.heap[call.other];
     // A cache that is made for each object dies with it.
-    const ScopeId made_in = cache.born.scope;
-    const bool is_global = cache.born.site.code != nullptr && cache.born.site.code->function->kind <= ir::FunctionKind::ClassBody;
-    if (!is_global && it.timeline[made_in].loop) continue;
-    const auto is_heavy = [&](ObjectId id) { return it.is_bulky(id) || it.has_graph(id); };
-    const std::optional<Path> held = it.find_path(call.other, is_heavy);
-    const bool keeps_results = key.is_instance() && call.result && it.heap[call.result].kind == ObjectKind::Tensor;
+    const bool is_global = cache.born.site.code->function->kind <= ir::FunctionKind::ClassBody;
+    if (!is_global && cache.born.site.code->function->name == words::kInit) continue;
+    if (!is_global && it.timeline[cache.born.scope].loop) continue;
+    const auto is_heavy = [&](ObjectId id) { return (id == call.other ? it.is_bulky(id) : it.is_heavy(id)) || it.has_graph(id); };
+    const std::optional<Path> held = it.find_own(call.other, is_heavy);
+    const bool keeps_results = key.is_instance() && call.result && it.heap[call.result].is_tensor_like() && (it.is_heavy(call.result) || it.heap[call.result].has(Trait::Computed)) && it.heap[call.result].kind == ObjectKind::Tensor;
     if (!held && !keeps_results) continue;
 
     const std::optional<Cadence> cadence = it.cadence_of(call.other);
@@ -39,12 +40,13 @@ void inspect_tables(Inspection& it) {
     const Edge& store = it.heap[growth.first];
     const EdgeId field = it.named_holder(store.from);
     if ((store.kind != EdgeKind::Element && store.kind != EdgeKind::Key) || growth.is_chain || !field || it.is_in_hook(growth)) continue;
+    if (it.heap[field].added.time > store.added.time && !it.heap[field].is_assumed) continue;
     const ObjectKind owner = it.heap[it.heap[field].from].kind;
     // A script's own list, filled by the script, is just a variable.
     if ((owner != ObjectKind::Class && owner != ObjectKind::Namespace) || store.added.site.code->parent == nullptr) continue;
     const auto is_new = [&](ObjectId id) { return it.is_born_in(id, growth.loop) && it.is_bulky(id) && !it.has_graph(id) && !it.heap[id].traits.has_any({Trait::Weight, Trait::StateDict}); };
-    const std::optional<Path> held = it.find_path(growth.kept, is_new);
-    if (!held || it.may_be_drained(growth) || it.is_reset_elsewhere(field, growth.loop)) continue;
+    const std::optional<Path> held = it.find_own(growth.kept, is_new);
+    if (!held || it.may_be_drained(growth) || it.is_reset_elsewhere(field, store.added.site.code)) continue;
     const bool is_per_step = it.is_step_loop(growth.loop);
     // Predictions collected over one pass of the data are what the program is for.
     if (it.is_visible(growth.loop) && !it.trains(growth.loop) && it.heap[held->end].kind == ObjectKind::Tensor) continue;

@@ -8,12 +8,16 @@ void inspect_tensor_view_keeps_base(Inspection& it) {
   for (const Growth& growth : it.growths()) {
     const Edge& store = it.heap[growth.first];
     if (store.kind != EdgeKind::Element || growth.is_chain || !it.is_step_loop(growth.loop)) continue;
+    // A model's output, or something computed from one.
+    const auto is_large = [&](ObjectId base) {
+      return it.timeline.enclosing(it.heap[base].born.scope, ScopeKind::Forward) || it.heap[base].has(Trait::SavesInputs);
+    };
     const auto pins = [&](ObjectId id) {
       const Object& view = it.heap[id];
       const ObjectId base = it.storage_of(id);
       // With its graph attached, it is reported as a graph.
       if (view.kind != ObjectKind::Tensor || it.has_graph(id) || !it.is_born_in(base, growth.loop)) return false;
-      return view.has(Trait::KeepsBuffer) || (view.has(Trait::Part) && it.is_bulky(base) && !it.heap[base].has(Trait::Borrowed));
+      return view.has(Trait::KeepsBuffer) || (view.has(Trait::Part) && it.is_bulky(base) && is_large(base));
     };
     const std::optional<Path> path = it.find_path(growth.kept, pins);
     if (!path || it.may_be_drained(growth)) continue;

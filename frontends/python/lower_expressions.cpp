@@ -48,8 +48,8 @@ ir::Operand Lowering::expression(const Node& node) {
     case Kind::Tuple:
     case Kind::PatternList:
     case Kind::ExpressionList: return collection(node, Shape::Tuple);
-    case Kind::ListComprehension:
-    case Kind::GeneratorExpression: return comprehension(node, Shape::List);
+    case Kind::ListComprehension: return comprehension(node, Shape::List);
+    case Kind::GeneratorExpression: return comprehension(node, Shape::Generator);
     case Kind::SetComprehension: return comprehension(node, Shape::Set);
     case Kind::DictionaryComprehension: return comprehension(node, Shape::Dict);
     case Kind::Attribute:

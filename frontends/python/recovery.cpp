@@ -30,6 +30,24 @@ bool continues_a_statement(std::string_view line) {
                              [&](const char* word) { return starts_with_word(line, word); });
 }
 
+// The grammar rejects the valid `return a, *[b]`. Without the star it parses, and means nearly the same.
+bool drop_stars_before_brackets(std::string& text, const std::vector<Range>& errors) {
+  bool has_changed = false;
+  for (const Range error : errors) {
+    const size_t line_start = text.rfind('\n', error.begin) + 1;
+    const size_t line_end = std::min(text.find('\n', error.begin), text.size());
+    for (size_t at = line_start + 1; at < line_end; ++at) {
+      if (text[at] != '*' || (text[at + 1] != '[' && text[at + 1] != '(')) continue;
+      const size_t before = text.find_last_not_of(' ', at - 1);
+      const std::string_view lead = std::string_view(text).substr(0, before + 1);
+      if (!lead.ends_with(',') && !lead.ends_with('=') && !lead.ends_with("return") && !lead.ends_with("yield")) continue;
+      text[at] = ' ';
+      has_changed = true;
+    }
+  }
+  return has_changed;
+}
+
 class Repair {
  public:
   Repair(std::string& text, std::vector<Diagnostic>& diagnostics) : text_(text), diagnostics_(diagnostics) {}
@@ -137,6 +155,7 @@ class Repair {
 SyntaxTree parse_with_recovery(const Source& source, std::vector<Diagnostic>& diagnostics) {
   std::string text = with_unix_line_ends(source.text());
   SyntaxTree tree = parse(text);
+  if (drop_stars_before_brackets(text, tree.errors)) tree = parse(text);
   if (!tree.errors.empty()) {
     const uint32_t first_error = tree.errors.front().begin;
     Repair(text, diagnostics).suite({0, static_cast<uint32_t>(text.size())}, 0);
