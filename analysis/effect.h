@@ -21,14 +21,14 @@ enum class Effect : uint8_t {
   ForwardHook, ForwardPreHook, FullBackwardHook, BackwardHook, TensorHook, PostAccumulateHook, RemoveHook,
   // Modules and training
   Module, StatelessModule, Model, ModuleList, Parameters, NamedParameters, Buffers, NamedBuffers, Modules,
-  NamedModules, Apply, Eval, Train, ZeroGrad, Optimizer, OptimizerStep, Loader, StateDict,
-  GatheredStateDict, Load, LoadStateDict, Gather, Release, Prepare, StepCallback, OutOfMemory,
+  NamedModules, Apply, Eval, Train, ZeroGrad, Optimizer, OptimizerStep, Trainer, Fit, Loader, StateDict,
+  GatheredStateDict, CyclicStateDict, Load, LoadStateDict, Gather, Release, Prepare, StepCallback, OutOfMemory,
   // Containers
   List, Tuple, Set, Dict, Deque, WeakContainer, Append, Extend, Pop, Clear, Get, SetDefault, Update,
   ShallowCopy, Keys, Values, Items, Range, Enumerate, Zip, Map, Next, Length,
   // Python objects
   GetAttribute, SetAttribute, HasAttribute, DeleteAttribute, IsInstance, IsTensor, TensorClass, Identifier,
-  Super, Type, StaticMethod, ClassMethod, Property, CachedProperty, Partial, BindMethod, Weak, DeepCopy,
+  Super, Type, Collect, CurrentException, StaticMethod, ClassMethod, Property, CachedProperty, Partial, BindMethod, Weak, DeepCopy,
   Cache, BoundedCache, ContextManager, KeepCallback, Finalize, ReplaceCallback, Thread, ForgetCallback,
 };
 
@@ -45,13 +45,13 @@ inline constexpr auto kEffectNames = std::to_array<std::string_view>({
   "post-accumulate-hook", "remove-hook",
   "module", "stateless-module", "model", "module-list", "parameters", "named-parameters", "buffers",
   "named-buffers", "modules", "named-modules", "apply", "eval", "train", "zero-grad", "optimizer",
-  "optimizer-step", "loader", "state-dict", "gathered-state-dict", "load", "load-state-dict", "gather",
+  "optimizer-step", "trainer", "fit", "loader", "state-dict", "gathered-state-dict", "cyclic-state-dict", "load", "load-state-dict", "gather",
   "release", "prepare", "step-callback", "out-of-memory",
   "list", "tuple", "set", "dict", "deque", "weak-container", "append", "extend", "pop", "clear", "get",
   "set-default", "update", "shallow-copy", "keys", "values", "items", "range", "enumerate", "zip", "map",
   "next", "length",
   "get-attribute", "set-attribute", "has-attribute", "delete-attribute", "is-instance", "is-tensor",
-  "tensor-class", "identifier", "super", "type", "static-method", "class-method", "property",
+  "tensor-class", "identifier", "super", "type", "collect", "current-exception", "static-method", "class-method", "property",
   "cached-property", "partial", "bind-method", "weak", "deep-copy", "cache", "bounded-cache",
   "context-manager", "keep-callback", "finalize", "replace-callback", "thread", "forget-callback",
 });

@@ -51,6 +51,7 @@ enum class Trait : uint8_t {
   Parameter,
   RequiresGrad,
   Attached,  // known to have a graph, although its inputs are unseen
+  MadeWithoutGradients,
   Gradient,
   SavesInputs,  // its graph node keeps them until backward
   Weight,      // shares storage with a module's weights
@@ -61,7 +62,6 @@ enum class Trait : uint8_t {
   Detached,    // in place
   Small,
   KeepsBuffer,  // a scalar that owns a large buffer on the CPU
-  Empty,
   Array,  // a NumPy array over a tensor's storage
   MaybeTuple,  // a model's output, which may hold several tensors
   HasIndices,  // its second item holds indices, which have no graph
@@ -155,6 +155,8 @@ struct Edge {
   EdgeKind kind = EdgeKind::Field;
   // Doing it again adds another reference instead of replacing this one.
   bool grows = false;
+  // The target is a term of the source: added to it, or scaled to make it.
+  bool is_term = false;
   // It stands for something that was there before the run.
   bool is_assumed = false;
   Slot slot;

@@ -79,6 +79,8 @@ enum class EventKind : uint8_t {
   CallbackKept,   // subject: the callable; other: the registry
   Caught,         // subject: the exception
   FinalizerSet,   // subject: the callable; other: the object it waits for
+  LibraryCycle,   // subject: a result that a cycle inside the library also holds
+  Collected,      // the garbage collector was run
   ClosureMade,    // subject: a nested function
 };
 

@@ -92,7 +92,10 @@ Severity Inspection::severity_of_collectable_cycle(ObjectId owner) const {
   if (holds(owner, is_singleton)) return Severity::Note;
   // What is made over and over holds the data that passes through, not buffers that it allocated.
   const auto is_data = [&](ObjectId id) {
-    return has_graph(id) || (is_heavy(id) && heap[id].has(Trait::Computed) && heap.origin_with(id, Trait::Borrowed));
+    if (has_graph(id)) return true;
+    if (!is_heavy(id) || !heap[id].has(Trait::Computed)) return false;
+    const Marks inputs = reach(heap, {&id, 1}, [](const Edge& edge) { return !edge.is_reference(); });
+    return std::ranges::any_of(inputs.objects(), [&](ObjectId input) { return heap[input].has(Trait::Borrowed); });
   };
   return find_own(owner, is_data) || is_made_by_a_model(owner) ? Severity::Warning : Severity::Note;
 }

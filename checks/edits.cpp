@@ -86,14 +86,13 @@ Range last_use(const Code& code, Symbol name) {
   return last;
 }
 
-bool is_used_from(const Code& code, Symbol name, Range place) {
+bool is_used_from(const Code& code, Symbol name, Range place, Range binding) {
   const ir::Function& function = *code.function;
-  if (std::ranges::count(function.cells, name, &ir::Cell::name) > 0) return true;
   // Inside a loop, execution comes back to what stands before.
   uint32_t from = place.begin;
   for (const ir::Region& region : function.regions) {
     const ir::Statement* loop = region.kind == ir::RegionKind::Loop ? function.statement_at(region.range) : nullptr;
-    if (loop != nullptr && loop->range.contains(place)) from = std::min(from, loop->range.begin);
+    if (loop != nullptr && loop->range.contains(place) && (binding.empty() || !loop->range.contains(binding))) from = std::min(from, loop->range.begin);
   }
   bool is_used = false;
   for_each_use(code, name, [&](Range use) { is_used |= use.begin >= from; });

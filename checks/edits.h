@@ -16,7 +16,8 @@ std::vector<Edit> remove_keyword(const Site& site, Symbol keyword);
 
 // The last place where a function's own code reads a name, or makes a closure over it.
 Range last_use(const Code& code, Symbol name);
-// Whether the name can be read once execution has reached `place`, by the function or a closure in it.
-bool is_used_from(const Code& code, Symbol name, Range place);
+// Whether the function can read the name once execution has reached `place`. Loops around `binding`
+// are taken to bind it again before they read it.
+bool is_used_from(const Code& code, Symbol name, Range place, Range binding);
 
 }  // namespace torchleak

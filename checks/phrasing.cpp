@@ -60,6 +60,7 @@ std::string Phrasing::holder(EdgeId store) const {
     return owner.insert(owner.size() - 1, "." + std::string(edge.slot.name.text()));
   }
   if (!is_hidden(edge.slot.name)) return quoted(edge.slot.name);
+  if (edge.kind == EdgeKind::Derives) return name(edge.from);
   if (op == Op::StoreItem || op == Op::CallMethod || op == Op::Update) return quoted(operand_location(site, 0));
   return name(edge.from);
 }

@@ -58,8 +58,8 @@ enum class Op : uint8_t {
   Import,       // name: dotted module; index: leading dots
   Build,        // detail: Shape; the elements, or keys and values in turn
   Unpack,       // sequence; detail: Pick; index
-  Arithmetic,   // the operands of any numeric operator
-  Update,       // target, value: an augmented assignment
+  Arithmetic,   // detail: Operator; its operands
+  Update,       // detail: Operator; target, value: an augmented assignment
   Compare,      // detail: Comparison; left, right
   Not,          // value
   Call,         // callee, arguments
@@ -80,6 +80,7 @@ enum class Op : uint8_t {
 
 enum class Literal : uint8_t { None, False, True, Integer, Text, Other };
 enum class Shape : uint8_t { List, Tuple, Set, Dict, Generator, Slice, Text };
+enum class Operator : uint8_t { Other, Sum, Product, Quotient };
 enum class Pick : uint8_t { FromStart, FromEnd, Rest };
 enum class Comparison : uint8_t { Is, IsNot, Equal, NotEqual, In, NotIn, Less, Greater };
 

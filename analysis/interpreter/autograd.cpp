@@ -97,9 +97,7 @@ Value Interpreter::backward_call(const LibraryCall& call) {
   const Value retain = arguments.named(words::kRetainGraph);
   const bool is_grad = call.api.effect == Effect::Grad;
   for (const ObjectId root : outputs) {
-    if (heap_[root].may_be_tensor() && gradients_) heap_[root].traits.add(Trait::Attached);
-    const bool is_scalar = !is_grad && arguments.positional_count() == (is_delegated ? 2U : 1U);
-    if (is_scalar && heap_[root].may_be_tensor()) heap_[root].traits.add(Trait::Small);
+    if (gradients_) mark_attached(root, !is_grad && arguments.positional_count() == (is_delegated ? 2U : 1U));
   }
   backpropagate(roots, {.creates_graph = creates_graph,
                         .retains_graph = creates_graph || retain.contains(boolean(true)),
@@ -110,6 +108,27 @@ Value Interpreter::backward_call(const LibraryCall& call) {
   const Setting mode(gradients_, creates_graph);
   derive(gradient, outputs);
   return gradient;
+}
+
+// Backpropagating a tensor proves that it has a graph, and so has the only input of an operation.
+// The terms of a scalar loss are taken to have one too: there is no point in adding any other.
+void Interpreter::mark_attached(ObjectId tensor, bool is_loss, int depth) {
+  Object& object = heap_[tensor];
+  const bool is_setting = depth > 0 && object.kind == ObjectKind::Unknown && object.traits.has_any({Trait::Assumed, Trait::Borrowed}) &&
+                          (!object.origin || heap_[object.origin].kind != ObjectKind::Unknown || heap_[object.origin].has(Trait::Borrowed));
+  if (!object.may_be_tensor() || is_setting || object.traits.has_any({Trait::Attached, Trait::Parameter}) || depth > 16) return;
+  // Known tensors have what their inputs give them.
+  if (depth == 0 || (object.kind == ObjectKind::Unknown && !object.has(Trait::Cut))) object.traits.add(Trait::Attached);
+  if (is_loss) object.traits.add(Trait::Small);
+  std::vector<EdgeId> inputs;
+  for (const EdgeId id : heap_.out_of(tensor)) {
+    if (heap_[id].kind == EdgeKind::Derives) inputs.push_back(id);
+  }
+  if (!object.has(Trait::Computed)) return;
+  for (const EdgeId id : inputs) {
+    const bool is_term = is_loss && heap_[id].is_term;
+    if (is_term || inputs.size() == 1) mark_attached(heap_[id].to, is_term, depth + 1);
+  }
 }
 
 void Interpreter::backpropagate(const std::vector<ObjectId>& roots, BackwardPass pass) {
@@ -215,6 +234,14 @@ void Interpreter::run_function_backward(size_t application, bool is_assumed) {
   const Value gradients = call(bind(class_member(applied.function_class, words::kBackward), {}, applied.function_class), arguments);
   for (const ObjectId id : watched) heap_[id].traits.remove(Trait::Watched);
 
+  // Only tensors get gradients.
+  const std::vector<Value>& inputs = forward_parameters_[applied.context];
+  const bool is_tuple = gradients.only() && heap_[gradients.only()].kind == ObjectKind::Tuple;
+  const std::vector<Value> each = is_tuple ? elements_of(gradients.only()) : std::vector{gradients};
+  for (size_t index = 0; index < each.size() && index + 1 < inputs.size(); ++index) {
+    if (inputs[index + 1].only() && any(each[index], &Object::is_tensor_like)) learn_kind(inputs[index + 1].only(), Receiver::Tensor);
+  }
+
   const auto is_returned = [&](ObjectId input) {
     return std::ranges::any_of(gradients, [&](ObjectId result) {
       return result == input || (heap_[result].kind == ObjectKind::Tuple && std::ranges::any_of(element_edges(result), [&](EdgeId id) { return heap_[id].to == input; }));
@@ -233,7 +260,7 @@ void Interpreter::run_function_backward(size_t application, bool is_assumed) {
 ObjectId Interpreter::install_pack_hook(const LibraryCall& call) {
   const ObjectId saved = make(ObjectKind::Tensor, {Trait::Attached, Trait::Watched});
   const Value packed = this->call(call.subject().where([&](ObjectId id) { return heap_[id].is_callable(); }), Arguments::of({saved}));
-  if (packed.only()) record(EventKind::Packed, saved, packed.only());
+  if (packed.only() && gradients_) record(EventKind::Packed, saved, packed.only());
   const ObjectId manager = make(ObjectKind::Manager);
   heap_[manager].api = &call.api;
   return manager;

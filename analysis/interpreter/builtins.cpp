@@ -1,4 +1,6 @@
 // Sends each modelled call to its family, and implements Python's own object protocol.
+#include <ranges>
+
 #include "analysis/interpreter/interpreter.h"
 
 namespace torchleak {
@@ -37,6 +39,13 @@ Value Interpreter::object_call(const LibraryCall& call) {
     case Effect::IsInstance: return test_type(subject, call.arguments.at(1), false);
     case Effect::IsTensor: return test_type(subject, {}, true);
     case Effect::TensorClass: return create_tensor(call);
+    case Effect::CurrentException:
+      for (const Event& event : std::views::reverse(run_.events)) {
+        if (event.kind != EventKind::Caught || !timeline_.is_inside(scope_, event.moment.scope)) continue;
+        return tuple_of({plain(), event.subject, event.subject});
+      }
+      return unknown();
+    case Effect::Collect: record(EventKind::Collected, plain()); return plain();
     case Effect::Super: return make_super(call.arguments);
     case Effect::BindMethod: return bound_method(subject, call.arguments.at(1));
     case Effect::DeepCopy: return for_each_alternative(subject, [&](ObjectId id) { return deep_copy(id); });

@@ -116,6 +116,7 @@ Verdict Interpreter::is_instance_of(ObjectId object, ObjectId type) {
   if (wanted.api == nullptr || value.is_instance()) return wanted.does(Effect::TensorClass) ? Verdict(false) : Verdict();
   if (const std::optional<ObjectKind> kind = kind_made_by(wanted.api->effect)) return value.kind == *kind;
   const bool is_number_or_text = wanted.does(Effect::Plain) && wanted.name.text().starts_with("builtins.");
+  if (value.literal == ir::Literal::Text && wanted.name == words::kText) return true;
   return is_number_or_text && !value.is_plain() ? Verdict(false) : Verdict();
 }
 

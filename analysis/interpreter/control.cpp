@@ -69,11 +69,12 @@ void Interpreter::run_passes(Scope loop, const std::function<bool()>& pass) {
   if (run_pass(false)) {
     const LoopState state = loops_.back();
     if (state.has_one_known_element && run_.backward_passes.size() == backward_passes_before) timeline_[id].cadence = Cadence::Structure;
+    const bool trains = run_.backward_passes.size() > backward_passes_before && timeline_[id].cadence == Cadence::Visible;
     const bool is_wanted =
-        state.has_unvisited_elements || (state.needs_second_pass && timeline_[id].cadence != Cadence::Structure);
+        state.has_unvisited_elements || trains || (state.needs_second_pass && timeline_[id].cadence != Cadence::Structure);
     const auto nested = static_cast<size_t>(std::ranges::count_if(loops_, &LoopState::is_second_pass));
     // Second passes multiply when they nest. Those of loops that train or drive the entry come first.
-    const bool is_driver = timeline_[id].cadence > Cadence::Visible || run_.backward_passes.size() > backward_passes_before;
+    const bool is_driver = timeline_[id].cadence > Cadence::Visible || trains;
     const bool is_affordable = total_steps_ < (is_driver ? limits::kTotalSteps : 3 * entry_steps_);
     if (is_wanted && nested <= limits::kNestedSecondPasses && is_affordable) {
       // Both passes get the same allowance, so that they follow the same calls.
@@ -93,7 +94,10 @@ void Interpreter::run_block(const ir::Block& block) {
   std::vector<Value> inputs;
   for (uint32_t index = block.first_instruction; index < block.end_instruction; ++index) {
     const ir::Instruction& instruction = function.instructions[index];
-    if (frame.code == running_module_ && is_lazy_import(instruction)) continue;
+    if (frame.code == running_module_ && is_lazy_import(instruction)) {
+      if (instruction.op == Op::StoreGlobal) import_if_rebound(instruction);
+      continue;
+    }
     steps_ += step_cost_;
     total_steps_ += step_cost_;
     site_ = {frame.code, &instruction};
@@ -174,7 +178,10 @@ void Interpreter::yield(const ir::Block& block, Inputs inputs) {
   }
   // Other generators are run to their end at once. Their elements never coexist, so nothing grows.
   const bool is_delegated = !inputs.empty() && site_.operands().front().spread != ir::Spread::None;
-  if (frame_->yielded) link_all(frame_->yielded, EdgeKind::Element, is_delegated ? element(value, 0) : value);
+  link_all(frame_->yielded, EdgeKind::Element, is_delegated ? element(value, 0) : value);
+  if (is_delegated) link_all(frame_->yielded, EdgeKind::Element, element(value, 1));
+  // Each pass of the consuming loop needs an element of its own.
+  if (any(value, &Object::is_tensor_like) || any_is(value, ObjectKind::Tuple)) note_lasting_change(frame_->scopes[0]);
   flow_to(block.next, {std::move(frame_->variables), gradients_});
 }
 

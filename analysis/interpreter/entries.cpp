@@ -160,7 +160,7 @@ void Interpreter::call_as_entry(const Code& code, const Value& callee, const Arg
                                                               : Value(id);
     for (const ObjectId loss : named) {
       if (!heap_[loss].may_be_tensor()) continue;
-      heap_[loss].traits.add(Trait::Attached);
+      mark_attached(loss, heap_[loss].is_tensor_like());
       losses.push_back(loss);
     }
   }
@@ -182,7 +182,6 @@ void Interpreter::run_leftovers() {
 }
 
 Run Interpreter::finish() {
-  if (getenv("STATS")) fprintf(stderr, "STAT %u %zu %zu %d %s\n", total_steps_, heap_.object_count(), heap_.edge_count(), knowledge_.summaries == nullptr ? 2 : run_.entry.code->parent == nullptr, std::string(run_.entry.code->full_name().text()).c_str()); //TMP
   run_.dependencies.remove_duplicates();
   return std::move(run_);
 }

@@ -140,6 +140,7 @@ void Interpreter::bind_parameters(std::vector<Value> values) {
     }
   }
   if (!values.empty()) frame_->first_argument = values.front().first();
+  if (code.function->name == words::kForward && any_is(frame_->first_argument, ObjectKind::Context)) forward_parameters_[frame_->first_argument] = values;
   if (is_entry && entry_parameters_.empty()) entry_parameters_ = std::move(values);
 }
 

@@ -167,6 +167,7 @@ class Interpreter {
   ObjectId external(Symbol name);
   ObjectId import_module(const Code& importer, const ir::Instruction& instruction);
   ObjectId submodule(ObjectId parent, Symbol name);
+  void import_if_rebound(const ir::Instruction& store);
   Value load_global(Symbol name);
   Value module_member(ObjectId module, Symbol name);
   Value wildcard_member(const Code& module, Symbol name);
@@ -299,6 +300,7 @@ class Interpreter {
   Value context_call(const LibraryCall& call, ObjectId context);
   ObjectId node_of(ObjectId tensor);
   Value backward_call(const LibraryCall& call);
+  void mark_attached(ObjectId tensor, bool is_loss, int depth = 0);
   void backpropagate(const std::vector<ObjectId>& roots, BackwardPass pass);
   Value apply_function(ObjectId function_class, const Arguments& arguments);
   Value attach_outputs(Application& application, const Value& results, int depth);
@@ -359,6 +361,8 @@ class Interpreter {
   // Callables that a library will run on each step.
   std::vector<Value> step_callbacks_;
   std::vector<Value> entry_parameters_;
+  // By context, what its `forward` was given, the context first.
+  std::unordered_map<ObjectId, std::vector<Value>> forward_parameters_;
   std::unordered_set<const Summary*> applied_summaries_;
 };
 

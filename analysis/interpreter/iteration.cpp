@@ -37,7 +37,13 @@ Value Interpreter::replay_generator(ObjectId generator, const Value& elements) {
   const auto work = std::ranges::find_if(run_.events, is_its_work);
   if (work == run_.events.end()) return elements;
   record(EventKind::ModuleCall, work->subject, work->other);
-  return yielded_now(elements, 2);
+  const Value fresh = yielded_now(elements, 2);
+  const auto is_its_backward = [&](const BackwardPass& pass) {
+    return pass.moment.time > heap_[generator].born.time && pass.moment.time < heap_[last].added.time;
+  };
+  const auto backward = std::ranges::find_if(run_.backward_passes, is_its_backward);
+  if (backward != run_.backward_passes.end()) backpropagate({fresh.begin(), fresh.end()}, *backward);
+  return fresh;
 }
 
 Value Interpreter::yielded_now(const Value& elements, int depth) {

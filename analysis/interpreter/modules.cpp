@@ -24,16 +24,42 @@ Value Interpreter::module_call(const LibraryCall& call) {
       return loader;
     }
     case Effect::Load: {
-      const bool is_on_cpu = names_cpu(arguments.at(1, words::kMapLocation)) || any(arguments.at(1, words::kMapLocation), &Object::is_callable) || call.api.receiver == Receiver::Container;
+      const bool is_on_cpu = names_cpu(arguments.at(1, words::kMapLocation)) || any(arguments.at(1, words::kMapLocation), &Object::is_callable) || (call.api.receiver == Receiver::Container && (arguments.at(1, words::kDevice).empty() || names_cpu(arguments.at(1, words::kDevice))));
       return make(ObjectKind::Unknown, is_on_cpu ? Traits{Trait::Loaded, Trait::OnCpu} : Traits{Trait::Loaded});
     }
-    case Effect::LoadStateDict: mark_state_dict(call.subject()); return plain();
-    case Effect::GatheredStateDict: return make(ObjectKind::Dict, {Trait::StateDict, Trait::Gathered, Trait::WeightCopy});
+    case Effect::LoadStateDict:
+      // With `assign=True` the model takes over the tensors themselves.
+      if (truth(arguments.named(words::kAssign)) != true) mark_state_dict(call.subject());
+      return plain();
+    case Effect::GatheredStateDict:
+    case Effect::CyclicStateDict: {
+      const ObjectId dict = make(ObjectKind::Dict, {Trait::StateDict, Trait::Gathered, Trait::WeightCopy});
+      link(dict, EdgeKind::Element, make(ObjectKind::Tensor, {Trait::WeightCopy}, dict), {.key = plain()});
+      if (effect == Effect::CyclicStateDict) record(EventKind::LibraryCycle, dict);
+      return dict;
+    }
+    case Effect::Trainer: {
+      const ObjectId trainer = call_unknown({}, arguments).first();
+      heap_[trainer].kind = ObjectKind::Instance;
+      return trainer;
+    }
+    case Effect::Fit:
+      run_passes({.cadence = Cadence::Framework}, [&] {
+        record(EventKind::OptimizerStep, arguments.at(0).first());
+        return false;
+      });
+      return call_unknown({}, arguments.after(0));
     case Effect::Gather:
       if (call.is_method && any_has(call.subject(), Trait::Parameter)) {
         record(EventKind::GatherBegan, call.subject().first());
         return none();
       } else {
+        for (const ObjectId id : call.subject()) {
+          const Api* field = knowledge_.models.attribute(heap_[id].name, Receiver::Module);
+          if (heap_[id].kind != ObjectKind::Unknown || field == nullptr || field->effect != Effect::Parameter) continue;
+          learn_kind(id, Receiver::Tensor);
+          heap_[id].traits.add(Trait::Parameter);
+        }
         const ObjectId manager = make(ObjectKind::Manager);
         heap_[manager].api = &call.api;
         return manager;

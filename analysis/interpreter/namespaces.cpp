@@ -66,6 +66,15 @@ ObjectId Interpreter::submodule(ObjectId parent, Symbol name) {
   return child != nullptr ? namespace_of(*child) : ObjectId();
 }
 
+// A name that is bound in several places must follow the order of the script.
+void Interpreter::import_if_rebound(const ir::Instruction& store) {
+  const Code& code = *frame_->code;
+  if (code.bindings.at(store.name).size() == 1) return;
+  const ObjectId module = namespace_of(*code.package);
+  site_ = {&code, &store};
+  write(module, EdgeKind::Field, {store.name}, evaluate_definition(code, module, store));
+}
+
 Value Interpreter::load_global(Symbol name) {
   const Package& package = *frame_->code->package;
   if (name == words::kModuleName) {

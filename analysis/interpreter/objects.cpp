@@ -11,6 +11,7 @@ ScopeId Interpreter::open_scope(Scope scope, bool is_conditional) {
 }
 
 ObjectId Interpreter::make(ObjectKind kind, Traits traits, ObjectId origin) {
+  if (!gradients_) traits.add(Trait::MadeWithoutGradients);
   return heap_.add({.kind = kind, .traits = traits, .born = now(), .last_use = time_, .origin = origin});
 }
 

@@ -6,7 +6,7 @@ namespace torchleak {
 namespace {
 
 constexpr Flags<Trait> kOfStorage{Trait::Weight, Trait::WeightCopy, Trait::Part, Trait::Sliced, Trait::Small, Trait::MaybeCopied,
-                                  Trait::KeepsBuffer, Trait::Empty, Trait::OnCpu, Trait::Array};
+                                  Trait::KeepsBuffer, Trait::OnCpu, Trait::Array};
 
 bool holds_weights(const Object& tensor) {
   return tensor.traits.has_any({Trait::Parameter, Trait::Weight, Trait::WeightCopy});
@@ -67,7 +67,7 @@ ObjectId Interpreter::alias(ObjectId tensor, bool keeps_graph) {
 ObjectId Interpreter::copy_tensor(ObjectId tensor, bool keeps_graph) {
   const Object& input = heap_[tensor];
   const ObjectId id = make(input.kind == ObjectKind::Tensor ? ObjectKind::Tensor : ObjectKind::Unknown,
-                           input.traits.only({Trait::Small, Trait::Empty, Trait::OnCpu}), tensor);
+                           input.traits.only({Trait::Small, Trait::OnCpu}), tensor);
   Traits& traits = heap_[id].traits;
   traits.add(Trait::Computed);
   if (input.has(Trait::Part)) traits.add(Trait::Small);
@@ -116,7 +116,17 @@ Value Interpreter::arithmetic(Inputs inputs) {
     }
     return joined;
   }
-  return compute(inputs.front(), inputs.size() > 1 ? Arguments::of({inputs[1]}) : Arguments(), false);
+  const ObjectId result = compute(inputs.front(), inputs.size() > 1 ? Arguments::of({inputs[1]}) : Arguments(), false);
+  const auto operation = site_.instruction->as<ir::Operator>();
+  // Of two factors, a field or an argument is taken for the weight.
+  const auto is_worked_out = [](const Object& object) { return !object.is_plain() && !object.traits.has_any({Trait::Assumed, Trait::Borrowed}); };
+  const bool has_one_factor = std::ranges::count_if(inputs, [&](const Value& input) { return any(input, is_worked_out); }) == 1;
+  for (const EdgeId id : heap_.out_of(result)) {
+    Edge& edge = heap_[id];
+    edge.is_term = operation == ir::Operator::Sum || (operation == ir::Operator::Quotient && inputs.front().contains(edge.to)) ||
+                   (operation == ir::Operator::Product && has_one_factor && is_worked_out(heap_[edge.to]));
+  }
+  return result;
 }
 
 Value Interpreter::update(const Value& target, const Value& value) {
@@ -144,10 +154,10 @@ ObjectId Interpreter::create_tensor(const LibraryCall& call) {
   const ObjectId size = arguments.at(call.is_method ? 1 : 0).only();
   if (size && heap_[size].has(Trait::Exact)) {
     const std::vector<Value> extents = elements_of(size);
-    if (extents.size() == 1 && extents.front().only() == position(0)) traits.add({Trait::Empty, Trait::Small});
+    if (extents.empty() || (extents.size() == 1 && (extents.front().only() == position(0) || extents.front().only() == position(1)))) traits.add(Trait::Small);
   }
   const bool is_empty_list = size && heap_[size].kind == ObjectKind::List && !heap_[size].last_out;
-  if (size == position(0) || is_empty_list || arguments.positional_count() == 0) traits.add({Trait::Empty, Trait::Small});
+  if (size == position(0) || is_empty_list || arguments.positional_count() == 0) traits.add(Trait::Small);
   // `torch.zeros(1)`, `torch.tensor(0.0)`
   const bool is_scalar = size == position(1) || size == plain();
   if (is_scalar && arguments.positional_count() == (call.is_method ? 2U : 1U) && !arguments.is_open && (size == position(1) || call.name == words::kFromData)) traits.add(Trait::Small);
@@ -172,6 +182,9 @@ Value Interpreter::tensor_call(const LibraryCall& call) {
   const bool is_torch_function = !call.is_method && call.api.receiver == Receiver::Tensor;
   const ObjectId id = compute(subject, call.arguments.after(0), is_torch_function);
   Traits& traits = heap_[id].traits;
+  if (call.name == words::kSum) {
+    for (const EdgeId edge : heap_.out_of(id)) heap_[edge].is_term = true;
+  }
   if (call.api.saves_inputs) traits.add(Trait::SavesInputs);
   if (effect == Effect::WithIndices) traits.add(Trait::HasIndices);
   const bool is_unreduced = text_of(call.arguments.named(words::kReduction)).text() == "none";
@@ -269,7 +282,7 @@ bool Interpreter::store_tensor_field(ObjectId tensor, Symbol name, const Value& 
   } else if (api->effect == Effect::Gradient) {
     record(EventKind::ZeroGrad, tensor);
   } else if (api->effect == Effect::Detach && heap_[tensor].kind == ObjectKind::Tensor) {
-    record(any_has(value, Trait::Empty) ? EventKind::GatherEnded : EventKind::GatherBegan, tensor, value.first());
+    record(any_has(value, Trait::Small) ? EventKind::GatherEnded : EventKind::GatherBegan, tensor, value.first());
   } else {
     return false;
   }

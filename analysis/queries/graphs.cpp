@@ -81,10 +81,12 @@ GraphFate Evidence::fate_after_backward(ObjectId tensor, const BackwardPass& bac
 std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
   const ScopeId pass = timeline.pass_of(heap[growth.first].added.scope, growth.loop);
   const auto is_fresh_graph = [&](ObjectId id) { return has_graph(id) && is_born_in(id, pass); };
-  const ObjectKind kind = heap[growth.kept].kind;
   // Closures, exceptions and models have rules of their own.
-  if (heap[growth.kept].is_callable() || kind == ObjectKind::Exception || kind == ObjectKind::Module) return std::nullopt;
-  const std::optional<Path> path = find_path(growth.kept, is_fresh_graph);
+  const auto is_plain_holder = [&](ObjectId id) {
+    return !heap[id].is_callable() && heap[id].kind != ObjectKind::Exception && heap[id].kind != ObjectKind::Module && is_born_in(id, growth.loop);
+  };
+  if (!is_plain_holder(growth.kept)) return std::nullopt;
+  const std::optional<Path> path = find_path(growth.kept, is_fresh_graph, is_plain_holder);
   if (!path) return std::nullopt;
 
   KeptGraph kept{.tensor = path->end};
@@ -93,7 +95,11 @@ std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
   for (const BackwardPass& backward : run.backward_passes) {
     if (backward.is_assumed) continue;
     const auto is_shared = [&](ObjectId id) { return is_fresh_graph(id) && backward.reaches(id); };
-    if (timeline.is_inside(backward.moment.scope, pass)) {
+    if (timeline.are_exclusive(backward.moment.scope, heap[growth.first].added.scope)) {
+      // Under `set_grad_enabled(training)`, only the arm that trains has a graph.
+      const auto is_switched = [&](ObjectId id) { return is_shared(id) && heap[id].has(Trait::MadeWithoutGradients); };
+      if (std::ranges::any_of(graph.objects(), is_switched)) return kept;
+    } else if (timeline.is_inside(backward.moment.scope, pass)) {
       const bool is_better = kept.backward == nullptr || !backward.retains_graph;
       if (is_better && std::ranges::any_of(graph.objects(), is_shared)) kept.backward = &backward;
     } else if (backward.reaches(kept.tensor)) {
@@ -110,7 +116,8 @@ std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
   const bool is_own_state = !is_visible(growth.loop);
   const bool is_for_evaluation = kept.backward == nullptr && evaluates(growth.loop) && !trains(growth.loop);
   const bool is_for_show = is_program() && kept.backward != nullptr && !kept.backward->creates_graph;
-  if (!is_spent && !is_own_state && !is_for_evaluation && !is_for_show && may_be_backpropagated_elsewhere(kept.tensor)) return kept;
+  const bool may_be_needed = !is_spent && !is_own_state && !is_for_evaluation && !is_for_show && may_be_backpropagated_elsewhere(kept.tensor);
+  if (may_be_needed && kept.backward != nullptr) return kept;
 
   if (kept.backward != nullptr && !is_retained_by_next_step) {
     kept.fate = fate_after_backward(kept.tensor, *kept.backward, pass);
@@ -119,14 +126,20 @@ std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
   // Without a source of its own, each pass only hangs a node on one graph that exists anyway.
   for (const ObjectId id : graph.objects()) {
     if (!is_born_in(id, pass)) continue;
-    if (heap[id].traits.has_any({Trait::Attached, Trait::RequiresGrad, Trait::Yielded})) kept.fate = GraphFate::Activations;
+    // What an unseen caller passes in, it also backpropagates.
+    if (heap[id].traits.has_any({Trait::Attached, Trait::RequiresGrad, Trait::Yielded})) {
+      kept.fate = std::max(kept.fate, heap[id].has(Trait::Borrowed) ? GraphFate::Nodes : GraphFate::Activations);
+    }
     for (const EdgeId edge : heap.out_of(id)) {
       const Object& input = heap[heap[edge].to];
       if (!is_graph_edge(heap[edge]) || !requiring_grad().has(heap[edge].to)) continue;
-      if (input.kind == ObjectKind::Module) kept.fate = GraphFate::Activations;
+      if (input.kind == ObjectKind::Module || (input.has(Trait::Borrowed) && heap[id].has(Trait::SavesInputs))) kept.fate = GraphFate::Activations;
       if (input.has(Trait::Parameter)) kept.fate = std::max(kept.fate, heap[id].has(Trait::SavesInputs) ? GraphFate::Activations : GraphFate::Nodes);
     }
   }
+  // An average of weights that an optimizer keeps changing is for nobody to backpropagate.
+  const bool trains_plainly = trains(growth.loop) && std::ranges::none_of(run.backward_passes, &BackwardPass::creates_graph);
+  if (may_be_needed && (kept.fate != GraphFate::Nodes || !trains_plainly)) kept.fate = GraphFate::Needed;
   return kept;
 }
 

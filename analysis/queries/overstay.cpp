@@ -27,7 +27,7 @@ std::vector<Overstay> Evidence::overstays(const ObjectTest& matters) const {
     for (size_t next = edge.added.scope.index(); next < timeline.size(); ++next) {
       const ScopeId loop(next);
       const Scope& scope = timeline[loop];
-      if (scope.kind != ScopeKind::Loop || scope.cadence != Cadence::Visible || scope.begin < idle_from) continue;
+      if (scope.kind != ScopeKind::Loop || scope.cadence == Cadence::Structure || scope.begin < idle_from) continue;
       if (dropped != nullptr && dropped->time < scope.end) break;
       if (!timeline.is_inside(loop, call) || timeline.are_exclusive(edge.added.scope, loop) || !trains(loop)) continue;
       ScopeId work = loop;

@@ -38,19 +38,30 @@ void inspect_stored(Inspection& it, const Event& caught, ObjectId tensor) {
   }
 }
 
-void inspect_retry(Inspection& it, const Event& caught, ObjectId tensor) {
+// A call in the handler of something that the guarded code called too.
+const Event* find_retry(const Inspection& it, ScopeId handler, bool needs_model) {
+  std::vector<ObjectId> tried;
+  for (const Event& call : it.run.events) {
+    if (call.kind != EventKind::ModuleCall || (needs_model && it.heap[call.subject].kind != ObjectKind::Module)) continue;
+    if (it.timeline.is_inside(call.moment.scope, it.timeline[handler].partner)) tried.push_back(call.subject);
+    if (it.timeline.is_inside(call.moment.scope, handler) && std::ranges::count(tried, call.subject) > 0) return &call;
+  }
+  return nullptr;
+}
+
+void inspect_retry(Inspection& it, const Event& caught) {
   const Api* type = it.heap[caught.subject].api;
   const ScopeId handler = it.timeline.enclosing(caught.moment.scope, ScopeKind::Handler);
-  const Event* failed = handler ? it.first_event(EventKind::ModuleCall, it.timeline[handler].partner) : nullptr;
-  const Event* retry = handler ? it.first_event(EventKind::ModuleCall, handler) : nullptr;
-  if (type == nullptr || failed == nullptr || retry == nullptr || failed->subject != retry->subject) return;
+  // Whatever ran out of memory was using it, model or not.
+  const Event* retry = type != nullptr && handler ? find_retry(it, handler, !type->proves_receiver) : nullptr;
+  if (retry == nullptr) return;
   Location place = retry->moment.site.location();
   for (ScopeId scope = retry->moment.scope; scope != handler; scope = it.timeline[scope].parent) {
     if (it.timeline[scope].kind == ScopeKind::Call) place = it.timeline[scope].location;
   }
   it.report(retry->moment, place, type->proves_receiver ? Severity::Warning : Severity::Note, Impact::Bounded)
       .says("this retry runs inside the handler, where the traceback still holds the failed attempt's tensors")
-      .step(it.heap[tensor].born.site.location(), "the failed attempt allocates here")
+      .step(it.timeline[it.timeline[handler].partner].location, "the first attempt fails in here")
       .step(caught.moment.site.location(), "the exception lives until the handler ends")
       .fix("set a flag in the handler, and retry after the `try` statement");
 }
@@ -60,11 +71,11 @@ void inspect_retry(Inspection& it, const Event& caught, ObjectId tensor) {
 void inspect_closure_kept_exception(Inspection& it) {
   for (const Event& caught : it.run.events) {
     if (caught.kind != EventKind::Caught) continue;
+    inspect_retry(it, caught);
     const ObjectId tensor = it.heap.target(caught.subject, EdgeKind::Traceback);
     if (it.heap[tensor].kind != ObjectKind::Tensor) continue;
     inspect_collected(it, caught.subject, tensor);
     inspect_stored(it, caught, tensor);
-    inspect_retry(it, caught, tensor);
   }
 }
 

@@ -21,8 +21,9 @@ void inspect_closure_on_ctx(Inspection& it) {
       const ScopeId loop = it.repetition_of(application.moment.scope);
       const bool matters = loop && (is_per_layer || keeps_output || it.is_visible(loop));
       it.report(store.added, matters ? Severity::Warning : Severity::Note, keeps_output ? Impact::UntilGc : Impact::Bounded)
-          .says("{} holds {}, which captures the activation {}: backward does not free it, so it lasts into the next step",
-                it.holder(id), it.name(store.to), it.end_of(*path))
+          .says("{} holds {}, which captures the activation {}: {}",
+                it.holder(id), it.name(store.to), it.end_of(*path),
+                keeps_output ? "it is the Function's own output, so only the garbage collector frees them" : "backward does not free it, so it lasts into the next step")
           .step(store.added.site.location(), "the graph node keeps the closure")
           .step(it.heap[store.to].born.site.location(), "the closure is made here")
           .steps(it.steps(*path))

@@ -1,4 +1,6 @@
 // closure-recursive-capture: a nested function that names itself is a cycle, and keeps what it captures.
+#include <ranges>
+
 #include "checks/edits.h"
 #include "checks/rules.h"
 
@@ -27,9 +29,25 @@ std::vector<Edit> clear_the_name(const Inspection& it, ObjectId closure, const E
   return line_after_outer_statement(outer, last_use(outer, name), fmt::format("{} = None", name.text()));
 }
 
+// The same cycle, inside a library whose source is not in the project.
+void inspect_library_results(Inspection& it) {
+  for (const Event& made : it.run.events) {
+    if (made.kind != EventKind::LibraryCycle) continue;
+    const auto frees_it = [&](const Event& event) { return event.kind == EventKind::Collected && event.moment.time > made.moment.time; };
+    if (std::ranges::any_of(it.run.events, frees_it) || it.heap.first_drop(it.heap[made.subject].last_out) != nullptr) continue;
+    const ScopeId loop = it.repetition_of(made.moment.scope);
+    it.report(made.moment, loop ? Severity::Warning : Severity::Note, Impact::UntilGc)
+        .says("a recursive closure inside the library keeps this gathered state dict after its last use, until the garbage collector runs")
+        .step(made.moment.site.location(), "a full copy of the weights is gathered here")
+        .repeated(it.timeline, made.moment.scope, loop)
+        .fix("call `clear()` on the state dict when you are done with it, or `del` it and run `gc.collect()`");
+  }
+}
+
 }  // namespace
 
 void inspect_closure_recursive_capture(Inspection& it) {
+  inspect_library_results(it);
   for (const Event& made : it.run.events) {
     if (made.kind != EventKind::ClosureMade) continue;
     const ObjectId closure = made.subject;
@@ -42,7 +60,9 @@ void inspect_closure_recursive_capture(Inspection& it) {
       const auto is_stored = [&](EdgeId edge) { return it.heap[edge].kind != EdgeKind::Capture && it.heap[edge].kind != EdgeKind::Variable; };
       if (cycle && std::ranges::any_of(cycle->edges, is_stored)) cycle.reset();
     }
-    if (!cycle) continue;
+    // Functions that call each other are reported once, at the first.
+    const auto is_earlier = [&](EdgeId id) { return it.heap[it.heap[id].from].kind == ObjectKind::Function && it.heap[id].from < closure; };
+    if (!cycle || std::ranges::any_of(cycle->edges, is_earlier)) continue;
 
     // What the caller lent, or a model still owns, is alive anyway.
     const ScopeId call = it.timeline.enclosing(made.moment.scope, ScopeKind::Call);
@@ -59,10 +79,10 @@ void inspect_closure_recursive_capture(Inspection& it) {
     if (!held) held = it.find_own(closure, [&](ObjectId id) { return is_own(id) && it.heap[id].kind == ObjectKind::Tensor && it.is_bulky(id); });
     if (!held) continue;
 
-    const Edge& binding = it.heap[cycle->edges[1]];
+    const Edge& binding = it.heap[*std::ranges::find(std::views::reverse(cycle->edges), EdgeKind::Variable, [&](EdgeId id) { return it.heap[id].kind; })];
     it.report(made.moment, loop && (is_known_large || it.is_visible(loop)) ? Severity::Warning : Severity::Note, Impact::UntilGc)
         .says("{} refers to itself, so it keeps {} after {} returns, until the garbage collector runs", it.name(closure),
-              it.heap[held->edges.front()].slot.name.empty() ? it.end_of(*held) : quoted(it.heap[held->edges.front()].slot.name),
+              it.end_of(*held),
               quoted(it.heap[closure].code->parent->function->name))
         .steps(it.steps(*cycle))
         .steps(it.steps(*held))

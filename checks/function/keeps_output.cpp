@@ -14,6 +14,10 @@ void report_direct(Inspection& it, const Application& application, EdgeId id, co
   Severity severity = is_lasting ? it.severity_of_lasting_cycle(application.context) : Severity::Warning;
   const bool is_cleared = it.heap.first_drop(id) != nullptr;
   if (!loop || (is_cleared && !application.backward_is_assumed)) severity = Severity::Note;
+  // In `return ctx.output`, detaching the attribute would detach the output with it.
+  const bool is_read_back = std::ranges::any_of(store.added.site.code->function->instructions, [&](const ir::Instruction& load) {
+    return load.op == ir::Op::LoadField && load.name == store.slot.name;
+  });
   // Indices and handles get no `grad_fn`, and nothing else tells them from other outputs.
   const Object& output = it.heap[path.end];
   if (output.has(Trait::Auxiliary) || (application.returns_several && !output.is_tensor_like())) severity = Severity::Note;
@@ -24,7 +28,7 @@ void report_direct(Inspection& it, const Application& application, EdgeId id, co
       .step(store.added.site.location(), "the context keeps it")
       .repeated(it.timeline, store.added.scope, loop)
       .fix("use `ctx.save_for_backward`, or store a detached tensor")
-      .edits(Applicability::Unsafe, path.edges.empty() ? call_on(store.added.site, stored_operand(store.added.site), ".detach()") : std::vector<Edit>());
+      .edits(Applicability::Unsafe, path.edges.empty() && !is_read_back ? call_on(store.added.site, stored_operand(store.added.site), ".detach()") : std::vector<Edit>());
 }
 
 void report_through_owner(Inspection& it, const Application& application, EdgeId id, const Path& path) {

@@ -11,7 +11,7 @@ void inspect_graph_create_graph(Inspection& it) {
       return std::ranges::any_of(it.run.events, [&](const Event& event) { return event.kind == EventKind::ZeroGrad && event.subject == leaf; });
     };
     const auto leaf = std::ranges::find_if(backward.reached, [&](ObjectId id) {
-      return it.heap[id].has(Trait::RequiresGrad) && it.is_born_in(id, loop) && !is_reset(id) && !it.may_be_backpropagated_elsewhere(id);
+      return it.heap[id].has(Trait::RequiresGrad) && it.is_born_in(id, loop) && !is_reset(id) && std::ranges::count(it.run.results, id) == 0;
     });
     const bool has_fresh_leaf = leaf != backward.reached.end();
     // Without a visible loop, whoever calls this is expected to reset the gradients. So may a call that is not followed.

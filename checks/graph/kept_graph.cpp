@@ -17,11 +17,16 @@ Severity severity_without_driver(const Inspection& it, const Growth& growth, con
 }  // namespace
 
 bool is_carried(const Inspection& it, const Growth& growth) {
+  const Edge& store = it.heap[growth.second];
+  if (store.kind == EdgeKind::Derives && store.added.site.instruction->op == ir::Op::CallMethod) {
+    // `average.mul_(decay).add_(value)`
+    const ir::Instruction* receiver = store.added.site.code->function->definition_of(store.added.site.operands()[0].value);
+    return receiver != nullptr && receiver->op == ir::Op::CallMethod;
+  }
   if (!growth.is_chain) return false;
   const ObjectId fresh = it.heap[growth.second].to;
   if (it.heap[fresh].kind == ObjectKind::Tuple) return true;
-  const ir::Instruction* made_by = it.heap[fresh].born.site.instruction;
-  if (made_by == nullptr || (made_by->op != ir::Op::Update && made_by->op != ir::Op::Arithmetic)) return true;
+  if (it.heap[fresh].has(Trait::SavesInputs)) return true;
   for (const EdgeId id : it.heap.out_of(fresh)) {
     if (it.heap[id].to == growth.kept) return false;
   }

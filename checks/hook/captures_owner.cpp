@@ -22,7 +22,7 @@ void inspect_hook_captures_owner(Inspection& it) {
 
     it.report(hook.moment, severity, is_in_autograd ? Impact::Unbounded : Impact::UntilGc)
         .says("{} holds {}, which holds what the hook is on: once dropped, it {}", it.name(hook.callable), it.name(owner),
-              is_in_autograd ? "is never freed" : "stays until the garbage collector runs")
+              hook.kind == Effect::PostAccumulateHook ? "is never freed" : is_in_autograd ? "stays in a cycle through autograd, which the garbage collector cannot always free" : "stays until the garbage collector runs")
         .step(hook.moment.site.location(), "the hook is registered here")
         .steps(it.steps(*path))
         .repeated(it.timeline, hook.moment.scope, it.repetition_of(it.heap[owner].born.scope))

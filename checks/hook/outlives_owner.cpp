@@ -21,11 +21,15 @@ void inspect_hook_outlives_owner(Inspection& it) {
     const bool is_global = target.kind == ObjectKind::Registry;
     const bool is_borrowed = target.has(Trait::Borrowed) && target.kind == ObjectKind::Module;
     if (hook.is_implied || (!is_global && !is_borrowed)) continue;
+    const ScopeId call = it.timeline.enclosing(hook.moment.scope, ScopeKind::Call);
+    if (!call) continue;
+    const bool is_temporary = it.first_event(EventKind::ModuleCall, call) != nullptr || it.trains(call);
     const auto is_extra = [&](ObjectId id) {
       const Object& object = it.heap[id];
       const bool is_recorded = object.is_tensor_like() && !object.has(Trait::Small) &&
                                (it.heap.origin_with(id, Trait::Gradient) || it.timeline.enclosing(object.born.scope, ScopeKind::Forward));
-      return is_recorded || (is_global && it.is_heavy(id));
+      const bool is_made_for_it = object.kind == ObjectKind::Tensor && it.is_bulky(id) && it.is_born_in(id, call) && !object.traits.has_any({Trait::Borrowed, Trait::Parameter, Trait::Weight});
+      return is_recorded || (is_made_for_it && is_temporary) || (is_global && it.is_heavy(id));
     };
     const std::optional<Path> held = it.find_path(hook.callable, is_extra);
     const auto is_in_instance = [&](EdgeId id) { return it.heap[it.heap[id].from].is_instance(); };
@@ -36,7 +40,10 @@ void inspect_hook_outlives_owner(Inspection& it) {
     if (const Moment* removal = it.heap.first_drop(hook.edge)) {
       if (!is_removal_skipped_on_error(it, hook, *removal)) continue;
       // In a script the exception ends the process. A library's caller may catch it and go on.
-      it.report(hook.moment, it.cadence_of(hook.handle) == Cadence::Assumed ? Severity::Warning : Severity::Note, Impact::Bounded)
+      const bool is_in_package = hook.moment.site.code->package->name.text().find('.') != std::string_view::npos;
+      const Event* use = it.first_event(EventKind::ModuleCall, call);
+      const bool is_for_one_call = use != nullptr && !it.is_visible(it.repetition_of(use->moment.scope));
+      it.report(hook.moment, is_in_package && is_for_one_call && it.cadence_of(hook.handle) == Cadence::Assumed ? Severity::Warning : Severity::Note, Impact::Bounded)
           .says("if the model raises, this hook stays {} and holds {}", place, it.end_of(*held))
           .steps(it.steps(*held))
           .step(removal->site.location(), "an exception skips this removal")
@@ -46,8 +53,6 @@ void inspect_hook_outlives_owner(Inspection& it) {
     if (it.was_handed_on(hook.handle)) continue;
     // A function that installs a hook for good is doing its job. One that has already used the hook is not,
     // and neither is an object that its own hook keeps alive.
-    const ScopeId call = it.timeline.enclosing(hook.moment.scope, ScopeKind::Call);
-    const bool is_temporary = it.first_event(EventKind::ModuleCall, call) != nullptr || it.trains(call);
     const auto is_recorder = [&](EdgeId id) {
       const Object& holder = it.heap[it.heap[id].from];
       return holder.kind == ObjectKind::Instance && !holder.has(Trait::Borrowed);

@@ -17,7 +17,9 @@ void inspect_hook_pack_keeps_tensor(Inspection& it) {
 
     // Backward releases saved tensors, which breaks the cycle.
     const ScopeId loop = it.repetition_of(packed.moment.scope);
-    const bool never_released = it.is_visible(loop) && it.is_program() && it.run.backward_passes.empty() && it.first_event(EventKind::ModuleCall, loop) != nullptr;
+    const Event* work = loop ? it.first_event(EventKind::ModuleCall, loop) : nullptr;
+    const bool never_released = it.is_visible(loop) && it.is_program() && it.run.backward_passes.empty() && work != nullptr &&
+                                work->result && it.has_graph(work->result) && !it.may_be_backpropagated_elsewhere(work->result);
     it.report(packed.moment, site.location(), never_released ? Severity::Error : Severity::Note, never_released ? Impact::Unbounded : Impact::Bounded)
         .says("this pack hook returns the tensor that it was given, so a saved output holds its own graph node: {}",
               never_released ? "backward never runs to break that cycle" : "the graph leaks whenever backward does not run")

@@ -53,7 +53,9 @@ void inspect_state_dict_accumulates(Inspection& it) {
     if (!it.is_step_loop(growth.loop) && !is_counted) continue;
     // Copies that keep their graph are the fast weights of meta-learning.
     if (it.has_graph(snapshot->path.end) && std::ranges::any_of(it.run.backward_passes, &BackwardPass::creates_graph)) continue;
-    it.report(store.added, it.severity_of_growth(growth.loop), Impact::Unbounded)
+    // Averaging and ensembling read every one of them afterwards.
+    const bool is_read_later = it.heap[growth.kept].last_use > it.timeline[growth.loop].end;
+    it.report(store.added, is_read_later ? Severity::Note : it.severity_of_growth(growth.loop), Impact::Unbounded)
         .says("{} keeps one more {} on every pass", it.holder(growth.first), snapshot->origin)
         .step(it.heap[snapshot->path.end].born.site.location(), "the weights are taken here")
         .step(store.added.site.location(), "they are kept here")

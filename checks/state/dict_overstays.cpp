@@ -45,7 +45,9 @@ void inspect_state_dict_overstays(Inspection& it) {
 
     const Code& code = *variable.added.site.code;
     const Symbol name = variable.slot.name;
-    const bool is_provably_unused = code.parent != nullptr && !is_used_from(code, name, overstay.work.range);
+    if (is_used_from(code, name, overstay.work.range, variable.added.site.instruction->range)) continue;
+    // Other functions can read a global or a captured variable.
+    const bool is_provably_unused = variable.added.site.instruction->op == ir::Op::Assign && !is_used_from(code, name, overstay.work.range, {});
     it.report(variable.added, is_of_unknown_origin || dict.has(Trait::OnCpu) ? Severity::Note : Severity::Warning, Impact::Bounded)
         .says("{} keeps a second set of weights{} through training, long after its last use", quoted(name), dict.has(Trait::OnCpu) ? " in host memory" : "")
         .step(dict.born.site.location(), "the weights come from here")

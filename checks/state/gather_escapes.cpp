@@ -17,7 +17,7 @@ void inspect_parts(Inspection& it) {
     const std::optional<Gathering> gathering = it.gathering_of(store.to);
     const Moment* dropped = it.heap.first_drop(id);
     if (!gathering || (dropped != nullptr && dropped->time < gathering->ended->moment.time)) continue;
-    const bool is_for_many = static_cast<bool>(it.timeline[store.added.scope].loop) && it.heap[store.from].born.time < gathering->began->moment.time;
+    const bool is_for_many = store.kind == EdgeKind::Element && it.timeline[store.added.scope].loop && it.heap[store.from].born.time < gathering->began->moment.time;
     it.report(store.added, is_for_many ? Severity::Warning : Severity::Note, Impact::Bounded)
         .says("{} keeps a slice of a gathered parameter, which pins the whole buffer after it is released", it.holder(id))
         .step(gathering->began->moment.site.location(), "the parameter is gathered here")

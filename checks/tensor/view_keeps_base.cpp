@@ -10,7 +10,7 @@ void inspect_tensor_view_keeps_base(Inspection& it) {
     if (store.kind != EdgeKind::Element || growth.is_chain || !it.is_step_loop(growth.loop)) continue;
     // A model's output, or something computed from one.
     const auto is_large = [&](ObjectId base) {
-      return it.timeline.enclosing(it.heap[base].born.scope, ScopeKind::Forward) || it.heap[base].has(Trait::SavesInputs);
+      return it.timeline.enclosing(it.heap[base].born.scope, ScopeKind::Forward) || it.heap.origin_with(base, Trait::SavesInputs);
     };
     const auto pins = [&](ObjectId id) {
       const Object& view = it.heap[id];
@@ -28,7 +28,7 @@ void inspect_tensor_view_keeps_base(Inspection& it) {
     if (is_loss && !view.has(Trait::OnCpu)) severity = Severity::Note;
     const Site& site = store.added.site;
     it.report(store.added, severity, Impact::Unbounded)
-        .says("{} keeps {} on every step", it.holder(growth.first), is_loss ? "a scalar loss that, on the CPU, owns its whole unreduced buffer" : "a small view that pins its whole base tensor")
+        .says("on every step, {} keeps {}", it.holder(growth.first), is_loss ? "a scalar loss that, on the CPU, owns its whole unreduced buffer" : "a small view that pins its whole base tensor")
         .step(it.heap[it.storage_of(path->end)].born.site.location(), "the storage is allocated here")
         .step(site.location(), "this shares it")
         .repeated(it.timeline, store.added.scope, growth.loop)

@@ -61,7 +61,7 @@ ir::Operand Lowering::expression(const Node& node) {
     case Kind::UnaryOperator:
       if (node.child(Kind::Integer) != nullptr) return constant(Literal::Integer, node, symbol(node));
       [[fallthrough]];
-    case Kind::BinaryOperator: return compound(compute({.op = Op::Arithmetic}, node, operands_of(node)));
+    case Kind::BinaryOperator: return compound(compute({.op = Op::Arithmetic, .detail = detail(operator_named(text(node[Field::Operator])))}, node, operands_of(node)));
     case Kind::NotOperator: return compound(compute({.op = Op::Not}, node, operands_of(node)));
     case Kind::ComparisonOperator: return compound(comparison(node));
     case Kind::BooleanOperator: return compound(boolean_operator(node));

@@ -128,7 +128,7 @@ ir::Operand Lowering::assignment(const Node& node) {
 void Lowering::augmented_assignment(const Node& node) {
   const Node& target = node[Field::Left];
   const auto update = [&](const Operand& current) {
-    Operand updated = compute({.op = Op::Update}, node, Operands{current, expression(node[Field::Right])});
+    Operand updated = compute({.op = Op::Update, .detail = detail(operator_named(text(node[Field::Operator])))}, node, Operands{current, expression(node[Field::Right])});
     updated.is_primary = false;
     return updated;
   };

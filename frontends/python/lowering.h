@@ -110,6 +110,14 @@ class Lowering {
   uint32_t clean_up_depth_ = 0;
 };
 
+// From the text of a binary operator or an augmented assignment.
+inline ir::Operator operator_named(std::string_view text) {
+  if (text.ends_with('=')) text.remove_suffix(1);
+  if (text == "+" || text == "-") return ir::Operator::Sum;
+  if (text == "*") return ir::Operator::Product;
+  return text == "/" ? ir::Operator::Quotient : ir::Operator::Other;
+}
+
 template <typename Detail>
 constexpr uint8_t detail(Detail value) {
   return static_cast<uint8_t>(value);

@@ -120,3 +120,23 @@ def train(model, loader):
         except torch.cuda.OutOfMemoryError:
             torch.cuda.empty_cache()
             continue
+
+
+# case: sys.exc_info is collected
+import sys
+
+model, failures = nn.Linear(8, 8), []
+for step in range(100):
+    try:
+        score(model, torch.randn(4096, 8))
+    except ValueError:
+        failures.append(sys.exc_info())  # error
+
+
+# case: a retry inside the out-of-memory handler
+def predict(model, batch):
+    try:
+        return model(batch)
+    except torch.cuda.OutOfMemoryError:
+        torch.cuda.empty_cache()
+        return model(batch[: len(batch) // 2])  # warning

@@ -129,3 +129,10 @@ model = nn.Sequential(*[Block() for _ in range(12)])
 def flatten(model):
     for param in model.parameters():
         param.flat = param.detach().view(-1)
+
+
+# case: a library's result object stores a lambda over itself
+class Prediction:
+    def __init__(self, model, batch):
+        self.logits = nn.functional.log_softmax(model(batch), -1)
+        self.best = lambda: self.logits.argmax(-1)  # warning

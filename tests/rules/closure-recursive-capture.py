@@ -115,3 +115,18 @@ def load(model, path):
 
 if __name__ == "__main__":
     load(nn.Linear(8, 8), "model.pt")
+
+
+# case: two helpers call each other
+def snapshot(model):
+    weights = copy.deepcopy(model.state_dict())
+
+    def visit(module):  # warning
+        print(len(weights))
+        visit_children(module)
+
+    def visit_children(module):
+        for child in module.children():
+            visit(child)
+
+    visit(model)

@@ -147,3 +147,15 @@ class Flatten(Function):
     @staticmethod
     def backward(ctx, grad):
         return grad.view(ctx.shape).to(ctx.dtype)
+
+
+# case: the attribute is returned
+class Sigmoid(Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.output = 1 / (1 + torch.exp(-x))  # warning
+        return ctx.output
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad * ctx.output * (1 - ctx.output)

@@ -80,3 +80,15 @@ class Project(Function):
 layer = nn.Linear(8, 8)
 for _ in range(100):
     Project.apply(layer(torch.randn(4, 8)), layer.weight).sum().backward()
+
+
+# case: an input in library code
+class Square(Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.x = x  # note
+        return x * x
+
+    @staticmethod
+    def backward(ctx, grad):
+        return 2 * grad * ctx.x

@@ -114,3 +114,19 @@ def test_empty_weight():
     layer = nn.Linear(8, 8)
     layer.weight.data = torch.empty(0)
     assert layer.weight.numel() == 0
+
+
+# case: the weight is replaced by a one-element placeholder (torch 1.9)
+class Linear(Function):
+    @staticmethod
+    def forward(ctx, x, weight):
+        ctx.save_for_backward(x, weight)  # warning
+        return x @ weight.t()
+
+class Layer(nn.Linear):
+    def forward(self, x):
+        return Linear.apply(x, self.weight)
+
+def release(module):
+    for param in module.parameters():
+        param.data = torch.ones(1).half().to(param.device)

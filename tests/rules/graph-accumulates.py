@@ -495,3 +495,53 @@ def fit(model, loaders, optimizer):
                     optimizer.step()
             running += loss.item() * inputs.size(0)
             correct += torch.sum(outputs.argmax(1) == labels.data)
+
+
+# case: one loop for both phases, with numbers kept
+def run_epoch(model, loader, optimizer, training):
+    total = 0.0
+    for batch in loader:
+        with torch.set_grad_enabled(training):
+            loss = model(batch).mean()
+        if training:
+            loss.backward()
+            optimizer.step()
+            total += loss.item()
+        else:
+            total += loss
+    return total
+
+
+# case: a dictionary of losses is summed by key
+def train(model, loader):
+    totals = collections.defaultdict(float)
+    for batch in loader:
+        losses = {"fit": model(batch).mean(), "decay": model.weight.norm()}
+        sum(losses.values()).backward()
+        for name, value in losses.items():
+            totals[name] += value  # warning
+    return totals
+
+
+# case: torch.cat collects logits during training
+def train(model, loader):
+    seen = torch.empty(0)
+    for batch in loader:
+        logits = model(batch)
+        logits.mean().backward()
+        seen = torch.cat([seen, logits])  # warning
+    return seen
+
+
+# case: a generator yields attached losses
+def steps(model, loader):
+    for batch in loader:
+        loss = model(batch).mean()
+        loss.backward()
+        yield loss
+
+def train(model, loader):
+    total = 0
+    for loss in steps(model, loader):
+        total += loss  # warning
+    return total

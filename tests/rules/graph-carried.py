@@ -197,3 +197,26 @@ for _ in range(100):
     with torch.no_grad():
         weight -= 0.1 * weight.grad
         weight.grad.zero_()
+
+
+# case: a buffer updated in place
+class Center(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+
+    def forward(self, x):
+        batch_mean = x.mean(0)
+        self.mean.mul_(0.9).add_(0.1 * batch_mean)  # warning
+        return x - batch_mean
+
+
+# case: a moving average of the weights
+def train(model, loader, optimizer):
+    shadow = {name: param.detach().clone() for name, param in model.named_parameters()}
+    for batch in loader:
+        model(batch).mean().backward()
+        optimizer.step()
+        for name, param in model.named_parameters():
+            shadow[name] = 0.99 * shadow[name] + 0.01 * param  # warning
+    return shadow

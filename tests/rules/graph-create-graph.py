@@ -66,3 +66,10 @@ class Scaler:
 point = torch.randn(8, requires_grad=True)
 point.pow(3).sum().backward(create_graph=True)
 print(torch.autograd.grad(point.grad.sum(), point))
+
+
+# case: a new leaf in library code
+def saliency(model, images):
+    images = images.detach().requires_grad_()
+    model(images).sum().backward(create_graph=True)  # warning
+    return images.grad.abs()

@@ -71,3 +71,11 @@ for _ in range(100):
     features = model(torch.randn(4, 8))
     features.mean().backward(retain_graph=True)
     features.std().backward()
+
+
+# case: two losses share one graph
+def train(model, loader):
+    for batch in loader:
+        features = model(batch)
+        features.mean().backward(retain_graph=True)
+        features.std().backward()

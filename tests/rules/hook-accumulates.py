@@ -135,3 +135,13 @@ def record(module, args, output):
 model.register_forward_hook(record)
 for _ in range(100):
     model(torch.randn(4096, 8)).sum().backward()
+
+
+# case: a calibration hook keeps a running maximum
+class Observer:
+    def __init__(self, layer):
+        self.peak = torch.zeros(())
+        layer.register_forward_hook(self.observe)
+
+    def observe(self, module, args, output):
+        self.peak = torch.maximum(self.peak, output.detach().abs().max())

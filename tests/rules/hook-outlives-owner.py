@@ -84,3 +84,10 @@ def prune(layer):
 # case: the hook holds no tensors
 def enable_input_gradients(model):
     model.register_forward_hook(lambda module, args, output: output.requires_grad_(True))
+
+
+# case: a steering vector stays after its run
+def steer(model, batch):
+    direction = torch.randn(4096, 4096)
+    model.register_forward_hook(lambda module, args, output: output @ direction)  # warning
+    return model(batch)

@@ -60,3 +60,10 @@ model = nn.Sequential(nn.Linear(8, 8), nn.Tanh())
 for _ in range(100):
     with saved_tensors_hooks(pack, torch.load):
         print(model(torch.randn(4, 8)).sum().item())
+
+
+# case: with gradients off nothing is packed
+model = nn.Sequential(nn.Linear(8, 8), nn.Tanh())
+for _ in range(100):
+    with torch.no_grad(), saved_tensors_hooks(lambda tensor: tensor, lambda tensor: tensor):
+        print(model(torch.randn(4, 8)).sum().item())

@@ -111,3 +111,14 @@ for epoch in range(100):
     model(torch.randn(4, 512)).sum().backward()
     torch.save({"model": model.state_dict()}, f"{epoch}.pt")
     paths.append(f"{epoch}.pt")
+
+
+# case: federated averaging uses each round's copies
+model = nn.Linear(512, 512)
+for round_index in range(100):
+    updates = []
+    for client in range(4):
+        local = copy.deepcopy(model)
+        local(torch.randn(4, 512)).sum().backward()
+        updates.append(local.state_dict())
+    model.load_state_dict({name: sum(update[name] for update in updates) / 4 for name in updates[0]})

@@ -99,3 +99,30 @@ def load(path):
     weights = torch.load(path)
     model.load_state_dict(weights)
     return model
+
+
+# case: every trial starts from the same weights
+def sweep(model, loader, path):
+    initial = torch.load(path)
+    for trial in range(10):
+        model.load_state_dict(initial)
+        for batch in loader:
+            model(batch).mean().backward()
+
+
+# case: the model takes over the loaded tensors
+def main(model, loader, path):
+    weights = torch.load(path)
+    model.load_state_dict(weights, assign=True)
+    for batch in loader:
+        model(batch).mean().backward()
+
+
+# case: a safetensors file stays through a Transformers run
+from safetensors.torch import load_file
+from transformers import Trainer
+
+def main(model, path):
+    weights = load_file(path, device="cuda")  # warning
+    model.load_state_dict(weights)
+    Trainer(model=model).train()

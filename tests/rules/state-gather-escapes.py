@@ -68,3 +68,10 @@ for param in model.parameters():
         print(param.norm().item())
     finally:
         param.partition()
+
+
+# case: one row is kept as an attribute
+class Padding:
+    def read(self, embedding):
+        with deepspeed.zero.GatheredParameters(embedding.weight):
+            self.row = embedding.weight.data[0]  # note

@@ -75,3 +75,13 @@ lstm, outputs = nn.LSTM(8, 8), []
 with torch.no_grad():
     for _ in range(100):
         outputs.append(lstm(torch.randn(16, 4, 8))[0])
+
+
+# case: a slice after the move to the CPU
+@torch.no_grad()
+def embed(model, loader):
+    model.eval()
+    vectors = []
+    for batch in loader:
+        vectors.append(model(batch).cpu()[:, 0])  # warning
+    return torch.cat(vectors)
