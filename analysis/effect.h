@@ -60,6 +60,8 @@ inline constexpr auto kEffectNames = std::to_array<std::string_view>({
 static_assert(kEffectNames.size() == static_cast<size_t>(Effect::ForgetCallback) + 1);
 
 // The dispatch relies on each group being contiguous.
-constexpr bool is_between(Effect effect, Effect first, Effect last) { return first <= effect && effect <= last; }
+constexpr bool is_between(Effect effect, Effect first, Effect last) {
+  return first <= effect && effect <= last;
+}
 
 }  // namespace torchleak

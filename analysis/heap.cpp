@@ -53,7 +53,8 @@ bool Heap::is_present(EdgeId id, ScopeId scope, const Timeline& timeline) const 
 
 const Moment* Heap::first_drop(EdgeId id) const {
   const Moment* first = nullptr;
-  for (DropId drop = (*this)[id].last_drop; drop; drop = (*this)[drop].previous) first = &(*this)[drop].moment;
+  for (DropId drop = (*this)[id].last_drop; drop; drop = (*this)[drop].previous)
+    first = &(*this)[drop].moment;
   return first;
 }
 

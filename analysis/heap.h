@@ -54,23 +54,23 @@ enum class Trait : uint8_t {
   MadeWithoutGradients,
   Gradient,
   SavesInputs,  // its graph node keeps them until backward
-  Weight,      // shares storage with a module's weights
-  WeightCopy,  // a copy of weights
-  Part,        // a view of a small piece of its base
-  Sliced,      // a view of a piece of unknown size
-  MaybeCopied, // it shares its base's storage only if no conversion was needed
-  Detached,    // in place
+  Weight,       // shares storage with a module's weights
+  WeightCopy,   // a copy of weights
+  Part,         // a view of a small piece of its base
+  Sliced,       // a view of a piece of unknown size
+  MaybeCopied,  // it shares its base's storage only if no conversion was needed
+  Detached,     // in place
   Small,
   KeepsBuffer,  // a scalar that owns a large buffer on the CPU
-  Array,  // a NumPy array over a tensor's storage
-  MaybeTuple,  // a model's output, which may hold several tensors
-  HasIndices,  // its second item holds indices, which have no graph
+  Array,        // a NumPy array over a tensor's storage
+  MaybeTuple,   // a model's output, which may hold several tensors
+  HasIndices,   // its second item holds indices, which have no graph
   OnCpu,
   Dirty,
   NonDifferentiable,
-  Yielded,  // stands, in a loop, for what a generator computed for that pass
+  Yielded,    // stands, in a loop, for what a generator computed for that pass
   Auxiliary,  // an output of a Function whose gradient is ignored, such as indices
-  Watched,  // returning it is an event
+  Watched,    // returning it is an event
   // Modules
   Frozen,
   Stateless,

@@ -39,7 +39,8 @@ class ModelReader {
 
   void allow_only(const toml::table& table, std::initializer_list<std::string_view> keys) const {
     for (const auto& [key, value] : table) {
-      if (std::ranges::find(keys, key.str()) == keys.end()) fail(value, fmt::format("unknown key `{}`", key.str()));
+      if (std::ranges::find(keys, key.str()) == keys.end())
+        fail(value, fmt::format("unknown key `{}`", key.str()));
     }
   }
 
@@ -72,7 +73,8 @@ class ModelReader {
     return found;
   }
 
-  size_t choice(const toml::table& table, std::string_view key, std::span<const std::string_view> options) const {
+  size_t choice(const toml::table& table, std::string_view key,
+                std::span<const std::string_view> options) const {
     const auto text = setting<std::string>(table, key, "");
     const auto found = std::ranges::find(options, text);
     if (found == options.end()) fail(table, fmt::format("unknown {} `{}`", key, text));
@@ -102,9 +104,11 @@ class ModelReader {
       return;
     }
     const Symbol prefix(setting<std::string>(table, "in", ""));
-    for (const std::string& name : names(table, "functions")) add_function(qualify(prefix, Symbol(name)), api);
+    for (const std::string& name : names(table, "functions"))
+      add_function(qualify(prefix, Symbol(name)), api);
     for (const std::string& name : names(table, "methods")) models_.methods_[Symbol(name)].push_back(&api);
-    for (const std::string& name : names(table, "attributes")) models_.attributes_[Symbol(name)].push_back(&api);
+    for (const std::string& name : names(table, "attributes"))
+      models_.attributes_[Symbol(name)].push_back(&api);
     for (const std::string& name : names(table, "operators")) {
       add_function(qualify(prefix, Symbol(name)), api);
       models_.methods_[Symbol(name)].push_back(&api);
@@ -128,7 +132,8 @@ class ModelReader {
                             .gradients = setting(table, "gradients", true),
                             .returns_loss = setting(table, "returns_loss", false),
                             .attached_arguments = setting<uint32_t>(table, "attached_arguments", 0)};
-    for (const std::string& method : names(table, "methods")) models_.callbacks_[Symbol(method)].push_back(callback);
+    for (const std::string& method : names(table, "methods"))
+      models_.callbacks_[Symbol(method)].push_back(callback);
   }
 
   Models& models_;

@@ -36,7 +36,8 @@ const Api* Models::function(Symbol name) const {
     const std::shared_lock lock(matched_mutex_);
     if (const auto found = matched_.find(name); found != matched_.end()) return found->second;
   }
-  const auto found = std::ranges::find_if(patterns_, [&](const auto& entry) { return matches(entry.first, name); });
+  const auto found =
+      std::ranges::find_if(patterns_, [&](const auto& entry) { return matches(entry.first, name); });
   const std::scoped_lock lock(matched_mutex_);
   return matched_[name] = found != patterns_.end() ? found->second : nullptr;
 }

@@ -66,7 +66,9 @@ class Models {
   const Api* function(Symbol name) const;
   bool has_exact_function(Symbol name) const { return functions_.contains(name); }
   // Whether some model describes the package that this dotted name starts with.
-  bool is_library(Symbol name) const { return libraries_.contains(name.text().substr(0, name.text().find('.'))); }
+  bool is_library(Symbol name) const {
+    return libraries_.contains(name.text().substr(0, name.text().find('.')));
+  }
   // With no receiver given, the likeliest meaning of the name.
   const Api* method(Symbol name, std::optional<Receiver> receiver) const;
   const Api* attribute(Symbol name, std::optional<Receiver> receiver) const;

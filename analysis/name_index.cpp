@@ -23,9 +23,11 @@ bool is_self(const Code& code, ir::Register value) {
 // The load of the field or global that `value` is, or is an element of. Follows one local alias.
 const ir::Instruction* named_source(const ir::Function& function, const ir::Instruction& user,
                                     ir::Register value) {
-  for (const ir::Instruction* earlier = &user; value.is_variable() && earlier != function.instructions.data();) {
+  for (const ir::Instruction* earlier = &user;
+       value.is_variable() && earlier != function.instructions.data();) {
     --earlier;
-    if (earlier->result == value && earlier->operand_count == 1) value = function.operands_of(*earlier)[0].value;
+    if (earlier->result == value && earlier->operand_count == 1)
+      value = function.operands_of(*earlier)[0].value;
   }
   const ir::Instruction* source = function.definition_of(value);
   if (source == nullptr) return nullptr;

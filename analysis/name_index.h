@@ -23,7 +23,9 @@ class NameIndex {
   std::span<const Reset> resets_of(Symbol name) const;
   // The only method of that name in the project, or null.
   const Code* only_method(Symbol name) const;
-  bool is_overridden(Symbol method) const { return methods_.contains(method) && only_method(method) == nullptr; }
+  bool is_overridden(Symbol method) const {
+    return methods_.contains(method) && only_method(method) == nullptr;
+  }
   // Whether library code other than the function itself uses its name.
   bool is_mentioned(const Code& code) const;
 

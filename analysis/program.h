@@ -46,7 +46,9 @@ struct Code {
   // For top levels and class bodies: the stores that bind each name, in order.
   std::unordered_map<Symbol, std::vector<const ir::Instruction*>> bindings;
 
-  bool is_method() const { return parent != nullptr && parent->function->kind == ir::FunctionKind::ClassBody; }
+  bool is_method() const {
+    return parent != nullptr && parent->function->kind == ir::FunctionKind::ClassBody;
+  }
   Symbol full_name() const { return qualify(package->name, function->qualified_name); }
 };
 

@@ -7,16 +7,21 @@ namespace {
 
 class FactCollector {
  public:
-  explicit FactCollector(const Evidence& evidence) : evidence_(evidence), run_(evidence.run), heap_(evidence.heap) {}
+  explicit FactCollector(const Evidence& evidence)
+      : evidence_(evidence), run_(evidence.run), heap_(evidence.heap) {}
 
   std::vector<ProjectFact> collect() {
     for (const Registration& hook : run_.registrations) {
       if (hook.kind != Effect::FullBackwardHook || hook.is_implied) continue;
-      const bool is_everywhere = heap_[hook.target].has(Trait::EveryModule) || heap_[hook.target].kind == ObjectKind::Registry;
-      add({.kind = is_everywhere ? FactKind::FullBackwardHookOnEveryModule : FactKind::FullBackwardHookOnOneModule}, hook.moment);
+      const bool is_everywhere =
+          heap_[hook.target].has(Trait::EveryModule) || heap_[hook.target].kind == ObjectKind::Registry;
+      add({.kind = is_everywhere ? FactKind::FullBackwardHookOnEveryModule
+                                 : FactKind::FullBackwardHookOnOneModule},
+          hook.moment);
     }
     for (const BackwardPass& pass : run_.backward_passes) {
-      if (pass.creates_graph && !is_followed_by_plain_backward(pass)) add({.kind = FactKind::GradientMadeWithGraph}, pass.moment);
+      if (pass.creates_graph && !is_followed_by_plain_backward(pass))
+        add({.kind = FactKind::GradientMadeWithGraph}, pass.moment);
     }
     for (const Event& event : run_.events) {
       if (event.kind == EventKind::GatherEnded && event.other && heap_[event.subject].has(Trait::Parameter)) {
@@ -33,7 +38,9 @@ class FactCollector {
     if (fact.site.instruction == nullptr || fact.site.code->unit->role == Role::Test) return;
     fact.entry = run_.entry.code;
     fact.contributors = sources_around(run_.timeline, moment.scope);
-    const auto is_same = [&](const ProjectFact& known) { return known.kind == fact.kind && known.site == fact.site; };
+    const auto is_same = [&](const ProjectFact& known) {
+      return known.kind == fact.kind && known.site == fact.site;
+    };
     if (std::ranges::none_of(facts_, is_same)) facts_.push_back(std::move(fact));
   }
 
@@ -55,8 +62,12 @@ class FactCollector {
     }
     for (const EdgeId id : heap_.out_of(saved)) {
       const ObjectId tensor = heap_[id].to;
-      if (!application.gradients || !heap_[evidence_.storage_of(tensor)].has(Trait::Parameter) || heap_[tensor].has(Trait::MaybeCopied)) continue;
-      add({.kind = heap_[tensor].has(Trait::Parameter) ? FactKind::ParameterSaved : FactKind::ParameterViewSaved}, heap_[id].added);
+      if (!application.gradients || !heap_[evidence_.storage_of(tensor)].has(Trait::Parameter) ||
+          heap_[tensor].has(Trait::MaybeCopied))
+        continue;
+      add({.kind =
+               heap_[tensor].has(Trait::Parameter) ? FactKind::ParameterSaved : FactKind::ParameterViewSaved},
+          heap_[id].added);
     }
   }
 

@@ -64,24 +64,26 @@ struct Application {
   Site returned_at;
 
   // As opposed to something that `forward` made.
-  bool is_input(const Object& object) const { return object.born.time < moment.time || object.has(Trait::Borrowed); }
+  bool is_input(const Object& object) const {
+    return object.born.time < moment.time || object.has(Trait::Borrowed);
+  }
 };
 
 enum class EventKind : uint8_t {
-  ModuleCall,     // other: the module again, if it was in evaluation mode
+  ModuleCall,  // other: the module again, if it was in evaluation mode
   OptimizerStep,
   ZeroGrad,
-  Returned,       // a watched object
-  Packed,         // subject: the pack hook's argument; other: what it returned
-  GatherBegan,    // subject: what was gathered
-  GatherEnded,    // the same subject
-  CachedCall,     // subject: the cache; other: an argument
-  CallbackKept,   // subject: the callable; other: the registry
-  Caught,         // subject: the exception
-  FinalizerSet,   // subject: the callable; other: the object it waits for
-  LibraryCycle,   // subject: a result that a cycle inside the library also holds
-  Collected,      // the garbage collector was run
-  ClosureMade,    // subject: a nested function
+  Returned,      // a watched object
+  Packed,        // subject: the pack hook's argument; other: what it returned
+  GatherBegan,   // subject: what was gathered
+  GatherEnded,   // the same subject
+  CachedCall,    // subject: the cache; other: an argument
+  CallbackKept,  // subject: the callable; other: the registry
+  Caught,        // subject: the exception
+  FinalizerSet,  // subject: the callable; other: the object it waits for
+  LibraryCycle,  // subject: a result that a cycle inside the library also holds
+  Collected,     // the garbage collector was run
+  ClosureMade,   // subject: a nested function
 };
 
 struct Event {

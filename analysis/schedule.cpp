@@ -32,7 +32,8 @@ bool can_retain(const Code& code) {
   return std::ranges::any_of(code.function->instructions, [](const ir::Instruction& instruction) {
     using enum ir::Op;
     const ir::Op op = instruction.op;
-    return op == Call || op == CallMethod || op == StoreField || op == StoreItem || op == Closure || op == Update;
+    return op == Call || op == CallMethod || op == StoreField || op == StoreItem || op == Closure ||
+           op == Update;
   });
 }
 
@@ -43,15 +44,15 @@ Round round_of(const Code& code, const Knowledge& knowledge) {
     const bool inherits = code.definition != nullptr && code.definition->operand_count > 0;
     return inherits && code.bindings.size() > 1 ? Round::Nested : Round::Never;
   }
-  if (function.kind == ir::FunctionKind::Lambda ||
-      (!can_retain(code) && !is_cached)) {
+  if (function.kind == ir::FunctionKind::Lambda || (!can_retain(code) && !is_cached)) {
     return Round::Never;
   }
   if (code.parent == nullptr) return Round::TopLevels;
   if (is_nested(code)) return Round::Nested;
   if (function.name == words::kInit) return Round::Constructors;
   if (is_private(code)) return Round::Private;
-  const bool is_called = knowledge.names.is_mentioned(code) || knowledge.models.is_callback_name(function.name);
+  const bool is_called =
+      knowledge.names.is_mentioned(code) || knowledge.models.is_callback_name(function.name);
   return is_called ? Round::Public : Round::Unmentioned;
 }
 
@@ -62,10 +63,12 @@ Sighting sighting_of(const Run& run, const Visit& visit) {
   for (ScopeId loop = timeline[visit.scope].loop; loop; loop = timeline[loop].loop) {
     if (timeline[loop].cadence == Cadence::Structure) continue;
     sighting.context.repeats = true;
-    repeats_on_one_instance |= visit.receiver && !timeline.is_inside(run.heap[visit.receiver].born.scope, loop);
+    repeats_on_one_instance |=
+        visit.receiver && !timeline.is_inside(run.heap[visit.receiver].born.scope, loop);
   }
   // What a public method does to its instance over many calls shows only on one that lasts.
-  const bool needs_lasting_instance = visit.code->is_method() && !is_private(*visit.code) && run.entry.code->parent != nullptr;
+  const bool needs_lasting_instance =
+      visit.code->is_method() && !is_private(*visit.code) && run.entry.code->parent != nullptr;
   sighting.covers = visit.is_complete && (!needs_lasting_instance || repeats_on_one_instance);
   return sighting;
 }

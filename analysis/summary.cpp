@@ -10,8 +10,8 @@ bool is_touched(const Heap& heap, ObjectId object, int depth) {
   for (const EdgeId id : heap.into(object)) {
     const Edge& edge = heap[id];
     const ObjectKind holder = heap[edge.from].kind;
-    const bool is_stored = edge.is_reference() && !edge.is_assumed && holder != ObjectKind::Frame &&
-                           holder != ObjectKind::Tuple;
+    const bool is_stored =
+        edge.is_reference() && !edge.is_assumed && holder != ObjectKind::Frame && holder != ObjectKind::Tuple;
     if (is_stored || edge.kind == EdgeKind::Feeds) return true;
   }
   for (const EdgeId id : heap.out_of(object)) {
@@ -29,7 +29,8 @@ Summary summarize(const Code& code, Knowledge knowledge) {
   Summary summary{.runs_backward = !run.backward_passes.empty(), .dependencies = run.dependencies};
   summary.returns_plain = !run.results.empty() &&
                           std::ranges::all_of(run.results, [&](ObjectId id) { return heap[id].is_plain(); });
-  const Marks attached = reach(heap, run.results, [](const Edge& edge) { return edge.kind == EdgeKind::Derives; });
+  const Marks attached =
+      reach(heap, run.results, [](const Edge& edge) { return edge.kind == EdgeKind::Derives; });
   const Marks involved = reach(heap, run.results, [](const Edge&) { return true; });
   for (size_t index = 0; index < std::min(parameters.size(), summary.touched.size()); ++index) {
     for (const ObjectId argument : parameters[index]) {

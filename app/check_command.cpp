@@ -24,7 +24,8 @@ void publish(const std::string& text, const CheckOptions& options) {
   }
   std::ofstream file(options.output, std::ios::binary);
   if (!(file << text).flush()) {
-    throw UsageError(fmt::format("cannot write {}: {}", options.output, std::generic_category().message(errno)));
+    throw UsageError(
+        fmt::format("cannot write {}: {}", options.output, std::generic_category().message(errno)));
   }
 }
 
@@ -32,7 +33,8 @@ void warn(const std::string& message) { std::cerr << "torchleak: warning: " << p
 
 void mention_gaps(const Report& report) {
   for (const SkippedFile& file : report.skipped) warn(fmt::format("skipped {}: {}", file.path, file.reason));
-  for (const FileDiagnostic& gap : report.diagnostics) warn(fmt::format("{}:{}: {}", gap.path, gap.line, gap.message));
+  for (const FileDiagnostic& gap : report.diagnostics)
+    warn(fmt::format("{}:{}: {}", gap.path, gap.line, gap.message));
 }
 
 Applicability least_applicability(const CheckOptions& options) {
@@ -88,7 +90,8 @@ ExitStatus run_check(const CheckOptions& options) {
     publish(format_json(report), options);
   } else {
     const Palette palette(options.output.empty() && wants_colour());
-    const std::string findings = options.format == Format::Text ? format_text(report, palette) : format_concise(report, palette);
+    const std::string findings =
+        options.format == Format::Text ? format_text(report, palette) : format_concise(report, palette);
     publish(findings + format_summary(report, fixed), options);
     mention_gaps(report);
   }

@@ -24,7 +24,8 @@ LoadedFile load(const ProjectFile& file) {
   try {
     auto [text, encoding] = decode(read_file(file.absolute));
     loaded.encoding = std::move(encoding);
-    loaded.unit = std::make_unique<Unit>(Unit{.source = Source(file.relative, std::move(text)), .role = file.role});
+    loaded.unit =
+        std::make_unique<Unit>(Unit{.source = Source(file.relative, std::move(text)), .role = file.role});
     loaded.unit->ir = python::lower(loaded.unit->source);
   } catch (const FileError& error) {
     loaded.failure = error.what();
@@ -52,13 +53,16 @@ const Program& load_project(const ProjectFiles& project, unsigned jobs, Report& 
       report.diagnostics.push_back({shown, unit.source.position(diagnostic.offset).line, diagnostic.message});
     }
   }
-  return *report.programs.emplace_back(std::make_unique<Program>(std::move(units), project.root.filename().string()));
+  return *report.programs.emplace_back(
+      std::make_unique<Program>(std::move(units), project.root.filename().string()));
 }
 
 std::optional<TorchVersion> requested_version(const CheckOptions& options) {
   if (options.torch_version.empty()) return std::nullopt;
   const std::optional<TorchVersion> version = TorchVersion::parse(options.torch_version);
-  if (!version) throw UsageError(fmt::format("--torch-version: expected a release such as 2.4, not `{}`", options.torch_version));
+  if (!version)
+    throw UsageError(
+        fmt::format("--torch-version: expected a release such as 2.4, not `{}`", options.torch_version));
   return version;
 }
 
@@ -66,9 +70,10 @@ std::optional<TorchVersion> requested_version(const CheckOptions& options) {
 
 Report check_projects(const CheckOptions& options) {
   Report report;
-  const EngineOptions engine{.checks = select_checks(options.select, options.ignore),
-                             .jobs = options.jobs != 0 ? options.jobs : std::max(1U, std::thread::hardware_concurrency()),
-                             .is_reported = [&](const Source& source) { return report.files.at(&source).is_reported; }};
+  const EngineOptions engine{
+      .checks = select_checks(options.select, options.ignore),
+      .jobs = options.jobs != 0 ? options.jobs : std::max(1U, std::thread::hardware_concurrency()),
+      .is_reported = [&](const Source& source) { return report.files.at(&source).is_reported; }};
   const std::optional<TorchVersion> requested = requested_version(options);
   report.torch_version = requested.value_or(kNewestKnownTorch);
   for (const ProjectFiles& project : discover(options, report.skipped)) {
@@ -82,7 +87,9 @@ Report check_projects(const CheckOptions& options) {
       }
     }
   }
-  std::ranges::stable_sort(report.findings, {}, [&](const Finding& finding) -> const std::string& { return report.path_of(finding.location); });
+  std::ranges::stable_sort(report.findings, {}, [&](const Finding& finding) -> const std::string& {
+    return report.path_of(finding.location);
+  });
   std::ranges::stable_sort(report.skipped, {}, &SkippedFile::path);
   std::ranges::stable_sort(report.diagnostics, {}, &FileDiagnostic::path);
   return report;

@@ -11,8 +11,8 @@ namespace torchleak {
 namespace {
 
 template <typename Enum>
-void add_choice(CLI::App& command, const std::string& name, Enum& target, const std::vector<std::string>& choices,
-                const std::string& help) {
+void add_choice(CLI::App& command, const std::string& name, Enum& target,
+                const std::vector<std::string>& choices, const std::string& help) {
   const auto choose = [&target, choices](const std::string& choice) {
     target = static_cast<Enum>(std::ranges::find(choices, choice) - choices.begin());
   };
@@ -22,18 +22,34 @@ void add_choice(CLI::App& command, const std::string& name, Enum& target, const 
 }
 
 void add_check_options(CLI::App& check, CheckOptions& options) {
-  check.add_option("paths", options.paths, "Files and folders to report on (default: the current folder)")->type_name("PATH");
-  check.add_option("--package", options.packages, "Check an installed package, without importing it")->type_name("NAME")->allow_extra_args(false);
-  add_choice(check, "--format", options.format, {"text", "concise", "json"}, "The form of the report (default: text)");
+  check.add_option("paths", options.paths, "Files and folders to report on (default: the current folder)")
+      ->type_name("PATH");
+  check.add_option("--package", options.packages, "Check an installed package, without importing it")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  add_choice(check, "--format", options.format, {"text", "concise", "json"},
+             "The form of the report (default: text)");
   check.add_option("--output", options.output, "Write the report to a file")->type_name("FILE");
-  check.add_option("--select", options.select, "Run only these rules: names or globs, separated by commas")->type_name("RULES")->delimiter(',')->allow_extra_args(false);
-  check.add_option("--ignore", options.ignore, "Leave out these rules")->type_name("RULES")->delimiter(',')->allow_extra_args(false);
-  add_choice(check, "--severity", options.least_severity, {"note", "warning", "error"}, "The least severity to show (default: warning)");
-  check.add_option("--torch-version", options.torch_version, "The torch release that the code runs on")->type_name("X.Y");
-  check.add_option("--root", options.root, "The project's root (default: the nearest folder with .git)")->type_name("DIR");
-  check.add_option("--jobs", options.jobs, "Threads to use (default: one per core)")->type_name("N")->check(CLI::Range(1, 1024));
+  check.add_option("--select", options.select, "Run only these rules: names or globs, separated by commas")
+      ->type_name("RULES")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  check.add_option("--ignore", options.ignore, "Leave out these rules")
+      ->type_name("RULES")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  add_choice(check, "--severity", options.least_severity, {"note", "warning", "error"},
+             "The least severity to show (default: warning)");
+  check.add_option("--torch-version", options.torch_version, "The torch release that the code runs on")
+      ->type_name("X.Y");
+  check.add_option("--root", options.root, "The project's root (default: the nearest folder with .git)")
+      ->type_name("DIR");
+  check.add_option("--jobs", options.jobs, "Threads to use (default: one per core)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024));
   check.add_flag("--fix", options.fix, "Apply the safe fixes");
-  check.add_flag("--unsafe-fixes", options.unsafe_fixes, "With --fix or --diff, include fixes that could change results");
+  check.add_flag("--unsafe-fixes", options.unsafe_fixes,
+                 "With --fix or --diff, include fixes that could change results");
   check.add_flag("--diff", options.diff, "Print the fixes as a patch, and change nothing");
   check.add_flag("--exit-zero", options.exit_zero, "Exit with 0 even if there are findings");
   check.add_flag("--no-cache")->description("Do not use a cache (there is none yet)");

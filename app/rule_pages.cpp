@@ -48,16 +48,19 @@ std::string_view rule_page(const std::string& rule) {
   return page->text;
 }
 
-std::vector<Check> select_checks(const std::vector<std::string>& select, const std::vector<std::string>& ignore) {
+std::vector<Check> select_checks(const std::vector<std::string>& select,
+                                 const std::vector<std::string>& ignore) {
   for (const auto* patterns : {&select, &ignore}) {
     for (const std::string& pattern : *patterns) {
-      if (std::ranges::none_of(kChecks, [&](const Check& check) { return matches(pattern, check); })) reject(pattern);
+      if (std::ranges::none_of(kChecks, [&](const Check& check) { return matches(pattern, check); }))
+        reject(pattern);
     }
   }
   std::vector<Check> chosen;
   for (const Check& check : kChecks) {
     const auto names_it = [&](const std::string& pattern) { return matches(pattern, check); };
-    if ((select.empty() || std::ranges::any_of(select, names_it)) && std::ranges::none_of(ignore, names_it)) chosen.push_back(check);
+    if ((select.empty() || std::ranges::any_of(select, names_it)) && std::ranges::none_of(ignore, names_it))
+      chosen.push_back(check);
   }
   return chosen;
 }

@@ -10,7 +10,8 @@ std::span<const EmbeddedFile> rule_page_files();
 
 // These throw UsageError for a name or pattern that matches no rule.
 std::string_view rule_page(const std::string& rule);
-std::vector<Check> select_checks(const std::vector<std::string>& select, const std::vector<std::string>& ignore);
+std::vector<Check> select_checks(const std::vector<std::string>& select,
+                                 const std::vector<std::string>& ignore);
 
 // Each rule with the first paragraph of its page.
 std::string rule_list();

@@ -15,7 +15,8 @@ Draft& Draft::edits(Applicability applicability, std::vector<Edit> edits) {
 
 Draft& Draft::step(const Location& location, std::string message) {
   std::vector<TraceStep>& trace = finding_.trace;
-  if (location.source == nullptr || std::ranges::count(trace, location, &TraceStep::location) > 0) return *this;
+  if (location.source == nullptr || std::ranges::count(trace, location, &TraceStep::location) > 0)
+    return *this;
   if (trace.size() < kMaxTraceSteps) trace.push_back({location, std::move(message)});
   return contributors({&location.source, 1});
 }
@@ -31,7 +32,8 @@ Draft& Draft::repeated(const Timeline& timeline, ScopeId scope, ScopeId loop) {
   for (; scope && scope != loop && calls < kMaxCallSteps; scope = timeline[scope].parent) {
     const Scope& call = timeline[scope];
     const bool is_by_unseen_caller = !timeline.enclosing(call.parent, ScopeKind::Call);
-    if (call.kind != ScopeKind::Call || is_by_unseen_caller || timeline[call.parent].kind == ScopeKind::Hook) continue;
+    if (call.kind != ScopeKind::Call || is_by_unseen_caller || timeline[call.parent].kind == ScopeKind::Hook)
+      continue;
     step(call.location, fmt::format("{} is called here", quoted(call.callee->function->name)));
     ++calls;
   }
@@ -47,12 +49,16 @@ Draft& Draft::contributors(std::span<const Source* const> sources) {
 }
 
 Draft Findings::add(const Location& location, Severity severity, Impact impact) {
-  return Draft(findings_.emplace_back(Finding{
-      .rule = rule_, .severity = severity, .impact = impact, .location = location, .contributors = {location.source}}));
+  return Draft(findings_.emplace_back(Finding{.rule = rule_,
+                                              .severity = severity,
+                                              .impact = impact,
+                                              .location = location,
+                                              .contributors = {location.source}}));
 }
 
 std::vector<Finding> Findings::take() {
-  std::vector<Finding> all(std::make_move_iterator(findings_.begin()), std::make_move_iterator(findings_.end()));
+  std::vector<Finding> all(std::make_move_iterator(findings_.begin()),
+                           std::make_move_iterator(findings_.end()));
   findings_.clear();
   return all;
 }
@@ -62,9 +68,12 @@ Draft Inspection::report(const Moment& moment, Severity severity, Impact impact)
 }
 
 Draft Inspection::report(const Moment& moment, const Location& location, Severity severity, Impact impact) {
-  if (location.source == nullptr || timeline.enclosing(moment.scope, ScopeKind::Setup)) return Draft(discarded_);
+  if (location.source == nullptr || timeline.enclosing(moment.scope, ScopeKind::Setup))
+    return Draft(discarded_);
   // With no top level in sight, how often the code runs is an assumption; a test runs it a few times.
-  if (!is_program()) severity = std::min(severity, run.entry.code->unit->role == Role::Test ? Severity::Note : Severity::Warning);
+  if (!is_program())
+    severity =
+        std::min(severity, run.entry.code->unit->role == Role::Test ? Severity::Note : Severity::Warning);
   Draft draft = findings_.add(location, severity, impact);
   draft.contributors(sources_around(timeline, moment.scope));
   return draft;
@@ -87,7 +96,8 @@ Severity Inspection::severity_of_collectable_cycle(ObjectId owner) const {
   }
   // Models, optimizers and the engines around them are made once and kept to the end.
   const auto is_singleton = [&](ObjectId id) {
-    return heap[id].kind == ObjectKind::Module || heap[id].kind == ObjectKind::Optimizer || heap[id].has(Trait::Parameter);
+    return heap[id].kind == ObjectKind::Module || heap[id].kind == ObjectKind::Optimizer ||
+           heap[id].has(Trait::Parameter);
   };
   if (holds(owner, is_singleton)) return Severity::Note;
   // What is made over and over holds the data that passes through, not buffers that it allocated.
@@ -95,7 +105,8 @@ Severity Inspection::severity_of_collectable_cycle(ObjectId owner) const {
     if (has_graph(id)) return true;
     if (!is_heavy(id) || !heap[id].has(Trait::Computed)) return false;
     const Marks inputs = reach(heap, {&id, 1}, [](const Edge& edge) { return !edge.is_reference(); });
-    return std::ranges::any_of(inputs.objects(), [&](ObjectId input) { return heap[input].has(Trait::Borrowed); });
+    return std::ranges::any_of(inputs.objects(),
+                               [&](ObjectId input) { return heap[input].has(Trait::Borrowed); });
   };
   return find_own(owner, is_data) || is_made_by_a_model(owner) ? Severity::Warning : Severity::Note;
 }

@@ -60,7 +60,9 @@ class Inspection : public Evidence, public Phrasing {
   Draft report(const Moment& moment, const Location& location, Severity severity, Impact impact);
 
   // For tensors that pile up: an error where the loop is visible.
-  Severity severity_of_growth(ScopeId loop) const { return is_visible(loop) ? Severity::Error : Severity::Warning; }
+  Severity severity_of_growth(ScopeId loop) const {
+    return is_visible(loop) ? Severity::Error : Severity::Warning;
+  }
   // For a cycle through C++, which lasts for ever: by how often `oldest`, its oldest part, is made.
   Severity severity_of_lasting_cycle(ObjectId oldest) const;
   // For a cycle that the collector can free.

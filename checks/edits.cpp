@@ -19,11 +19,13 @@ template <typename Visit>
 void for_each_use(const Code& code, Symbol name, Visit visit) {
   const ir::Function& function = *code.function;
   for (const ir::Instruction& instruction : function.instructions) {
-    const bool names_it = instruction.name == name && instruction.op <= Op::StoreGlobal && instruction.op != Op::Constant;
+    const bool names_it =
+        instruction.name == name && instruction.op <= Op::StoreGlobal && instruction.op != Op::Constant;
     const bool loads = instruction.op == Op::LoadCell || instruction.op == Op::LoadGlobal;
     if (names_it && loads) visit(instruction.range);
     for (const ir::Operand& operand : function.operands_of(instruction)) {
-      if (operand.value.is_variable() && function.variables[operand.value.index] == name) visit(operand.range);
+      if (operand.value.is_variable() && function.variables[operand.value.index] == name)
+        visit(operand.range);
     }
   }
 }
@@ -34,10 +36,13 @@ std::vector<Edit> call_on(const Site& site, const ir::Operand* operand, std::str
   if (operand == nullptr || operand->range.empty() || operand->spread != ir::Spread::None) return {};
   // The targets of `for` and of unpacking are operands that do not stand in the source.
   const ir::Instruction* definition = site.code->function->definition_of(operand->value);
-  if (definition != nullptr && (definition->op == Op::Unpack || definition->op == Op::Next || definition->op == Op::Enter)) return {};
+  if (definition != nullptr &&
+      (definition->op == Op::Unpack || definition->op == Op::Next || definition->op == Op::Enter))
+    return {};
   const Source& source = site.code->unit->source;
   if (operand->is_primary) return {insertion(source, operand->range.end, std::string(suffix))};
-  return {insertion(source, operand->range.begin, "("), insertion(source, operand->range.end, ")" + std::string(suffix))};
+  return {insertion(source, operand->range.begin, "("),
+          insertion(source, operand->range.end, ")" + std::string(suffix))};
 }
 
 std::vector<Edit> line_before(const Code& code, Range place, std::string_view text) {
@@ -45,22 +50,31 @@ std::vector<Edit> line_before(const Code& code, Range place, std::string_view te
   const ir::Statement* statement = code.function->statement_at(place);
   if (statement == nullptr || !starts_its_line(source, statement->range.begin)) return {};
   const uint32_t begin = statement->range.begin;
-  return {insertion(source, begin, std::string(text).append(source.line_end()).append(source.indentation(begin)))};
+  return {insertion(source, begin,
+                    std::string(text).append(source.line_end()).append(source.indentation(begin)))};
 }
 
 std::vector<Edit> line_after_outer_statement(const Code& code, Range place, std::string_view text) {
   const Source& source = code.unit->source;
   const std::vector<ir::Statement>& statements = code.function->statements;
-  const auto outer = std::ranges::find_if(statements, [&](const ir::Statement& statement) { return statement.range.contains(place); });
+  const auto outer = std::ranges::find_if(
+      statements, [&](const ir::Statement& statement) { return statement.range.contains(place); });
   if (outer == statements.end() || !starts_its_line(source, outer->range.begin)) return {};
   // A line after a `return` would never run.
   const auto leaves = [&](const ir::Instruction& instruction) {
-    return instruction.op == Op::Return && !instruction.range.empty() && outer->range.contains(instruction.range);
+    return instruction.op == Op::Return && !instruction.range.empty() &&
+           outer->range.contains(instruction.range);
   };
   const uint32_t line_end = source.line(source.position(outer->range.end - 1).line).end;
-  const auto shares_the_line = [&](const ir::Statement& other) { return other.range.begin >= outer->range.end && other.range.begin < line_end; };
-  if (std::ranges::any_of(code.function->instructions, leaves) || std::ranges::any_of(statements, shares_the_line)) return {};
-  return {insertion(source, line_end, std::string(source.line_end()).append(source.indentation(outer->range.begin)).append(text))};
+  const auto shares_the_line = [&](const ir::Statement& other) {
+    return other.range.begin >= outer->range.end && other.range.begin < line_end;
+  };
+  if (std::ranges::any_of(code.function->instructions, leaves) ||
+      std::ranges::any_of(statements, shares_the_line))
+    return {};
+  return {
+      insertion(source, line_end,
+                std::string(source.line_end()).append(source.indentation(outer->range.begin)).append(text))};
 }
 
 std::vector<Edit> remove_keyword(const Site& site, Symbol keyword) {
@@ -69,7 +83,8 @@ std::vector<Edit> remove_keyword(const Site& site, Symbol keyword) {
   if (found == operands.end()) return {};
   const Source& source = site.code->unit->source;
   const std::string& text = source.text();
-  Range range{static_cast<uint32_t>(text.rfind(keyword.text(), found->range.begin - keyword.text().size())), found->range.end};
+  Range range{static_cast<uint32_t>(text.rfind(keyword.text(), found->range.begin - keyword.text().size())),
+              found->range.end};
   const size_t after = text.find_first_not_of(" \t", range.end);
   const size_t before = text.find_last_not_of(" \t", range.begin - 1);
   if (text[after] == ',') {
@@ -91,8 +106,10 @@ bool is_used_from(const Code& code, Symbol name, Range place, Range binding) {
   // Inside a loop, execution comes back to what stands before.
   uint32_t from = place.begin;
   for (const ir::Region& region : function.regions) {
-    const ir::Statement* loop = region.kind == ir::RegionKind::Loop ? function.statement_at(region.range) : nullptr;
-    if (loop != nullptr && loop->range.contains(place) && (binding.empty() || !loop->range.contains(binding))) from = std::min(from, loop->range.begin);
+    const ir::Statement* loop =
+        region.kind == ir::RegionKind::Loop ? function.statement_at(region.range) : nullptr;
+    if (loop != nullptr && loop->range.contains(place) && (binding.empty() || !loop->range.contains(binding)))
+      from = std::min(from, loop->range.begin);
   }
   bool is_used = false;
   for_each_use(code, name, [&](Range use) { is_used |= use.begin >= from; });

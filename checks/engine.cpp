@@ -24,7 +24,8 @@ EntryResult inspect(const Run& run, const Knowledge& knowledge, std::span<const 
   // How a test uses the library says nothing about the library.
   const Unit& unit = *run.entry.code->unit;
   if (unit.role == Role::Test) {
-    std::erase_if(result.findings, [&](const Finding& finding) { return finding.location.source != &unit.source; });
+    std::erase_if(result.findings,
+                  [&](const Finding& finding) { return finding.location.source != &unit.source; });
   }
   return result;
 }
@@ -37,7 +38,8 @@ bool is_same_leak(const Finding& left, const Finding& right) {
 std::vector<Finding> merge(std::vector<Finding> findings) {
   std::ranges::stable_sort(findings, [](const Finding& left, const Finding& right) {
     if (left.location != right.location) return comes_before(left.location, right.location);
-    return std::tie(left.rule, right.severity, right.impact) < std::tie(right.rule, left.severity, left.impact);
+    return std::tie(left.rule, right.severity, right.impact) <
+           std::tie(right.rule, left.severity, left.impact);
   });
   std::vector<Finding> merged;
   for (Finding& finding : findings) {
@@ -60,7 +62,8 @@ std::vector<Finding> find_leaks(const Program& program, const Models& models, co
   const Exploration exploration{
       .jobs = options.jobs,
       .wants_tests_of = [&](const Unit& unit) { return options.is_reported(unit.source); },
-      .inspect = [&](const Run& run) { results[run.entry.code->index] = inspect(run, knowledge, options.checks); }};
+      .inspect =
+          [&](const Run& run) { results[run.entry.code->index] = inspect(run, knowledge, options.checks); }};
 
   std::vector<Finding> all;
   std::vector<ProjectFact> facts;
@@ -78,7 +81,8 @@ std::vector<Finding> find_leaks(const Program& program, const Models& models, co
   all = merge(std::move(all));
   add_fingerprints(program, all);
   std::erase_if(all, [&](const Finding& finding) {
-    return std::ranges::none_of(finding.contributors, [&](const Source* source) { return options.is_reported(*source); });
+    return std::ranges::none_of(finding.contributors,
+                                [&](const Source* source) { return options.is_reported(*source); });
   });
   return all;
 }

@@ -47,8 +47,9 @@ void add_fingerprints(const Program& program, std::vector<Finding>& findings) {
     const auto& [source, range] = finding.location;
     const ir::Function& function = files[source]->function_at(range);
     const ir::Statement* statement = function.statement_at(range);
-    const std::string key = fmt::format("{}\n{}\n{}\n{}", finding.rule, source->path(), function.qualified_name.text(),
-                                        tokens_of(source->slice(statement != nullptr ? statement->header : range)));
+    const std::string key =
+        fmt::format("{}\n{}\n{}\n{}", finding.rule, source->path(), function.qualified_name.text(),
+                    tokens_of(source->slice(statement != nullptr ? statement->header : range)));
     finding.fingerprint = fmt::format("{:016x}", hash(fmt::format("{}\n{}", key, occurrences[key]++)));
   }
 }

@@ -18,7 +18,8 @@ bool is_hidden(Symbol name) { return name.empty() || name.text().starts_with('<'
 // Where a closure first reads a variable that it captured.
 Location first_use(const Code& closure, Symbol name) {
   for (const ir::Instruction& instruction : closure.function->instructions) {
-    if (instruction.op == Op::LoadCell && instruction.name == name) return Site{&closure, &instruction}.location();
+    if (instruction.op == Op::LoadCell && instruction.name == name)
+      return Site{&closure, &instruction}.location();
   }
   return Site{.code = &closure}.location();
 }
@@ -40,7 +41,8 @@ std::string quoted(Symbol name) { return fmt::format("`{}`", name.text()); }
 
 Location operand_location(const Site& site, size_t index) {
   const auto operands = site.operands();
-  return index < operands.size() ? Location{&site.code->unit->source, operands[index].range} : site.location();
+  return index < operands.size() ? Location{&site.code->unit->source, operands[index].range}
+                                 : site.location();
 }
 
 const ir::Operand* stored_operand(const Site& site) {
@@ -48,7 +50,8 @@ const ir::Operand* stored_operand(const Site& site) {
   if (operands.empty()) return nullptr;
   const ir::Function& function = *site.code->function;
   const ir::Instruction* source = function.definition_of(operands.back().value);
-  return source != nullptr && source->op == Op::Update ? &function.operands_of(*source).back() : &operands.back();
+  return source != nullptr && source->op == Op::Update ? &function.operands_of(*source).back()
+                                                       : &operands.back();
 }
 
 std::string Phrasing::holder(EdgeId store) const {
@@ -61,14 +64,16 @@ std::string Phrasing::holder(EdgeId store) const {
   }
   if (!is_hidden(edge.slot.name)) return quoted(edge.slot.name);
   if (edge.kind == EdgeKind::Derives) return name(edge.from);
-  if (op == Op::StoreItem || op == Op::CallMethod || op == Op::Update) return quoted(operand_location(site, 0));
+  if (op == Op::StoreItem || op == Op::CallMethod || op == Op::Update)
+    return quoted(operand_location(site, 0));
   return name(edge.from);
 }
 
 std::string Phrasing::name(ObjectId object) const {
   const Object& named = heap_[object];
   if (named.kind == ObjectKind::Function) {
-    return named.code->function->kind == ir::FunctionKind::Lambda ? "the lambda" : quoted(named.code->function->name);
+    return named.code->function->kind == ir::FunctionKind::Lambda ? "the lambda"
+                                                                  : quoted(named.code->function->name);
   }
   if (named.kind == ObjectKind::Method) return "the bound method " + quoted(named.born.site.location());
   if (named.kind == ObjectKind::Wrapper && named.does(Effect::Partial)) return "the partial";
@@ -85,7 +90,8 @@ std::string Phrasing::name(ObjectId object) const {
   }
   if (oldest) return holder(oldest);
   const ir::Instruction* made_by = named.born.site.instruction;
-  if (made_by != nullptr && !is_hidden(made_by->name) && made_by->op <= Op::StoreCell && !named.has(Trait::Assumed)) {
+  if (made_by != nullptr && !is_hidden(made_by->name) && made_by->op <= Op::StoreCell &&
+      !named.has(Trait::Assumed)) {
     return quoted(made_by->name);
   }
   if (named.has(Trait::Gradient)) return "the gradient";
@@ -114,16 +120,22 @@ std::optional<TraceStep> Phrasing::step(EdgeId id) const {
   const Edge& edge = heap_[id];
   const Object& from = heap_[edge.from];
   const Location location = edge.added.site.location();
-  if (edge.is_assumed || location.source == nullptr || from.kind == ObjectKind::Cell || from.kind == ObjectKind::Tuple) return std::nullopt;
+  if (edge.is_assumed || location.source == nullptr || from.kind == ObjectKind::Cell ||
+      from.kind == ObjectKind::Tuple)
+    return std::nullopt;
   if (edge.kind == EdgeKind::Capture && heap_[edge.to].kind == ObjectKind::Cell && from.code != nullptr) {
-    return TraceStep{first_use(*from.code, edge.slot.name), fmt::format("{} captures {}", name(edge.from), quoted(edge.slot.name))};
+    return TraceStep{first_use(*from.code, edge.slot.name),
+                     fmt::format("{} captures {}", name(edge.from), quoted(edge.slot.name))};
   }
   if (from.kind == ObjectKind::Wrapper && edge.slot.name == words::kFunction) return std::nullopt;
-  if (edge.kind == EdgeKind::Hook) return TraceStep{location, fmt::format("{} keeps its hook", name(edge.from))};
-  if (edge.kind == EdgeKind::Traceback) return TraceStep{location, "its traceback holds the frames that it passed through"};
+  if (edge.kind == EdgeKind::Hook)
+    return TraceStep{location, fmt::format("{} keeps its hook", name(edge.from))};
+  if (edge.kind == EdgeKind::Traceback)
+    return TraceStep{location, "its traceback holds the frames that it passed through"};
   const std::string subject = edge.kind == EdgeKind::Capture ? name(edge.from) : holder(id);
   const std::string object = name(edge.to);
-  return TraceStep{location, subject == object ? fmt::format("{} is stored here", subject) : fmt::format("{} holds {}", subject, object)};
+  return TraceStep{location, subject == object ? fmt::format("{} is stored here", subject)
+                                               : fmt::format("{} holds {}", subject, object)};
 }
 
 std::vector<TraceStep> Phrasing::steps(const Path& path) const {

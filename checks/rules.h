@@ -1,4 +1,5 @@
-// The list of rules. Each has a source file in its family's folder, a page in rules/ and cases in tests/rules/.
+// The list of rules. Each has a source file in its family's folder, a page in rules/ and cases in
+// tests/rules/.
 #pragma once
 
 #include "checks/check.h"

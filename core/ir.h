@@ -113,7 +113,7 @@ struct Block {
 
 enum class RegionKind : uint8_t {
   Body,
-  Arm,      // one side of a branch
+  Arm,  // one side of a branch
   Loop,
   Guarded,  // code whose exceptions are caught
   Handler,

@@ -36,7 +36,8 @@ const Api* Interpreter::method_model(ObjectId object, Symbol name) const {
 
 const Api* Interpreter::attribute_model(ObjectId object, Symbol name) const {
   const Object& owner = heap_[object];
-  return knowledge_.models.attribute(name, owner.has(Trait::Computed) ? Receiver::Tensor : receiver_of(owner));
+  return knowledge_.models.attribute(name,
+                                     owner.has(Trait::Computed) ? Receiver::Tensor : receiver_of(owner));
 }
 
 void Interpreter::learn_kind(ObjectId object, Receiver receiver) {
@@ -114,7 +115,9 @@ bool Interpreter::store_through_setter(ObjectId object, Symbol name, const Value
   const ObjectId type = heap_[object].is_instance() ? heap_[object].type : ObjectId();
   if (!type || value.empty()) return false;
   for (const ObjectId member : class_member(type, name)) {
-    const Value setter = heap_[member].does(Effect::Property) ? read(member, EdgeKind::Capture, {words::kSetterSlot}) : Value();
+    const Value setter = heap_[member].does(Effect::Property)
+                             ? read(member, EdgeKind::Capture, {words::kSetterSlot})
+                             : Value();
     if (setter.empty()) continue;
     call(setter, Arguments::of({object, value}));
     return true;
@@ -125,7 +128,8 @@ bool Interpreter::store_through_setter(ObjectId object, Symbol name, const Value
 Value Interpreter::call_method(ObjectId receiver, Symbol name, const Arguments& arguments) {
   const Object& object = heap_[receiver];
   if (object.is_plain()) return object.literal == ir::Literal::None ? Value() : plain();
-  if (object.kind == ObjectKind::Weak) return object.origin ? call_method(object.origin, name, arguments) : unknown();
+  if (object.kind == ObjectKind::Weak)
+    return object.origin ? call_method(object.origin, name, arguments) : unknown();
   if (object.has(Trait::FunctionClass) && name == words::kApply && class_member(receiver, name).empty()) {
     return apply_function(receiver, arguments);
   }
@@ -144,14 +148,16 @@ Value Interpreter::call_method(ObjectId receiver, Symbol name, const Arguments& 
     return call_library({.api = *api, .arguments = arguments.behind(self), .is_method = true, .name = name});
   }
   if (heap_[self].kind == ObjectKind::Module && (name == words::kForward || name == words::kCall)) {
-    return name == words::kCall && self != receiver ? run_forward(self, arguments) : opaque_output(self, arguments);
+    return name == words::kCall && self != receiver ? run_forward(self, arguments)
+                                                    : opaque_output(self, arguments);
   }
   if (object.kind == ObjectKind::Super) return call_unknown({}, arguments);
   if (object.kind == ObjectKind::Unknown && !object.has(Trait::Computed) &&
       name.text().find('_', 1) != std::string_view::npos) {
     // A compound name that only one class of the project defines is taken to be that class's.
     run_.dependencies.names.push_back(name);
-    if (const Code* method = knowledge_.names.only_method(name); method != nullptr && !name.text().ends_with("__")) {
+    if (const Code* method = knowledge_.names.only_method(name);
+        method != nullptr && !name.text().ends_with("__")) {
       const ObjectId type = class_of(*method->parent);
       return call(bind(class_member(type, name), receiver, type), arguments);
     }

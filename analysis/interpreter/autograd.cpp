@@ -46,7 +46,8 @@ ObjectId Interpreter::node_of(ObjectId tensor) {
     if (heap_[heap_[id].from].kind == ObjectKind::Node) return heap_[id].from;
   }
   const ObjectId node = heap_.add({.kind = ObjectKind::Node, .born = heap_[tensor].born, .origin = tensor});
-  heap_.add(Edge{.from = node, .to = tensor, .kind = EdgeKind::Derives, .is_assumed = true, .added = heap_[node].born});
+  heap_.add(Edge{
+      .from = node, .to = tensor, .kind = EdgeKind::Derives, .is_assumed = true, .added = heap_[node].born});
   return node;
 }
 
@@ -89,7 +90,8 @@ Value Interpreter::context_call(const LibraryCall& call, ObjectId context) {
 Value Interpreter::backward_call(const LibraryCall& call) {
   const Arguments& arguments = call.arguments;
   // `engine.backward(loss)`, as opposed to `loss.backward(gradient)`.
-  const bool is_delegated = call.is_method && arguments.positional_count() > 1 && !any(arguments.at(0), &Object::is_tensor_like);
+  const bool is_delegated =
+      call.is_method && arguments.positional_count() > 1 && !any(arguments.at(0), &Object::is_tensor_like);
   const Value outputs = is_delegated ? arguments.at(1) : call.subject();
   std::vector<ObjectId> roots(outputs.begin(), outputs.end());
   if (call.is_method && is_delegated) roots.push_back(arguments.at(0).first());
@@ -114,11 +116,16 @@ Value Interpreter::backward_call(const LibraryCall& call) {
 // The terms of a scalar loss are taken to have one too: there is no point in adding any other.
 void Interpreter::mark_attached(ObjectId tensor, bool is_loss, int depth) {
   Object& object = heap_[tensor];
-  const bool is_setting = depth > 0 && object.kind == ObjectKind::Unknown && object.traits.has_any({Trait::Assumed, Trait::Borrowed}) &&
-                          (!object.origin || heap_[object.origin].kind != ObjectKind::Unknown || heap_[object.origin].has(Trait::Borrowed));
-  if (!object.may_be_tensor() || is_setting || object.traits.has_any({Trait::Attached, Trait::Parameter}) || depth > 16) return;
+  const bool is_setting = depth > 0 && object.kind == ObjectKind::Unknown &&
+                          object.traits.has_any({Trait::Assumed, Trait::Borrowed}) &&
+                          (!object.origin || heap_[object.origin].kind != ObjectKind::Unknown ||
+                           heap_[object.origin].has(Trait::Borrowed));
+  if (!object.may_be_tensor() || is_setting || object.traits.has_any({Trait::Attached, Trait::Parameter}) ||
+      depth > 16)
+    return;
   // Known tensors have what their inputs give them.
-  if (depth == 0 || (object.kind == ObjectKind::Unknown && !object.has(Trait::Cut))) object.traits.add(Trait::Attached);
+  if (depth == 0 || (object.kind == ObjectKind::Unknown && !object.has(Trait::Cut)))
+    object.traits.add(Trait::Attached);
   if (is_loss) object.traits.add(Trait::Small);
   std::vector<EdgeId> inputs;
   for (const EdgeId id : heap_.out_of(tensor)) {
@@ -141,7 +148,9 @@ void Interpreter::backpropagate(const std::vector<ObjectId>& roots, BackwardPass
   for (const ObjectId id : std::vector(pass.reached)) {
     const ObjectId whole = heap_[id].has(Trait::Assumed) ? heap_[id].origin : ObjectId();
     if (!whole || heap_[whole].kind != ObjectKind::Unknown) continue;
-    const Marks inputs = reach(heap_, {&whole, 1}, [](const Edge& edge) { return edge.kind == EdgeKind::Derives || edge.kind == EdgeKind::Feeds; });
+    const Marks inputs = reach(heap_, {&whole, 1}, [](const Edge& edge) {
+      return edge.kind == EdgeKind::Derives || edge.kind == EdgeKind::Feeds;
+    });
     pass.reached.insert(pass.reached.end(), inputs.objects().begin(), inputs.objects().end());
     if (pass.reached.size() > limits::kProgramSteps) break;
   }
@@ -153,7 +162,9 @@ void Interpreter::backpropagate(const std::vector<ObjectId>& roots, BackwardPass
   run_.backward_passes.push_back(std::move(pass));
   for (size_t remaining = run_.applications.size(); remaining > 0; --remaining) {
     const size_t next = remaining - 1;
-    if (run_.applications[next].backward || !run_.backward_passes[index].reaches(run_.applications[next].context)) continue;
+    if (run_.applications[next].backward ||
+        !run_.backward_passes[index].reaches(run_.applications[next].context))
+      continue;
     run_function_backward(next, is_assumed);
     gradient_has_graph |= static_cast<bool>(run_.applications[next].returned_input);
   }
@@ -162,7 +173,10 @@ void Interpreter::backpropagate(const std::vector<ObjectId>& roots, BackwardPass
 
 Value Interpreter::apply_function(ObjectId function_class, const Arguments& arguments) {
   step_cost_ = 1;
-  Application application{.context = make(ObjectKind::Context), .function_class = function_class, .moment = now(), .gradients = gradients_};
+  Application application{.context = make(ObjectKind::Context),
+                          .function_class = function_class,
+                          .moment = now(),
+                          .gradients = gradients_};
   const ObjectId inputs = tuple_of({});
   if (arguments.is_open) heap_[inputs].traits = {Trait::Borrowed};
   for (const Argument& argument : arguments.list) {
@@ -170,7 +184,9 @@ Value Interpreter::apply_function(ObjectId function_class, const Arguments& argu
     derive(application.context, argument.value, 0);
   }
   if (arguments.is_open && gradients_) heap_[application.context].traits.add(Trait::Attached);
-  const auto method = [&](Symbol name) { return bind(class_member(function_class, name), {}, function_class); };
+  const auto method = [&](Symbol name) {
+    return bind(class_member(function_class, name), {}, function_class);
+  };
   const Value forward = method(words::kForward);
   if (forward.empty()) return call_unknown({}, arguments);
   Value results;
@@ -195,7 +211,8 @@ Value Interpreter::attach_outputs(Application& application, const Value& results
       size_t parameter = 0;
       for (const Value& value : elements_of(id)) {
         const bool is_ignored = backward != nullptr && ignores_parameter(*backward->function, ++parameter);
-        if (is_ignored && value.only() && heap_[value.only()].may_be_tensor()) heap_[value.only()].traits.add(Trait::Auxiliary);
+        if (is_ignored && value.only() && heap_[value.only()].may_be_tensor())
+          heap_[value.only()].traits.add(Trait::Auxiliary);
         append(tuple, attach_outputs(application, value, depth - 1));
       }
       application.returns_several = true;
@@ -224,14 +241,16 @@ void Interpreter::run_function_backward(size_t application, bool is_assumed) {
   Value watched;
   if (const ObjectId saved = heap_.target(applied.context, EdgeKind::Base, {words::kSaved})) {
     for (const Value& tensors : elements_of(saved)) {
-      watched.add(tensors.where([&](ObjectId id) { return !heap_[id].is_plain() && applied.is_input(heap_[id]); }));
+      watched.add(
+          tensors.where([&](ObjectId id) { return !heap_[id].is_plain() && applied.is_input(heap_[id]); }));
     }
   }
   for (const ObjectId id : watched) heap_[id].traits.add(Trait::Watched);
   const size_t first_event = run_.events.size();
   Arguments arguments = Arguments::of({applied.context, make(ObjectKind::Tensor, {Trait::Gradient})});
   arguments.is_open = true;
-  const Value gradients = call(bind(class_member(applied.function_class, words::kBackward), {}, applied.function_class), arguments);
+  const Value gradients = call(
+      bind(class_member(applied.function_class, words::kBackward), {}, applied.function_class), arguments);
   for (const ObjectId id : watched) heap_[id].traits.remove(Trait::Watched);
 
   // Only tensors get gradients.
@@ -239,12 +258,15 @@ void Interpreter::run_function_backward(size_t application, bool is_assumed) {
   const bool is_tuple = gradients.only() && heap_[gradients.only()].kind == ObjectKind::Tuple;
   const std::vector<Value> each = is_tuple ? elements_of(gradients.only()) : std::vector{gradients};
   for (size_t index = 0; index < each.size() && index + 1 < inputs.size(); ++index) {
-    if (inputs[index + 1].only() && any(each[index], &Object::is_tensor_like)) learn_kind(inputs[index + 1].only(), Receiver::Tensor);
+    if (inputs[index + 1].only() && any(each[index], &Object::is_tensor_like))
+      learn_kind(inputs[index + 1].only(), Receiver::Tensor);
   }
 
   const auto is_returned = [&](ObjectId input) {
     return std::ranges::any_of(gradients, [&](ObjectId result) {
-      return result == input || (heap_[result].kind == ObjectKind::Tuple && std::ranges::any_of(element_edges(result), [&](EdgeId id) { return heap_[id].to == input; }));
+      return result == input ||
+             (heap_[result].kind == ObjectKind::Tuple &&
+              std::ranges::any_of(element_edges(result), [&](EdgeId id) { return heap_[id].to == input; }));
     });
   };
   Application& finished = run_.applications[application];
@@ -259,7 +281,8 @@ void Interpreter::run_function_backward(size_t application, bool is_assumed) {
 // Tries the pack hook on a tensor that is the output of the node which saves it.
 ObjectId Interpreter::install_pack_hook(const LibraryCall& call) {
   const ObjectId saved = make(ObjectKind::Tensor, {Trait::Attached, Trait::Watched});
-  const Value packed = this->call(call.subject().where([&](ObjectId id) { return heap_[id].is_callable(); }), Arguments::of({saved}));
+  const Value packed = this->call(call.subject().where([&](ObjectId id) { return heap_[id].is_callable(); }),
+                                  Arguments::of({saved}));
   if (packed.only() && gradients_) record(EventKind::Packed, saved, packed.only());
   const ObjectId manager = make(ObjectKind::Manager);
   heap_[manager].api = &call.api;

@@ -7,7 +7,9 @@ namespace torchleak {
 
 Value Interpreter::call_library(const LibraryCall& call) {
   const Effect effect = call.api.effect;
-  if (is_between(effect, Effect::Backward, Effect::Gather) && !is_between(effect, Effect::NoGrad, Effect::SetGrad)) step_cost_ = 1;
+  if (is_between(effect, Effect::Backward, Effect::Gather) &&
+      !is_between(effect, Effect::NoGrad, Effect::SetGrad))
+    step_cost_ = 1;
   if (call.api.proves_receiver) {
     for (const ObjectId id : call.arguments.at(0, call.api.keyword)) learn_kind(id, call.api.receiver);
   }
@@ -19,7 +21,8 @@ Value Interpreter::call_library(const LibraryCall& call) {
   if (effect == Effect::Identity) return call.subject();
   if (effect == Effect::Call) {
     Arguments passed = call.arguments.after(call.api.argument);
-    if (!call.api.keyword.empty()) std::erase_if(passed.list, [&](const Argument& given) { return given.keyword == call.api.keyword; });
+    if (!call.api.keyword.empty())
+      std::erase_if(passed.list, [&](const Argument& given) { return given.keyword == call.api.keyword; });
     return this->call(call.subject(), passed);
   }
   if (effect <= Effect::Gradient) return tensor_call(call);
@@ -53,7 +56,8 @@ Value Interpreter::object_call(const LibraryCall& call) {
     case Effect::Identifier: return plain_from({&subject, 1});
     default: {
       const ObjectId instance = subject.only();
-      return instance && heap_[instance].is_instance() && heap_[instance].type ? heap_[instance].type : unknown();
+      return instance && heap_[instance].is_instance() && heap_[instance].type ? heap_[instance].type
+                                                                               : unknown();
     }
   }
 }
@@ -68,7 +72,8 @@ Value Interpreter::attribute_call(const LibraryCall& call) {
   if (!is_known) name = Symbol("<field " + std::to_string(key.first().index()) + ">");
   switch (call.api.effect) {
     case Effect::GetAttribute: {
-      if (!is_known && !any(objects, [](const Object& object) { return object.is_instance(); })) return unknown();
+      if (!is_known && !any(objects, [](const Object& object) { return object.is_instance(); }))
+        return unknown();
       Value field = load_field(objects, name);
       if (any_has(field, Trait::Assumed)) field.add(value);
       return field;
@@ -78,7 +83,8 @@ Value Interpreter::attribute_call(const LibraryCall& call) {
       if (!object) return plain();
       const Value stored = read(object, EdgeKind::Field, {name});
       const bool is_stored = !stored.empty() && !any_has(stored, Trait::Assumed);
-      const bool is_tensor_method = heap_[object].kind == ObjectKind::Tensor && knowledge_.models.method(name, Receiver::Tensor) != nullptr;
+      const bool is_tensor_method = heap_[object].kind == ObjectKind::Tensor &&
+                                    knowledge_.models.method(name, Receiver::Tensor) != nullptr;
       return is_stored || is_tensor_method ? boolean(true) : plain();
     }
     case Effect::SetAttribute: store_field(objects, name, value.empty() ? unknown() : value); return none();
@@ -98,7 +104,8 @@ Value Interpreter::wrapper_call(const LibraryCall& call) {
   const Value subject = call.subject();
   if (effect == Effect::Property && call.is_method) {
     // `@name.setter`
-    if (call.name == words::kSetter && subject.only()) link_all(subject.only(), EdgeKind::Capture, call.arguments.at(1), {words::kSetterSlot});
+    if (call.name == words::kSetter && subject.only())
+      link_all(subject.only(), EdgeKind::Capture, call.arguments.at(1), {words::kSetterSlot});
     return subject;
   }
   if (effect == Effect::BoundedCache) {
@@ -106,14 +113,16 @@ Value Interpreter::wrapper_call(const LibraryCall& call) {
     const ObjectId cache = wrap(call.api, has_options ? Value() : subject);
     if (call.arguments.at(0, words::kMaxSize).only() != none()) heap_[cache].traits.add(Trait::Bounded);
     const ObjectId size = call.arguments.at(0, words::kMaxSize).only();
-    if (size && heap_[size].literal == ir::Literal::Integer && heap_[size].name.text().size() == 1) heap_[cache].traits.add(Trait::Small);
+    if (size && heap_[size].literal == ir::Literal::Integer && heap_[size].name.text().size() == 1)
+      heap_[cache].traits.add(Trait::Small);
     return cache;
   }
   const ObjectId wrapper = wrap(call.api, subject.empty() ? unknown() : subject);
   if (effect != Effect::Partial) return wrapper;
   size_t index = 0;
   for (const auto& [value, keyword] : call.arguments.after(0).list) {
-    link_all(wrapper, EdgeKind::Capture, value, keyword.empty() ? Slot{.key = position(index++)} : Slot{keyword});
+    link_all(wrapper, EdgeKind::Capture, value,
+             keyword.empty() ? Slot{.key = position(index++)} : Slot{keyword});
   }
   return wrapper;
 }

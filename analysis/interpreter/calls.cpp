@@ -41,7 +41,8 @@ Value Interpreter::for_each_alternative(const Value& value, const std::function<
   const bool gradients_before = gradients_;
   bool gradients_after = gradients_;
   for (const ObjectId id : value) {
-    const Setting in_scope(scope_, heap_[id].is_plain() ? scope_ : open_scope({.kind = ScopeKind::Arm}, true));
+    const Setting in_scope(scope_,
+                           heap_[id].is_plain() ? scope_ : open_scope({.kind = ScopeKind::Arm}, true));
     gradients_ = gradients_before;
     result.add(action(id));
     gradients_after &= gradients_;
@@ -89,7 +90,9 @@ Value Interpreter::call_object(ObjectId callee, const Arguments& arguments) {
                         timeline_.enclosing(scope_, ScopeKind::Forward);
   // A callback that is given a module is not that module's model.
   const bool runs_hooks = has_hooks(callee) && !timeline_.enclosing(scope_, ScopeKind::Hook) &&
-                          std::ranges::none_of(arguments.list, [&](const Argument& given) { return any_is(given.value, ObjectKind::Module); });
+                          std::ranges::none_of(arguments.list, [&](const Argument& given) {
+                            return any_is(given.value, ObjectKind::Module);
+                          });
   if (is_layer || runs_hooks) learn_kind(callee, Receiver::Module);
   if (object.kind == ObjectKind::Module) return call_module(callee, arguments);
   // It may yet prove to be a module, and then its result has a graph.
@@ -162,13 +165,16 @@ Value Interpreter::call_unknown(const Value& involved, const Arguments& argument
 // The function inside any library wrappers; null if there is none.
 const Code* Interpreter::code_behind(const Value& callable) const {
   ObjectId id = callable.first();
-  while (id && heap_[id].kind == ObjectKind::Wrapper) id = heap_.target(id, EdgeKind::Capture, {words::kFunction});
+  while (id && heap_[id].kind == ObjectKind::Wrapper)
+    id = heap_.target(id, EdgeKind::Capture, {words::kFunction});
   return id && heap_[id].kind == ObjectKind::Function ? heap_[id].code : nullptr;
 }
 
 // A decorator that cannot be followed is taken to leave the definition as it is.
 Value Interpreter::decorate(const Value& decorators, const Value& definition) {
-  const auto is_usable = [&](ObjectId id) { return heap_[id].is_callable() || heap_[id].kind == ObjectKind::Class; };
+  const auto is_usable = [&](ObjectId id) {
+    return heap_[id].is_callable() || heap_[id].kind == ObjectKind::Class;
+  };
   Value decorated;
   for (const ObjectId id : decorators) {
     const Object& decorator = heap_[id];
@@ -186,7 +192,8 @@ Value Interpreter::decorate(const Value& decorators, const Value& definition) {
       decorated.add(call(id, Arguments::of({definition})).where(is_usable));
     }
   }
-  if (decorated.size() > 1) decorated = decorated.where([&](ObjectId id) { return !definition.contains(id); });
+  if (decorated.size() > 1)
+    decorated = decorated.where([&](ObjectId id) { return !definition.contains(id); });
   return decorated.empty() ? definition : decorated.first();
 }
 

@@ -46,8 +46,8 @@ ObjectId Interpreter::make_class(const Code& body, Inputs bases) {
       }
     }
   }
-  if (type.has(Trait::HasUnseenBase) && !type.has(Trait::FunctionClass) && body.bindings.contains(words::kForward) &&
-      !body.bindings.contains(words::kBackward)) {
+  if (type.has(Trait::HasUnseenBase) && !type.has(Trait::FunctionClass) &&
+      body.bindings.contains(words::kForward) && !body.bindings.contains(words::kBackward)) {
     type.traits.add(Trait::ModuleClass);
   }
   run_.lineages[id] = std::move(lineage);
@@ -92,9 +92,11 @@ Value Interpreter::bind(const Value& members, ObjectId instance, ObjectId type) 
       bound.add(inner());
     } else if (is_wrapper && member.does(Effect::ClassMethod)) {
       bound.add(bound_method(inner(), type));
-    } else if (is_wrapper && instance && (member.does(Effect::Property) || member.does(Effect::CachedProperty))) {
+    } else if (is_wrapper && instance &&
+               (member.does(Effect::Property) || member.does(Effect::CachedProperty))) {
       bound.add(call(inner(), Arguments::of({instance})));
-    } else if (instance && (member.kind == ObjectKind::Function || (is_wrapper && !member.does(Effect::Partial)))) {
+    } else if (instance &&
+               (member.kind == ObjectKind::Function || (is_wrapper && !member.does(Effect::Partial)))) {
       bound.add(bound_method(id, instance));
     } else {
       bound.add(id);

@@ -54,9 +54,11 @@ Verdict Interpreter::equals(const Value& left, const Value& right, bool is_ident
     }
     // `if step == 0:` holds on one pass at most.
     if (object.has(Trait::Counter) && object.turn == 1) return false;
-    const bool is_something = object.is_tensor_like() || (object.kind != ObjectKind::Unknown &&
-                                                          object.kind != ObjectKind::External && !object.is_plain());
-    return literal == ir::Literal::None && is_something && !object.has(Trait::Assumed) ? Verdict(false) : Verdict();
+    const bool is_something =
+        object.is_tensor_like() ||
+        (object.kind != ObjectKind::Unknown && object.kind != ObjectKind::External && !object.is_plain());
+    return literal == ir::Literal::None && is_something && !object.has(Trait::Assumed) ? Verdict(false)
+                                                                                       : Verdict();
   });
 }
 
@@ -64,7 +66,8 @@ Value Interpreter::compare(ir::Comparison comparison, Inputs inputs) {
   using enum ir::Comparison;
   for (const Value& input : inputs) {
     for (const ObjectId id : input) {
-      if (heap_[id].has(Trait::Measured) && heap_[id].is_plain()) heap_[heap_[id].origin].traits.add(Trait::Measured);
+      if (heap_[id].has(Trait::Measured) && heap_[id].is_plain())
+        heap_[heap_[id].origin].traits.add(Trait::Measured);
     }
   }
   if (inputs.size() != 2) return plain();
@@ -72,16 +75,20 @@ Value Interpreter::compare(ir::Comparison comparison, Inputs inputs) {
   const Value& right = inputs[1];
   Verdict verdict;
   if (comparison == In || comparison == NotIn) {
-    const auto is_in = [&](ObjectId container) { return !read(container, EdgeKind::Element, {.key = left.only()}).empty(); };
+    const auto is_in = [&](ObjectId container) {
+      return !read(container, EdgeKind::Element, {.key = left.only()}).empty();
+    };
     const auto was_added = [&](ObjectId container) {
-      return std::ranges::any_of(element_edges(container), [&](EdgeId id) { return heap_[id].to == left.only(); });
+      return std::ranges::any_of(element_edges(container),
+                                 [&](EdgeId id) { return heap_[id].to == left.only(); });
     };
     // A container may have been filled elsewhere, so absence is never certain.
     const ObjectId container = right.only();
     if (left.only() && container && (is_in(container) || was_added(container))) verdict = true;
   } else if (comparison == Less) {
     // `if step < 3:` stops holding.
-    const bool is_late = left.only() && heap_[left.only()].has(Trait::Counter) && heap_[left.only()].turn == 1;
+    const bool is_late =
+        left.only() && heap_[left.only()].has(Trait::Counter) && heap_[left.only()].turn == 1;
     if (is_late && any_is(right, ObjectKind::Constant)) verdict = false;
   } else if (comparison != Greater) {
     const bool is_identity = comparison == Is || comparison == IsNot;
@@ -92,7 +99,8 @@ Value Interpreter::compare(ir::Comparison comparison, Inputs inputs) {
       refine(0, is_positive ? right : other, is_positive ? other : right);
     }
   }
-  return boolean(comparison == IsNot || comparison == NotEqual || comparison == NotIn ? negated(verdict) : verdict);
+  return boolean(comparison == IsNot || comparison == NotEqual || comparison == NotIn ? negated(verdict)
+                                                                                      : verdict);
 }
 
 Verdict Interpreter::is_instance_of(ObjectId object, ObjectId type) {
@@ -113,7 +121,8 @@ Verdict Interpreter::is_instance_of(ObjectId object, ObjectId type) {
     const std::vector<ObjectId>& lineage = run_.lineages[value.type];
     return std::ranges::find(lineage, type) != lineage.end() ? Verdict(true) : Verdict();
   }
-  if (wanted.api == nullptr || value.is_instance()) return wanted.does(Effect::TensorClass) ? Verdict(false) : Verdict();
+  if (wanted.api == nullptr || value.is_instance())
+    return wanted.does(Effect::TensorClass) ? Verdict(false) : Verdict();
   if (const std::optional<ObjectKind> kind = kind_made_by(wanted.api->effect)) return value.kind == *kind;
   const bool is_number_or_text = wanted.does(Effect::Plain) && wanted.name.text().starts_with("builtins.");
   if (value.literal == ir::Literal::Text && wanted.name == words::kText) return true;

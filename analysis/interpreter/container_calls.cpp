@@ -7,7 +7,8 @@ Value Interpreter::container_call(const LibraryCall& call) {
   const Effect effect = call.api.effect;
   if (effect <= Effect::WeakContainer) return construct_container(call);
   if (is_between(effect, Effect::Keys, Effect::Map)) return make_iterator(call);
-  return for_each_alternative(call.subject(), [&](ObjectId container) { return container_method(call, container); });
+  return for_each_alternative(call.subject(),
+                              [&](ObjectId container) { return container_method(call, container); });
 }
 
 Value Interpreter::construct_container(const LibraryCall& call) {
@@ -16,7 +17,9 @@ Value Interpreter::construct_container(const LibraryCall& call) {
   if (effect == Effect::Dict || effect == Effect::WeakContainer) {
     const ObjectId dict = make(ObjectKind::Dict);
     heap_[dict].api = &call.api;
-    const auto is_factory = [](const Object& object) { return object.is_callable() || object.kind == ObjectKind::External || object.kind == ObjectKind::Class; };
+    const auto is_factory = [](const Object& object) {
+      return object.is_callable() || object.kind == ObjectKind::External || object.kind == ObjectKind::Class;
+    };
     if (any(source, is_factory)) {
       link_all(dict, EdgeKind::Capture, source, {words::kFunction});
     } else {
@@ -34,13 +37,15 @@ Value Interpreter::construct_container(const LibraryCall& call) {
   extend(container, source);
   if (any_has(source, Trait::Structure)) heap_[container].traits.add(Trait::Structure);
   const Value limit = call.arguments.at(1, words::kMaxLength);
-  if (effect == Effect::Deque && !limit.empty() && limit.only() != none()) heap_[container].traits.add(Trait::Bounded);
+  if (effect == Effect::Deque && !limit.empty() && limit.only() != none())
+    heap_[container].traits.add(Trait::Bounded);
   return container;
 }
 
 Value Interpreter::container_method(const LibraryCall& call, ObjectId container) {
   const Arguments& arguments = call.arguments;
-  const Value last = arguments.positional_count() > 1 ? arguments.at(arguments.positional_count() - 1) : Value();
+  const Value last =
+      arguments.positional_count() > 1 ? arguments.at(arguments.positional_count() - 1) : Value();
   if (heap_[container].is_plain()) return plain();
   switch (call.api.effect) {
     case Effect::Append:

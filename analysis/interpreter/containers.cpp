@@ -4,7 +4,8 @@
 namespace torchleak {
 
 ObjectId Interpreter::build(ir::Shape shape, std::span<const ir::Operand> operands, Inputs inputs) {
-  if (shape == ir::Shape::Slice) return make(ObjectKind::Slice, inputs.empty() ? Traits{} : Traits{Trait::Part});
+  if (shape == ir::Shape::Slice)
+    return make(ObjectKind::Slice, inputs.empty() ? Traits{} : Traits{Trait::Part});
   if (shape == ir::Shape::Text) {
     const ObjectId text = plain_from(inputs);
     const auto counts = [&](const Value& part) { return any_has(part, Trait::Counter); };
@@ -15,7 +16,8 @@ ObjectId Interpreter::build(ir::Shape shape, std::span<const ir::Operand> operan
   static constexpr std::array kKinds{ObjectKind::List, ObjectKind::Tuple, ObjectKind::Set, ObjectKind::Dict};
   const ObjectId container = make(kKinds[static_cast<size_t>(shape)]);
   // A list that starts empty is filled later, maybe where the run does not see it.
-  if (!inputs.empty() || shape == ir::Shape::Tuple) heap_[container].traits.add({Trait::Exact, Trait::Structure});
+  if (!inputs.empty() || shape == ir::Shape::Tuple)
+    heap_[container].traits.add({Trait::Exact, Trait::Structure});
   for (size_t index = 0; index < inputs.size(); ++index) {
     if (index >= 2 * limits::kElements) {
       heap_[container].traits.remove(Trait::Exact);
@@ -70,7 +72,8 @@ void Interpreter::append(ObjectId container, const Value& value) {
     holder.traits.remove(Trait::Exact);
     holder.traits.remove(Trait::Structure);
   }
-  link_all(container, EdgeKind::Element, value, {}, holder.kind != ObjectKind::Tuple && !holder.has(Trait::Generated));
+  link_all(container, EdgeKind::Element, value, {},
+           holder.kind != ObjectKind::Tuple && !holder.has(Trait::Generated));
   if (holder.kind == ObjectKind::Module) adopt_members(container, value);
 }
 
@@ -107,7 +110,8 @@ Value Interpreter::load_item(ObjectId container, const Value& key) {
   // `Generic[T]` and the like.
   if (holder.kind == ObjectKind::Class || holder.kind == ObjectKind::External) return container;
   if (holder.is_tensor_like()) return index_tensor(container, key);
-  if (const std::optional<Value> item = call_special(container, words::kGetItem, Arguments::of({key}))) return *item;
+  if (const std::optional<Value> item = call_special(container, words::kGetItem, Arguments::of({key})))
+    return *item;
   if (any_is(key, ObjectKind::Slice)) {
     if (holder.kind == ObjectKind::Module) return container;
     if (holder.kind == ObjectKind::Unknown) return index_tensor(container, key);
@@ -124,10 +128,12 @@ Value Interpreter::load_item(ObjectId container, const Value& key) {
   const bool is_sequence = holder.kind == ObjectKind::List || holder.kind == ObjectKind::Tuple ||
                            (holder.kind == ObjectKind::Module && text_of(slot_key).empty());
   Value item = read(container, EdgeKind::Element, {.key = slot_key});
-  if (item.empty()) item = is_sequence ? sequence_item(container, slot_key) : mapping_item(container, slot_key);
+  if (item.empty())
+    item = is_sequence ? sequence_item(container, slot_key) : mapping_item(container, slot_key);
   if (!item.empty()) return item;
   const bool is_layer = holder.kind == ObjectKind::Module;
-  return assume(container, EdgeKind::Element, {.key = slot_key}, is_layer ? ObjectKind::Module : ObjectKind::Unknown);
+  return assume(container, EdgeKind::Element, {.key = slot_key},
+                is_layer ? ObjectKind::Module : ObjectKind::Unknown);
 }
 
 Value Interpreter::sequence_item(ObjectId container, ObjectId key) {
@@ -186,7 +192,8 @@ void Interpreter::store_item(ObjectId container, const Value& key, const Value& 
     write(container, EdgeKind::Key, {.key = slot_key}, slot_key, grows);
   }
   if (holder.kind == ObjectKind::Module) adopt_members(container, value);
-  if (!holder.does(Effect::WeakContainer)) write(container, EdgeKind::Element, {.key = slot_key}, value, grows);
+  if (!holder.does(Effect::WeakContainer))
+    write(container, EdgeKind::Element, {.key = slot_key}, value, grows);
 }
 
 void Interpreter::drop_elements(ObjectId container, bool is_certain) {
@@ -208,9 +215,11 @@ Value Interpreter::unpack(ObjectId sequence, ir::Pick pick, uint32_t index) {
     for (size_t next = index; next < elements.size(); ++next) append(rest, elements[next]);
     return rest;
   }
-  if (object.kind == ObjectKind::Iterator || object.kind == ObjectKind::Dict) return element(sequence, index > 0 ? 1 : 0);
-  const ObjectId key = pick == ir::Pick::FromStart ? position(index)
-                                                   : constant(ir::Literal::Integer, Symbol("-" + std::to_string(index)));
+  if (object.kind == ObjectKind::Iterator || object.kind == ObjectKind::Dict)
+    return element(sequence, index > 0 ? 1 : 0);
+  const ObjectId key = pick == ir::Pick::FromStart
+                           ? position(index)
+                           : constant(ir::Literal::Integer, Symbol("-" + std::to_string(index)));
   const Value part = load_item(sequence, key);
   // Unpacking keeps every piece, so no piece pins memory for nothing.
   if (object.is_tensor_like() && part.only()) heap_[part.only()].traits.remove(Trait::Part);

@@ -24,7 +24,8 @@ void Interpreter::run_blocks(uint32_t first, uint32_t end, ir::RegionId within) 
     if (!pending) continue;
     const ir::Block& block = function.blocks[index];
     const ir::Region& region = function.regions[block.region.index()];
-    if (region.kind == ir::RegionKind::Loop && region.first_block.index() == index && block.region != within) {
+    if (region.kind == ir::RegionKind::Loop && region.first_block.index() == index &&
+        block.region != within) {
       run_loop(block.region);
       index = region.end_block.index() - 1;
       continue;
@@ -68,10 +69,12 @@ void Interpreter::run_passes(Scope loop, const std::function<bool()>& pass) {
   const size_t backward_passes_before = run_.backward_passes.size();
   if (run_pass(false)) {
     const LoopState state = loops_.back();
-    if (state.has_one_known_element && run_.backward_passes.size() == backward_passes_before) timeline_[id].cadence = Cadence::Structure;
-    const bool trains = run_.backward_passes.size() > backward_passes_before && timeline_[id].cadence == Cadence::Visible;
-    const bool is_wanted =
-        state.has_unvisited_elements || trains || (state.needs_second_pass && timeline_[id].cadence != Cadence::Structure);
+    if (state.has_one_known_element && run_.backward_passes.size() == backward_passes_before)
+      timeline_[id].cadence = Cadence::Structure;
+    const bool trains =
+        run_.backward_passes.size() > backward_passes_before && timeline_[id].cadence == Cadence::Visible;
+    const bool is_wanted = state.has_unvisited_elements || trains ||
+                           (state.needs_second_pass && timeline_[id].cadence != Cadence::Structure);
     const auto nested = static_cast<size_t>(std::ranges::count_if(loops_, &LoopState::is_second_pass));
     // Second passes multiply when they nest. Those of loops that train or drive the entry come first.
     const bool is_driver = timeline_[id].cadence > Cadence::Visible || trains;
@@ -181,7 +184,8 @@ void Interpreter::yield(const ir::Block& block, Inputs inputs) {
   link_all(frame_->yielded, EdgeKind::Element, is_delegated ? element(value, 0) : value);
   if (is_delegated) link_all(frame_->yielded, EdgeKind::Element, element(value, 1));
   // Each pass of the consuming loop needs an element of its own.
-  if (any(value, &Object::is_tensor_like) || any_is(value, ObjectKind::Tuple)) note_lasting_change(frame_->scopes[0]);
+  if (any(value, &Object::is_tensor_like) || any_is(value, ObjectKind::Tuple))
+    note_lasting_change(frame_->scopes[0]);
   flow_to(block.next, {std::move(frame_->variables), gradients_});
 }
 

@@ -3,7 +3,9 @@
 
 namespace torchleak {
 
-Run interpret(const Entry& entry, const Knowledge& knowledge) { return Interpreter(knowledge).run_entry(entry); }
+Run interpret(const Entry& entry, const Knowledge& knowledge) {
+  return Interpreter(knowledge).run_entry(entry);
+}
 
 IsolatedRun interpret_alone(const Code& code, const Knowledge& knowledge) {
   return Interpreter(knowledge).run_alone(code);
@@ -43,7 +45,8 @@ IsolatedRun Interpreter::run_alone(const Code& code) {
 
 void Interpreter::run_function_entry(const Code& code) {
   Value callee;
-  if (code.parent->parent == nullptr) callee = declared_member(namespace_of(*code.package), code.function->name);
+  if (code.parent->parent == nullptr)
+    callee = declared_member(namespace_of(*code.package), code.function->name);
   if (callee.empty()) callee = make_closure(code, {});
   drive(Cadence::Assumed, [&] { call_as_entry(code, callee, {}); });
 }
@@ -64,7 +67,8 @@ void Interpreter::run_inherited_entry(const Code& body) {
 
 void Interpreter::run_method_entry(const Code& code, ObjectId type) {
   const Symbol name = code.function->name;
-  if (heap_[type].has(Trait::FunctionClass) && (name == words::kForward || name == words::kBackward || name == words::kSetupContext)) {
+  if (heap_[type].has(Trait::FunctionClass) &&
+      (name == words::kForward || name == words::kBackward || name == words::kSetupContext)) {
     run_autograd_entry(type);
     return;
   }
@@ -74,14 +78,16 @@ void Interpreter::run_method_entry(const Code& code, ObjectId type) {
   }
   const Value members = class_member(type, name);
   const bool is_static = any(members, [](const Object& member) { return member.does(Effect::StaticMethod); });
-  const bool needs_instance = !is_static && !any(members, [](const Object& member) { return member.does(Effect::ClassMethod); });
+  const bool needs_instance =
+      !is_static && !any(members, [](const Object& member) { return member.does(Effect::ClassMethod); });
   const ObjectId instance = needs_instance ? set_up_instance(type) : ObjectId();
   run_.callback = callback_for(type, name);
   if (run_.callback != nullptr) step_cost_ = 1;
   gradients_ &= run_.callback == nullptr || run_.callback->gradients;
   drive(run_.callback != nullptr ? Cadence::Framework : Cadence::Assumed, [&] {
     const bool is_forward = name == words::kForward && heap_[type].has(Trait::ModuleClass);
-    const Setting in_scope(scope_, is_forward ? open_scope({.kind = ScopeKind::Forward, .subject = instance}) : scope_);
+    const Setting in_scope(
+        scope_, is_forward ? open_scope({.kind = ScopeKind::Forward, .subject = instance}) : scope_);
     call_as_entry(code, members.where([&](ObjectId id) { return heap_[id].is_callable(); }),
                   is_static ? Arguments() : Arguments::of({instance ? instance : type}));
   });
@@ -111,7 +117,8 @@ ObjectId Interpreter::set_up_instance(ObjectId type) {
   // Other methods may have run since, so a flag or placeholder may hold anything by now.
   for (const EdgeId id : heap_.out_of(instance)) {
     const Edge& edge = heap_[id];
-    if (edge.kind == EdgeKind::Field && heap_[edge.to].kind == ObjectKind::Constant) assume(instance, EdgeKind::Field, edge.slot);
+    if (edge.kind == EdgeKind::Field && heap_[edge.to].kind == ObjectKind::Constant)
+      assume(instance, EdgeKind::Field, edge.slot);
   }
   return instance;
 }
@@ -121,7 +128,8 @@ const Callback* Interpreter::callback_for(ObjectId type, Symbol method) {
   for (const ObjectId ancestor : run_.lineages[type]) {
     if (const Callback* callback = knowledge_.models.callback(heap_[ancestor].name, method)) return callback;
   }
-  return heap_[type].has(Trait::ModuleClass) ? knowledge_.models.callback(words::kModuleBase, method) : nullptr;
+  return heap_[type].has(Trait::ModuleClass) ? knowledge_.models.callback(words::kModuleBase, method)
+                                             : nullptr;
 }
 
 void Interpreter::drive(Cadence cadence, const std::function<void()>& body) {
@@ -155,7 +163,8 @@ void Interpreter::call_as_entry(const Code& code, const Value& callee, const Arg
   if (run_.callback == nullptr || !run_.callback->returns_loss || !gradients_) return;
   std::vector<ObjectId> losses;
   for (const ObjectId id : result) {
-    const Value named = heap_[id].kind == ObjectKind::Dict ? read(id, EdgeKind::Element, {.key = constant(ir::Literal::Text, words::kLoss)})
+    const Value named = heap_[id].kind == ObjectKind::Dict
+                            ? read(id, EdgeKind::Element, {.key = constant(ir::Literal::Text, words::kLoss)})
                         : heap_[id].kind == ObjectKind::Tuple ? load_item(id, position(0))
                                                               : Value(id);
     for (const ObjectId loss : named) {

@@ -22,7 +22,8 @@ size_t Arguments::positional_count() const {
 }
 
 Arguments Arguments::after(size_t position) const {
-  Arguments rest{.is_open = is_open, .sure_positions = sure_positions - std::min(sure_positions, position + 1)};
+  Arguments rest{.is_open = is_open,
+                 .sure_positions = sure_positions - std::min(sure_positions, position + 1)};
   size_t seen = 0;
   for (const Argument& argument : list) {
     if (!argument.keyword.empty() || seen++ > position) rest.list.push_back(argument);

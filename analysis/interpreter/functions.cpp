@@ -27,7 +27,8 @@ uint32_t Interpreter::step_allowance(ObjectId function) const {
   }
   if (frame_ == nullptr) return left;
   // Leave something for the calls that follow. Building a model matters less than running it.
-  const uint32_t share = body.name == words::kInit ? std::min(left / 2, limits::kConstructorSteps) : left / 4 * 3;
+  const uint32_t share =
+      body.name == words::kInit ? std::min(left / 2, limits::kConstructorSteps) : left / 4 * 3;
   return body.instructions.size() * step_cost_ / 2 <= share ? share : 0;
 }
 
@@ -48,7 +49,8 @@ Value Interpreter::call_function(ObjectId function, const Arguments& arguments) 
     flow_to(ir::BlockId(0), {std::move(frame->variables), gradients_});
   }
   const size_t visit = run_.visits.size();
-  run_.visits.push_back({.code = &code, .scope = scope, .receiver = frame->first_argument, .gradients = gradients_});
+  run_.visits.push_back(
+      {.code = &code, .scope = scope, .receiver = frame->first_argument, .gradients = gradients_});
   if (is_manager) {
     frame->suspends = true;
     const ObjectId generator = make(ObjectKind::Generator);
@@ -140,7 +142,8 @@ void Interpreter::bind_parameters(std::vector<Value> values) {
     }
   }
   if (!values.empty()) frame_->first_argument = values.front().first();
-  if (code.function->name == words::kForward && any_is(frame_->first_argument, ObjectKind::Context)) forward_parameters_[frame_->first_argument] = values;
+  if (code.function->name == words::kForward && any_is(frame_->first_argument, ObjectKind::Context))
+    forward_parameters_[frame_->first_argument] = values;
   if (is_entry && entry_parameters_.empty()) entry_parameters_ = std::move(values);
 }
 
@@ -150,7 +153,8 @@ void Interpreter::apply_annotation(const ir::Parameter& parameter, const Value& 
   for (const Symbol part : std::span(parameter.type).subspan(1)) types = load_field(types, part);
   if (!types.only()) return;
   const Object& type = heap_[types.only()];
-  for (const ObjectId id : value.where([&](ObjectId object) { return heap_[object].kind == ObjectKind::Unknown; })) {
+  for (const ObjectId id :
+       value.where([&](ObjectId object) { return heap_[object].kind == ObjectKind::Unknown; })) {
     if (type.kind == ObjectKind::Class) adopt_type(id, types.only());
     if (type.api == nullptr) continue;
     const Effect effect = type.api->effect;

@@ -23,13 +23,14 @@ Value Interpreter::hook_call(const LibraryCall& call) {
     for (const ObjectId callable : call.arguments.at(call.is_method ? 1 : 0, words::kHook)) {
       if (heap_[callable].is_plain()) continue;
       const EdgeId edge = link(target, EdgeKind::Hook, callable, {}, true);
-      run_.registrations.push_back({.kind = call.api.effect,
-                                    .target = target,
-                                    .callable = callable,
-                                    .handle = handle,
-                                    .edge = edge,
-                                    .moment = heap_[edge].added,
-                                    .takes_keywords = truth(call.arguments.named(words::kWithKwargs)) == true});
+      run_.registrations.push_back(
+          {.kind = call.api.effect,
+           .target = target,
+           .callable = callable,
+           .handle = handle,
+           .edge = edge,
+           .moment = heap_[edge].added,
+           .takes_keywords = truth(call.arguments.named(words::kWithKwargs)) == true});
     }
   }
   return handle;
@@ -37,13 +38,14 @@ Value Interpreter::hook_call(const LibraryCall& call) {
 
 // Whether calling `module` runs the hook, although no call of the hook's own target will be seen.
 bool Interpreter::applies_to(const Registration& registration, ObjectId module) const {
-  if (registration.is_implied || !is_on_module(registration.kind) || !is_present(registration.edge)) return false;
+  if (registration.is_implied || !is_on_module(registration.kind) || !is_present(registration.edge))
+    return false;
   const Object& target = heap_[registration.target];
   if (target.kind == ObjectKind::Registry) return true;
   if (target.has(Trait::Assumed) && heap_.comes_from(registration.target, module)) return true;
   // A layer and a model that the same caller lent.
-  return target.has(Trait::Borrowed) && heap_[module].has(Trait::Borrowed) && !heap_[module].has(Trait::Assumed) &&
-         !heap_.comes_from(module, registration.target);
+  return target.has(Trait::Borrowed) && heap_[module].has(Trait::Borrowed) &&
+         !heap_[module].has(Trait::Assumed) && !heap_.comes_from(module, registration.target);
 }
 
 bool Interpreter::has_hooks(ObjectId module) const {
@@ -64,7 +66,8 @@ std::vector<size_t> Interpreter::hooks_on(ObjectId module, Effect kind) const {
 Value Interpreter::fire(size_t registration, const Arguments& arguments) {
   run_.registrations[registration].has_fired = true;
   const Registration hook = run_.registrations[registration];
-  for (ScopeId scope = scope_; (scope = timeline_.enclosing(scope, ScopeKind::Hook)); scope = timeline_[scope].parent) {
+  for (ScopeId scope = scope_; (scope = timeline_.enclosing(scope, ScopeKind::Hook));
+       scope = timeline_[scope].parent) {
     if (timeline_[scope].subject == hook.callable) return {};
   }
   const Setting at_site(site_, hook.moment.site);
@@ -122,7 +125,8 @@ void Interpreter::fire_backward_hooks(size_t pass, bool gradient_has_graph) {
     const Registration& hook = run_.registrations[index];
     if (hook.kind <= Effect::ForwardPreHook || hook.is_implied || !is_present(hook.edge)) continue;
     const Object& target = heap_[hook.target];
-    const bool is_lasting = is_on_module(hook.kind) || target.traits.has_any({Trait::Parameter, Trait::Accumulator});
+    const bool is_lasting =
+        is_on_module(hook.kind) || target.traits.has_any({Trait::Parameter, Trait::Accumulator});
     const ObjectId tensor = target.kind == ObjectKind::Node ? target.origin : hook.target;
     if (!is_lasting && !(tensor && run_.backward_passes[pass].reaches(tensor))) continue;
     ++fired;
@@ -141,7 +145,8 @@ void Interpreter::fire_idle_hooks() {
     }
     is_any_idle = true;
     const bool is_new = std::ranges::find(modules, hook.target) == modules.end();
-    if (is_on_module(hook.kind) && is_new && modules.size() < Value::kCapacity) modules.push_back(hook.target);
+    if (is_on_module(hook.kind) && is_new && modules.size() < Value::kCapacity)
+      modules.push_back(hook.target);
   }
   if (!is_any_idle) return;
   drive(Cadence::Framework, [&] {

@@ -21,7 +21,8 @@ Value Interpreter::evaluate(const ir::Instruction& instruction, Inputs inputs) {
       return content.empty() ? assume(cell, EdgeKind::Variable, {name}) : content;
     }
     case Op::StoreCell:
-      if (any(input(0), &Object::is_tensor_like)) note_lasting_change(heap_[frame_->cells[instruction.index]].born.scope);
+      if (any(input(0), &Object::is_tensor_like))
+        note_lasting_change(heap_[frame_->cells[instruction.index]].born.scope);
       write(frame_->cells[instruction.index], EdgeKind::Variable, {name}, input(0));
       return {};
     case Op::LoadGlobal: return load_global(name);
@@ -40,7 +41,8 @@ Value Interpreter::evaluate(const ir::Instruction& instruction, Inputs inputs) {
     case Op::Import: return import_module(code, instruction);
     case Op::Build: return build(instruction.as<ir::Shape>(), site_.operands(), inputs);
     case Op::Unpack:
-      return each([&](ObjectId sequence) { return unpack(sequence, instruction.as<ir::Pick>(), instruction.index); });
+      return each(
+          [&](ObjectId sequence) { return unpack(sequence, instruction.as<ir::Pick>(), instruction.index); });
     case Op::Arithmetic: return arithmetic(inputs);
     case Op::Update: return update(inputs[0], inputs[1]);
     case Op::Compare: return compare(instruction.as<ir::Comparison>(), inputs);
@@ -73,7 +75,8 @@ void Interpreter::assign(const ir::Instruction& instruction, const Value& value)
     write(frame_->object, EdgeKind::Variable, {instruction.name}, held);
   }
   // Only a variable that was bound before a loop can carry something from one pass to the next.
-  if (!any(held, [](const Object& object) { return object.may_be_tensor() || object.is_container(); })) return;
+  if (!any(held, [](const Object& object) { return object.may_be_tensor() || object.is_container(); }))
+    return;
   for (const ObjectId id : before) {
     const ScopeId born = heap_[id].born.scope;
     note_lasting_change(timeline_.is_inside(born, frame_->scopes[0]) ? born : frame_->scopes[0]);
@@ -89,7 +92,8 @@ ObjectId Interpreter::make_closure(const Code& code, Inputs defaults) {
     link_all(closure, EdgeKind::Capture, defaults[next_default++], {parameter.name});
   }
   capture_cells(closure, code);
-  const bool captures = std::ranges::any_of(code.function->cells, [](const ir::Cell& cell) { return bool(cell.outer); });
+  const bool captures =
+      std::ranges::any_of(code.function->cells, [](const ir::Cell& cell) { return bool(cell.outer); });
   if (captures) record(EventKind::ClosureMade, closure);
   return closure;
 }
@@ -123,7 +127,10 @@ Value Interpreter::enter(const Value& managers) {
     } else if (manager.does(Effect::Gather)) {
       record(EventKind::GatherBegan, id);
     } else if (manager.does(Effect::NoGrad) || manager.does(Effect::EnableGrad)) {
-      manager.turn = std::exchange(gradients_, manager.does(Effect::EnableGrad) && (managers.size() == 1 || gradients_)) ? 1 : 0;
+      manager.turn =
+          std::exchange(gradients_, manager.does(Effect::EnableGrad) && (managers.size() == 1 || gradients_))
+              ? 1
+              : 0;
     }
   }
   return entered;
@@ -177,10 +184,11 @@ ObjectId Interpreter::catch_exception(Inputs types) {
   const size_t count = heap_.object_count();
   for (size_t back = 1; guarded && back <= std::min(count, kObjectsSearched); ++back) {
     const Object& object = heap_[ObjectId(count - back)];
-    if (!object.has(Trait::Assumed) && object.born.time != 0 && object.born.time < timeline_[guarded].begin) break;
+    if (!object.has(Trait::Assumed) && object.born.time != 0 && object.born.time < timeline_[guarded].begin)
+      break;
     const ScopeId born = object.born.scope;
-    if (object.kind == ObjectKind::Tensor && !object.has(Trait::Small) && timeline_.is_inside(born, guarded) &&
-        timeline_.enclosing(born, ScopeKind::Forward, guarded)) {
+    if (object.kind == ObjectKind::Tensor && !object.has(Trait::Small) &&
+        timeline_.is_inside(born, guarded) && timeline_.enclosing(born, ScopeKind::Forward, guarded)) {
       link(exception, EdgeKind::Traceback, ObjectId(count - back));
       break;
     }

@@ -13,17 +13,22 @@ Value Interpreter::next(const Value& iterables) {
   if (loops_.empty()) return unknown();
   const uint8_t turn = loops_.back().is_second_pass ? 1 : 0;
   Value value = element(iterables, turn);
-  if (const ObjectId generator = generator_behind(iterables.only())) value = replay_generator(generator, value);
+  if (const ObjectId generator = generator_behind(iterables.only()))
+    value = replay_generator(generator, value);
   if (turn == 1) return value;
   for (const ObjectId iterable : iterables) describe_loop(iterable, loops_.back(), 0);
-  if (any(value, [](const Object& object) { return object.kind == ObjectKind::Module || object.has(Trait::Parameter); })) {
+  if (any(value, [](const Object& object) {
+        return object.kind == ObjectKind::Module || object.has(Trait::Parameter);
+      })) {
     timeline_[loops_.back().scope].cadence = Cadence::Structure;
   }
   return value;
 }
 
 ObjectId Interpreter::generator_behind(ObjectId iterable) const {
-  if (iterable && heap_[iterable].does(Effect::Enumerate)) iterable = heap_.target(iterable, EdgeKind::Capture, {.key = constants_[static_cast<size_t>(ir::Literal::Integer)].at(words::kZero)});
+  if (iterable && heap_[iterable].does(Effect::Enumerate))
+    iterable = heap_.target(iterable, EdgeKind::Capture,
+                            {.key = constants_[static_cast<size_t>(ir::Literal::Integer)].at(words::kZero)});
   return iterable && heap_[iterable].has(Trait::Generated) ? iterable : ObjectId();
 }
 
@@ -32,7 +37,8 @@ Value Interpreter::replay_generator(ObjectId generator, const Value& elements) {
   const EdgeId last = heap_[generator].last_out;
   if (!last) return elements;
   const auto is_its_work = [&](const Event& event) {
-    return event.kind == EventKind::ModuleCall && event.moment.time > heap_[generator].born.time && event.moment.time < heap_[last].added.time;
+    return event.kind == EventKind::ModuleCall && event.moment.time > heap_[generator].born.time &&
+           event.moment.time < heap_[last].added.time;
   };
   const auto work = std::ranges::find_if(run_.events, is_its_work);
   if (work == run_.events.end()) return elements;
@@ -68,12 +74,15 @@ void Interpreter::describe_loop(ObjectId iterable, LoopState& loop, int depth) {
   Scope& scope = timeline_[loop.scope];
   const bool is_over_entries = object.kind == ObjectKind::Dict || object.does(Effect::Keys) ||
                                object.does(Effect::Values) || object.does(Effect::Items);
-  if (object.has(Trait::Structure) || object.kind == ObjectKind::Module || is_over_entries) scope.cadence = Cadence::Structure;
+  if (object.has(Trait::Structure) || object.kind == ObjectKind::Module || is_over_entries)
+    scope.cadence = Cadence::Structure;
   if (object.does(Effect::Range) || object.does(Effect::Loader)) scope.is_over_steps = true;
   if (object.kind != ObjectKind::Iterator) {
     const std::vector<Value> elements = elements_of(iterable);
     const auto matters = [&](const Value& value) { return !any(value, &Object::is_plain); };
-    loop.has_one_known_element |= elements.size() == 1 && any(elements.front(), [](const Object& one) { return one.is_callable() || one.is_instance(); });
+    loop.has_one_known_element |= elements.size() == 1 && any(elements.front(), [](const Object& one) {
+                                    return one.is_callable() || one.is_instance();
+                                  });
     loop.has_unvisited_elements |= elements.size() > 1 && std::ranges::any_of(elements, matters);
     return;
   }
@@ -113,22 +122,27 @@ std::pair<Value, Value> Interpreter::entry_of(ObjectId container, uint8_t turn) 
     if (std::exchange(time, edge.added.time) != edge.added.time) ++count;
     if ((count - 1) % 2 != turn) continue;
     // An element that no pass gets may have had anything done to it.
-    if (values.size() == Value::kCapacity && !heap_[edge.to].is_plain()) link(unknown(), EdgeKind::Feeds, edge.to);
+    if (values.size() == Value::kCapacity && !heap_[edge.to].is_plain())
+      link(unknown(), EdgeKind::Feeds, edge.to);
     keys.add(edge.slot.key);
     values.add(edge.to);
   }
   const ObjectId stand_in = constant(ir::Literal::Text, turn == 0 ? words::kFirstTurn : words::kSecondTurn);
   if (values.empty()) {
     const bool is_layer = heap_[container].kind == ObjectKind::Module;
-    values = assume(container, EdgeKind::Element, {.key = stand_in}, is_layer ? ObjectKind::Module : ObjectKind::Unknown);
+    values = assume(container, EdgeKind::Element, {.key = stand_in},
+                    is_layer ? ObjectKind::Module : ObjectKind::Unknown);
   }
-  const bool needs_key = heap_[container].kind == ObjectKind::Dict || heap_[container].kind == ObjectKind::Unknown;
+  const bool needs_key =
+      heap_[container].kind == ObjectKind::Dict || heap_[container].kind == ObjectKind::Unknown;
   if (keys.empty()) keys = needs_key ? assume(container, EdgeKind::Key, {.key = stand_in}) : plain();
   return {keys, values};
 }
 
 Value Interpreter::iterator_element(ObjectId iterator, uint8_t turn) {
-  const auto source = [&](size_t index) { return read(iterator, EdgeKind::Capture, {.key = position(index)}); };
+  const auto source = [&](size_t index) {
+    return read(iterator, EdgeKind::Capture, {.key = position(index)});
+  };
   const auto counter = [&] {
     const ObjectId count = plain_from(std::array{Value(position(turn))});
     heap_[count].traits.add(Trait::Counter);
@@ -154,7 +168,9 @@ Value Interpreter::iterator_element(ObjectId iterator, uint8_t turn) {
   Value result;
   for (const ObjectId mapping : source(0)) {
     const auto [key, value] = entry_of(mapping, turn);
-    result.add(effect == Effect::Keys ? key : effect == Effect::Values ? value : Value(tuple_of({key, value})));
+    result.add(effect == Effect::Keys     ? key
+               : effect == Effect::Values ? value
+                                          : Value(tuple_of({key, value})));
   }
   return result;
 }

@@ -24,8 +24,13 @@ Value Interpreter::module_call(const LibraryCall& call) {
       return loader;
     }
     case Effect::Load: {
-      const bool is_on_cpu = names_cpu(arguments.at(1, words::kMapLocation)) || any(arguments.at(1, words::kMapLocation), &Object::is_callable) || (call.api.receiver == Receiver::Container && (arguments.at(1, words::kDevice).empty() || names_cpu(arguments.at(1, words::kDevice))));
-      return make(ObjectKind::Unknown, is_on_cpu ? Traits{Trait::Loaded, Trait::OnCpu} : Traits{Trait::Loaded});
+      const bool is_on_cpu =
+          names_cpu(arguments.at(1, words::kMapLocation)) ||
+          any(arguments.at(1, words::kMapLocation), &Object::is_callable) ||
+          (call.api.receiver == Receiver::Container &&
+           (arguments.at(1, words::kDevice).empty() || names_cpu(arguments.at(1, words::kDevice))));
+      return make(ObjectKind::Unknown,
+                  is_on_cpu ? Traits{Trait::Loaded, Trait::OnCpu} : Traits{Trait::Loaded});
     }
     case Effect::LoadStateDict:
       // With `assign=True` the model takes over the tensors themselves.
@@ -56,7 +61,8 @@ Value Interpreter::module_call(const LibraryCall& call) {
       } else {
         for (const ObjectId id : call.subject()) {
           const Api* field = knowledge_.models.attribute(heap_[id].name, Receiver::Module);
-          if (heap_[id].kind != ObjectKind::Unknown || field == nullptr || field->effect != Effect::Parameter) continue;
+          if (heap_[id].kind != ObjectKind::Unknown || field == nullptr || field->effect != Effect::Parameter)
+            continue;
           learn_kind(id, Receiver::Tensor);
           heap_[id].traits.add(Trait::Parameter);
         }
@@ -70,14 +76,15 @@ Value Interpreter::module_call(const LibraryCall& call) {
       if (call.api.keyword.empty() && given.list.size() == 1 && !given.is_open) return given.at(0);
       const ObjectId prepared = make(ObjectKind::Tuple);
       if (!call.api.keyword.empty()) append(prepared, call.subject().empty() ? unknown() : call.subject());
-      for (size_t index = 0; call.api.keyword.empty() && index < given.positional_count(); ++index) append(prepared, given.at(index));
+      for (size_t index = 0; call.api.keyword.empty() && index < given.positional_count(); ++index)
+        append(prepared, given.at(index));
       return prepared;
     }
-    case Effect::StepCallback:
-      step_callbacks_.push_back(call.subject());
-      return call_unknown({}, arguments);
+    case Effect::StepCallback: step_callbacks_.push_back(call.subject()); return call_unknown({}, arguments);
     case Effect::OutOfMemory: return unknown();
-    default: return for_each_alternative(call.subject(), [&](ObjectId module) { return module_method(call, module); });
+    default:
+      return for_each_alternative(call.subject(),
+                                  [&](ObjectId module) { return module_method(call, module); });
   }
 }
 
@@ -101,10 +108,12 @@ Value Interpreter::module_method(const LibraryCall& call, ObjectId module) {
   }
   // Data frames and Function classes have an `apply` too; they do not get just one function.
   const Value visitor = call.arguments.at(1);
-  if (!any(visitor, &Object::is_callable) || call.arguments.list.size() != 2) return call_unknown({}, call.arguments);
+  if (!any(visitor, &Object::is_callable) || call.arguments.list.size() != 2)
+    return call_unknown({}, call.arguments);
   run_passes({.cadence = Cadence::Structure}, [&] {
     const bool is_module = heap_[module].kind == ObjectKind::Module;
-    const ObjectId member = assume(module, EdgeKind::Field, {words::kSubmodule}, is_module ? ObjectKind::Module : ObjectKind::Unknown);
+    const ObjectId member = assume(module, EdgeKind::Field, {words::kSubmodule},
+                                   is_module ? ObjectKind::Module : ObjectKind::Unknown);
     heap_[member].traits.add(Trait::EveryModule);
     this->call(visitor, Arguments::of({member}));
     return false;
@@ -120,7 +129,8 @@ ObjectId Interpreter::construct_module(const LibraryCall& call) {
   for (const Argument& argument : call.arguments.list) {
     const bool is_collection = any(argument.value, &Object::is_container);
     if (call.api.effect != Effect::ModuleList) {
-      link_all(module, EdgeKind::Capture, argument.value.where([&](ObjectId id) { return heap_[id].kind == ObjectKind::Module; }));
+      link_all(module, EdgeKind::Capture,
+               argument.value.where([&](ObjectId id) { return heap_[id].kind == ObjectKind::Module; }));
     } else if (any_is(argument.value, ObjectKind::Dict)) {
       merge_entries(module, argument.value);
     } else if (is_collection) {
@@ -153,7 +163,8 @@ Value Interpreter::call_module(ObjectId module, const Arguments& arguments) {
   Value output = custom ? *custom : run_forward(module, arguments);
   if (output.only() && heap_[output.only()].is_tensor_like()) derive(output.only(), inner);
   for (const size_t hook : hooks_on(module, Effect::ForwardHook)) {
-    const Value replaced = fire_forward_hook(hook, arguments, output).where([&](ObjectId id) { return !heap_[id].is_plain(); });
+    const Value replaced =
+        fire_forward_hook(hook, arguments, output).where([&](ObjectId id) { return !heap_[id].is_plain(); });
     if (!replaced.empty()) output = replaced;
   }
   copy_backward_hooks(module, output);
@@ -175,7 +186,8 @@ Value Interpreter::call_hooked_members(ObjectId module, const Arguments& argumen
 }
 
 Value Interpreter::run_forward(ObjectId module, const Arguments& arguments) {
-  const Value forward = heap_[module].kind == ObjectKind::Module ? defined_field(module, words::kForward) : Value();
+  const Value forward =
+      heap_[module].kind == ObjectKind::Module ? defined_field(module, words::kForward) : Value();
   if (!forward.empty()) {
     const uint32_t cut_before = cut_calls_;
     const Value output = call(forward, arguments);
@@ -184,7 +196,8 @@ Value Interpreter::run_forward(ObjectId module, const Arguments& arguments) {
     if (is_lost && gradients_) link(only, EdgeKind::Derives, module);
     return output;
   }
-  const std::vector<Value> layers = heap_[module].does(Effect::ModuleList) ? elements_of(module) : std::vector<Value>();
+  const std::vector<Value> layers =
+      heap_[module].does(Effect::ModuleList) ? elements_of(module) : std::vector<Value>();
   if (layers.empty()) return opaque_output(module, arguments);
   Value output = arguments.at(0);
   for (const Value& layer : layers) {
@@ -203,7 +216,8 @@ ObjectId Interpreter::opaque_output(ObjectId module, const Arguments& arguments)
   if (layer.has(Trait::Stateless) && arguments.positional_count() > 1) traits.add(Trait::Small);
   if (layer.api == nullptr || layer.does(Effect::Model)) traits.add(Trait::MaybeTuple);
   bool has_weights = !layer.has(Trait::Stateless);
-  for (ScopeId scope = scope_; (scope = timeline_.enclosing(scope, ScopeKind::Forward)); scope = timeline_[scope].parent) {
+  for (ScopeId scope = scope_; (scope = timeline_.enclosing(scope, ScopeKind::Forward));
+       scope = timeline_[scope].parent) {
     has_weights &= !heap_.origin_with(timeline_[scope].subject, Trait::Frozen);
   }
   if (gradients_ && has_weights) link(output, EdgeKind::Derives, module);
@@ -213,8 +227,11 @@ ObjectId Interpreter::opaque_output(ObjectId module, const Arguments& arguments)
 // One object stands for all of a module's parameters, buffers or submodules.
 ObjectId Interpreter::member_of(ObjectId module, Symbol slot) {
   const bool is_layer = slot == words::kSubmodule;
-  const ObjectId member = assume(module, EdgeKind::Field, {slot}, is_layer ? ObjectKind::Module : ObjectKind::Tensor);
-  heap_[member].traits.add(is_layer ? Trait::EveryModule : slot == words::kParameter ? Trait::Parameter : Trait::Weight);
+  const ObjectId member =
+      assume(module, EdgeKind::Field, {slot}, is_layer ? ObjectKind::Module : ObjectKind::Tensor);
+  heap_[member].traits.add(is_layer                    ? Trait::EveryModule
+                           : slot == words::kParameter ? Trait::Parameter
+                                                       : Trait::Weight);
   return member;
 }
 
@@ -241,7 +258,9 @@ void Interpreter::mark_state_dict(const Value& value) {
   const auto mark = [&](ObjectId id) {
     for (; id && heap_[id].kind != ObjectKind::Module; id = heap_[id].origin) {
       Object& holder = heap_[id];
-      if (holder.has(Trait::StateDict) || (holder.kind != ObjectKind::Unknown && holder.kind != ObjectKind::Dict)) break;
+      if (holder.has(Trait::StateDict) ||
+          (holder.kind != ObjectKind::Unknown && holder.kind != ObjectKind::Dict))
+        break;
       holder.traits.add(Trait::StateDict);
     }
   };
@@ -259,11 +278,13 @@ ObjectId Interpreter::deep_copy(ObjectId original) {
   if (!is_weights && source.is_container() && nesting_ <= limits::kNesting) {
     const Setting deeper(nesting_, nesting_ + (limits::kNesting / 2));
     const ObjectId copy = make(source.kind);
-    for (const EdgeId id : element_edges(original)) link(copy, EdgeKind::Element, deep_copy(heap_[id].to), heap_[id].slot);
+    for (const EdgeId id : element_edges(original))
+      link(copy, EdgeKind::Element, deep_copy(heap_[id].to), heap_[id].slot);
     return copy;
   }
   if (!is_weights) return unknown();
-  const ObjectId copy = make(source.kind, source.traits.only({Trait::StateDict, Trait::Frozen, Trait::InEval, Trait::Stateless}));
+  const ObjectId copy = make(
+      source.kind, source.traits.only({Trait::StateDict, Trait::Frozen, Trait::InEval, Trait::Stateless}));
   heap_[copy].traits.add(Trait::WeightCopy);
   heap_[copy].api = source.api;
   link(copy, EdgeKind::Copies, original);

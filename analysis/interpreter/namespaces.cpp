@@ -11,7 +11,8 @@ constexpr size_t kMaxAlternativeDefinitions = 3;
 
 bool is_conditional(const ir::Function& function, const ir::Instruction& instruction) {
   const auto index = static_cast<uint32_t>(&instruction - function.instructions.data());
-  return std::ranges::upper_bound(function.blocks, index, {}, &ir::Block::end_instruction)->region.index() != 0;
+  return std::ranges::upper_bound(function.blocks, index, {}, &ir::Block::end_instruction)->region.index() !=
+         0;
 }
 
 }  // namespace
@@ -140,7 +141,8 @@ Value Interpreter::declared_member(ObjectId owner, Symbol name) {
   }
   if (!is_final) return value;
   // Flags and placeholders exist to be changed from elsewhere.
-  if (!value.empty() && !any(value, [](const Object& object) { return object.literal > ir::Literal::True; })) {
+  if (!value.empty() &&
+      !any(value, [](const Object& object) { return object.literal > ir::Literal::True; })) {
     value.add(assume(owner, EdgeKind::Field, {name}));
   }
   for (const ObjectId id : value) {
@@ -156,12 +158,14 @@ Value Interpreter::evaluate_definition(const Code& code, ObjectId owner, const i
   const Setting as_plain_call(wants_manager_, false);
   const Setting free_of_charge(steps_, steps_);
   std::vector<LoopState> outer_loops = std::exchange(loops_, {});
-  Frame frame{.code = &code, .object = owner, .owner = owner, .step_limit = steps_ + limits::kConstructorSteps};
+  Frame frame{
+      .code = &code, .object = owner, .owner = owner, .step_limit = steps_ + limits::kConstructorSteps};
   open_cells(frame);
   const Setting in_frame(frame_, &frame);
   open_definitions_.push_back(&instruction);
   const bool is_store = instruction.op == Op::StoreGlobal || instruction.op == Op::StoreMember;
-  const Value value = evaluate_backwards(instruction, is_store ? site_.operands()[0].value : instruction.result);
+  const Value value =
+      evaluate_backwards(instruction, is_store ? site_.operands()[0].value : instruction.result);
   open_definitions_.pop_back();
   loops_ = std::move(outer_loops);
   return value;

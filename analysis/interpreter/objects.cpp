@@ -85,7 +85,8 @@ ObjectId Interpreter::assume(ObjectId owner, EdgeKind kind, Slot slot, ObjectKin
   part.traits.add(heap_[owner].traits.only({Trait::Borrowed, Trait::Loaded, Trait::WeightCopy}));
   part.name = slot.name;
   const ObjectId id = heap_.add(part);
-  heap_.add(Edge{.from = owner, .to = id, .kind = kind, .is_assumed = true, .slot = slot, .added = part.born});
+  heap_.add(
+      Edge{.from = owner, .to = id, .kind = kind, .is_assumed = true, .slot = slot, .added = part.born});
   return id;
 }
 
@@ -138,7 +139,8 @@ void Interpreter::note_lasting_change(ScopeId holder_born_in) {
 ObjectId Interpreter::registry(Symbol name, const Api& api) {
   ObjectId& known = registries_[name];
   if (!known) {
-    known = heap_.add({.kind = ObjectKind::Registry, .born = {.scope = Timeline::kRoot}, .name = name, .api = &api});
+    known = heap_.add(
+        {.kind = ObjectKind::Registry, .born = {.scope = Timeline::kRoot}, .name = name, .api = &api});
   }
   return known;
 }

@@ -5,8 +5,9 @@ namespace torchleak {
 
 namespace {
 
-constexpr Flags<Trait> kOfStorage{Trait::Weight, Trait::WeightCopy, Trait::Part, Trait::Sliced, Trait::Small, Trait::MaybeCopied,
-                                  Trait::KeepsBuffer, Trait::OnCpu, Trait::Array};
+constexpr Flags<Trait> kOfStorage{Trait::Weight,      Trait::WeightCopy, Trait::Part,
+                                  Trait::Sliced,      Trait::Small,      Trait::MaybeCopied,
+                                  Trait::KeepsBuffer, Trait::OnCpu,      Trait::Array};
 
 bool holds_weights(const Object& tensor) {
   return tensor.traits.has_any({Trait::Parameter, Trait::Weight, Trait::WeightCopy});
@@ -20,7 +21,9 @@ void Interpreter::derive(ObjectId result, const Value& inputs, int depth) {
     const Object& input = heap_[id];
     if (id == result) continue;
     if (input.may_be_tensor()) link(result, EdgeKind::Derives, id);
-    if (depth == 0 || input.kind == ObjectKind::Tensor || input.is_plain() || input.kind == ObjectKind::Module) continue;
+    if (depth == 0 || input.kind == ObjectKind::Tensor || input.is_plain() ||
+        input.kind == ObjectKind::Module)
+      continue;
     if (input.kind == ObjectKind::Iterator) {
       derive(result, element(id, 0), depth - 1);
       derive(result, element(id, 1), depth - 1);
@@ -87,7 +90,9 @@ Value Interpreter::index_tensor(ObjectId tensor, const Value& key) {
   const bool is_tuple = heap_[index].kind == ObjectKind::Tuple;
   for (const Value& part : is_tuple ? elements_of(index) : std::vector{key}) {
     // A slice may cover nearly everything; only a position surely leaves most of the tensor out.
-    selects |= any(part, [](const Object& object) { return object.literal == ir::Literal::Integer || object.has(Trait::Counter); });
+    selects |= any(part, [](const Object& object) {
+      return object.literal == ir::Literal::Integer || object.has(Trait::Counter);
+    });
     copies |= any(part, [](const Object& object) { return !object.is_plain(); });
   }
   if (copies) return compute(tensor, {}, false);
@@ -102,7 +107,9 @@ Value Interpreter::index_tensor(ObjectId tensor, const Value& key) {
 }
 
 Value Interpreter::arithmetic(Inputs inputs) {
-  const auto is_plain = [&](const Value& value) { return !any(value, [](const Object& object) { return !object.is_plain(); }); };
+  const auto is_plain = [&](const Value& value) {
+    return !any(value, [](const Object& object) { return !object.is_plain(); });
+  };
   if (std::ranges::all_of(inputs, is_plain)) return plain_from(inputs);
   // Formatting with `%`.
   if (inputs.front().only() && heap_[inputs.front().only()].literal == ir::Literal::Text) return plain();
@@ -116,22 +123,29 @@ Value Interpreter::arithmetic(Inputs inputs) {
     }
     return joined;
   }
-  const ObjectId result = compute(inputs.front(), inputs.size() > 1 ? Arguments::of({inputs[1]}) : Arguments(), false);
+  const ObjectId result =
+      compute(inputs.front(), inputs.size() > 1 ? Arguments::of({inputs[1]}) : Arguments(), false);
   const auto operation = site_.instruction->as<ir::Operator>();
   // Of two factors, a field or an argument is taken for the weight.
-  const auto is_worked_out = [](const Object& object) { return !object.is_plain() && !object.traits.has_any({Trait::Assumed, Trait::Borrowed}); };
-  const bool has_one_factor = std::ranges::count_if(inputs, [&](const Value& input) { return any(input, is_worked_out); }) == 1;
+  const auto is_worked_out = [](const Object& object) {
+    return !object.is_plain() && !object.traits.has_any({Trait::Assumed, Trait::Borrowed});
+  };
+  const bool has_one_factor =
+      std::ranges::count_if(inputs, [&](const Value& input) { return any(input, is_worked_out); }) == 1;
   for (const EdgeId id : heap_.out_of(result)) {
     Edge& edge = heap_[id];
-    edge.is_term = operation == ir::Operator::Sum || (operation == ir::Operator::Quotient && inputs.front().contains(edge.to)) ||
+    edge.is_term = operation == ir::Operator::Sum ||
+                   (operation == ir::Operator::Quotient && inputs.front().contains(edge.to)) ||
                    (operation == ir::Operator::Product && has_one_factor && is_worked_out(heap_[edge.to]));
   }
   return result;
 }
 
 Value Interpreter::update(const Value& target, const Value& value) {
-  const Value lists = target.where([&](ObjectId id) { return heap_[id].kind == ObjectKind::List || heap_[id].kind == ObjectKind::Set; });
-  const bool extends_unknown = target.only() && heap_[target.only()].kind == ObjectKind::Unknown && any_is(value, ObjectKind::List);
+  const Value lists = target.where(
+      [&](ObjectId id) { return heap_[id].kind == ObjectKind::List || heap_[id].kind == ObjectKind::Set; });
+  const bool extends_unknown =
+      target.only() && heap_[target.only()].kind == ObjectKind::Unknown && any_is(value, ObjectKind::List);
   for (const ObjectId list : extends_unknown ? target : lists) extend(list, value);
   if (!lists.empty() || extends_unknown) return target;
   // In place, the tensor stays the same object. With gradients on, its new history counts for more.
@@ -148,19 +162,24 @@ ObjectId Interpreter::create_tensor(const LibraryCall& call) {
   const Value device = arguments.named(words::kDevice);
   const Value first = arguments.at(0);
   const bool follows_a_tensor = any(first, &Object::may_be_tensor);
-  if (device.empty() ? !arguments.is_open && (!follows_a_tensor || any_has(first, Trait::OnCpu)) : names_cpu(device)) {
+  if (device.empty() ? !arguments.is_open && (!follows_a_tensor || any_has(first, Trait::OnCpu))
+                     : names_cpu(device)) {
     traits.add(Trait::OnCpu);
   }
   const ObjectId size = arguments.at(call.is_method ? 1 : 0).only();
   if (size && heap_[size].has(Trait::Exact)) {
     const std::vector<Value> extents = elements_of(size);
-    if (extents.empty() || (extents.size() == 1 && (extents.front().only() == position(0) || extents.front().only() == position(1)))) traits.add(Trait::Small);
+    if (extents.empty() || (extents.size() == 1 &&
+                            (extents.front().only() == position(0) || extents.front().only() == position(1))))
+      traits.add(Trait::Small);
   }
   const bool is_empty_list = size && heap_[size].kind == ObjectKind::List && !heap_[size].last_out;
   if (size == position(0) || is_empty_list || arguments.positional_count() == 0) traits.add(Trait::Small);
   // `torch.zeros(1)`, `torch.tensor(0.0)`
   const bool is_scalar = size == position(1) || size == plain();
-  if (is_scalar && arguments.positional_count() == (call.is_method ? 2U : 1U) && !arguments.is_open && (size == position(1) || call.name == words::kFromData)) traits.add(Trait::Small);
+  if (is_scalar && arguments.positional_count() == (call.is_method ? 2U : 1U) && !arguments.is_open &&
+      (size == position(1) || call.name == words::kFromData))
+    traits.add(Trait::Small);
   if (truth(arguments.named(words::kRequiresGrad)) == true) traits.add(Trait::RequiresGrad);
   return tensor;
 }
@@ -174,7 +193,8 @@ Value Interpreter::tensor_call(const LibraryCall& call) {
   if (effect == Effect::Discrete) return make(ObjectKind::Tensor, {Trait::Small, Trait::NonDifferentiable});
   if (effect == Effect::Parameter && !call.is_method) {
     const bool is_frozen = truth(call.arguments.at(1, words::kRequiresGrad)) == false;
-    return make(ObjectKind::Tensor, is_frozen ? Traits{Trait::Parameter, Trait::Frozen} : Traits{Trait::Parameter});
+    return make(ObjectKind::Tensor,
+                is_frozen ? Traits{Trait::Parameter, Trait::Frozen} : Traits{Trait::Parameter});
   }
   if (effect > Effect::ReduceKeepingBuffer) {
     return for_each_alternative(subject, [&](ObjectId tensor) { return tensor_method(call, tensor); });
@@ -243,7 +263,8 @@ Value Interpreter::convert(const LibraryCall& call, ObjectId tensor) {
   const Object& input = heap_[tensor];
   const Value target = call.arguments.at(1, words::kDevice);
   const bool to_host = call.api.effect == Effect::ToHost || names_cpu(target);
-  const bool copies = truth(call.arguments.named(words::kCopy)) == true || (to_host && !input.has(Trait::OnCpu));
+  const bool copies =
+      truth(call.arguments.named(words::kCopy)) == true || (to_host && !input.has(Trait::OnCpu));
   // Modules have these methods too, and return themselves.
   if (!input.is_tensor_like() && !copies) return tensor;
   const ObjectId result = copies ? copy_tensor(tensor, true) : alias(tensor, true);
@@ -282,7 +303,8 @@ bool Interpreter::store_tensor_field(ObjectId tensor, Symbol name, const Value& 
   } else if (api->effect == Effect::Gradient) {
     record(EventKind::ZeroGrad, tensor);
   } else if (api->effect == Effect::Detach && heap_[tensor].kind == ObjectKind::Tensor) {
-    record(any_has(value, Trait::Small) ? EventKind::GatherEnded : EventKind::GatherBegan, tensor, value.first());
+    record(any_has(value, Trait::Small) ? EventKind::GatherEnded : EventKind::GatherBegan, tensor,
+           value.first());
   } else {
     return false;
   }

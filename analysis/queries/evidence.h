@@ -67,7 +67,8 @@ class Evidence {
 
   // retention.cpp
   // The shortest path of references that are never dropped. Globals and classes end the search.
-  std::optional<Path> find_path(ObjectId from, const ObjectTest& is_goal, const ObjectTest& may_pass = {}) const;
+  std::optional<Path> find_path(ObjectId from, const ObjectTest& is_goal,
+                                const ObjectTest& may_pass = {}) const;
   // The same, through containers and closures only: what `from` holds itself, not through other objects.
   std::optional<Path> find_own(ObjectId from, const ObjectTest& is_goal) const;
   bool holds(ObjectId from, const ObjectTest& is_goal) const { return find_path(from, is_goal).has_value(); }
@@ -75,7 +76,9 @@ class Evidence {
   bool is_bulky(ObjectId object) const;
   // Bulky, and not just some tensor on the host, which is as likely an index table as data.
   bool is_heavy(ObjectId object) const;
-  bool is_born_in(ObjectId object, ScopeId scope) const { return timeline.is_inside(heap[object].born.scope, scope); }
+  bool is_born_in(ObjectId object, ScopeId scope) const {
+    return timeline.is_inside(heap[object].born.scope, scope);
+  }
   // Something older than `scope`, or unknown code, still has it when `scope` ends.
   bool outlives(ObjectId object, ScopeId scope) const;
   // It is stored, returned or passed on, so unseen code can use it.

@@ -15,9 +15,11 @@ const Marks& Evidence::requiring_grad() const {
   for (size_t index = 0; index < heap.object_count(); ++index) {
     const ObjectId id(index);
     const Object& object = heap[id];
-    const bool has_weights = object.has(Trait::Parameter) || (object.kind == ObjectKind::Module && !object.has(Trait::Stateless));
-    if (object.traits.has_any({Trait::Attached, Trait::RequiresGrad}) ? !object.traits.has_any({Trait::Detached, Trait::Frozen})
-                                                                      : has_weights && !heap.origin_with(id, Trait::Frozen)) {
+    const bool has_weights =
+        object.has(Trait::Parameter) || (object.kind == ObjectKind::Module && !object.has(Trait::Stateless));
+    if (object.traits.has_any({Trait::Attached, Trait::RequiresGrad})
+            ? !object.traits.has_any({Trait::Detached, Trait::Frozen})
+            : has_weights && !heap.origin_with(id, Trait::Frozen)) {
       sources.push_back(id);
     }
   }
@@ -34,12 +36,17 @@ Marks Evidence::graph_of(ObjectId tensor) const { return reach(heap, {&tensor, 1
 
 bool Evidence::graph_reaches(ObjectId later, ObjectId earlier) const {
   const uint32_t born = heap[earlier].born.time;
-  const auto could_lead_there = [&](const Edge& edge) { return is_graph_edge(edge) && edge.added.time >= born; };
-  return later == earlier || (heap[later].last_out && reach(heap, {&later, 1}, could_lead_there).has(earlier));
+  const auto could_lead_there = [&](const Edge& edge) {
+    return is_graph_edge(edge) && edge.added.time >= born;
+  };
+  return later == earlier ||
+         (heap[later].last_out && reach(heap, {&later, 1}, could_lead_there).has(earlier));
 }
 
 const BackwardPass* Evidence::backward_through(ObjectId tensor) const {
-  const auto found = std::ranges::find_if(run.backward_passes, [&](const BackwardPass& pass) { return !pass.is_assumed && pass.reaches(tensor); });
+  const auto found = std::ranges::find_if(run.backward_passes, [&](const BackwardPass& pass) {
+    return !pass.is_assumed && pass.reaches(tensor);
+  });
   return found != run.backward_passes.end() ? &*found : nullptr;
 }
 
@@ -52,10 +59,12 @@ bool Evidence::may_be_backpropagated_elsewhere(ObjectId tensor) const {
     // Whatever the caller lent, or will call again, it can read afterwards.
     for (size_t index = 0; !is_program() && index < heap.object_count(); ++index) {
       const Object& object = heap[ObjectId(index)];
-      if (object.has(Trait::Borrowed) || (object.is_instance() && object.has(Trait::Assumed))) handed.emplace_back(index);
+      if (object.has(Trait::Borrowed) || (object.is_instance() && object.has(Trait::Assumed)))
+        handed.emplace_back(index);
     }
     used_elsewhere_ = reach(heap, handed, [&](const Edge& edge) {
-      return (edge.is_reference() && heap[edge.from].kind != ObjectKind::Frame) || edge.kind == EdgeKind::Derives;
+      return (edge.is_reference() && heap[edge.from].kind != ObjectKind::Frame) ||
+             edge.kind == EdgeKind::Derives;
     });
   }
   return used_elsewhere_->has(tensor);
@@ -72,7 +81,8 @@ GraphFate Evidence::fate_after_backward(ObjectId tensor, const BackwardPass& bac
     if (!node.has(Trait::SavesInputs) || backward_through(id) != nullptr) continue;
     for (const EdgeId edge : heap.out_of(id)) {
       const ObjectId input = heap[edge].to;
-      if (heap[input].kind == ObjectKind::Tensor && is_bulky(input) && has_graph(input)) return GraphFate::Activations;
+      if (heap[input].kind == ObjectKind::Tensor && is_bulky(input) && has_graph(input))
+        return GraphFate::Activations;
     }
   }
   return GraphFate::Nodes;
@@ -83,7 +93,8 @@ std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
   const auto is_fresh_graph = [&](ObjectId id) { return has_graph(id) && is_born_in(id, pass); };
   // Closures, exceptions and models have rules of their own.
   const auto is_plain_holder = [&](ObjectId id) {
-    return !heap[id].is_callable() && heap[id].kind != ObjectKind::Exception && heap[id].kind != ObjectKind::Module && is_born_in(id, growth.loop);
+    return !heap[id].is_callable() && heap[id].kind != ObjectKind::Exception &&
+           heap[id].kind != ObjectKind::Module && is_born_in(id, growth.loop);
   };
   if (!is_plain_holder(growth.kept)) return std::nullopt;
   const std::optional<Path> path = find_path(growth.kept, is_fresh_graph, is_plain_holder);
@@ -97,7 +108,9 @@ std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
     const auto is_shared = [&](ObjectId id) { return is_fresh_graph(id) && backward.reaches(id); };
     if (timeline.are_exclusive(backward.moment.scope, heap[growth.first].added.scope)) {
       // Under `set_grad_enabled(training)`, only the arm that trains has a graph.
-      const auto is_switched = [&](ObjectId id) { return is_shared(id) && heap[id].has(Trait::MadeWithoutGradients); };
+      const auto is_switched = [&](ObjectId id) {
+        return is_shared(id) && heap[id].has(Trait::MadeWithoutGradients);
+      };
       if (std::ranges::any_of(graph.objects(), is_switched)) return kept;
     } else if (timeline.is_inside(backward.moment.scope, pass)) {
       const bool is_better = kept.backward == nullptr || !backward.retains_graph;
@@ -109,14 +122,18 @@ std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
       is_retained_by_next_step = true;
     }
   }
-  const bool is_spent = kept.backward != nullptr && !kept.backward->may_retain_graph && !kept.backward->retains_graph;
+  const bool is_spent =
+      kept.backward != nullptr && !kept.backward->may_retain_graph && !kept.backward->retains_graph;
   // `create_graph` announces a later backward. Only a local total can be seen not to take part in it.
-  const bool is_local = heap[heap[growth.first].from].kind == ObjectKind::Frame || (heap[heap[growth.first].from].is_container() && !named_holder(heap[growth.first].from) && !growth.is_chain);
+  const bool is_local = heap[heap[growth.first].from].kind == ObjectKind::Frame ||
+                        (heap[heap[growth.first].from].is_container() &&
+                         !named_holder(heap[growth.first].from) && !growth.is_chain);
   if (kept.backward != nullptr && kept.backward->creates_graph && !is_local) return kept;
   const bool is_own_state = !is_visible(growth.loop);
   const bool is_for_evaluation = kept.backward == nullptr && evaluates(growth.loop) && !trains(growth.loop);
   const bool is_for_show = is_program() && kept.backward != nullptr && !kept.backward->creates_graph;
-  const bool may_be_needed = !is_spent && !is_own_state && !is_for_evaluation && !is_for_show && may_be_backpropagated_elsewhere(kept.tensor);
+  const bool may_be_needed = !is_spent && !is_own_state && !is_for_evaluation && !is_for_show &&
+                             may_be_backpropagated_elsewhere(kept.tensor);
   if (may_be_needed && kept.backward != nullptr) return kept;
 
   if (kept.backward != nullptr && !is_retained_by_next_step) {
@@ -128,17 +145,23 @@ std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
     if (!is_born_in(id, pass)) continue;
     // What an unseen caller passes in, it also backpropagates.
     if (heap[id].traits.has_any({Trait::Attached, Trait::RequiresGrad, Trait::Yielded})) {
-      kept.fate = std::max(kept.fate, heap[id].has(Trait::Borrowed) ? GraphFate::Nodes : GraphFate::Activations);
+      kept.fate =
+          std::max(kept.fate, heap[id].has(Trait::Borrowed) ? GraphFate::Nodes : GraphFate::Activations);
     }
     for (const EdgeId edge : heap.out_of(id)) {
       const Object& input = heap[heap[edge].to];
       if (!is_graph_edge(heap[edge]) || !requiring_grad().has(heap[edge].to)) continue;
-      if (input.kind == ObjectKind::Module || (input.has(Trait::Borrowed) && heap[id].has(Trait::SavesInputs))) kept.fate = GraphFate::Activations;
-      if (input.has(Trait::Parameter)) kept.fate = std::max(kept.fate, heap[id].has(Trait::SavesInputs) ? GraphFate::Activations : GraphFate::Nodes);
+      if (input.kind == ObjectKind::Module ||
+          (input.has(Trait::Borrowed) && heap[id].has(Trait::SavesInputs)))
+        kept.fate = GraphFate::Activations;
+      if (input.has(Trait::Parameter))
+        kept.fate =
+            std::max(kept.fate, heap[id].has(Trait::SavesInputs) ? GraphFate::Activations : GraphFate::Nodes);
     }
   }
   // An average of weights that an optimizer keeps changing is for nobody to backpropagate.
-  const bool trains_plainly = trains(growth.loop) && std::ranges::none_of(run.backward_passes, &BackwardPass::creates_graph);
+  const bool trains_plainly =
+      trains(growth.loop) && std::ranges::none_of(run.backward_passes, &BackwardPass::creates_graph);
   if (may_be_needed && (kept.fate != GraphFate::Nodes || !trains_plainly)) kept.fate = GraphFate::Needed;
   return kept;
 }

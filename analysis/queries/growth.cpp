@@ -11,17 +11,25 @@ constexpr size_t kMaxStoresCompared = 32;
 
 class GrowthFinder {
  public:
-  explicit GrowthFinder(const Evidence& evidence) : evidence_(evidence), heap_(evidence.heap), timeline_(evidence.timeline) {}
+  explicit GrowthFinder(const Evidence& evidence)
+      : evidence_(evidence), heap_(evidence.heap), timeline_(evidence.timeline) {}
 
   std::vector<Growth> find() {
     for (size_t index = 0; index < heap_.edge_count(); ++index) {
       const EdgeId id(index);
       const Edge& edge = heap_[id];
-      const bool is_in_place = edge.kind == EdgeKind::Derives && heap_[edge.from].born.site != edge.added.site && heap_[edge.to].may_be_tensor();
-      const bool is_store = edge.kind <= EdgeKind::Element && (heap_[edge.to].is_tensor_like() || heap_[edge.to].kind == ObjectKind::Tuple || heap_[edge.to].kind == ObjectKind::Unknown);
-      if (edge.is_assumed || heap_[edge.to].is_plain() || (!edge.grows && !is_in_place && !is_store)) continue;
+      const bool is_in_place = edge.kind == EdgeKind::Derives &&
+                               heap_[edge.from].born.site != edge.added.site &&
+                               heap_[edge.to].may_be_tensor();
+      const bool is_store = edge.kind <= EdgeKind::Element &&
+                            (heap_[edge.to].is_tensor_like() || heap_[edge.to].kind == ObjectKind::Tuple ||
+                             heap_[edge.to].kind == ObjectKind::Unknown);
+      if (edge.is_assumed || heap_[edge.to].is_plain() || (!edge.grows && !is_in_place && !is_store))
+        continue;
       for (ScopeId loop = timeline_[edge.added.scope].loop; loop; loop = timeline_[loop].loop) {
-        if (timeline_[loop].cadence == Cadence::Structure || !timeline_[timeline_.pass_of(edge.added.scope, loop)].is_second_pass) continue;
+        if (timeline_[loop].cadence == Cadence::Structure ||
+            !timeline_[timeline_.pass_of(edge.added.scope, loop)].is_second_pass)
+          continue;
         if (edge.grows || is_in_place) {
           match_addition(id, loop);
         } else {
@@ -47,13 +55,18 @@ class GrowthFinder {
   bool may_be_replaced(const Edge& store, ScopeId loop) const {
     for (const EdgeId id : heap_.into(store.from)) {
       const Edge& name = heap_[id];
-      const bool is_alias = heap_[name.from].kind == ObjectKind::Frame && evidence_.is_born_in(name.from, loop);
+      const bool is_alias =
+          heap_[name.from].kind == ObjectKind::Frame && evidence_.is_born_in(name.from, loop);
       const Moment* dropped = heap_.first_drop(id);
-      if (name.kind > EdgeKind::Element || is_alias || dropped == nullptr || name.added.time > store.added.time) continue;
+      if (name.kind > EdgeKind::Element || is_alias || dropped == nullptr ||
+          name.added.time > store.added.time)
+        continue;
       if (dropped->time < store.added.time || dropped->time > timeline_[loop].end) continue;
       // Binding the name to the same container again, as `+=` does, replaces nothing.
       bool is_rebound = false;
-      for (const EdgeId other : heap_.into(store.from)) is_rebound |= other > id && heap_[other].from == name.from && heap_[other].slot == name.slot && heap_[other].added.site == dropped->site;
+      for (const EdgeId other : heap_.into(store.from))
+        is_rebound |= other > id && heap_[other].from == name.from && heap_[other].slot == name.slot &&
+                      heap_[other].added.site == dropped->site;
       if (!is_rebound) return true;
     }
     return false;
@@ -61,8 +74,12 @@ class GrowthFinder {
 
   bool is_known(EdgeId first, ScopeId loop) const {
     const Edge& edge = heap_[first];
-    const auto is_alike = [&](const Growth& growth) { return growth.loop == loop && heap_[growth.first].added.site == edge.added.site; };
-    return std::ranges::any_of(growths_, [&](const Growth& growth) { return growth.first == first && growth.loop == loop; }) ||
+    const auto is_alike = [&](const Growth& growth) {
+      return growth.loop == loop && heap_[growth.first].added.site == edge.added.site;
+    };
+    return std::ranges::any_of(
+               growths_,
+               [&](const Growth& growth) { return growth.first == first && growth.loop == loop; }) ||
            static_cast<size_t>(std::ranges::count_if(growths_, is_alike)) >= Value::kCapacity;
   }
 
@@ -74,7 +91,9 @@ class GrowthFinder {
       const Edge& earlier = heap_[first];
       if (earlier.added.site != later.added.site || earlier.kind != later.kind) continue;
       if (++compared > kMaxStoresCompared) return;
-      if (!is_in_first_pass(earlier, loop) || !lasts_through(first, loop) || heap_[earlier.to].is_plain() || is_known(first, loop) || may_be_replaced(earlier, loop)) continue;
+      if (!is_in_first_pass(earlier, loop) || !lasts_through(first, loop) || heap_[earlier.to].is_plain() ||
+          is_known(first, loop) || may_be_replaced(earlier, loop))
+        continue;
       growths_.push_back({.first = first, .second = second, .loop = loop, .kept = earlier.to});
     }
   }
@@ -92,11 +111,16 @@ class GrowthFinder {
     if (!lasts_through(second, timeline_.pass_of(later.added.scope, loop))) return;
     for (const EdgeId first : heap_.out_of(later.from)) {
       const Edge& earlier = heap_[first];
-      if (earlier.slot != later.slot || earlier.kind != later.kind || !is_in_first_pass(earlier, loop)) continue;
-      if (!lasts_through(first, timeline_.pass_of(earlier.added.scope, loop)) || is_known(first, loop)) continue;
+      if (earlier.slot != later.slot || earlier.kind != later.kind || !is_in_first_pass(earlier, loop))
+        continue;
+      if (!lasts_through(first, timeline_.pass_of(earlier.added.scope, loop)) || is_known(first, loop))
+        continue;
       for (const ObjectId old : tensors_in(earlier.to)) {
         if (!evidence_.is_born_in(old, loop) || !evidence_.has_graph(old)) continue;
-        const auto continues = [&](ObjectId fresh) { return evidence_.storage_of(fresh) != evidence_.storage_of(old) && heap_[fresh].origin != old && evidence_.graph_reaches(fresh, old); };
+        const auto continues = [&](ObjectId fresh) {
+          return evidence_.storage_of(fresh) != evidence_.storage_of(old) && heap_[fresh].origin != old &&
+                 evidence_.graph_reaches(fresh, old);
+        };
         if (std::ranges::none_of(tensors_in(later.to), continues)) continue;
         growths_.push_back({.first = first, .second = second, .loop = loop, .is_chain = true, .kept = old});
         return;
@@ -114,12 +138,14 @@ class GrowthFinder {
 bool is_related(const Code& body, const std::vector<ObjectId>& lineage, const Heap& heap) {
   const auto is_named_as_base = [&](const Code& ancestor) {
     if (body.definition == nullptr) return false;
-    return std::ranges::any_of(body.parent->function->operands_of(*body.definition), [&](const ir::Operand& base) {
-      return body.unit->source.slice(base.range).ends_with(ancestor.function->name.text());
-    });
+    return std::ranges::any_of(
+        body.parent->function->operands_of(*body.definition), [&](const ir::Operand& base) {
+          return body.unit->source.slice(base.range).ends_with(ancestor.function->name.text());
+        });
   };
   const Code& own = *heap[lineage.front()].code;
-  return is_named_as_base(own) || std::ranges::any_of(lineage, [&](ObjectId id) { return heap[id].code == &body; });
+  return is_named_as_base(own) ||
+         std::ranges::any_of(lineage, [&](ObjectId id) { return heap[id].code == &body; });
 }
 
 }  // namespace
@@ -135,7 +161,9 @@ bool Evidence::is_reset_elsewhere(EdgeId field, const Code* storing) const {
   names_consulted_.push_back(edge.slot.name);
   const auto lineage = run.lineages.find(owner.kind == ObjectKind::Class ? edge.from : owner.type);
   return std::ranges::any_of(names_.resets_of(edge.slot.name), [&](const NameIndex::Reset& reset) {
-    if (reset.is_on_self && lineage != run.lineages.end() && !is_related(*reset.code->parent, lineage->second, heap)) return false;
+    if (reset.is_on_self && lineage != run.lineages.end() &&
+        !is_related(*reset.code->parent, lineage->second, heap))
+      return false;
     // What the storing function itself does is already in the heap.
     return reset.code != storing;
   });
@@ -145,13 +173,18 @@ bool Evidence::may_be_drained(const Growth& growth) const {
   const Edge& store = heap[growth.first];
   const auto is_passed_on = [&](ObjectId object) {
     for (const EdgeId id : heap.into(object)) {
-      if (heap[id].kind == EdgeKind::Feeds && timeline.is_inside(heap[id].added.scope, growth.loop)) return true;
+      if (heap[id].kind == EdgeKind::Feeds && timeline.is_inside(heap[id].added.scope, growth.loop))
+        return true;
     }
     return false;
   };
   if (heap[store.from].is_container() && is_passed_on(store.from)) return true;
   const EdgeId field = store.kind == EdgeKind::Field ? growth.first : named_holder(store.from);
-  if (!field) return !is_visible(growth.loop) && heap[store.from].kind != ObjectKind::Registry && is_handed_on(store.from) && (heap[store.from].traits.has_any({Trait::Assumed, Trait::Borrowed}) || std::ranges::count(run.results, store.from) > 0);
+  if (!field)
+    return !is_visible(growth.loop) && heap[store.from].kind != ObjectKind::Registry &&
+           is_handed_on(store.from) &&
+           (heap[store.from].traits.has_any({Trait::Assumed, Trait::Borrowed}) ||
+            std::ranges::count(run.results, store.from) > 0);
   const bool is_open_to_others = !is_visible(growth.loop) || is_passed_on(heap[field].from);
   return is_open_to_others && is_reset_elsewhere(field, store.added.site.code);
 }

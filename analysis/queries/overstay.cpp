@@ -5,7 +5,8 @@ namespace torchleak {
 
 std::vector<Overstay> Evidence::overstays(const ObjectTest& matters) const {
   std::vector<Overstay> found;
-  if (run.backward_passes.empty() && first_event(EventKind::OptimizerStep, Timeline::kRoot) == nullptr) return found;
+  if (run.backward_passes.empty() && first_event(EventKind::OptimizerStep, Timeline::kRoot) == nullptr)
+    return found;
   for (size_t index = 0; index < heap.edge_count(); ++index) {
     const EdgeId id(index);
     const Edge& edge = heap[id];
@@ -16,7 +17,9 @@ std::vector<Overstay> Evidence::overstays(const ObjectTest& matters) const {
     // Unbinding the name frees nothing while something else holds the value.
     const auto is_other_holder = [&](EdgeId other) {
       const ObjectKind kind = heap[heap[other].from].kind;
-      return heap[other].is_reference() && !heap[other].is_assumed && !heap[other].last_drop && kind != ObjectKind::Frame && kind != ObjectKind::Namespace && kind != ObjectKind::Tuple && kind != ObjectKind::Iterator;
+      return heap[other].is_reference() && !heap[other].is_assumed && !heap[other].last_drop &&
+             kind != ObjectKind::Frame && kind != ObjectKind::Namespace && kind != ObjectKind::Tuple &&
+             kind != ObjectKind::Iterator;
     };
     bool is_held_elsewhere = heap[edge.to].has(Trait::Borrowed);
     for (const EdgeId other : heap.into(edge.to)) is_held_elsewhere |= is_other_holder(other);
@@ -27,9 +30,11 @@ std::vector<Overstay> Evidence::overstays(const ObjectTest& matters) const {
     for (size_t next = edge.added.scope.index(); next < timeline.size(); ++next) {
       const ScopeId loop(next);
       const Scope& scope = timeline[loop];
-      if (scope.kind != ScopeKind::Loop || scope.cadence == Cadence::Structure || scope.begin < idle_from) continue;
+      if (scope.kind != ScopeKind::Loop || scope.cadence == Cadence::Structure || scope.begin < idle_from)
+        continue;
       if (dropped != nullptr && dropped->time < scope.end) break;
-      if (!timeline.is_inside(loop, call) || timeline.are_exclusive(edge.added.scope, loop) || !trains(loop)) continue;
+      if (!timeline.is_inside(loop, call) || timeline.are_exclusive(edge.added.scope, loop) || !trains(loop))
+        continue;
       ScopeId work = loop;
       for (ScopeId outer = loop; outer != call; outer = timeline[outer].parent) {
         if (timeline[outer].kind == ScopeKind::Call) work = outer;

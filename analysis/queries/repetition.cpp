@@ -19,20 +19,26 @@ std::optional<Cadence> Evidence::cadence_of(ObjectId object) const {
   const ScopeId born = heap[object].born.scope;
   if (const ScopeId loop = repetition_of(born)) return timeline[loop].cadence;
   const ScopeId setup = timeline.enclosing(born, ScopeKind::Setup);
-  if (setup && timeline[setup].cadence == Cadence::Assumed && run.entry.context.repeats) return Cadence::Assumed;
+  if (setup && timeline[setup].cadence == Cadence::Assumed && run.entry.context.repeats)
+    return Cadence::Assumed;
   return std::nullopt;
 }
 
 bool Evidence::is_made_by_a_model(ObjectId object) const {
-  return std::ranges::count(run.results, object) > 0 && std::ranges::any_of(run.visits, [&](const Visit& visit) {
-           return visit.code == run.entry.code && visit.code->is_method() && visit.receiver && visit.receiver != object &&
-                  heap[visit.receiver].kind == ObjectKind::Module && is_born_in(object, visit.scope);
+  return std::ranges::count(run.results, object) > 0 &&
+         std::ranges::any_of(run.visits, [&](const Visit& visit) {
+           return visit.code == run.entry.code && visit.code->is_method() && visit.receiver &&
+                  visit.receiver != object && heap[visit.receiver].kind == ObjectKind::Module &&
+                  is_born_in(object, visit.scope);
          });
 }
 
 bool Evidence::trains(ScopeId scope) const {
-  const auto is_here = [&](const BackwardPass& pass) { return !pass.is_assumed && timeline.is_inside(pass.moment.scope, scope); };
-  return std::ranges::any_of(run.backward_passes, is_here) || first_event(EventKind::OptimizerStep, scope) != nullptr;
+  const auto is_here = [&](const BackwardPass& pass) {
+    return !pass.is_assumed && timeline.is_inside(pass.moment.scope, scope);
+  };
+  return std::ranges::any_of(run.backward_passes, is_here) ||
+         first_event(EventKind::OptimizerStep, scope) != nullptr;
 }
 
 bool Evidence::is_inside_a_model(ScopeId loop) const {
@@ -68,12 +74,14 @@ bool Evidence::is_step_loop(ScopeId loop) const {
   // Constructors run models and optimizers too, to set them up.
   if (cadence == Cadence::Assumed && run.entry.code->function->name == words::kInit) return false;
   return trains(loop) || reruns_a_model(loop) ||
-         (timeline[loop].is_over_steps && is_program() && first_event(EventKind::ModuleCall, loop) != nullptr);
+         (timeline[loop].is_over_steps && is_program() &&
+          first_event(EventKind::ModuleCall, loop) != nullptr);
 }
 
 bool Evidence::evaluates(ScopeId scope) const {
   return std::ranges::any_of(run.events, [&](const Event& event) {
-    return event.kind == EventKind::ModuleCall && event.other && timeline.is_inside(event.moment.scope, scope);
+    return event.kind == EventKind::ModuleCall && event.other &&
+           timeline.is_inside(event.moment.scope, scope);
   });
 }
 

@@ -16,7 +16,8 @@ bool is_shared(const Object& object) {
 
 }  // namespace
 
-std::optional<Path> Evidence::find_path(ObjectId from, const ObjectTest& is_goal, const ObjectTest& may_pass) const {
+std::optional<Path> Evidence::find_path(ObjectId from, const ObjectTest& is_goal,
+                                        const ObjectTest& may_pass) const {
   struct Step {
     ObjectId object;
     EdgeId edge;
@@ -52,7 +53,9 @@ std::optional<Path> Evidence::find_path(ObjectId from, const ObjectTest& is_goal
 }
 
 std::optional<Path> Evidence::find_own(ObjectId from, const ObjectTest& is_goal) const {
-  return find_path(from, is_goal, [&](ObjectId id) { return !heap[id].is_instance() && heap[id].kind != ObjectKind::Unknown; });
+  return find_path(from, is_goal, [&](ObjectId id) {
+    return !heap[id].is_instance() && heap[id].kind != ObjectKind::Unknown;
+  });
 }
 
 bool Evidence::is_heavy(ObjectId object) const {
@@ -72,11 +75,14 @@ bool Evidence::outlives(ObjectId object, ScopeId scope) const {
     if (edge.kind == EdgeKind::Feeds) return true;
     // A variable is rebound by the next pass.
     const ObjectKind holder = heap[edge.from].kind;
-    const bool is_variable = holder == ObjectKind::Frame || (holder == ObjectKind::Namespace && edge.added.site.code != nullptr && edge.added.site.code->parent == nullptr);
+    const bool is_variable =
+        holder == ObjectKind::Frame || (holder == ObjectKind::Namespace && edge.added.site.code != nullptr &&
+                                        edge.added.site.code->parent == nullptr);
     return edge.is_reference() && !edge.last_drop && !is_variable;
   });
   return std::ranges::any_of(holders.objects(), [&](ObjectId holder) {
-    const bool is_unknown_result = heap[holder].kind == ObjectKind::Unknown && !heap[holder].has(Trait::Assumed) &&
+    const bool is_unknown_result = heap[holder].kind == ObjectKind::Unknown &&
+                                   !heap[holder].has(Trait::Assumed) &&
                                    heap.target(holder, EdgeKind::Feeds) == object;
     return !is_born_in(holder, scope) || is_unknown_result || std::ranges::count(run.results, holder) > 0;
   });
@@ -104,7 +110,8 @@ EdgeId Evidence::named_holder(ObjectId object) const {
     ObjectId container;
     for (const EdgeId id : heap.into(object)) {
       if (heap[id].kind == EdgeKind::Field) return id;
-      if (heap[id].kind == EdgeKind::Element && heap[heap[id].from].kind != ObjectKind::Tuple) container = heap[id].from;
+      if (heap[id].kind == EdgeKind::Element && heap[heap[id].from].kind != ObjectKind::Tuple)
+        container = heap[id].from;
     }
     object = container;
   }

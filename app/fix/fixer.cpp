@@ -8,7 +8,9 @@
 namespace torchleak {
 namespace {
 
-Range extent_of(const Fix& fix) { return {fix.edits.front().location.range.begin, fix.edits.back().location.range.end}; }
+Range extent_of(const Fix& fix) {
+  return {fix.edits.front().location.range.begin, fix.edits.back().location.range.end};
+}
 
 }  // namespace
 
@@ -39,14 +41,17 @@ std::vector<FileChange> plan_changes(const Report& report, Applicability least) 
 
 std::string fixed_text(const FileChange& change) {
   const Source& before = *change.source;
-  const Source after(before.path(), edited_text(before, {0, static_cast<uint32_t>(before.text().size())}, change.edits));
+  const Source after(before.path(),
+                     edited_text(before, {0, static_cast<uint32_t>(before.text().size())}, change.edits));
   if (!python::lower(before).diagnostics.empty()) throw FileError("it has a syntax error");
-  if (!python::lower(after).diagnostics.empty()) throw FileError("the fix would not parse; please report this");
+  if (!python::lower(after).diagnostics.empty())
+    throw FileError("the fix would not parse; please report this");
   return after.text();
 }
 
 void write_change(const FileChange& change, const FileInfo& file) {
-  replace_file(file.absolute, encode(change.source->text(), file.encoding), encode(fixed_text(change), file.encoding));
+  replace_file(file.absolute, encode(change.source->text(), file.encoding),
+               encode(fixed_text(change), file.encoding));
 }
 
 std::string patch_of(const FileChange& change, const FileInfo& file, bool is_for_people) {

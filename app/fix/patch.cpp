@@ -28,22 +28,29 @@ struct Replacement {
   Lines added;
 };
 
-std::vector<Replacement> replacements_of(const Source& source, const Lines& old, std::span<const Edit> edits) {
+std::vector<Replacement> replacements_of(const Source& source, const Lines& old,
+                                         std::span<const Edit> edits) {
   std::vector<uint32_t> starts{0};
   for (const std::string& line : old) starts.push_back(starts.back() + static_cast<uint32_t>(line.size()));
   const auto line_at = [&](uint32_t offset) {
-    return std::min(static_cast<size_t>(std::ranges::upper_bound(starts, offset) - starts.begin()), old.size()) - 1;
+    return std::min(static_cast<size_t>(std::ranges::upper_bound(starts, offset) - starts.begin()),
+                    old.size()) -
+           1;
   };
   std::vector<Replacement> replacements;
   while (!edits.empty()) {
     Replacement next{.first = line_at(edits.front().location.range.begin)};
     size_t count = 0;
-    for (; count == 0 || (count < edits.size() && line_at(edits[count].location.range.begin) < next.end); ++count) {
+    for (; count == 0 || (count < edits.size() && line_at(edits[count].location.range.begin) < next.end);
+         ++count) {
       next.end = line_at(edits[count].location.range.end) + 1;
     }
     next.added = lines_of(edited_text(source, {starts[next.first], starts[next.end]}, edits.first(count)));
-    for (; next.first < next.end && !next.added.empty() && old[next.first] == next.added.front(); ++next.first) next.added.erase(next.added.begin());
-    for (; next.first < next.end && !next.added.empty() && old[next.end - 1] == next.added.back(); --next.end) next.added.pop_back();
+    for (; next.first < next.end && !next.added.empty() && old[next.first] == next.added.front();
+         ++next.first)
+      next.added.erase(next.added.begin());
+    for (; next.first < next.end && !next.added.empty() && old[next.end - 1] == next.added.back(); --next.end)
+      next.added.pop_back();
     replacements.push_back(std::move(next));
     edits = edits.subspan(count);
   }
@@ -52,7 +59,8 @@ std::vector<Replacement> replacements_of(const Source& source, const Lines& old,
 
 std::string marked(char mark, std::span<const std::string> lines) {
   std::string text;
-  for (const std::string& line : lines) text += mark + line + (line.ends_with('\n') ? "" : "\n\\ No newline at end of file\n");
+  for (const std::string& line : lines)
+    text += mark + line + (line.ends_with('\n') ? "" : "\n\\ No newline at end of file\n");
   return text;
 }
 
@@ -80,13 +88,15 @@ std::string unified_hunks(const Source& source, std::span<const Edit> edits) {
     std::string body;
     size_t at = first;
     for (; next != replacements.end() && next->first <= at + (2 * kContextLines); ++next) {
-      body += marked(' ', old_lines(at, next->first)) + marked('-', old_lines(next->first, next->end)) + marked('+', next->added);
+      body += marked(' ', old_lines(at, next->first)) + marked('-', old_lines(next->first, next->end)) +
+              marked('+', next->added);
       added += next->added.size();
       removed += next->end - next->first;
       at = next->end;
     }
     const size_t end = std::min(old.size(), at + kContextLines);
-    patch += fmt::format("@@ -{},{} +{},{} @@\n", first + 1, end - first, new_first + 1, end + added - removed - new_first);
+    patch += fmt::format("@@ -{},{} +{},{} @@\n", first + 1, end - first, new_first + 1,
+                         end + added - removed - new_first);
     patch += body + marked(' ', old_lines(at, end));
   }
   return patch;

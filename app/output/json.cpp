@@ -24,14 +24,21 @@ Json span_of(const Report& report, const Location& location) {
 }
 
 Json to_json(const Report& report, const Finding& finding) {
-  Json json{{"rule", finding.rule}, {"severity", name_of(finding.severity)}, {"impact", name_of(finding.impact)}, {"message", finding.message}};
+  Json json{{"rule", finding.rule},
+            {"severity", name_of(finding.severity)},
+            {"impact", name_of(finding.impact)},
+            {"message", finding.message}};
   json.update(span_of(report, finding.location));
   Json trace = Json::array();
-  for (const TraceStep& step : finding.trace) trace.emplace_back(start_of(report, step.location))["message"] = step.message;
+  for (const TraceStep& step : finding.trace)
+    trace.emplace_back(start_of(report, step.location))["message"] = step.message;
   Json edits = Json::array();
-  for (const Edit& edit : finding.fix.edits) edits.emplace_back(span_of(report, edit.location))["text"] = edit.text;
+  for (const Edit& edit : finding.fix.edits)
+    edits.emplace_back(span_of(report, edit.location))["text"] = edit.text;
   json["trace"] = trace;
-  json["fix"] = {{"description", finding.fix.description}, {"applicability", name_of(finding.fix.applicability)}, {"edits", edits}};
+  json["fix"] = {{"description", finding.fix.description},
+                 {"applicability", name_of(finding.fix.applicability)},
+                 {"edits", edits}};
   json["fingerprint"] = finding.fingerprint;
   return json;
 }
@@ -42,12 +49,19 @@ std::string format_json(const Report& report) {
   Json findings = Json::array();
   for (const Finding& finding : report.findings) findings.push_back(to_json(report, finding));
   Json skipped = Json::array();
-  for (const SkippedFile& file : report.skipped) skipped.push_back({{"path", file.path}, {"reason", file.reason}});
+  for (const SkippedFile& file : report.skipped)
+    skipped.push_back({{"path", file.path}, {"reason", file.reason}});
   Json diagnostics = Json::array();
-  for (const FileDiagnostic& gap : report.diagnostics) diagnostics.push_back({{"path", gap.path}, {"line", gap.line}, {"message", gap.message}});
-  const Json summary{{"files_checked", report.files_checked}, {"files_skipped", skipped}, {"diagnostics", diagnostics}, {"torch_version", report.torch_version.text()}};
+  for (const FileDiagnostic& gap : report.diagnostics)
+    diagnostics.push_back({{"path", gap.path}, {"line", gap.line}, {"message", gap.message}});
+  const Json summary{{"files_checked", report.files_checked},
+                     {"files_skipped", skipped},
+                     {"diagnostics", diagnostics},
+                     {"torch_version", report.torch_version.text()}};
   // A file's name need not be valid UTF-8.
-  return Json{{"version", kFormatVersion}, {"findings", findings}, {"summary", summary}}.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+  return Json{{"version", kFormatVersion}, {"findings", findings}, {"summary", summary}}.dump(
+             2, ' ', true, Json::error_handler_t::replace) +
+         "\n";
 }
 
 }  // namespace torchleak

@@ -24,14 +24,17 @@ std::string place_of(const Report& report, const Location& location) {
 
 std::string headline(const Report& report, const Finding& finding, const Palette& palette) {
   return fmt::format("{}: {} {}\n", palette.paint(Style::Bold, place_of(report, finding.location)),
-                     palette.paint(style_of(finding.severity), fmt::format("{}[{}]", name_of(finding.severity), finding.rule)),
+                     palette.paint(style_of(finding.severity),
+                                   fmt::format("{}[{}]", name_of(finding.severity), finding.rule)),
                      printable(finding.message));
 }
 
 class Excerpts {
  public:
-  Excerpts(const Report& report, const Finding& finding, const Palette& palette) : report_(report), finding_(finding), palette_(palette) {
-    if (std::ranges::count(finding.trace, finding.location, &TraceStep::location) == 0) steps_.push_back({finding.location, ""});
+  Excerpts(const Report& report, const Finding& finding, const Palette& palette)
+      : report_(report), finding_(finding), palette_(palette) {
+    if (std::ranges::count(finding.trace, finding.location, &TraceStep::location) == 0)
+      steps_.push_back({finding.location, ""});
     steps_.insert(steps_.end(), finding.trace.begin(), finding.trace.end());
     for (const TraceStep& step : steps_) width_ = std::max(width_, std::to_string(line_of(step)).size());
   }
@@ -49,7 +52,9 @@ class Excerpts {
   }
 
  private:
-  static uint32_t line_of(const TraceStep& step) { return step.location.source->position(step.location.range.begin).line; }
+  static uint32_t line_of(const TraceStep& step) {
+    return step.location.source->position(step.location.range.begin).line;
+  }
 
   std::string margin(std::string_view number, std::string_view bar) const {
     return palette_.paint(Style::Margin, fmt::format("{:>{}} {}", number, width_, bar));
@@ -62,15 +67,18 @@ class Excerpts {
       while (offset < line.end && is_utf8_continuation(step.location.source->text()[offset])) ++offset;
       return offset;
     };
-    const uint32_t begin = at_a_character(range.begin - line.begin > kBytesBefore ? range.begin - kBytesBefore : line.begin);
+    const uint32_t begin =
+        at_a_character(range.begin - line.begin > kBytesBefore ? range.begin - kBytesBefore : line.begin);
     const uint32_t end = at_a_character(std::min(line.end, begin + kBytesShown));
     const size_t indent = count_code_points(source->slice({begin, range.begin}));
-    const size_t length = count_code_points(source->slice({range.begin, std::max(range.begin, std::min(range.end, end))}));
+    const size_t length =
+        count_code_points(source->slice({range.begin, std::max(range.begin, std::min(range.end, end))}));
     const bool is_primary = step.location == finding_.location;
     std::string label(std::max<size_t>(length, 1), is_primary ? '^' : '-');
     if (!step.message.empty()) label += " " + printable(step.message);
-    return fmt::format("{} {}\n{} {}{}\n", margin(std::to_string(line_of(step)), "|"), printable(source->slice({begin, end})),
-                       margin("", "|"), std::string(indent, ' '), palette_.paint(is_primary ? style_of(finding_.severity) : Style::Margin, label));
+    return fmt::format("{} {}\n{} {}{}\n", margin(std::to_string(line_of(step)), "|"),
+                       printable(source->slice({begin, end})), margin("", "|"), std::string(indent, ' '),
+                       palette_.paint(is_primary ? style_of(finding_.severity) : Style::Margin, label));
   }
 
   const Report& report_;
@@ -80,7 +88,9 @@ class Excerpts {
   size_t width_ = 1;
 };
 
-std::string counted(size_t count, std::string_view noun) { return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"); }
+std::string counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 }  // namespace
 
@@ -106,12 +116,17 @@ std::string format_summary(const Report& report, size_t fixed) {
     const auto count = static_cast<size_t>(std::ranges::count(report.findings, severity, &Finding::severity));
     if (count > 0) counts += (counts.empty() ? "" : ", ") + counted(count, name_of(severity));
   }
-  text += fmt::format("Found {} in {}", counts.empty() ? "no leaks" : counts, counted(report.files_checked, "file"));
-  if (report.hidden_findings > 0) text += fmt::format(" ({} more with --severity note)", report.hidden_findings);
+  text += fmt::format("Found {} in {}", counts.empty() ? "no leaks" : counts,
+                      counted(report.files_checked, "file"));
+  if (report.hidden_findings > 0)
+    text += fmt::format(" ({} more with --severity note)", report.hidden_findings);
   text += ".\n";
   for (const Applicability grade : {Applicability::Safe, Applicability::Unsafe}) {
-    const auto count = std::ranges::count(report.findings, grade, [](const Finding& finding) { return finding.fix.applicability; });
-    if (count > 0) text += fmt::format("{} fixable with --fix{}.\n", count, grade == Applicability::Safe ? "" : " --unsafe-fixes");
+    const auto count = std::ranges::count(report.findings, grade,
+                                          [](const Finding& finding) { return finding.fix.applicability; });
+    if (count > 0)
+      text += fmt::format("{} fixable with --fix{}.\n", count,
+                          grade == Applicability::Safe ? "" : " --unsafe-fixes");
   }
   return text;
 }

@@ -30,14 +30,18 @@ fs::path resolved(const std::string& given) {
   std::error_code error;
   const fs::path target = fs::canonical(given, error);
   if (error) throw UsageError(fmt::format("{}: {}", given, error.message()));
-  return fs::is_directory(target) ? target : fs::canonical(fs::absolute(given).parent_path()) / fs::path(given).filename();
+  return fs::is_directory(target)
+             ? target
+             : fs::canonical(fs::absolute(given).parent_path()) / fs::path(given).filename();
 }
 
 fs::path folder_of(const fs::path& path) { return fs::is_directory(path) ? path : path.parent_path(); }
 
 bool holds_other_peoples_code(const fs::path& folder) {
   const std::string name = folder.filename().string();
-  if (name.starts_with('.') || is_among(name, {"__pycache__", "node_modules", "site-packages", "dist-packages"})) return true;
+  if (name.starts_with('.') ||
+      is_among(name, {"__pycache__", "node_modules", "site-packages", "dist-packages"}))
+    return true;
   if (is_among(name, {"build", "dist"})) return !is_present(folder / "__init__.py");
   return is_present(folder / "pyvenv.cfg") || is_present(folder / "conda-meta");
 }
@@ -57,7 +61,8 @@ std::optional<fs::path> root_above(const fs::path& path) {
 fs::path common_base(const std::vector<fs::path>& paths) {
   fs::path base = folder_of(paths.front());
   const auto is_inside = [&](const fs::path& path) { return is_under(path, base); };
-  while (base != base.parent_path() && (!std::ranges::all_of(paths, is_inside) || is_present(base / "__init__.py"))) {
+  while (base != base.parent_path() &&
+         (!std::ranges::all_of(paths, is_inside) || is_present(base / "__init__.py"))) {
     base = base.parent_path();
   }
   return base;
@@ -69,7 +74,9 @@ Role role_of(const fs::path& relative) {
   Role role = Role::Library;
   for (const fs::path& folder : relative.parent_path()) {
     if (is_among(folder.native(), {"test", "tests", "testing"})) return Role::Test;
-    if (is_among(folder.native(), {"example", "examples", "benchmarks", "tutorials", "demo", "demos", "docs"})) role = Role::Example;
+    if (is_among(folder.native(),
+                 {"example", "examples", "benchmarks", "tutorials", "demo", "demos", "docs"}))
+      role = Role::Example;
   }
   return role;
 }
@@ -82,7 +89,8 @@ bool is_python(const fs::path& file) {
 
 class ProjectBuilder {
  public:
-  ProjectBuilder(fs::path root, std::vector<SkippedFile>& skipped) : root_(std::move(root)), skipped_(skipped) {}
+  ProjectBuilder(fs::path root, std::vector<SkippedFile>& skipped)
+      : root_(std::move(root)), skipped_(skipped) {}
 
   void add_named(const fs::path& path) {
     if (fs::is_directory(path)) {
@@ -105,7 +113,8 @@ class ProjectBuilder {
  private:
   ProjectFile& add(const fs::path& path, bool is_reported) {
     const fs::path relative = path.lexically_relative(root_);
-    const ProjectFile fresh{.absolute = path, .relative = relative.generic_string(), .role = role_of(relative)};
+    const ProjectFile fresh{
+        .absolute = path, .relative = relative.generic_string(), .role = role_of(relative)};
     ProjectFile& file = files_.try_emplace(fresh.relative, fresh).first->second;
     file.is_reported |= is_reported;
     return file;
@@ -115,7 +124,8 @@ class ProjectBuilder {
   void walk(const fs::path& folder, bool is_reported) {
     if (!walked_.insert(folder).second) return;
     std::error_code error;
-    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
       std::error_code ignored;
       if (!entry->is_directory(ignored)) {
         if (entry->path().extension() == ".py") add(entry->path(), is_reported);
@@ -138,13 +148,16 @@ std::vector<ProjectFiles> discover(const CheckOptions& options, std::vector<Skip
   std::optional<fs::path> given_root;
   if (!options.root.empty()) {
     given_root = resolved(options.root);
-    if (!fs::is_directory(*given_root)) throw UsageError(fmt::format("--root {}: not a folder", options.root));
+    if (!fs::is_directory(*given_root))
+      throw UsageError(fmt::format("--root {}: not a folder", options.root));
   }
   std::map<fs::path, std::vector<fs::path>> by_root;
   std::vector<fs::path> rootless;
-  for (const std::string& given : options.paths.empty() && options.packages.empty() ? std::vector<std::string>{"."} : options.paths) {
+  for (const std::string& given :
+       options.paths.empty() && options.packages.empty() ? std::vector<std::string>{"."} : options.paths) {
     const fs::path path = resolved(given);
-    const std::optional<fs::path> root = given_root && is_under(path, *given_root) ? given_root : root_above(path);
+    const std::optional<fs::path> root =
+        given_root && is_under(path, *given_root) ? given_root : root_above(path);
     (root ? by_root[*root] : rootless).push_back(path);
   }
 

@@ -20,14 +20,16 @@ std::string declared_encoding(std::string_view bytes) {
     const size_t end = std::min(bytes.find_first_of("\r\n"), bytes.size());
     const std::string text(bytes.substr(0, std::min(end, kLongestDeclarationLine)));
     std::smatch match;
-    if (text.find("coding") != std::string::npos && std::regex_search(text, match, declaration)) return match[1];
+    if (text.find("coding") != std::string::npos && std::regex_search(text, match, declaration))
+      return match[1];
     bytes.remove_prefix(std::min(bytes.size(), end + (bytes.substr(end, 2) == "\r\n" ? 2 : 1)));
   }
   return {};
 }
 
 std::string iconv_name(std::string name) {
-  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return letter == '_' ? '-' : std::tolower(letter); });
+  std::ranges::transform(name, name.begin(),
+                         [](unsigned char letter) { return letter == '_' ? '-' : std::tolower(letter); });
   if (name.starts_with("utf-8") || name == "utf8") return {};
   if (name.starts_with("latin-")) name.erase(5, 1);
   return name == "mac-roman" ? "macintosh" : name;
@@ -43,8 +45,9 @@ std::string convert(std::string input, const std::string& from, const std::strin
   size_t source_left = input.size();
   size_t target_left = output.size();
   if (iconv(converter.get(), &source, &source_left, &target, &target_left) == static_cast<size_t>(-1)) {
-    throw FileError(fmt::format("line {} is not valid {}{}", std::count(input.data(), source, '\n') + 1, from,
-                                from == to ? "; save it as UTF-8, or declare its encoding in a `# coding:` line" : ""));
+    throw FileError(
+        fmt::format("line {} is not valid {}{}", std::count(input.data(), source, '\n') + 1, from,
+                    from == to ? "; save it as UTF-8, or declare its encoding in a `# coding:` line" : ""));
   }
   output.resize(output.size() - target_left);
   output.shrink_to_fit();
@@ -54,7 +57,8 @@ std::string convert(std::string input, const std::string& from, const std::strin
 }  // namespace
 
 std::pair<std::string, Encoding> decode(std::string bytes) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) throw FileError("UTF-16, which Python does not read; save it as UTF-8");
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
+    throw FileError("UTF-16, which Python does not read; save it as UTF-8");
   if (bytes.find('\0') != std::string::npos) throw FileError("binary data, not Python source");
   Encoding encoding{.has_byte_order_mark = bytes.starts_with(kByteOrderMark)};
   if (encoding.has_byte_order_mark) {
@@ -62,7 +66,8 @@ std::pair<std::string, Encoding> decode(std::string bytes) {
   } else {
     encoding.name = iconv_name(declared_encoding(bytes));
   }
-  if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; })) return {std::move(bytes), {.has_byte_order_mark = encoding.has_byte_order_mark}};
+  if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; }))
+    return {std::move(bytes), {.has_byte_order_mark = encoding.has_byte_order_mark}};
   return {convert(std::move(bytes), encoding.name.empty() ? "UTF-8" : encoding.name, "UTF-8"), encoding};
 }
 

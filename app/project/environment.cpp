@@ -35,7 +35,8 @@ std::vector<std::string> split(const std::string& text, char separator) {
 std::vector<fs::path> entries_of(const fs::path& folder) {
   std::vector<fs::path> entries;
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
     entries.push_back(entry->path());
   }
   std::ranges::sort(entries);
@@ -50,7 +51,8 @@ bool is_present(const fs::path& path) {
 // A version manager's shim hides the real interpreter. These flags keep it from loading any installed code.
 fs::path prefix_behind_shim() {
   // NOLINTNEXTLINE(bugprone-command-processor): a fixed command
-  const std::unique_ptr<FILE, int (*)(FILE*)> pipe(popen("python3 -I -S -c 'import sys; print(sys.prefix)' 2>/dev/null", "r"), pclose);
+  const std::unique_ptr<FILE, int (*)(FILE*)> pipe(
+      popen("python3 -I -S -c 'import sys; print(sys.prefix)' 2>/dev/null", "r"), pclose);
   std::array<char, 4096> line{};
   if (pipe == nullptr || fgets(line.data(), line.size(), pipe.get()) == nullptr) return {};
   const std::string prefix = line.data();
@@ -62,7 +64,8 @@ fs::path active_prefix() {
     if (!variable(name).empty()) return variable(name);
   }
   for (const fs::path folder : split(variable("PATH"), ':')) {
-    if (is_present(folder / "python3")) return folder.filename() == "shims" ? prefix_behind_shim() : folder.parent_path();
+    if (is_present(folder / "python3"))
+      return folder.filename() == "shims" ? prefix_behind_shim() : folder.parent_path();
   }
   return {};
 }
@@ -95,7 +98,9 @@ std::vector<fs::path> search_paths() {
 }
 
 std::string normalized(std::string name) {
-  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return letter == '-' || letter == '.' ? '_' : std::tolower(letter); });
+  std::ranges::transform(name, name.begin(), [](unsigned char letter) {
+    return letter == '-' || letter == '.' ? '_' : std::tolower(letter);
+  });
   return name;
 }
 

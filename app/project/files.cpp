@@ -80,7 +80,9 @@ void replace_file(const fs::path& path, std::string_view expected, std::string_v
     write_all(file, content);
     // Only root may give a file away; anyone else becomes its owner, as with any editor that renames.
     if (fchown(file.number(), status.st_uid, status.st_gid) != 0 && errno != EPERM) fail_with_errno();
-    if (fchmod(file.number(), status.st_mode & ~static_cast<mode_t>(S_IFMT)) != 0 || fsync(file.number()) != 0) fail_with_errno();
+    if (fchmod(file.number(), status.st_mode & ~static_cast<mode_t>(S_IFMT)) != 0 ||
+        fsync(file.number()) != 0)
+      fail_with_errno();
     if (read_file(target) != expected) throw FileError("it changed after it was read");
     if (rename(temporary.c_str(), target.c_str()) != 0) fail_with_errno();
   } catch (const FileError&) {

@@ -17,7 +17,8 @@ struct FileError : std::runtime_error {
 std::string read_file(const std::filesystem::path& path);
 // Empty if it cannot be read.
 std::string read_if_present(const std::filesystem::path& path);
-// Keeps permissions and ownership, and writes through symbolic links. Refuses if the file no longer holds `expected`.
+// Keeps permissions and ownership, and writes through symbolic links. Refuses if the file no longer holds
+// `expected`.
 void replace_file(const std::filesystem::path& path, std::string_view expected, std::string_view content);
 // Relative to the working directory, with forward slashes.
 std::string shown_path(const std::filesystem::path& absolute);

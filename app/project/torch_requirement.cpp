@@ -30,8 +30,11 @@ std::optional<TorchVersion> bound_of(const std::smatch& clause) {
 
 std::optional<TorchVersion> required_torch_version(std::string_view text) {
   // PEP 508, conda's `pytorch=1.9` and Poetry's `torch = "1.9.0"`.
-  static const std::regex requirement(R"((?:^|["'\s\[,])(?:py)?torch(?:\[\w*\])?\s*(=\s*["'])?\(?((?:[\s,]*[<>=~!^]*\s*\d[\w.*+]*)+))", std::regex::icase);
-  static const std::regex upper_bound(R"((?:^|[\s,])(={0,3}|<=|<|~=)\s*(\d{1,3})(?:\.(\d{1,3}))?(?:\.(\d{1,3}))?)");
+  static const std::regex requirement(
+      R"((?:^|["'\s\[,])(?:py)?torch(?:\[\w*\])?\s*(=\s*["'])?\(?((?:[\s,]*[<>=~!^]*\s*\d[\w.*+]*)+))",
+      std::regex::icase);
+  static const std::regex upper_bound(
+      R"((?:^|[\s,])(={0,3}|<=|<|~=)\s*(\d{1,3})(?:\.(\d{1,3}))?(?:\.(\d{1,3}))?)");
   std::optional<TorchVersion> newest;
   std::istringstream lines{std::string(text)};
   for (std::string line; std::getline(lines, line);) {
@@ -41,15 +44,17 @@ std::optional<TorchVersion> required_torch_version(std::string_view text) {
     const std::string clauses = std::regex_replace(found[2].str(), std::regex(R"(([<>=~!^])\s+)"), "$1");
     std::smatch clause;
     // A bare number is a pin only in Poetry's form; elsewhere it is prose.
-    if (!std::regex_search(clauses, clause, upper_bound) || (clause[1].length() == 0 && !found[1].matched)) continue;
+    if (!std::regex_search(clauses, clause, upper_bound) || (clause[1].length() == 0 && !found[1].matched))
+      continue;
     newest = std::max(newest, bound_of(clause));
   }
   return newest;
 }
 
 TorchVersion torch_version_of(const std::filesystem::path& root) {
-  for (const char* name : {"pyproject.toml", "requirements.txt", "requirements/requirements.txt", "requirements/base.txt",
-                           "setup.cfg", "setup.py", "environment.yml", "environment.yaml"}) {
+  for (const char* name :
+       {"pyproject.toml", "requirements.txt", "requirements/requirements.txt", "requirements/base.txt",
+        "setup.cfg", "setup.py", "environment.yml", "environment.yaml"}) {
     if (const auto version = required_torch_version(read_if_present(root / name))) return *version;
   }
   return installed_torch_version().value_or(kNewestKnownTorch);

@@ -7,11 +7,14 @@ namespace {
 
 void inspect_collected(Inspection& it, ObjectId exception, ObjectId tensor) {
   for (const Growth& growth : it.growths()) {
-    if (it.heap[growth.first].kind != EdgeKind::Element || !it.is_step_loop(growth.loop) || it.may_be_drained(growth)) continue;
+    if (it.heap[growth.first].kind != EdgeKind::Element || !it.is_step_loop(growth.loop) ||
+        it.may_be_drained(growth))
+      continue;
     if (!it.holds(growth.kept, [&](ObjectId id) { return id == exception; })) continue;
     const Moment& stored = it.heap[growth.first].added;
     it.report(stored, it.severity_of_growth(growth.loop), Impact::Unbounded)
-        .says("{} collects exceptions, and each one's traceback keeps the failed step's tensors", it.holder(growth.first))
+        .says("{} collects exceptions, and each one's traceback keeps the failed step's tensors",
+              it.holder(growth.first))
         .step(it.heap[tensor].born.site.location(), "this runs in a frame that the traceback holds")
         .step(it.heap[exception].born.site.location(), "the exception is caught here")
         .repeated(it.timeline, stored.scope, growth.loop)
@@ -24,13 +27,20 @@ void inspect_stored(Inspection& it, const Event& caught, ObjectId tensor) {
   for (const EdgeId id : it.heap.into(caught.subject)) {
     const Edge& store = it.heap[id];
     const Moment* dropped = it.heap.first_drop(id);
-    const bool is_cycle = store.from == it.timeline[call].subject && dropped != nullptr && dropped->time > it.timeline[call].end;
-    const bool is_attribute = store.kind == EdgeKind::Field && it.heap[store.from].is_instance() && dropped == nullptr;
-    if ((!is_cycle && !is_attribute) || store.added.site.location() == caught.moment.site.location()) continue;
+    const bool is_cycle = store.from == it.timeline[call].subject && dropped != nullptr &&
+                          dropped->time > it.timeline[call].end;
+    const bool is_attribute =
+        store.kind == EdgeKind::Field && it.heap[store.from].is_instance() && dropped == nullptr;
+    if ((!is_cycle && !is_attribute) || store.added.site.location() == caught.moment.site.location())
+      continue;
     const ScopeId loop = it.repetition_of(call);
     // With no visible driver, nothing says that the failure happens more than once.
-    it.report(store.added, is_cycle && loop && it.timeline[loop].cadence != Cadence::Assumed ? Severity::Warning : Severity::Note, is_cycle ? Impact::UntilGc : Impact::Bounded)
-        .says("{} keeps the exception, whose traceback holds the failed call's tensors{}", it.holder(id), is_cycle ? " and this frame: they stay until the garbage collector runs" : "")
+    it.report(store.added,
+              is_cycle && loop && it.timeline[loop].cadence != Cadence::Assumed ? Severity::Warning
+                                                                                : Severity::Note,
+              is_cycle ? Impact::UntilGc : Impact::Bounded)
+        .says("{} keeps the exception, whose traceback holds the failed call's tensors{}", it.holder(id),
+              is_cycle ? " and this frame: they stay until the garbage collector runs" : "")
         .step(it.heap[tensor].born.site.location(), "this runs in a frame that the traceback holds")
         .step(caught.moment.site.location(), "the exception is caught here")
         .repeated(it.timeline, store.added.scope, loop)
@@ -42,9 +52,12 @@ void inspect_stored(Inspection& it, const Event& caught, ObjectId tensor) {
 const Event* find_retry(const Inspection& it, ScopeId handler, bool needs_model) {
   std::vector<ObjectId> tried;
   for (const Event& call : it.run.events) {
-    if (call.kind != EventKind::ModuleCall || (needs_model && it.heap[call.subject].kind != ObjectKind::Module)) continue;
+    if (call.kind != EventKind::ModuleCall ||
+        (needs_model && it.heap[call.subject].kind != ObjectKind::Module))
+      continue;
     if (it.timeline.is_inside(call.moment.scope, it.timeline[handler].partner)) tried.push_back(call.subject);
-    if (it.timeline.is_inside(call.moment.scope, handler) && std::ranges::count(tried, call.subject) > 0) return &call;
+    if (it.timeline.is_inside(call.moment.scope, handler) && std::ranges::count(tried, call.subject) > 0)
+      return &call;
   }
   return nullptr;
 }
@@ -60,7 +73,8 @@ void inspect_retry(Inspection& it, const Event& caught) {
     if (it.timeline[scope].kind == ScopeKind::Call) place = it.timeline[scope].location;
   }
   it.report(retry->moment, place, type->proves_receiver ? Severity::Warning : Severity::Note, Impact::Bounded)
-      .says("this retry runs inside the handler, where the traceback still holds the failed attempt's tensors")
+      .says(
+          "this retry runs inside the handler, where the traceback still holds the failed attempt's tensors")
       .step(it.timeline[it.timeline[handler].partner].location, "the first attempt fails in here")
       .step(caught.moment.site.location(), "the exception lives until the handler ends")
       .fix("set a flag in the handler, and retry after the `try` statement");

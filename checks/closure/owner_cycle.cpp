@@ -11,12 +11,17 @@ bool can_own(const Object& object) { return object.is_instance() || object.kind 
 void report_view_of_self(Inspection& it, EdgeId id) {
   const Edge& store = it.heap[id];
   const auto is_own_view = [&](ObjectId held) {
-    return held != store.from && it.storage_of(held) == store.from && !it.heap[held].has(Trait::MaybeCopied) && it.graph_reaches(held, store.from);
+    return held != store.from && it.storage_of(held) == store.from &&
+           !it.heap[held].has(Trait::MaybeCopied) && it.graph_reaches(held, store.from);
   };
-  const std::optional<Path> path = it.find_path(store.to, is_own_view, [&](ObjectId held) { return held != store.from; });
+  const std::optional<Path> path =
+      it.find_path(store.to, is_own_view, [&](ObjectId held) { return held != store.from; });
   if (!path || it.heap[store.from].has(Trait::MaybeTuple)) return;
-  it.report(store.added, std::min(it.severity_of_lasting_cycle(store.from), Severity::Warning), Impact::Unbounded)
-      .says("{} holds a view of the tensor that it is stored on: the cycle runs through C++ and is never freed", it.holder(id))
+  it.report(store.added, std::min(it.severity_of_lasting_cycle(store.from), Severity::Warning),
+            Impact::Unbounded)
+      .says(
+          "{} holds a view of the tensor that it is stored on: the cycle runs through C++ and is never freed",
+          it.holder(id))
       .steps(it.steps(*path))
       .step(it.heap[path->end].born.site.location(), "this view holds its base")
       .fix("take the view from `tensor.detach()`");
@@ -32,21 +37,27 @@ void report_cycle(Inspection& it, EdgeId id, Path cycle, Reported& reported) {
   for (const EdgeId edge : cycle.edges) {
     const ObjectId holder = it.heap[edge].from;
     // Each cycle is reported where it is closed. Hooks and contexts have rules of their own.
-    if (edge > id || it.heap[edge].kind == EdgeKind::Hook || it.heap[edge].kind == EdgeKind::Traceback || it.heap[holder].kind == ObjectKind::Context) return;
-    if (can_own(it.heap[holder]) && (!owner || it.heap[holder].born.time < it.heap[owner].born.time)) owner = holder;
+    if (edge > id || it.heap[edge].kind == EdgeKind::Hook || it.heap[edge].kind == EdgeKind::Traceback ||
+        it.heap[holder].kind == ObjectKind::Context)
+      return;
+    if (can_own(it.heap[holder]) && (!owner || it.heap[holder].born.time < it.heap[owner].born.time))
+      owner = holder;
   }
-  if (!owner || cycle.edges.size() == 1 || std::ranges::count(reported, std::pair(owner, store.added.site.code)) > 0) return;
+  if (!owner || cycle.edges.size() == 1 ||
+      std::ranges::count(reported, std::pair(owner, store.added.site.code)) > 0)
+    return;
   const auto matters = [&](ObjectId held) { return it.is_bulky(held) || it.has_graph(held); };
   if (!it.find_own(owner, matters)) return;
   reported.emplace_back(owner, store.added.site.code);
   const ScopeId loop = it.repetition_of(it.heap[owner].born.scope);
   it.report(store.added, it.severity_of_collectable_cycle(owner), Impact::UntilGc)
-      .says("{} leads back to {}, so its tensors stay after its last use, until the garbage collector runs", it.holder(id), it.name(owner))
+      .says("{} leads back to {}, so its tensors stay after its last use, until the garbage collector runs",
+            it.holder(id), it.name(owner))
       .steps(it.steps(cycle))
       .repeated(it.timeline, store.added.scope, loop)
-      .fix("{}", it.heap[store.to].is_callable()
-                     ? "make it a method, capture only the values that it needs, or reach the owner through `weakref.proxy`"
-                     : "make the reference back to the owner a `weakref.proxy`");
+      .fix("{}", it.heap[store.to].is_callable() ? "make it a method, capture only the values that it needs, "
+                                                   "or reach the owner through `weakref.proxy`"
+                                                 : "make the reference back to the owner a `weakref.proxy`");
 }
 
 }  // namespace
@@ -56,13 +67,17 @@ void inspect_closure_owner_cycle(Inspection& it) {
   for (size_t index = 0; index < it.heap.edge_count(); ++index) {
     const EdgeId id(index);
     const Edge& store = it.heap[id];
-    if ((store.kind != EdgeKind::Field && store.kind != EdgeKind::Element) || store.is_assumed || store.last_drop) continue;
+    if ((store.kind != EdgeKind::Field && store.kind != EdgeKind::Element) || store.is_assumed ||
+        store.last_drop)
+      continue;
     const Object& holder = it.heap[store.from];
     const Object& value = it.heap[store.to];
-    if (value.is_plain() || !holder.last_in || it.timeline.enclosing(store.added.scope, ScopeKind::Setup)) continue;
+    if (value.is_plain() || !holder.last_in || it.timeline.enclosing(store.added.scope, ScopeKind::Setup))
+      continue;
     if (store.kind == EdgeKind::Field && holder.may_be_tensor()) report_view_of_self(it, id);
     if (holder.kind == ObjectKind::Tuple || (value.may_be_tensor() && store.to != store.from)) continue;
-    if (const auto back = it.find_path(store.to, [&](ObjectId next) { return next == store.from; })) report_cycle(it, id, *back, reported);
+    if (const auto back = it.find_path(store.to, [&](ObjectId next) { return next == store.from; }))
+      report_cycle(it, id, *back, reported);
   }
 }
 

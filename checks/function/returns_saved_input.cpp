@@ -7,8 +7,11 @@ void join_function_returns_saved_input(const Project& project, Findings& finding
   const Models& models = project.models;
   for (const ProjectFact* returned : project.all(FactKind::SavedInputReturned)) {
     findings.add(returned->site.location(), Severity::Note, Impact::Bounded)
-        .says("`backward` returns a saved input, so the gradient has a graph: on torch {} it leaks under {}", models.version().text(),
-              models.has(Behavior::BackwardHookKeepsGradient) ? "any full backward hook, or a tensor hook that stores it" : "a tensor hook that stores it")
+        .says("`backward` returns a saved input, so the gradient has a graph: on torch {} it leaks under {}",
+              models.version().text(),
+              models.has(Behavior::BackwardHookKeepsGradient)
+                  ? "any full backward hook, or a tensor hook that stores it"
+                  : "a tensor hook that stores it")
         .step(returned->related.location(), "an input of `forward` is saved here")
         .step(returned->site.location(), "it is returned with its `grad_fn`")
         .contributors(returned->contributors)

@@ -12,10 +12,13 @@ void inspect_graph_accumulates(Inspection& it) {
     const Site& site = it.heap[growth.second].added.site;
     // On the CPU, a detached scalar may still own its unreduced buffer.
     const bool pins = !growth.is_chain && it.heap[leak->graph.tensor].has(Trait::KeepsBuffer);
-    const bool is_mechanical = growth.is_chain ? it.heap[it.heap[growth.second].to].may_be_tensor() : growth.kept == leak->graph.tensor;
+    const bool is_mechanical = growth.is_chain ? it.heap[it.heap[growth.second].to].may_be_tensor()
+                                               : growth.kept == leak->graph.tensor;
     report_graph_leak(it, growth, *leak)
         .fix("use `.item()` for a number, or `.detach()` for a tensor")
-        .edits(Applicability::Unsafe, is_mechanical ? call_on(site, stored_operand(site), pins ? ".detach().clone()" : ".detach()") : std::vector<Edit>());
+        .edits(Applicability::Unsafe,
+               is_mechanical ? call_on(site, stored_operand(site), pins ? ".detach().clone()" : ".detach()")
+                             : std::vector<Edit>());
   }
 }
 

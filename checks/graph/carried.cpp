@@ -11,10 +11,14 @@ void inspect_graph_carried(Inspection& it) {
     if (!leak) continue;
     const Site& site = it.heap[growth.second].added.site;
     // Detaching what is stored would cut this step's own backward, if that goes through it.
-    const bool is_statistic = it.backward_through(leak->graph.tensor) == nullptr && it.heap[it.heap[growth.second].to].may_be_tensor();
+    const bool is_statistic = it.backward_through(leak->graph.tensor) == nullptr &&
+                              it.heap[it.heap[growth.second].to].may_be_tensor();
     report_graph_leak(it, growth, *leak)
-        .fix("{}", is_statistic ? "detach the new value, or update it under `torch.no_grad()`" : "detach the state between steps, as in `hidden = hidden.detach()`")
-        .edits(Applicability::Unsafe, is_statistic && growth.is_chain ? call_on(site, stored_operand(site), ".detach()") : std::vector<Edit>());
+        .fix("{}", is_statistic ? "detach the new value, or update it under `torch.no_grad()`"
+                                : "detach the state between steps, as in `hidden = hidden.detach()`")
+        .edits(Applicability::Unsafe, is_statistic && growth.is_chain
+                                          ? call_on(site, stored_operand(site), ".detach()")
+                                          : std::vector<Edit>());
   }
 }
 

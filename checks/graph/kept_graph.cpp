@@ -10,8 +10,12 @@ Severity severity_without_driver(const Inspection& it, const Growth& growth, con
   const ScopeId second_pass = it.timeline.pass_of(it.heap[growth.second].added.scope, growth.loop);
   std::vector<ObjectId> results = it.run.results;
   std::erase_if(results, [&](ObjectId result) { return !it.is_born_in(result, second_pass); });
-  const bool is_recurrent = reach(it.heap, results, [&](const Edge& edge) { return !it.heap[edge.from].is_instance() || it.is_born_in(edge.from, second_pass); }).has(graph.tensor);
-  return it.timeline[growth.loop].cadence == Cadence::Framework && !is_recurrent ? Severity::Warning : Severity::Note;
+  const bool is_recurrent =
+      reach(it.heap, results, [&](const Edge& edge) {
+        return !it.heap[edge.from].is_instance() || it.is_born_in(edge.from, second_pass);
+      }).has(graph.tensor);
+  return it.timeline[growth.loop].cadence == Cadence::Framework && !is_recurrent ? Severity::Warning
+                                                                                 : Severity::Note;
 }
 
 }  // namespace
@@ -20,7 +24,8 @@ bool is_carried(const Inspection& it, const Growth& growth) {
   const Edge& store = it.heap[growth.second];
   if (store.kind == EdgeKind::Derives && store.added.site.instruction->op == ir::Op::CallMethod) {
     // `average.mul_(decay).add_(value)`
-    const ir::Instruction* receiver = store.added.site.code->function->definition_of(store.added.site.operands()[0].value);
+    const ir::Instruction* receiver =
+        store.added.site.code->function->definition_of(store.added.site.operands()[0].value);
     return receiver != nullptr && receiver->op == ir::Op::CallMethod;
   }
   if (!growth.is_chain) return false;
@@ -37,18 +42,23 @@ std::optional<GraphLeak> graph_leak(const Inspection& it, const Growth& growth) 
   const Edge& store = it.heap[growth.first];
   const bool is_collected = store.kind == EdgeKind::Element && !growth.is_chain;
   // These have rules of their own.
-  if (store.kind == EdgeKind::Hook || it.heap[store.from].kind == ObjectKind::Registry || (is_collected && it.is_in_hook(growth))) return std::nullopt;
+  if (store.kind == EdgeKind::Hook || it.heap[store.from].kind == ObjectKind::Registry ||
+      (is_collected && it.is_in_hook(growth)))
+    return std::nullopt;
   // Layers and time steps are meant to build one graph.
-  if (it.is_visible(growth.loop) && !it.trains(growth.loop) && !it.reruns_a_model(growth.loop)) return std::nullopt;
+  if (it.is_visible(growth.loop) && !it.trains(growth.loop) && !it.reruns_a_model(growth.loop))
+    return std::nullopt;
   if (it.is_visible(growth.loop) && it.is_inside_a_model(growth.loop)) return std::nullopt;
   const std::optional<KeptGraph> graph = it.kept_graph(growth);
   if (!graph || graph->fate == GraphFate::Needed) return std::nullopt;
   // A graph that backward has already freed is useless, however soon the holder is reset.
-  const bool is_spent = graph->backward != nullptr && !graph->backward->may_retain_graph && !graph->backward->retains_graph;
+  const bool is_spent =
+      graph->backward != nullptr && !graph->backward->may_retain_graph && !graph->backward->retains_graph;
   if (!is_spent && it.may_be_drained(growth)) return std::nullopt;
 
   if (!it.is_visible(growth.loop)) return GraphLeak{*graph, severity_without_driver(it, growth, *graph)};
-  const bool is_certain = graph->fate == GraphFate::Activations && (graph->backward == nullptr || !graph->backward->creates_graph);
+  const bool is_certain = graph->fate == GraphFate::Activations &&
+                          (graph->backward == nullptr || !graph->backward->creates_graph);
   return GraphLeak{*graph, is_certain ? it.severity_of_growth(growth.loop) : Severity::Warning};
 }
 
@@ -57,14 +67,19 @@ Draft report_graph_leak(Inspection& it, const Growth& growth, const GraphLeak& l
   const bool keeps_activations = leak.graph.fate == GraphFate::Activations;
   const BackwardPass* backward = leak.graph.backward;
   Draft draft = it.report(stored, leak.severity, keeps_activations ? Impact::Unbounded : Impact::GraphOnly);
-  draft.says("{} keeps every step's {}", it.holder(growth.second),
-             !keeps_activations    ? "graph nodes"
-             : backward == nullptr ? "graph and activations, which no backward frees"
-                                   : "graph, with tensors that backward does not free")
-      .step(stored.site.location(), growth.is_chain ? "the new value's graph reaches the previous one" : "the tensor is stored with its graph");
-  if (!growth.is_chain) draft.step(it.heap[leak.graph.tensor].born.site.location(), "it is computed here, with gradients on");
+  draft
+      .says("{} keeps every step's {}", it.holder(growth.second),
+            !keeps_activations    ? "graph nodes"
+            : backward == nullptr ? "graph and activations, which no backward frees"
+                                  : "graph, with tensors that backward does not free")
+      .step(stored.site.location(), growth.is_chain ? "the new value's graph reaches the previous one"
+                                                    : "the tensor is stored with its graph");
+  if (!growth.is_chain)
+    draft.step(it.heap[leak.graph.tensor].born.site.location(), "it is computed here, with gradients on");
   if (backward != nullptr && backward->moment.site.instruction != nullptr) {
-    draft.step(backward->moment.site.location(), backward->retains_graph ? "this backward retains the graph" : "this backward frees only the tensors on its own path");
+    draft.step(backward->moment.site.location(),
+               backward->retains_graph ? "this backward retains the graph"
+                                       : "this backward frees only the tensors on its own path");
   }
   draft.repeated(it.timeline, stored.scope, growth.loop);
   return draft;

@@ -8,33 +8,45 @@ namespace {
 
 // The hook's own code stores the gradient, which every version allows.
 void report_stored_gradient(Inspection& it, const Registration& hook, const Path& path) {
-  Draft draft = it.report(hook.moment, it.severity_of_lasting_cycle(it.oldest_on(path, hook.target)), Impact::Unbounded);
-  draft.says("this hook stores a gradient that has a graph, and that graph holds the hook: the cycle is never freed")
+  Draft draft = it.report(hook.moment, it.severity_of_lasting_cycle(it.oldest_on(path, hook.target)),
+                          Impact::Unbounded);
+  draft
+      .says(
+          "this hook stores a gradient that has a graph, and that graph holds the hook: the cycle is never "
+          "freed")
       .steps(it.steps(path))
       .fix("store `grad.detach()`, or make the gradient without a graph");
   for (const Application& application : it.run.applications) {
     if (!application.returned_input || !it.graph_reaches(application.context, hook.target)) continue;
-    draft.step(application.returned_at.location(), "`backward` returns a saved input, so the gradient has a graph");
+    draft.step(application.returned_at.location(),
+               "`backward` returns a saved input, so the gradient has a graph");
   }
   const BackwardPass* backward = it.backward_through(hook.target);
-  if (backward != nullptr && backward->creates_graph) draft.step(backward->moment.site.location(), "`create_graph=True` gives the gradient a graph");
+  if (backward != nullptr && backward->creates_graph)
+    draft.step(backward->moment.site.location(), "`create_graph=True` gives the gradient a graph");
   draft.repeated(it.timeline, hook.moment.scope, it.repetition_of(hook.moment.scope));
 }
 
-void report_with_trigger(const ProjectFact& hook, const ProjectFact& trigger, const Models& models, Findings& findings) {
+void report_with_trigger(const ProjectFact& hook, const ProjectFact& trigger, const Models& models,
+                         Findings& findings) {
   const bool is_everywhere = hook.kind == FactKind::FullBackwardHookOnEveryModule;
   const bool is_returned = trigger.kind == FactKind::SavedInputReturned;
   findings.add(hook.site.location(), is_everywhere ? Severity::Error : Severity::Warning, Impact::Unbounded)
-      .says("on torch {} this full backward hook keeps its module's output gradient, and the project makes gradients "
-            "that have a graph: every step's graph leaks",
-            models.version().text())
+      .says(
+          "on torch {} this full backward hook keeps its module's output gradient, and the project makes "
+          "gradients "
+          "that have a graph: every step's graph leaks",
+          models.version().text())
       .step(hook.site.location(), "the graph holds the hook, and the hook holds the gradient")
       .step(trigger.related.location(), "an input is saved here")
-      .step(trigger.site.location(), is_returned ? "`backward` returns that input, so the gradient has a graph"
-                                                 : "`create_graph=True` gives gradients a graph")
+      .step(trigger.site.location(), is_returned
+                                         ? "`backward` returns that input, so the gradient has a graph"
+                                         : "`create_graph=True` gives gradients a graph")
       .contributors(hook.contributors)
       .contributors(trigger.contributors)
-      .fix("{}, or move to torch {} or later", is_returned ? "detach the tensor that `backward` returns" : "remove the hooks while `create_graph=True` is in use",
+      .fix("{}, or move to torch {} or later",
+           is_returned ? "detach the tensor that `backward` returns"
+                       : "remove the hooks while `create_graph=True` is in use",
            models.fixed_in(Behavior::BackwardHookKeepsGradient).text());
 }
 
@@ -42,9 +54,11 @@ void report_without_trigger(const ProjectFact& hook, const Models& models, Findi
   const bool keeps = models.has(Behavior::BackwardHookKeepsGradient);
   findings.add(hook.site.location(), Severity::Note, Impact::Bounded)
       .says("on torch {}, full backward hooks on every module become a leak if {}", models.version().text(),
-            keeps ? "a gradient has a graph, through `create_graph=True` or a `backward` that returns a saved input"
+            keeps ? "a gradient has a graph, through `create_graph=True` or a `backward` that returns a "
+                    "saved input"
                   : "`autograd.grad(..., create_graph=True)` stops before a hooked module's input")
-      .step(hook.site.location(), "each hook holds its module's output gradient while backward passes through")
+      .step(hook.site.location(),
+            "each hook holds its module's output gradient while backward passes through")
       .contributors(hook.contributors)
       .fix("hook only the modules that you need, and remove the hooks before making gradients with a graph");
 }
@@ -54,8 +68,11 @@ void report_without_trigger(const ProjectFact& hook, const Models& models, Findi
 void inspect_hook_backward_cycle(Inspection& it) {
   for (const Registration& hook : it.run.registrations) {
     if (hook.kind != Effect::TensorHook || it.heap.first_drop(hook.edge) != nullptr) continue;
-    const auto is_its_gradient = [&](ObjectId id) { return it.heap[id].has(Trait::Gradient) && it.graph_reaches(id, hook.target); };
-    if (const auto path = it.find_path(hook.callable, is_its_gradient)) report_stored_gradient(it, hook, *path);
+    const auto is_its_gradient = [&](ObjectId id) {
+      return it.heap[id].has(Trait::Gradient) && it.graph_reaches(id, hook.target);
+    };
+    if (const auto path = it.find_path(hook.callable, is_its_gradient))
+      report_stored_gradient(it, hook, *path);
   }
 }
 
@@ -66,7 +83,8 @@ void join_hook_backward_cycle(const Project& project, Findings& findings) {
     std::ranges::copy(project.all(FactKind::GradientMadeWithGraph), std::back_inserter(triggers));
   }
   for (const ProjectFact* hook : project.all(FactKind::FullBackwardHookOnEveryModule)) {
-    for (const ProjectFact* trigger : triggers) report_with_trigger(*hook, *trigger, project.models, findings);
+    for (const ProjectFact* trigger : triggers)
+      report_with_trigger(*hook, *trigger, project.models, findings);
     if (triggers.empty()) report_without_trigger(*hook, project.models, findings);
   }
   for (const ProjectFact* hook : project.all(FactKind::FullBackwardHookOnOneModule)) {

@@ -5,7 +5,8 @@ namespace torchleak {
 
 void inspect_hook_captures_graph(Inspection& it) {
   for (const Registration& hook : it.run.registrations) {
-    if ((hook.kind != Effect::TensorHook && !hook.is_implied) || it.heap.first_drop(hook.edge) != nullptr) continue;
+    if ((hook.kind != Effect::TensorHook && !hook.is_implied) || it.heap.first_drop(hook.edge) != nullptr)
+      continue;
     const Object& target = it.heap[hook.target];
     // These belong to hook-captures-owner.
     if (target.traits.has_any({Trait::Parameter, Trait::Accumulator})) continue;
@@ -22,16 +23,20 @@ void inspect_hook_captures_graph(Inspection& it) {
     Severity severity = it.severity_of_lasting_cycle(oldest);
     if (is_collectable) severity = std::min(severity, Severity::Warning);
     // It may be a parameter, which lives on anyway; or its owner may remove the hook.
-    const bool is_per_step = it.has_graph(tensor) || target.has(Trait::RequiresGrad) || it.heap[tensor].has(Trait::Computed) || target.kind == ObjectKind::Node;
+    const bool is_per_step = it.has_graph(tensor) || target.has(Trait::RequiresGrad) ||
+                             it.heap[tensor].has(Trait::Computed) || target.kind == ObjectKind::Node;
     if (!is_per_step || (!hook.is_implied && it.was_handed_on(hook.handle))) severity = Severity::Note;
 
     it.report(hook.moment, severity, is_collectable ? Impact::UntilGc : Impact::Unbounded)
         .says("{} holds {}, whose graph holds this hook: {}", it.name(hook.callable), it.end_of(*path),
-              is_collectable ? "only the garbage collector frees them" : "the cycle runs through C++ and is never freed")
+              is_collectable ? "only the garbage collector frees them"
+                             : "the cycle runs through C++ and is never freed")
         .step(hook.moment.site.location(), "the hook is stored in the graph")
         .steps(it.steps(*path))
         .repeated(it.timeline, hook.moment.scope, it.repetition_of(it.heap[oldest].born.scope))
-        .fix("let the hook reach only a detached tensor, as in `kept = tensor.detach()`, or remove the hook after backward");
+        .fix(
+            "let the hook reach only a detached tensor, as in `kept = tensor.detach()`, or remove the hook "
+            "after backward");
   }
 }
 

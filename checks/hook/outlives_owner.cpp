@@ -10,7 +10,8 @@ bool is_removal_skipped_on_error(const Inspection& it, const Registration& hook,
   if (it.timeline.enclosing(removal.scope, ScopeKind::Cleanup, common)) return false;
   // Only a hook that is meant for the length of one call.
   const Event* work = it.first_event(EventKind::ModuleCall, it.timeline.enclosing(common, ScopeKind::Call));
-  return hook.has_fired && work != nullptr && !it.timeline.enclosing(removal.scope, ScopeKind::Handler, common);
+  return hook.has_fired && work != nullptr &&
+         !it.timeline.enclosing(removal.scope, ScopeKind::Handler, common);
 }
 
 }  // namespace
@@ -27,8 +28,11 @@ void inspect_hook_outlives_owner(Inspection& it) {
     const auto is_extra = [&](ObjectId id) {
       const Object& object = it.heap[id];
       const bool is_recorded = object.is_tensor_like() && !object.has(Trait::Small) &&
-                               (it.heap.origin_with(id, Trait::Gradient) || it.timeline.enclosing(object.born.scope, ScopeKind::Forward));
-      const bool is_made_for_it = object.kind == ObjectKind::Tensor && it.is_bulky(id) && it.is_born_in(id, call) && !object.traits.has_any({Trait::Borrowed, Trait::Parameter, Trait::Weight});
+                               (it.heap.origin_with(id, Trait::Gradient) ||
+                                it.timeline.enclosing(object.born.scope, ScopeKind::Forward));
+      const bool is_made_for_it = object.kind == ObjectKind::Tensor && it.is_bulky(id) &&
+                                  it.is_born_in(id, call) &&
+                                  !object.traits.has_any({Trait::Borrowed, Trait::Parameter, Trait::Weight});
       return is_recorded || (is_made_for_it && is_temporary) || (is_global && it.is_heavy(id));
     };
     const std::optional<Path> held = it.find_path(hook.callable, is_extra);
@@ -40,10 +44,15 @@ void inspect_hook_outlives_owner(Inspection& it) {
     if (const Moment* removal = it.heap.first_drop(hook.edge)) {
       if (!is_removal_skipped_on_error(it, hook, *removal)) continue;
       // In a script the exception ends the process. A library's caller may catch it and go on.
-      const bool is_in_package = hook.moment.site.code->package->name.text().find('.') != std::string_view::npos;
+      const bool is_in_package =
+          hook.moment.site.code->package->name.text().find('.') != std::string_view::npos;
       const Event* use = it.first_event(EventKind::ModuleCall, call);
       const bool is_for_one_call = use != nullptr && !it.is_visible(it.repetition_of(use->moment.scope));
-      it.report(hook.moment, is_in_package && is_for_one_call && it.cadence_of(hook.handle) == Cadence::Assumed ? Severity::Warning : Severity::Note, Impact::Bounded)
+      it.report(hook.moment,
+                is_in_package && is_for_one_call && it.cadence_of(hook.handle) == Cadence::Assumed
+                    ? Severity::Warning
+                    : Severity::Note,
+                Impact::Bounded)
           .says("if the model raises, this hook stays {} and holds {}", place, it.end_of(*held))
           .steps(it.steps(*held))
           .step(removal->site.location(), "an exception skips this removal")
@@ -59,7 +68,8 @@ void inspect_hook_outlives_owner(Inspection& it) {
     };
     const bool is_repeated = static_cast<bool>(it.repetition_of(hook.moment.scope));
     const bool is_leak = is_repeated && (is_temporary || std::ranges::any_of(held->edges, is_recorder));
-    it.report(hook.moment, is_leak ? Severity::Warning : Severity::Note, is_leak ? Impact::Unbounded : Impact::Bounded)
+    it.report(hook.moment, is_leak ? Severity::Warning : Severity::Note,
+              is_leak ? Impact::Unbounded : Impact::Bounded)
         .says("this hook stays {} for good, and holds {}", place, it.end_of(*held))
         .step(hook.moment.site.location(), "the handle is dropped, so nothing can remove the hook")
         .steps(it.steps(*held))

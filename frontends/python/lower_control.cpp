@@ -153,7 +153,8 @@ void Lowering::for_loop(const Node& node, const Operand& iterable, const std::fu
     assign(target, compute({.op = Op::Next}, target, {&held, 1}), target.range);
     body();
   };
-  loop(node, header, [&](Label inside, Label done) { builder_.branch({}, header, inside, done); }, turn, true);
+  loop(
+      node, header, [&](Label inside, Label done) { builder_.branch({}, header, inside, done); }, turn, true);
 }
 
 void Lowering::while_statement(const Node& node) {
@@ -178,7 +179,8 @@ ir::Operand Lowering::comprehension(const Node& node, ir::Shape shape) {
   };
   const Operand iterable = expression((*clauses.front())[Field::Right]);
   const NameScope* outer = std::exchange(scope_, &context_.names.scope_of(node));
-  for_loop(*clauses.front(), iterable, [&] { comprehension_clauses(std::span(clauses).subspan(1), element); });
+  for_loop(*clauses.front(), iterable,
+           [&] { comprehension_clauses(std::span(clauses).subspan(1), element); });
   scope_ = outer;
   return result;
 }

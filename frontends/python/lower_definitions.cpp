@@ -90,8 +90,7 @@ std::vector<Symbol> Lowering::type_name(const Node& annotation) const {
     case Kind::Identifier:
     case Kind::Attribute:
     case Kind::StringContent: return split_dotted(text(annotation));
-    case Kind::String:
-      return parts.size() == 3 ? type_name(*parts[1]) : std::vector<Symbol>();
+    case Kind::String: return parts.size() == 3 ? type_name(*parts[1]) : std::vector<Symbol>();
     case Kind::Type:
     case Kind::TypeParameter: return parts.size() == 1 ? type_name(*parts[0]) : std::vector<Symbol>();
     case Kind::GenericType:
@@ -155,7 +154,8 @@ void Lowering::import_modules(const Node& node) {
     const Node* first = item.first_child();
     if (first == nullptr) continue;
     const bool is_aliased = item.kind == Kind::AliasedImport;
-    const Operand module = compute({.op = Op::Import, .name = is_aliased ? dotted(*first) : symbol(*first)}, item);
+    const Operand module =
+        compute({.op = Op::Import, .name = is_aliased ? dotted(*first) : symbol(*first)}, item);
     assign(is_aliased ? item[Field::Alias] : *first, module, item.range);
   }
 }

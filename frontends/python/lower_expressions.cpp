@@ -61,7 +61,10 @@ ir::Operand Lowering::expression(const Node& node) {
     case Kind::UnaryOperator:
       if (node.child(Kind::Integer) != nullptr) return constant(Literal::Integer, node, symbol(node));
       [[fallthrough]];
-    case Kind::BinaryOperator: return compound(compute({.op = Op::Arithmetic, .detail = detail(operator_named(text(node[Field::Operator])))}, node, operands_of(node)));
+    case Kind::BinaryOperator:
+      return compound(
+          compute({.op = Op::Arithmetic, .detail = detail(operator_named(text(node[Field::Operator])))}, node,
+                  operands_of(node)));
     case Kind::NotOperator: return compound(compute({.op = Op::Not}, node, operands_of(node)));
     case Kind::ComparisonOperator: return compound(comparison(node));
     case Kind::BooleanOperator: return compound(boolean_operator(node));
@@ -78,7 +81,8 @@ ir::Operand Lowering::expression(const Node& node) {
     case Kind::ParenthesizedExpression:
     case Kind::Await:
       if (const Node* inner = node.first_child()) {
-        return {.value = expression(*inner).value, .range = node.range, .is_primary = node.kind != Kind::Await};
+        return {
+            .value = expression(*inner).value, .range = node.range, .is_primary = node.kind != Kind::Await};
       }
       [[fallthrough]];
     default: return compute({.op = Op::Unknown}, node, operands_of(node));
@@ -174,7 +178,8 @@ void Lowering::add_argument(const Node& node, Operands& operands) {
 Lowering::Operands Lowering::operands_of(const Node& node) {
   Operands operands;
   for (const Node& child : node) {
-    if (child.field != Field::Operator && child.field != Field::Operators) operands.push_back(expression(child));
+    if (child.field != Field::Operator && child.field != Field::Operators)
+      operands.push_back(expression(child));
   }
   return operands;
 }

@@ -119,7 +119,8 @@ void Lowering::with_items(std::span<const Node* const> items, const Node& body) 
     return;
   }
   const Node& item = (*items.front())[Field::Value];
-  const Node& made = item.kind == Kind::AsPattern && item.first_child() != nullptr ? *item.first_child() : item;
+  const Node& made =
+      item.kind == Kind::AsPattern && item.first_child() != nullptr ? *item.first_child() : item;
   Operand manager = expression(made);
   manager.value = builder_.compute({.op = Op::Assign, .range = made.range}, {manager});
   const Operand entered = compute({.op = Op::Enter}, made, {&manager, 1});
@@ -146,7 +147,8 @@ void Lowering::try_except(const Node& node) {
   const Label after = builder_.new_label();
   Label failed = builder_.new_label();
   const Label outer = builder_.set_handler(failed);
-  const ir::RegionId guarded = builder_.open_region(RegionKind::Guarded, header_of(node), builder_.new_label());
+  const ir::RegionId guarded =
+      builder_.open_region(RegionKind::Guarded, header_of(node), builder_.new_label());
   statements(node[Field::Body]);
   builder_.close_region(succeeded);
   builder_.set_handler(outer);

@@ -12,7 +12,9 @@ bool is_sequence_target(Kind kind) {
          kind == Kind::Tuple || kind == Kind::List || kind == Kind::ExpressionList;
 }
 
-bool is_starred(const Node& node) { return node.kind == Kind::ListSplatPattern || node.kind == Kind::ListSplat; }
+bool is_starred(const Node& node) {
+  return node.kind == Kind::ListSplatPattern || node.kind == Kind::ListSplat;
+}
 
 }  // namespace
 
@@ -117,7 +119,8 @@ ir::Operand Lowering::assignment(const Node& node) {
   if (right == nullptr) {
     // A bare annotation in a class declares a field, as in a dataclass.
     const Node& left = node[Field::Left];
-    if (left.kind == Kind::Identifier && scope_->type == NameScope::Type::Class) builder_.emit(store_to(left));
+    if (left.kind == Kind::Identifier && scope_->type == NameScope::Type::Class)
+      builder_.emit(store_to(left));
     return {};
   }
   const Operand value = expression(*right);
@@ -128,7 +131,9 @@ ir::Operand Lowering::assignment(const Node& node) {
 void Lowering::augmented_assignment(const Node& node) {
   const Node& target = node[Field::Left];
   const auto update = [&](const Operand& current) {
-    Operand updated = compute({.op = Op::Update, .detail = detail(operator_named(text(node[Field::Operator])))}, node, Operands{current, expression(node[Field::Right])});
+    Operand updated =
+        compute({.op = Op::Update, .detail = detail(operator_named(text(node[Field::Operator])))}, node,
+                Operands{current, expression(node[Field::Right])});
     updated.is_primary = false;
     return updated;
   };

@@ -40,7 +40,9 @@ bool drop_stars_before_brackets(std::string& text, const std::vector<Range>& err
       if (text[at] != '*' || (text[at + 1] != '[' && text[at + 1] != '(')) continue;
       const size_t before = text.find_last_not_of(' ', at - 1);
       const std::string_view lead = std::string_view(text).substr(0, before + 1);
-      if (!lead.ends_with(',') && !lead.ends_with('=') && !lead.ends_with("return") && !lead.ends_with("yield")) continue;
+      if (!lead.ends_with(',') && !lead.ends_with('=') && !lead.ends_with("return") &&
+          !lead.ends_with("yield"))
+        continue;
       text[at] = ' ';
       has_changed = true;
     }
@@ -68,7 +70,9 @@ class Repair {
   }
 
  private:
-  std::string_view slice(Range range) const { return std::string_view(text_).substr(range.begin, range.size()); }
+  std::string_view slice(Range range) const {
+    return std::string_view(text_).substr(range.begin, range.size());
+  }
 
   template <typename Visit>
   void for_each_code_line(Range range, Visit visit) const {
@@ -163,9 +167,9 @@ SyntaxTree parse_with_recovery(const Source& source, std::vector<Diagnostic>& di
     tree = parse(text);
   }
   if (tree.too_deep_at) {
-    diagnostics.push_back({.offset = *tree.too_deep_at,
-                           .message = "code nested more than " + std::to_string(kMaxNesting) +
-                                      " levels deep was not checked"});
+    diagnostics.push_back(
+        {.offset = *tree.too_deep_at,
+         .message = "code nested more than " + std::to_string(kMaxNesting) + " levels deep was not checked"});
   }
   return tree;
 }

@@ -36,7 +36,8 @@ struct Grammar {
 
 class TreeCopier {
  public:
-  explicit TreeCopier(TSNode root) : cursor_(ts_tree_cursor_new(root)), has_errors_(ts_node_has_error(root)) {}
+  explicit TreeCopier(TSNode root)
+      : cursor_(ts_tree_cursor_new(root)), has_errors_(ts_node_has_error(root)) {}
   TreeCopier(const TreeCopier&) = delete;
   TreeCopier& operator=(const TreeCopier&) = delete;
   ~TreeCopier() { ts_tree_cursor_delete(&cursor_); }
