@@ -13,7 +13,7 @@ enum class Effect : uint8_t {
   Plain, Identity, Call,
   // Tensors
   Compute, WithIndices, Reduce, ReduceKeepingBuffer, View, Part, Convert, ToHost, ToAccelerator, Copy, Detach, ToArray, Discrete,
-  Create, InPlace, DetachInPlace, RequireGrad, Parameter, Gradient,
+  IndexType, Create, InPlace, DetachInPlace, RequireGrad, Parameter, Gradient,
   // Autograd
   Backward, Grad, GradFn, NextFunctions, FunctionClass, ApplyFunction, SaveForBackward, SavedTensors,
   MarkDirty, MarkNonDifferentiable, NoGrad, EnableGrad, SetGrad, PackHooks,
@@ -22,7 +22,7 @@ enum class Effect : uint8_t {
   // Modules and training
   Module, StatelessModule, Model, ModuleList, Parameters, NamedParameters, Buffers, NamedBuffers, Modules,
   NamedModules, Apply, Eval, Train, ZeroGrad, Optimizer, OptimizerStep, Trainer, Fit, Loader, StateDict,
-  GatheredStateDict, CyclicStateDict, Load, LoadStateDict, Gather, Release, Prepare, StepCallback, OutOfMemory,
+  GatheredStateDict, CyclicStateDict, Load, LoadStateDict, Gather, Release, Prepare, StepCallback, LossCallback, OutOfMemory,
   // Containers
   List, Tuple, Set, Dict, Deque, WeakContainer, Append, Extend, Pop, Clear, Get, SetDefault, Update,
   ShallowCopy, Keys, Values, Items, Range, Enumerate, Zip, Map, Next, Length,
@@ -36,7 +36,7 @@ enum class Effect : uint8_t {
 inline constexpr auto kEffectNames = std::to_array<std::string_view>({
   "plain", "identity", "call",
   "compute", "with-indices", "reduce", "reduce-keeping-buffer", "view", "part", "convert", "to-host", "to-accelerator",
-  "copy", "detach", "to-array", "discrete", "create", "in-place", "detach-in-place", "require-grad", "parameter",
+  "copy", "detach", "to-array", "discrete", "index-type", "create", "in-place", "detach-in-place", "require-grad", "parameter",
   "gradient",
   "backward", "grad", "grad-fn", "next-functions", "function-class", "apply-function", "save-for-backward",
   "saved-tensors", "mark-dirty", "mark-non-differentiable", "no-grad", "enable-grad", "set-grad",
@@ -46,7 +46,7 @@ inline constexpr auto kEffectNames = std::to_array<std::string_view>({
   "module", "stateless-module", "model", "module-list", "parameters", "named-parameters", "buffers",
   "named-buffers", "modules", "named-modules", "apply", "eval", "train", "zero-grad", "optimizer",
   "optimizer-step", "trainer", "fit", "loader", "state-dict", "gathered-state-dict", "cyclic-state-dict", "load", "load-state-dict", "gather",
-  "release", "prepare", "step-callback", "out-of-memory",
+  "release", "prepare", "step-callback", "loss-callback", "out-of-memory",
   "list", "tuple", "set", "dict", "deque", "weak-container", "append", "extend", "pop", "clear", "get",
   "set-default", "update", "shallow-copy", "keys", "values", "items", "range", "enumerate", "zip", "map",
   "next", "length",

@@ -51,6 +51,8 @@ enum class Trait : uint8_t {
   Parameter,
   RequiresGrad,
   Attached,  // known to have a graph, although its inputs are unseen
+  Presumed,  // attached only in that the code sees fit to detach it
+  Tested,    // known as a tensor only from code that first asks whether it is one
   MadeWithoutGradients,
   Gradient,
   SavesInputs,  // its graph node keeps them until backward

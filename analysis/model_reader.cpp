@@ -28,6 +28,7 @@ class ModelReader {
     for (const toml::table* table : tables(file, "callback")) read_callback(*table);
     for (const toml::table* table : tables(file, "behavior")) {
       allow_only(*table, {"name", "until"});
+      if (!table->contains("until")) fail(*table, "a behavior needs `until`");
       models_.fixed_in_[choice(*table, "name", kBehaviorNames)] = release(*table, "until", {});
     }
   }
@@ -58,7 +59,8 @@ class ModelReader {
     const toml::node* node = table.get(key);
     if (node == nullptr) return fallback;
     const std::optional<Type> value = node->value<Type>();
-    if (!value) fail(*node, fmt::format("`{}` has the wrong type", key));
+    if (!value || std::is_same_v<Type, bool> != node->is_boolean())
+      fail(*node, fmt::format("`{}` has the wrong type", key));
     return *value;
   }
 
@@ -66,7 +68,7 @@ class ModelReader {
     std::vector<std::string> found;
     const toml::node* node = table.get(key);
     if (node == nullptr) return found;
-    if (!node->is_homogeneous(toml::node_type::string) || !node->is_array()) {
+    if (!node->is_array() || (!node->as_array()->empty() && !node->is_homogeneous(toml::node_type::string))) {
       fail(*node, fmt::format("`{}` must be a list of names", key));
     }
     for (const toml::node& name : *node->as_array()) found.push_back(name.as_string()->get());
@@ -99,6 +101,8 @@ class ModelReader {
             .saves_inputs = setting(table, "saves", true),
             .argument = setting<uint32_t>(table, "argument", 0),
             .keyword = Symbol(setting<std::string>(table, "keyword", ""))});
+    // A mistake must show on every torch version.
+    for (const std::string_view key : {"functions", "methods", "attributes", "operators"}) names(table, key);
     if (models_.version_ < release(table, "since", {}) ||
         models_.version_ >= release(table, "until", {.major_number = INT32_MAX})) {
       return;

@@ -1,5 +1,7 @@
 #include "analysis/name_index.h"
 
+#include <algorithm>
+
 #include "analysis/words.h"
 
 namespace torchleak {
@@ -18,6 +20,25 @@ bool is_self(const Code& code, ir::Register value) {
   if (binding.op == Op::Assign) return binding.result == value;
   const ir::Instruction* load = code.function->definition_of(value);
   return load != nullptr && load->op == Op::LoadCell && load->index == binding.index;
+}
+
+bool unbinds(const ir::Function& function, const ir::Instruction& store) {
+  if (store.op != Op::StoreField) return false;
+  if (store.operand_count == 1) return true;
+  const ir::Instruction* value = function.definition_of(function.operands_of(store)[1].value);
+  return value != nullptr && value->op == Op::Constant && value->as<ir::Literal>() == ir::Literal::None;
+}
+
+// The field that a method such as `def items(self): return self._items` hands out.
+std::optional<Symbol> field_behind_getter(const Code& code) {
+  const ir::Function& function = *code.function;
+  const auto load = std::ranges::find(function.instructions, Op::LoadField, &ir::Instruction::op);
+  if (function.parameters.size() != 1 || load == function.instructions.end() ||
+      load + 1 == function.instructions.end() || load[1].op != Op::Return ||
+      !is_self(code, function.operands_of(*load)[0].value)) {
+    return std::nullopt;
+  }
+  return load->name;
 }
 
 // The load of the field or global that `value` is, or is an element of. Follows one local alias.
@@ -53,6 +74,13 @@ NameIndex::NameIndex(const Program& program, const Models& models) {
       add_resets(code, instruction, models);
     }
   }
+  for (const Code& code : program.codes()) {
+    const std::optional<Symbol> field = code.is_method() ? field_behind_getter(code) : std::nullopt;
+    if (!field || *field == code.function->name) continue;
+    const std::span<const Reset> through_getter = resets_of(code.function->name);
+    if (!through_getter.empty())
+      resets_[*field].insert(resets_[*field].end(), through_getter.begin(), through_getter.end());
+  }
 }
 
 void NameIndex::add_resets(const Code& code, const ir::Instruction& instruction, const Models& models) {
@@ -62,7 +90,8 @@ void NameIndex::add_resets(const Code& code, const ir::Instruction& instruction,
     const bool is_field = access.op == Op::LoadField || access.op == Op::StoreField;
     const bool is_on_self = is_field && is_self(code, function.operands_of(access)[0].value);
     const bool sets_up = is_field ? is_on_self && function.name == words::kInit : code.parent == nullptr;
-    if (!sets_up || &access != &instruction) resets_[access.name].push_back({&code, is_on_self});
+    if (!sets_up || &access != &instruction)
+      resets_[access.name].push_back({&code, is_on_self, unbinds(function, instruction)});
   };
   bool shrinks = instruction.op == Op::StoreItem && operands.size() == 2;
   if (instruction.op == Op::StoreField || instruction.op == Op::StoreGlobal) {

@@ -15,6 +15,8 @@ class NameIndex {
     const Code* code = nullptr;
     // The field belongs to the method's own instance.
     bool is_on_self = false;
+    // It deletes the name or binds it to `None`.
+    bool clears = false;
   };
 
   NameIndex(const Program& program, const Models& models);

@@ -38,6 +38,7 @@ struct BackwardPass {
   std::vector<ObjectId> reached;
   bool creates_graph = false;
   bool retains_graph = false;
+  bool may_create_graph = false;
   bool may_retain_graph = false;
   // False for `autograd.grad`.
   bool fills_grad_fields = true;
@@ -73,17 +74,18 @@ enum class EventKind : uint8_t {
   ModuleCall,  // other: the module again, if it was in evaluation mode
   OptimizerStep,
   ZeroGrad,
-  Returned,      // a watched object
-  Packed,        // subject: the pack hook's argument; other: what it returned
-  GatherBegan,   // subject: what was gathered
-  GatherEnded,   // the same subject
-  CachedCall,    // subject: the cache; other: an argument
-  CallbackKept,  // subject: the callable; other: the registry
-  Caught,        // subject: the exception
-  FinalizerSet,  // subject: the callable; other: the object it waits for
-  LibraryCycle,  // subject: a result that a cycle inside the library also holds
-  Collected,     // the garbage collector was run
-  ClosureMade,   // subject: a nested function
+  Returned,       // a watched object
+  Packed,         // subject: the pack hook's argument; other: what it returned
+  GatherBegan,    // subject: what was gathered
+  GatherEnded,    // the same subject
+  CachedCall,     // subject: the cache; other: an argument
+  CallbackKept,   // subject: the callable; other: the registry
+  Caught,         // subject: the exception
+  FinalizerSet,   // subject: the callable; other: the object it waits for
+  LibraryCycle,   // subject: a result that a cycle inside the library also holds
+  Collected,      // the garbage collector was run
+  MemberDeleted,  // subject: a module
+  ClosureMade,    // subject: a nested function
 };
 
 struct Event {

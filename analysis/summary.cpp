@@ -26,7 +26,11 @@ Summary summarize(const Code& code, Knowledge knowledge) {
   knowledge.summaries = nullptr;
   const auto [run, parameters] = interpret_alone(code, knowledge);
   const Heap& heap = run.heap;
-  Summary summary{.runs_backward = !run.backward_passes.empty(), .dependencies = run.dependencies};
+  Summary summary{
+      .runs_backward = !run.backward_passes.empty(),
+      .may_create_graph = std::ranges::any_of(run.backward_passes, &BackwardPass::may_create_graph),
+      .may_retain_graph = std::ranges::any_of(run.backward_passes, &BackwardPass::may_retain_graph),
+      .dependencies = run.dependencies};
   summary.returns_plain = !run.results.empty() &&
                           std::ranges::all_of(run.results, [&](ObjectId id) { return heap[id].is_plain(); });
   const Marks attached =

@@ -25,6 +25,8 @@ struct Summary {
   Parameters in_result;
   bool returns_plain = false;
   bool runs_backward = false;
+  bool may_create_graph = false;
+  bool may_retain_graph = false;
   Dependencies dependencies;
 };
 

@@ -9,6 +9,10 @@ Location Site::location() const {
   return {&code->unit->source, instruction != nullptr ? instruction->range : code->function->name_range};
 }
 
+uint32_t Site::index() const {
+  return static_cast<uint32_t>(instruction - code->function->instructions.data());
+}
+
 std::span<const ir::Operand> Site::operands() const {
   return instruction != nullptr ? code->function->operands_of(*instruction) : std::span<const ir::Operand>();
 }
@@ -50,6 +54,13 @@ ScopeId Timeline::enclosing(ScopeId scope, ScopeKind kind, ScopeId limit) const 
 bool Timeline::is_in_second_pass(ScopeId scope) const {
   const ScopeId pass = enclosing(scope, ScopeKind::Pass);
   return pass && (*this)[pass].is_second_pass;
+}
+
+bool Timeline::is_in_guess(ScopeId scope) const {
+  for (; scope; scope = (*this)[scope].parent) {
+    if ((*this)[scope].is_guess) return true;
+  }
+  return false;
 }
 
 ScopeId Timeline::pass_of(ScopeId scope, ScopeId loop) const {

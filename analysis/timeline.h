@@ -15,6 +15,8 @@ struct Site {
 
   bool operator==(const Site&) const = default;
   Location location() const;
+  // Its place among the function's instructions.
+  uint32_t index() const;
   std::span<const ir::Operand> operands() const;
 };
 
@@ -52,6 +54,8 @@ struct Scope {
   bool is_second_pass = false;
   // The loop counts, or goes over batches.
   bool is_over_steps = false;
+  // An arm for one of the several things that a value may be.
+  bool is_guess = false;
   uint32_t depth = 0;
   ScopeId parent;
   // The other arm of the same branch, or the code that a handler guards.
@@ -86,6 +90,7 @@ class Timeline {
   // The innermost scope of that kind around `scope`, stopping short of `limit`.
   ScopeId enclosing(ScopeId scope, ScopeKind kind, ScopeId limit = {}) const;
   bool is_in_second_pass(ScopeId scope) const;
+  bool is_in_guess(ScopeId scope) const;
   // The pass of `loop` that holds `scope`, if any.
   ScopeId pass_of(ScopeId scope, ScopeId loop) const;
 

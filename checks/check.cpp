@@ -89,10 +89,16 @@ Severity Inspection::severity_of_collectable_cycle(ObjectId owner) const {
   const std::optional<Cadence> cadence = cadence_of(owner);
   if (!cadence) return Severity::Note;
   const Object& object = heap[owner];
-  if (*cadence != Cadence::Assumed) {
-    // Building up a model is not throwing models away.
+  if (*cadence == Cadence::Visible || (*cadence == Cadence::Framework && object.kind != ObjectKind::Module)) {
     const ScopeId loop = repetition_of(object.born.scope);
-    return outlives(owner, loop) ? Severity::Note : Severity::Warning;
+    // A wrapper around what is alive anyway costs nothing.
+    const auto is_its_own = [&](ObjectId id) {
+      const bool is_shell =
+          heap[id].is_instance() && heap[id].api == nullptr && !heap[id].has(Trait::WeightCopy);
+      return !is_shell && (is_bulky(id) || has_graph(id)) && is_born_in(storage_of(id), loop);
+    };
+    // Building up a model is not throwing models away.
+    return outlives(owner, loop) || !holds(owner, is_its_own) ? Severity::Note : Severity::Warning;
   }
   // Models, optimizers and the engines around them are made once and kept to the end.
   const auto is_singleton = [&](ObjectId id) {
@@ -102,8 +108,10 @@ Severity Inspection::severity_of_collectable_cycle(ObjectId owner) const {
   if (holds(owner, is_singleton)) return Severity::Note;
   // What is made over and over holds the data that passes through, not buffers that it allocated.
   const auto is_data = [&](ObjectId id) {
+    const ScopeId loop = repetition_of(object.born.scope);
+    if (loop && !is_born_in(id, loop)) return false;
     if (has_graph(id)) return true;
-    if (!is_heavy(id) || !heap[id].has(Trait::Computed)) return false;
+    if (!is_heavy(id) || !heap[id].has(Trait::Computed) || heap[id].has(Trait::Tested)) return false;
     const Marks inputs = reach(heap, {&id, 1}, [](const Edge& edge) { return !edge.is_reference(); });
     return std::ranges::any_of(inputs.objects(),
                                [&](ObjectId input) { return heap[input].has(Trait::Borrowed); });

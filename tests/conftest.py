@@ -24,7 +24,9 @@ class Project:
         """Text is dedented; bytes are written as they are."""
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).lstrip("\n").encode())
+        path.write_bytes(
+            content if isinstance(content, bytes) else textwrap.dedent(content).lstrip("\n").encode()
+        )
         return path
 
     def run(self, *arguments, env=None, cwd="."):

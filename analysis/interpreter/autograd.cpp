@@ -6,6 +6,17 @@ namespace torchleak {
 
 namespace {
 
+// Whether unknown code lies on the way from `tensor` back to its inputs, where it may hide the graph.
+bool comes_from_unknown_call(const Heap& heap, ObjectId tensor) {
+  const Marks inputs =
+      reach(heap, {&tensor, 1}, [](const Edge& edge) { return edge.kind == EdgeKind::Derives; });
+  return std::ranges::any_of(inputs.objects(), [&](ObjectId id) {
+    const ObjectId given =
+        heap[id].kind == ObjectKind::Unknown ? heap.target(id, EdgeKind::Feeds) : ObjectId();
+    return given && heap[given].is_tensor_like() && !heap[id].has(Trait::MadeWithoutGradients);
+  });
+}
+
 bool ignores_parameter(const ir::Function& function, size_t index) {
   if (index >= function.parameters.size()) return false;
   const ir::Register variable = function.parameters[index].binding.result;
@@ -95,7 +106,9 @@ Value Interpreter::backward_call(const LibraryCall& call) {
   const Value outputs = is_delegated ? arguments.at(1) : call.subject();
   std::vector<ObjectId> roots(outputs.begin(), outputs.end());
   if (call.is_method && is_delegated) roots.push_back(arguments.at(0).first());
-  const bool creates_graph = truth(arguments.named(words::kCreateGraph)) == true;
+  const Value create = arguments.named(words::kCreateGraph);
+  const bool creates_graph = truth(create) == true;
+  const bool may_create_graph = !create.empty() && truth(create) != false;
   const Value retain = arguments.named(words::kRetainGraph);
   const bool is_grad = call.api.effect == Effect::Grad;
   for (const ObjectId root : outputs) {
@@ -103,7 +116,8 @@ Value Interpreter::backward_call(const LibraryCall& call) {
   }
   backpropagate(roots, {.creates_graph = creates_graph,
                         .retains_graph = creates_graph || retain.contains(boolean(true)),
-                        .may_retain_graph = truth(retain) != false && !retain.empty(),
+                        .may_create_graph = may_create_graph,
+                        .may_retain_graph = may_create_graph || (!retain.empty() && truth(retain) != false),
                         .fills_grad_fields = !is_grad});
   if (!is_grad) return none();
   const ObjectId gradient = make(ObjectKind::Tensor, {Trait::Gradient, Trait::MaybeTuple});
@@ -120,12 +134,15 @@ void Interpreter::mark_attached(ObjectId tensor, bool is_loss, int depth) {
                           object.traits.has_any({Trait::Assumed, Trait::Borrowed}) &&
                           (!object.origin || heap_[object.origin].kind != ObjectKind::Unknown ||
                            heap_[object.origin].has(Trait::Borrowed));
+  object.traits.remove(Trait::Presumed);
   if (!object.may_be_tensor() || is_setting || object.traits.has_any({Trait::Attached, Trait::Parameter}) ||
       depth > 16)
     return;
   // Known tensors have what their inputs give them.
-  if (depth == 0 || (object.kind == ObjectKind::Unknown && !object.has(Trait::Cut)))
-    object.traits.add(Trait::Attached);
+  const bool is_untraced = object.kind == ObjectKind::Unknown
+                               ? !object.has(Trait::Cut)
+                               : is_loss && comes_from_unknown_call(heap_, tensor);
+  if (depth == 0 || is_untraced) object.traits.add(Trait::Attached);
   if (is_loss) object.traits.add(Trait::Small);
   std::vector<EdgeId> inputs;
   for (const EdgeId id : heap_.out_of(tensor)) {
@@ -136,6 +153,32 @@ void Interpreter::mark_attached(ObjectId tensor, bool is_loss, int depth) {
     const bool is_term = is_loss && heap_[id].is_term;
     if (is_term || inputs.size() == 1) mark_attached(heap_[id].to, is_term, depth + 1);
   }
+}
+
+// Code that detaches the result of an unknown call for one use knows that it has a graph.
+void Interpreter::presume_attached(ObjectId tensor) {
+  Object& object = heap_[tensor];
+  const ObjectId whole = object.has(Trait::Assumed) && object.origin ? object.origin : tensor;
+  const ObjectId callee = heap_.target(whole, EdgeKind::Derives);
+  if (callee && heap_[callee].kind == ObjectKind::Unknown && !heap_[whole].has(Trait::Computed) &&
+      !object.has(Trait::Attached))
+    object.traits.add({Trait::Attached, Trait::Presumed});
+}
+
+// A pipeline schedule gives the loss function each micro-batch's output, and backpropagates its result.
+Value Interpreter::run_loss_function(const LibraryCall& call) {
+  const Value function =
+      call.subject().where([&](ObjectId id) { return heap_[id].is_callable() || heap_[id].is_instance(); });
+  run_passes({.cadence = Cadence::Framework}, [&] {
+    const ObjectId output = make(ObjectKind::Tensor, {Trait::MaybeTuple});
+    if (gradients_) heap_[output].traits.add(Trait::Attached);
+    const Value losses = this->call(function, Arguments::of({output, unknown()}));
+    std::vector<ObjectId> roots(losses.begin(), losses.end());
+    roots.push_back(output);
+    if (gradients_) backpropagate(roots, {});
+    return true;
+  });
+  return unknown();
 }
 
 void Interpreter::backpropagate(const std::vector<ObjectId>& roots, BackwardPass pass) {

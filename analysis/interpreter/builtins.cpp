@@ -88,7 +88,10 @@ Value Interpreter::attribute_call(const LibraryCall& call) {
       return is_stored || is_tensor_method ? boolean(true) : plain();
     }
     case Effect::SetAttribute: store_field(objects, name, value.empty() ? unknown() : value); return none();
-    default: store_field(objects, name, {}); return none();
+    default:
+      if (!is_known) record(EventKind::MemberDeleted, objects.first());
+      store_field(objects, name, {});
+      return none();
   }
 }
 

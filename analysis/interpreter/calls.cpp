@@ -41,8 +41,8 @@ Value Interpreter::for_each_alternative(const Value& value, const std::function<
   const bool gradients_before = gradients_;
   bool gradients_after = gradients_;
   for (const ObjectId id : value) {
-    const Setting in_scope(scope_,
-                           heap_[id].is_plain() ? scope_ : open_scope({.kind = ScopeKind::Arm}, true));
+    const Setting in_scope(
+        scope_, heap_[id].is_plain() ? scope_ : open_scope({.kind = ScopeKind::Arm, .is_guess = true}, true));
     gradients_ = gradients_before;
     result.add(action(id));
     gradients_after &= gradients_;

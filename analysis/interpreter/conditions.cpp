@@ -124,6 +124,10 @@ Verdict Interpreter::is_instance_of(ObjectId object, ObjectId type) {
   if (wanted.api == nullptr || value.is_instance())
     return wanted.does(Effect::TensorClass) ? Verdict(false) : Verdict();
   if (const std::optional<ObjectKind> kind = kind_made_by(wanted.api->effect)) return value.kind == *kind;
+  const bool is_model_part =
+      is_between(wanted.api->effect, Effect::Module, Effect::ModuleList) || wanted.does(Effect::Optimizer);
+  if (is_model_part && (value.is_callable() || value.is_container() || value.kind == ObjectKind::Tensor))
+    return false;
   const bool is_number_or_text = wanted.does(Effect::Plain) && wanted.name.text().starts_with("builtins.");
   if (value.literal == ir::Literal::Text && wanted.name == words::kText) return true;
   return is_number_or_text && !value.is_plain() ? Verdict(false) : Verdict();
@@ -149,6 +153,9 @@ Value Interpreter::test_type(const Value& subject, const Value& types, bool is_t
   };
   const bool is_tuple = any_is(types, ObjectKind::Tuple);
   if (is_tensor_test || names_tensor(types) || (is_tuple && names_tensor(element(types, 0)))) {
+    for (const ObjectId id : subject) {
+      if (heap_[id].kind == ObjectKind::Unknown) heap_[id].traits.add(Trait::Tested);
+    }
     if_false = without_tensors(if_false);
   } else if (any(types, [](const Object& type) { return type.does(Effect::Plain); })) {
     if_true = without_tensors(if_true);

@@ -49,6 +49,9 @@ Value Interpreter::container_method(const LibraryCall& call, ObjectId container)
   if (heap_[container].is_plain()) return plain();
   switch (call.api.effect) {
     case Effect::Append:
+      // `functional.add(a, b)` adds nothing to a container.
+      if (arguments.positional_count() > 2 && call.name != words::kInsert)
+        return call_unknown({}, arguments.after(0));
       if (!heap_[container].does(Effect::WeakContainer)) append(container, last);
       return none();
     case Effect::Extend: extend(container, last); return none();

@@ -85,6 +85,12 @@ void Interpreter::extend(ObjectId container, const Value& source) {
     const std::vector<Value> known = is_sequence ? elements_of(id) : std::vector<Value>();
     for (const Value& value : known) append(container, value);
     if (known.empty() && !heap_[id].has(Trait::Exact)) append(container, element(id, 0));
+    // A dict's known entries are shared out between two turns.
+    const ObjectId viewed = heap_[id].kind == ObjectKind::Iterator
+                                ? heap_.target(id, EdgeKind::Capture, {.key = position(0)})
+                                : ObjectId();
+    if (viewed && heap_[viewed].kind == ObjectKind::Dict && elements_of(viewed).size() > 1)
+      append(container, element(id, 1));
   }
 }
 
@@ -154,7 +160,9 @@ Value Interpreter::sequence_item(ObjectId container, ObjectId key) {
 // The key was never stored, but it may equal one that was.
 Value Interpreter::mapping_item(ObjectId container, ObjectId key) {
   Value item;
-  const ScopeId loop = loops_.empty() ? ScopeId() : loops_.back().scope;
+  const bool spans_passes =
+      !loops_.empty() && !timeline_.is_inside(heap_[container].born.scope, loops_.back().scope);
+  const ScopeId loop = spans_passes ? loops_.back().scope : ScopeId();
   for (const EdgeId id : element_edges(container)) {
     const Edge& edge = heap_[id];
     const bool both_known = heap_[key].kind == ObjectKind::Constant && edge.slot.key &&

@@ -16,12 +16,15 @@ constexpr size_t kSmallFunction = 40;
 uint32_t Interpreter::step_allowance(ObjectId function) const {
   const ir::Function& body = *heap_[function].code->function;
   const auto is_this = [&](const Frame* frame) { return frame->owner == function; };
-  if (stack_.size() >= limits::kCallDepth || total_steps_ >= limits::kTotalSteps ||
+  // Following what sets a thing up, but not the `finally` that undoes it, would invent a leak.
+  const bool cleans_up = timeline_[scope_].kind == ScopeKind::Cleanup;
+  if (stack_.size() >= limits::kCallDepth || total_steps_ >= (cleans_up ? 2 : 1) * limits::kTotalSteps ||
       std::ranges::count_if(stack_, is_this) >= 2) {
     return 0;
   }
   const uint32_t limit = frame_ != nullptr ? frame_->step_limit : steps_ + entry_steps_;
   const uint32_t left = limit > steps_ ? limit - steps_ : 0;
+  if (cleans_up && left < limits::kSummarySteps) return limits::kSummarySteps;
   if (body.instructions.size() <= kSmallFunction && steps_ < limit + limits::kSummarySteps) {
     return std::max<uint32_t>(left, 1);
   }
@@ -132,8 +135,10 @@ void Interpreter::bind_parameters(std::vector<Value> values) {
     site_.instruction = &parameter.binding;
     if (value.empty()) value = make(ObjectKind::Unknown, {Trait::Borrowed});
     apply_annotation(parameter, value);
-    if (index > 0 && index <= attached && gradients_ && value.only() && heap_[value.only()].may_be_tensor()) {
-      heap_[value.only()].traits.add(Trait::Attached);
+    if (index > 0 && index <= attached && gradients_ && value.only()) {
+      if (heap_[value.only()].may_be_tensor()) heap_[value.only()].traits.add(Trait::Attached);
+      if (parameter.kind == ParameterKind::ExtraPositional && !heap_[value.only()].last_out)
+        append(value.only(), make(ObjectKind::Unknown, {Trait::Borrowed, Trait::Attached}));
     }
     if (parameter.binding.op == ir::Op::StoreCell) {
       link_all(frame_->cells[parameter.binding.index], EdgeKind::Variable, value, {parameter.name});
@@ -193,7 +198,9 @@ Value Interpreter::apply_summary(ObjectId function, const Arguments& arguments) 
     if (summary.attached_to_result[index]) derive(result, value);
     if (summary.backpropagated[index]) roots.insert(roots.end(), value.begin(), value.end());
   }
-  if (summary.runs_backward) backpropagate(roots, {});
+  if (summary.runs_backward)
+    backpropagate(
+        roots, {.may_create_graph = summary.may_create_graph, .may_retain_graph = summary.may_retain_graph});
   return summary.returns_plain ? plain() : result;
 }
 

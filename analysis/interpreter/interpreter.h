@@ -301,6 +301,8 @@ class Interpreter {
   ObjectId node_of(ObjectId tensor);
   Value backward_call(const LibraryCall& call);
   void mark_attached(ObjectId tensor, bool is_loss, int depth = 0);
+  void presume_attached(ObjectId tensor);
+  Value run_loss_function(const LibraryCall& call);
   void backpropagate(const std::vector<ObjectId>& roots, BackwardPass pass);
   Value apply_function(ObjectId function_class, const Arguments& arguments);
   Value attach_outputs(Application& application, const Value& results, int depth);

@@ -81,6 +81,7 @@ Value Interpreter::module_call(const LibraryCall& call) {
       return prepared;
     }
     case Effect::StepCallback: step_callbacks_.push_back(call.subject()); return call_unknown({}, arguments);
+    case Effect::LossCallback: return run_loss_function(call);
     case Effect::OutOfMemory: return unknown();
     default:
       return for_each_alternative(call.subject(),
@@ -145,6 +146,7 @@ ObjectId Interpreter::construct_module(const LibraryCall& call) {
 // Freezing a module, or putting it in evaluation mode, reaches its members through their origin.
 void Interpreter::adopt_members(ObjectId module, const Value& members) {
   for (const ObjectId id : members) {
+    if (heap_[module].does(Effect::ModuleList)) learn_kind(id, Receiver::Module);
     Object& member = heap_[id];
     const bool is_registered = member.kind == ObjectKind::Module || member.has(Trait::Parameter) ||
                                (member.kind == ObjectKind::Unknown && !member.has(Trait::Computed));

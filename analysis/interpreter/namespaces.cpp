@@ -42,7 +42,6 @@ ObjectId Interpreter::external(Symbol name) {
 }
 
 ObjectId Interpreter::import_module(const Code& importer, const ir::Instruction& instruction) {
-  run_.dependencies.imports.push_back(instruction.name);
   std::string_view rest = instruction.name.text();
   const auto take_part = [&rest] {
     const std::string_view part = rest.substr(0, rest.find('.'));
@@ -52,6 +51,8 @@ ObjectId Interpreter::import_module(const Code& importer, const ir::Instruction&
   const bool is_relative = instruction.index > 0;
   const Package* package = is_relative ? Program::relative_base(importer, instruction.index)
                                        : knowledge_.program.top_level(importer, take_part());
+  run_.dependencies.imports.push_back(
+      is_relative && package != nullptr ? qualify(package->name, instruction.name) : instruction.name);
   // A mere folder that shares a modelled library's name does not hide the library.
   if (package != nullptr && !is_relative && package->code == nullptr && rest.empty() &&
       knowledge_.models.is_library(instruction.name)) {
@@ -63,6 +64,7 @@ ObjectId Interpreter::import_module(const Code& importer, const ir::Instruction&
 }
 
 ObjectId Interpreter::submodule(ObjectId parent, Symbol name) {
+  run_.dependencies.imports.push_back(qualify(heap_[parent].name, name));
   const Package* child = heap_[parent].package->child(name.text());
   return child != nullptr ? namespace_of(*child) : ObjectId();
 }

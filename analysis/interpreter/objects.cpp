@@ -59,7 +59,8 @@ ObjectId Interpreter::position(size_t index) {
     for (size_t number = 0; number <= limits::kElements; ++number) all.emplace_back(std::to_string(number));
     return all;
   }();
-  return constant(ir::Literal::Integer, digits[std::min(index, limits::kElements)]);
+  return constant(ir::Literal::Integer,
+                  index < digits.size() ? digits[index] : Symbol(std::to_string(index)));
 }
 
 EdgeId Interpreter::link(ObjectId from, EdgeKind kind, ObjectId to, Slot slot, bool grows) {

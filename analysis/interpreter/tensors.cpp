@@ -37,6 +37,7 @@ ObjectId Interpreter::compute(const Value& subject, const Arguments& others, boo
   bool has_tensor = false;
   bool all_on_cpu = true;
   bool all_small = true;
+  bool all_tested = !is_tensor;
   const auto take = [&](const Value& value) {
     derive(id, value);
     for (const ObjectId input : value) {
@@ -44,6 +45,7 @@ ObjectId Interpreter::compute(const Value& subject, const Arguments& others, boo
       all_small &= object.is_plain() || object.has(Trait::Small);
       if (object.kind != ObjectKind::Tensor) continue;
       has_tensor = true;
+      all_tested &= object.has(Trait::Tested);
       all_on_cpu &= object.has(Trait::OnCpu);
     }
   };
@@ -52,6 +54,7 @@ ObjectId Interpreter::compute(const Value& subject, const Arguments& others, boo
   Object& result = heap_[id];
   if (is_tensor || has_tensor) result.kind = ObjectKind::Tensor;
   if (has_tensor && all_on_cpu) result.traits.add(Trait::OnCpu);
+  if (has_tensor && all_tested) result.traits.add(Trait::Tested);
   if (has_tensor && all_small) result.traits.add(Trait::Small);
   return id;
 }
@@ -189,8 +192,13 @@ Value Interpreter::tensor_call(const LibraryCall& call) {
   const Value subject = call.subject();
   const Value out = call.arguments.named(words::kOut);
   if (!out.empty() && out.only() != none()) return out;
-  if (effect == Effect::Create) return create_tensor(call);
-  if (effect == Effect::Discrete) return make(ObjectKind::Tensor, {Trait::Small, Trait::NonDifferentiable});
+  const auto is_index_type = [](const Object& object) { return object.does(Effect::IndexType); };
+  Value type = call.arguments.named(words::kDtype);
+  if (type.empty() && effect == Effect::Convert) type = call.arguments.at(1);
+  const bool is_discrete = effect == Effect::Discrete || (type.only() && any(type, is_index_type));
+  if (effect == Effect::IndexType) return unknown();
+  if (effect == Effect::Create && !is_discrete) return create_tensor(call);
+  if (is_discrete) return make(ObjectKind::Tensor, {Trait::Small, Trait::NonDifferentiable});
   if (effect == Effect::Parameter && !call.is_method) {
     const bool is_frozen = truth(call.arguments.at(1, words::kRequiresGrad)) == false;
     return make(ObjectKind::Tensor,
@@ -238,7 +246,9 @@ Value Interpreter::tensor_method(const LibraryCall& call, ObjectId tensor) {
       heap_[part].traits.add(Trait::Sliced);
       return part;
     }
-    case Effect::Detach: return alias(tensor, false);
+    case Effect::Detach:
+      if (call.name == words::kDetach) presume_attached(tensor);
+      return alias(tensor, false);
     case Effect::ToArray: {
       const ObjectId array = alias(tensor, false);
       heap_[array].traits.add({Trait::Array, Trait::OnCpu});

@@ -87,6 +87,7 @@ class Evidence {
   bool was_handed_on(ObjectId object) const;
   // The field or global that a container is, or is inside.
   EdgeId named_holder(ObjectId object) const;
+  bool is_member_of_a_module(ObjectId object) const;
   // The object whose storage a view shares.
   ObjectId storage_of(ObjectId tensor) const;
   // A copy of a model or of its weights that `from` holds.
@@ -128,6 +129,8 @@ class Evidence {
   // Code that the loop does not visibly run may empty or replace the holder.
   bool may_be_drained(const Growth& growth) const;
   bool is_reset_elsewhere(EdgeId field, const Code* storing) const;
+  // Reset to nothing, by `del` or `None`, in a method of the field's owner.
+  bool is_cleared_elsewhere(EdgeId field) const;
   // The project calls `cache_clear` on a function of that name.
   bool clears_cache(ObjectId cache) const;
   // The stored values, both passes' alike, were made by a hook.
@@ -141,6 +144,7 @@ class Evidence {
 
  private:
   const Marks& requiring_grad() const;
+  bool adds_a_graph(const Growth& chain) const;
   GraphFate fate_after_backward(ObjectId tensor, const BackwardPass& backward, ScopeId pass) const;
 
   const NameIndex& names_;

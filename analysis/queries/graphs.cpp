@@ -7,6 +7,18 @@ namespace {
 
 bool is_graph_edge(const Edge& edge) { return edge.kind == EdgeKind::Derives && !edge.last_drop; }
 
+// One arm stores `x.detach()` and the other `x`: believe that the test tells tensors from the rest.
+bool is_detached_in_other_arm(const Heap& heap, const Timeline& timeline, EdgeId store) {
+  const Edge& attached = heap[store];
+  for (const EdgeId id : heap.out_of(attached.from)) {
+    const ObjectId cut = heap.origin_with(heap[id].to, Trait::Cut);
+    if (cut && heap[cut].origin == attached.to &&
+        timeline.are_exclusive(heap[id].added.scope, attached.added.scope))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 const Marks& Evidence::requiring_grad() const {
@@ -88,6 +100,19 @@ GraphFate Evidence::fate_after_backward(ObjectId tensor, const BackwardPass& bac
   return GraphFate::Nodes;
 }
 
+// In `total = total + x.detach()`, only the first term has a graph.
+bool Evidence::adds_a_graph(const Growth& chain) const {
+  const ScopeId pass = timeline.pass_of(heap[chain.second].added.scope, chain.loop);
+  const Marks made_now = reach(heap, {&heap[chain.second].to, 1}, [&](const Edge& edge) {
+    return (is_graph_edge(edge) || edge.kind == EdgeKind::Element) && is_born_in(edge.from, pass);
+  });
+  return std::ranges::any_of(made_now.objects(), [&](ObjectId id) {
+    const bool is_source =
+        heap[id].traits.has_any({Trait::Attached, Trait::RequiresGrad, Trait::Yielded, Trait::SavesInputs});
+    return requiring_grad().has(id) && (is_born_in(id, pass) ? is_source : !is_born_in(id, chain.loop));
+  });
+}
+
 std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
   const ScopeId pass = timeline.pass_of(heap[growth.first].added.scope, growth.loop);
   const auto is_fresh_graph = [&](ObjectId id) { return has_graph(id) && is_born_in(id, pass); };
@@ -98,7 +123,15 @@ std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
   };
   if (!is_plain_holder(growth.kept)) return std::nullopt;
   const std::optional<Path> path = find_path(growth.kept, is_fresh_graph, is_plain_holder);
-  if (!path) return std::nullopt;
+  if (!path ||
+      is_detached_in_other_arm(heap, timeline, path->edges.empty() ? growth.first : path->edges.back()))
+    return std::nullopt;
+  // Later code may treat an unknown value as a list on a path that this one never takes.
+  const auto is_guessed = [&](EdgeId id) {
+    return id > growth.first && !heap[id].is_assumed && heap[heap[id].from].kind == ObjectKind::Unknown;
+  };
+  if (std::ranges::any_of(path->edges, is_guessed)) return std::nullopt;
+  if (growth.is_chain && !adds_a_graph(growth)) return std::nullopt;
 
   KeptGraph kept{.tensor = path->end};
   const Marks graph = graph_of(kept.tensor);
@@ -118,7 +151,7 @@ std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
     } else if (backward.reaches(kept.tensor)) {
       // Without `retain_graph`, going through the same graph on every step would raise.
       const bool is_next_step = timeline.is_inside(backward.moment.scope, growth.loop);
-      if (!is_next_step || !backward.retains_graph || backward.creates_graph) return kept;
+      if (!is_next_step || !backward.retains_graph || backward.may_create_graph) return kept;
       is_retained_by_next_step = true;
     }
   }
@@ -128,10 +161,10 @@ std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
   const bool is_local = heap[heap[growth.first].from].kind == ObjectKind::Frame ||
                         (heap[heap[growth.first].from].is_container() &&
                          !named_holder(heap[growth.first].from) && !growth.is_chain);
-  if (kept.backward != nullptr && kept.backward->creates_graph && !is_local) return kept;
+  if (kept.backward != nullptr && kept.backward->may_create_graph && !is_local) return kept;
   const bool is_own_state = !is_visible(growth.loop);
   const bool is_for_evaluation = kept.backward == nullptr && evaluates(growth.loop) && !trains(growth.loop);
-  const bool is_for_show = is_program() && kept.backward != nullptr && !kept.backward->creates_graph;
+  const bool is_for_show = is_program() && kept.backward != nullptr && !kept.backward->may_create_graph;
   const bool may_be_needed = !is_spent && !is_own_state && !is_for_evaluation && !is_for_show &&
                              may_be_backpropagated_elsewhere(kept.tensor);
   if (may_be_needed && kept.backward != nullptr) return kept;
@@ -145,8 +178,9 @@ std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
     if (!is_born_in(id, pass)) continue;
     // What an unseen caller passes in, it also backpropagates.
     if (heap[id].traits.has_any({Trait::Attached, Trait::RequiresGrad, Trait::Yielded})) {
-      kept.fate =
-          std::max(kept.fate, heap[id].has(Trait::Borrowed) ? GraphFate::Nodes : GraphFate::Activations);
+      kept.fate = std::max(kept.fate, heap[id].traits.has_any({Trait::Borrowed, Trait::Presumed})
+                                          ? GraphFate::Nodes
+                                          : GraphFate::Activations);
     }
     for (const EdgeId edge : heap.out_of(id)) {
       const Object& input = heap[heap[edge].to];
@@ -161,7 +195,7 @@ std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
   }
   // An average of weights that an optimizer keeps changing is for nobody to backpropagate.
   const bool trains_plainly =
-      trains(growth.loop) && std::ranges::none_of(run.backward_passes, &BackwardPass::creates_graph);
+      trains(growth.loop) && std::ranges::none_of(run.backward_passes, &BackwardPass::may_create_graph);
   if (may_be_needed && (kept.fate != GraphFate::Nodes || !trains_plainly)) kept.fate = GraphFate::Needed;
   return kept;
 }

@@ -105,6 +105,17 @@ class GrowthFinder {
     return tensors;
   }
 
+  // A value that is saved and put back is best shown where it was first stored.
+  EdgeId original_store(EdgeId store) const {
+    const Edge& last = heap_[store];
+    for (const EdgeId id : heap_.into(last.to)) {
+      if (id < store && heap_[id].from == last.from && heap_[id].slot == last.slot &&
+          heap_[id].kind == last.kind)
+        store = id;
+    }
+    return store;
+  }
+
   void match_chain(EdgeId second, ScopeId loop) {
     const Edge& later = heap_[second];
     if (evidence_.is_born_in(later.from, loop) && heap_[later.from].kind == ObjectKind::Frame) return;
@@ -113,7 +124,8 @@ class GrowthFinder {
       const Edge& earlier = heap_[first];
       if (earlier.slot != later.slot || earlier.kind != later.kind || !is_in_first_pass(earlier, loop))
         continue;
-      if (!lasts_through(first, timeline_.pass_of(earlier.added.scope, loop)) || is_known(first, loop))
+      if (!lasts_through(first, timeline_.pass_of(earlier.added.scope, loop)) ||
+          is_known(original_store(first), loop))
         continue;
       for (const ObjectId old : tensors_in(earlier.to)) {
         if (!evidence_.is_born_in(old, loop) || !evidence_.has_graph(old)) continue;
@@ -122,7 +134,11 @@ class GrowthFinder {
                  evidence_.graph_reaches(fresh, old);
         };
         if (std::ranges::none_of(tensors_in(later.to), continues)) continue;
-        growths_.push_back({.first = first, .second = second, .loop = loop, .is_chain = true, .kept = old});
+        growths_.push_back({.first = original_store(first),
+                            .second = original_store(second),
+                            .loop = loop,
+                            .is_chain = true,
+                            .kept = old});
         return;
       }
     }
@@ -169,6 +185,17 @@ bool Evidence::is_reset_elsewhere(EdgeId field, const Code* storing) const {
   });
 }
 
+bool Evidence::is_cleared_elsewhere(EdgeId field) const {
+  const Edge& edge = heap[field];
+  names_consulted_.push_back(edge.slot.name);
+  const auto lineage = run.lineages.find(heap[edge.from].type);
+  return lineage != run.lineages.end() &&
+         std::ranges::any_of(names_.resets_of(edge.slot.name), [&](const NameIndex::Reset& reset) {
+           return reset.clears && reset.is_on_self && reset.code != edge.added.site.code &&
+                  is_related(*reset.code->parent, lineage->second, heap);
+         });
+}
+
 bool Evidence::may_be_drained(const Growth& growth) const {
   const Edge& store = heap[growth.first];
   const auto is_passed_on = [&](ObjectId object) {
@@ -185,7 +212,10 @@ bool Evidence::may_be_drained(const Growth& growth) const {
            is_handed_on(store.from) &&
            (heap[store.from].traits.has_any({Trait::Assumed, Trait::Borrowed}) ||
             std::ranges::count(run.results, store.from) > 0);
-  const bool is_open_to_others = !is_visible(growth.loop) || is_passed_on(heap[field].from);
+  // Of objects that are alternatives only one exists, so a reset of any of them is a reset of this one.
+  const ObjectId owner = heap[field].from;
+  const bool is_open_to_others =
+      !is_visible(growth.loop) || is_passed_on(owner) || timeline.is_in_guess(heap[owner].born.scope);
   return is_open_to_others && is_reset_elsewhere(field, store.added.site.code);
 }
 

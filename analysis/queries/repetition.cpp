@@ -86,6 +86,7 @@ bool Evidence::evaluates(ScopeId scope) const {
 }
 
 const Event* Evidence::first_event(EventKind kind, ScopeId scope) const {
+  if (!scope) return nullptr;
   const auto time = [](const Event& event) { return event.moment.time; };
   auto event = std::ranges::lower_bound(run.events, timeline[scope].begin, {}, time);
   for (; event != run.events.end() && event->moment.time <= timeline[scope].end; ++event) {

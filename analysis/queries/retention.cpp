@@ -118,6 +118,13 @@ EdgeId Evidence::named_holder(ObjectId object) const {
   return {};
 }
 
+bool Evidence::is_member_of_a_module(ObjectId object) const {
+  for (const EdgeId id : heap.into(object)) {
+    if (heap[id].kind == EdgeKind::Field && heap[heap[id].from].kind == ObjectKind::Module) return true;
+  }
+  return false;
+}
+
 ObjectId Evidence::storage_of(ObjectId tensor) const {
   for (ObjectId base = tensor; base; base = heap.target(base, EdgeKind::Base)) tensor = base;
   return tensor;

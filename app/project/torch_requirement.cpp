@@ -17,8 +17,10 @@ std::optional<TorchVersion> bound_of(const std::smatch& clause) {
   const std::string comparison = clause[1];
   const TorchVersion version{std::stoi(clause[2]), clause[3].matched ? std::stoi(clause[3]) : 0};
   const bool has_patch = clause[4].matched;
-  // `~=2.1` and `==2.*` allow every 2.x.
-  if ((comparison == "~=" && !has_patch) || (comparison != "<" && !clause[3].matched)) {
+  const bool leaves_minor_open =
+      !clause[3].matched && (clause[5].matched || comparison == "=" || comparison == "~");
+  // `~=2.1`, `^2.1` and `==2.*` allow every 2.x.
+  if ((comparison == "~=" && !has_patch) || comparison == "^" || leaves_minor_open) {
     return version.major_number == 1 ? std::optional(kLastOfTorch1) : std::nullopt;
   }
   if (comparison != "<" || (has_patch && std::stoi(clause[4]) > 0)) return version;
@@ -31,22 +33,26 @@ std::optional<TorchVersion> bound_of(const std::smatch& clause) {
 std::optional<TorchVersion> required_torch_version(std::string_view text) {
   // PEP 508, conda's `pytorch=1.9` and Poetry's `torch = "1.9.0"`.
   static const std::regex requirement(
-      R"((?:^|["'\s\[,])(?:py)?torch(?:\[\w*\])?\s*(=\s*["'])?\(?((?:[\s,]*[<>=~!^]*\s*\d[\w.*+]*)+))",
+      R"((?:^|["'\s\[,]|::)(?:py)?torch(?:\[\w*\])?\s*(=\s*(?:\{.*version\s*=\s*)?["'])?\(?((?:[\s,]*[<>=~!^]*\s*\d[\w.*+]*)+))",
       std::regex::icase);
   static const std::regex upper_bound(
-      R"((?:^|[\s,])(={0,3}|<=|<|~=)\s*(\d{1,3})(?:\.(\d{1,3}))?(?:\.(\d{1,3}))?)");
+      R"((?:^|[\s,])(={0,3}|<=|<|~=|~|\^)\s*(\d{1,3})(?:\.(\d{1,3}))?(?:\.(\d{1,3}))?(\.\*)?)");
   std::optional<TorchVersion> newest;
   std::istringstream lines{std::string(text)};
   for (std::string line; std::getline(lines, line);) {
     line.resize(std::min({line.size(), line.find('#'), kLongestRequirementLine}));
     std::smatch found;
-    if (line.find("orch") == std::string::npos || !std::regex_search(line, found, requirement)) continue;
+    if (!std::regex_search(line, found, requirement)) continue;
     const std::string clauses = std::regex_replace(found[2].str(), std::regex(R"(([<>=~!^])\s+)"), "$1");
-    std::smatch clause;
-    // A bare number is a pin only in Poetry's form; elsewhere it is prose.
-    if (!std::regex_search(clauses, clause, upper_bound) || (clause[1].length() == 0 && !found[1].matched))
-      continue;
-    newest = std::max(newest, bound_of(clause));
+    std::optional<TorchVersion> tightest;
+    for (std::sregex_iterator clause(clauses.begin(), clauses.end(), upper_bound), end; clause != end;
+         ++clause) {
+      // A bare number is a pin only in Poetry's form; elsewhere it is prose.
+      const std::optional<TorchVersion> bound =
+          clause->length(1) > 0 || found[1].matched ? bound_of(*clause) : std::nullopt;
+      if (bound && (!tightest || *bound < *tightest)) tightest = bound;
+    }
+    newest = std::max(newest, tightest);
   }
   return newest;
 }

@@ -54,7 +54,8 @@ void inspect_growing_lists(Inspection& it) {
     const auto is_per_step = [&](ObjectId id) {
       return it.is_born_in(id, growth.loop) && (it.is_bulky(id) || it.has_graph(id));
     };
-    const std::optional<Path> held = it.find_path(growth.kept, is_per_step);
+    const std::optional<Path> held =
+        it.find_path(growth.kept, is_per_step, [&](ObjectId id) { return it.is_born_in(id, growth.loop); });
     if (!held || !it.is_step_loop(growth.loop) || it.may_be_drained(growth)) continue;
     const bool is_bulky = it.is_bulky(held->end);
     it.report(store.added, is_bulky ? it.severity_of_growth(growth.loop) : Severity::Warning,

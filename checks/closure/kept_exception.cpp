@@ -22,6 +22,18 @@ void inspect_collected(Inspection& it, ObjectId exception, ObjectId tensor) {
   }
 }
 
+// The handler around the site ends by raising.
+bool is_raised_again(const Site& site) {
+  const ir::Function& function = *site.code->function;
+  return std::ranges::any_of(function.blocks, [&](const ir::Block& block) {
+    const ir::Region& region = function.regions[block.region.index()];
+    const bool holds_site = function.blocks[region.first_block.index()].first_instruction <= site.index() &&
+                            site.index() < block.end_instruction;
+    return region.kind == ir::RegionKind::Handler && holds_site &&
+           function.instructions[block.end_instruction - 1].op == ir::Op::Raise;
+  });
+}
+
 void inspect_stored(Inspection& it, const Event& caught, ObjectId tensor) {
   const ScopeId call = it.timeline.enclosing(caught.moment.scope, ScopeKind::Call);
   for (const EdgeId id : it.heap.into(caught.subject)) {
@@ -33,6 +45,8 @@ void inspect_stored(Inspection& it, const Event& caught, ObjectId tensor) {
         store.kind == EdgeKind::Field && it.heap[store.from].is_instance() && dropped == nullptr;
     if ((!is_cycle && !is_attribute) || store.added.site.location() == caught.moment.site.location())
       continue;
+    // Whoever catches it next decides how long the frames last.
+    if (is_cycle && is_raised_again(store.added.site)) continue;
     const ScopeId loop = it.repetition_of(call);
     // With no visible driver, nothing says that the failure happens more than once.
     it.report(store.added,

@@ -15,7 +15,7 @@ void report_view_of_self(Inspection& it, EdgeId id) {
            !it.heap[held].has(Trait::MaybeCopied) && it.graph_reaches(held, store.from);
   };
   const std::optional<Path> path =
-      it.find_path(store.to, is_own_view, [&](ObjectId held) { return held != store.from; });
+      it.find_path(store.to, is_own_view, [&](ObjectId held) { return !it.heap[held].may_be_tensor(); });
   if (!path || it.heap[store.from].has(Trait::MaybeTuple)) return;
   it.report(store.added, std::min(it.severity_of_lasting_cycle(store.from), Severity::Warning),
             Impact::Unbounded)
@@ -25,6 +25,22 @@ void report_view_of_self(Inspection& it, EdgeId id) {
       .steps(it.steps(*path))
       .step(it.heap[path->end].born.site.location(), "this view holds its base")
       .fix("take the view from `tensor.detach()`");
+}
+
+// The nodes of a list, a tree or a graph refer to each other by design.
+bool links_peers(const Inspection& it, const Path& cycle, ObjectId owner) {
+  const auto is_peer = [&](EdgeId id) {
+    const ObjectId holder = it.heap[id].from;
+    return it.heap[holder].is_container() || it.heap[holder].type == it.heap[owner].type;
+  };
+  return it.heap[owner].kind == ObjectKind::Instance && std::ranges::all_of(cycle.edges, is_peer);
+}
+
+// Some method clears one of the cycle's fields, and code that is not followed may call it.
+bool is_undone_on_teardown(const Inspection& it, const Path& cycle, ObjectId owner) {
+  return (!it.is_program() || it.is_handed_on(owner)) && std::ranges::any_of(cycle.edges, [&](EdgeId id) {
+           return it.heap[id].kind == EdgeKind::Field && it.is_cleared_elsewhere(id);
+         });
 }
 
 // One finding stands for all the cycles that one function ties around one owner.
@@ -50,7 +66,9 @@ void report_cycle(Inspection& it, EdgeId id, Path cycle, Reported& reported) {
   if (!it.find_own(owner, matters)) return;
   reported.emplace_back(owner, store.added.site.code);
   const ScopeId loop = it.repetition_of(it.heap[owner].born.scope);
-  it.report(store.added, it.severity_of_collectable_cycle(owner), Impact::UntilGc)
+  const bool is_intended = links_peers(it, cycle, owner) || is_undone_on_teardown(it, cycle, owner);
+  it.report(store.added, is_intended ? Severity::Note : it.severity_of_collectable_cycle(owner),
+            Impact::UntilGc)
       .says("{} leads back to {}, so its tensors stay after its last use, until the garbage collector runs",
             it.holder(id), it.name(owner))
       .steps(it.steps(cycle))

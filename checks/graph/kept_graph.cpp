@@ -58,7 +58,7 @@ std::optional<GraphLeak> graph_leak(const Inspection& it, const Growth& growth) 
 
   if (!it.is_visible(growth.loop)) return GraphLeak{*graph, severity_without_driver(it, growth, *graph)};
   const bool is_certain = graph->fate == GraphFate::Activations &&
-                          (graph->backward == nullptr || !graph->backward->creates_graph);
+                          (graph->backward == nullptr || !graph->backward->may_create_graph);
   return GraphLeak{*graph, is_certain ? it.severity_of_growth(growth.loop) : Severity::Warning};
 }
 

@@ -26,10 +26,11 @@ void inspect_hook_accumulates(Inspection& it) {
     const bool is_bulky = it.is_bulky(path->end) || (graph && graph->fate == GraphFate::Activations);
     const ScopeId fired = it.timeline.enclosing(store.added.scope, ScopeKind::Hook);
     Severity severity = is_bulky ? it.severity_of_growth(growth.loop) : Severity::Warning;
-    // With no loop in sight, a hook whose handle is kept may be there for a single pass.
+    // A hook whose handle is kept may be there for a single pass, unless a loop is seen to outlast it.
     const auto hook =
         std::ranges::find(it.run.registrations, it.timeline[fired].subject, &Registration::callable);
-    if (!it.is_visible(growth.loop) && hook != it.run.registrations.end() && it.was_handed_on(hook->handle))
+    const bool is_removable = hook != it.run.registrations.end() && it.was_handed_on(hook->handle);
+    if (is_removable && (!it.is_visible(growth.loop) || it.is_born_in(hook->handle, growth.loop)))
       severity = Severity::Note;
     it.report(store.added, severity, is_bulky ? Impact::Unbounded : Impact::GraphOnly)
         .says("{} gains a tensor{} each time this hook runs, and nothing empties it", it.holder(growth.first),

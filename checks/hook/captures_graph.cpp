@@ -25,7 +25,9 @@ void inspect_hook_captures_graph(Inspection& it) {
     // It may be a parameter, which lives on anyway; or its owner may remove the hook.
     const bool is_per_step = it.has_graph(tensor) || target.has(Trait::RequiresGrad) ||
                              it.heap[tensor].has(Trait::Computed) || target.kind == ObjectKind::Node;
-    if (!is_per_step || (!hook.is_implied && it.was_handed_on(hook.handle))) severity = Severity::Note;
+    const bool is_weight = target.has(Trait::RequiresGrad) && it.is_member_of_a_module(tensor);
+    if (!is_per_step || is_weight || (!hook.is_implied && it.was_handed_on(hook.handle)))
+      severity = Severity::Note;
 
     it.report(hook.moment, severity, is_collectable ? Impact::UntilGc : Impact::Unbounded)
         .says("{} holds {}, whose graph holds this hook: {}", it.name(hook.callable), it.end_of(*path),

@@ -27,7 +27,9 @@ void inspect_hook_outlives_owner(Inspection& it) {
     const bool is_temporary = it.first_event(EventKind::ModuleCall, call) != nullptr || it.trains(call);
     const auto is_extra = [&](ObjectId id) {
       const Object& object = it.heap[id];
-      const bool is_recorded = object.is_tensor_like() && !object.has(Trait::Small) &&
+      const bool is_tensor =
+          object.kind == ObjectKind::Tensor || object.has(Trait::Gradient) || it.has_graph(id);
+      const bool is_recorded = is_tensor && !object.has(Trait::Small) &&
                                (it.heap.origin_with(id, Trait::Gradient) ||
                                 it.timeline.enclosing(object.born.scope, ScopeKind::Forward));
       const bool is_made_for_it = object.kind == ObjectKind::Tensor && it.is_bulky(id) &&

@@ -1,7 +1,22 @@
 // hook-registered-repeatedly: each step adds a hook to the same object.
+#include "analysis/words.h"
 #include "checks/rules.h"
 
 namespace torchleak {
+
+namespace {
+
+// Nothing says that unseen callers build the same wrapper around one model twice.
+bool is_in_constructor(const Inspection& it, ScopeId scope, ScopeId loop) {
+  if (it.timeline[loop].cadence != Cadence::Assumed) return false;
+  for (; scope != loop; scope = it.timeline[scope].parent) {
+    const Code* callee = it.timeline[scope].callee;
+    if (callee != nullptr && callee->function->name == words::kInit) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 void inspect_hook_registered_repeatedly(Inspection& it) {
   for (const Growth& growth : it.growths()) {
@@ -12,7 +27,11 @@ void inspect_hook_registered_repeatedly(Inspection& it) {
         it.is_step_loop(growth.loop) || (it.timeline[growth.loop].cadence == Cadence::Assumed &&
                                          it.heap[hook->target].kind == ObjectKind::Registry &&
                                          it.first_event(EventKind::ModuleCall, growth.loop) != nullptr);
-    if (!is_per_step) continue;
+    if (!is_per_step || is_in_constructor(it, hook->moment.scope, growth.loop)) continue;
+    // A wrapper that swaps parameters in and out hooks a new one each time.
+    if (it.heap[hook->target].has(Trait::Parameter) &&
+        it.first_event(EventKind::MemberDeleted, growth.loop) != nullptr)
+      continue;
     // Removing them all at the end does not stop the growth, but unseen code may remove them sooner.
     const bool is_kept =
         it.is_visible(growth.loop) ? it.is_handed_on(hook->handle) : it.was_handed_on(hook->handle);

@@ -59,7 +59,7 @@ void inspect_state_dict_accumulates(Inspection& it) {
     if (!it.is_step_loop(growth.loop) && !is_counted) continue;
     // Copies that keep their graph are the fast weights of meta-learning.
     if (it.has_graph(snapshot->path.end) &&
-        std::ranges::any_of(it.run.backward_passes, &BackwardPass::creates_graph))
+        std::ranges::any_of(it.run.backward_passes, &BackwardPass::may_create_graph))
       continue;
     // Averaging and ensembling read every one of them afterwards.
     const bool is_read_later = it.heap[growth.kept].last_use > it.timeline[growth.loop].end;

@@ -15,13 +15,17 @@ void inspect_function_caches(Inspection& it) {
     const bool is_global = cache.born.site.code->function->kind <= ir::FunctionKind::ClassBody;
     if (!is_global && cache.born.site.code->function->name == words::kInit) continue;
     if (!is_global && it.timeline[cache.born.scope].loop) continue;
+    if (key.kind == ObjectKind::Unknown) continue;
     const auto is_heavy = [&](ObjectId id) {
-      return (id == call.other ? it.is_bulky(id) : it.is_heavy(id)) || it.has_graph(id);
+      const bool is_guessed =
+          it.heap[id].may_be_tensor() && it.heap[id].traits.has_any({Trait::Assumed, Trait::Tested});
+      return !is_guessed && ((id == call.other ? it.is_bulky(id) : it.is_heavy(id)) || it.has_graph(id));
     };
     const std::optional<Path> held = it.find_own(call.other, is_heavy);
     const bool keeps_results = key.is_instance() && call.result && it.heap[call.result].is_tensor_like() &&
                                (it.is_heavy(call.result) || it.heap[call.result].has(Trait::Computed)) &&
-                               it.heap[call.result].kind == ObjectKind::Tensor;
+                               it.heap[call.result].kind == ObjectKind::Tensor &&
+                               !it.heap[call.result].has(Trait::Tested);
     if (!held && !keeps_results) continue;
 
     const std::optional<Cadence> cadence = it.cadence_of(call.other);
@@ -46,6 +50,16 @@ void inspect_function_caches(Inspection& it) {
   }
 }
 
+// A pool takes from its free list first, so the table beside that list stops growing.
+bool is_pool(const Inspection& it, EdgeId table) {
+  for (const EdgeId id : it.heap.out_of(it.heap[table].from)) {
+    const Object& sibling = it.heap[it.heap[id].to];
+    const bool is_class_table = it.heap[it.heap[table].from].kind == ObjectKind::Class;
+    if (is_class_table && sibling.is_container() && sibling.has(Trait::Measured)) return true;
+  }
+  return false;
+}
+
 void inspect_tables(Inspection& it) {
   for (const Growth& growth : it.growths()) {
     const Edge& store = it.heap[growth.first];
@@ -65,7 +79,7 @@ void inspect_tables(Inspection& it) {
     };
     const std::optional<Path> held = it.find_own(growth.kept, is_new);
     if (!held || it.may_be_drained(growth) || it.is_reset_elsewhere(field, store.added.site.code)) continue;
-    const bool is_per_step = it.is_step_loop(growth.loop);
+    const bool is_per_step = it.is_step_loop(growth.loop) && !is_pool(it, field);
     // Predictions collected over one pass of the data are what the program is for.
     if (it.is_visible(growth.loop) && !it.trains(growth.loop) &&
         it.heap[held->end].kind == ObjectKind::Tensor)

@@ -100,3 +100,22 @@ for _ in range(100):
     loss = model(torch.randn(4096, 8)).sum()
     loss.backward()
     deferred.append(lambda value=loss.item(): print(value))
+
+
+# case: a table of closures by parameter leads back only to itself
+class PerParameter:
+    def __init__(self):
+        self.clips = {}
+
+    def __call__(self, parameters):
+        for parameter in parameters:
+            if parameter not in self.clips:
+                self.clips[parameter] = lambda: self
+
+import store
+
+optimizer = PerParameter()
+for _ in range(100):
+    parameter = store.lookup("weight").contiguous()
+    parameter.sum().backward()
+    optimizer([parameter])

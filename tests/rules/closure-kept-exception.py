@@ -140,3 +140,19 @@ def predict(model, batch):
     except torch.cuda.OutOfMemoryError:
         torch.cuda.empty_cache()
         return model(batch[: len(batch) // 2])  # warning
+
+
+# case: the handler adds context and raises again
+import sys
+
+model = nn.Linear(8, 8)
+
+def traced(x):
+    try:
+        return model(x)
+    except ValueError as error:
+        kind, value, traceback = sys.exc_info()
+        raise kind(f"while tracing: {value}").with_traceback(traceback) from error
+
+for _ in range(100):
+    traced(torch.randn(4, 8)).sum().backward()

@@ -136,3 +136,42 @@ class Prediction:
     def __init__(self, model, batch):
         self.logits = nn.functional.log_softmax(model(batch), -1)
         self.best = lambda: self.logits.argmax(-1)  # warning
+
+
+# case: the nodes of a linked list
+class Link:
+    def __init__(self, point: torch.Tensor):
+        self.area = point * 2
+        self.next = [self]
+
+def ring(point):
+    first, second = Link(point), Link(point)
+    first.next[0], second.next[0] = second, first
+
+
+# case: a method breaks the cycle when the work is done
+class Stage:
+    def __init__(self, x: torch.Tensor):
+        self.saved = x * 2
+        self.run = self.default_run
+
+    def default_run(self):
+        return self.saved
+
+    def release(self):
+        del self.run
+
+
+# case: a wrapper that is made on every step around one model
+class Wrapper(nn.Module):
+    def __init__(self, inner):
+        super().__init__()
+        self.inner = inner
+        self.call = self.run
+
+    def run(self, x):
+        return self.inner(x)
+
+model = nn.Linear(8, 8)
+for _ in range(100):
+    Wrapper(model).call(torch.randn(4, 8)).sum().backward()

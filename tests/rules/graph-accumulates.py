@@ -545,3 +545,120 @@ def train(model, loader):
     for loss in steps(model, loader):
         total += loss  # warning
     return total
+
+
+# case: the terms of a loss, summed by name, from layers built by a factory
+from einops import rearrange
+from zoo import make_layer
+
+class Detector(nn.Module):
+    def __init__(self, specs):
+        super().__init__()
+        self.layers = nn.ModuleList()
+        for spec in specs:
+            self.layers.append(make_layer(spec))
+
+    def forward(self, x):
+        heads = {}
+        for layer in self.layers:
+            heads[layer.tag] = x = layer([x])
+        return heads
+
+def train(specs, loader, optimizer):
+    model = Detector(specs)
+    totals = collections.defaultdict(float)
+    for images in loader:
+        boxes = rearrange(model(images)["main"], "b c h -> b h c")
+        terms = {"box": torch.abs(boxes).mean(), "class": torch.square(boxes).mean()}
+        sum(list(terms.values())).backward()
+        optimizer.step()
+        for name, term in terms.items():
+            totals[name] += term  # warning
+
+
+# case: a term of a loss whose graph passes through unknown code
+from geometry import decode
+
+def train(model: nn.Module, loader, optimizer):
+    total = 0
+    for images in loader:
+        box = torch.abs(decode(model(images))).mean()
+        (2 * box).backward()
+        optimizer.step()
+        total += box  # warning
+
+
+# case: the loss function of a pipeline keeps a statistic
+def step(booster, batches, model, optimizer):
+    spreads = []
+
+    def criterion(outputs, inputs):
+        spreads.append(outputs.logits.std())  # warning
+        return outputs.logits.mean()
+
+    booster.execute_pipeline(batches, model, criterion=criterion, optimizer=optimizer)
+    print(spreads)
+
+
+# case: a metric's forward passes its arguments on to an update of the state
+class Metric(nn.Module):
+    def forward(self, *args):
+        self.update(*args)
+
+class SquaredError(Metric):
+    def __init__(self):
+        super().__init__()
+        self.total = torch.zeros(())
+
+    def update(self, predictions, targets):
+        self.total = self.total + torch.sum((predictions - targets) ** 2)  # warning
+
+
+# case: every term but the first is detached
+def attribute(model: nn.Module, chunks):
+    total = None
+    for chunk in chunks:
+        current = model(chunk)
+        total = current if total is None else total + current.detach()
+    print(total)
+
+
+# case: a helper detaches whatever can be detached
+def detached(outputs):
+    kept = {}
+    for name, value in outputs.items():
+        if callable(getattr(value, "detach", None)):
+            kept.update({name: value.detach()})
+        else:
+            kept.update({name: value})
+    return kept
+
+def train(system, loader):
+    history = []
+    for batch in loader:
+        loss = system.training_step(batch)
+        loss.backward()
+        history.append(detached({"loss": loss}))
+
+
+# case: a method named add that takes two tensors is no container's
+from torch.ao.nn.quantized import FloatFunctional
+
+class Cell(nn.Module):
+    def __init__(self, split):
+        super().__init__()
+        self.linear = nn.Linear(8, 8)
+        self.gates = nn.ModuleDict() if split else FloatFunctional()
+
+    def forward(self, x):
+        self.gates.add(x, self.linear(x))
+
+
+# case: a conversion to integers has no graph
+def count(model: nn.Module, loader):
+    model.eval()
+    labels = []
+    for batch in loader:
+        labels.append(model(batch).to(torch.long))
+        labels.append(model(batch).to("cpu", dtype=torch.int64))
+    print(labels)

@@ -220,3 +220,30 @@ def train(model, loader, optimizer):
         for name, param in model.named_parameters():
             shadow[name] = 0.99 * shadow[name] + 0.01 * param  # warning
     return shadow
+
+
+# case: a value that is detached for the log goes into a window with its graph
+def minimize(closure, optimizer: torch.optim.Optimizer):
+    window = torch.zeros(1)
+    for step in range(1000):
+        value, _ = closure()
+        print(value.detach().item())
+        window = torch.cat([window[-9:], value.unsqueeze(0)]).clone()  # warning
+        optimizer.step()
+
+
+# case: an option decides whether an inner loop is differentiated
+class InnerOptimizer:
+    def __init__(self, weights, options):
+        self.weights = weights
+        self.tracks = options.tracks
+
+    def step(self, loss):
+        (gradient,) = torch.autograd.grad(loss, self.weights, create_graph=self.tracks)
+        self.weights = torch.tanh(self.weights - gradient)
+
+def adapt(options, batches):
+    inner = InnerOptimizer(nn.Parameter(torch.ones(8)), options)
+    for batch in batches:
+        inner.step((batch * inner.weights).sum())
+    options.finish(inner)

@@ -145,3 +145,43 @@ class Observer:
 
     def observe(self, module, args, output):
         self.peak = torch.maximum(self.peak, output.detach().abs().max())
+
+
+# case: one of several recorders is chosen, and each resets its list
+import sys
+
+class Recorder:
+    def __init__(self, model):
+        self.model = model
+        self.seen = []
+        model[0].register_forward_hook(lambda module, args, output: self.seen.append(output))
+
+    def __call__(self, x):
+        self.seen = []
+        return self.model(x)
+
+class Other(Recorder):
+    pass
+
+model = nn.Sequential(nn.Linear(8, 8))
+recorder = (Recorder if sys.argv[1] else Other)(model)
+for _ in range(100):
+    recorder(torch.randn(4, 8)).sum().backward()
+
+
+# case: the queue is drained through a property
+class World:
+    def __init__(self):
+        self._pending = []
+
+    @property
+    def pending(self):
+        return self._pending
+
+world = World()
+
+def flush():
+    world.pending.clear()
+
+def watch(model: nn.Module):
+    model.register_forward_hook(lambda module, args, output: world.pending.append(output))

@@ -120,3 +120,11 @@ class Block(nn.Module):
         hidden = self.body(x)
         hidden.register_hook(self.save)
         return hidden
+
+
+# case: a hook on a layer's trainable tensor lasts as long as the layer
+class Scaled(nn.Module):
+    def __init__(self):
+        super().__init__()
+        scale = self.scale = torch.ones(8, 8, requires_grad=True)
+        scale.register_hook(lambda gradient: gradient * scale.shape[0])

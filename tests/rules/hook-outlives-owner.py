@@ -91,3 +91,15 @@ def steer(model, batch):
     direction = torch.randn(4096, 4096)
     model.register_forward_hook(lambda module, args, output: output @ direction)  # warning
     return model(batch)
+
+
+# case: a hook that counts its calls holds no tensor
+class Style:
+    def apply_to(self, module: nn.Module):
+        module.register_forward_pre_hook(lambda _, inputs: self.count())
+
+    def count(self):
+        self.environment.calls += 1
+
+def parallelize(module: nn.Module):
+    Style().apply_to(module)

@@ -140,3 +140,29 @@ def train(model, loader):
         handle = model.register_forward_hook(print)  # warning
         model(batch).mean().backward()
     handle.remove()
+
+
+# case: a wrapper swaps the parameters on every call
+def prepare(module, args):
+    for name, parameter in module.named_parameters():
+        parameter.register_hook(lambda gradient: gradient)
+        delattr(module, name)
+        setattr(module, name, nn.Parameter(parameter.detach()))
+
+def wrap(model: nn.Module):
+    model.register_forward_pre_hook(prepare)
+
+
+# case: an optimizer's constructor takes a first step
+class Sharded:
+    def __init__(self, model: nn.Module, optimizer: torch.optim.Optimizer):
+        optimizer.step()
+        for parameter in model.parameters():
+            parameter.register_hook(lambda gradient: gradient)
+
+class Engine:
+    def __init__(self, model, optimizer):
+        self.model, self.optimizer = model, optimizer
+
+    def configure(self):
+        Sharded(self.model, self.optimizer)

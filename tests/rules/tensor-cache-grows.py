@@ -169,3 +169,42 @@ class Attention(nn.Module):
         if length not in self.masks:
             self.masks[length] = torch.ones(length, length).tril()
         return x @ self.masks[length]
+
+
+# case: a generic helper asks whether the key is a tensor
+def describe(value):
+    return value.numel() if isinstance(value, torch.Tensor) else 1
+
+@functools.cache
+def simplify(expression):
+    return describe(expression)
+
+
+# case: the key holds a table of ranks
+class Mesh:
+    def __init__(self, ranks, device):
+        self.ranks = torch.tensor(ranks, device=device, dtype=torch.int)
+
+@functools.cache
+def topology(mesh):
+    return 1
+
+def cost(ranks, device):
+    return topology(Mesh(ranks, device))
+
+
+# case: a pool allocates only when its free list is empty
+class Pool:
+    owned = []
+    free = []
+
+    def get(self, shape):
+        for index, buffer in enumerate(self.free):
+            return self.free.pop(index)
+        buffer = torch.zeros(shape, device="cuda")
+        self.owned.append(buffer)
+        return buffer
+
+class Graphed(nn.Module):
+    def forward(self, x):
+        return Pool().get(x.shape)

@@ -302,7 +302,12 @@ def check_is_tensor(entry):
     assert (entry(flat()), entry([1.0])) == (True, False)
 
 
+def check_index_type(entry):
+    assert not flat().requires_grad_().to(entry.resolve()).requires_grad
+
+
 CHECKS = {
+    "index-type": check_index_type,
     "compute": check_compute,
     "with-indices": check_with_indices,
     "reduce": check_reduce,

@@ -18,7 +18,8 @@ TEST(TorchRequirement, APinGivesItsRelease) {
        {"torch==1.9.0", "torch == 1.9", "torch===1.9.1", "torch==1.9.*", "torch==1.9.0+cu111", "torch~=1.9.0",
         "Torch[extra]==1.9.0", "torch (==1.9.0)", "torch==1.9.0; python_version < '3.10'",
         "numpy==1.21\r\ntorch==1.9.0\r\n", "install_requires=['numpy<2', 'torch==1.9.0', 'tqdm==4.1']",
-        "  - pytorch=1.9", "torch = \"1.9.0\""}) {
+        "  - pytorch=1.9", "- pytorch::pytorch=1.9", "TORCH==1.9", "torch = \"~1.9\"",
+        "torch = {version = \"1.9.0\", optional = true}", "torch = \"1.9.0\""}) {
     EXPECT_EQ(allowed_by(text), "1.9") << text;
   }
 }
@@ -28,8 +29,10 @@ TEST(TorchRequirement, AnUpperBoundGivesTheNewestReleaseUnderIt) {
   EXPECT_EQ(allowed_by("torch<1.13.0"), "1.12");
   EXPECT_EQ(allowed_by("torch<1.13.1"), "1.13");
   EXPECT_EQ(allowed_by("torch<=1.13"), "1.13");
+  EXPECT_EQ(allowed_by("torch<=2"), "2.0");
+  EXPECT_EQ(allowed_by("torch<2.2,<1.12"), "1.11");
   EXPECT_EQ(allowed_by("torch >= 1.8, != 1.9, < 2.2"), "2.1");
-  for (const char* text : {"torch<2", "torch<2.0.0", "torch~=1.9", "torch==1.*"})
+  for (const char* text : {"torch<2", "torch<2.0.0", "torch~=1.9", "torch==1.*", "torch = \"^1.9\""})
     EXPECT_EQ(allowed_by(text), "1.13") << text;
 }
 
