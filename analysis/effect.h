@@ -21,7 +21,7 @@ enum class Effect : uint8_t {
   ForwardHook, ForwardPreHook, FullBackwardHook, BackwardHook, TensorHook, PostAccumulateHook, RemoveHook,
   // Modules and training
   Module, StatelessModule, Model, ModuleList, Parameters, NamedParameters, Buffers, NamedBuffers, Modules,
-  NamedModules, Apply, Eval, Train, ZeroGrad, Optimizer, OptimizerStep, Trainer, Fit, Loader, StateDict,
+  NamedModules, Apply, Eval, Train, ZeroGrad, Optimizer, OptimizerStep, Trainer, Fit, Dataset, Loader, StateDict,
   GatheredStateDict, CyclicStateDict, Load, LoadStateDict, Gather, Release, Prepare, StepCallback, LossCallback, OutOfMemory,
   // Containers
   List, Tuple, Set, Dict, Deque, WeakContainer, Append, Extend, Pop, Clear, Get, SetDefault, Update,
@@ -45,7 +45,7 @@ inline constexpr auto kEffectNames = std::to_array<std::string_view>({
   "post-accumulate-hook", "remove-hook",
   "module", "stateless-module", "model", "module-list", "parameters", "named-parameters", "buffers",
   "named-buffers", "modules", "named-modules", "apply", "eval", "train", "zero-grad", "optimizer",
-  "optimizer-step", "trainer", "fit", "loader", "state-dict", "gathered-state-dict", "cyclic-state-dict", "load", "load-state-dict", "gather",
+  "optimizer-step", "trainer", "fit", "dataset", "loader", "state-dict", "gathered-state-dict", "cyclic-state-dict", "load", "load-state-dict", "gather",
   "release", "prepare", "step-callback", "loss-callback", "out-of-memory",
   "list", "tuple", "set", "dict", "deque", "weak-container", "append", "extend", "pop", "clear", "get",
   "set-default", "update", "shallow-copy", "keys", "values", "items", "range", "enumerate", "zip", "map",

@@ -93,6 +93,7 @@ enum class Trait : uint8_t {
   // Classes
   ModuleClass,
   OptimizerClass,
+  DatasetClass,
   FunctionClass,
   HasUnseenBase,
 };

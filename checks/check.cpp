@@ -105,7 +105,9 @@ Severity Inspection::severity_of_collectable_cycle(ObjectId owner) const {
     return heap[id].kind == ObjectKind::Module || heap[id].kind == ObjectKind::Optimizer ||
            heap[id].has(Trait::Parameter);
   };
-  if (holds(owner, is_singleton)) return Severity::Note;
+  // So is a dataset, whose tensors lie on the host besides.
+  if (holds(owner, is_singleton) || (object.type && heap[object.type].has(Trait::DatasetClass)))
+    return Severity::Note;
   // What is made over and over holds the data that passes through, not buffers that it allocated.
   const auto is_data = [&](ObjectId id) {
     const ScopeId loop = repetition_of(object.born.scope);

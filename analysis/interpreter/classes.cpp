@@ -14,6 +14,8 @@ void inherit(Object& type, const Object& base) {
     type.traits.add(Trait::ModuleClass);
   } else if (base.does(Effect::Optimizer)) {
     type.traits.add(Trait::OptimizerClass);
+  } else if (base.does(Effect::Dataset)) {
+    type.traits.add(Trait::DatasetClass);
   } else if (base.does(Effect::FunctionClass)) {
     type.traits.add(Trait::FunctionClass);
   } else if (!base.does(Effect::Plain)) {

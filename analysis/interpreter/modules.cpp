@@ -82,6 +82,7 @@ Value Interpreter::module_call(const LibraryCall& call) {
     }
     case Effect::StepCallback: step_callbacks_.push_back(call.subject()); return call_unknown({}, arguments);
     case Effect::LossCallback: return run_loss_function(call);
+    case Effect::Dataset:
     case Effect::OutOfMemory: return unknown();
     default:
       return for_each_alternative(call.subject(),

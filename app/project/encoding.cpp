@@ -67,7 +67,7 @@ std::pair<std::string, Encoding> decode(std::string bytes) {
     encoding.name = iconv_name(declared_encoding(bytes));
   }
   if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; }))
-    return {std::move(bytes), {.has_byte_order_mark = encoding.has_byte_order_mark}};
+    return {std::move(bytes), Encoding{.has_byte_order_mark = encoding.has_byte_order_mark}};
   return {convert(std::move(bytes), encoding.name.empty() ? "UTF-8" : encoding.name, "UTF-8"), encoding};
 }
 

@@ -50,8 +50,8 @@ bool is_present(const fs::path& path) {
 
 // A version manager's shim hides the real interpreter. These flags keep it from loading any installed code.
 fs::path prefix_behind_shim() {
-  // NOLINTNEXTLINE(bugprone-command-processor): a fixed command
   const std::unique_ptr<FILE, int (*)(FILE*)> pipe(
+      // NOLINTNEXTLINE(bugprone-command-processor): a fixed command
       popen("python3 -I -S -c 'import sys; print(sys.prefix)' 2>/dev/null", "r"), pclose);
   std::array<char, 4096> line{};
   if (pipe == nullptr || fgets(line.data(), line.size(), pipe.get()) == nullptr) return {};
@@ -134,7 +134,7 @@ std::optional<fs::path> editable_folder(const fs::path& folder, const std::strin
     const size_t found = text.find(key);
     if (found == std::string::npos) continue;
     const size_t start = found + key.size();
-    const fs::path source = text.substr(start, text.find('\'', start) - start);
+    fs::path source = text.substr(start, text.find('\'', start) - start);
     if (is_present(source)) return source;
   }
   return std::nullopt;

@@ -175,3 +175,15 @@ class Wrapper(nn.Module):
 model = nn.Linear(8, 8)
 for _ in range(100):
     Wrapper(model).call(torch.randn(4, 8)).sum().backward()
+
+
+# case: a dataset is built once
+import collections
+
+class Tokens(torch.utils.data.Dataset):
+    def __init__(self, ids: torch.Tensor, order):
+        self.ids = ids[order]
+        self.weights = collections.defaultdict(self.default_weight)
+
+    def default_weight(self):
+        return len(self.ids)
