@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(torchleak VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TORCHLEAK_BUILD_TESTS "Build the unit tests (needs GoogleTest)" ON)
+option(TORCHLEAK_BUILD_WORKER "Build the C++ and CUDA front end (needs Clang 22)" ON)
 option(TORCHLEAK_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 option(TORCHLEAK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -38,16 +39,17 @@ endif()
 # One library per folder, linked to the layers that it may use.
 function(add_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(main|worker/[^/]*)\\.cpp$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC torchleak_options ${ARGN})
 endfunction()
 
 add_layer(torchleak_core core fmt::fmt Threads::Threads)
 add_layer(torchleak_python frontends/python torchleak_core PRIVATE tree_sitter_python)
+add_layer(torchleak_cpp frontends/cpp torchleak_core)
 add_layer(torchleak_analysis analysis torchleak_core PRIVATE tomlplusplus::tomlplusplus)
 add_layer(torchleak_checks checks torchleak_analysis)
-add_layer(torchleak_app app torchleak_checks torchleak_python
+add_layer(torchleak_app app torchleak_checks torchleak_cpp torchleak_python
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 embed_files(torchleak_analysis builtin_model_files "rules/models/*.toml")
 embed_files(torchleak_app rule_page_files "rules/*.md")
@@ -57,6 +59,9 @@ set_source_files_properties(app/command_line.cpp PROPERTIES
 add_executable(torchleak app/main.cpp)
 target_link_libraries(torchleak PRIVATE torchleak_app)
 install(TARGETS torchleak)
+if(TORCHLEAK_BUILD_WORKER)
+  include(cmake/ClangWorker.cmake)
+endif()
 
 if(TORCHLEAK_BUILD_TESTS)
   enable_testing()

@@ -22,10 +22,12 @@ class ModelReader {
   ModelReader(Models& models, std::string_view file_name) : models_(models), file_name_(file_name) {}
 
   void read(const toml::table& file) {
-    allow_only(file, {"version", "api", "callback", "behavior"});
+    allow_only(file, {"version", "api", "callback", "behavior", "resource", "native"});
     if (file["version"].value<int64_t>() != kFormatVersion) fail(file, "expected `version = 1`");
     for (const toml::table* table : tables(file, "api")) read_api(*table);
     for (const toml::table* table : tables(file, "callback")) read_callback(*table);
+    for (const toml::table* table : tables(file, "resource")) read_resource(*table);
+    for (const toml::table* table : tables(file, "native")) read_native(*table);
     for (const toml::table* table : tables(file, "behavior")) {
       allow_only(*table, {"name", "until"});
       if (!table->contains("until")) fail(*table, "a behavior needs `until`");
@@ -128,6 +130,36 @@ class ModelReader {
     // The longer pattern is the more specific one, and is tried first.
     const auto is_shorter = [&](const auto& entry) { return entry.first.size() < name.text().size(); };
     models_.patterns_.emplace(std::ranges::find_if(models_.patterns_, is_shorter), name.text(), &api);
+  }
+
+  std::optional<uint32_t> position(const toml::table& table, std::string_view key) const {
+    return table.contains(key) ? std::optional(setting<uint32_t>(table, key, 0)) : std::nullopt;
+  }
+
+  void read_resource(const toml::table& table) {
+    allow_only(table, {"kind", "what", "acquire", "retain", "into", "stream", "release", "released", "release_stream"});
+    const std::vector<std::string> releases = names(table, "release");
+    if (releases.empty()) fail(table, "a resource needs `release`");
+    native::Api api{.effect = native::Effect::Acquire,
+                    .kind = static_cast<native::ResourceKind>(choice(table, "kind", native::kResourceKindNames)),
+                    .what = setting<std::string>(table, "what", "resource"),
+                    .release = Symbol(releases.front()),
+                    .into = position(table, "into"),
+                    .stream = position(table, "stream"),
+                    .argument = setting<uint32_t>(table, "released", 0)};
+    models_.native_.add(api, names(table, "acquire"));
+    api.effect = native::Effect::Retain;
+    models_.native_.add(api, names(table, "retain"));
+    api.effect = native::Effect::Release;
+    api.stream = position(table, "release_stream");
+    models_.native_.add(api, releases);
+  }
+
+  void read_native(const toml::table& table) {
+    allow_only(table, {"effect", "functions"});
+    const auto effect = static_cast<native::Effect>(choice(table, "effect", native::kEffectNames));
+    if (effect <= native::Effect::Release) fail(table, "acquiring and releasing belong in a `[[resource]]`");
+    models_.native_.add({.effect = effect}, names(table, "functions"));
   }
 
   void read_callback(const toml::table& table) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "analysis/effect.h"
+#include "analysis/native/models.h"
 #include "core/embedded_file.h"
 #include "core/symbol.h"
 #include "core/torch_version.h"
@@ -75,6 +76,8 @@ class Models {
   const Callback* callback(Symbol base_class, Symbol method) const;
   bool is_callback_name(Symbol method) const { return callbacks_.contains(method); }
 
+ const native::Models& native() const { return native_; }
+
  private:
   friend class ModelReader;
   using Members = std::unordered_map<Symbol, std::vector<const Api*>>;
@@ -85,6 +88,7 @@ class Models {
   std::unordered_map<Symbol, const Api*> functions_;
   std::vector<std::pair<std::string, const Api*>> patterns_;
   std::set<std::string, std::less<>> libraries_;
+  native::Models native_;
   Members methods_;
   Members attributes_;
   std::unordered_map<Symbol, std::vector<Callback>> callbacks_;

@@ -7,6 +7,6 @@
 namespace torchleak {
 
 // Throws UsageError.
-Report check_projects(const CheckOptions& options);
+Report check_projects(CheckOptions options);
 
 }  // namespace torchleak

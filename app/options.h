@@ -22,12 +22,15 @@ struct CheckOptions {
   std::vector<std::string> packages;
   std::vector<std::string> select;
   std::vector<std::string> ignore;
+  std::vector<std::string> models;
+  std::string compile_commands;
   std::string output;
   std::string root;
   std::string torch_version;
   Format format = Format::Text;
   Severity least_severity = Severity::Warning;
   unsigned jobs = 0;
+  bool real_headers = false;
   bool fix = false;
   bool unsafe_fixes = false;
   bool diff = false;

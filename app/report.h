@@ -32,6 +32,7 @@ struct FileDiagnostic {
 struct Report {
   // They own the sources that findings point into.
   std::vector<std::unique_ptr<Program>> programs;
+  std::vector<std::unique_ptr<Unit>> native_units;
   std::unordered_map<const Source*, FileInfo> files;
   std::vector<Finding> findings;
   size_t hidden_findings = 0;

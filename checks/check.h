@@ -5,6 +5,7 @@
 
 #include <deque>
 
+#include "analysis/native/survey.h"
 #include "analysis/project_facts.h"
 #include "checks/phrasing.h"
 
@@ -82,11 +83,17 @@ struct Project {
   std::vector<const ProjectFact*> all(FactKind kind) const;
 };
 
+struct NativeProject {
+  const native::Program& program;
+  const native::Survey& survey;
+};
+
 struct Check {
   std::string_view rule;
-  // Either may be null.
+  // Any of them may be null.
   void (*inspect)(Inspection&) = nullptr;
   void (*join)(const Project&, Findings&) = nullptr;
+  void (*survey)(const NativeProject&, Findings&) = nullptr;
 };
 
 }  // namespace torchleak

@@ -52,6 +52,15 @@ std::vector<Finding> merge(std::vector<Finding> findings) {
   return merged;
 }
 
+std::vector<Finding> finish(std::vector<Finding> all, std::span<const Unit* const> units, const EngineOptions& options) {
+  all = merge(std::move(all));
+  add_fingerprints(units, all);
+  std::erase_if(all, [&](const Finding& finding) {
+    return std::ranges::none_of(finding.contributors, [&](const Source* source) { return options.is_reported(*source); });
+  });
+  return all;
+}
+
 }  // namespace
 
 std::vector<Finding> find_leaks(const Program& program, const Models& models, const EngineOptions& options) {
@@ -78,13 +87,19 @@ std::vector<Finding> find_leaks(const Program& program, const Models& models, co
   }
   std::ranges::move(joined.take(), std::back_inserter(all));
 
-  all = merge(std::move(all));
-  add_fingerprints(program, all);
-  std::erase_if(all, [&](const Finding& finding) {
-    return std::ranges::none_of(finding.contributors,
-                                [&](const Source* source) { return options.is_reported(*source); });
-  });
-  return all;
+  std::vector<const Unit*> units;
+  for (const auto& unit : program.units()) units.push_back(unit.get());
+  return finish(std::move(all), units, options);
+}
+
+NativeLeaks find_native_leaks(const native::Program& program, const Models& models, const EngineOptions& options) {
+  const native::Survey survey = native::survey(program, models, options.jobs);
+  Findings findings;
+  for (const Check& check : options.checks) {
+    findings.set_rule(check.rule);
+    if (check.survey != nullptr) check.survey({program, survey}, findings);
+  }
+  return {finish(findings.take(), program.units(), options), survey.abandoned};
 }
 
 }  // namespace torchleak

@@ -16,4 +16,12 @@ struct EngineOptions {
 // One finding for each rule and place, by path, position and rule.
 std::vector<Finding> find_leaks(const Program& program, const Models& models, const EngineOptions& options);
 
+struct NativeLeaks {
+  std::vector<Finding> findings;
+  // Functions with too many paths to follow.
+  std::vector<const Code*> abandoned;
+};
+
+NativeLeaks find_native_leaks(const native::Program& program, const Models& models, const EngineOptions& options);
+
 }  // namespace torchleak

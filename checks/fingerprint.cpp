@@ -15,7 +15,7 @@ uint64_t hash(std::string_view text) {
 }
 
 // Leaves out what formatters change: blanks, comments, the kind of quote and trailing commas.
-std::string tokens_of(std::string_view statement) {
+std::string tokens_of(std::string_view statement, bool is_native) {
   std::string tokens;
   char quote = 0;
   for (size_t at = 0; at < statement.size(); ++at) {
@@ -27,7 +27,9 @@ std::string tokens_of(std::string_view statement) {
     } else if (letter == '"' || letter == '\'') {
       quote = letter;
       tokens += '"';
-    } else if (letter == '#') {
+    } else if (is_native && statement.substr(at).starts_with("/*")) {
+      at = std::min(statement.find("*/", at + 2), statement.size()) + 1;
+    } else if (statement.substr(at).starts_with(is_native ? "//" : "#")) {
       at = std::min(statement.find_first_of("\r\n", at), statement.size());
     } else if (std::isspace(static_cast<unsigned char>(letter)) == 0 && letter != '\\') {
       if ((letter == ')' || letter == ']' || letter == '}') && tokens.ends_with(',')) tokens.pop_back();
@@ -39,9 +41,9 @@ std::string tokens_of(std::string_view statement) {
 
 }  // namespace
 
-void add_fingerprints(const Program& program, std::vector<Finding>& findings) {
+void add_fingerprints(std::span<const Unit* const> units, std::vector<Finding>& findings) {
   std::unordered_map<const Source*, const ir::File*> files;
-  for (const auto& unit : program.units()) files[&unit->source] = &unit->ir;
+  for (const Unit* unit : units) files[&unit->source] = &unit->ir;
   std::unordered_map<std::string, int> occurrences;
   for (Finding& finding : findings) {
     const auto& [source, range] = finding.location;
@@ -49,7 +51,7 @@ void add_fingerprints(const Program& program, std::vector<Finding>& findings) {
     const ir::Statement* statement = function.statement_at(range);
     const std::string key =
         fmt::format("{}\n{}\n{}\n{}", finding.rule, source->path(), function.qualified_name.text(),
-                    tokens_of(source->slice(statement != nullptr ? statement->header : range)));
+                    tokens_of(source->slice(statement != nullptr ? statement->header : range), is_native_path(source->path())));
     finding.fingerprint = fmt::format("{:016x}", hash(fmt::format("{}\n{}", key, occurrences[key]++)));
   }
 }

@@ -7,6 +7,6 @@ namespace torchleak {
 
 // Hashes the rule, the path from the root, the enclosing function and the statement's tokens.
 // `findings` must be in source order: identical statements in one function are told apart by their rank.
-void add_fingerprints(const Program& program, std::vector<Finding>& findings);
+void add_fingerprints(std::span<const Unit* const> units, std::vector<Finding>& findings);
 
 }  // namespace torchleak

@@ -32,10 +32,18 @@ void inspect_graph_create_graph(Inspection& it);
 void inspect_graph_overstays(Inspection& it);
 void inspect_tensor_view_keeps_base(Inspection& it);
 void inspect_tensor_cache_grows(Inspection& it);
+void survey_hook_captures_graph(const NativeProject& project, Findings& findings);
+void survey_function_keeps_output(const NativeProject& project, Findings& findings);
+void survey_tensor_cache_grows(const NativeProject& project, Findings& findings);
+void survey_cuda_memory_leak(const NativeProject& project, Findings& findings);
+void survey_cuda_handle_leak(const NativeProject& project, Findings& findings);
+void survey_cuda_cross_stream_free(const NativeProject& project, Findings& findings);
+void survey_native_host_leak(const NativeProject& project, Findings& findings);
+void survey_native_python_reference(const NativeProject& project, Findings& findings);
 
 inline constexpr auto kChecks = std::to_array<Check>({
     {.rule = "hook-backward-cycle", .inspect = inspect_hook_backward_cycle, .join = join_hook_backward_cycle},
-    {.rule = "hook-captures-graph", .inspect = inspect_hook_captures_graph},
+    {.rule = "hook-captures-graph", .inspect = inspect_hook_captures_graph, .survey = survey_hook_captures_graph},
     {.rule = "hook-captures-owner", .inspect = inspect_hook_captures_owner},
     {.rule = "hook-registered-repeatedly", .inspect = inspect_hook_registered_repeatedly},
     {.rule = "hook-accumulates", .inspect = inspect_hook_accumulates},
@@ -46,7 +54,7 @@ inline constexpr auto kChecks = std::to_array<Check>({
     {.rule = "closure-owner-cycle", .inspect = inspect_closure_owner_cycle},
     {.rule = "closure-escapes", .inspect = inspect_closure_escapes},
     {.rule = "closure-kept-exception", .inspect = inspect_closure_kept_exception},
-    {.rule = "function-keeps-output", .inspect = inspect_function_keeps_output},
+    {.rule = "function-keeps-output", .inspect = inspect_function_keeps_output, .survey = survey_function_keeps_output},
     {.rule = "function-keeps-tensor", .inspect = inspect_function_keeps_tensor},
     {.rule = "function-returns-saved-input", .join = join_function_returns_saved_input},
     {.rule = "function-saves-released-param", .join = join_function_saves_released_param},
@@ -58,7 +66,12 @@ inline constexpr auto kChecks = std::to_array<Check>({
     {.rule = "graph-create-graph", .inspect = inspect_graph_create_graph},
     {.rule = "graph-overstays", .inspect = inspect_graph_overstays},
     {.rule = "tensor-view-keeps-base", .inspect = inspect_tensor_view_keeps_base},
-    {.rule = "tensor-cache-grows", .inspect = inspect_tensor_cache_grows},
+    {.rule = "tensor-cache-grows", .inspect = inspect_tensor_cache_grows, .survey = survey_tensor_cache_grows},
+    {.rule = "cuda-memory-leak", .survey = survey_cuda_memory_leak},
+    {.rule = "cuda-handle-leak", .survey = survey_cuda_handle_leak},
+    {.rule = "cuda-cross-stream-free", .survey = survey_cuda_cross_stream_free},
+    {.rule = "native-host-leak", .survey = survey_native_host_leak},
+    {.rule = "native-python-reference", .survey = survey_native_python_reference},
 });
 
 }  // namespace torchleak

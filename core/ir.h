@@ -30,6 +30,9 @@ struct Register {
 
 enum class Spread : uint8_t { None, Positional, Keywords };
 
+// What the callee's declaration, or the argument's type, says about a native argument.
+enum class Passing : uint8_t { Value, ReadOnly, Reference, Callable };
+
 struct Operand {
   Register value;
   Range range;
@@ -37,9 +40,13 @@ struct Operand {
   Spread spread = Spread::None;
   // `.method()` can be written after it without parentheses.
   bool is_primary = true;
+  Passing passing = Passing::Value;
 };
 
 // A store with no value operand deletes.
+//
+// In native code a variable, `LoadGlobal`, `LoadField`, `LoadItem` and `Dereference` stand for a place,
+// which is read where a value is needed. A reference is a pointer that is always dereferenced.
 enum class Op : uint8_t {
   Constant,     // detail: Literal; name: its text
   Unknown,      // code that was not understood; it may do anything to its operands
@@ -64,11 +71,16 @@ enum class Op : uint8_t {
   Not,          // value
   Call,         // callee, arguments
   CallMethod,   // name, receiver, arguments
-  Closure,      // index: function; default values
+  Closure,      // index: function; default values, or native captures; or name: a native function
   Class,        // index: its body; bases
   Decorate,     // decorator, definition
   Next,         // iterable: the element for this turn of the enclosing loop
-  Enter,        // a scoped object: a context manager
+  Declare,      // variable: it begins anew; the range is that of its scope
+  AddressOf,    // place
+  Dereference,  // pointer
+  Store,        // place, value
+  Construct,    // name: the constructor; the new object's place, arguments
+  Enter,        // a scoped object: a context manager; in native code, name: its destructor
   Exit,         // the same object, when its scope ends
   Catch,        // [type]: the exception being handled
   // These end a block.
@@ -83,6 +95,13 @@ enum class Shape : uint8_t { List, Tuple, Set, Dict, Generator, Slice, Text };
 enum class Operator : uint8_t { Other, Sum, Product, Quotient };
 enum class Pick : uint8_t { FromStart, FromEnd, Rest };
 enum class Comparison : uint8_t { Is, IsNot, Equal, NotEqual, In, NotIn, Less, Greater };
+
+// The detail of a native call. Its index is the callee's signature, or 0 if that is not known.
+enum class Dispatch : uint8_t { Direct, Unresolved, Virtual, NoReturn, Kernel };
+// The detail of a native `LoadGlobal`.
+enum class Holds : uint8_t { Other, Tensors };
+// The detail of a native `Branch`.
+enum class Test : uint8_t { Other, LoopGoesOn };
 
 struct Instruction {
   Op op = Op::Unknown;
@@ -140,6 +159,7 @@ struct Parameter {
   Range range;
   ParameterKind kind = ParameterKind::Positional;
   bool has_default = false;
+  bool is_reference = false;
   // The declared type as a dotted name, less any `Optional`.
   std::vector<Symbol> type;
   // Binds it to its variable or cell; the call supplies the value.
@@ -159,7 +179,8 @@ struct Statement {
   Range header;
 };
 
-enum class FunctionKind : uint8_t { Module, ClassBody, Function, Lambda };
+// A native method's first parameter is its object. A native lambda's captures are keyword-only parameters.
+enum class FunctionKind : uint8_t { Module, ClassBody, Function, Lambda, Method, Constructor, Destructor };
 
 struct Function {
   FunctionKind kind = FunctionKind::Function;
@@ -169,6 +190,10 @@ struct Function {
   Range range;
   Range name_range;
   bool is_generator = false;
+  // Tells overloads apart.
+  uint32_t signature = 0;
+  // Names in its source that the parser's recovery dropped.
+  std::vector<Symbol> lost_names;
   std::vector<Parameter> parameters;
   // A variable made by the front end has no name.
   std::vector<Symbol> variables;
@@ -191,12 +216,22 @@ struct Function {
   const Statement* statement_at(Range range) const;
 };
 
+// A call that the parser's recovery dropped.
+struct LostCall {
+  uint32_t offset = 0;
+  Symbol callee;
+  std::vector<Symbol> argument_names;
+};
+
 struct File {
   // The first is the file's own top level.
   std::vector<Function> functions;
   // An `Import` for each `from ... import *`.
   std::vector<Instruction> wildcard_imports;
   std::vector<Diagnostic> diagnostics;
+  std::vector<LostCall> lost_calls;
+  // Classes that have an instance with static storage.
+  std::vector<Symbol> singletons;
 
   // The innermost function whose statements hold `range`.
   const Function& function_at(Range range) const;

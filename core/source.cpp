@@ -40,6 +40,11 @@ std::string_view Source::line_end() const {
   return slice({line(1).end, line_starts_[1]});
 }
 
+bool is_native_path(std::string_view path) {
+  const std::initializer_list<std::string_view> endings{".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp"};
+  return std::ranges::any_of(endings, [&](std::string_view ending) { return path.ends_with(ending); });
+}
+
 size_t count_code_points(std::string_view text) {
   return text.size() - static_cast<size_t>(std::ranges::count_if(text, is_utf8_continuation));
 }

@@ -50,5 +50,7 @@ class Source {
 
 inline bool is_utf8_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 size_t count_code_points(std::string_view text);
+// It names a C, C++ or CUDA file.
+bool is_native_path(std::string_view path);
 
 }  // namespace torchleak

@@ -43,6 +43,7 @@ std::string fixed_text(const FileChange& change) {
   const Source& before = *change.source;
   const Source after(before.path(),
                      edited_text(before, {0, static_cast<uint32_t>(before.text().size())}, change.edits));
+  if (is_native_path(before.path())) return after.text();
   if (!python::lower(before).diagnostics.empty()) throw FileError("it has a syntax error");
   if (!python::lower(after).diagnostics.empty())
     throw FileError("the fix would not parse; please report this");

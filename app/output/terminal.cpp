@@ -5,15 +5,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
+
+#include "app/variables.h"
 
 namespace torchleak {
 namespace {
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets one
-  return value != nullptr ? value : "";
-}
 
 // The length in bytes of the character at the start of `text` if it is dangerous, else 0.
 size_t control_length(std::string_view text) {
@@ -32,8 +28,8 @@ size_t control_length(std::string_view text) {
 bool is_terminal() { return isatty(STDOUT_FILENO) != 0; }
 
 bool wants_colour() {
-  if (!variable("NO_COLOR").empty()) return false;
-  return !variable("FORCE_COLOR").empty() || (is_terminal() && variable("TERM") != "dumb");
+  if (!environment_variable("NO_COLOR").empty()) return false;
+  return !environment_variable("FORCE_COLOR").empty() || (is_terminal() && environment_variable("TERM") != "dumb");
 }
 
 std::string printable(std::string_view text) {

@@ -1,4 +1,4 @@
-// Finds the projects that the named paths lie in, and the Python files of each.
+// Finds the projects that the named paths lie in, and the source files of each.
 #pragma once
 
 #include "app/options.h"
@@ -11,6 +11,7 @@ struct ProjectFile {
   // From the project's root, with forward slashes.
   std::string relative;
   Role role = Role::Library;
+  bool is_native = false;
   // It lies under a named path. The others are context.
   bool is_reported = false;
   // It is a named path itself.

@@ -14,8 +14,9 @@ struct Encoding {
   bool has_byte_order_mark = false;
 };
 
-// Both throw FileError.
+// These throw FileError.
 std::pair<std::string, Encoding> decode(std::string bytes);
+std::pair<std::string, Encoding> decode_native(std::string bytes);
 std::string encode(const std::string& text, const Encoding& encoding);
 
 }  // namespace torchleak

@@ -11,16 +11,12 @@
 
 #include "app/options.h"
 #include "app/project/files.h"
+#include "app/variables.h"
 
 namespace torchleak {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets one
-  return value != nullptr ? value : "";
-}
 
 std::vector<std::string> split(const std::string& text, char separator) {
   std::vector<std::string> parts;
@@ -61,9 +57,9 @@ fs::path prefix_behind_shim() {
 
 fs::path active_prefix() {
   for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    if (!variable(name).empty()) return variable(name);
+    if (!environment_variable(name).empty()) return environment_variable(name);
   }
-  for (const fs::path folder : split(variable("PATH"), ':')) {
+  for (const fs::path folder : split(environment_variable("PATH"), ':')) {
     if (is_present(folder / "python3"))
       return folder.filename() == "shims" ? prefix_behind_shim() : folder.parent_path();
   }
@@ -87,11 +83,11 @@ void add_site_folders(const fs::path& prefix, std::vector<fs::path>& folders) {
 }
 
 std::vector<fs::path> search_paths() {
-  const std::vector<std::string> listed = split(variable("PYTHONPATH"), ':');
+  const std::vector<std::string> listed = split(environment_variable("PYTHONPATH"), ':');
   std::vector<fs::path> folders(listed.begin(), listed.end());
   const fs::path prefix = active_prefix();
   if (prefix.empty()) return folders;
-  if (!is_present(prefix / "pyvenv.cfg")) add_site_folders(fs::path(variable("HOME")) / ".local", folders);
+  if (!is_present(prefix / "pyvenv.cfg")) add_site_folders(fs::path(environment_variable("HOME")) / ".local", folders);
   if (prefix == "/usr") add_site_folders("/usr/local", folders);
   add_site_folders(prefix, folders);
   return folders;

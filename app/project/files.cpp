@@ -37,14 +37,14 @@ void write_all(const Descriptor& file, std::string_view content) {
 
 }  // namespace
 
-std::string read_file(const fs::path& path) {
+std::string read_file(const fs::path& path, size_t max_bytes) {
   // Opening a FIFO must not wait for a writer.
   const Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   struct stat status{};
   if (fstat(file.number(), &status) != 0) fail_with_errno();
   if (!S_ISREG(status.st_mode)) throw FileError("not a regular file");
-  if (static_cast<size_t>(status.st_size) > kMaxFileBytes) {
-    throw FileError("larger than the limit of " + std::to_string(kMaxFileBytes >> 20U) + " MiB");
+  if (static_cast<size_t>(status.st_size) > max_bytes) {
+    throw FileError("larger than the limit of " + std::to_string(max_bytes >> 20U) + " MiB");
   }
   std::string bytes(static_cast<size_t>(status.st_size), '\0');
   size_t filled = 0;

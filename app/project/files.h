@@ -14,7 +14,7 @@ struct FileError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-std::string read_file(const std::filesystem::path& path);
+std::string read_file(const std::filesystem::path& path, size_t max_bytes = kMaxFileBytes);
 // Empty if it cannot be read.
 std::string read_if_present(const std::filesystem::path& path);
 // Keeps permissions and ownership, and writes through symbolic links. Refuses if the file no longer holds

@@ -1,5 +1,6 @@
 // function-keeps-output: an autograd context holds its own output, whose `grad_fn` it is.
 #include "checks/edits.h"
+#include "checks/native/lost_resource.h"
 #include "checks/rules.h"
 
 namespace torchleak {
@@ -83,6 +84,19 @@ void inspect_function_keeps_output(Inspection& it) {
       }
     }
     for (const auto& [id, path] : kept) report_direct(it, application, id, path, outputs_kept.size());
+  }
+}
+
+void survey_function_keeps_output(const NativeProject& project, Findings& findings) {
+  for (const native::GraphCycle& cycle : project.survey.cycles) {
+    if (cycle.through != native::GraphCycle::Through::SavedData) continue;
+    const Site& store = cycle.site;
+    findings.add(store.location(), severity_in(*store.code, cycle.is_uncertain ? Severity::Note : Severity::Warning), Impact::Unbounded)
+        .says("`saved_data` holds the Function's output, whose `grad_fn` holds the context: each call's graph is never freed")
+        .step(store.location(), "the context keeps the tensor")
+        .step(cycle.related.location(), "it becomes an output here")
+        .fix("use `ctx->save_for_backward`, or store a detached tensor")
+        .edits(Applicability::Unsafe, store.instruction->op == ir::Op::Store ? call_on(store, &store.operands().back(), ".detach()") : std::vector<Edit>());
   }
 }
 

@@ -1,5 +1,6 @@
 // tensor-cache-grows: a cache or a table that lasts as long as the process keeps tensors or models.
 #include "analysis/words.h"
+#include "checks/native/lost_resource.h"
 #include "checks/rules.h"
 
 namespace torchleak {
@@ -100,6 +101,15 @@ void inspect_tables(Inspection& it) {
 void inspect_tensor_cache_grows(Inspection& it) {
   inspect_function_caches(it);
   inspect_tables(it);
+}
+
+void survey_tensor_cache_grows(const NativeProject& project, Findings& findings) {
+  for (const Site& addition : project.survey.growing_tables) {
+    findings.add(addition.location(), severity_in(*addition.code, Severity::Warning), Impact::Unbounded)
+        .says("{} lasts as long as the process, gains a tensor on every call, and is never emptied", quoted(operand_location(addition, 0)))
+        .step(addition.location(), "the entry is added here")
+        .fix("remove each entry after use, or bound the table");
+  }
 }
 
 }  // namespace torchleak

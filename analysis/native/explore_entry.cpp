@@ -1,0 +1,168 @@
+// Plays the entry's caller, and judges what each way out leaves behind.
+#include <algorithm>
+
+#include "analysis/native/explorer.h"
+#include "analysis/words.h"
+
+namespace torchleak::native {
+namespace {
+
+constexpr size_t kMaxSecondCalls = 3;
+
+}  // namespace
+
+Survey Explorer::explore(const Code& entry) {
+  entry_ = &entry;
+  const std::vector<Exit> exits = run_entry(entry, {}, 0);
+  if (steps_ >= limits::kEntrySteps) return {.member_releases = std::move(survey_.member_releases), .abandoned = {&entry}};
+  for (const Exit& exit : exits) {
+    for (const auto& [resource, site] : exit.state.unordered_frees) survey_.unordered_frees.push_back({resources_[resource].acquisition.calls.back(), site});
+    if (exit.throws) continue;
+    note_members(exit);
+    note_saved_outputs(exit);
+  }
+  judge(exits);
+  judge_next_call(entry, exits);
+  if (has_lost_a_release_) survey_.losses.clear();
+  return std::move(survey_);
+}
+
+std::vector<Explorer::Exit> Explorer::run_entry(const Code& entry, State state, int64_t round) {
+  const CellId cell = cells_.intern({.kind = CellKind::Context, .number = round});
+  std::vector<Exit> exits = run_function(entry, has_this(*entry.function) ? Terms{{{object_}, true}} : Terms(), std::move(state), cell);
+  for (Exit& exit : exits) {
+    for (const auto& [place, values] : exit.state.contents) {
+      if (cells_[place].kind == CellKind::Variable && cells_[place].parent == cell && cells_[place].number != UINT32_MAX) exit.variables.emplace_back(cells_[place].number, values);
+    }
+    close_frame(exit.state, cell);
+  }
+  return exits;
+}
+
+std::vector<CellId> Explorer::lost_in(const State& state) const {
+  std::vector<CellId> lost;
+  if (state.resources.empty()) return lost;
+  const std::set<CellId> reached = state.reach(cells_, {}, true);
+  for (const auto& [id, holding] : state.resources) {
+    // A reference to what a field or a global points to is kept there.
+    const bool is_in_place = cells_[holding.subject].kind == CellKind::Pointee;
+    if (!reached.contains(holding.subject) && !is_in_place) lost.push_back(id);
+  }
+  return lost;
+}
+
+bool Explorer::is_same_acquisition(CellId first, CellId second) const {
+  return resources_.at(first).acquisition.calls == resources_.at(second).acquisition.calls;
+}
+
+void Explorer::judge(const std::vector<Exit>& exits) {
+  std::vector<std::vector<CellId>> lost;
+  // Each resource that some path disposes of, with that path's way out.
+  std::set<std::pair<CellId, const ir::Instruction*>> disposals;
+  for (const Exit& exit : exits) {
+    lost.push_back(lost_in(exit.state));
+    for (const CellId id : exit.state.settled) disposals.emplace(id, exit.site.instruction);
+    for (const auto& [id, holding] : exit.state.resources) {
+      if (std::ranges::count(lost.back(), id) == 0) disposals.emplace(id, exit.site.instruction);
+    }
+  }
+  std::vector<Loss> losses;
+  for (size_t index = 0; index < exits.size(); ++index) {
+    const Exit& exit = exits[index];
+    for (const CellId id : lost[index]) {
+      const Holding& holding = exit.state.resources.at(id);
+      const auto is_this = [&](const auto& disposal) { return is_same_acquisition(id, disposal.first); };
+      const auto is_here = [&](const auto& disposal) { return disposal.second == exit.site.instruction && is_this(disposal); };
+      Loss loss{.acquisition = resources_[id].acquisition, .where = exit.site, .thrown_at = exit.throws ? exit.state.thrown_at : Site()};
+      if (holding.overwritten_at.code != nullptr) {
+        loss = {.acquisition = loss.acquisition, .way = Way::Overwritten, .where = holding.overwritten_at};
+      } else if (std::ranges::any_of(disposals, is_this)) {
+        loss.way = std::ranges::any_of(disposals, is_here) ? Way::Skipped : Way::Exit;
+      }
+      // A function that only takes a reference does so for its caller.
+      if (loss.way == Way::Never ? holding.subject != id : holding.is_doubtful) continue;
+      name_holder(loss, exit, holding.subject);
+      losses.push_back(std::move(loss));
+    }
+  }
+  // The plainest account of each resource comes first.
+  std::ranges::stable_sort(losses, {}, [](const Loss& loss) { return std::tuple(loss.way, loss.thrown_at.code != nullptr, loss.where.index()); });
+  for (Loss& loss : losses) {
+    const auto is_same = [&](const Loss& other) { return other.acquisition.calls == loss.acquisition.calls; };
+    if (std::ranges::any_of(survey_.losses, [&](const Loss& other) { return other.way != Way::Member && is_same(other); })) continue;
+    loss.is_only_exit = std::ranges::all_of(losses, [&](const Loss& other) { return !is_same(other) || other.where == loss.where; });
+    survey_.losses.push_back(loss);
+  }
+}
+
+void Explorer::judge_next_call(const Code& entry, const std::vector<Exit>& exits) {
+  if (entry.function->kind != ir::FunctionKind::Function && entry.function->kind != ir::FunctionKind::Method) return;
+  int64_t round = 0;
+  for (const Exit& first : exits) {
+    State state = first.state;
+    state.contents.erase(result_);
+    for (const CellId id : lost_in(state)) state.resources.erase(id);
+    if (first.throws || state.resources.empty() || static_cast<size_t>(round) == kMaxSecondCalls) continue;
+    for (const Exit& second : run_entry(entry, state, ++round)) {
+      for (const CellId id : lost_in(second.state)) {
+        const Holding& holding = second.state.resources.at(id);
+        if (!state.resources.contains(id) || holding.overwritten_at.code == nullptr || holding.is_doubtful || second.throws) continue;
+        Loss loss{.acquisition = resources_[id].acquisition, .way = Way::NextCall, .where = holding.overwritten_at};
+        for (const auto& [place, values] : state.contents) {
+          if (std::ranges::binary_search(values, holding.subject) && !cells_[place].name.empty()) loss.holder = cells_[place].name;
+        }
+        survey_.losses.push_back(std::move(loss));
+      }
+    }
+  }
+}
+
+void Explorer::note_members(const Exit& exit) {
+  const Targets result = exit.state.read(cells_, result_);
+  for (const CellId id : result) {
+    // `release()` returns a member and forgets it.
+    if (cells_[id].kind == CellKind::Pointee && exit.state.read(cells_, cells_[id].parent) != result) note_release_of_members(exit.state, {id});
+  }
+  if (!has_this(*entry_->function)) return;
+  for (const auto& [id, holding] : exit.state.resources) {
+    std::vector<CellId> places;
+    for (const auto& [place, values] : exit.state.contents) {
+      if (std::ranges::binary_search(values, holding.subject)) places.push_back(place);
+    }
+    // What a member object acquires, its own class answers for.
+    const Acquisition& acquisition = resources_[id].acquisition;
+    if (places.size() != 1 || !cells_.is_under(places[0], object_) || acquisition.owner > 0) continue;
+    const Symbol key = cells_.key_of_place(places[0]);
+    if (!key.empty()) survey_.losses.push_back({.acquisition = acquisition, .way = Way::Member, .holder = key});
+  }
+}
+
+void Explorer::name_holder(Loss& loss, const Exit& exit, CellId subject) const {
+  const ir::Function& function = *entry_->function;
+  for (const auto& [index, values] : exit.variables) {
+    if (!loss.holder.empty() || values != Targets{subject}) continue;
+    loss.holder = function.variables[index];
+    for (const ir::Instruction& instruction : function.instructions) {
+      if (instruction.op == ir::Op::Declare && function.operands_of(instruction)[0].value.index == index) loss.declaration = &instruction;
+    }
+  }
+}
+
+void Explorer::note_saved_outputs(const Exit& exit) {
+  if (entry_->function->name != words::kForward) return;
+  Targets outputs = exit.state.read(cells_, result_);
+  const bool returns_several = exit.state.contents.contains(outputs[0]);
+  if (returns_several) outputs = exit.state.read(cells_, outputs[0]);
+  for (const auto& [site, saved] : saved_data_) {
+    CellId base = saved[0];
+    while (!std::ranges::binary_search(outputs, base) && cells_[base].is_view) base = cells_[base].inputs[0];
+    const Cell& output = cells_[base];
+    // An input that is returned as it came is wrapped in a new tensor.
+    const bool is_input = output.kind == CellKind::Unknown && output.number == -1;
+    if (!std::ranges::binary_search(outputs, base) || output.has_no_graph || output.kind == CellKind::Constant || (is_input && !std::ranges::binary_search(dirty_, base))) continue;
+    const bool is_floating = output.is_floating || output.kind == CellKind::Offset || is_input;
+    survey_.cycles.push_back({.site = site, .related = exit.site, .is_uncertain = returns_several && !is_floating});
+  }
+}
+
+}  // namespace torchleak::native

@@ -1,0 +1,155 @@
+// Calls that have a model.
+#include <algorithm>
+
+#include "analysis/native/explorer.h"
+#include "analysis/words.h"
+
+namespace torchleak::native {
+
+using ir::Op;
+
+Explorer::Outcome Explorer::call_library(State state, const Api& api, const Terms& inputs, std::span<const ir::Operand> operands) {
+  const auto argument = [&](size_t index) { return index < inputs.size() ? value_of(state, inputs[index]) : Targets(); };
+  const auto elements = [&](size_t index) { return index < inputs.size() ? elements_of(state, inputs[index]) : Term(); };
+  Targets result;
+  switch (api.effect) {
+    case Effect::Abort: return {};
+    case Effect::Wrap: return wrap(std::move(state), inputs, operands);
+    case Effect::Acquire:
+    case Effect::Retain: result = acquire(state, api, inputs); break;
+    case Effect::Release: release(state, api, inputs); break;
+    case Effect::MayRelease:
+      for (size_t index = 0; index < inputs.size(); ++index) {
+        note_release_of_members(state, argument(index));
+        note_release_of_members(state, value_of(state, {argument(index), true}));
+      }
+      [[fallthrough]];
+    case Effect::Keep: result = call_unknown(state, inputs, {}); break;
+    case Effect::CopyBytes:
+      // Pointers among the bytes are now somewhere else too.
+      for (const CellId source : argument(1)) {
+        if (state.contents.contains(source)) expose(state, state.read(cells_, source));
+      }
+      [[fallthrough]];
+    case Effect::Borrow: result = call_harmless(state, inputs, operands); break;
+    case Effect::Wait: state.unordered_frees.clear(); break;
+    case Effect::Identity:
+      result = argument(0);
+      if (frame().site.instruction->op == Op::Construct && inputs.size() > 1) write(state, inputs[0].cells, argument(1));
+      break;
+    case Effect::Element: result = elements(0).cells; break;
+    case Effect::Append:
+      for (size_t index = 1; index < inputs.size(); ++index) {
+        // The arguments may be a range, a pair, or those of an element's constructor.
+        if (inputs.size() > 2 || last_part(frame().site.instruction->name).text().starts_with("emplace")) expose(state, argument(index));
+        write(state, elements(0).cells, argument(index));
+      }
+      break;
+    case Effect::Measure: break;
+    case Effect::TensorHook: register_hook(state, inputs); break;
+    case Effect::MarkDirty: add_targets(dirty_, value_of(state, elements(1))); break;
+    case Effect::MarkNonDifferentiable:
+      for (const CellId tensor : value_of(state, elements(1))) cells_[tensor].has_no_graph = true;
+      break;
+  }
+  return returning(std::move(state), std::move(result));
+}
+
+Targets Explorer::acquire(State& state, const Api& api, const Terms& inputs) {
+  const size_t needed = std::max<size_t>(api.into ? *api.into + 1 : 0, api.effect == Effect::Retain ? 1 : 0);
+  if (inputs.size() < needed) return {};
+  const CellId id = fresh(CellKind::Storage);
+  const CellId subject = api.effect == Effect::Retain ? value_of(state, inputs[0]).back() : id;
+  Resource& resource = resources_[id] = {.acquisition = {.api = &api}};
+  for (const Frame* open : stack_) {
+    resource.acquisition.calls.push_back(open->site);
+    resource.acquisition.is_in_loop |= open->loop_depth > 0;
+    add_target(resource.frames, open->cell);
+  }
+  if (api.stream && *api.stream < inputs.size()) resource.stream = cells_.canonical(value_of(state, inputs[*api.stream])[0]);
+  if (!state.exposed.contains(subject) && cells_[subject].kind != CellKind::Constant) state.resources[id] = {.subject = subject};
+  if (api.effect == Effect::Retain && !cells_.key_of_value(subject).empty()) {
+    const Cell& held = cells_[subject];
+    if (held.kind == CellKind::Pointee) state.contents.try_emplace(held.parent, Targets{subject});
+  }
+  if (!api.into) return {subject};
+  Targets places = value_of(state, inputs[*api.into]);
+  std::erase_if(places, [&](CellId place) { return cells_[place].kind == CellKind::Constant; });
+  write(state, places, {id});
+  if (places.empty()) expose(state, {id});
+  return {cells_.child(CellKind::Status, id)};
+}
+
+void Explorer::release(State& state, const Api& api, const Terms& inputs) {
+  if (api.argument >= inputs.size()) return;
+  const Targets released = value_of(state, inputs[api.argument]);
+  note_release_of_members(state, released);
+  const CellId stream = api.stream && *api.stream < inputs.size() ? cells_.canonical(value_of(state, inputs[*api.stream])[0]) : CellId();
+  for (const CellId value : released) {
+    const auto live = std::ranges::find_if(state.resources, [&](const auto& entry) { return entry.second.subject == value; });
+    if (live == state.resources.end()) continue;
+    const CellId id = live->first;
+    if (stream && resources_[id].stream && stream != resources_[id].stream) state.unordered_frees.push_back({id, frame().site});
+    state.resources.erase(live);
+    state.settled.insert(id);
+    // It no longer counts as live, so its member is noted as any other's is.
+    note_release_of_members(state, {value});
+    // A Python object releases what it holds.
+    if (api.kind == ResourceKind::PythonReference && !state.is_live(value)) expose(state, {cells_.child(CellKind::Pointee, value)});
+  }
+}
+
+// A tensor over the memory owns it only if it has a deleter, which is taken to run at once.
+Explorer::Outcome Explorer::wrap(State state, const Terms& inputs, std::span<const ir::Operand> operands) {
+  if (inputs.empty()) return returning(std::move(state), {});
+  const Targets data = value_of(state, inputs[0]);
+  for (size_t index = 2; index < inputs.size(); ++index) {
+    const Targets deleter = value_of(state, inputs[index]);
+    if (cells_[deleter[0]].kind != CellKind::Closure && (index >= operands.size() || operands[index].passing != ir::Passing::Callable)) continue;
+    if (!closures_.contains(deleter[0])) note_release_of_members(state, data);
+    Outcome outcome = call_value(std::move(state), deleter, {{data}});
+    for (State& after : outcome.returned) after.contents[result_] = {fresh(CellKind::Unknown)};
+    outcome.thrown.clear();
+    return outcome;
+  }
+  for (const auto& [id, holding] : state.resources) {
+    if (std::ranges::binary_search(data, holding.subject)) resources_[id].acquisition.wrapped_at = frame().site;
+  }
+  return returning(std::move(state), {});
+}
+
+void Explorer::register_hook(const State& state, const Terms& inputs) {
+  const ir::Instruction& instruction = *frame().site.instruction;
+  // Whoever keeps the hook's position can remove it.
+  if (inputs.size() != 2 || frame().last_uses[instruction.result.index] != nullptr) return;
+  const CellId tensor = value_of(state, inputs[0])[0];
+  const auto closure = closures_.find(value_of(state, inputs[1])[0]);
+  if (closure == closures_.end() || !closure->second.instruction->name.empty()) return;
+  const Site& made = closure->second;
+  const std::vector<ir::Parameter>& parameters = program_.lambda(*made.code, made.instruction->index).function->parameters;
+  const auto captures = made.operands();
+  for (size_t index = 0; index < captures.size(); ++index) {
+    const Targets held = state.read(cells_, cells_.intern({.kind = CellKind::Field, .parent = closure->first, .number = static_cast<int64_t>(index)}));
+    if (captures[index].passing == ir::Passing::Reference || !cells_.graph_reaches(held[0], tensor)) continue;
+    survey_.cycles.push_back({.through = GraphCycle::Through::Hook, .site = frame().site, .related = made, .name = parameters[parameters.size() - captures.size() + index].name});
+  }
+}
+
+// Tensors have the same operations in C++ as in Python.
+std::optional<Targets> Explorer::tensor_operation(const State& state, const ir::Instruction& instruction, const Terms& inputs) {
+  using enum torchleak::Effect;
+  if (!program_.abilities_of(*entry_).has(Ability::UsesAutograd) || inputs.empty() || instruction.as<ir::Dispatch>() != ir::Dispatch::Unresolved) return std::nullopt;
+  const torchleak::Api* api = instruction.op == Op::CallMethod ? models_.method(instruction.name, Receiver::Tensor) : models_.function(qualify(words::kTorch, instruction.name));
+  const Targets subject = value_of(state, inputs[0]);
+  if (api == nullptr || !is_between(api->effect, Compute, InPlace) || holds_a_resource(state, subject)) return std::nullopt;
+  if (api->effect == InPlace) return subject;
+  const CellId result = fresh(CellKind::Unknown);
+  Cell& tensor = cells_[result];
+  tensor.is_view = api->effect == View || api->effect == Part;
+  tensor.is_floating = api->effect <= Copy && api->effect != WithIndices;
+  tensor.has_no_graph = api->effect == Discrete;
+  for (const Term& input : tensor.is_view ? Terms{inputs[0]} : tensor.is_floating ? inputs : Terms()) add_targets(tensor.inputs, value_of(state, input));
+  return Targets{result};
+}
+
+}  // namespace torchleak::native

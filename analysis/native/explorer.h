@@ -1,0 +1,151 @@
+// Follows the paths through one native function and its callees. Each explore_*.cpp implements one section.
+//
+// Paths are joined only when they hold the same resources in the same places, so the conditions that decide
+// whether there is something to release are never lost.
+#pragma once
+
+#include "analysis/native/state.h"
+#include "analysis/native/survey.h"
+
+namespace torchleak::native {
+
+namespace limits {
+
+// In instructions. Past the first, calls are no longer followed; past the second, the entry is given up.
+inline constexpr uint32_t kCallSteps = 40'000;
+inline constexpr uint32_t kEntrySteps = 200'000;
+inline constexpr size_t kCallDepth = 8;
+inline constexpr size_t kStatesPerBlock = 24;
+inline constexpr size_t kRepeatedLoopDepth = 2;
+inline constexpr size_t kSmallFunction = 48;
+
+}  // namespace limits
+
+class Explorer {
+ public:
+  Explorer(const Program& program, const torchleak::Models& models) : program_(program), models_(models) {}
+
+  // explore_entry.cpp
+  Survey explore(const Code& entry);
+
+ private:
+  using Terms = std::vector<Term>;
+  using States = std::vector<State>;
+
+  // A loop is taken to run once or twice, so that one that acquires and one that releases always match.
+  enum class Pass : uint8_t { First, Second, Exit };
+
+  struct Exit {
+    State state;
+    Site site;
+    bool throws = false;
+    // What the entry's variables held, by index.
+    std::vector<std::pair<size_t, Targets>> variables;
+  };
+
+  struct Frame {
+    const Code* code = nullptr;
+    CellId cell;
+    // The frame's cell, or that of the current pass of a loop in it.
+    CellId context;
+    Site site;
+    std::vector<States> pending;
+    // For each temporary, the instruction that reads it last.
+    std::vector<const ir::Instruction*> last_uses;
+    Pass pass = Pass::First;
+    size_t loop_depth = 0;
+    std::vector<Exit> exits;
+  };
+
+  // What a call leads to. The result of each state that returns is in `result_`.
+  struct Outcome {
+    States returned;
+    States thrown;
+  };
+
+  struct Resource {
+    Acquisition acquisition;
+    CellId stream;
+    // The frames that were open when it was acquired.
+    Targets frames;
+  };
+
+  // explore_entry.cpp
+  std::vector<Exit> run_entry(const Code& entry, State state, int64_t round);
+  void judge(const std::vector<Exit>& exits);
+  void judge_next_call(const Code& entry, const std::vector<Exit>& exits);
+  std::vector<CellId> lost_in(const State& state) const;
+  void note_members(const Exit& exit);
+  void name_holder(Loss& loss, const Exit& exit, CellId subject) const;
+  void note_saved_outputs(const Exit& exit);
+  bool is_same_acquisition(CellId first, CellId second) const;
+
+  // explore_control.cpp
+  std::vector<Exit> run_function(const Code& code, const Terms& arguments, State state, CellId cell);
+  void run_blocks(uint32_t first, uint32_t end, ir::RegionId within);
+  void run_loop(ir::RegionId id);
+  void run_block(const ir::Block& block, States states);
+  void end_block(const ir::Block& block, const ir::Instruction* last, State state);
+  void branch(const ir::Block& block, const ir::Instruction& instruction, const Targets& test, State state);
+  void raise(const ir::Block& block, State state);
+  void add_state(States& states, State state, int64_t place);
+  States run_cleanups(State state);
+  void close_frame(State& state, CellId frame) const;
+  Frame& frame() { return *stack_.back(); }
+
+  // explore_values.cpp
+  Terms take_operands(State& state, const ir::Instruction& instruction);
+  Term evaluate(State& state, const ir::Instruction& instruction, const Terms& inputs);
+  Term arithmetic(State& state, const ir::Instruction& instruction, const Terms& inputs);
+  Term compare(State& state, const ir::Instruction& instruction, const Terms& inputs);
+  Term make_closure(State& state, const ir::Instruction& instruction, const Terms& inputs);
+  Term elements_of(const State& state, const Term& container);
+  Targets value_of(const State& state, const Term& term);
+  Targets place_of(State& state, const Term& term, int64_t index);
+  CellId variable(CellId frame, uint32_t index) { return cells_.intern({.kind = CellKind::Variable, .parent = frame, .number = index}); }
+  CellId fresh(CellKind kind, int64_t index = 0);
+  void write(State& state, const Targets& places, Targets value);
+  CellId copy_of_struct(State& state, CellId value);
+  void note_store(State& state, CellId place, const Targets& value);
+  void expose(State& state, const Targets& values);
+  bool holds_a_resource(const State& state, const Targets& values) const;
+  void note_release_of_members(const State& state, const Targets& values);
+
+  // explore_calls.cpp
+  Outcome call(State state, const ir::Instruction& instruction, Terms inputs);
+  Outcome call_value(State state, const Targets& callable, Terms inputs);
+  Outcome call_code(State state, const Code& code, const Terms& arguments);
+  bool is_worth_following(const State& state, const Code& code, const Terms& arguments);
+  Targets call_unknown(State& state, const Terms& inputs, std::span<const ir::Operand> operands);
+  Targets call_harmless(State& state, const Terms& inputs, std::span<const ir::Operand> operands);
+  Outcome returning(State state, Targets result);
+
+  // explore_library.cpp
+  Outcome call_library(State state, const Api& api, const Terms& inputs, std::span<const ir::Operand> operands);
+  Targets acquire(State& state, const Api& api, const Terms& inputs);
+  void release(State& state, const Api& api, const Terms& inputs);
+  Outcome wrap(State state, const Terms& inputs, std::span<const ir::Operand> operands);
+  void register_hook(const State& state, const Terms& inputs);
+  std::optional<Targets> tensor_operation(const State& state, const ir::Instruction& instruction, const Terms& inputs);
+
+  const Program& program_;
+  const torchleak::Models& models_;
+  Cells cells_;
+  // A place for the result of the call that has just returned.
+  CellId result_ = cells_.intern({.kind = CellKind::Variable});
+  // The entry's `this`.
+  CellId object_ = cells_.intern({.kind = CellKind::Unknown});
+  const Code* entry_ = nullptr;
+  std::vector<Frame*> stack_;
+  uint32_t steps_ = 0;
+  bool has_lost_a_release_ = false;
+  std::map<CellId, Resource> resources_;
+  // Where each was made.
+  std::map<CellId, Site> closures_;
+  // Stores into an autograd context's `saved_data`, and what they stored.
+  std::vector<std::pair<Site, Targets>> saved_data_;
+  Targets dirty_;
+  Survey survey_;
+};
+
+}  // namespace torchleak::native

@@ -1,0 +1,63 @@
+// What native library calls acquire and release. docs/models.md defines each effect.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "core/symbol.h"
+
+namespace torchleak::native {
+
+enum class ResourceKind : uint8_t { CudaMemory, CudaHandle, HostMemory, PythonReference };
+inline constexpr auto kResourceKindNames = std::to_array<std::string_view>({"cuda-memory", "cuda-handle", "host-memory", "python-reference"});
+
+// clang-format off
+enum class Effect : uint8_t {
+  Acquire, Retain, Release, MayRelease, Wrap, Borrow, CopyBytes, Keep, Abort, Wait,
+  Identity, Element, Append, Measure, TensorHook, MarkDirty, MarkNonDifferentiable,
+};
+// As model files spell them. The first three come from `[[resource]]` tables.
+inline constexpr auto kEffectNames = std::to_array<std::string_view>({
+  "acquire", "retain", "release", "may-release", "wrap", "borrow", "copy-bytes", "keep", "abort", "wait",
+  "identity", "element", "append", "measure", "tensor-hook", "mark-dirty", "mark-non-differentiable",
+});
+// clang-format on
+
+struct Api {
+  Effect effect = Effect::Borrow;
+  ResourceKind kind = ResourceKind::HostMemory;
+  // As messages name it.
+  std::string what;
+  // The call to suggest.
+  Symbol release;
+  // The argument that receives the resource; without one, it is the result.
+  std::optional<uint32_t> into;
+  // The argument that is the stream, for stream-ordered calls.
+  std::optional<uint32_t> stream;
+  // The argument that is released or waited on.
+  uint32_t argument = 0;
+};
+
+class Models {
+ public:
+  // A name that starts with a dot is a method's. Later names override earlier ones.
+  void add(const Api& api, const std::vector<std::string>& names);
+
+  // By qualified name; null if there is no model.
+  const Api* exact(Symbol name) const;
+  const Api* matching(Symbol name) const;
+  // The word is the name of a call that acquires or releases.
+  bool tracks(std::string_view word) const { return tracked_.contains(word); }
+
+ private:
+  std::deque<Api> apis_;
+  std::unordered_set<std::string_view> tracked_;
+  std::unordered_map<Symbol, const Api*> exact_;
+  std::vector<std::pair<std::string, const Api*>> patterns_;
+};
+
+}  // namespace torchleak::native

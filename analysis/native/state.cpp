@@ -1,0 +1,172 @@
+#include "analysis/native/state.h"
+
+#include <algorithm>
+
+namespace torchleak::native {
+namespace {
+
+bool is_root(const Cell& cell) {
+  return cell.kind == CellKind::Variable || cell.kind == CellKind::Global || cell.kind == CellKind::Unknown || cell.kind == CellKind::Offset;
+}
+
+bool is_test(const Cell& cell) { return cell.kind >= CellKind::Equal && cell.kind <= CellKind::Doubt; }
+
+// The value is a live resource, or says whether there is one.
+bool concerns_a_resource(const Cells& cells, const State& state, CellId value) {
+  if (!value) return false;
+  const Cell& cell = cells[value];
+  return state.is_live(value) || (is_test(cell) && (concerns_a_resource(cells, state, cell.parent) || concerns_a_resource(cells, state, cell.other)));
+}
+
+std::vector<std::pair<CellId, CellId>> holders_of_resources(const Cells& cells, const State& state) {
+  std::vector<std::pair<CellId, CellId>> holders;
+  for (const auto& [place, values] : state.contents) {
+    for (const CellId value : values) {
+      if (concerns_a_resource(cells, state, value)) holders.emplace_back(place, value);
+    }
+  }
+  return holders;
+}
+
+// Two numbers become one unknown, so that later tests of it agree with each other.
+Targets joined(Cells& cells, Targets values, const Targets& others, CellId unknown) {
+  if (values == others) return values;
+  add_targets(values, others);
+  const auto is_address = [&](CellId id) {
+    const CellKind kind = cells[id].kind;
+    return kind == CellKind::Variable || kind == CellKind::Global || kind == CellKind::Field || kind == CellKind::Closure || kind == CellKind::Storage || (kind == CellKind::Pointee && !cells.key_of_value(id).empty());
+  };
+  return std::ranges::any_of(values, is_address) ? values : Targets{unknown};
+}
+
+}  // namespace
+
+Targets State::read(Cells& cells, CellId place) const {
+  const auto found = contents.find(place);
+  return found != contents.end() ? found->second : Targets{cells.child(CellKind::Pointee, place)};
+}
+
+bool State::is_live(CellId value) const {
+  return std::ranges::any_of(resources, [&](const auto& entry) { return entry.second.subject == value; });
+}
+
+bool State::is_held(CellId value) const {
+  return std::ranges::any_of(contents, [&](const auto& entry) { return std::ranges::binary_search(entry.second, value); });
+}
+
+bool State::assume(Cells& cells, CellId test, bool outcome) {
+  const Cell& cell = cells[test];
+  const CellId zero = cells.constant(0);
+  if (cell.kind == CellKind::Not) return assume(cells, cell.parent, !outcome);
+  if (cell.kind != CellKind::Equal && cell.kind != CellKind::Less) return assume_equal(cells, test, zero, !outcome);
+  CellId value = cell.parent;
+  CellId other = cell.other;
+  const bool are_constants = cells[value].kind == CellKind::Constant && cells[other].kind == CellKind::Constant;
+  if (cell.kind == CellKind::Less && are_constants) return (cells[value].number < cells[other].number) == outcome;
+  if (cells[value].kind == CellKind::Constant || cells[other].kind == CellKind::Status) std::swap(value, other);
+  // Sizes are never negative, and statuses never both.
+  if (cell.kind == CellKind::Less) return other == zero ? assume(cells, value, outcome) : assume_equal(cells, test, zero, !outcome);
+  // A status is compared with the code for success, whether or not its name is known.
+  if (other == zero || (cells[value].kind == CellKind::Status && cells[other].kind != CellKind::Constant)) return assume(cells, value, !outcome);
+  if (cells[other].kind == CellKind::Constant) return assume_equal(cells, value, other, outcome);
+  if (value == other) return outcome;
+  // Whatever else it is, such as MAP_FAILED, answers for the resource.
+  if (outcome) {
+    forget_resources_of(value);
+    forget_resources_of(other);
+  }
+  return assume_equal(cells, test, zero, !outcome);
+}
+
+bool State::assume_equal(Cells& cells, CellId value, CellId constant, bool outcome) {
+  const Cell& cell = cells[value];
+  const bool is_zero = cells[constant].number == 0;
+  if (cell.kind == CellKind::Constant) return (value == constant) == outcome;
+  if (cell.kind == CellKind::Variable || cell.kind == CellKind::Closure) return !outcome;
+  Fact& fact = facts[cells.canonical(value)];
+  if (fact.is_equal) return (fact.constants.front() == constant) == outcome;
+  if (std::ranges::binary_search(fact.constants, constant)) return !outcome;
+  if (outcome) fact = {.is_equal = true};
+  add_target(fact.constants, constant);
+  if (outcome) forget_resources_of(value);
+  if (cell.kind == CellKind::Status && outcome != is_zero) resources.erase(cell.parent);
+  if (const auto doubted = resources.find(cell.parent); cell.kind == CellKind::Doubt && doubted != resources.end()) doubted->second.is_doubtful = true;
+  return true;
+}
+
+void State::forget_resources_of(CellId value) {
+  std::erase_if(resources, [&](const auto& entry) { return entry.second.subject == value; });
+}
+
+std::set<CellId> State::reach(const Cells& cells, const Targets& starts, bool from_roots) const {
+  std::set<CellId> marked;
+  const auto mark = [&](CellId value) {
+    marked.insert(value);
+    // A pointer to a field keeps the whole within reach.
+    for (CellId whole = cells[value].kind == CellKind::Field ? value : CellId(); whole; whole = cells.container_of(whole)) {
+      if (cells[whole].kind == CellKind::Storage) marked.insert(whole);
+    }
+  };
+  const auto is_reached = [&](CellId place) {
+    for (; place; place = cells.container_of(place)) {
+      if (marked.contains(place) || (from_roots && is_root(cells[place]))) return true;
+    }
+    return false;
+  };
+  std::ranges::for_each(starts, mark);
+  if (from_roots) {
+    std::ranges::for_each(exposed, mark);
+    for (const auto& [name, term] : temporaries) std::ranges::for_each(term.cells, mark);
+  }
+  for (size_t before = SIZE_MAX; std::exchange(before, marked.size()) != marked.size();) {
+    for (const auto& [place, values] : contents) {
+      if (is_reached(place)) std::ranges::for_each(values, mark);
+    }
+  }
+  return marked;
+}
+
+bool State::holds_resources_like(const Cells& cells, const State& other) const {
+  const auto is_same = [](const auto& left, const auto& right) {
+    return left.first == right.first && left.second.is_doubtful == right.second.is_doubtful;
+  };
+  return std::ranges::equal(resources, other.resources, is_same) && unordered_frees.size() == other.unordered_frees.size() &&
+         (resources.empty() || holders_of_resources(cells, *this) == holders_of_resources(cells, other));
+}
+
+void State::join(Cells& cells, const State& other, CellId place) {
+  const auto unknown_for = [&](CellId holder, int64_t index) {
+    return cells.intern({.kind = CellKind::Unknown, .parent = place, .other = holder, .number = index});
+  };
+  for (const auto& [holder, values] : other.contents) {
+    // A variable that only one path has declared is out of scope, and so is what only one has made.
+    CellId outermost = holder;
+    while (cells.container_of(outermost)) outermost = cells.container_of(outermost);
+    const bool is_new = cells[outermost].kind == CellKind::Variable || cells[outermost].kind == CellKind::Storage || cells[outermost].kind == CellKind::Closure;
+    if (!contents.contains(holder)) contents[holder] = is_new ? values : read(cells, holder);
+  }
+  for (auto& [holder, values] : contents) {
+    const bool is_shared = other.contents.contains(holder) || cells[holder].kind == CellKind::Global || cells[holder].kind == CellKind::Field;
+    if (!is_shared) continue;
+    const Targets others = other.read(cells, holder);
+    if (values == others) continue;
+    const CellId unknown = unknown_for(holder, -1);
+    facts.erase(unknown);
+    values = joined(cells, std::move(values), others, unknown);
+  }
+  for (const auto& [name, term] : other.temporaries) {
+    Term& own = temporaries.try_emplace(name, term).first->second;
+    if (own.cells != term.cells) own.cells = joined(cells, std::move(own.cells), term.cells, unknown_for(name.first, name.second));
+  }
+  std::erase_if(facts, [&](const auto& entry) {
+    const auto found = other.facts.find(entry.first);
+    return found == other.facts.end() || found->second != entry.second;
+  });
+  settled.insert(other.settled.begin(), other.settled.end());
+  exposed.insert(other.exposed.begin(), other.exposed.end());
+  for (const Cleanup& cleanup : other.cleanups) {
+    if (std::ranges::count(cleanups, cleanup) == 0) cleanups.push_back(cleanup);
+  }
+}
+
+}  // namespace torchleak::native

@@ -1,0 +1,12 @@
+// What the rules for native resources share: judging and wording one that is lost.
+#pragma once
+
+#include "checks/check.h"
+
+namespace torchleak {
+
+void report_lost_resources(const NativeProject& project, native::ResourceKind kind, Findings& findings);
+// Tests, `main` and a module's set-up run once, so what they leak is a note.
+Severity severity_in(const Code& code, Severity severity);
+
+}  // namespace torchleak

@@ -1,0 +1,214 @@
+// Statements and conditions, as blocks and branches.
+#include "frontends/cpp/worker/lowering.h"
+
+namespace torchleak::cpp {
+
+using ir::Label;
+using ir::Op;
+using llvm::dyn_cast;
+using llvm::isa;
+
+void Lowering::statement(const clang::Stmt* node) {
+  if (node == nullptr) return;
+  const Range range = range_of(node->getSourceRange());
+  std::vector<ir::Statement>& statements = builder_.function().statements;
+  // A macro is one statement, whatever it expands to.
+  const bool is_new = statements.empty() || statements.back().range != range;
+  if (is_new && !isa<clang::CompoundStmt>(node)) {
+    const auto* branch = dyn_cast<clang::IfStmt>(node);
+    const uint32_t header_end = branch != nullptr ? range_of(branch->getRParenLoc()).end : range.end;
+    statements.push_back({range, {range.begin, std::max(range.begin, header_end)}});
+  }
+  dispatch(*node);
+}
+
+void Lowering::dispatch(const clang::Stmt& node) {
+  const Range range = range_of(node.getSourceRange());
+  if (const auto* value = dyn_cast<clang::Expr>(&node)) {
+    expression(value);
+  } else if (const auto* block = dyn_cast<clang::CompoundStmt>(&node)) {
+    const Range outer = std::exchange(scope_, range);
+    for (const clang::Stmt* next : block->body()) statement(next);
+    scope_ = outer;
+  } else if (const auto* declarations = dyn_cast<clang::DeclStmt>(&node)) {
+    for (const clang::Decl* declaration : declarations->decls()) {
+      if (const auto* variable = dyn_cast<clang::VarDecl>(declaration)) declare(*variable, {range.begin, scope_.end});
+    }
+  } else if (const auto* branch = dyn_cast<clang::IfStmt>(&node)) {
+    if_statement(*branch);
+  } else if (const auto* counted = dyn_cast<clang::ForStmt>(&node)) {
+    statement(counted->getInit());
+    loop(node, [&](Label body, Label exit) { condition(counted->getCond(), body, exit, ir::Test::LoopGoesOn); }, counted->getBody(), counted->getInc());
+  } else if (const auto* repeated = dyn_cast<clang::WhileStmt>(&node)) {
+    const auto test = [&](Label body, Label exit) {
+      statement(repeated->getConditionVariableDeclStmt());
+      condition(repeated->getCond(), body, exit, ir::Test::LoopGoesOn);
+    };
+    loop(node, test, repeated->getBody(), nullptr);
+  } else if (const auto* once = dyn_cast<clang::DoStmt>(&node)) {
+    do_statement(*once);
+  } else if (const auto* ranged = dyn_cast<clang::CXXForRangeStmt>(&node)) {
+    range_loop(*ranged);
+  } else if (const auto* selection = dyn_cast<clang::SwitchStmt>(&node)) {
+    switch_statement(*selection);
+  } else if (const auto* option = dyn_cast<clang::SwitchCase>(&node)) {
+    builder_.start(label_of(option));
+    statement(option->getSubStmt());
+  } else if (const auto* labelled = dyn_cast<clang::LabelStmt>(&node)) {
+    account_for(labelled->getIdentLoc());
+    builder_.start(label_of(labelled->getDecl()));
+    statement(labelled->getSubStmt());
+  } else if (const auto* jump = dyn_cast<clang::GotoStmt>(&node)) {
+    account_for(jump->getLabelLoc());
+    builder_.jump(label_of(jump->getLabel()));
+  } else if (isa<clang::BreakStmt, clang::ContinueStmt>(node)) {
+    builder_.jump(isa<clang::BreakStmt>(node) ? on_break_ : on_continue_);
+  } else if (const auto* exit = dyn_cast<clang::ReturnStmt>(&node)) {
+    builder_.leave(Op::Return, range, exit->getRetValue() != nullptr ? Operands{expression(exit->getRetValue())} : Operands());
+  } else if (const auto* guarded = dyn_cast<clang::CXXTryStmt>(&node)) {
+    try_statement(*guarded);
+  } else {
+    for (const clang::Stmt* child : node.children()) statement(child);
+  }
+}
+
+void Lowering::condition(const clang::Expr* test, Label if_true, Label if_false, ir::Test kind) {
+  if (test == nullptr) {
+    builder_.jump(if_true);
+    return;
+  }
+  const clang::Expr* bare = test->IgnoreParenImpCasts();
+  const auto* logical = dyn_cast<clang::BinaryOperator>(bare);
+  const auto* negation = dyn_cast<clang::UnaryOperator>(bare);
+  if (logical != nullptr && logical->isLogicalOp()) {
+    const Label second = builder_.new_label();
+    const bool needs_both = logical->getOpcode() == clang::BO_LAnd;
+    condition(logical->getLHS(), needs_both ? second : if_true, needs_both ? if_false : second, kind);
+    builder_.start(second);
+    condition(logical->getRHS(), if_true, if_false, kind);
+  } else if (negation != nullptr && negation->getOpcode() == clang::UO_LNot && kind == ir::Test::Other) {
+    condition(negation->getSubExpr(), if_false, if_true);
+  } else {
+    const ir::Operand value = expression(test);
+    builder_.branch({&value, 1}, value.range, if_true, if_false, kind);
+  }
+}
+
+void Lowering::if_statement(const clang::IfStmt& node) {
+  const Label taken = builder_.new_label();
+  const Label otherwise = builder_.new_label();
+  const Label done = builder_.new_label();
+  statement(node.getInit());
+  statement(node.getConditionVariableDeclStmt());
+  condition(node.getCond(), taken, otherwise);
+  builder_.start(taken);
+  statement(node.getThen());
+  builder_.jump(done);
+  builder_.start(otherwise);
+  statement(node.getElse());
+  builder_.start(done);
+}
+
+void Lowering::loop(const clang::Stmt& node, const std::function<void(Label, Label)>& test, const clang::Stmt* body, const clang::Expr* step) {
+  const Label head = builder_.new_label();
+  const Label first = builder_.new_label();
+  const Label outer_break = std::exchange(on_break_, builder_.new_label());
+  const Label outer_continue = std::exchange(on_continue_, builder_.new_label());
+  builder_.set_loop_exit(builder_.open_region(ir::RegionKind::Loop, range_of(node.getBeginLoc()), head), on_break_);
+  test(first, on_break_);
+  builder_.start(first);
+  statement(body);
+  builder_.start(on_continue_);
+  if (step != nullptr) expression(step);
+  builder_.close_region(head);
+  builder_.start(std::exchange(on_break_, outer_break));
+  on_continue_ = outer_continue;
+}
+
+// Nearly all are the `do { } while (0)` of a macro, so the body runs once.
+void Lowering::do_statement(const clang::DoStmt& node) {
+  const Label outer_break = std::exchange(on_break_, builder_.new_label());
+  const Label outer_continue = std::exchange(on_continue_, builder_.new_label());
+  statement(node.getBody());
+  builder_.start(std::exchange(on_continue_, outer_continue));
+  condition(node.getCond(), {}, on_break_);
+  builder_.start(std::exchange(on_break_, outer_break));
+}
+
+void Lowering::range_loop(const clang::CXXForRangeStmt& node) {
+  const Range range = range_of(node.getBeginLoc());
+  statement(node.getInit());
+  const ir::Operand elements{.value = builder_.add_variable(), .range = range};
+  store(elements, expression(node.getRangeInit()), range);
+  const auto test = [&](Label body, Label exit) {
+    const Label next = builder_.new_label();
+    const ir::Operand has_more = compute({.op = Op::Unknown, .range = range});
+    builder_.branch({&has_more, 1}, range, next, exit, ir::Test::LoopGoesOn);
+    builder_.start(next);
+    const clang::VarDecl* variable = node.getLoopVariable();
+    account_for(variable->getLocation());
+    variables_[variable] = {builder_.add_variable(Symbol(variable->getNameAsString())), true};
+    const ir::Operand element = compute({.op = Op::LoadItem, .range = range}, {elements});
+    store({.value = variables_[variable].place}, compute({.op = Op::AddressOf, .range = range}, {element}), range);
+    if (const auto* whole = dyn_cast<clang::DecompositionDecl>(variable)) bind_pieces(*whole);
+    builder_.jump(body);
+  };
+  loop(node, test, node.getBody(), nullptr);
+}
+
+void Lowering::switch_statement(const clang::SwitchStmt& node) {
+  const Range range = range_of(node.getBeginLoc());
+  statement(node.getInit());
+  statement(node.getConditionVariableDeclStmt());
+  const ir::Operand subject = expression(node.getCond());
+  const Label outer_break = std::exchange(on_break_, builder_.new_label());
+  // A switch over every enumerator leaves nothing out.
+  Label otherwise = node.isAllEnumCasesCovered() ? Label() : on_break_;
+  for (const clang::SwitchCase* option = node.getSwitchCaseList(); option != nullptr; option = option->getNextSwitchCase()) {
+    const auto* valued = dyn_cast<clang::CaseStmt>(option);
+    if (valued == nullptr) {
+      otherwise = label_of(option);
+      continue;
+    }
+    const Label next = builder_.new_label();
+    const ir::Operand matches = compute({.op = Op::Compare, .detail = static_cast<uint8_t>(ir::Comparison::Equal), .range = range}, {subject, expression(valued->getLHS())});
+    builder_.branch({&matches, 1}, range, label_of(option), next);
+    builder_.start(next);
+  }
+  builder_.jump(otherwise);
+  statement(node.getBody());
+  builder_.start(std::exchange(on_break_, outer_break));
+}
+
+// Any of the handlers may be the one that matches.
+void Lowering::try_statement(const clang::CXXTryStmt& node) {
+  const Label done = builder_.new_label();
+  Label next = builder_.new_label();
+  const Label outer = builder_.set_handler(next);
+  builder_.start(builder_.new_label());
+  statement(node.getTryBlock());
+  builder_.jump(done);
+  builder_.set_handler(outer);
+  for (unsigned index = 0; index < node.getNumHandlers(); ++index) {
+    const clang::CXXCatchStmt& handler = *node.getHandler(index);
+    const Range range = range_of(handler.getCatchLoc());
+    const Label matched = builder_.new_label();
+    builder_.start(next);
+    next = index + 1 < node.getNumHandlers() ? builder_.new_label() : matched;
+    const ir::Operand matches = compute({.op = Op::Catch, .range = range});
+    builder_.branch({&matches, 1}, range, matched, next);
+    builder_.start(matched);
+    if (handler.getExceptionDecl() != nullptr) declare(*handler.getExceptionDecl(), range);
+    statement(handler.getHandlerBlock());
+    builder_.jump(done);
+  }
+  builder_.start(done);
+}
+
+Label Lowering::label_of(const void* target) {
+  Label& label = labels_[target];
+  if (!label) label = builder_.new_label();
+  return label;
+}
+
+}  // namespace torchleak::cpp
