@@ -137,16 +137,18 @@ class ModelReader {
   }
 
   void read_resource(const toml::table& table) {
-    allow_only(table, {"kind", "what", "acquire", "retain", "into", "stream", "release", "released", "release_stream"});
+    allow_only(table, {"kind", "what", "acquire", "retain", "into", "stream", "release", "released",
+                       "release_stream"});
     const std::vector<std::string> releases = names(table, "release");
     if (releases.empty()) fail(table, "a resource needs `release`");
-    native::Api api{.effect = native::Effect::Acquire,
-                    .kind = static_cast<native::ResourceKind>(choice(table, "kind", native::kResourceKindNames)),
-                    .what = setting<std::string>(table, "what", "resource"),
-                    .release = Symbol(releases.front()),
-                    .into = position(table, "into"),
-                    .stream = position(table, "stream"),
-                    .argument = setting<uint32_t>(table, "released", 0)};
+    native::Api api{
+        .effect = native::Effect::Acquire,
+        .kind = static_cast<native::ResourceKind>(choice(table, "kind", native::kResourceKindNames)),
+        .what = setting<std::string>(table, "what", "resource"),
+        .release = Symbol(releases.front()),
+        .into = position(table, "into"),
+        .stream = position(table, "stream"),
+        .argument = setting<uint32_t>(table, "released", 0)};
     models_.native_.add(api, names(table, "acquire"));
     api.effect = native::Effect::Retain;
     models_.native_.add(api, names(table, "retain"));

@@ -76,7 +76,7 @@ class Models {
   const Callback* callback(Symbol base_class, Symbol method) const;
   bool is_callback_name(Symbol method) const { return callbacks_.contains(method); }
 
- const native::Models& native() const { return native_; }
+  const native::Models& native() const { return native_; }
 
  private:
   friend class ModelReader;

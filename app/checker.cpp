@@ -26,7 +26,8 @@ void load(LoadedFile& loaded) {
   try {
     auto [text, encoding] = (file.is_native ? decode_native : decode)(read_file(file.absolute));
     loaded.encoding = std::move(encoding);
-    loaded.unit = std::make_unique<Unit>(Unit{.source = Source(file.relative, std::move(text)), .role = file.role});
+    loaded.unit =
+        std::make_unique<Unit>(Unit{.source = Source(file.relative, std::move(text)), .role = file.role});
     if (!file.is_native) loaded.unit->ir = python::lower(loaded.unit->source);
   } catch (const FileError& error) {
     loaded.failure = error.what();
@@ -57,7 +58,8 @@ std::vector<LoadedFile> load_files(const ProjectFiles& project, bool native, uns
 
 void mention(const Source& source, const Diagnostic& diagnostic, Report& report) {
   const FileInfo& file = report.files.at(&source);
-  if (file.is_reported) report.diagnostics.push_back({file.shown, source.position(diagnostic.offset).line, diagnostic.message});
+  if (file.is_reported)
+    report.diagnostics.push_back({file.shown, source.position(diagnostic.offset).line, diagnostic.message});
 }
 
 void count_as_checked(const Unit& unit, Report& report) {
@@ -65,28 +67,37 @@ void count_as_checked(const Unit& unit, Report& report) {
   for (const Diagnostic& diagnostic : unit.ir.diagnostics) mention(unit.source, diagnostic, report);
 }
 
-std::vector<Finding> check_python(const ProjectFiles& project, const Models& models, const EngineOptions& engine, Report& report) {
+std::vector<Finding> check_python(const ProjectFiles& project, const Models& models,
+                                  const EngineOptions& engine, Report& report) {
   std::vector<std::unique_ptr<Unit>> units;
-  for (LoadedFile& loaded : load_files(project, false, engine.jobs, report)) count_as_checked(*units.emplace_back(std::move(loaded.unit)), report);
+  for (LoadedFile& loaded : load_files(project, false, engine.jobs, report))
+    count_as_checked(*units.emplace_back(std::move(loaded.unit)), report);
   report.programs.push_back(std::make_unique<Program>(std::move(units), project.root.filename().string()));
   return find_leaks(*report.programs.back(), models, engine);
 }
 
-std::vector<Finding> check_native(const ProjectFiles& project, const Models& models, const EngineOptions& engine, const CheckOptions& options, Report& report) {
+std::vector<Finding> check_native(const ProjectFiles& project, const Models& models,
+                                  const EngineOptions& engine, const CheckOptions& options, Report& report) {
   std::vector<NativeFile> files;
   for (LoadedFile& loaded : load_files(project, true, engine.jobs, report)) {
-    files.push_back({.file = loaded.file, .unit = report.native_units.emplace_back(std::move(loaded.unit)).get()});
+    files.push_back(
+        {.file = loaded.file, .unit = report.native_units.emplace_back(std::move(loaded.unit)).get()});
   }
   if (files.empty()) return {};
-  const native::Program program(lower_native_files(files, project.root, options, models.native(), report), models.native());
+  const native::Program program(lower_native_files(files, project.root, options, models.native(), report),
+                                models.native());
   for (const auto& [file, unit, failure] : files) {
     if (failure.empty()) count_as_checked(*unit, report);
-    if (!failure.empty() && file->is_reported) report.skipped.push_back({shown_path(file->absolute), failure});
+    if (!failure.empty() && file->is_reported)
+      report.skipped.push_back({shown_path(file->absolute), failure});
   }
   NativeLeaks leaks = find_native_leaks(program, models, engine);
   for (const Code* code : leaks.abandoned) {
     const ir::Function& function = *code->function;
-    mention(code->unit->source, {function.name_range.begin, fmt::format("`{}` has too many paths to follow", function.name.text())}, report);
+    mention(
+        code->unit->source,
+        {function.name_range.begin, fmt::format("`{}` has too many paths to follow", function.name.text())},
+        report);
   }
   return std::move(leaks.findings);
 }
@@ -123,7 +134,7 @@ Report check_projects(CheckOptions options) {
   report.torch_version = requested.value_or(kNewestKnownTorch);
   for (const ProjectFiles& project : discover(options, report.skipped)) {
     Models models(requested ? *requested : torch_version_of(project.root));
- add_user_models(models, options);
+    add_user_models(models, options);
     if (report.programs.empty()) report.torch_version = models.version();
     std::vector<Finding> findings = check_python(project, models, engine, report);
     std::ranges::move(check_native(project, models, engine, options, report), std::back_inserter(findings));

@@ -44,9 +44,15 @@ void add_check_options(CLI::App& check, CheckOptions& options) {
       ->type_name("X.Y");
   check.add_option("--root", options.root, "The project's root (default: the nearest folder with .git)")
       ->type_name("DIR");
-  check.add_option("--models", options.models, "Add the library models in a TOML file")->type_name("FILE")->allow_extra_args(false);
-  check.add_option("--compile-commands", options.compile_commands, "Take include paths and macros from this compile_commands.json")->type_name("FILE");
-  check.add_flag("--real-headers", options.real_headers, "Parse C++ with the real torch and CUDA headers, not the built-in stubs");
+  check.add_option("--models", options.models, "Add the library models in a TOML file")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  check
+      .add_option("--compile-commands", options.compile_commands,
+                  "Take include paths and macros from this compile_commands.json")
+      ->type_name("FILE");
+  check.add_flag("--real-headers", options.real_headers,
+                 "Parse C++ with the real torch and CUDA headers, not the built-in stubs");
   check.add_option("--jobs", options.jobs, "Threads to use (default: one per core)")
       ->type_name("N")
       ->check(CLI::Range(1, 1024));

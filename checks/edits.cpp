@@ -116,21 +116,32 @@ bool is_used_from(const Code& code, Symbol name, Range place, Range binding) {
   return is_used;
 }
 
-std::vector<Edit> native_line_before_return(const Site& exit, Range scope, Symbol name, std::string_view text) {
+std::vector<Edit> native_line_before_return(const Site& exit, Range scope, Symbol name,
+                                            std::string_view text) {
   const Source& source = exit.code->unit->source;
   const bool is_implicit = exit.instruction->range.empty();
   const uint32_t begin = exit.instruction->range.begin - (is_implicit ? 1 : 0);
-  const std::string_view written = is_implicit ? source.slice({begin, begin + 1}) : source.slice(exit.instruction->range);
+  const std::string_view written =
+      is_implicit ? source.slice({begin, begin + 1}) : source.slice(exit.instruction->range);
   // Not in a macro, nor the unbraced body of an `if`, and the result is not computed from the variable.
   const size_t before = source.text().find_last_not_of(" \t\r\n", begin - 1);
-  const std::string_view line = source.slice(source.line(source.position(static_cast<uint32_t>(before)).line));
+  const std::string_view line =
+      source.slice(source.line(source.position(static_cast<uint32_t>(before)).line));
   const std::string_view code = line.substr(0, line.find("//"));
   const size_t last = code.find_last_not_of(" \t");
-  const bool follows_a_statement = last != std::string_view::npos && std::string_view(";{}:").find(code[last]) != std::string_view::npos;
-  const bool is_plain = is_implicit ? written == "}" : written.starts_with("return") && written.substr(6).find(name.text()) == std::string_view::npos;
-  if (!is_plain || !follows_a_statement || !starts_its_line(source, begin) || !scope.contains({begin, begin + 1})) return {};
+  const bool follows_a_statement =
+      last != std::string_view::npos && std::string_view(";{}:").find(code[last]) != std::string_view::npos;
+  const bool is_plain = is_implicit ? written == "}"
+                                    : written.starts_with("return") &&
+                                          written.substr(6).find(name.text()) == std::string_view::npos;
+  if (!is_plain || !follows_a_statement || !starts_its_line(source, begin) ||
+      !scope.contains({begin, begin + 1}))
+    return {};
   const uint32_t line_begin = source.line(source.position(begin).line).begin;
-  return {insertion(source, line_begin, std::string(source.indentation(is_implicit ? scope.begin : begin)).append(text).append(source.line_end()))};
+  return {insertion(source, line_begin,
+                    std::string(source.indentation(is_implicit ? scope.begin : begin))
+                        .append(text)
+                        .append(source.line_end()))};
 }
 
 }  // namespace torchleak

@@ -12,7 +12,8 @@ std::vector<Edit> line_before(const Code& code, Range place, std::string_view te
 // Adds a line after the statement of the function's own body that holds `place`.
 std::vector<Edit> line_after_outer_statement(const Code& code, Range place, std::string_view text);
 // Adds a line that uses the variable `name`, which is visible in `scope`, before a native function returns.
-std::vector<Edit> native_line_before_return(const Site& exit, Range scope, Symbol name, std::string_view text);
+std::vector<Edit> native_line_before_return(const Site& exit, Range scope, Symbol name,
+                                            std::string_view text);
 // Takes a keyword argument out of the site's call.
 std::vector<Edit> remove_keyword(const Site& site, Symbol keyword);
 

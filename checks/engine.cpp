@@ -52,11 +52,13 @@ std::vector<Finding> merge(std::vector<Finding> findings) {
   return merged;
 }
 
-std::vector<Finding> finish(std::vector<Finding> all, std::span<const Unit* const> units, const EngineOptions& options) {
+std::vector<Finding> finish(std::vector<Finding> all, std::span<const Unit* const> units,
+                            const EngineOptions& options) {
   all = merge(std::move(all));
   add_fingerprints(units, all);
   std::erase_if(all, [&](const Finding& finding) {
-    return std::ranges::none_of(finding.contributors, [&](const Source* source) { return options.is_reported(*source); });
+    return std::ranges::none_of(finding.contributors,
+                                [&](const Source* source) { return options.is_reported(*source); });
   });
   return all;
 }
@@ -92,7 +94,8 @@ std::vector<Finding> find_leaks(const Program& program, const Models& models, co
   return finish(std::move(all), units, options);
 }
 
-NativeLeaks find_native_leaks(const native::Program& program, const Models& models, const EngineOptions& options) {
+NativeLeaks find_native_leaks(const native::Program& program, const Models& models,
+                              const EngineOptions& options) {
   const native::Survey survey = native::survey(program, models, options.jobs);
   Findings findings;
   for (const Check& check : options.checks) {

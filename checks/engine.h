@@ -22,6 +22,7 @@ struct NativeLeaks {
   std::vector<const Code*> abandoned;
 };
 
-NativeLeaks find_native_leaks(const native::Program& program, const Models& models, const EngineOptions& options);
+NativeLeaks find_native_leaks(const native::Program& program, const Models& models,
+                              const EngineOptions& options);
 
 }  // namespace torchleak

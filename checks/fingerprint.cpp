@@ -51,7 +51,8 @@ void add_fingerprints(std::span<const Unit* const> units, std::vector<Finding>& 
     const ir::Statement* statement = function.statement_at(range);
     const std::string key =
         fmt::format("{}\n{}\n{}\n{}", finding.rule, source->path(), function.qualified_name.text(),
-                    tokens_of(source->slice(statement != nullptr ? statement->header : range), is_native_path(source->path())));
+                    tokens_of(source->slice(statement != nullptr ? statement->header : range),
+                              is_native_path(source->path())));
     finding.fingerprint = fmt::format("{:016x}", hash(fmt::format("{}\n{}", key, occurrences[key]++)));
   }
 }

@@ -45,7 +45,8 @@ void Builder::jump(Label target) {
   if (block_is_open_) end_block(target, {});
 }
 
-void Builder::branch(std::span<const Operand> condition, Range range, Label if_true, Label if_false, Test test) {
+void Builder::branch(std::span<const Operand> condition, Range range, Label if_true, Label if_false,
+                     Test test) {
   emit({.op = Op::Branch, .detail = static_cast<uint8_t>(test), .range = range}, condition);
   end_block(if_true, if_false);
 }

@@ -30,7 +30,8 @@ class Builder {
   void start(Label label);
   // Each of these ends the current block. Code that follows before a `start` is unreachable.
   void jump(Label target);
-  void branch(std::span<const Operand> condition, Range range, Label if_true, Label if_false, Test test = Test::Other);
+  void branch(std::span<const Operand> condition, Range range, Label if_true, Label if_false,
+              Test test = Test::Other);
   void leave(Op op, Range range, std::span<const Operand> operands);
 
   // Starts a region with the block of `first`.

@@ -41,7 +41,8 @@ std::string_view Source::line_end() const {
 }
 
 bool is_native_path(std::string_view path) {
-  const std::initializer_list<std::string_view> endings{".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp"};
+  const std::initializer_list<std::string_view> endings{".c",  ".cc",  ".cpp", ".cxx",
+                                                        ".cu", ".cuh", ".h",   ".hpp"};
   return std::ranges::any_of(endings, [&](std::string_view ending) { return path.ends_with(ending); });
 }
 

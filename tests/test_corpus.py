@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 CORPUS = Path(__file__).resolve().parent.parent / "corpus"
-MARKER = re.compile(r"[ \t]*# leak$", re.MULTILINE)
+MARKER = re.compile(r"[ \t]*(#|//) leak$", re.MULTILINE)
 SEVERITIES = {"flag": {"warning", "error"}, "note": {"note", "warning"}}
 
 
-def scored_rows():
-    for folder in ("founding", "python"):
+def scored_rows(*folders):
+    for folder in folders:
         with (CORPUS / folder / "expected.tsv").open(newline="") as table:
             for row in csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE):
                 name = f"{folder}/{row['file']}"
@@ -55,13 +55,23 @@ def test_renaming_changes_only_variables():
 
 
 @pytest.mark.parametrize("rewrite", [str, rename_variables], ids=["as-written", "renamed"])
-@pytest.mark.parametrize(("name", "torch", "expect"), list(scored_rows()))
+@pytest.mark.parametrize(("name", "torch", "expect"), list(scored_rows("founding", "python")))
 def test_measured_program(project, name, torch, expect, rewrite):
+    assert_as_measured(project, name, torch, expect, rewrite)
+
+
+@pytest.mark.parametrize(("name", "torch", "expect"), list(scored_rows("native")))
+def test_measured_extension(project, name, torch, expect):
+    assert_as_measured(project, name, torch or "2.13", expect, str)
+
+
+def assert_as_measured(project, name, torch, expect, rewrite):
+    program = "program" + Path(name).suffix
     source = (CORPUS / name).read_text()
     marked = {number for number, line in enumerate(source.splitlines(), 1) if MARKER.search(line)}
     # Neither the file's name nor its markers may be a hint.
-    project.write("program.py", rewrite(MARKER.sub("", source)).encode())
-    report = project.report("program.py", torch=torch)
+    project.write(program, rewrite(MARKER.sub("", source)).encode())
+    report = project.report(program, torch=torch)
     assert report["summary"]["files_checked"] == 1
     assert report["summary"]["diagnostics"] == []
 

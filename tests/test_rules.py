@@ -6,6 +6,8 @@ In a case file, the text before the first case is put at the top of every file o
     # file: pkg/mod.py                     starts another file of that case's project
     total += loss  # warning               expects a finding of the rule here: error, warning or note
 
+A .cpp case file has the same form with `//`, and its cases are CUDA files.
+
 A case with marks may have no other warning or error of the rule. A case without marks may have no
 warning or error of any rule. For a rule that only ever gives notes, an unmarked note fails too.
 """
@@ -19,12 +21,12 @@ import pytest
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 PAGES = {path.stem: path.read_text() for path in sorted((REPOSITORY / "rules").glob("*.md"))}
-CASE_FILES = sorted((REPOSITORY / "tests/rules").glob("*.py"))
+CASE_FILES = sorted((REPOSITORY / "tests/rules").glob("*.*"))
 SECTIONS = ["Why it leaks", "Example", "Fix", "Severity", "When it stays quiet", "Torch versions"]
 NEWEST_TORCH = "2.13"
-NOTE_ONLY_RULES = {"function-returns-saved-input", "graph-overstays"}
-MAIN_FILE = "program.py"
-MARK = re.compile(r" +# (error|warning|note)$")
+NOTE_ONLY_RULES = {"cuda-cross-stream-free", "function-returns-saved-input", "graph-overstays"}
+MAIN_FILES = {".py": "program.py", "python": "program.py", ".cpp": "program.cu", "cpp": "program.cu"}
+MARK = re.compile(r" +(?:#|//) (error|warning|note)$")
 
 
 @dataclass
@@ -48,7 +50,7 @@ class Case:
 
 def split_at(heading, text):
     """The text before the first `# heading: title` line, and each title with the text under it."""
-    head, *rest = re.split(rf"^# {heading}: (.+)\n", text, flags=re.MULTILINE)
+    head, *rest = re.split(rf"^(?:#|//) {heading}: (.+)\n", text, flags=re.MULTILINE)
     return head, list(zip(rest[::2], rest[1::2], strict=True))
 
 
@@ -58,21 +60,21 @@ def read_cases(path):
         version = re.search(r"\(torch ([\d.]+)\)$", title)
         case = Case(path.stem, title, version[1] if version else NEWEST_TORCH)
         first, others = split_at("file", body)
-        for name, text in [(MAIN_FILE, first), *others]:
+        for name, text in [(MAIN_FILES[path.suffix], first), *others]:
             case.add_file(name, preamble + text)
         yield case
 
 
 def code_blocks(rule, section):
     text = PAGES[rule].partition(f"\n## {section}\n")[2].partition("\n## ")[0]
-    return re.findall(r"^```python\n(.*?)^```$", text, flags=re.MULTILINE | re.DOTALL)
+    return re.findall(r"^```(python|cpp)\n(.*?)^```$", text, flags=re.MULTILINE | re.DOTALL)
 
 
 def page_case(rule, section):
     """The fix is checked on the torch version that the example needs."""
-    version = re.match(r"# torch ([\d.]+)\n", code_blocks(rule, "Example")[0])
-    (code,) = code_blocks(rule, section)
-    return Case(rule, section, version[1] if version else NEWEST_TORCH, {MAIN_FILE: code})
+    version = re.match(r"# torch ([\d.]+)\n", code_blocks(rule, "Example")[0][1])
+    ((language, code),) = code_blocks(rule, section)
+    return Case(rule, section, version[1] if version else NEWEST_TORCH, {MAIN_FILES[language]: code})
 
 
 CASES = [case for path in CASE_FILES for case in read_cases(path)]
@@ -80,8 +82,8 @@ CASES = [case for path in CASE_FILES for case in read_cases(path)]
 
 def check(project, case):
     """Writes the case out and returns the findings of all rules."""
+    assert_parses(case.files)
     for name, text in case.files.items():
-        ast.parse(text)
         project.write(name, text.encode())
     report = project.report(torch=case.torch)
     assert report["summary"]["files_checked"] == len(case.files)
@@ -89,6 +91,13 @@ def check(project, case):
     for finding in report["findings"]:
         assert_well_formed(finding)
     return report["findings"]
+
+
+def assert_parses(files):
+    """C++ has no such test without its headers; a broken fix shows there as a finding that stays."""
+    for name, text in files.items():
+        if name.endswith(".py"):
+            ast.parse(text)
 
 
 def assert_well_formed(finding):
@@ -116,8 +125,7 @@ def assert_edits_work(project, case, findings):
 
     fixed = fix()
     assert fixed != case.files
-    for text in fixed.values():
-        ast.parse(text)
+    assert_parses(fixed)
     left = project.findings("--select", case.rule, torch=case.torch)
     assert {finding["message"] for finding in left} <= {finding["message"] for finding in manual}, fixed
     assert fix() == fixed

@@ -20,7 +20,8 @@ void add_targets(Targets& targets, const Targets& more) {
 }
 
 CellId Cells::intern(const Cell& cell) {
-  const auto [entry, is_new] = ids_.try_emplace({cell.kind, cell.parent, cell.other, cell.name.hash(), cell.number}, CellId(cells_.size()));
+  const auto [entry, is_new] = ids_.try_emplace(
+      {cell.kind, cell.parent, cell.other, cell.name.hash(), cell.number}, CellId(cells_.size()));
   if (is_new) cells_.push_back(cell);
   return entry->second;
 }
@@ -31,14 +32,16 @@ CellId Cells::container_of(CellId id) const {
 }
 
 bool Cells::is_under(CellId id, CellId ancestor) const {
-  for (int links = 0; id && id != ancestor && links < kMaxLinks; ++links) id = container_of(id) ? container_of(id) : (*this)[id].home;
+  for (int links = 0; id && id != ancestor && links < kMaxLinks; ++links)
+    id = container_of(id) ? container_of(id) : (*this)[id].home;
   return id && id == ancestor;
 }
 
 Symbol Cells::key_of_place(CellId place) const {
   for (int links = 0; place && links < kMaxLinks; ++links) {
     const Cell& cell = (*this)[place];
-    if (cell.kind == CellKind::Field) return links == 0 ? cell.name : Symbol(std::string(cell.name.text()) + "[]");
+    if (cell.kind == CellKind::Field)
+      return links == 0 ? cell.name : Symbol(std::string(cell.name.text()) + "[]");
     place = cell.kind == CellKind::Pointee || cell.kind == CellKind::Offset ? cell.parent : cell.home;
   }
   return {};

@@ -47,6 +47,7 @@ struct Cell {
 
   // These are no part of its identity.
   bool holds_elements = false;
+  bool is_library_result = false;
   // The first place that it was stored in.
   CellId home;
   // It is taken to equal this in tests, as two calls of `x.size()` are.
@@ -67,7 +68,9 @@ class Cells {
   const Cell& operator[](CellId id) const { return cells_[id.index()]; }
 
   CellId constant(int64_t number) { return intern({.kind = CellKind::Constant, .number = number}); }
-  CellId child(CellKind kind, CellId parent, Symbol name = {}) { return intern({.kind = kind, .parent = parent, .name = name}); }
+  CellId child(CellKind kind, CellId parent, Symbol name = {}) {
+    return intern({.kind = kind, .parent = parent, .name = name});
+  }
   CellId canonical(CellId id) const { return (*this)[id].same_as ? (*this)[id].same_as : id; }
   // The cell that it is a part of, or was reached from, if any.
   CellId container_of(CellId id) const;

@@ -20,7 +20,8 @@ Explorer::Outcome Explorer::call(State state, const ir::Instruction& instruction
   if (callee.api != nullptr) return call_library(std::move(state), *callee.api, inputs, operands);
   if (callee.code != nullptr) return call_code(std::move(state), *callee.code, inputs);
   if (dispatch == ir::Dispatch::NoReturn) return {};
-  if (std::optional<Targets> tensor = tensor_operation(state, instruction, inputs)) return returning(std::move(state), std::move(*tensor));
+  if (std::optional<Targets> tensor = tensor_operation(state, instruction, inputs))
+    return returning(std::move(state), std::move(*tensor));
   // An unknown constructor or method may keep `this`.
   if (instruction.op == Op::Construct || instruction.op == Op::CallMethod) {
     const auto is_block = [&](CellId id) { return state.is_live(id); };
@@ -28,11 +29,17 @@ Explorer::Outcome Explorer::call(State state, const ir::Instruction& instruction
     if (instruction.op == Op::Construct) expose(state, value_of(state, inputs[0]));
   }
   // An unknown constructor may well be that of a smart pointer.
-  for (const Term& input : instruction.op == Op::Construct ? inputs : Terms()) note_release_of_members(state, value_of(state, input));
+  for (const Term& input : instruction.op == Op::Construct ? inputs : Terms())
+    note_release_of_members(state, value_of(state, input));
   Targets result = call_unknown(state, inputs, operands);
-  if (instruction.op == Op::CallMethod && cells_[result[0]].kind == CellKind::Unknown) {
-    const CellId argument = inputs.size() > 1 ? cells_.canonical(value_of(state, inputs[1])[0]) : CellId();
-    cells_[result[0]].same_as = cells_.intern({.kind = CellKind::Unknown, .parent = cells_.canonical(value_of(state, inputs[0])[0]), .other = argument, .name = instruction.name});
+  if (cells_[result[0]].kind == CellKind::Unknown && !instruction.name.empty()) {
+    // Asked again with the same arguments, it is taken to give the same answer.
+    CellId question = cells_.child(CellKind::Unknown, {}, instruction.name);
+    for (const Term& input : inputs)
+      question = cells_.intern({.kind = CellKind::Unknown,
+                                .parent = question,
+                                .other = cells_.canonical(value_of(state, input)[0])});
+    cells_[result[0]].same_as = question;
   }
   return returning(std::move(state), std::move(result));
 }
@@ -57,7 +64,8 @@ Explorer::Outcome Explorer::call_value(State state, const Targets& callable, Ter
   const size_t declared = parameters.size() - site.instruction->operand_count;
   inputs.resize(declared);
   for (size_t index = declared; index < parameters.size(); ++index) {
-    const CellId capture = cells_.intern({.kind = CellKind::Field, .parent = callable[0], .number = static_cast<int64_t>(index - declared)});
+    const CellId capture = cells_.intern(
+        {.kind = CellKind::Field, .parent = callable[0], .number = static_cast<int64_t>(index - declared)});
     inputs.push_back({state.read(cells_, capture), parameters[index].is_reference});
   }
   return call_code(std::move(state), code, inputs);
@@ -65,7 +73,8 @@ Explorer::Outcome Explorer::call_value(State state, const Targets& callable, Ter
 
 Explorer::Outcome Explorer::call_code(State state, const Code& code, const Terms& arguments) {
   const auto is_this = [&](const Frame* open) { return open->code == &code; };
-  const bool is_affordable = stack_.size() < limits::kCallDepth && steps_ < limits::kCallSteps && std::ranges::none_of(stack_, is_this);
+  const bool is_affordable = stack_.size() < limits::kCallDepth && steps_ < limits::kCallSteps &&
+                             std::ranges::none_of(stack_, is_this);
   const bool is_wanted = is_worth_following(state, code, arguments);
   if (!is_wanted || !is_affordable) {
     std::vector<ir::Operand> passed(arguments.size());
@@ -75,10 +84,12 @@ Explorer::Outcome Explorer::call_code(State state, const Code& code, const Terms
     if (program_.abilities_of(code).has(Ability::Releases)) {
       for (const Term& argument : arguments) note_release_of_members(state, value_of(state, argument));
     }
-    Targets result = is_wanted ? call_unknown(state, arguments, passed) : call_harmless(state, arguments, passed);
+    Targets result =
+        is_wanted ? call_unknown(state, arguments, passed) : call_harmless(state, arguments, passed);
     return returning(std::move(state), std::move(result));
   }
-  const CellId cell = cells_.intern({.kind = CellKind::Context, .parent = fresh(CellKind::Context), .number = code.index});
+  const CellId cell =
+      cells_.intern({.kind = CellKind::Context, .parent = fresh(CellKind::Context), .number = code.index});
   Outcome outcome;
   for (Exit& exit : run_function(code, arguments, std::move(state), cell)) {
     close_frame(exit.state, cell);
@@ -86,18 +97,23 @@ Explorer::Outcome Explorer::call_code(State state, const Code& code, const Terms
     for (const CellId lost : lost_in(exit.state)) {
       if (std::ranges::binary_search(resources_[lost].frames, cell)) exit.state.resources.erase(lost);
     }
-    add_state(exit.throws ? outcome.thrown : outcome.returned, std::move(exit.state), -2 - static_cast<int64_t>(cell.index()));
+    add_state(exit.throws ? outcome.thrown : outcome.returned, std::move(exit.state),
+              -2 - static_cast<int64_t>(cell.index()));
   }
   return outcome;
 }
 
 bool Explorer::is_worth_following(const State& state, const Code& code, const Terms& arguments) {
   const Flags<Ability> abilities = program_.abilities_of(code);
-  if (abilities.has_any({Ability::Acquires, Ability::Releases}) || code.function->instructions.size() <= limits::kSmallFunction) return true;
-  return (abilities.has(Ability::Leaves) && !state.resources.empty()) || std::ranges::any_of(arguments, [&](const Term& argument) {
-    const Targets value = value_of(state, argument);
-    return holds_a_resource(state, argument.is_place ? argument.cells : value) || cells_[value[0]].kind == CellKind::Closure || cells_[value[0]].kind == CellKind::Status;
-  });
+  if (abilities.has_any({Ability::Acquires, Ability::Releases}) ||
+      code.function->instructions.size() <= limits::kSmallFunction)
+    return true;
+  return (abilities.has(Ability::Leaves) && !state.resources.empty()) ||
+         std::ranges::any_of(arguments, [&](const Term& argument) {
+           const Targets value = value_of(state, argument);
+           return holds_a_resource(state, argument.is_place ? argument.cells : value) ||
+                  cells_[value[0]].kind == CellKind::Closure || cells_[value[0]].kind == CellKind::Status;
+         });
 }
 
 // It may take over whatever it is given, unless it promises only to read it.
@@ -107,7 +123,12 @@ Targets Explorer::call_unknown(State& state, const Terms& inputs, std::span<cons
     if (index < operands.size() && operands[index].passing == ir::Passing::ReadOnly) continue;
     const Targets value = value_of(state, inputs[index]);
     if (is_teardown) note_release_of_members(state, value);
-    const auto can_be_kept = [&](CellId id) { return cells_[id].kind == CellKind::Closure || cells_[id].kind == CellKind::Variable; };
+    // Its result may be a piece of what a member holds.
+    if (cells_[value[0]].kind == CellKind::Pointee && !cells_.key_of_value(value[0]).empty())
+      cells_[fresh(CellKind::Unknown)].home = cells_[value[0]].parent;
+    const auto can_be_kept = [&](CellId id) {
+      return cells_[id].kind == CellKind::Closure || cells_[id].kind == CellKind::Variable;
+    };
     if (std::ranges::any_of(value, can_be_kept) || holds_a_resource(state, value)) expose(state, value);
   }
   return call_harmless(state, inputs, operands);
@@ -117,14 +138,19 @@ Targets Explorer::call_unknown(State& state, const Terms& inputs, std::span<cons
 Targets Explorer::call_harmless(State& state, const Terms& inputs, std::span<const ir::Operand> operands) {
   CellId result = fresh(CellKind::Unknown);
   for (size_t index = 0; index < inputs.size(); ++index) {
-    const bool is_reference = inputs[index].is_place && index < operands.size() && operands[index].passing == ir::Passing::Reference;
+    const bool is_reference = inputs[index].is_place && index < operands.size() &&
+                              operands[index].passing == ir::Passing::Reference;
     for (const CellId id : is_reference ? inputs[index].cells : value_of(state, inputs[index])) {
       CellId tested = id;
-      while (cells_[tested].kind >= CellKind::Equal && cells_[tested].kind <= CellKind::Not) tested = cells_[tested].parent;
-      if (cells_[tested].kind == CellKind::Status || cells_[tested].kind == CellKind::Doubt) result = cells_.child(CellKind::Doubt, cells_[tested].parent);
+      while (cells_[tested].kind >= CellKind::Equal && cells_[tested].kind <= CellKind::Not)
+        tested = cells_[tested].parent;
+      if (cells_[tested].kind == CellKind::Status || cells_[tested].kind == CellKind::Doubt)
+        result = cells_.child(CellKind::Doubt, cells_[tested].parent);
       const auto held = state.contents.find(id);
       const bool is_settable = cells_[id].kind == CellKind::Variable || cells_[id].kind == CellKind::Field;
-      if (is_settable && held != state.contents.end() && cells_[held->second[0]].kind == CellKind::Constant && held->second.size() == 1) held->second = {fresh(CellKind::Unknown, 1 + static_cast<int64_t>(index))};
+      if (is_settable && held != state.contents.end() && cells_[held->second[0]].kind == CellKind::Constant &&
+          held->second.size() == 1)
+        held->second = {fresh(CellKind::Unknown, 1 + static_cast<int64_t>(index))};
     }
   }
   return {result};

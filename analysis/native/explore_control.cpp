@@ -18,20 +18,30 @@ std::vector<const ir::Instruction*> last_uses_in(const ir::Function& function) {
   return last_uses;
 }
 
-bool is_call(Op op) { return op == Op::Call || op == Op::CallMethod || op == Op::Construct || op == Op::Exit; }
+bool is_call(Op op) {
+  return op == Op::Call || op == Op::CallMethod || op == Op::Construct || op == Op::Exit;
+}
 
 }  // namespace
 
 // The frame's variables are still bound in the states that it returns.
-std::vector<Explorer::Exit> Explorer::run_function(const Code& code, const Terms& arguments, State state, CellId cell) {
+std::vector<Explorer::Exit> Explorer::run_function(const Code& code, const Terms& arguments, State state,
+                                                   CellId cell) {
   const ir::Function& function = *code.function;
   has_lost_a_release_ |= program_.has_lost_a_release(code);
-  Frame opened{.code = &code, .cell = cell, .context = cell, .site = {.code = &code}, .pending = std::vector<States>(function.blocks.size()), .last_uses = last_uses_in(function)};
+  Frame opened{.code = &code,
+               .cell = cell,
+               .context = cell,
+               .site = {.code = &code},
+               .pending = std::vector<States>(function.blocks.size()),
+               .last_uses = last_uses_in(function)};
   stack_.push_back(&opened);
   for (size_t index = 0; index < function.parameters.size(); ++index) {
     const ir::Parameter& parameter = function.parameters[index];
     const auto number = static_cast<int64_t>(index);
-    const Term given = index < arguments.size() && !arguments[index].cells.empty() ? arguments[index] : Term{{fresh(CellKind::Unknown, number)}};
+    const Term given = index < arguments.size() && !arguments[index].cells.empty()
+                           ? arguments[index]
+                           : Term{{fresh(CellKind::Unknown, number)}, parameter.is_reference};
     const CellId place = variable(cell, parameter.binding.result.index);
     state.contents[place] = parameter.is_reference ? place_of(state, given, number) : value_of(state, given);
     if (std::ranges::count(function.lost_names, parameter.name) > 0) expose(state, {place});
@@ -40,7 +50,8 @@ std::vector<Explorer::Exit> Explorer::run_function(const Code& code, const Terms
   run_blocks(0, static_cast<uint32_t>(function.blocks.size()), ir::RegionId(0));
   std::vector<Exit> exits;
   for (Exit& exit : std::exchange(opened.exits, {})) {
-    for (State& cleaned : run_cleanups(std::move(exit.state))) exits.push_back({std::move(cleaned), exit.site, exit.throws});
+    for (State& cleaned : run_cleanups(std::move(exit.state)))
+      exits.push_back({std::move(cleaned), exit.site, exit.throws});
   }
   stack_.pop_back();
   return exits;
@@ -52,7 +63,8 @@ void Explorer::run_blocks(uint32_t first, uint32_t end, ir::RegionId within) {
     if (frame().pending[index].empty()) continue;
     const ir::Block& block = function.blocks[index];
     const ir::Region& region = function.regions[block.region.index()];
-    if (region.kind == ir::RegionKind::Loop && region.first_block.index() == index && block.region != within) {
+    if (region.kind == ir::RegionKind::Loop && region.first_block.index() == index &&
+        block.region != within) {
       run_loop(block.region);
       index = region.end_block.index() - 1;
     } else {
@@ -70,7 +82,10 @@ void Explorer::run_loop(ir::RegionId id) {
   for (const Pass pass : {Pass::First, Pass::Second, Pass::Exit}) {
     if (pass == Pass::Second && !repeats) continue;
     current.pass = pass;
-    current.context = cells_.intern({.kind = CellKind::Context, .parent = outer_context, .other = cells_.constant(static_cast<int64_t>(pass)), .number = id.index()});
+    current.context = cells_.intern({.kind = CellKind::Context,
+                                     .parent = outer_context,
+                                     .other = cells_.constant(static_cast<int64_t>(pass)),
+                                     .number = id.index()});
     run_blocks(region.first_block.index(), region.end_block.index(), id);
   }
   current.pending[region.first_block.index()].clear();
@@ -91,10 +106,12 @@ void Explorer::run_block(const ir::Block& block, States states) {
       break;
     }
     const auto keep = [&](State& state, Term result) {
-      if (instruction.result && frame().last_uses[instruction.result.index] != nullptr) state.temporaries[{frame().cell, instruction.result.index}] = std::move(result);
+      if (instruction.result && frame().last_uses[instruction.result.index] != nullptr)
+        state.temporaries[{frame().cell, instruction.result.index}] = std::move(result);
     };
     if (!is_call(instruction.op)) {
-      for (State& state : states) keep(state, evaluate(state, instruction, take_operands(state, instruction)));
+      for (State& state : states)
+        keep(state, evaluate(state, instruction, take_operands(state, instruction)));
       continue;
     }
     for (State& state : std::exchange(states, {})) {
@@ -132,18 +149,28 @@ void Explorer::end_block(const ir::Block& block, const ir::Instruction* last, St
   }
 }
 
-void Explorer::branch(const ir::Block& block, const ir::Instruction& instruction, const Targets& test, State state) {
+void Explorer::branch(const ir::Block& block, const ir::Instruction& instruction, const Targets& test,
+                      State state) {
+  CellId tested = test[0];
+  while (cells_[tested].kind >= CellKind::Equal && cells_[tested].kind <= CellKind::Not)
+    tested = cells_[tested].parent;
+  if (cells_[tested].kind != CellKind::Constant)
+    state.checks_a_call = cells_[tested].kind == CellKind::Status || cells_[tested].is_library_result;
   const auto take = [&](State taken, bool outcome) {
     // Of several alternatives one is enough, and any that is null holds nothing.
     bool is_possible = test.size() > 1 && outcome;
-    for (const CellId alternative : test.size() > 1 && outcome ? Targets() : test) is_possible |= taken.assume(cells_, alternative, outcome);
+    for (const CellId alternative : test.size() > 1 && outcome ? Targets() : test)
+      is_possible |= taken.assume(cells_, alternative, outcome);
     const ir::BlockId target = outcome ? block.next : block.alternative;
     if (is_possible && target) add_state(frame().pending[target.index()], std::move(taken), target.index());
     return is_possible;
   };
   const Pass pass = instruction.as<ir::Test>() == ir::Test::LoopGoesOn ? frame().pass : Pass::Second;
   const bool went_on = pass != Pass::Exit && take(state, true);
-  if (pass != Pass::First || !went_on) take(std::move(state), false);
+  if (pass == Pass::First && went_on) return;
+  // What an earlier loop's count implied must not keep this one from ending.
+  if (pass == Pass::Exit) state.forget_facts_of(cells_, test[0]);
+  take(std::move(state), false);
 }
 
 void Explorer::raise(const ir::Block& block, State state) {
@@ -155,10 +182,15 @@ void Explorer::raise(const ir::Block& block, State state) {
 }
 
 void Explorer::add_state(States& states, State state, int64_t place) {
-  const auto alike = std::ranges::find_if(states, [&](const State& other) { return other.holds_resources_like(cells_, state); });
+  const auto alike = std::ranges::find_if(
+      states, [&](const State& other) { return other.holds_resources_like(cells_, state); });
   steps_ += static_cast<uint32_t>(state.contents.size() / 32);
   if (alike != states.end()) {
-    alike->join(cells_, state, cells_.intern({.kind = CellKind::Context, .parent = frame().context, .other = cells_.constant(place), .number = -1 - (alike - states.begin())}));
+    alike->join(cells_, state,
+                cells_.intern({.kind = CellKind::Context,
+                               .parent = frame().context,
+                               .other = cells_.constant(place),
+                               .number = -1 - (alike - states.begin())}));
   } else if (states.size() < limits::kStatesPerBlock) {
     states.push_back(std::move(state));
   }
@@ -167,7 +199,8 @@ void Explorer::add_state(States& states, State state, int64_t place) {
 // Destructors run when the function ends rather than with their block, which can only hide a leak.
 Explorer::States Explorer::run_cleanups(State state) {
   std::vector<Cleanup> due;
-  std::ranges::copy_if(state.cleanups, std::back_inserter(due), [&](const Cleanup& cleanup) { return cleanup.frame == frame().cell; });
+  std::ranges::copy_if(state.cleanups, std::back_inserter(due),
+                       [&](const Cleanup& cleanup) { return cleanup.frame == frame().cell; });
   std::erase_if(state.cleanups, [&](const Cleanup& cleanup) { return cleanup.frame == frame().cell; });
   States states;
   states.push_back(std::move(state));
@@ -175,7 +208,8 @@ Explorer::States Explorer::run_cleanups(State state) {
     frame().site = {frame().code, cleanup.instruction};
     for (State& next : std::exchange(states, {})) {
       const bool matters = holds_a_resource(next, {cleanup.object});
-      Outcome outcome = matters ? call(std::move(next), *cleanup.instruction, {{{cleanup.object}}}) : returning(std::move(next), {});
+      Outcome outcome = matters ? call(std::move(next), *cleanup.instruction, {{{cleanup.object}}})
+                                : returning(std::move(next), {});
       for (State& returned : outcome.returned) {
         returned.contents.erase(result_);
         add_state(states, std::move(returned), -1);

@@ -9,14 +9,20 @@ namespace {
 
 constexpr size_t kMaxSecondCalls = 3;
 
+bool is_result_used(const Site& call) {
+  return std::ranges::count(call.code->function->operands, call.instruction->result, &ir::Operand::value) > 0;
+}
+
 }  // namespace
 
 Survey Explorer::explore(const Code& entry) {
   entry_ = &entry;
   const std::vector<Exit> exits = run_entry(entry, {}, 0);
-  if (steps_ >= limits::kEntrySteps) return {.member_releases = std::move(survey_.member_releases), .abandoned = {&entry}};
+  if (steps_ >= limits::kEntrySteps)
+    return {.member_releases = std::move(survey_.member_releases), .abandoned = {&entry}};
   for (const Exit& exit : exits) {
-    for (const auto& [resource, site] : exit.state.unordered_frees) survey_.unordered_frees.push_back({resources_[resource].acquisition.calls.back(), site});
+    for (const auto& [resource, site] : exit.state.unordered_frees)
+      survey_.unordered_frees.push_back({resources_[resource].acquisition.calls.back(), site});
     if (exit.throws) continue;
     note_members(exit);
     note_saved_outputs(exit);
@@ -29,10 +35,13 @@ Survey Explorer::explore(const Code& entry) {
 
 std::vector<Explorer::Exit> Explorer::run_entry(const Code& entry, State state, int64_t round) {
   const CellId cell = cells_.intern({.kind = CellKind::Context, .number = round});
-  std::vector<Exit> exits = run_function(entry, has_this(*entry.function) ? Terms{{{object_}, true}} : Terms(), std::move(state), cell);
+  std::vector<Exit> exits = run_function(
+      entry, has_this(*entry.function) ? Terms{{{object_}, true}} : Terms(), std::move(state), cell);
   for (Exit& exit : exits) {
     for (const auto& [place, values] : exit.state.contents) {
-      if (cells_[place].kind == CellKind::Variable && cells_[place].parent == cell && cells_[place].number != UINT32_MAX) exit.variables.emplace_back(cells_[place].number, values);
+      if (cells_[place].kind == CellKind::Variable && cells_[place].parent == cell &&
+          cells_[place].number != UINT32_MAX)
+        exit.variables.emplace_back(cells_[place].number, values);
     }
     close_frame(exit.state, cell);
   }
@@ -66,37 +75,61 @@ void Explorer::judge(const std::vector<Exit>& exits) {
       if (std::ranges::count(lost.back(), id) == 0) disposals.emplace(id, exit.site.instruction);
     }
   }
+  // If no path gets to the end, a release there may have gone unseen.
+  const uint32_t last_statement =
+      entry_->function->statements.empty() ? 0 : entry_->function->statements.back().range.begin;
+  const bool reaches_the_end = std::ranges::any_of(
+      exits, [&](const Exit& exit) { return exit.site.instruction->range.end >= last_statement; });
   std::vector<Loss> losses;
   for (size_t index = 0; index < exits.size(); ++index) {
     const Exit& exit = exits[index];
     for (const CellId id : lost[index]) {
       const Holding& holding = exit.state.resources.at(id);
       const auto is_this = [&](const auto& disposal) { return is_same_acquisition(id, disposal.first); };
-      const auto is_here = [&](const auto& disposal) { return disposal.second == exit.site.instruction && is_this(disposal); };
-      Loss loss{.acquisition = resources_[id].acquisition, .where = exit.site, .thrown_at = exit.throws ? exit.state.thrown_at : Site()};
+      const auto is_here = [&](const auto& disposal) {
+        return disposal.second == exit.site.instruction && is_this(disposal);
+      };
+      Loss loss{.acquisition = resources_[id].acquisition,
+                .where = exit.site,
+                .thrown_at = exit.throws ? exit.state.thrown_at : Site()};
       if (holding.overwritten_at.code != nullptr) {
         loss = {.acquisition = loss.acquisition, .way = Way::Overwritten, .where = holding.overwritten_at};
-      } else if (std::ranges::any_of(disposals, is_this)) {
+      } else if (std::ranges::any_of(disposals, is_this) || !reaches_the_end) {
         loss.way = std::ranges::any_of(disposals, is_here) ? Way::Skipped : Way::Exit;
       }
-      // A function that only takes a reference does so for its caller.
-      if (loss.way == Way::Never ? holding.subject != id : holding.is_doubtful) continue;
+      // A reference that is only taken is for the caller, or is meant to keep its object to the end.
+      const Site& call = loss.acquisition.calls.back();
+      const bool is_only_taken = holding.subject != id && !is_result_used(call);
+      if (loss.way == Way::Never ? is_only_taken : holding.is_doubtful) continue;
+      // An object whose constructor fails is rarely made again.
+      if (exit.throws && loss.acquisition.owner > 0 &&
+          loss.acquisition.site().code->function->kind == ir::FunctionKind::Constructor)
+        continue;
+      loss.follows_failed_call = exit.throws && exit.state.checks_a_call;
+      loss.is_scratch = std::ranges::any_of(
+          resources_, [&](const auto& entry) { return entry.second.was_released && is_this(entry); });
       name_holder(loss, exit, holding.subject);
       losses.push_back(std::move(loss));
     }
   }
   // The plainest account of each resource comes first.
-  std::ranges::stable_sort(losses, {}, [](const Loss& loss) { return std::tuple(loss.way, loss.thrown_at.code != nullptr, loss.where.index()); });
+  std::ranges::stable_sort(losses, {}, [](const Loss& loss) {
+    return std::tuple(loss.way, loss.thrown_at.code != nullptr, loss.follows_failed_call, loss.where.index());
+  });
   for (Loss& loss : losses) {
     const auto is_same = [&](const Loss& other) { return other.acquisition.calls == loss.acquisition.calls; };
-    if (std::ranges::any_of(survey_.losses, [&](const Loss& other) { return other.way != Way::Member && is_same(other); })) continue;
-    loss.is_only_exit = std::ranges::all_of(losses, [&](const Loss& other) { return !is_same(other) || other.where == loss.where; });
+    if (std::ranges::any_of(survey_.losses,
+                            [&](const Loss& other) { return other.way != Way::Member && is_same(other); }))
+      continue;
+    loss.is_only_exit = std::ranges::all_of(
+        losses, [&](const Loss& other) { return !is_same(other) || other.where == loss.where; });
     survey_.losses.push_back(loss);
   }
 }
 
 void Explorer::judge_next_call(const Code& entry, const std::vector<Exit>& exits) {
-  if (entry.function->kind != ir::FunctionKind::Function && entry.function->kind != ir::FunctionKind::Method) return;
+  if (entry.function->kind != ir::FunctionKind::Function && entry.function->kind != ir::FunctionKind::Method)
+    return;
   int64_t round = 0;
   for (const Exit& first : exits) {
     State state = first.state;
@@ -106,10 +139,14 @@ void Explorer::judge_next_call(const Code& entry, const std::vector<Exit>& exits
     for (const Exit& second : run_entry(entry, state, ++round)) {
       for (const CellId id : lost_in(second.state)) {
         const Holding& holding = second.state.resources.at(id);
-        if (!state.resources.contains(id) || holding.overwritten_at.code == nullptr || holding.is_doubtful || second.throws) continue;
-        Loss loss{.acquisition = resources_[id].acquisition, .way = Way::NextCall, .where = holding.overwritten_at};
+        if (!state.resources.contains(id) || holding.overwritten_at.code == nullptr || holding.is_doubtful ||
+            second.throws)
+          continue;
+        Loss loss{
+            .acquisition = resources_[id].acquisition, .way = Way::NextCall, .where = holding.overwritten_at};
         for (const auto& [place, values] : state.contents) {
-          if (std::ranges::binary_search(values, holding.subject) && !cells_[place].name.empty()) loss.holder = cells_[place].name;
+          if (std::ranges::binary_search(values, holding.subject) && !cells_[place].name.empty())
+            loss.holder = cells_[place].name;
         }
         survey_.losses.push_back(std::move(loss));
       }
@@ -121,19 +158,27 @@ void Explorer::note_members(const Exit& exit) {
   const Targets result = exit.state.read(cells_, result_);
   for (const CellId id : result) {
     // `release()` returns a member and forgets it.
-    if (cells_[id].kind == CellKind::Pointee && exit.state.read(cells_, cells_[id].parent) != result) note_release_of_members(exit.state, {id});
+    if (cells_[id].kind == CellKind::Pointee && exit.state.read(cells_, cells_[id].parent) != result)
+      note_release_of_members(exit.state, {id});
   }
   if (!has_this(*entry_->function)) return;
   for (const auto& [id, holding] : exit.state.resources) {
     std::vector<CellId> places;
     for (const auto& [place, values] : exit.state.contents) {
-      if (std::ranges::binary_search(values, holding.subject)) places.push_back(place);
+      // Copies of a struct that were made on the way no longer count.
+      if (std::ranges::binary_search(values, holding.subject) && place != result_ &&
+          exit.state.is_reachable(cells_, place))
+        places.push_back(place);
     }
     // What a member object acquires, its own class answers for.
     const Acquisition& acquisition = resources_[id].acquisition;
-    if (places.size() != 1 || !cells_.is_under(places[0], object_) || acquisition.owner > 0) continue;
-    const Symbol key = cells_.key_of_place(places[0]);
-    if (!key.empty()) survey_.losses.push_back({.acquisition = acquisition, .way = Way::Member, .holder = key});
+    const auto is_member = [&](CellId place) {
+      return cells_.is_under(place, object_) && !cells_.key_of_place(place).empty();
+    };
+    if (places.empty() || !std::ranges::all_of(places, is_member) || acquisition.owner > 0) continue;
+    Loss& loss = survey_.losses.emplace_back(
+        Loss{.acquisition = acquisition, .way = Way::Member, .holder = cells_.key_of_place(places[0])});
+    for (const CellId place : places) loss.keys.push_back(cells_.key_of_place(place));
   }
 }
 
@@ -143,7 +188,8 @@ void Explorer::name_holder(Loss& loss, const Exit& exit, CellId subject) const {
     if (!loss.holder.empty() || values != Targets{subject}) continue;
     loss.holder = function.variables[index];
     for (const ir::Instruction& instruction : function.instructions) {
-      if (instruction.op == ir::Op::Declare && function.operands_of(instruction)[0].value.index == index) loss.declaration = &instruction;
+      if (instruction.op == ir::Op::Declare && function.operands_of(instruction)[0].value.index == index)
+        loss.declaration = &instruction;
     }
   }
 }
@@ -158,10 +204,14 @@ void Explorer::note_saved_outputs(const Exit& exit) {
     while (!std::ranges::binary_search(outputs, base) && cells_[base].is_view) base = cells_[base].inputs[0];
     const Cell& output = cells_[base];
     // An input that is returned as it came is wrapped in a new tensor.
-    const bool is_input = output.kind == CellKind::Unknown && output.number == -1;
-    if (!std::ranges::binary_search(outputs, base) || output.has_no_graph || output.kind == CellKind::Constant || (is_input && !std::ranges::binary_search(dirty_, base))) continue;
+    const Cell& passed = output.kind == CellKind::Pointee ? cells_[output.parent] : output;
+    const bool is_input = passed.kind == CellKind::Unknown && passed.number == -1;
+    if (!std::ranges::binary_search(outputs, base) || output.has_no_graph ||
+        output.kind == CellKind::Constant || (is_input && !std::ranges::binary_search(dirty_, base)))
+      continue;
     const bool is_floating = output.is_floating || output.kind == CellKind::Offset || is_input;
-    survey_.cycles.push_back({.site = site, .related = exit.site, .is_uncertain = returns_several && !is_floating});
+    survey_.cycles.push_back(
+        {.site = site, .related = exit.site, .is_uncertain = returns_several && !is_floating});
   }
 }
 

@@ -8,9 +8,14 @@ namespace torchleak::native {
 
 using ir::Op;
 
-Explorer::Outcome Explorer::call_library(State state, const Api& api, const Terms& inputs, std::span<const ir::Operand> operands) {
-  const auto argument = [&](size_t index) { return index < inputs.size() ? value_of(state, inputs[index]) : Targets(); };
-  const auto elements = [&](size_t index) { return index < inputs.size() ? elements_of(state, inputs[index]) : Term(); };
+Explorer::Outcome Explorer::call_library(State state, const Api& api, const Terms& inputs,
+                                         std::span<const ir::Operand> operands) {
+  const auto argument = [&](size_t index) {
+    return index < inputs.size() ? value_of(state, inputs[index]) : Targets();
+  };
+  const auto elements = [&](size_t index) {
+    return index < inputs.size() ? elements_of(state, inputs[index]) : Term();
+  };
   Targets result;
   switch (api.effect) {
     case Effect::Abort: return {};
@@ -35,13 +40,19 @@ Explorer::Outcome Explorer::call_library(State state, const Api& api, const Term
     case Effect::Wait: state.unordered_frees.clear(); break;
     case Effect::Identity:
       result = argument(0);
-      if (frame().site.instruction->op == Op::Construct && inputs.size() > 1) write(state, inputs[0].cells, argument(1));
+      if (frame().site.instruction->op == Op::CallMethod) break;
+      // A pair is both its halves.
+      if (frame().site.instruction->op == Op::Construct) result.clear();
+      for (size_t index = 1; index < inputs.size(); ++index) add_targets(result, argument(index));
+      if (frame().site.instruction->op == Op::Construct && !result.empty())
+        write(state, inputs[0].cells, result);
       break;
     case Effect::Element: result = elements(0).cells; break;
     case Effect::Append:
       for (size_t index = 1; index < inputs.size(); ++index) {
         // The arguments may be a range, a pair, or those of an element's constructor.
-        if (inputs.size() > 2 || last_part(frame().site.instruction->name).text().starts_with("emplace")) expose(state, argument(index));
+        if (inputs.size() > 2 || last_part(frame().site.instruction->name).text().starts_with("emplace"))
+          expose(state, argument(index));
         write(state, elements(0).cells, argument(index));
       }
       break;
@@ -52,6 +63,7 @@ Explorer::Outcome Explorer::call_library(State state, const Api& api, const Term
       for (const CellId tensor : value_of(state, elements(1))) cells_[tensor].has_no_graph = true;
       break;
   }
+  if (api.effect != Effect::Measure) cells_[fresh(CellKind::Unknown)].is_library_result = true;
   return returning(std::move(state), std::move(result));
 }
 
@@ -66,8 +78,10 @@ Targets Explorer::acquire(State& state, const Api& api, const Terms& inputs) {
     resource.acquisition.is_in_loop |= open->loop_depth > 0;
     add_target(resource.frames, open->cell);
   }
-  if (api.stream && *api.stream < inputs.size()) resource.stream = cells_.canonical(value_of(state, inputs[*api.stream])[0]);
-  if (!state.exposed.contains(subject) && cells_[subject].kind != CellKind::Constant) state.resources[id] = {.subject = subject};
+  if (api.stream && *api.stream < inputs.size())
+    resource.stream = cells_.canonical(value_of(state, inputs[*api.stream])[0]);
+  if (!state.exposed.contains(subject) && cells_[subject].kind != CellKind::Constant)
+    state.resources[id] = {.subject = subject};
   if (api.effect == Effect::Retain && !cells_.key_of_value(subject).empty()) {
     const Cell& held = cells_[subject];
     if (held.kind == CellKind::Pointee) state.contents.try_emplace(held.parent, Targets{subject});
@@ -84,18 +98,24 @@ void Explorer::release(State& state, const Api& api, const Terms& inputs) {
   if (api.argument >= inputs.size()) return;
   const Targets released = value_of(state, inputs[api.argument]);
   note_release_of_members(state, released);
-  const CellId stream = api.stream && *api.stream < inputs.size() ? cells_.canonical(value_of(state, inputs[*api.stream])[0]) : CellId();
+  const CellId stream = api.stream && *api.stream < inputs.size()
+                            ? cells_.canonical(value_of(state, inputs[*api.stream])[0])
+                            : CellId();
   for (const CellId value : released) {
-    const auto live = std::ranges::find_if(state.resources, [&](const auto& entry) { return entry.second.subject == value; });
+    const auto live = std::ranges::find_if(state.resources,
+                                           [&](const auto& entry) { return entry.second.subject == value; });
     if (live == state.resources.end()) continue;
     const CellId id = live->first;
-    if (stream && resources_[id].stream && stream != resources_[id].stream) state.unordered_frees.push_back({id, frame().site});
+    if (stream && resources_[id].stream && stream != resources_[id].stream)
+      state.unordered_frees.push_back({id, frame().site});
     state.resources.erase(live);
     state.settled.insert(id);
+    resources_[id].was_released = true;
     // It no longer counts as live, so its member is noted as any other's is.
     note_release_of_members(state, {value});
     // A Python object releases what it holds.
-    if (api.kind == ResourceKind::PythonReference && !state.is_live(value)) expose(state, {cells_.child(CellKind::Pointee, value)});
+    if (api.kind == ResourceKind::PythonReference && !state.is_live(value))
+      expose(state, {cells_.child(CellKind::Pointee, value)});
   }
 }
 
@@ -105,7 +125,9 @@ Explorer::Outcome Explorer::wrap(State state, const Terms& inputs, std::span<con
   const Targets data = value_of(state, inputs[0]);
   for (size_t index = 2; index < inputs.size(); ++index) {
     const Targets deleter = value_of(state, inputs[index]);
-    if (cells_[deleter[0]].kind != CellKind::Closure && (index >= operands.size() || operands[index].passing != ir::Passing::Callable)) continue;
+    if (cells_[deleter[0]].kind != CellKind::Closure &&
+        (index >= operands.size() || operands[index].passing != ir::Passing::Callable))
+      continue;
     if (!closures_.contains(deleter[0])) note_release_of_members(state, data);
     Outcome outcome = call_value(std::move(state), deleter, {{data}});
     for (State& after : outcome.returned) after.contents[result_] = {fresh(CellKind::Unknown)};
@@ -113,7 +135,8 @@ Explorer::Outcome Explorer::wrap(State state, const Terms& inputs, std::span<con
     return outcome;
   }
   for (const auto& [id, holding] : state.resources) {
-    if (std::ranges::binary_search(data, holding.subject)) resources_[id].acquisition.wrapped_at = frame().site;
+    if (std::ranges::binary_search(data, holding.subject))
+      resources_[id].acquisition.wrapped_at = frame().site;
   }
   return returning(std::move(state), {});
 }
@@ -126,29 +149,42 @@ void Explorer::register_hook(const State& state, const Terms& inputs) {
   const auto closure = closures_.find(value_of(state, inputs[1])[0]);
   if (closure == closures_.end() || !closure->second.instruction->name.empty()) return;
   const Site& made = closure->second;
-  const std::vector<ir::Parameter>& parameters = program_.lambda(*made.code, made.instruction->index).function->parameters;
+  const std::vector<ir::Parameter>& parameters =
+      program_.lambda(*made.code, made.instruction->index).function->parameters;
   const auto captures = made.operands();
   for (size_t index = 0; index < captures.size(); ++index) {
-    const Targets held = state.read(cells_, cells_.intern({.kind = CellKind::Field, .parent = closure->first, .number = static_cast<int64_t>(index)}));
+    const Targets held = state.read(cells_, cells_.intern({.kind = CellKind::Field,
+                                                           .parent = closure->first,
+                                                           .number = static_cast<int64_t>(index)}));
     if (captures[index].passing == ir::Passing::Reference || !cells_.graph_reaches(held[0], tensor)) continue;
-    survey_.cycles.push_back({.through = GraphCycle::Through::Hook, .site = frame().site, .related = made, .name = parameters[parameters.size() - captures.size() + index].name});
+    survey_.cycles.push_back({.through = GraphCycle::Through::Hook,
+                              .site = frame().site,
+                              .related = made,
+                              .name = parameters[parameters.size() - captures.size() + index].name});
   }
 }
 
 // Tensors have the same operations in C++ as in Python.
-std::optional<Targets> Explorer::tensor_operation(const State& state, const ir::Instruction& instruction, const Terms& inputs) {
+std::optional<Targets> Explorer::tensor_operation(const State& state, const ir::Instruction& instruction,
+                                                  const Terms& inputs) {
   using enum torchleak::Effect;
-  if (!program_.abilities_of(*entry_).has(Ability::UsesAutograd) || inputs.empty() || instruction.as<ir::Dispatch>() != ir::Dispatch::Unresolved) return std::nullopt;
-  const torchleak::Api* api = instruction.op == Op::CallMethod ? models_.method(instruction.name, Receiver::Tensor) : models_.function(qualify(words::kTorch, instruction.name));
+  if (!program_.abilities_of(*entry_).has(Ability::UsesAutograd) || inputs.empty() ||
+      instruction.as<ir::Dispatch>() != ir::Dispatch::Unresolved)
+    return std::nullopt;
+  const torchleak::Api* api = instruction.op == Op::CallMethod
+                                  ? models_.method(instruction.name, Receiver::Tensor)
+                                  : models_.function(qualify(words::kTorch, instruction.name));
   const Targets subject = value_of(state, inputs[0]);
-  if (api == nullptr || !is_between(api->effect, Compute, InPlace) || holds_a_resource(state, subject)) return std::nullopt;
+  if (api == nullptr || !is_between(api->effect, Compute, InPlace) || holds_a_resource(state, subject))
+    return std::nullopt;
   if (api->effect == InPlace) return subject;
   const CellId result = fresh(CellKind::Unknown);
   Cell& tensor = cells_[result];
   tensor.is_view = api->effect == View || api->effect == Part;
   tensor.is_floating = api->effect <= Copy && api->effect != WithIndices;
   tensor.has_no_graph = api->effect == Discrete;
-  for (const Term& input : tensor.is_view ? Terms{inputs[0]} : tensor.is_floating ? inputs : Terms()) add_targets(tensor.inputs, value_of(state, input));
+  for (const Term& input : tensor.is_view ? Terms{inputs[0]} : tensor.is_floating ? inputs : Terms())
+    add_targets(tensor.inputs, value_of(state, input));
   return Targets{result};
 }
 

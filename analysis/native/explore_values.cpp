@@ -12,15 +12,19 @@ Explorer::Terms Explorer::take_operands(State& state, const ir::Instruction& ins
   const auto operands = frame().code->function->operands_of(instruction);
   Terms inputs;
   for (const ir::Operand& operand : operands) {
-    const auto found = operand.value.is_variable() ? state.temporaries.end() : state.temporaries.find({frame().cell, operand.value.index});
+    const auto found = operand.value.is_variable()
+                           ? state.temporaries.end()
+                           : state.temporaries.find({frame().cell, operand.value.index});
     if (operand.value.is_variable()) {
       inputs.push_back({{variable(frame().cell, operand.value.index)}, true});
     } else {
-      inputs.push_back(found != state.temporaries.end() ? found->second : Term{{fresh(CellKind::Unknown, -1)}});
+      inputs.push_back(found != state.temporaries.end() ? found->second
+                                                        : Term{{fresh(CellKind::Unknown, -1)}});
     }
   }
   for (const ir::Operand& operand : operands) {
-    if (!operand.value.is_variable() && frame().last_uses[operand.value.index] == &instruction) state.temporaries.erase({frame().cell, operand.value.index});
+    if (!operand.value.is_variable() && frame().last_uses[operand.value.index] == &instruction)
+      state.temporaries.erase({frame().cell, operand.value.index});
   }
   return inputs;
 }
@@ -33,13 +37,18 @@ Term Explorer::evaluate(State& state, const ir::Instruction& instruction, const 
     case Op::LoadGlobal: return {{cells_.child(CellKind::Global, {}, instruction.name)}, true};
     case Op::Declare:
       state.contents[inputs[0].cells[0]] = {fresh(CellKind::Storage)};
-      if (is_lost(function.variables[function.operands_of(instruction)[0].value.index])) expose(state, inputs[0].cells);
+      if (is_lost(function.variables[function.operands_of(instruction)[0].value.index]))
+        expose(state, inputs[0].cells);
       return {};
     case Op::LoadField: {
       // Both halves of a map's entry are its one element.
       if (instruction.name == words::kFirst || instruction.name == words::kSecond) return inputs[0];
       Term fields{.is_place = true};
-      for (const CellId object : value_of(state, inputs[0])) add_target(fields.cells, cells_.child(CellKind::Field, cells_[object].kind == CellKind::Constant ? fresh(CellKind::Unknown) : object, instruction.name));
+      for (const CellId object : value_of(state, inputs[0]))
+        add_target(fields.cells,
+                   cells_.child(CellKind::Field,
+                                cells_[object].kind == CellKind::Constant ? fresh(CellKind::Unknown) : object,
+                                instruction.name));
       if (is_lost(instruction.name)) expose(state, fields.cells);
       return fields;
     }
@@ -47,7 +56,8 @@ Term Explorer::evaluate(State& state, const ir::Instruction& instruction, const 
       const Term elements = elements_of(state, inputs[0]);
       // A map holds its keys too.
       const Targets key = inputs.size() > 1 ? value_of(state, inputs[1]) : Targets();
-      if (std::ranges::any_of(key, [&](CellId id) { return state.is_live(id); })) write(state, elements.cells, key);
+      if (std::ranges::any_of(key, [&](CellId id) { return state.is_live(id); }))
+        write(state, elements.cells, key);
       return elements;
     }
     case Op::Dereference: {
@@ -71,7 +81,8 @@ Term Explorer::evaluate(State& state, const ir::Instruction& instruction, const 
     case Op::Not: return compare(state, instruction, inputs);
     case Op::Closure: return make_closure(state, instruction, inputs);
     case Op::Enter:
-      for (const CellId object : value_of(state, inputs[0])) state.cleanups.push_back({frame().cell, object, &instruction});
+      for (const CellId object : value_of(state, inputs[0]))
+        state.cleanups.push_back({frame().cell, object, &instruction});
       return {};
     default: return {call_unknown(state, inputs, function.operands_of(instruction))};
   }
@@ -86,16 +97,22 @@ Term Explorer::arithmetic(State& state, const ir::Instruction& instruction, cons
     operands[index] = cells_.canonical(value[0]);
     add_targets(all, value);
     for (const CellId id : value) {
-      const bool is_address = state.is_live(id) || cells_[id].kind == CellKind::Status || state.contents.contains(id);
+      const bool is_address =
+          state.is_live(id) || cells_[id].kind == CellKind::Status || state.contents.contains(id);
       if (is_address && instruction.as<ir::Operator>() == ir::Operator::Sum) add_target(pointers, id);
     }
   }
   for (const CellId id : pointers) cells_[id].holds_elements = true;
   if (!pointers.empty()) return {pointers};
   // Each result is a tensor of its own, but the same arithmetic gives the same number.
-  const CellId result = cells_.intern({.kind = CellKind::Offset, .parent = operands[0], .other = fresh(CellKind::Context)});
+  const CellId result =
+      cells_.intern({.kind = CellKind::Offset, .parent = operands[0], .other = fresh(CellKind::Context)});
   cells_[result].inputs = all;
-  if (operands[0]) cells_[result].same_as = cells_.intern({.kind = CellKind::Offset, .parent = operands[0], .other = operands[1], .number = 1 + instruction.index});
+  if (operands[0])
+    cells_[result].same_as = cells_.intern({.kind = CellKind::Offset,
+                                            .parent = operands[0],
+                                            .other = operands[1],
+                                            .number = 1 + instruction.index});
   return {{result}};
 }
 
@@ -106,11 +123,16 @@ Term Explorer::compare(State& state, const ir::Instruction& instruction, const T
   for (size_t index = 0; index < inputs.size(); ++index) {
     const Targets value = value_of(state, inputs[index]);
     // Testing one of several elements is taken to test the resource among them.
-    const auto live = std::ranges::find_if(value, [&](CellId id) { return state.is_live(id) || cells_[id].kind == CellKind::Status; });
+    const auto live = std::ranges::find_if(
+        value, [&](CellId id) { return state.is_live(id) || cells_[id].kind == CellKind::Status; });
     operands[index] = live != value.end() ? *live : cells_.canonical(value[0]);
     if (value.size() == 1) continue;
-    if (live == value.end()) operands[index] = cells_.intern({.kind = CellKind::Offset, .parent = value.front(), .other = value.back(), .number = -1});
-    for (auto& [id, holding] : state.resources) holding.is_doubtful |= std::ranges::binary_search(value, holding.subject) && holding.subject != operands[index];
+    if (live == value.end())
+      operands[index] = cells_.intern(
+          {.kind = CellKind::Offset, .parent = value.front(), .other = value.back(), .number = -1});
+    for (auto& [id, holding] : state.resources)
+      holding.is_doubtful |=
+          std::ranges::binary_search(value, holding.subject) && holding.subject != operands[index];
   }
   return {{cells_.intern({.kind = kind, .parent = operands[0], .other = operands[1]})}};
 }
@@ -121,7 +143,9 @@ Term Explorer::make_closure(State& state, const ir::Instruction& instruction, co
   for (size_t index = 0; index < inputs.size(); ++index) {
     const auto number = static_cast<int64_t>(index);
     const CellId capture = cells_.intern({.kind = CellKind::Field, .parent = closure, .number = number});
-    state.contents[capture] = operands[index].passing == ir::Passing::Reference ? place_of(state, inputs[index], number) : value_of(state, inputs[index]);
+    state.contents[capture] = operands[index].passing == ir::Passing::Reference
+                                  ? place_of(state, inputs[index], number)
+                                  : value_of(state, inputs[index]);
   }
   closures_[closure] = frame().site;
   return {{closure}};
@@ -130,7 +154,8 @@ Term Explorer::make_closure(State& state, const ir::Instruction& instruction, co
 Term Explorer::elements_of(const State& state, const Term& container) {
   Term elements{.is_place = true};
   for (const CellId storage : value_of(state, container)) {
-    add_target(elements.cells, cells_[storage].kind == CellKind::Constant ? fresh(CellKind::Unknown) : storage);
+    add_target(elements.cells,
+               cells_[storage].kind == CellKind::Constant ? fresh(CellKind::Unknown) : storage);
   }
   for (const CellId storage : elements.cells) cells_[storage].holds_elements = true;
   return elements;
@@ -138,7 +163,8 @@ Term Explorer::elements_of(const State& state, const Term& container) {
 
 Targets Explorer::value_of(const State& state, const Term& term) {
   Targets value = term.is_place ? Targets() : term.cells;
-  for (const CellId place : term.is_place ? term.cells : Targets()) add_targets(value, state.read(cells_, place));
+  for (const CellId place : term.is_place ? term.cells : Targets())
+    add_targets(value, state.read(cells_, place));
   return value.empty() ? Targets{fresh(CellKind::Unknown)} : value;
 }
 
@@ -152,7 +178,10 @@ Targets Explorer::place_of(State& state, const Term& term, int64_t index) {
 
 CellId Explorer::fresh(CellKind kind, int64_t index) {
   const Site& site = frame().site;
-  return cells_.intern({.kind = kind, .parent = frame().context, .other = cells_.constant(index), .number = site.instruction != nullptr ? static_cast<int64_t>(site.index()) : -1});
+  return cells_.intern({.kind = kind,
+                        .parent = frame().context,
+                        .other = cells_.constant(index),
+                        .number = site.instruction != nullptr ? static_cast<int64_t>(site.index()) : -1});
 }
 
 void Explorer::write(State& state, const Targets& places, Targets value) {
@@ -169,7 +198,8 @@ void Explorer::write(State& state, const Targets& places, Targets value) {
     }
     state.contents[place] = value;
     for (auto& [id, holding] : state.resources) {
-      const bool is_replaced = std::ranges::binary_search(before, holding.subject) && !std::ranges::binary_search(value, holding.subject);
+      const bool is_replaced = std::ranges::binary_search(before, holding.subject) &&
+                               !std::ranges::binary_search(value, holding.subject);
       if (is_replaced && !state.is_held(holding.subject)) holding.overwritten_at = frame().site;
     }
   }
@@ -179,11 +209,13 @@ void Explorer::write(State& state, const Targets& places, Targets value) {
 CellId Explorer::copy_of_struct(State& state, CellId value) {
   std::vector<std::pair<Symbol, Targets>> fields;
   for (const auto& [place, held] : state.contents) {
-    if (cells_[place].kind == CellKind::Field && cells_[place].parent == value) fields.emplace_back(cells_[place].name, held);
+    if (cells_[place].kind == CellKind::Field && cells_[place].parent == value)
+      fields.emplace_back(cells_[place].name, held);
   }
   if (fields.empty() || cells_[value].kind != CellKind::Storage) return value;
   const CellId copy = fresh(CellKind::Storage, value.index() + 1);
-  for (auto& [name, held] : fields) state.contents[cells_.child(CellKind::Field, copy, name)] = std::move(held);
+  for (auto& [name, held] : fields)
+    state.contents[cells_.child(CellKind::Field, copy, name)] = std::move(held);
   return copy;
 }
 
@@ -194,7 +226,9 @@ void Explorer::note_store(State& state, CellId place, const Targets& value) {
   for (const CellId id : value) {
     // Whoever has it now may run it.
     if (cells_[id].kind == CellKind::Closure && !is_local) expose(state, {id});
-    if (!is_local && cells_[id].kind != CellKind::Storage && cells_.key_of_value(id) != key && cells_[place].kind != CellKind::Storage) note_release_of_members(state, {id});
+    if (!is_local && cells_[id].kind != CellKind::Storage && cells_.key_of_value(id) != key &&
+        cells_[place].kind != CellKind::Storage)
+      note_release_of_members(state, {id});
     if (cells_[id].kind == CellKind::Storage && !cells_[id].home && !key.empty()) cells_[id].home = place;
   }
   for (const auto& [id, holding] : state.resources) {
@@ -202,14 +236,15 @@ void Explorer::note_store(State& state, CellId place, const Targets& value) {
     // A member is its class's to release, whoever made the object.
     Acquisition& acquisition = resources_[id].acquisition;
     for (size_t depth = 0; depth < std::min(stack_.size(), acquisition.calls.size()); ++depth) {
-      if (acquisition.calls[depth].code == stack_[depth]->code && has_this(*stack_[depth]->code->function)) acquisition.owner = depth;
+      if (acquisition.calls[depth].code == stack_[depth]->code && has_this(*stack_[depth]->code->function))
+        acquisition.owner = depth;
     }
   }
 }
 
 void Explorer::expose(State& state, const Targets& values) {
   for (const CellId id : values) {
-    if (cells_[id].kind != CellKind::Constant && cells_[id].kind != CellKind::Unknown) state.exposed.insert(id);
+    if (cells_[id].kind != CellKind::Constant) state.exposed.insert(id);
   }
   if (state.resources.empty()) return;
   const std::set<CellId> reached = state.reach(cells_, values, false);
@@ -223,14 +258,16 @@ void Explorer::expose(State& state, const Targets& values) {
 bool Explorer::holds_a_resource(const State& state, const Targets& values) const {
   if (state.resources.empty()) return false;
   const std::set<CellId> reached = state.reach(cells_, values, false);
-  return std::ranges::any_of(state.resources, [&](const auto& entry) { return reached.contains(entry.second.subject); });
+  return std::ranges::any_of(state.resources,
+                             [&](const auto& entry) { return reached.contains(entry.second.subject); });
 }
 
 void Explorer::note_release_of_members(const State& state, const Targets& values) {
   const auto note = [&](Symbol key, CellId cell) {
     if (key.empty()) return;
     const bool is_own = has_this(*entry_->function) && cells_.is_under(cell, object_);
-    survey_.member_releases.push_back({key, is_own ? owner_part(entry_->function->qualified_name) : Symbol()});
+    survey_.member_releases.push_back(
+        {key, is_own ? owner_part(entry_->function->qualified_name) : Symbol(), entry_});
   };
   for (const CellId id : values) {
     if (!state.is_live(id)) note(cells_.key_of_value(id), id);

@@ -66,6 +66,7 @@ class Explorer {
   struct Resource {
     Acquisition acquisition;
     CellId stream;
+    bool was_released = false;
     // The frames that were open when it was acquired.
     Targets frames;
   };
@@ -102,7 +103,9 @@ class Explorer {
   Term elements_of(const State& state, const Term& container);
   Targets value_of(const State& state, const Term& term);
   Targets place_of(State& state, const Term& term, int64_t index);
-  CellId variable(CellId frame, uint32_t index) { return cells_.intern({.kind = CellKind::Variable, .parent = frame, .number = index}); }
+  CellId variable(CellId frame, uint32_t index) {
+    return cells_.intern({.kind = CellKind::Variable, .parent = frame, .number = index});
+  }
   CellId fresh(CellKind kind, int64_t index = 0);
   void write(State& state, const Targets& places, Targets value);
   CellId copy_of_struct(State& state, CellId value);
@@ -121,12 +124,14 @@ class Explorer {
   Outcome returning(State state, Targets result);
 
   // explore_library.cpp
-  Outcome call_library(State state, const Api& api, const Terms& inputs, std::span<const ir::Operand> operands);
+  Outcome call_library(State state, const Api& api, const Terms& inputs,
+                       std::span<const ir::Operand> operands);
   Targets acquire(State& state, const Api& api, const Terms& inputs);
   void release(State& state, const Api& api, const Terms& inputs);
   Outcome wrap(State state, const Terms& inputs, std::span<const ir::Operand> operands);
   void register_hook(const State& state, const Terms& inputs);
-  std::optional<Targets> tensor_operation(const State& state, const ir::Instruction& instruction, const Terms& inputs);
+  std::optional<Targets> tensor_operation(const State& state, const ir::Instruction& instruction,
+                                          const Terms& inputs);
 
   const Program& program_;
   const torchleak::Models& models_;

@@ -11,7 +11,8 @@ void Models::add(const Api& api, const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (name.find('*') == std::string::npos) {
       exact_[Symbol(name)] = kept;
-      if (api.effect <= Effect::Release) tracked_.insert(Symbol(name.substr(name.starts_with('.') ? 1 : 0)).text());
+      if (api.effect <= Effect::Release)
+        tracked_.insert(Symbol(name.substr(name.starts_with('.') ? 1 : 0)).text());
     } else {
       patterns_.emplace_back(name, kept);
     }
@@ -25,7 +26,9 @@ const Api* Models::exact(Symbol name) const {
 
 const Api* Models::matching(Symbol name) const {
   const std::string text(name.text());
-  const auto found = std::find_if(patterns_.rbegin(), patterns_.rend(), [&](const auto& entry) { return fnmatch(entry.first.c_str(), text.c_str(), 0) == 0; });
+  const auto found = std::find_if(patterns_.rbegin(), patterns_.rend(), [&](const auto& entry) {
+    return fnmatch(entry.first.c_str(), text.c_str(), 0) == 0;
+  });
   return found != patterns_.rend() ? found->second : nullptr;
 }
 

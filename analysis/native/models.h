@@ -13,7 +13,8 @@
 namespace torchleak::native {
 
 enum class ResourceKind : uint8_t { CudaMemory, CudaHandle, HostMemory, PythonReference };
-inline constexpr auto kResourceKindNames = std::to_array<std::string_view>({"cuda-memory", "cuda-handle", "host-memory", "python-reference"});
+inline constexpr auto kResourceKindNames =
+    std::to_array<std::string_view>({"cuda-memory", "cuda-handle", "host-memory", "python-reference"});
 
 // clang-format off
 enum class Effect : uint8_t {

@@ -37,6 +37,10 @@ class Program {
   Flags<Ability> abilities_of(const Code& code) const { return abilities_[code.index]; }
   // Recovery dropped a call in it that may release what it does not name.
   bool has_lost_a_release(const Code& code) const;
+  // Some function calls, binds or lost a use of its name.
+  bool is_mentioned(const Code& code) const { return mentioned_.contains(code.function->name); }
+  // The files that define its methods.
+  std::vector<const Source*> sources_of_class(Symbol name) const;
   bool is_singleton(Symbol class_name) const { return singletons_.contains(class_name); }
 
  private:
@@ -50,6 +54,7 @@ class Program {
   std::unordered_map<Symbol, std::vector<const Code*>> by_name_;
   std::unordered_map<const ir::Instruction*, Callee> callees_;
   std::vector<Flags<Ability>> abilities_;
+  std::unordered_set<Symbol> mentioned_;
   std::unordered_set<Symbol> singletons_;
 };
 

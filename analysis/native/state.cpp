@@ -6,7 +6,15 @@ namespace torchleak::native {
 namespace {
 
 bool is_root(const Cell& cell) {
-  return cell.kind == CellKind::Variable || cell.kind == CellKind::Global || cell.kind == CellKind::Unknown || cell.kind == CellKind::Offset;
+  return cell.kind == CellKind::Variable || cell.kind == CellKind::Global || cell.kind == CellKind::Unknown ||
+         cell.kind == CellKind::Offset;
+}
+
+bool is_reached(const Cells& cells, const std::set<CellId>& marked, CellId place, bool from_roots) {
+  for (; place; place = cells.container_of(place)) {
+    if (marked.contains(place) || (from_roots && is_root(cells[place]))) return true;
+  }
+  return false;
 }
 
 bool is_test(const Cell& cell) { return cell.kind >= CellKind::Equal && cell.kind <= CellKind::Doubt; }
@@ -15,7 +23,8 @@ bool is_test(const Cell& cell) { return cell.kind >= CellKind::Equal && cell.kin
 bool concerns_a_resource(const Cells& cells, const State& state, CellId value) {
   if (!value) return false;
   const Cell& cell = cells[value];
-  return state.is_live(value) || (is_test(cell) && (concerns_a_resource(cells, state, cell.parent) || concerns_a_resource(cells, state, cell.other)));
+  return state.is_live(value) || (is_test(cell) && (concerns_a_resource(cells, state, cell.parent) ||
+                                                    concerns_a_resource(cells, state, cell.other)));
 }
 
 std::vector<std::pair<CellId, CellId>> holders_of_resources(const Cells& cells, const State& state) {
@@ -34,7 +43,9 @@ Targets joined(Cells& cells, Targets values, const Targets& others, CellId unkno
   add_targets(values, others);
   const auto is_address = [&](CellId id) {
     const CellKind kind = cells[id].kind;
-    return kind == CellKind::Variable || kind == CellKind::Global || kind == CellKind::Field || kind == CellKind::Closure || kind == CellKind::Storage || (kind == CellKind::Pointee && !cells.key_of_value(id).empty());
+    return kind == CellKind::Variable || kind == CellKind::Global || kind == CellKind::Field ||
+           kind == CellKind::Closure || kind == CellKind::Storage ||
+           (kind == CellKind::Pointee && !cells.key_of_value(id).empty());
   };
   return std::ranges::any_of(values, is_address) ? values : Targets{unknown};
 }
@@ -51,29 +62,37 @@ bool State::is_live(CellId value) const {
 }
 
 bool State::is_held(CellId value) const {
-  return std::ranges::any_of(contents, [&](const auto& entry) { return std::ranges::binary_search(entry.second, value); });
+  return std::ranges::any_of(
+      contents, [&](const auto& entry) { return std::ranges::binary_search(entry.second, value); });
 }
 
 bool State::assume(Cells& cells, CellId test, bool outcome) {
   const Cell& cell = cells[test];
   const CellId zero = cells.constant(0);
   if (cell.kind == CellKind::Not) return assume(cells, cell.parent, !outcome);
-  if (cell.kind != CellKind::Equal && cell.kind != CellKind::Less) return assume_equal(cells, test, zero, !outcome);
+  if (cell.kind != CellKind::Equal && cell.kind != CellKind::Less)
+    return assume_equal(cells, test, zero, !outcome);
   CellId value = cell.parent;
   CellId other = cell.other;
-  const bool are_constants = cells[value].kind == CellKind::Constant && cells[other].kind == CellKind::Constant;
-  if (cell.kind == CellKind::Less && are_constants) return (cells[value].number < cells[other].number) == outcome;
-  if (cells[value].kind == CellKind::Constant || cells[other].kind == CellKind::Status) std::swap(value, other);
+  const bool are_constants =
+      cells[value].kind == CellKind::Constant && cells[other].kind == CellKind::Constant;
+  if (cell.kind == CellKind::Less && are_constants)
+    return (cells[value].number < cells[other].number) == outcome;
+  if (cells[value].kind == CellKind::Constant || cells[other].kind == CellKind::Status)
+    std::swap(value, other);
   // Sizes are never negative, and statuses never both.
-  if (cell.kind == CellKind::Less) return other == zero ? assume(cells, value, outcome) : assume_equal(cells, test, zero, !outcome);
+  if (cell.kind == CellKind::Less)
+    return other == zero ? assume(cells, value, outcome) : assume_equal(cells, test, zero, !outcome);
   // A status is compared with the code for success, whether or not its name is known.
-  if (other == zero || (cells[value].kind == CellKind::Status && cells[other].kind != CellKind::Constant)) return assume(cells, value, !outcome);
+  if (other == zero || (cells[value].kind == CellKind::Status && cells[other].kind != CellKind::Constant))
+    return assume(cells, value, !outcome);
   if (cells[other].kind == CellKind::Constant) return assume_equal(cells, value, other, outcome);
-  if (value == other) return outcome;
+  // Two pointers into one array are one cell.
+  if (value == other) return outcome || cells[value].holds_elements;
   // Whatever else it is, such as MAP_FAILED, answers for the resource.
   if (outcome) {
-    forget_resources_of(value);
-    forget_resources_of(other);
+    forget_resources_of(cells, value);
+    forget_resources_of(cells, other);
   }
   return assume_equal(cells, test, zero, !outcome);
 }
@@ -88,14 +107,24 @@ bool State::assume_equal(Cells& cells, CellId value, CellId constant, bool outco
   if (std::ranges::binary_search(fact.constants, constant)) return !outcome;
   if (outcome) fact = {.is_equal = true};
   add_target(fact.constants, constant);
-  if (outcome) forget_resources_of(value);
+  if (outcome) forget_resources_of(cells, value);
   if (cell.kind == CellKind::Status && outcome != is_zero) resources.erase(cell.parent);
-  if (const auto doubted = resources.find(cell.parent); cell.kind == CellKind::Doubt && doubted != resources.end()) doubted->second.is_doubtful = true;
+  if (const auto doubted = resources.find(cell.parent);
+      cell.kind == CellKind::Doubt && doubted != resources.end())
+    doubted->second.is_doubtful = true;
   return true;
 }
 
-void State::forget_resources_of(CellId value) {
-  std::erase_if(resources, [&](const auto& entry) { return entry.second.subject == value; });
+void State::forget_facts_of(const Cells& cells, CellId test) {
+  while (cells[test].kind == CellKind::Not) test = cells[test].parent;
+  facts.erase(test);
+}
+
+// What was never made holds nothing either.
+void State::forget_resources_of(const Cells& cells, CellId value) {
+  if (resources.empty() || (cells[value].kind != CellKind::Storage && !is_live(value))) return;
+  const std::set<CellId> reached = reach(cells, {value}, false);
+  std::erase_if(resources, [&](const auto& entry) { return reached.contains(entry.second.subject); });
 }
 
 std::set<CellId> State::reach(const Cells& cells, const Targets& starts, bool from_roots) const {
@@ -103,15 +132,10 @@ std::set<CellId> State::reach(const Cells& cells, const Targets& starts, bool fr
   const auto mark = [&](CellId value) {
     marked.insert(value);
     // A pointer to a field keeps the whole within reach.
-    for (CellId whole = cells[value].kind == CellKind::Field ? value : CellId(); whole; whole = cells.container_of(whole)) {
+    for (CellId whole = cells[value].kind == CellKind::Field ? value : CellId(); whole;
+         whole = cells.container_of(whole)) {
       if (cells[whole].kind == CellKind::Storage) marked.insert(whole);
     }
-  };
-  const auto is_reached = [&](CellId place) {
-    for (; place; place = cells.container_of(place)) {
-      if (marked.contains(place) || (from_roots && is_root(cells[place]))) return true;
-    }
-    return false;
   };
   std::ranges::for_each(starts, mark);
   if (from_roots) {
@@ -120,17 +144,22 @@ std::set<CellId> State::reach(const Cells& cells, const Targets& starts, bool fr
   }
   for (size_t before = SIZE_MAX; std::exchange(before, marked.size()) != marked.size();) {
     for (const auto& [place, values] : contents) {
-      if (is_reached(place)) std::ranges::for_each(values, mark);
+      if (is_reached(cells, marked, place, from_roots)) std::ranges::for_each(values, mark);
     }
   }
   return marked;
+}
+
+bool State::is_reachable(const Cells& cells, CellId place) const {
+  return is_reached(cells, reach(cells, {}, true), place, true);
 }
 
 bool State::holds_resources_like(const Cells& cells, const State& other) const {
   const auto is_same = [](const auto& left, const auto& right) {
     return left.first == right.first && left.second.is_doubtful == right.second.is_doubtful;
   };
-  return std::ranges::equal(resources, other.resources, is_same) && unordered_frees.size() == other.unordered_frees.size() &&
+  return std::ranges::equal(resources, other.resources, is_same) &&
+         unordered_frees.size() == other.unordered_frees.size() &&
          (resources.empty() || holders_of_resources(cells, *this) == holders_of_resources(cells, other));
 }
 
@@ -142,11 +171,14 @@ void State::join(Cells& cells, const State& other, CellId place) {
     // A variable that only one path has declared is out of scope, and so is what only one has made.
     CellId outermost = holder;
     while (cells.container_of(outermost)) outermost = cells.container_of(outermost);
-    const bool is_new = cells[outermost].kind == CellKind::Variable || cells[outermost].kind == CellKind::Storage || cells[outermost].kind == CellKind::Closure;
+    const bool is_new = cells[outermost].kind == CellKind::Variable ||
+                        cells[outermost].kind == CellKind::Storage ||
+                        cells[outermost].kind == CellKind::Closure;
     if (!contents.contains(holder)) contents[holder] = is_new ? values : read(cells, holder);
   }
   for (auto& [holder, values] : contents) {
-    const bool is_shared = other.contents.contains(holder) || cells[holder].kind == CellKind::Global || cells[holder].kind == CellKind::Field;
+    const bool is_shared = other.contents.contains(holder) || cells[holder].kind == CellKind::Global ||
+                           cells[holder].kind == CellKind::Field;
     if (!is_shared) continue;
     const Targets others = other.read(cells, holder);
     if (values == others) continue;
@@ -156,12 +188,14 @@ void State::join(Cells& cells, const State& other, CellId place) {
   }
   for (const auto& [name, term] : other.temporaries) {
     Term& own = temporaries.try_emplace(name, term).first->second;
-    if (own.cells != term.cells) own.cells = joined(cells, std::move(own.cells), term.cells, unknown_for(name.first, name.second));
+    if (own.cells != term.cells)
+      own.cells = joined(cells, std::move(own.cells), term.cells, unknown_for(name.first, name.second));
   }
   std::erase_if(facts, [&](const auto& entry) {
     const auto found = other.facts.find(entry.first);
     return found == other.facts.end() || found->second != entry.second;
   });
+  checks_a_call &= other.checks_a_call;
   settled.insert(other.settled.begin(), other.settled.end());
   exposed.insert(other.exposed.begin(), other.exposed.end());
   for (const Cleanup& cleanup : other.cleanups) {

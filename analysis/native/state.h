@@ -60,21 +60,25 @@ struct State {
   std::vector<Cleanup> cleanups;
   std::vector<CrossStreamFree> unordered_frees;
   Site thrown_at;
+  // The latest branch tested what a library call returned.
+  bool checks_a_call = false;
 
   Targets read(Cells& cells, CellId place) const;
   bool is_live(CellId value) const;
   bool is_held(CellId value) const;
   // Returns false if the path cannot go on with that outcome.
   bool assume(Cells& cells, CellId test, bool outcome);
+  void forget_facts_of(const Cells& cells, CellId test);
   // Everything that `starts` leads to. With `from_roots`, also what variables, globals and unknown code do.
   std::set<CellId> reach(const Cells& cells, const Targets& starts, bool from_roots) const;
+  bool is_reachable(const Cells& cells, CellId place) const;
   bool holds_resources_like(const Cells& cells, const State& other) const;
   // `place` tells the unknowns made here from those of other joins.
   void join(Cells& cells, const State& other, CellId place);
 
  private:
   bool assume_equal(Cells& cells, CellId value, CellId constant, bool outcome);
-  void forget_resources_of(CellId value);
+  void forget_resources_of(const Cells& cells, CellId value);
 };
 
 }  // namespace torchleak::native

@@ -39,6 +39,13 @@ struct Loss {
   const ir::Instruction* declaration = nullptr;
   // It is the function's only way out that loses the resource.
   bool is_only_exit = false;
+  // The exception reports a library call that failed, as opposed to a bad argument.
+  bool follows_failed_call = false;
+  // Other paths release it, so the function acquires one on every call.
+  bool is_scratch = false;
+  // For a member: all the keys that it is kept under, and a method that would release it but has no caller.
+  std::vector<Symbol> keys;
+  const Code* unused_teardown = nullptr;
 };
 
 struct UnorderedFree {
@@ -65,6 +72,7 @@ struct MemberUse {
   Symbol key;
   // Empty if the class is not known.
   Symbol owner;
+  const Code* entry = nullptr;
 };
 
 struct Survey {

@@ -38,7 +38,8 @@ Words split_list(std::string list) {
 }
 
 // The value of the option at `index`, if it is one of these: joined, after `=`, or in the next word.
-std::optional<std::string> value_of(const Words& words, size_t& index, std::initializer_list<std::string_view> spellings) {
+std::optional<std::string> value_of(const Words& words, size_t& index,
+                                    std::initializer_list<std::string_view> spellings) {
   for (const std::string_view option : spellings) {
     if (!words[index].starts_with(option)) continue;
     const std::string rest = words[index].substr(option.size());
@@ -49,10 +50,20 @@ std::optional<std::string> value_of(const Words& words, size_t& index, std::init
 }
 
 void add_flags(const Words& words, const fs::path& folder, bool is_nested, Words& flags) {
-  const bool is_nvcc = !is_nested && std::ranges::any_of(words, [](const std::string& word) { return fs::path(word).stem() == "nvcc"; });
-  const auto add_folders = [&](std::string_view option, const std::string& list) {
-    for (const std::string& path : is_nvcc && list.find(',') != std::string::npos ? split_list(list) : Words{list}) {
-      flags.push_back(std::string(option) + (folder / path).lexically_normal().string());
+  const bool is_nvcc = !is_nested && std::ranges::any_of(words, [](const std::string& word) {
+    return fs::path(word).stem() == "nvcc";
+  });
+  // nvcc takes lists, separated by commas.
+  const auto items_of = [&](const std::string& value) {
+    return is_nvcc && value.find(',') != std::string::npos ? split_list(value) : Words{value};
+  };
+  const auto add_folders = [&](const std::string& option, const std::string& value) {
+    for (const std::string& path : items_of(value))
+      flags.push_back(option + (folder / path).lexically_normal().string());
+  };
+  const auto add_macros = [&](const std::string& option, const std::string& value) {
+    for (const std::string& macro : items_of(value)) {
+      if (!macro.empty()) flags.push_back(option + macro);
     }
   };
   for (size_t index = 0; index < words.size(); ++index) {
@@ -62,13 +73,15 @@ void add_flags(const Words& words, const fs::path& folder, bool is_nested, Words
       add_folders("-isystem", *system);
     } else if (const auto quoted = value_of(words, index, {"-iquote"})) {
       add_folders("-iquote", *quoted);
-    } else if (const auto macro = value_of(words, index, {"-D", "--define-macro"}); macro && !macro->empty()) {
-      flags.push_back("-D" + *macro);
-    } else if (const auto removed = value_of(words, index, {"-U", "--undefine-macro"}); removed && !removed->empty()) {
-      flags.push_back("-U" + *removed);
-    } else if (const auto host = value_of(words, index, {"-Xcompiler", "--compiler-options"}); host && !is_nested) {
+    } else if (const auto macro = value_of(words, index, {"-D", "--define-macro"})) {
+      add_macros("-D", *macro);
+    } else if (const auto removed = value_of(words, index, {"-U", "--undefine-macro"})) {
+      add_macros("-U", *removed);
+    } else if (const auto host = value_of(words, index, {"-Xcompiler", "--compiler-options"});
+               host && !is_nested) {
       add_flags(split_list(*host), folder, true, flags);
-    } else if (const auto file = value_of(words, index, {"@", "--options-file", "-optf"}); file && !is_nested) {
+    } else if (const auto file = value_of(words, index, {"@", "--options-file", "-optf"});
+               file && !is_nested) {
       add_flags(split_command(read_if_present(folder / *file)), folder, true, flags);
     }
   }
@@ -82,9 +95,11 @@ CompileCommands::CompileCommands(const fs::path& database) {
     if (!entries.is_array()) throw FileError("not a compilation database: expected a list of commands");
     for (const nlohmann::json& entry : entries) {
       const fs::path folder = fs::absolute(database).parent_path() / entry.value("directory", "");
-      const Words words = entry.contains("arguments") ? entry["arguments"].get<Words>() : split_command(entry.at("command").get<std::string>());
+      const Words words = entry.contains("arguments") ? entry["arguments"].get<Words>()
+                                                      : split_command(entry.at("command").get<std::string>());
       std::error_code ignored;
-      const auto [added, is_new] = flags_.try_emplace(fs::weakly_canonical(folder / entry.at("file").get<std::string>(), ignored).string());
+      const auto [added, is_new] = flags_.try_emplace(
+          fs::weakly_canonical(folder / entry.at("file").get<std::string>(), ignored).string());
       if (is_new) add_flags(words, folder, false, added->second);
     }
   } catch (const nlohmann::json::exception& error) {
@@ -104,9 +119,12 @@ fs::path CompileCommands::find(const fs::path& root) {
 std::vector<std::string> CompileCommands::flags_for(const fs::path& file) const {
   if (flags_.empty()) return {};
   const std::string wanted = file.string();
-  const auto shared = [&](auto entry) { return std::ranges::mismatch(wanted, entry->first).in1 - wanted.begin(); };
+  const auto shared = [&](auto entry) {
+    return std::ranges::mismatch(wanted, entry->first).in1 - wanted.begin();
+  };
   auto nearest = flags_.lower_bound(wanted);
-  if (nearest == flags_.end() || (nearest != flags_.begin() && shared(std::prev(nearest)) > shared(nearest))) --nearest;
+  if (nearest == flags_.end() || (nearest != flags_.begin() && shared(std::prev(nearest)) > shared(nearest)))
+    --nearest;
   return nearest->second;
 }
 

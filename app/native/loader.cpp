@@ -24,20 +24,24 @@ constexpr size_t kMaxDefinitions = 4;
 
 bool can_leak_on_its_own(const Scan& scan, const native::Models& models) {
   const auto has = [&](std::string_view word) { return scan.words.contains(word); };
-  const bool collects_tensors = has("Tensor") && (has("push_back") || has("emplace_back") || has("push_front"));
-  const bool uses_pybind = has("inc_ref") || has("dec_ref") || (has("release") && (has("py") || has("pybind11")));
+  const bool collects_tensors =
+      has("Tensor") && (has("push_back") || has("emplace_back") || has("push_front"));
+  const bool uses_pybind =
+      has("inc_ref") || has("dec_ref") || (has("release") && (has("py") || has("pybind11")));
   return collects_tensors || uses_pybind || has("saved_data") || has("register_hook") ||
          std::ranges::any_of(scan.words, [&](std::string_view word) { return models.tracks(word); });
 }
 
 CompileCommands read_database(const fs::path& root, const CheckOptions& options, Report& report) {
-  fs::path database = options.compile_commands.empty() ? CompileCommands::find(root) : fs::path(options.compile_commands);
+  fs::path database =
+      options.compile_commands.empty() ? CompileCommands::find(root) : fs::path(options.compile_commands);
   std::error_code ignored;
   if (fs::is_directory(database, ignored)) database /= "compile_commands.json";
   try {
     return database.empty() ? CompileCommands() : CompileCommands(database);
   } catch (const FileError& error) {
-    if (!options.compile_commands.empty()) throw UsageError(fmt::format("{}: {}", database.string(), error.what()));
+    if (!options.compile_commands.empty())
+      throw UsageError(fmt::format("{}: {}", database.string(), error.what()));
     report.skipped.push_back({shown_path(database), error.what()});
     return {};
   }
@@ -45,14 +49,24 @@ CompileCommands read_database(const fs::path& root, const CheckOptions& options,
 
 class Loader {
  public:
-  Loader(std::vector<NativeFile>& files, const fs::path& root, const CheckOptions& options, const native::Models& models, CompileCommands commands)
-      : files_(files), root_(root), options_(options), models_(models), commands_(std::move(commands)), scans_(files.size()), is_tried_(files.size()) {
-    parallel_for(files.size(), options.jobs, [&](size_t index) { scans_[index] = scan_native(files[index].unit->source.text()); });
-    for (size_t index = 0; index < files.size(); ++index) by_name_.emplace(files[index].file->absolute.filename().string(), index);
+  Loader(std::vector<NativeFile>& files, const fs::path& root, const CheckOptions& options,
+         const native::Models& models, CompileCommands commands)
+      : files_(files),
+        root_(root),
+        options_(options),
+        models_(models),
+        commands_(std::move(commands)),
+        scans_(files.size()),
+        is_tried_(files.size()) {
+    parallel_for(files.size(), options.jobs,
+                 [&](size_t index) { scans_[index] = scan_native(files[index].unit->source.text()); });
+    for (size_t index = 0; index < files.size(); ++index)
+      by_name_.emplace(files[index].file->absolute.filename().string(), index);
   }
 
   std::vector<const Unit*> load() {
-    std::vector<size_t> wanted = files_where([&](const Scan& scan) { return can_leak_on_its_own(scan, models_); });
+    std::vector<size_t> wanted =
+        files_where([&](const Scan& scan) { return can_leak_on_its_own(scan, models_); });
     for (int round = 0; round < kMaxRounds && !wanted.empty(); ++round) {
       parallel_for(wanted.size(), options_.jobs, [&](size_t next) { lower(wanted[next]); });
       for (const size_t index : wanted) is_tried_[index] = true;
@@ -78,28 +92,41 @@ class Loader {
     return units;
   }
 
-  // Those that may call a function that acquires, or define one that such a function calls.
+  // Those that may call a function that acquires or tears down, or define one that such a function calls.
   std::vector<size_t> related_files() const {
     const native::Program program(lowered(), models_);
-    Names acquiring;
+    Names sought;
     Names called;
     for (const Code& code : program.codes()) {
       const Flags<native::Ability> abilities = program.abilities_of(code);
-      if (!abilities.has_any({native::Ability::Acquires, native::Ability::Releases}) || code.unit->role == Role::Test) continue;
+      if (!abilities.has_any({native::Ability::Acquires, native::Ability::Releases}) ||
+          code.unit->role == Role::Test)
+        continue;
       const ir::Function& function = *code.function;
-      if (abilities.has(native::Ability::Acquires)) acquiring.insert((native::has_this(function) ? native::last_part(native::owner_part(function.qualified_name)) : function.name).text());
+      if (abilities.has(native::Ability::Acquires))
+        sought.insert((native::has_this(function)
+                           ? native::last_part(native::owner_part(function.qualified_name))
+                           : function.name)
+                          .text());
+      // A teardown method counts only if something calls it.
+      if (function.kind == ir::FunctionKind::Method && abilities.has(native::Ability::Releases) &&
+          !program.is_mentioned(code))
+        sought.insert(function.name.text());
       for (const ir::Instruction& call : function.instructions) {
         const native::Callee callee = program.callee_of(call);
-        const bool is_call = call.op == ir::Op::Call || call.op == ir::Op::CallMethod || call.op == ir::Op::Construct;
-        if (is_call && callee.code == nullptr && !call.name.text().starts_with("std::")) called.insert(native::last_part(call.name).text());
+        const bool is_call =
+            call.op == ir::Op::Call || call.op == ir::Op::CallMethod || call.op == ir::Op::Construct;
+        if (is_call && callee.code == nullptr && !call.name.text().starts_with("std::"))
+          called.insert(native::last_part(call.name).text());
       }
     }
     std::erase_if(called, [&](std::string_view name) {
-      return static_cast<size_t>(std::ranges::count_if(scans_, [&](const Scan& scan) { return scan.defined.contains(name); })) > kMaxDefinitions;
+      return static_cast<size_t>(std::ranges::count_if(
+                 scans_, [&](const Scan& scan) { return scan.defined.contains(name); })) > kMaxDefinitions;
     });
-    acquiring.erase("main");
+    sought.erase("main");
     return files_where([&](const Scan& scan) {
-      return std::ranges::any_of(acquiring, [&](std::string_view name) { return scan.words.contains(name); }) ||
+      return std::ranges::any_of(sought, [&](std::string_view name) { return scan.words.contains(name); }) ||
              std::ranges::any_of(scan.defined, [&](std::string_view name) { return called.contains(name); });
     });
   }
@@ -131,7 +158,8 @@ class Loader {
         if (!header) continue;
         if (std::ranges::count(reached, *header) == 0) reached.push_back(*header);
         const std::string& path = files_[*header].file->absolute.native();
-        const std::string flag = path.ends_with(name) ? "-idirafter" + path.substr(0, path.size() - name.size()) : "";
+        const std::string flag =
+            path.ends_with(name) ? "-idirafter" + path.substr(0, path.size() - name.size()) : "";
         if (!flag.empty() && std::ranges::count(flags, flag) == 0) flags.push_back(flag);
       }
     }
@@ -139,7 +167,11 @@ class Loader {
 
   void lower(size_t index) {
     NativeFile& native = files_[index];
-    cpp::Request request{.path = native.file->absolute.string(), .text = native.unit->source.text(), .flags = commands_.flags_for(native.file->absolute), .root = root_.string(), .uses_real_headers = options_.real_headers};
+    cpp::Request request{.path = native.file->absolute.string(),
+                         .text = native.unit->source.text(),
+                         .flags = commands_.flags_for(native.file->absolute),
+                         .root = root_.string(),
+                         .uses_real_headers = options_.real_headers};
     add_header_folders(index, request.flags);
     try {
       native.unit->ir = lower_in_worker(request);
@@ -148,9 +180,13 @@ class Loader {
       return;
     }
     ir::File& file = native.unit->ir;
-    const auto dropped = std::ranges::find_if(file.lost_calls, [&](const ir::LostCall& call) { return models_.tracks(call.callee.text()); });
+    const auto dropped = std::ranges::find_if(
+        file.lost_calls, [&](const ir::LostCall& call) { return models_.tracks(call.callee.text()); });
     if (dropped == file.lost_calls.end()) return;
-    file.diagnostics.push_back({dropped->offset, fmt::format("only partly understood: without its headers, Clang dropped this use of `{}`", dropped->callee.text())});
+    file.diagnostics.push_back(
+        {dropped->offset,
+         fmt::format("only partly understood: without its headers, Clang dropped this use of `{}`",
+                     dropped->callee.text())});
   }
 
   std::vector<NativeFile>& files_;
@@ -165,7 +201,9 @@ class Loader {
 
 }  // namespace
 
-std::vector<const Unit*> lower_native_files(std::vector<NativeFile>& files, const fs::path& root, const CheckOptions& options, const native::Models& models, Report& report) {
+std::vector<const Unit*> lower_native_files(std::vector<NativeFile>& files, const fs::path& root,
+                                            const CheckOptions& options, const native::Models& models,
+                                            Report& report) {
   return Loader(files, root, options, models, read_database(root, options, report)).load();
 }
 

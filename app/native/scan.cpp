@@ -6,7 +6,10 @@
 namespace torchleak {
 namespace {
 
-bool is_word_letter(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || static_cast<unsigned char>(letter) >= 0x80; }
+bool is_word_letter(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' ||
+         static_cast<unsigned char>(letter) >= 0x80;
+}
 
 size_t after(std::string_view text, std::string_view end, size_t from) {
   const size_t found = text.find(end, from);
@@ -20,7 +23,8 @@ size_t skip_inert(std::string_view text, size_t at) {
   if (rest.starts_with("/*")) return after(text, "*/", at + 2);
   if (rest[0] != '"' && rest[0] != '\'') return at;
   size_t end = at + 1;
-  while (end < text.size() && text[end] != rest[0] && text[end] != '\n' && text[end] != '\r') end += text[end] == '\\' ? 2 : 1;
+  while (end < text.size() && text[end] != rest[0] && text[end] != '\n' && text[end] != '\r')
+    end += text[end] == '\\' ? 2 : 1;
   return std::min(end + 1, text.size());
 }
 
@@ -41,11 +45,15 @@ Scan scan_native(std::string_view text) {
     if (const size_t end = skip_inert(text, at); end != at) {
       at = end;
     } else if (is_word_letter(text[at])) {
-      const auto length = static_cast<size_t>(std::find_if_not(text.begin() + at, text.end(), is_word_letter) - text.begin()) - at;
+      const auto length =
+          static_cast<size_t>(std::find_if_not(text.begin() + at, text.end(), is_word_letter) -
+                              text.begin()) -
+          at;
       last_word = text.substr(at, length);
       at += length;
       scan.words.insert(last_word);
-      if (last_word == "include" && !included_name(text.substr(at)).empty()) scan.includes.push_back(included_name(text.substr(at)));
+      if (last_word == "include" && !included_name(text.substr(at)).empty())
+        scan.includes.push_back(included_name(text.substr(at)));
     } else {
       const char letter = text[at++];
       if (letter == '(') open_calls.push_back(last_word);

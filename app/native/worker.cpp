@@ -31,7 +31,8 @@ constexpr size_t kMaxAnswerBytes = size_t{512} << 20U;
 fs::path worker_path() {
   if (const std::string given = environment_variable("TORCHLEAK_WORKER"); !given.empty()) return given;
   std::error_code ignored;
-  return fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "libexec/torchleak/torchleak-clang";
+  return fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
+         "libexec/torchleak/torchleak-clang";
 }
 
 int allowed_seconds() {
@@ -49,7 +50,8 @@ class Child {
     const std::scoped_lock lock(starting);
     const std::unique_ptr<FILE, int (*)(FILE*)> input(std::tmpfile(), std::fclose);
     std::array<int, 2> ends{};
-    if (input == nullptr || std::fwrite(request.data(), 1, request.size(), input.get()) != request.size() || std::fseek(input.get(), 0, SEEK_SET) != 0 || pipe(ends.data()) != 0) {
+    if (input == nullptr || std::fwrite(request.data(), 1, request.size(), input.get()) != request.size() ||
+        std::fseek(input.get(), 0, SEEK_SET) != 0 || pipe(ends.data()) != 0) {
       throw FileError("cannot pass it to the Clang worker: " + std::generic_category().message(errno));
     }
     output_ = ends[0];
@@ -82,7 +84,8 @@ class Child {
     std::string answer;
     std::array<char, 65536> buffer{};
     while (answer.size() < kMaxAnswerBytes) {
-      const auto left = std::chrono::duration_cast<std::chrono::milliseconds>(deadline - Clock::now()).count();
+      const auto left =
+          std::chrono::duration_cast<std::chrono::milliseconds>(deadline - Clock::now()).count();
       pollfd readable{.fd = output_, .events = POLLIN, .revents = 0};
       const int ready = left > 0 ? poll(&readable, 1, static_cast<int>(left)) : 0;
       if (ready == 0) throw FileError(fmt::format("Clang did not finish within {} s", seconds));
@@ -103,7 +106,9 @@ class Child {
 ir::File lower_in_worker(const cpp::Request& request) {
   const fs::path program = worker_path();
   if (access(program.c_str(), X_OK) != 0) {
-    throw FileError("this build has no Clang worker; install libclang-22-dev, libclang-cpp22-dev and llvm-22-dev, and build again");
+    throw FileError(
+        "this build has no Clang worker; install libclang-22-dev, libclang-cpp22-dev and llvm-22-dev, and "
+        "build again");
   }
   const std::string answer = Child(program, cpp::encode(request)).read_answer(allowed_seconds());
   try {

@@ -29,7 +29,8 @@ bool is_terminal() { return isatty(STDOUT_FILENO) != 0; }
 
 bool wants_colour() {
   if (!environment_variable("NO_COLOR").empty()) return false;
-  return !environment_variable("FORCE_COLOR").empty() || (is_terminal() && environment_variable("TERM") != "dumb");
+  return !environment_variable("FORCE_COLOR").empty() ||
+         (is_terminal() && environment_variable("TERM") != "dumb");
 }
 
 std::string printable(std::string_view text) {

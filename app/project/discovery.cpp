@@ -113,8 +113,10 @@ class ProjectBuilder {
  private:
   ProjectFile& add(const fs::path& path, bool is_reported) {
     const fs::path relative = path.lexically_relative(root_);
-    const ProjectFile fresh{
-        .absolute = path, .relative = relative.generic_string(), .role = role_of(relative), .is_native = is_native_path(path.native())};
+    const ProjectFile fresh{.absolute = path,
+                            .relative = relative.generic_string(),
+                            .role = role_of(relative),
+                            .is_native = is_native_path(path.native())};
     ProjectFile& file = files_.try_emplace(fresh.relative, fresh).first->second;
     file.is_reported |= is_reported;
     return file;
@@ -128,7 +130,8 @@ class ProjectBuilder {
          entry.increment(error)) {
       std::error_code ignored;
       if (!entry->is_directory(ignored)) {
-        if (entry->path().extension() == ".py" || is_native_path(entry->path().native())) add(entry->path(), is_reported);
+        if (entry->path().extension() == ".py" || is_native_path(entry->path().native()))
+          add(entry->path(), is_reported);
       } else if (!entry->is_symlink(ignored) && !holds_other_peoples_code(entry->path())) {
         walk(entry->path(), is_reported);
       }

@@ -72,11 +72,13 @@ std::pair<std::string, Encoding> decode(std::string bytes) {
 }
 
 std::pair<std::string, Encoding> decode_native(std::string bytes) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) throw FileError("UTF-16, which Clang does not read; save it as UTF-8");
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
+    throw FileError("UTF-16, which Clang does not read; save it as UTF-8");
   if (bytes.find('\0') != std::string::npos) throw FileError("binary data, not C++ source");
   const bool has_mark = bytes.starts_with(kByteOrderMark);
   try {
-    return {convert(bytes.substr(has_mark ? kByteOrderMark.size() : 0), "UTF-8", "UTF-8"), Encoding{.has_byte_order_mark = has_mark}};
+    return {convert(bytes.substr(has_mark ? kByteOrderMark.size() : 0), "UTF-8", "UTF-8"),
+            Encoding{.has_byte_order_mark = has_mark}};
   } catch (const FileError&) {
     // Compilers accept any bytes in comments, and Latin-1 gives each back unchanged.
     return {convert(std::move(bytes), "latin1", "UTF-8"), Encoding{.name = "latin1"}};

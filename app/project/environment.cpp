@@ -87,7 +87,8 @@ std::vector<fs::path> search_paths() {
   std::vector<fs::path> folders(listed.begin(), listed.end());
   const fs::path prefix = active_prefix();
   if (prefix.empty()) return folders;
-  if (!is_present(prefix / "pyvenv.cfg")) add_site_folders(fs::path(environment_variable("HOME")) / ".local", folders);
+  if (!is_present(prefix / "pyvenv.cfg"))
+    add_site_folders(fs::path(environment_variable("HOME")) / ".local", folders);
   if (prefix == "/usr") add_site_folders("/usr/local", folders);
   add_site_folders(prefix, folders);
   return folders;

@@ -91,12 +91,19 @@ void survey_function_keeps_output(const NativeProject& project, Findings& findin
   for (const native::GraphCycle& cycle : project.survey.cycles) {
     if (cycle.through != native::GraphCycle::Through::SavedData) continue;
     const Site& store = cycle.site;
-    findings.add(store.location(), severity_in(*store.code, cycle.is_uncertain ? Severity::Note : Severity::Warning), Impact::Unbounded)
-        .says("`saved_data` holds the Function's output, whose `grad_fn` holds the context: each call's graph is never freed")
+    findings
+        .add(store.location(),
+             severity_in(*store.code, cycle.is_uncertain ? Severity::Note : Severity::Warning),
+             Impact::Unbounded)
+        .says(
+            "`saved_data` holds the Function's output, whose `grad_fn` holds the context: each call's graph "
+            "is never freed")
         .step(store.location(), "the context keeps the tensor")
         .step(cycle.related.location(), "it becomes an output here")
         .fix("use `ctx->save_for_backward`, or store a detached tensor")
-        .edits(Applicability::Unsafe, store.instruction->op == ir::Op::Store ? call_on(store, &store.operands().back(), ".detach()") : std::vector<Edit>());
+        .edits(Applicability::Unsafe, store.instruction->op == ir::Op::Store
+                                          ? call_on(store, &store.operands().back(), ".detach()")
+                                          : std::vector<Edit>());
   }
 }
 

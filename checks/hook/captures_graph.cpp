@@ -47,7 +47,8 @@ void survey_hook_captures_graph(const NativeProject& project, Findings& findings
   for (const native::GraphCycle& cycle : project.survey.cycles) {
     if (cycle.through != native::GraphCycle::Through::Hook) continue;
     findings.add(cycle.site.location(), severity_in(*cycle.site.code, Severity::Warning), Impact::Unbounded)
-        .says("the lambda holds {}, whose graph holds this hook: the cycle is never freed", quoted(cycle.name))
+        .says("the lambda holds {}, whose graph holds this hook: the cycle is never freed",
+              quoted(cycle.name))
         .step(cycle.site.location(), "the hook is stored in the graph")
         .step(cycle.related.location(), fmt::format("this captures {} by value", quoted(cycle.name)))
         .fix("capture a detached tensor, as in `[kept = {}.detach()]`", cycle.name.text());

@@ -21,9 +21,18 @@ Severity severity_of(const Loss& loss, const native::Program& program) {
       const bool is_own_static = native::owner_part(loss.holder) == function.qualified_name;
       return is_own_static || native::grows_on_demand(function) ? Severity::Warning : Severity::Note;
     }
-    case Way::Member: return program.is_singleton(native::owner_part(function.qualified_name)) ? Severity::Note : Severity::Warning;
-    case Way::Exit: return Severity::Warning;
-    default: return acquisition.is_in_loop && acquisition.api->kind == native::ResourceKind::CudaMemory ? Severity::Error : Severity::Warning;
+    case Way::Member:
+      return program.is_singleton(native::owner_part(function.qualified_name)) ? Severity::Note
+                                                                               : Severity::Warning;
+    case Way::Exit: {
+      // Library calls seldom fail twice in one process, except for want of memory.
+      const bool is_costly = loss.is_scratch && acquisition.api->kind == native::ResourceKind::CudaMemory;
+      return !loss.follows_failed_call || is_costly ? Severity::Warning : Severity::Note;
+    }
+    default:
+      return acquisition.is_in_loop && acquisition.api->kind == native::ResourceKind::CudaMemory
+                 ? Severity::Error
+                 : Severity::Warning;
   }
 }
 
@@ -35,28 +44,43 @@ std::string holder_of(const Loss& loss) {
 std::string message_for(const Loss& loss) {
   const native::Acquisition& acquisition = loss.acquisition;
   const std::string& what = acquisition.api->what;
-  const std::string subject = loss.holder.empty() ? "this " + what : fmt::format("the {} in {}", what, holder_of(loss));
+  const std::string subject =
+      loss.holder.empty() ? "this " + what : fmt::format("the {} in {}", what, holder_of(loss));
   const Symbol function = acquisition.calls.front().code->function->qualified_name;
   switch (loss.way) {
-    case Way::Exit: return fmt::format("{} is lost when {}", subject, loss.thrown_at.code != nullptr ? "an exception leaves the function" : "the function returns early");
+    case Way::Exit:
+      return fmt::format(
+          "{} is lost when {}", subject,
+          loss.thrown_at.code != nullptr ? "an exception leaves the function" : "the function returns early");
     case Way::Skipped: return fmt::format("{} is released only under a condition", subject);
-    case Way::Overwritten: return fmt::format("the only pointer to this {} is overwritten before it is released", what);
+    case Way::Overwritten:
+      return fmt::format("the only pointer to this {} is overwritten before it is released", what);
     case Way::NextCall: return fmt::format("the next call overwrites {} without releasing it", subject);
-    case Way::Member: return fmt::format("nothing releases {}, so each {} leaks it", subject, quoted(native::last_part(native::owner_part(function))));
+    case Way::Member:
+      if (loss.unused_teardown != nullptr)
+        return fmt::format("only {} releases {}, and nothing calls it",
+                           quoted(loss.unused_teardown->function->name), subject);
+      return fmt::format("nothing releases {}, so each {} leaks it", subject,
+                         quoted(native::last_part(native::owner_part(function))));
     default: break;
   }
-  if (acquisition.wrapped_at.code != nullptr) return fmt::format("{} is never released: a tensor made over it with no deleter does not own it", subject);
+  if (acquisition.wrapped_at.code != nullptr)
+    return fmt::format("{} is never released: a tensor made over it with no deleter does not own it",
+                       subject);
   return fmt::format("{} is never released", subject);
 }
 
 std::string advice_for(const Loss& loss) {
   const std::string release = quoted(native::last_part(loss.acquisition.api->release));
-  if (loss.acquisition.wrapped_at.code != nullptr) return fmt::format("give `from_blob` a deleter that calls {}, or allocate with `torch::empty`", release);
+  if (loss.acquisition.wrapped_at.code != nullptr)
+    return fmt::format("give `from_blob` a deleter that calls {}, or allocate with `torch::empty`", release);
   switch (loss.way) {
     case Way::Member: return fmt::format("call {} in the destructor", release);
     case Way::Overwritten:
-    case Way::NextCall: return fmt::format("call {} on the old value first, or acquire it only once", release);
-    default: return fmt::format("call {} on every way out, or give it to an owner whose destructor does", release);
+    case Way::NextCall:
+      return fmt::format("call {} on the old value first, or acquire it only once", release);
+    default:
+      return fmt::format("call {} on every way out, or give it to an owner whose destructor does", release);
   }
 }
 
@@ -64,23 +88,30 @@ std::string advice_for(const Loss& loss) {
 std::vector<Edit> release_on_exit(const Loss& loss) {
   const native::Api& api = *loss.acquisition.api;
   const std::string_view release = api.release.text();
-  const bool is_simple = loss.way <= Way::Exit && loss.is_only_exit && loss.thrown_at.code == nullptr && loss.declaration != nullptr && !loss.holder.empty() &&
-                         !api.stream && api.argument == 0 && api.effect == native::Effect::Acquire && loss.acquisition.wrapped_at.code == nullptr && !loss.acquisition.is_in_loop;
+  const bool is_simple = loss.way <= Way::Exit && loss.is_only_exit && loss.thrown_at.code == nullptr &&
+                         loss.declaration != nullptr && !loss.holder.empty() && !api.stream &&
+                         api.argument == 0 && api.effect == native::Effect::Acquire &&
+                         loss.acquisition.wrapped_at.code == nullptr && !loss.acquisition.is_in_loop;
   if (!is_simple) return {};
-  const std::string line = fmt::format(fmt::runtime(release.starts_with("delete") ? "{} {};" : "{}({});"), release, loss.holder.text());
+  const std::string line = fmt::format(fmt::runtime(release.starts_with("delete") ? "{} {};" : "{}({});"),
+                                       release, loss.holder.text());
   return native_line_before_return(loss.where, loss.declaration->range, loss.holder, line);
 }
 
 void add_trace(Draft& draft, const Loss& loss) {
   const native::Acquisition& acquisition = loss.acquisition;
-  draft.step(acquisition.calls.back().location(), fmt::format("the {} is acquired here", acquisition.api->what));
+  draft.step(acquisition.calls.back().location(),
+             fmt::format("the {} is acquired here", acquisition.api->what));
   for (size_t depth = acquisition.calls.size() - 1; depth > 0; --depth) {
-    draft.step(acquisition.calls[depth - 1].location(), fmt::format("{} is called here", quoted(acquisition.calls[depth].code->function->name)));
+    draft.step(acquisition.calls[depth - 1].location(),
+               fmt::format("{} is called here", quoted(acquisition.calls[depth].code->function->name)));
   }
   draft.step(acquisition.wrapped_at.location(), "the tensor gets no deleter");
   if (loss.way == Way::Overwritten || loss.way == Way::NextCall) {
     draft.step(loss.where.location(), "the pointer is overwritten here");
-  } else if (loss.way != Way::Member) {
+  } else if (loss.way == Way::Member) {
+    draft.step(Site{.code = loss.unused_teardown}.location(), "this method has no caller");
+  } else {
     Location exit = loss.where.location();
     if (exit.range.empty()) --exit.range.begin;
     draft.step(exit, loss.thrown_at.code != nullptr ? "this can throw" : "the function ends here");
@@ -92,8 +123,10 @@ void add_trace(Draft& draft, const Loss& loss) {
 
 Severity severity_in(const Code& code, Severity severity) {
   const std::string_view name = code.function->qualified_name.text();
-  const bool runs_once = code.unit->role == Role::Test || name == "main" || name.starts_with("main::") || name.starts_with("PyInit_");
-  return runs_once && (severity < Severity::Error || code.unit->role == Role::Test) ? Severity::Note : severity;
+  const bool runs_once = code.unit->role == Role::Test || name == "main" || name.starts_with("main::") ||
+                         name.starts_with("PyInit_");
+  return runs_once && (severity < Severity::Error || code.unit->role == Role::Test) ? Severity::Note
+                                                                                    : severity;
 }
 
 void report_lost_resources(const NativeProject& project, native::ResourceKind kind, Findings& findings) {
@@ -101,12 +134,20 @@ void report_lost_resources(const NativeProject& project, native::ResourceKind ki
     const native::Acquisition& acquisition = loss.acquisition;
     const Code& entry = *acquisition.calls.front().code;
     // How a test uses the library says nothing about the library.
-    if (acquisition.api->kind != kind || (entry.unit->role == Role::Test && acquisition.site().code->unit != entry.unit)) continue;
+    if (acquisition.api->kind != kind ||
+        (entry.unit->role == Role::Test && acquisition.site().code->unit != entry.unit))
+      continue;
     const Severity severity = severity_in(entry, severity_of(loss, project.program));
-    Draft draft = findings.add(acquisition.site().location(), severity, severity == Severity::Note ? Impact::Bounded : Impact::Unbounded);
+    Draft draft = findings.add(acquisition.site().location(), severity,
+                               severity == Severity::Note ? Impact::Bounded : Impact::Unbounded);
     // Work that is still queued, or a pointer derived from it, may need it for longer.
-    draft.says("{}", message_for(loss)).fix("{}", advice_for(loss)).edits(Applicability::Unsafe, release_on_exit(loss));
+    draft.says("{}", message_for(loss))
+        .fix("{}", advice_for(loss))
+        .edits(Applicability::Unsafe, release_on_exit(loss));
     add_trace(draft, loss);
+    if (loss.way == Way::Member)
+      draft.contributors(
+          project.program.sources_of_class(native::owner_part(entry.function->qualified_name)));
   }
 }
 

@@ -15,9 +15,9 @@ void transfer_fields(Stream& stream, Record& it) {
   } else if constexpr (std::is_same_v<Type, ir::File>) {
     stream(it.functions, it.diagnostics, it.lost_calls, it.singletons);
   } else if constexpr (std::is_same_v<Type, ir::Function>) {
-    stream(it.kind, it.name, it.qualified_name, it.parent, it.range, it.name_range, it.signature, it.lost_names,
-           it.parameters, it.variables, it.temporaries, it.instructions, it.operands, it.blocks, it.regions,
-           it.statements);
+    stream(it.kind, it.name, it.qualified_name, it.parent, it.range, it.name_range, it.signature,
+           it.lost_names, it.parameters, it.variables, it.temporaries, it.instructions, it.operands,
+           it.blocks, it.regions, it.statements);
   } else if constexpr (std::is_same_v<Type, ir::Parameter>) {
     stream(it.name, it.range, it.kind, it.is_reference, it.binding);
   } else if constexpr (std::is_same_v<Type, ir::Instruction>) {

@@ -88,9 +88,10 @@ def write_pool(project, destructor_in, body):
     project.write("pool.cpp", POOL_SOURCE + ("" if is_inline else f"Pool::~Pool() {body}\n"))
 
 
-@pytest.mark.parametrize("named", ["pool.h", "pool.cpp"])
-@pytest.mark.parametrize("destructor_in", ["pool.h", "pool.cpp"])
-def test_either_half_of_a_class_gives_its_finding(project, destructor_in, named):
+@pytest.mark.parametrize(
+    ("destructor_in", "named"), [("pool.h", "pool.h"), ("pool.h", "pool.cpp"), ("pool.cpp", "pool.cpp")]
+)
+def test_each_file_with_a_method_of_a_class_gives_its_finding(project, destructor_in, named):
     write_pool(project, destructor_in, "{ cudaFree(keys); }")
     everything = project.findings()
     assert places(everything) == [("pool.cpp", 5)]

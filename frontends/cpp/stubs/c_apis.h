@@ -59,6 +59,10 @@ extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = nullptr)
 extern "C" int __cudaPushCallConfiguration(dim3, dim3, size_t = 0, cudaStream_t = nullptr);
 #endif
 
+// These are passed as deleters.
+cudaError_t cudaFree(void*);
+cudaError_t cudaFreeHost(void*);
+
 typedef ptrdiff_t Py_ssize_t;
 typedef struct _object { Py_ssize_t ob_refcnt; } PyObject;
 typedef struct _typeobject { void (*tp_free)(void*); } PyTypeObject;

@@ -140,6 +140,10 @@ struct CUDAStream {
   operator cudaStream_t() const;
 };
 CUDAStream getCurrentCUDAStream(int = -1);
+namespace CUDACachingAllocator {
+void* raw_alloc(size_t);
+void raw_delete(void*);
+}
 }  // namespace cuda
 }  // namespace c10
 
@@ -219,3 +223,12 @@ template <typename... Items>
 tuple make_tuple(Items&&...);
 }  // namespace pybind11
 namespace py = pybind11;
+
+// A call into an undeclared namespace is dropped whole.
+namespace at::native {}
+namespace at::detail {}
+namespace torch::indexing {}
+namespace torch::jit {}
+namespace torch::nn::functional {}
+namespace cub {}
+namespace thrust {}

@@ -1,4 +1,5 @@
-// The files that Clang sees: the request's text, the stub headers, and the disk less the libraries that those stand for.
+// The files that Clang sees: the request's text, the stub headers, and the disk less the libraries that those
+// stand for.
 #pragma once
 
 #include <llvm/Support/VirtualFileSystem.h>

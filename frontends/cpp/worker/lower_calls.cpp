@@ -1,5 +1,6 @@
 // Calls, constructors, `new` and `delete`, and what is left of them after an error.
 #include <clang/AST/Attr.h>
+#include <clang/Basic/Builtins.h>
 #include <clang/Basic/SourceManager.h>
 
 #include "frontends/cpp/worker/lowering.h"
@@ -16,26 +17,44 @@ using llvm::isa;
 bool is_callable(clang::QualType type) {
   if (type.isNull()) return false;
   const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
-  if (record == nullptr) return type->isFunctionType() || type->isFunctionPointerType() || type->isTemplateTypeParmType();
-  const auto is_call_operator = [](const clang::CXXMethodDecl* method) { return method->getOverloadedOperator() == clang::OO_Call; };
-  return record->isLambda() || record->getName() == "function" || (record->hasDefinition() && llvm::any_of(record->methods(), is_call_operator));
+  if (record == nullptr)
+    return type->isFunctionType() || type->isFunctionPointerType() || type->isTemplateTypeParmType();
+  const auto is_call_operator = [](const clang::CXXMethodDecl* method) {
+    return method->getOverloadedOperator() == clang::OO_Call;
+  };
+  return record->isLambda() || record->getName() == "function" ||
+         (record->hasDefinition() && llvm::any_of(record->methods(), is_call_operator));
 }
 
 ir::Passing passing_of(clang::QualType parameter) {
   const clang::QualType pointee = parameter->getPointeeType();
   if (pointee.isNull()) return ir::Passing::Value;
-  if (parameter->isPointerType()) return pointee.isConstQualified() ? ir::Passing::ReadOnly : ir::Passing::Value;
-  return parameter->isLValueReferenceType() && !pointee.isConstQualified() ? ir::Passing::Reference : ir::Passing::Value;
+  if (parameter->isPointerType())
+    return pointee.isConstQualified() ? ir::Passing::ReadOnly : ir::Passing::Value;
+  return parameter->isLValueReferenceType() && !pointee.isConstQualified() ? ir::Passing::Reference
+                                                                           : ir::Passing::Value;
 }
 
 ir::Instruction call_of(const clang::FunctionDecl& function, Range range) {
   const auto* method = dyn_cast<clang::CXXMethodDecl>(&function);
   Dispatch dispatch = function.isNoReturn() ? Dispatch::NoReturn : Dispatch::Direct;
   if (method != nullptr && method->isVirtual()) dispatch = Dispatch::Virtual;
-  return {.op = method != nullptr && method->isInstance() ? Op::CallMethod : Op::Call, .detail = static_cast<uint8_t>(dispatch), .index = signature_of(function), .name = qualified_name(function), .range = range};
+  return {.op = method != nullptr && method->isInstance() ? Op::CallMethod : Op::Call,
+          .detail = static_cast<uint8_t>(dispatch),
+          .index = signature_of(function),
+          .name = qualified_name(function),
+          .range = range};
 }
 
 }  // namespace
+
+bool constructs_unknown_class(const clang::Expr& initializer, clang::QualType type) {
+  const bool is_list = isa<clang::ParenListExpr>(initializer) ||
+                       (isa<clang::InitListExpr>(initializer) &&
+                        (type->isDependentType() || initializer.isInstantiationDependent()));
+  return is_list && (type->isRecordType() ||
+                     (type->isDependentType() && !type->isPointerType() && !type->isArrayType()));
+}
 
 std::optional<Lowering::Member> Lowering::member_of(const clang::Expr& node) {
   if (const auto* member = dyn_cast<clang::MemberExpr>(&node)) {
@@ -45,11 +64,13 @@ std::optional<Lowering::Member> Lowering::member_of(const clang::Expr& node) {
   }
   if (const auto* member = dyn_cast<clang::CXXDependentScopeMemberExpr>(&node)) {
     account_for(member->getMemberLoc());
-    return Member{member->isImplicitAccess() ? nullptr : member->getBase(), member->isArrow(), Symbol(member->getMember().getAsString())};
+    return Member{member->isImplicitAccess() ? nullptr : member->getBase(), member->isArrow(),
+                  Symbol(member->getMember().getAsString())};
   }
   if (const auto* member = dyn_cast<clang::UnresolvedMemberExpr>(&node)) {
     account_for(member->getMemberLoc());
-    return Member{member->isImplicitAccess() ? nullptr : member->getBase(), member->isArrow(), Symbol(member->getMemberName().getAsString())};
+    return Member{member->isImplicitAccess() ? nullptr : member->getBase(), member->isArrow(),
+                  Symbol(member->getMemberName().getAsString())};
   }
   // Of `base.unknown`, recovery keeps the base, and a range that ends with the name.
   const auto* broken = dyn_cast<clang::RecoveryExpr>(&node);
@@ -66,7 +87,14 @@ std::optional<Lowering::Member> Lowering::member_of(const clang::Expr& node) {
 Operand Lowering::call(const clang::Expr* callee, Arguments arguments, Range range, bool is_kernel) {
   callee = callee->IgnoreParenImpCasts();
   const auto* function = llvm::dyn_cast_or_null<clang::FunctionDecl>(callee->getReferencedDeclOfCallee());
-  ir::Instruction instruction = function != nullptr ? call_of(*function, range) : ir::Instruction{.op = Op::Call, .detail = static_cast<uint8_t>(Dispatch::Unresolved), .range = range};
+  if (function != nullptr && function->getBuiltinID() == clang::Builtin::BI__builtin_expect &&
+      !arguments.empty())
+    return expression(arguments[0]);
+  ir::Instruction instruction =
+      function != nullptr
+          ? call_of(*function, range)
+          : ir::Instruction{
+                .op = Op::Call, .detail = static_cast<uint8_t>(Dispatch::Unresolved), .range = range};
   Operands operands;
   const auto* field_callee = dyn_cast<clang::MemberExpr>(callee);
   const auto* broken = dyn_cast<clang::RecoveryExpr>(callee);
@@ -74,16 +102,23 @@ Operand Lowering::call(const clang::Expr* callee, Arguments arguments, Range ran
     operands.push_back(expression(callee));
   } else if (const std::optional<Member> member = member_of(*callee)) {
     const Operand object = object_of(member->base, member->is_arrow, range);
-    if (function != nullptr && isa<clang::CXXConversionDecl>(function) && function->getReturnType()->isBooleanType()) return object;
-    if (function == nullptr) instruction = {.op = Op::CallMethod, .detail = instruction.detail, .name = member->name, .range = range};
+    if (function != nullptr && isa<clang::CXXConversionDecl>(function) &&
+        function->getReturnType()->isBooleanType())
+      return object;
+    if (function == nullptr)
+      instruction = {
+          .op = Op::CallMethod, .detail = instruction.detail, .name = member->name, .range = range};
     if (instruction.op == Op::CallMethod) operands.push_back(object);
   } else if (const auto* overloads = dyn_cast<clang::OverloadExpr>(callee)) {
     account_for(overloads->getNameLoc());
-    const clang::NamedDecl* first = overloads->getNumDecls() > 0 ? (*overloads->decls_begin())->getUnderlyingDecl() : nullptr;
+    const clang::NamedDecl* first =
+        overloads->getNumDecls() > 0 ? (*overloads->decls_begin())->getUnderlyingDecl() : nullptr;
     instruction.name = first != nullptr ? qualified_name(*first) : Symbol(overloads->getName().getAsString());
-  } else if (const auto* name = dyn_cast<clang::DeclRefExpr>(callee); name != nullptr && function != nullptr) {
+  } else if (const auto* name = dyn_cast<clang::DeclRefExpr>(callee);
+             name != nullptr && function != nullptr) {
     account_for(name->getLocation());
-  } else if (broken != nullptr && broken->subExpressions().empty()) {
+  } else if (broken != nullptr && broken->subExpressions().empty() &&
+             visible_variable(account_for(callee->getEndLoc()), range) == nullptr) {
     instruction.name = account_for(callee->getEndLoc());
     if (instruction.name.empty()) instruction.op = Op::Unknown;
   } else {
@@ -105,63 +140,101 @@ Operand Lowering::operator_call(const clang::CXXOperatorCallExpr& node, Range ra
   };
   if (kind == clang::OO_Call) return with_operands({.op = Op::Call});
   if (kind == clang::OO_Subscript) return with_operands({.op = Op::LoadItem});
-  if (kind == clang::OO_Arrow || kind == clang::OO_PlusPlus || kind == clang::OO_MinusMinus) return expression(arguments[0]);
+  if (kind == clang::OO_Arrow || kind == clang::OO_PlusPlus || kind == clang::OO_MinusMinus)
+    return expression(arguments[0]);
   if (arguments.size() == 1) {
-    return with_operands({.op = kind == clang::OO_Star ? Op::Dereference : kind == clang::OO_Exclaim ? Op::Not : kind == clang::OO_Amp ? Op::AddressOf : Op::Arithmetic});
+    return with_operands({.op = kind == clang::OO_Star      ? Op::Dereference
+                                : kind == clang::OO_Exclaim ? Op::Not
+                                : kind == clang::OO_Amp     ? Op::AddressOf
+                                                            : Op::Arithmetic});
   }
   const bool is_logical = kind == clang::OO_AmpAmp || kind == clang::OO_PipePipe;
   if (!node.isInfixBinaryOp() || is_logical) return with_operands({.op = Op::Arithmetic});
   // Assigning anything but a copy is how smart pointers take ownership.
   const auto* method = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(node.getDirectCallee());
-  const bool adopts = kind == clang::OO_Equal && method != nullptr && arguments[1]->getType()->isPointerType();
-  return adopts ? with_operands({.op = Op::Unknown}) : binary(clang::BinaryOperator::getOverloadedOpcode(kind), arguments[0], arguments[1], range);
+  const bool adopts =
+      kind == clang::OO_Equal && method != nullptr && arguments[1]->getType()->isPointerType();
+  return adopts ? with_operands({.op = Op::Unknown})
+                : binary(clang::BinaryOperator::getOverloadedOpcode(kind), arguments[0], arguments[1], range);
 }
 
 Operand Lowering::recovered(const clang::RecoveryExpr& node, Range range) {
   const Arguments parts = node.subExpressions();
   const clang::SourceManager& sources = context_.getSourceManager();
-  const auto first_letter = [&](clang::SourceLocation location) { return location.isValid() ? *sources.getCharacterData(sources.getSpellingLoc(location)) : '\0'; };
+  const auto first_letter = [&](clang::SourceLocation location) {
+    return location.isValid() ? *sources.getCharacterData(sources.getSpellingLoc(location)) : '\0';
+  };
   if (parts.empty()) {
-    // An undeclared name, such as a constant of a missing header, is the same wherever it is used.
     const Symbol name = account_for(node.getEndLoc());
+    // All that is left of a variable whose type could not be deduced.
+    if (const clang::ValueDecl* variable = visible_variable(name, range)) return place_of(variable, range);
+    // An undeclared name, such as a constant of a missing header, is the same wherever it is used.
     return compute({.op = name.empty() ? Op::Unknown : Op::LoadGlobal, .name = name, .range = range});
   }
   if (parts.size() == 1 && parts[0]->getSourceRange() == node.getSourceRange()) return expression(parts[0]);
   const bool starts_with_first = parts[0]->getBeginLoc() == node.getBeginLoc();
   const bool ends_with_last = parts.back()->getEndLoc() == node.getEndLoc();
   if (starts_with_first && !ends_with_last && first_letter(node.getEndLoc()) == ')') {
-    const bool is_kernel = sources.getBufferData(sources.getMainFileID()).slice(range.begin, range.end).contains(">>>");
+    const bool is_kernel = text_of(range).contains(">>>");
     return call(parts[0], parts.drop_front(), range, is_kernel);
   }
-  if (starts_with_first && parts.size() == 2 && !ends_with_last && first_letter(node.getEndLoc()) == ']') return compute({.op = Op::LoadItem, .range = range}, {expression(parts[0]), expression(parts[1])});
+  if (starts_with_first && parts.size() == 2 && !ends_with_last && first_letter(node.getEndLoc()) == ']')
+    return compute({.op = Op::LoadItem, .range = range}, {expression(parts[0]), expression(parts[1])});
+  if (starts_with_first && ends_with_last && parts.size() == 2) {
+    // An operator that the stubs do not declare.
+    const char* between = sources.getCharacterData(sources.getSpellingLoc(parts[1]->getBeginLoc())) - 1;
+    const bool is_of_tensors =
+        llvm::any_of(parts, [](const clang::Expr* part) { return part->getType()->isRecordType(); });
+    while (*between == ' ') --between;
+    if (is_of_tensors && *between != '=')
+      return compute({.op = Op::Arithmetic, .range = range}, {expression(parts[0]), expression(parts[1])});
+    if (is_of_tensors && between[-1] == ' ' && !parts[1]->getType()->isPointerType())
+      return binary(clang::BO_Assign, parts[0], parts[1], range);
+  }
   return member_of(node) ? field(node, range) : opaque(node, range);
 }
 
-Operand Lowering::construct(clang::QualType type, const clang::CXXConstructorDecl* constructor, Arguments arguments, Range range) {
+Operand Lowering::construct(clang::QualType type, const clang::CXXConstructorDecl* constructor,
+                            Arguments arguments, Range range) {
   // A copy shares what the original points to, and so does a conversion to `std::function` or `IValue`.
-  const bool converts = arguments.size() == 1 && (constructor->isCopyOrMoveConstructor() || is_callable(type) || constructor->getParent()->getName() == "IValue");
-  const bool takes_a_list = !arguments.empty() && isa<clang::CXXStdInitializerListExpr>(arguments[0]->IgnoreImplicit());
+  const bool converts =
+      arguments.size() == 1 && (constructor->isCopyOrMoveConstructor() || is_callable(type) ||
+                                constructor->getParent()->getName() == "IValue");
+  const bool takes_a_list =
+      !arguments.empty() && isa<clang::CXXStdInitializerListExpr>(arguments[0]->IgnoreImplicit());
   if (converts || takes_a_list) return expression(arguments[0]);
   const bool is_owned = std::exchange(is_next_owned_, false);
   Operands operands{temporary(range)};
   add_arguments(operands, arguments, constructor);
   if (!is_owned) destroy(Op::Enter, operands[0], type);
-  if (constructor->isUserProvided()) compute({.op = Op::Construct, .index = signature_of(*constructor), .name = qualified_name(*constructor), .range = range}, operands);
+  if (constructor->isUserProvided())
+    compute({.op = Op::Construct,
+             .index = signature_of(*constructor),
+             .name = qualified_name(*constructor),
+             .range = range},
+            operands);
   return operands[0];
 }
 
 Operand Lowering::allocate(const clang::CXXNewExpr& node, Range range) {
-  const bool is_in_place = node.getNumPlacementArgs() > 0 && node.getPlacementArg(0)->getType()->isPointerType();
+  const bool is_in_place =
+      node.getNumPlacementArgs() > 0 && node.getPlacementArg(0)->getType()->isPointerType();
   if (is_in_place) return opaque(node, range);
   if (const std::optional<const clang::Expr*> count = node.getArraySize()) expression(*count);
-  const Operand block = compute({.op = Op::Call, .name = Symbol(node.isArray() ? "new[]" : "new"), .range = range});
+  const Operand block =
+      compute({.op = Op::Call, .name = Symbol(node.isArray() ? "new[]" : "new"), .range = range});
   if (node.isArray() || node.getInitializer() == nullptr) return block;
   const auto* made = dyn_cast<clang::CXXConstructExpr>(node.getInitializer()->IgnoreImplicit());
   const Operand object = compute({.op = Op::Dereference, .range = range}, {block});
-  if (made != nullptr && made->getConstructor()->isUserProvided() && !made->getConstructor()->isCopyOrMoveConstructor()) {
+  if (made != nullptr && made->getConstructor()->isUserProvided() &&
+      !made->getConstructor()->isCopyOrMoveConstructor()) {
     Operands operands{object};
     add_arguments(operands, {made->getArgs(), made->getNumArgs()}, made->getConstructor());
-    compute({.op = Op::Construct, .index = signature_of(*made->getConstructor()), .name = qualified_name(*made->getConstructor()), .range = range}, operands);
+    compute({.op = Op::Construct,
+             .index = signature_of(*made->getConstructor()),
+             .name = qualified_name(*made->getConstructor()),
+             .range = range},
+            operands);
   } else {
     store(object, owned(node.getInitializer(), node.getAllocatedType()), range);
   }
@@ -175,22 +248,24 @@ Operand Lowering::deallocate(const clang::CXXDeleteExpr& node, Range range) {
   const Operand object = compute({.op = Op::Dereference, .range = range}, {pointer});
   const clang::CXXRecordDecl* record = type.isNull() ? nullptr : type->getAsCXXRecordDecl();
   // A subclass's destructor may be the one that runs.
-  if (type.isNull() || (record != nullptr && record->hasDefinition() && record->isPolymorphic())) builder_.emit({.op = Op::Exit, .range = range}, {object});
+  if (type.isNull() || (record != nullptr && record->hasDefinition() && record->isPolymorphic()))
+    builder_.emit({.op = Op::Exit, .range = range}, {object});
   if (!type.isNull()) destroy(Op::Exit, object, type);
   return compute({.op = Op::Call, .name = Symbol("delete"), .range = range}, {pointer});
 }
 
 Operand Lowering::owned(const clang::Expr* initializer, clang::QualType type) {
-  // In a template, the arguments of a class's constructor are only a list.
-  const bool may_be_class = type->isDependentType() && !type->isPointerType() && isa<clang::ParenListExpr, clang::InitListExpr>(initializer);
+  const bool may_be_class = constructs_unknown_class(*initializer, type);
   is_next_owned_ = !may_be_class;
-  return may_be_class ? opaque(*initializer, range_of(initializer->getSourceRange())) : expression(initializer);
+  return may_be_class ? opaque(*initializer, range_of(initializer->getSourceRange()))
+                      : expression(initializer);
 }
 
 void Lowering::add_arguments(Operands& operands, Arguments arguments, const clang::FunctionDecl* callee) {
   for (unsigned index = 0; index < arguments.size(); ++index) {
     Operand& operand = operands.emplace_back(expression(arguments[index]));
-    if (callee != nullptr && index < callee->getNumParams()) operand.passing = passing_of(callee->getParamDecl(index)->getType());
+    if (callee != nullptr && index < callee->getNumParams())
+      operand.passing = passing_of(callee->getParamDecl(index)->getType());
     if (is_callable(arguments[index]->getType())) operand.passing = ir::Passing::Callable;
   }
 }

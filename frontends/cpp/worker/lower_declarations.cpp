@@ -35,21 +35,27 @@ bool may_destroy_elements(const clang::CXXRecordDecl& record) {
   const auto* instance = dyn_cast<clang::ClassTemplateSpecializationDecl>(&record);
   if (instance == nullptr) return false;
   return llvm::any_of(instance->getTemplateArgs().asArray(), [](const clang::TemplateArgument& argument) {
-    const auto* element = argument.getKind() == clang::TemplateArgument::Type ? argument.getAsType()->getAsCXXRecordDecl() : nullptr;
-    return element != nullptr && element->hasDefinition() && !element->hasTrivialDestructor() && !element->isInStdNamespace();
+    const auto* element = argument.getKind() == clang::TemplateArgument::Type
+                              ? argument.getAsType()->getAsCXXRecordDecl()
+                              : nullptr;
+    return element != nullptr && element->hasDefinition() && !element->hasTrivialDestructor() &&
+           !element->isInStdNamespace();
   });
 }
 
-void lower_members(const clang::DeclContext& owner, clang::ASTContext& context, Tokens& tokens, ir::File& file) {
+void lower_members(const clang::DeclContext& owner, clang::ASTContext& context, Tokens& tokens,
+                   ir::File& file) {
   const clang::SourceManager& sources = context.getSourceManager();
   for (const clang::Decl* member : owner.noload_decls()) {
     if (!sources.isInMainFile(sources.getExpansionLoc(member->getLocation()))) continue;
     if (const auto* befriended = dyn_cast<clang::FriendDecl>(member)) member = befriended->getFriendDecl();
-    if (const auto* pattern = llvm::dyn_cast_or_null<clang::TemplateDecl>(member)) member = pattern->getTemplatedDecl();
+    if (const auto* pattern = llvm::dyn_cast_or_null<clang::TemplateDecl>(member))
+      member = pattern->getTemplatedDecl();
     if (member == nullptr || member->isImplicit()) continue;
     tokens.account_for(member->getLocation().getRawEncoding());
     if (const auto* function = dyn_cast<clang::FunctionDecl>(member)) {
-      if (function->doesThisDeclarationHaveABody() && function->getBody() != nullptr) Lowering(context, tokens, file).lower_function(*function);
+      if (function->doesThisDeclarationHaveABody() && function->getBody() != nullptr)
+        Lowering(context, tokens, file).lower_function(*function);
     } else if (const auto* variable = dyn_cast<clang::VarDecl>(member)) {
       Lowering(context, tokens, file).note_singleton(*variable);
     } else if (const auto* inner = dyn_cast<clang::DeclContext>(member)) {
@@ -65,7 +71,8 @@ ir::File lower(clang::ASTContext& context, Tokens& tokens) {
   ir::Builder top_level;
   top_level.function().kind = ir::FunctionKind::Module;
   const clang::SourceManager& sources = context.getSourceManager();
-  top_level.function().range = {0, static_cast<uint32_t>(sources.getBufferData(sources.getMainFileID()).size())};
+  top_level.function().range = {0,
+                                static_cast<uint32_t>(sources.getBufferData(sources.getMainFileID()).size())};
   file.functions.push_back(top_level.finish());
   lower_members(*context.getTranslationUnitDecl(), context, tokens, file);
   for (ir::Function& function : llvm::drop_begin(file.functions)) {
@@ -77,9 +84,12 @@ ir::File lower(clang::ASTContext& context, Tokens& tokens) {
 
 Symbol qualified_name(const clang::NamedDecl& declaration) {
   std::string name = plain_name(declaration);
-  for (const clang::DeclContext* outer = declaration.getDeclContext(); outer != nullptr; outer = outer->getParent()) {
+  for (const clang::DeclContext* outer = declaration.getDeclContext(); outer != nullptr;
+       outer = outer->getParent()) {
     const auto* named = dyn_cast<clang::NamedDecl>(outer);
-    if (named == nullptr || outer->isInlineNamespace() || named->getDeclName().isEmpty() || isa<clang::EnumDecl>(outer)) continue;
+    if (named == nullptr || outer->isInlineNamespace() || named->getDeclName().isEmpty() ||
+        isa<clang::EnumDecl>(outer))
+      continue;
     name.insert(0, plain_name(*named) + "::");
   }
   return Symbol(name);
@@ -106,7 +116,8 @@ void Lowering::lower_function(const clang::FunctionDecl& function) {
   lowered.signature = signature_of(function);
   if (lowered.kind != ir::FunctionKind::Function) add_parameter(nullptr, true, ir::ParameterKind::Positional);
   add_parameters(function);
-  if (const auto* constructor = dyn_cast<clang::CXXConstructorDecl>(&function)) initialize_members(*constructor);
+  if (const auto* constructor = dyn_cast<clang::CXXConstructorDecl>(&function))
+    initialize_members(*constructor);
   statement(function.getBody());
   finish(index);
 }
@@ -134,6 +145,12 @@ ir::Operand Lowering::lower_lambda(const clang::LambdaExpr& lambda) {
   inner.add_parameters(*lambda.getCallOperator());
   for (const clang::ValueDecl* captured : listed) inner.place_of(captured, range);
   inner.statement(lambda.getBody());
+  // A statement that was dropped captures what it names all the same.
+  for (const Symbol name : tokens_.lost_names(range_of(lambda.getBody()->getSourceRange()))) {
+    const clang::ValueDecl* variable = visible_variable(name, range);
+    if (variable != nullptr && inner.visible_variable(name, range) == variable)
+      inner.place_of(variable, range);
+  }
   Operands captures;
   for (const clang::ValueDecl* captured : inner.captures_) {
     captures.push_back(place_of(captured, range));
@@ -147,17 +164,22 @@ void Lowering::add_parameters(const clang::FunctionDecl& function) {
   for (const clang::ParmVarDecl* parameter : function.parameters()) {
     account_for(parameter->getLocation());
     // Recovery forgets the type, but not the source.
-    const clang::SourceManager& sources = context_.getSourceManager();
-    const Range written = range_of(parameter->getSourceRange());
-    const bool is_reference = parameter->isInvalidDecl() ? sources.getBufferData(sources.getMainFileID()).slice(written.begin, written.end).contains('&') : parameter->getType()->isReferenceType();
+    const bool is_reference = parameter->isInvalidDecl()
+                                  ? text_of(range_of(parameter->getSourceRange())).contains('&')
+                                  : parameter->getType()->isReferenceType();
     add_parameter(parameter, is_reference, ir::ParameterKind::Positional);
+    scopes_.emplace_back(parameter, builder_.function().range);
   }
 }
 
-Lowering::Variable Lowering::add_parameter(const clang::ValueDecl* declaration, bool is_reference, ir::ParameterKind kind) {
+Lowering::Variable Lowering::add_parameter(const clang::ValueDecl* declaration, bool is_reference,
+                                           ir::ParameterKind kind) {
   const Symbol name(declaration != nullptr ? declaration->getNameAsString() : "this");
   const Variable variable{builder_.add_variable(name), is_reference};
-  builder_.function().parameters.push_back({.name = name, .kind = kind, .is_reference = is_reference, .binding = {.op = Op::Assign, .result = variable.place}});
+  builder_.function().parameters.push_back({.name = name,
+                                            .kind = kind,
+                                            .is_reference = is_reference,
+                                            .binding = {.op = Op::Assign, .result = variable.place}});
   return variables_[declaration] = variable;
 }
 
@@ -169,25 +191,31 @@ void Lowering::initialize_members(const clang::CXXConstructorDecl& constructor) 
     const auto* base = dyn_cast<clang::CXXConstructExpr>(initializer->getInit()->IgnoreImplicit());
     if (member != nullptr) {
       ir::Operand value = owned(initializer->getInit(), member->getType());
-      if (member->getType()->isReferenceType()) value = compute({.op = Op::AddressOf, .range = range}, {value});
-      store(compute({.op = Op::LoadField, .name = Symbol(member->getNameAsString()), .range = range}, {place_of(nullptr, range)}), value, range);
+      if (member->getType()->isReferenceType())
+        value = compute({.op = Op::AddressOf, .range = range}, {value});
+      store(compute({.op = Op::LoadField, .name = Symbol(member->getNameAsString()), .range = range},
+                    {place_of(nullptr, range)}),
+            value, range);
     } else if (base != nullptr && initializer->isWritten()) {
       Operands operands{place_of(nullptr, range)};
       add_arguments(operands, {base->getArgs(), base->getNumArgs()}, base->getConstructor());
-      compute({.op = Op::Construct, .index = signature_of(*base->getConstructor()), .name = qualified_name(*base->getConstructor()), .range = range}, operands);
+      compute({.op = Op::Construct,
+               .index = signature_of(*base->getConstructor()),
+               .name = qualified_name(*base->getConstructor()),
+               .range = range},
+              operands);
     } else if (initializer->isWritten()) {
       opaque(*initializer->getInit(), range);
     }
   }
 }
 
-void Lowering::finish(size_t index) {
-  file_.functions[index] = builder_.finish();
-}
+void Lowering::finish(size_t index) { file_.functions[index] = builder_.finish(); }
 
 void Lowering::note_singleton(const clang::VarDecl& variable) {
   const clang::Expr* initializer = variable.getInit();
-  const auto* made = initializer != nullptr ? dyn_cast<clang::CXXNewExpr>(initializer->IgnoreCasts()) : nullptr;
+  const auto* made =
+      initializer != nullptr ? dyn_cast<clang::CXXNewExpr>(initializer->IgnoreCasts()) : nullptr;
   const clang::QualType type = made != nullptr ? made->getAllocatedType() : variable.getType();
   if (const auto* record = type->getAsCXXRecordDecl()) file_.singletons.push_back(qualified_name(*record));
 }
@@ -195,6 +223,7 @@ void Lowering::note_singleton(const clang::VarDecl& variable) {
 void Lowering::declare(const clang::VarDecl& variable, Range scope) {
   const Range range = range_of(variable.getSourceRange());
   account_for(variable.getLocation());
+  scopes_.emplace_back(&variable, scope);
   if (variable.hasGlobalStorage()) {
     initialize_static(variable);
     return;
@@ -206,12 +235,17 @@ void Lowering::declare(const clang::VarDecl& variable, Range scope) {
   builder_.emit({.op = Op::Declare, .range = scope}, {place});
   const clang::Expr* initializer = variable.getInit();
   // A class that is unknown, or not yet known, may take over what it is given.
-  const bool may_be_class = (variable.isInvalidDecl() || type->isDependentType()) && !type->isPointerType() && type->getContainedAutoType() == nullptr;
-  if (initializer != nullptr && may_be_class && variable.getInitStyle() != clang::VarDecl::CInit) {
+  const llvm::StringRef written_type = text_of({range.begin, place.range.begin});
+  const bool is_unknown =
+      variable.isInvalidDecl() && !written_type.contains('*') && !written_type.contains("auto");
+  const bool may_be_class = is_unknown || (type->isDependentType() && !type->isPointerType() &&
+                                           type->getContainedAutoType() == nullptr);
+  if (initializer != nullptr && (is_unknown || constructs_unknown_class(*initializer, type))) {
     store(place, opaque(*initializer, range), range);
   } else if (initializer != nullptr) {
     const ir::Operand value = expression(initializer);
-    store(place, declared.is_reference ? compute({.op = Op::AddressOf, .range = range}, {value}) : value, range);
+    store(place, declared.is_reference ? compute({.op = Op::AddressOf, .range = range}, {value}) : value,
+          range);
   } else if (may_be_class) {
     store(place, compute({.op = Op::Unknown, .range = range}), range);
   }
@@ -228,10 +262,10 @@ void Lowering::initialize_static(const clang::VarDecl& variable) {
   const ir::Operand flag = compute({.op = Op::LoadGlobal, .name = guard, .range = range});
   builder_.branch({&flag, 1}, range, done, first_time);
   builder_.start(first_time);
-  store(flag, number(1, range), range);
   const ir::Operand value = owned(variable.getInit(), variable.getType());
   store(place_of(&variable, range), value, range);
   builder_.start(done);
+  store(flag, number(1, range), range);
 }
 
 // Each name of a structured binding stands for the whole, as the halves of a pair do.
@@ -239,21 +273,27 @@ void Lowering::bind_pieces(const clang::DecompositionDecl& whole) {
   for (const clang::BindingDecl* piece : whole.bindings()) {
     account_for(piece->getLocation());
     variables_[piece] = variables_[&whole];
+    scopes_.emplace_back(piece, scope_);
   }
 }
 
 ir::Operand Lowering::place_of(const clang::ValueDecl* declaration, Range range) {
   const auto* global = llvm::dyn_cast_or_null<clang::VarDecl>(declaration);
   if (global != nullptr && global->hasGlobalStorage()) {
-    const bool holds_tensors = global->getType().getCanonicalType().getAsString().find("at::Tensor") != std::string::npos;
-    return compute({.op = Op::LoadGlobal, .detail = static_cast<uint8_t>(holds_tensors ? ir::Holds::Tensors : ir::Holds::Other), .name = qualified_name(*global), .range = range});
+    const bool holds_tensors =
+        global->getType().getCanonicalType().getAsString().find("at::Tensor") != std::string::npos;
+    return compute({.op = Op::LoadGlobal,
+                    .detail = static_cast<uint8_t>(holds_tensors ? ir::Holds::Tensors : ir::Holds::Other),
+                    .name = qualified_name(*global),
+                    .range = range});
   }
   if (!variables_.contains(declaration)) {
     if (outer_ == nullptr) return compute({.op = Op::Unknown, .range = range});
     // In a template, Clang has not yet worked out the implicit captures.
     bool is_reference = declaration == nullptr || lambda_->getCaptureDefault() == clang::LCD_ByRef;
     for (const clang::LambdaCapture& capture : lambda_->explicit_captures()) {
-      if (capture.capturesVariable() && capture.getCapturedVar() == declaration) is_reference = capture.getCaptureKind() == clang::LCK_ByRef;
+      if (capture.capturesVariable() && capture.getCapturedVar() == declaration)
+        is_reference = capture.getCaptureKind() == clang::LCK_ByRef;
     }
     add_parameter(declaration, is_reference, ir::ParameterKind::KeywordOnly);
     captures_.push_back(declaration);
@@ -263,11 +303,22 @@ ir::Operand Lowering::place_of(const clang::ValueDecl* declaration, Range range)
   return variable.is_reference ? compute({.op = Op::Dereference, .range = range}, {place}) : place;
 }
 
+const clang::ValueDecl* Lowering::visible_variable(Symbol name, Range place) const {
+  for (const auto& [variable, scope] : llvm::reverse(scopes_)) {
+    if (scope.contains(place) && variable->getIdentifier() != nullptr &&
+        variable->getName() == llvm::StringRef(name.text()))
+      return variable;
+  }
+  return outer_ != nullptr ? outer_->visible_variable(name, place) : nullptr;
+}
+
 // Calls, or schedules, the destructors of an object and of its parts. One with no name is unknown.
 void Lowering::destroy(Op when, const ir::Operand& object, clang::QualType type, int depth) {
   type = context_.getBaseElementType(type);
   const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
-  const auto emit = [&](Symbol destructor) { builder_.emit({.op = when, .name = destructor, .range = object.range}, {object}); };
+  const auto emit = [&](Symbol destructor) {
+    builder_.emit({.op = when, .name = destructor, .range = object.range}, {object});
+  };
   if (record == nullptr) {
     if (type->isDependentType() && !type->isPointerType()) emit({});
     return;
@@ -285,23 +336,35 @@ void Lowering::destroy(Op when, const ir::Operand& object, clang::QualType type,
   if (destructor != nullptr && destructor->isUserProvided()) emit(qualified_name(*destructor));
   for (const clang::FieldDecl* member : record->fields()) {
     if (!context_.getBaseElementType(member->getType())->isRecordType()) continue;
-    const ir::Operand part = compute({.op = Op::LoadField, .name = Symbol(member->getNameAsString()), .range = object.range}, {object});
+    const ir::Operand part = compute(
+        {.op = Op::LoadField, .name = Symbol(member->getNameAsString()), .range = object.range}, {object});
     destroy(when, part, member->getType(), depth + 1);
   }
-  for (const clang::CXXBaseSpecifier& base : record->bases()) destroy(when, object, base.getType(), depth + 1);
+  for (const clang::CXXBaseSpecifier& base : record->bases())
+    destroy(when, object, base.getType(), depth + 1);
+}
+
+llvm::StringRef Lowering::text_of(Range range) const {
+  const clang::SourceManager& sources = context_.getSourceManager();
+  return sources.getBufferData(sources.getMainFileID()).slice(range.begin, range.end);
 }
 
 // What a macro's body produces lies at the macro's use; its arguments lie where they are written.
 Range Lowering::range_of(clang::SourceRange range) const {
   const clang::SourceManager& sources = context_.getSourceManager();
   const auto offsets = [&](clang::SourceLocation begin, clang::SourceLocation end) -> std::optional<Range> {
-    if (begin.isInvalid() || end.isInvalid() || !sources.isWrittenInMainFile(begin) || !sources.isWrittenInMainFile(end) || end < begin) return std::nullopt;
-    return Range{sources.getFileOffset(begin), sources.getFileOffset(end) + clang::Lexer::MeasureTokenLength(end, sources, context_.getLangOpts())};
+    if (begin.isInvalid() || end.isInvalid() || !sources.isWrittenInMainFile(begin) ||
+        !sources.isWrittenInMainFile(end) || end < begin)
+      return std::nullopt;
+    return Range{
+        sources.getFileOffset(begin),
+        sources.getFileOffset(end) + clang::Lexer::MeasureTokenLength(end, sources, context_.getLangOpts())};
   };
   if (range.isInvalid()) return {};
   const clang::CharSourceRange expanded = sources.getExpansionRange(range);
   const Range whole = offsets(expanded.getBegin(), expanded.getEnd()).value_or(Range());
-  const std::optional<Range> spelled = offsets(sources.getSpellingLoc(range.getBegin()), sources.getSpellingLoc(range.getEnd()));
+  const std::optional<Range> spelled =
+      offsets(sources.getSpellingLoc(range.getBegin()), sources.getSpellingLoc(range.getEnd()));
   return spelled && whole.contains(*spelled) ? *spelled : whole;
 }
 

@@ -1,4 +1,7 @@
 // Statements and conditions, as blocks and branches.
+#include <clang/Basic/SourceManager.h>
+#include <clang/Lex/Lexer.h>
+
 #include "frontends/cpp/worker/lowering.h"
 
 namespace torchleak::cpp {
@@ -28,17 +31,31 @@ void Lowering::dispatch(const clang::Stmt& node) {
     expression(value);
   } else if (const auto* block = dyn_cast<clang::CompoundStmt>(&node)) {
     const Range outer = std::exchange(scope_, range);
-    for (const clang::Stmt* next : block->body()) statement(next);
+    clang::SourceLocation last = block->getLBracLoc();
+    for (const clang::Stmt* next : block->body()) {
+      restore_return(last, next->getBeginLoc());
+      statement(next);
+      last = next->getEndLoc();
+    }
+    restore_return(last, block->getRBracLoc());
     scope_ = outer;
+  } else if (isa<clang::NullStmt>(node)) {
+    // What is left of `if (failed) return unknown;`.
+    if (text_of(range) == "return")
+      builder_.leave(Op::Return, range, Operands{compute({.op = Op::Unknown, .range = range})});
   } else if (const auto* declarations = dyn_cast<clang::DeclStmt>(&node)) {
     for (const clang::Decl* declaration : declarations->decls()) {
-      if (const auto* variable = dyn_cast<clang::VarDecl>(declaration)) declare(*variable, {range.begin, scope_.end});
+      if (const auto* variable = dyn_cast<clang::VarDecl>(declaration))
+        declare(*variable, {range.begin, scope_.end});
     }
   } else if (const auto* branch = dyn_cast<clang::IfStmt>(&node)) {
     if_statement(*branch);
   } else if (const auto* counted = dyn_cast<clang::ForStmt>(&node)) {
     statement(counted->getInit());
-    loop(node, [&](Label body, Label exit) { condition(counted->getCond(), body, exit, ir::Test::LoopGoesOn); }, counted->getBody(), counted->getInc());
+    loop(
+        node,
+        [&](Label body, Label exit) { condition(counted->getCond(), body, exit, ir::Test::LoopGoesOn); },
+        counted->getBody(), counted->getInc());
   } else if (const auto* repeated = dyn_cast<clang::WhileStmt>(&node)) {
     const auto test = [&](Label body, Label exit) {
       statement(repeated->getConditionVariableDeclStmt());
@@ -53,6 +70,9 @@ void Lowering::dispatch(const clang::Stmt& node) {
     switch_statement(*selection);
   } else if (const auto* option = dyn_cast<clang::SwitchCase>(&node)) {
     builder_.start(label_of(option));
+    if (isa<clang::NullStmt>(option->getSubStmt()))
+      restore_return(option->getColonLoc(), context_.getSourceManager().getLocForEndOfFile(
+                                                context_.getSourceManager().getMainFileID()));
     statement(option->getSubStmt());
   } else if (const auto* labelled = dyn_cast<clang::LabelStmt>(&node)) {
     account_for(labelled->getIdentLoc());
@@ -64,12 +84,28 @@ void Lowering::dispatch(const clang::Stmt& node) {
   } else if (isa<clang::BreakStmt, clang::ContinueStmt>(node)) {
     builder_.jump(isa<clang::BreakStmt>(node) ? on_break_ : on_continue_);
   } else if (const auto* exit = dyn_cast<clang::ReturnStmt>(&node)) {
-    builder_.leave(Op::Return, range, exit->getRetValue() != nullptr ? Operands{expression(exit->getRetValue())} : Operands());
+    builder_.leave(Op::Return, range,
+                   exit->getRetValue() != nullptr ? Operands{expression(exit->getRetValue())} : Operands());
   } else if (const auto* guarded = dyn_cast<clang::CXXTryStmt>(&node)) {
     try_statement(*guarded);
   } else {
     for (const clang::Stmt* child : node.children()) statement(child);
   }
+}
+
+// Recovery drops a `return` whose value it cannot make sense of. Without it, control would fall through.
+void Lowering::restore_return(clang::SourceLocation after, clang::SourceLocation before) {
+  std::optional<clang::Token> token;
+  do {
+    token = after.isFileID() && after.isValid()
+                ? clang::Lexer::findNextToken(after, context_.getSourceManager(), context_.getLangOpts())
+                : std::nullopt;
+    if (!token) return;
+    after = token->getLocation();
+  } while (token->is(clang::tok::semi));
+  const Range range = range_of(after);
+  if (text_of(range) == "return" && range.begin < range_of(before).begin)
+    builder_.leave(Op::Return, range, Operands{compute({.op = Op::Unknown, .range = range})});
 }
 
 void Lowering::condition(const clang::Expr* test, Label if_true, Label if_false, ir::Test kind) {
@@ -109,12 +145,14 @@ void Lowering::if_statement(const clang::IfStmt& node) {
   builder_.start(done);
 }
 
-void Lowering::loop(const clang::Stmt& node, const std::function<void(Label, Label)>& test, const clang::Stmt* body, const clang::Expr* step) {
+void Lowering::loop(const clang::Stmt& node, const std::function<void(Label, Label)>& test,
+                    const clang::Stmt* body, const clang::Expr* step) {
   const Label head = builder_.new_label();
   const Label first = builder_.new_label();
   const Label outer_break = std::exchange(on_break_, builder_.new_label());
   const Label outer_continue = std::exchange(on_continue_, builder_.new_label());
-  builder_.set_loop_exit(builder_.open_region(ir::RegionKind::Loop, range_of(node.getBeginLoc()), head), on_break_);
+  builder_.set_loop_exit(builder_.open_region(ir::RegionKind::Loop, range_of(node.getBeginLoc()), head),
+                         on_break_);
   test(first, on_break_);
   builder_.start(first);
   statement(body);
@@ -148,8 +186,10 @@ void Lowering::range_loop(const clang::CXXForRangeStmt& node) {
     const clang::VarDecl* variable = node.getLoopVariable();
     account_for(variable->getLocation());
     variables_[variable] = {builder_.add_variable(Symbol(variable->getNameAsString())), true};
+    scopes_.emplace_back(variable, range_of(node.getSourceRange()));
     const ir::Operand element = compute({.op = Op::LoadItem, .range = range}, {elements});
-    store({.value = variables_[variable].place}, compute({.op = Op::AddressOf, .range = range}, {element}), range);
+    store({.value = variables_[variable].place}, compute({.op = Op::AddressOf, .range = range}, {element}),
+          range);
     if (const auto* whole = dyn_cast<clang::DecompositionDecl>(variable)) bind_pieces(*whole);
     builder_.jump(body);
   };
@@ -164,14 +204,17 @@ void Lowering::switch_statement(const clang::SwitchStmt& node) {
   const Label outer_break = std::exchange(on_break_, builder_.new_label());
   // A switch over every enumerator leaves nothing out.
   Label otherwise = node.isAllEnumCasesCovered() ? Label() : on_break_;
-  for (const clang::SwitchCase* option = node.getSwitchCaseList(); option != nullptr; option = option->getNextSwitchCase()) {
+  for (const clang::SwitchCase* option = node.getSwitchCaseList(); option != nullptr;
+       option = option->getNextSwitchCase()) {
     const auto* valued = dyn_cast<clang::CaseStmt>(option);
     if (valued == nullptr) {
       otherwise = label_of(option);
       continue;
     }
     const Label next = builder_.new_label();
-    const ir::Operand matches = compute({.op = Op::Compare, .detail = static_cast<uint8_t>(ir::Comparison::Equal), .range = range}, {subject, expression(valued->getLHS())});
+    const ir::Operand matches =
+        compute({.op = Op::Compare, .detail = static_cast<uint8_t>(ir::Comparison::Equal), .range = range},
+                {subject, expression(valued->getLHS())});
     builder_.branch({&matches, 1}, range, label_of(option), next);
     builder_.start(next);
   }

@@ -21,9 +21,15 @@ ir::File lower(clang::ASTContext& context, Tokens& tokens);
 Symbol qualified_name(const clang::NamedDecl& declaration);
 uint32_t signature_of(const clang::FunctionDecl& function);
 
+// lower_calls.cpp
+
+// In a template, or after an error, the arguments of a constructor are only a list.
+bool constructs_unknown_class(const clang::Expr& initializer, clang::QualType type);
+
 class Lowering {
  public:
-  Lowering(clang::ASTContext& context, Tokens& tokens, ir::File& file) : context_(context), tokens_(tokens), file_(file) {}
+  Lowering(clang::ASTContext& context, Tokens& tokens, ir::File& file)
+      : context_(context), tokens_(tokens), file_(file) {}
 
   void lower_function(const clang::FunctionDecl& function);
   void note_singleton(const clang::VarDecl& variable);
@@ -47,16 +53,23 @@ class Lowering {
   void initialize_static(const clang::VarDecl& variable);
   void bind_pieces(const clang::DecompositionDecl& whole);
   ir::Operand place_of(const clang::ValueDecl* declaration, Range range);
+  const clang::ValueDecl* visible_variable(Symbol name, Range place) const;
   void destroy(ir::Op when, const ir::Operand& object, clang::QualType type, int depth = 0);
   Range range_of(clang::SourceRange range) const;
-  Symbol account_for(clang::SourceLocation location) { return tokens_.account_for(location.getRawEncoding()); }
+  llvm::StringRef text_of(Range range) const;
+  Symbol account_for(clang::SourceLocation location) {
+    return tokens_.account_for(location.getRawEncoding());
+  }
 
   // lower_statements.cpp
   void statement(const clang::Stmt* node);
   void dispatch(const clang::Stmt& node);
-  void condition(const clang::Expr* test, ir::Label if_true, ir::Label if_false, ir::Test kind = ir::Test::Other);
+  void condition(const clang::Expr* test, ir::Label if_true, ir::Label if_false,
+                 ir::Test kind = ir::Test::Other);
+  void restore_return(clang::SourceLocation after, clang::SourceLocation before);
   void if_statement(const clang::IfStmt& node);
-  void loop(const clang::Stmt& node, const std::function<void(ir::Label, ir::Label)>& test, const clang::Stmt* body, const clang::Expr* step);
+  void loop(const clang::Stmt& node, const std::function<void(ir::Label, ir::Label)>& test,
+            const clang::Stmt* body, const clang::Expr* step);
   void do_statement(const clang::DoStmt& node);
   void range_loop(const clang::CXXForRangeStmt& node);
   void switch_statement(const clang::SwitchStmt& node);
@@ -70,8 +83,10 @@ class Lowering {
   ir::Operand field(const clang::Expr& node, Range range);
   ir::Operand object_of(const clang::Expr* base, bool is_arrow, Range range);
   ir::Operand unary(const clang::UnaryOperator& node, Range range);
-  ir::Operand binary(clang::BinaryOperatorKind kind, const clang::Expr* left, const clang::Expr* right, Range range);
-  ir::Operand choice(const clang::Expr* test, const clang::Expr* first, const clang::Expr* second, Range range);
+  ir::Operand binary(clang::BinaryOperatorKind kind, const clang::Expr* left, const clang::Expr* right,
+                     Range range);
+  ir::Operand choice(const clang::Expr* test, const clang::Expr* first, const clang::Expr* second,
+                     Range range);
   ir::Operand initializer_list(const clang::InitListExpr& node, Range range);
   ir::Operand opaque(const clang::Stmt& node, Range range);
   ir::Operand number(int64_t value, Range range);
@@ -89,7 +104,8 @@ class Lowering {
   ir::Operand call(const clang::Expr* callee, Arguments arguments, Range range, bool is_kernel = false);
   ir::Operand operator_call(const clang::CXXOperatorCallExpr& node, Range range);
   ir::Operand recovered(const clang::RecoveryExpr& node, Range range);
-  ir::Operand construct(clang::QualType type, const clang::CXXConstructorDecl* constructor, Arguments arguments, Range range);
+  ir::Operand construct(clang::QualType type, const clang::CXXConstructorDecl* constructor,
+                        Arguments arguments, Range range);
   ir::Operand allocate(const clang::CXXNewExpr& node, Range range);
   ir::Operand deallocate(const clang::CXXDeleteExpr& node, Range range);
   ir::Operand owned(const clang::Expr* initializer, clang::QualType type);
@@ -104,6 +120,8 @@ class Lowering {
   Lowering* outer_ = nullptr;
   // The null key is `this`.
   std::map<const clang::ValueDecl*, Variable> variables_;
+  // In source order, each with the range in which its name means it.
+  std::vector<std::pair<const clang::ValueDecl*, Range>> scopes_;
   std::vector<const clang::ValueDecl*> captures_;
   const clang::LambdaExpr* lambda_ = nullptr;
   std::map<const void*, ir::Label> labels_;

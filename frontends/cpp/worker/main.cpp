@@ -13,7 +13,8 @@ constexpr rlim_t kMaxMemory = rlim_t{4} << 30U;
 
 int run(std::span<char*> arguments) {
   using namespace torchleak::cpp;
-  if (arguments.size() == 3 && std::string_view(arguments[1]) == "--precompile") return precompile_stubs(arguments[2]) ? 0 : 1;
+  if (arguments.size() == 3 && std::string_view(arguments[1]) == "--precompile")
+    return precompile_stubs(arguments[2]) ? 0 : 1;
   if (arguments.size() != 2 || arguments[1][0] == '-') {
     std::cerr << "torchleak-clang is run by `torchleak check`\n";
     return 2;

@@ -1,0 +1,297 @@
+#include <torch/extension.h>
+
+#define CHECK(call) do { if ((call) != cudaSuccess) throw std::runtime_error("CUDA"); } while (0)
+__global__ void kernel(float* data);
+
+// case: scratch memory that is never freed
+void run(int n) {
+  float* scratch;
+  cudaMalloc(&scratch, n);  // warning
+  kernel<<<1, n>>>(scratch);
+}
+
+// case: an early return skips the free
+bool run(int n) {
+  float* scratch;
+  if (cudaMalloc(&scratch, n) != cudaSuccess) return false;  // warning
+  if (n % 32) {
+    return false;
+  }
+  cudaFree(scratch);
+  return true;
+}
+
+// case: every pass of a loop loses a block
+void run(int n) {
+  for (int i = 0; i < n; ++i) {
+    float* block;
+    cudaMalloc(&block, n);  // error
+  }
+}
+
+// case: a check macro returns
+#define TRY(call) do { cudaError_t status = (call); if (status) return status; } while (0)
+cudaError_t run(int n) {
+  float *first, *second;
+  TRY(cudaMalloc(&first, n));  // warning
+  TRY(cudaMalloc(&second, n));
+  cudaFree(first);
+  cudaFree(second);
+  return cudaSuccess;
+}
+
+// case: a goto passes the wrong label
+int run(int n) {
+  float *first, *second;
+  if (cudaMalloc(&first, n)) goto failed;  // warning
+  if (cudaMalloc(&second, n)) goto failed;
+  cudaFree(second);
+  cudaFree(first);
+  return 0;
+failed:
+  return -1;
+}
+
+// case: goto cleanup
+int run(int n) {
+  float *first = nullptr, *second = nullptr;
+  int status = cudaMalloc(&first, n);
+  if (status != cudaSuccess) goto done;
+  status = cudaMalloc(&second, n);
+  if (status != cudaSuccess) goto free_first;
+  cudaFree(second);
+free_first:
+  cudaFree(first);
+done:
+  return status;
+}
+
+// case: the same condition acquires and releases
+void run(torch::Tensor x, bool staged, int n) {
+  float *first, *second, *third;
+  if (staged) cudaMalloc(&first, n);
+  if (x.dim() > 2) cudaMalloc(&second, n);
+  const bool is_large = n > 1024 && !staged;
+  if (is_large) cudaMalloc(&third, n);
+  kernel<<<1, 1>>>(first);
+  if (!staged && x.dim() <= 2 && !is_large) return;
+  if (staged) cudaFree(first);
+  if (x.dim() > 2) cudaFree(second);
+  if (is_large) cudaFree(third);
+}
+
+// case: another condition releases
+void run(bool staged, bool owned) {
+  float* block;
+  if (staged) cudaMalloc(&block, 8);  // note
+  if (owned) cudaFree(block);
+}
+
+// case: an unknown function judges the status
+int run(int n) {
+  float* block;
+  if (has_failed(cudaMalloc(&block, n))) return 1;
+  cudaFree(block);
+  return 0;
+}
+
+// case: a static is overwritten on every call
+float* workspace(int n) {
+  static float* block;
+  cudaMalloc(&block, n);  // warning
+  return block;
+}
+
+// case: statics that are filled once
+float* workspace(int n) {
+  static float* block = nullptr;
+  if (!block) cudaMalloc(&block, n);
+  static float* table = [] { float* made; cudaMalloc(&made, 8); return made; }();
+  static std::once_flag once;
+  static float* lookup;
+  std::call_once(once, [] { cudaMalloc(&lookup, 8); });
+  return block;
+}
+
+// case: a template that is never instantiated
+template <typename Item, typename Launcher>
+void run(const std::vector<Item>& items, Launcher launcher) {
+  Item* copy;
+  cudaMalloc(&copy, items.size() * sizeof(Item));  // warning
+  cudaMemcpy(copy, items.data(), items.size(), cudaMemcpyHostToDevice);
+}
+
+// case: a lambda inside a dispatch macro
+void run(torch::Tensor x) {
+  AT_DISPATCH_FLOATING_TYPES_AND2(at::kHalf, at::kBFloat16, x.scalar_type(), "run", ([&] {
+    scalar_t* scratch;
+    cudaMalloc(&scratch, x.numel() * sizeof(scalar_t));  // warning
+  }));
+}
+
+// case: a dispatched lambda fills a variable that is freed outside
+void run(torch::Tensor x) {
+  void* scratch;
+  AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "run", [&] { cudaMalloc(&scratch, sizeof(scalar_t)); });
+  cudaFree(scratch);
+}
+
+// case: smart pointers with deleters
+struct Free {
+  void operator()(void* block) const { cudaFree(block); }
+};
+template <typename Item>
+std::shared_ptr<Item> run(int n) {
+  float *first, *second;
+  Item* third;
+  cudaMalloc(&first, n);
+  std::unique_ptr<float, Free> owner(first);
+  cudaMalloc(&second, n);
+  std::shared_ptr<float> shared(second, cudaFree);
+  cudaMalloc(&third, n);
+  TORCH_CHECK(true);
+  return std::shared_ptr<Item>(third, [](Item* block) { cudaFree(block); });
+}
+
+// case: a guard that is an aggregate
+struct Guard {
+  void* block;
+  ~Guard() { cudaFree(block); }
+};
+void run(int n) {
+  void* block;
+  CHECK(cudaMalloc(&block, n));
+  Guard guard{block};
+  TORCH_CHECK(n % 2 == 0);
+}
+
+// case: a deleter that frees nothing
+torch::Tensor make(int64_t n) {
+  void* block;
+  cudaMalloc(&block, n);  // warning
+  return torch::from_blob(block, {n}, [](void*) {});
+}
+
+// case: a deleter that is a function
+torch::Tensor make(int64_t n) {
+  void* block;
+  cudaMalloc(&block, n);
+  return torch::from_blob(block, {n}, cudaFree, torch::kCUDA);
+}
+
+// case: ownership goes to unknown code, or to the caller
+void give(Registry& registry, float** out, std::vector<float*>& list) {
+  float *first, *second;
+  cudaMalloc(&first, 8);
+  registry.adopt(first);
+  cudaMalloc(out, 8);
+  cudaMalloc(&second, 8);
+  list.push_back(second);
+}
+
+// case: one struct is filled and stored again and again
+struct Level {
+  float* data;
+};
+void run(int depth) {
+  std::vector<Level> levels;
+  Level level;
+  for (int i = 0; i < depth; ++i) {
+    cudaMalloc(&level.data, 8);
+    levels.push_back(level);
+  }
+  for (size_t i = 0; i != levels.size(); ++i) cudaFree(levels[i].data);
+}
+
+// case: pointers walk over the array that they free
+void run(int n) {
+  float* blocks[4];
+  for (int i = 0; i < 4; ++i) cudaMalloc(blocks + i, n);
+  for (float** next = blocks; next != blocks + 4; ++next) cudaFree(*next);
+}
+
+// case: a teardown method in another file
+#include "pool.h"
+void Pool::open() { cudaMalloc(&block_, 8); }
+void use() {
+  static Pool* pool = nullptr;
+  pool->open();
+  pool->close();
+}
+// file: pool.h
+struct Pool {
+  void open();
+  void close() { cudaFree(block_); }
+  void* block_;
+};
+
+// case: a teardown method that nothing calls
+struct Region {
+  void upload() { cudaMalloc(&block_, 8); }  // warning
+  void clean() { cudaFree(block_); }
+  void* block_;
+};
+void use(Region& region) { region.upload(); }
+
+// case: a map of blocks is freed through its iterators
+struct Table {
+  void add(int n) {
+    void* block;
+    cudaMalloc(&block, n);
+    sizes_[block] = n;
+  }
+  ~Table() {
+    for (auto entry = sizes_.begin(); entry != sizes_.end(); ++entry) cudaFree(entry->first);
+  }
+  std::map<void*, int> sizes_;
+};
+
+// case: a singleton keeps its workspace to the end
+struct Context {
+  Context() { cudaMalloc(&workspace_, 8); }  // note
+  void* workspace_;
+};
+Context& context() {
+  static Context instance;
+  return instance;
+}
+
+// case: set-up code fails between two allocations
+float *keys, *values;
+void set_up() {
+  float *first, *second;
+  CHECK(cudaMalloc(&first, 8));  // note
+  CHECK(cudaMalloc(&second, 8));
+  keys = first;
+  values = second;
+}
+
+// case: a helper returns the constants of a missing header
+static cudaDataType_t type_of(int kind) {
+  switch (kind) {
+    case 0: return CUDA_R_32F;
+    case 1: return types::half;
+    default: throw std::invalid_argument("kind");
+  }
+}
+void run() {
+  float* block;
+  cudaMalloc(&block, 8);
+  type_of(0);
+  type_of(1);
+  cudaFree(block);
+}
+
+// case: a variable whose type cannot be deduced
+void run(torch::Tensor x) {
+  auto bytes = x.numel() * x.element_size();
+  float* block;
+  cudaMalloc(&block, bytes);  // warning
+  cudaMemcpy(block, x.data_ptr<float>(), bytes, cudaMemcpyDeviceToDevice);
+}
+
+// case: what main holds is freed when it returns
+int main() {
+  float* block;
+  cudaMalloc(&block, 8);  // note
+}
