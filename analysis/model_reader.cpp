@@ -138,7 +138,7 @@ class ModelReader {
 
   void read_resource(const toml::table& table) {
     allow_only(table, {"kind", "what", "acquire", "retain", "into", "stream", "release", "released",
-                       "release_stream"});
+                       "release_stream", "keeps_arguments"});
     const std::vector<std::string> releases = names(table, "release");
     if (releases.empty()) fail(table, "a resource needs `release`");
     native::Api api{
@@ -148,7 +148,8 @@ class ModelReader {
         .release = Symbol(releases.front()),
         .into = position(table, "into"),
         .stream = position(table, "stream"),
-        .argument = setting<uint32_t>(table, "released", 0)};
+        .argument = setting<uint32_t>(table, "released", 0),
+        .keeps_arguments = setting(table, "keeps_arguments", false)};
     models_.native_.add(api, names(table, "acquire"));
     api.effect = native::Effect::Retain;
     models_.native_.add(api, names(table, "retain"));

@@ -65,7 +65,7 @@ enum class Op : uint8_t {
   Import,       // name: dotted module; index: leading dots
   Build,        // detail: Shape; the elements, or keys and values in turn
   Unpack,       // sequence; detail: Pick; index
-  Arithmetic,   // detail: Operator; its operands
+  Arithmetic,   // detail: Operator; its operands; native index: which operator, 1 being `++`
   Update,       // detail: Operator; target, value: an augmented assignment
   Compare,      // detail: Comparison; left, right
   Not,          // value

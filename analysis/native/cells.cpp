@@ -37,6 +37,19 @@ bool Cells::is_under(CellId id, CellId ancestor) const {
   return id && id == ancestor;
 }
 
+bool Cells::is_repeated(CellId place) const {
+  while (place && !(*this)[place].holds_elements) place = container_of(place);
+  return static_cast<bool>(place);
+}
+
+CellId Cells::subject_of_test(CellId test) const {
+  while ((*this)[test].kind >= CellKind::Equal && (*this)[test].kind <= CellKind::Not) {
+    const Cell& cell = (*this)[test];
+    test = cell.other && (*this)[cell.parent].kind == CellKind::Constant ? cell.other : cell.parent;
+  }
+  return test;
+}
+
 Symbol Cells::key_of_place(CellId place) const {
   for (int links = 0; place && links < kMaxLinks; ++links) {
     const Cell& cell = (*this)[place];

@@ -48,6 +48,7 @@ struct Cell {
   // These are no part of its identity.
   bool holds_elements = false;
   bool is_library_result = false;
+  bool is_tensor_data = false;
   // The first place that it was stored in.
   CellId home;
   // It is taken to equal this in tests, as two calls of `x.size()` are.
@@ -75,6 +76,10 @@ class Cells {
   // The cell that it is a part of, or was reached from, if any.
   CellId container_of(CellId id) const;
   bool is_under(CellId id, CellId ancestor) const;
+  // It stands for many: it is an element, or a part of one.
+  bool is_repeated(CellId place) const;
+  // The value that a chain of comparisons and negations is about.
+  CellId subject_of_test(CellId test) const;
   // The field that a place is, or with "[]" after it, whose elements it is. Empty for any other place.
   Symbol key_of_place(CellId place) const;
   // The key of the place that a value was found in.

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "analysis/native/explorer.h"
+#include "analysis/words.h"
 
 namespace torchleak::native {
 
@@ -34,12 +35,13 @@ Explorer::Outcome Explorer::call(State state, const ir::Instruction& instruction
   Targets result = call_unknown(state, inputs, operands);
   if (cells_[result[0]].kind == CellKind::Unknown && !instruction.name.empty()) {
     // Asked again with the same arguments, it is taken to give the same answer.
-    CellId question = cells_.child(CellKind::Unknown, {}, instruction.name);
+    CellId question = cells_.child(CellKind::Unknown, stack_.front()->cell, instruction.name);
     for (const Term& input : inputs)
       question = cells_.intern({.kind = CellKind::Unknown,
                                 .parent = question,
                                 .other = cells_.canonical(value_of(state, input)[0])});
     cells_[result[0]].same_as = question;
+    cells_[result[0]].is_tensor_data = last_part(instruction.name) == words::kDataPointer;
   }
   return returning(std::move(state), std::move(result));
 }
@@ -141,11 +143,7 @@ Targets Explorer::call_harmless(State& state, const Terms& inputs, std::span<con
     const bool is_reference = inputs[index].is_place && index < operands.size() &&
                               operands[index].passing == ir::Passing::Reference;
     for (const CellId id : is_reference ? inputs[index].cells : value_of(state, inputs[index])) {
-      CellId tested = id;
-      while (cells_[tested].kind >= CellKind::Equal && cells_[tested].kind <= CellKind::Not)
-        tested = cells_[tested].parent;
-      if (cells_[tested].kind == CellKind::Status || cells_[tested].kind == CellKind::Doubt)
-        result = cells_.child(CellKind::Doubt, cells_[tested].parent);
+      if (const CellId doubt = state.doubt_from(cells_, id)) result = doubt;
       const auto held = state.contents.find(id);
       const bool is_settable = cells_[id].kind == CellKind::Variable || cells_[id].kind == CellKind::Field;
       if (is_settable && held != state.contents.end() && cells_[held->second[0]].kind == CellKind::Constant &&

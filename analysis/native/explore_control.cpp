@@ -29,6 +29,10 @@ std::vector<Explorer::Exit> Explorer::run_function(const Code& code, const Terms
                                                    CellId cell) {
   const ir::Function& function = *code.function;
   has_lost_a_release_ |= program_.has_lost_a_release(code);
+  for (const ir::Instruction& instruction : function.instructions) {
+    const Api* api = is_call(instruction.op) ? program_.callee_of(instruction).api : nullptr;
+    if (api != nullptr && api->effect == Effect::Release) releases_in_sight_.insert(api);
+  }
   Frame opened{.code = &code,
                .cell = cell,
                .context = cell,
@@ -123,6 +127,7 @@ void Explorer::run_block(const ir::Block& block, States states) {
         const Api* api = program_.callee_of(instruction).api;
         keep(returned, {returned.read(cells_, result_), api != nullptr && api->effect == Effect::Element});
         returned.contents.erase(result_);
+        has_dropped_paths_ |= states.size() == limits::kStatesPerBlock;
         if (states.size() < limits::kStatesPerBlock) states.push_back(std::move(returned));
       }
     }
@@ -151,9 +156,7 @@ void Explorer::end_block(const ir::Block& block, const ir::Instruction* last, St
 
 void Explorer::branch(const ir::Block& block, const ir::Instruction& instruction, const Targets& test,
                       State state) {
-  CellId tested = test[0];
-  while (cells_[tested].kind >= CellKind::Equal && cells_[tested].kind <= CellKind::Not)
-    tested = cells_[tested].parent;
+  const CellId tested = cells_.subject_of_test(test[0]);
   if (cells_[tested].kind != CellKind::Constant)
     state.checks_a_call = cells_[tested].kind == CellKind::Status || cells_[tested].is_library_result;
   const auto take = [&](State taken, bool outcome) {
@@ -193,6 +196,8 @@ void Explorer::add_state(States& states, State state, int64_t place) {
                                .number = -1 - (alike - states.begin())}));
   } else if (states.size() < limits::kStatesPerBlock) {
     states.push_back(std::move(state));
+  } else {
+    has_dropped_paths_ = true;
   }
 }
 

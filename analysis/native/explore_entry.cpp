@@ -64,6 +64,13 @@ bool Explorer::is_same_acquisition(CellId first, CellId second) const {
   return resources_.at(first).acquisition.calls == resources_.at(second).acquisition.calls;
 }
 
+bool Explorer::has_release_in_sight(const Api& acquire) const {
+  return std::ranges::any_of(releases_in_sight_, [&](const Api* release) {
+    return release->kind == acquire.kind &&
+           (acquire.kind != ResourceKind::CudaHandle || release->release == acquire.release);
+  });
+}
+
 void Explorer::judge(const std::vector<Exit>& exits) {
   std::vector<std::vector<CellId>> lost;
   // Each resource that some path disposes of, with that path's way out.
@@ -75,11 +82,12 @@ void Explorer::judge(const std::vector<Exit>& exits) {
       if (std::ranges::count(lost.back(), id) == 0) disposals.emplace(id, exit.site.instruction);
     }
   }
-  // If no path gets to the end, a release there may have gone unseen.
+  // If no path gets to the end, or some were dropped, a release may have gone unseen.
   const uint32_t last_statement =
       entry_->function->statements.empty() ? 0 : entry_->function->statements.back().range.begin;
-  const bool reaches_the_end = std::ranges::any_of(
-      exits, [&](const Exit& exit) { return exit.site.instruction->range.end >= last_statement; });
+  const bool reaches_the_end = !has_dropped_paths_ && std::ranges::any_of(exits, [&](const Exit& exit) {
+    return !exit.throws && exit.site.instruction->range.end >= last_statement;
+  });
   std::vector<Loss> losses;
   for (size_t index = 0; index < exits.size(); ++index) {
     const Exit& exit = exits[index];
@@ -93,8 +101,11 @@ void Explorer::judge(const std::vector<Exit>& exits) {
                 .where = exit.site,
                 .thrown_at = exit.throws ? exit.state.thrown_at : Site()};
       if (holding.overwritten_at.code != nullptr) {
-        loss = {.acquisition = loss.acquisition, .way = Way::Overwritten, .where = holding.overwritten_at};
-      } else if (std::ranges::any_of(disposals, is_this) || !reaches_the_end) {
+        loss = {.acquisition = loss.acquisition,
+                .way = resources_[id].was_released_in_loop ? Way::Skipped : Way::Overwritten,
+                .where = holding.overwritten_at};
+      } else if (std::ranges::any_of(disposals, is_this) ||
+                 (!reaches_the_end && has_release_in_sight(*loss.acquisition.api))) {
         loss.way = std::ranges::any_of(disposals, is_here) ? Way::Skipped : Way::Exit;
       }
       // A reference that is only taken is for the caller, or is meant to keep its object to the end.
@@ -105,6 +116,12 @@ void Explorer::judge(const std::vector<Exit>& exits) {
       if (exit.throws && loss.acquisition.owner > 0 &&
           loss.acquisition.site().code->function->kind == ir::FunctionKind::Constructor)
         continue;
+      for (const Exit& other : exits) {
+        const auto is_alike = [&](CellId resource) { return is_same_acquisition(id, resource); };
+        if (other.site != exit.site || std::ranges::any_of(other.state.resources, is_this)) continue;
+        (std::ranges::any_of(other.state.failed, is_alike) ? loss.may_have_failed : loss.is_conditional) =
+            true;
+      }
       loss.follows_failed_call = exit.throws && exit.state.checks_a_call;
       loss.is_scratch = std::ranges::any_of(
           resources_, [&](const auto& entry) { return entry.second.was_released && is_this(entry); });
@@ -136,8 +153,16 @@ void Explorer::judge_next_call(const Code& entry, const std::vector<Exit>& exits
     state.contents.erase(result_);
     for (const CellId id : lost_in(state)) state.resources.erase(id);
     if (first.throws || state.resources.empty() || static_cast<size_t>(round) == kMaxSecondCalls) continue;
-    for (const Exit& second : run_entry(entry, state, ++round)) {
+    const std::vector<Exit> seconds = run_entry(entry, state, ++round);
+    for (const Exit& second : seconds) {
       for (const CellId id : lost_in(second.state)) {
+        // A release under any condition is believed to match the acquisition.
+        const auto releases_it = [&](const Exit& other) { return other.state.settled.contains(id); };
+        const auto keeps_it = [&](const Exit& other) {
+          return !other.throws && other.state.resources.contains(id) &&
+                 other.state.resources.at(id).overwritten_at.code == nullptr;
+        };
+        if (std::ranges::any_of(seconds, releases_it)) continue;
         const Holding& holding = second.state.resources.at(id);
         if (!state.resources.contains(id) || holding.overwritten_at.code == nullptr || holding.is_doubtful ||
             second.throws)
@@ -148,7 +173,10 @@ void Explorer::judge_next_call(const Code& entry, const std::vector<Exit>& exits
           if (std::ranges::binary_search(values, holding.subject) && !cells_[place].name.empty())
             loss.holder = cells_[place].name;
         }
-        survey_.losses.push_back(std::move(loss));
+        loss.is_only_exit = std::ranges::none_of(seconds, keeps_it);
+        // A callee's own static is reported when that is the entry.
+        if (std::ranges::count(entry.function->instructions, loss.holder, &ir::Instruction::name) > 0)
+          survey_.losses.push_back(std::move(loss));
       }
     }
   }

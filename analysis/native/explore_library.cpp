@@ -32,12 +32,28 @@ Explorer::Outcome Explorer::call_library(State state, const Api& api, const Term
     case Effect::Keep: result = call_unknown(state, inputs, {}); break;
     case Effect::CopyBytes:
       // Pointers among the bytes are now somewhere else too.
-      for (const CellId source : argument(1)) {
-        if (state.contents.contains(source)) expose(state, state.read(cells_, source));
+      for (const Term& input : inputs) {
+        for (const CellId source : value_of(state, input)) {
+          if (state.contents.contains(source)) expose(state, state.read(cells_, source));
+        }
       }
       [[fallthrough]];
     case Effect::Borrow: result = call_harmless(state, inputs, operands); break;
     case Effect::Wait: state.unordered_frees.clear(); break;
+    case Effect::LastStatus:
+      for (const auto& [id, holding] : state.resources) {
+        const bool is_checked =
+            state.facts.contains(id) || state.facts.contains(cells_.child(CellKind::Status, id));
+        if (!is_checked) result = {cells_.child(CellKind::Doubt, id)};
+      }
+      break;
+    case Effect::Exchange:
+      result = argument(0);
+      if (inputs.size() == 2 && inputs[0].is_place) {
+        state.contents[result_] = result;
+        write(state, inputs[0].cells, argument(1));
+      }
+      break;
     case Effect::Identity:
       result = argument(0);
       if (frame().site.instruction->op == Op::CallMethod) break;
@@ -56,7 +72,10 @@ Explorer::Outcome Explorer::call_library(State state, const Api& api, const Term
         write(state, elements(0).cells, argument(index));
       }
       break;
-    case Effect::Measure: break;
+    case Effect::Measure:
+      if (holds_a_resource(state, argument(0)) && last_part(frame().site.instruction->name) == words::kEmpty)
+        result = {cells_.constant(0)};
+      break;
     case Effect::TensorHook: register_hook(state, inputs); break;
     case Effect::MarkDirty: add_targets(dirty_, value_of(state, elements(1))); break;
     case Effect::MarkNonDifferentiable:
@@ -70,9 +89,12 @@ Explorer::Outcome Explorer::call_library(State state, const Api& api, const Term
 Targets Explorer::acquire(State& state, const Api& api, const Terms& inputs) {
   const size_t needed = std::max<size_t>(api.into ? *api.into + 1 : 0, api.effect == Effect::Retain ? 1 : 0);
   if (inputs.size() < needed) return {};
+  if (api.keeps_arguments) call_unknown(state, inputs, {});
   const CellId id = fresh(CellKind::Storage);
   const CellId subject = api.effect == Effect::Retain ? value_of(state, inputs[0]).back() : id;
-  Resource& resource = resources_[id] = {.acquisition = {.api = &api}};
+  // Several paths can come to the same acquisition.
+  Resource& resource = resources_[id];
+  resource.acquisition = {.api = &api};
   for (const Frame* open : stack_) {
     resource.acquisition.calls.push_back(open->site);
     resource.acquisition.is_in_loop |= open->loop_depth > 0;
@@ -102,6 +124,7 @@ void Explorer::release(State& state, const Api& api, const Terms& inputs) {
                             ? cells_.canonical(value_of(state, inputs[*api.stream])[0])
                             : CellId();
   for (const CellId value : released) {
+    survey_.frees_tensor_data |= cells_[value].is_tensor_data;
     const auto live = std::ranges::find_if(state.resources,
                                            [&](const auto& entry) { return entry.second.subject == value; });
     if (live == state.resources.end()) continue;
@@ -111,6 +134,8 @@ void Explorer::release(State& state, const Api& api, const Terms& inputs) {
     state.resources.erase(live);
     state.settled.insert(id);
     resources_[id].was_released = true;
+    resources_[id].was_released_in_loop |=
+        std::ranges::any_of(stack_, [](const Frame* open) { return open->loop_depth > 0; });
     // It no longer counts as live, so its member is noted as any other's is.
     note_release_of_members(state, {value});
     // A Python object releases what it holds.

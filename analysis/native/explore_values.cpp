@@ -41,8 +41,6 @@ Term Explorer::evaluate(State& state, const ir::Instruction& instruction, const 
         expose(state, inputs[0].cells);
       return {};
     case Op::LoadField: {
-      // Both halves of a map's entry are its one element.
-      if (instruction.name == words::kFirst || instruction.name == words::kSecond) return inputs[0];
       Term fields{.is_place = true};
       for (const CellId object : value_of(state, inputs[0]))
         add_target(fields.cells,
@@ -97,10 +95,17 @@ Term Explorer::arithmetic(State& state, const ir::Instruction& instruction, cons
     operands[index] = cells_.canonical(value[0]);
     add_targets(all, value);
     for (const CellId id : value) {
+      // A `defer` macro gives its lambda to an operator.
+      if (cells_[id].kind == CellKind::Closure) expose(state, {id});
       const bool is_address =
           state.is_live(id) || cells_[id].kind == CellKind::Status || state.contents.contains(id);
       if (is_address && instruction.as<ir::Operator>() == ir::Operator::Sum) add_target(pointers, id);
     }
+  }
+  for (const CellId id : all) {
+    // As in `ok &= status == success`.
+    if (const CellId doubt = cells_[id].kind != CellKind::Status ? state.doubt_from(cells_, id) : CellId())
+      return {{doubt}};
   }
   for (const CellId id : pointers) cells_[id].holds_elements = true;
   if (!pointers.empty()) return {pointers};
@@ -113,6 +118,9 @@ Term Explorer::arithmetic(State& state, const ir::Instruction& instruction, cons
                                             .parent = operands[0],
                                             .other = operands[1],
                                             .number = 1 + instruction.index});
+  // A counter that has gone up is past zero.
+  if (inputs.size() == 1 && instruction.index == 1)
+    state.facts[cells_.canonical(result)] = {.constants = {cells_.constant(0)}};
   return {{result}};
 }
 
@@ -146,6 +154,11 @@ Term Explorer::make_closure(State& state, const ir::Instruction& instruction, co
     state.contents[capture] = operands[index].passing == ir::Passing::Reference
                                   ? place_of(state, inputs[index], number)
                                   : value_of(state, inputs[index]);
+  }
+  // The lambda may run in a thread, and release its copy of a member.
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (operands[index].passing != ir::Passing::Reference)
+      note_release_of_members(state, value_of(state, inputs[index]));
   }
   closures_[closure] = frame().site;
   return {{closure}};
@@ -187,12 +200,16 @@ CellId Explorer::fresh(CellKind kind, int64_t index) {
 void Explorer::write(State& state, const Targets& places, Targets value) {
   for (const CellId place : places) {
     const Targets before = state.read(cells_, place);
-    if (cells_[place].holds_elements) {
+    const bool is_repeated = cells_.is_repeated(place);
+    if (is_repeated) {
       for (CellId& element : value) element = copy_of_struct(state, element);
+      for (const CellId element : value)
+        cells_[element].holds_elements |= cells_[element].kind == CellKind::Storage;
       std::ranges::sort(value);
     }
     note_store(state, place, value);
-    if (places.size() > 1 || cells_[place].holds_elements) {
+    if (state.exposed.contains(place)) expose(state, value);
+    if (places.size() > 1 || is_repeated) {
       add_targets(state.contents.try_emplace(place, before).first->second, value);
       continue;
     }
@@ -246,8 +263,11 @@ void Explorer::expose(State& state, const Targets& values) {
   for (const CellId id : values) {
     if (cells_[id].kind != CellKind::Constant) state.exposed.insert(id);
   }
-  if (state.resources.empty()) return;
   const std::set<CellId> reached = state.reach(cells_, values, false);
+  // A guard's lambda sees what is put into its variables later.
+  for (const CellId id : reached) {
+    if (cells_[id].kind == CellKind::Variable) state.exposed.insert(id);
+  }
   std::erase_if(state.resources, [&](const auto& entry) {
     const bool is_reached = reached.contains(entry.second.subject);
     if (is_reached) state.settled.insert(entry.first);

@@ -67,6 +67,7 @@ class Explorer {
     Acquisition acquisition;
     CellId stream;
     bool was_released = false;
+    bool was_released_in_loop = false;
     // The frames that were open when it was acquired.
     Targets frames;
   };
@@ -79,6 +80,7 @@ class Explorer {
   void note_members(const Exit& exit);
   void name_holder(Loss& loss, const Exit& exit, CellId subject) const;
   void note_saved_outputs(const Exit& exit);
+  bool has_release_in_sight(const Api& acquire) const;
   bool is_same_acquisition(CellId first, CellId second) const;
 
   // explore_control.cpp
@@ -144,6 +146,9 @@ class Explorer {
   std::vector<Frame*> stack_;
   uint32_t steps_ = 0;
   bool has_lost_a_release_ = false;
+  bool has_dropped_paths_ = false;
+  // Those that stand in the functions that were followed, whether or not a path came to them.
+  std::set<const Api*> releases_in_sight_;
   std::map<CellId, Resource> resources_;
   // Where each was made.
   std::map<CellId, Site> closures_;

@@ -17,6 +17,12 @@ bool is_reached(const Cells& cells, const std::set<CellId>& marked, CellId place
   return false;
 }
 
+bool names_success(const Cells& cells, CellId code) {
+  const std::string_view name =
+      cells[code].kind == CellKind::Pointee ? cells[cells[code].parent].name.text() : "";
+  return name.ends_with("SUCCESS") || name.ends_with("Success") || name.ends_with("OK");
+}
+
 bool is_test(const Cell& cell) { return cell.kind >= CellKind::Equal && cell.kind <= CellKind::Doubt; }
 
 // The value is a live resource, or says whether there is one.
@@ -83,9 +89,15 @@ bool State::assume(Cells& cells, CellId test, bool outcome) {
   // Sizes are never negative, and statuses never both.
   if (cell.kind == CellKind::Less)
     return other == zero ? assume(cells, value, outcome) : assume_equal(cells, test, zero, !outcome);
-  // A status is compared with the code for success, whether or not its name is known.
-  if (other == zero || (cells[value].kind == CellKind::Status && cells[other].kind != CellKind::Constant))
-    return assume(cells, value, !outcome);
+  if (other == zero) return assume(cells, value, !outcome);
+  if (cells[value].kind == CellKind::Status && cells[other].kind != CellKind::Constant) {
+    // The code's value is in a missing header, so only its name tells.
+    if (names_success(cells, other)) return assume(cells, value, !outcome);
+    if (outcome) return assume(cells, value, true);
+    if (const auto live = resources.find(cells[value].parent); live != resources.end())
+      live->second.is_doubtful = true;
+    return true;
+  }
   if (cells[other].kind == CellKind::Constant) return assume_equal(cells, value, other, outcome);
   // Two pointers into one array are one cell.
   if (value == other) return outcome || cells[value].holds_elements;
@@ -108,11 +120,19 @@ bool State::assume_equal(Cells& cells, CellId value, CellId constant, bool outco
   if (outcome) fact = {.is_equal = true};
   add_target(fact.constants, constant);
   if (outcome) forget_resources_of(cells, value);
-  if (cell.kind == CellKind::Status && outcome != is_zero) resources.erase(cell.parent);
+  if (cell.kind == CellKind::Status && outcome != is_zero && resources.erase(cell.parent) > 0)
+    failed.insert(cell.parent);
   if (const auto doubted = resources.find(cell.parent);
       cell.kind == CellKind::Doubt && doubted != resources.end())
     doubted->second.is_doubtful = true;
   return true;
+}
+
+CellId State::doubt_from(Cells& cells, CellId value) const {
+  const CellId tested = cells.subject_of_test(value);
+  if (cells[tested].kind == CellKind::Status || cells[tested].kind == CellKind::Doubt)
+    return cells.child(CellKind::Doubt, cells[tested].parent);
+  return tested != value && resources.contains(tested) ? cells.child(CellKind::Doubt, tested) : CellId();
 }
 
 void State::forget_facts_of(const Cells& cells, CellId test) {
@@ -124,6 +144,9 @@ void State::forget_facts_of(const Cells& cells, CellId test) {
 void State::forget_resources_of(const Cells& cells, CellId value) {
   if (resources.empty() || (cells[value].kind != CellKind::Storage && !is_live(value))) return;
   const std::set<CellId> reached = reach(cells, {value}, false);
+  for (const auto& [id, holding] : resources) {
+    if (reached.contains(holding.subject)) failed.insert(id);
+  }
   std::erase_if(resources, [&](const auto& entry) { return reached.contains(entry.second.subject); });
 }
 
@@ -196,6 +219,7 @@ void State::join(Cells& cells, const State& other, CellId place) {
     return found == other.facts.end() || found->second != entry.second;
   });
   checks_a_call &= other.checks_a_call;
+  failed.insert(other.failed.begin(), other.failed.end());
   settled.insert(other.settled.begin(), other.settled.end());
   exposed.insert(other.exposed.begin(), other.exposed.end());
   for (const Cleanup& cleanup : other.cleanups) {

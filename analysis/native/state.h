@@ -55,6 +55,8 @@ struct State {
   std::map<CellId, Holding> resources;
   // Resources that the path has released or handed on.
   std::set<CellId> settled;
+  // Those that it turned out not to have acquired.
+  std::set<CellId> failed;
   // Unknown code can reach these.
   std::set<CellId> exposed;
   std::vector<Cleanup> cleanups;
@@ -68,6 +70,8 @@ struct State {
   bool is_held(CellId value) const;
   // Returns false if the path cannot go on with that outcome.
   bool assume(Cells& cells, CellId test, bool outcome);
+  // If the value tells whether a resource was acquired, what is left of that once unknown code has had it.
+  CellId doubt_from(Cells& cells, CellId value) const;
   void forget_facts_of(const Cells& cells, CellId test);
   // Everything that `starts` leads to. With `from_roots`, also what variables, globals and unknown code do.
   std::set<CellId> reach(const Cells& cells, const Targets& starts, bool from_roots) const;

@@ -24,6 +24,7 @@ void explore_all(const std::vector<const Code*>& entries, const Program& program
     append(all.cycles, result.cycles);
     append(all.member_releases, result.member_releases);
     append(all.abandoned, result.abandoned);
+    all.frees_tensor_data |= result.frees_tensor_data;
   }
 }
 

@@ -37,8 +37,11 @@ struct Loss {
   // The variable that holds it on the way out, or the member's key.
   Symbol holder;
   const ir::Instruction* declaration = nullptr;
-  // It is the function's only way out that loses the resource.
+  // No other way out loses it; for the next call, none keeps it.
   bool is_only_exit = false;
+  // Some paths get to the same exit without trying to acquire it; or having failed to.
+  bool is_conditional = false;
+  bool may_have_failed = false;
   // The exception reports a library call that failed, as opposed to a bad argument.
   bool follows_failed_call = false;
   // Other paths release it, so the function acquires one on every call.
@@ -82,6 +85,8 @@ struct Survey {
   // Where a table of tensors with static storage gains an entry, and nothing ever removes one.
   std::vector<Site> growing_tables;
   std::vector<MemberUse> member_releases;
+  // Some code frees the memory of a tensor by hand.
+  bool frees_tensor_data = false;
   // Functions with too many paths to follow.
   std::vector<const Code*> abandoned;
 };

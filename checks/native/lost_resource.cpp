@@ -10,8 +10,9 @@ namespace {
 using native::Loss;
 using native::Way;
 
-Severity severity_of(const Loss& loss, const native::Program& program) {
+Severity severity_of(const Loss& loss, const NativeProject& project) {
   const native::Acquisition& acquisition = loss.acquisition;
+  if (acquisition.wrapped_at.code != nullptr && project.survey.frees_tensor_data) return Severity::Note;
   const ir::Function& function = *acquisition.calls.front().code->function;
   switch (loss.way) {
     // The condition may say exactly whether there is something to release.
@@ -19,15 +20,20 @@ Severity severity_of(const Loss& loss, const native::Program& program) {
     case Way::NextCall: {
       // Other functions that fill a member or a global are usually called once.
       const bool is_own_static = native::owner_part(loss.holder) == function.qualified_name;
-      return is_own_static || native::grows_on_demand(function) ? Severity::Warning : Severity::Note;
+      return (is_own_static && loss.is_only_exit) || native::grows_on_demand(function) ? Severity::Warning
+                                                                                       : Severity::Note;
     }
     case Way::Member:
-      return program.is_singleton(native::owner_part(function.qualified_name)) ? Severity::Note
-                                                                               : Severity::Warning;
+      return project.program.is_singleton(native::owner_part(function.qualified_name)) ? Severity::Note
+                                                                                       : Severity::Warning;
     case Way::Exit: {
-      // Library calls seldom fail twice in one process, except for want of memory.
+      // The return may be for just the paths that acquired nothing.
+      if (loss.is_conditional && loss.thrown_at.code == nullptr) return Severity::Note;
+      // A failed library call, or an invariant broken in a callee, is too rare for small things to add up.
+      const bool is_rare = loss.follows_failed_call ||
+                           (loss.thrown_at.code != nullptr && loss.thrown_at.code != loss.where.code);
       const bool is_costly = loss.is_scratch && acquisition.api->kind == native::ResourceKind::CudaMemory;
-      return !loss.follows_failed_call || is_costly ? Severity::Warning : Severity::Note;
+      return !is_rare || is_costly ? Severity::Warning : Severity::Note;
     }
     default:
       return acquisition.is_in_loop && acquisition.api->kind == native::ResourceKind::CudaMemory
@@ -84,18 +90,51 @@ std::string advice_for(const Loss& loss) {
   }
 }
 
-// A line that releases the variable, where that is all that is missing.
+// The variable is declared, and then set only by the acquisition.
+bool is_set_once(const Loss& loss) {
+  const ir::Function& function = *loss.where.code->function;
+  const ir::Register variable = function.operands_of(*loss.declaration)[0].value;
+  return std::ranges::none_of(function.instructions, [&](const ir::Instruction& store) {
+    if (store.op != ir::Op::Store || function.operands_of(store)[0].value != variable) return false;
+    const ir::Instruction* value = function.definition_of(function.operands_of(store)[1].value);
+    return value == nullptr ||
+           (value->op != ir::Op::Constant && value != loss.acquisition.calls.front().instruction);
+  });
+}
+
+// A line that releases the variable, where that is all that is missing. Host memory and Python objects are
+// too often still in use through another pointer.
 std::vector<Edit> release_on_exit(const Loss& loss) {
-  const native::Api& api = *loss.acquisition.api;
-  const std::string_view release = api.release.text();
-  const bool is_simple = loss.way <= Way::Exit && loss.is_only_exit && loss.thrown_at.code == nullptr &&
-                         loss.declaration != nullptr && !loss.holder.empty() && !api.stream &&
-                         api.argument == 0 && api.effect == native::Effect::Acquire &&
-                         loss.acquisition.wrapped_at.code == nullptr && !loss.acquisition.is_in_loop;
-  if (!is_simple) return {};
-  const std::string line = fmt::format(fmt::runtime(release.starts_with("delete") ? "{} {};" : "{}({});"),
-                                       release, loss.holder.text());
-  return native_line_before_return(loss.where, loss.declaration->range, loss.holder, line);
+  const native::Acquisition& acquisition = loss.acquisition;
+  const native::Api& api = *acquisition.api;
+  const bool takes_one_argument =
+      api.kind <= native::ResourceKind::CudaHandle && !api.stream && api.argument == 0;
+  const bool is_one_exit = loss.way <= Way::Exit && loss.is_only_exit && loss.thrown_at.code == nullptr;
+  const bool is_surely_held = !loss.is_conditional && !loss.may_have_failed && !acquisition.is_in_loop &&
+                              acquisition.wrapped_at.code == nullptr;
+  if (!takes_one_argument || !is_one_exit || !is_surely_held || loss.declaration == nullptr ||
+      loss.holder.empty() || !is_set_once(loss))
+    return {};
+  for (const ir::Operand& result : loss.where.operands()) {
+    const ir::Instruction* computed = loss.where.code->function->definition_of(result.value);
+    if (computed != nullptr && computed->op != ir::Op::Constant) return {};
+  }
+  return native_line_before_return(loss.where, loss.declaration->range, loss.holder,
+                                   fmt::format("{}({});", api.release.text(), loss.holder.text()));
+}
+
+// One way out that skips the cleanup is one fault, however much it loses. In source order.
+std::vector<const Loss*> lost_together(const Loss& loss, const NativeProject& project) {
+  if (loss.way != Way::Exit) return {&loss};
+  std::vector<const Loss*> together;
+  for (const Loss& other : project.survey.losses) {
+    const bool is_alike = other.way == Way::Exit && other.where == loss.where &&
+                          other.acquisition.api->kind == loss.acquisition.api->kind;
+    if (is_alike && severity_of(other, project) == severity_of(loss, project)) together.push_back(&other);
+  }
+  std::ranges::stable_sort(together, {},
+                           [](const Loss* one) { return one->acquisition.calls.front().index(); });
+  return together;
 }
 
 void add_trace(Draft& draft, const Loss& loss) {
@@ -137,14 +176,20 @@ void report_lost_resources(const NativeProject& project, native::ResourceKind ki
     if (acquisition.api->kind != kind ||
         (entry.unit->role == Role::Test && acquisition.site().code->unit != entry.unit))
       continue;
-    const Severity severity = severity_in(entry, severity_of(loss, project.program));
+    const std::vector<const Loss*> together = lost_together(loss, project);
+    if (together.front() != &loss) continue;
+    const Severity severity = severity_in(entry, severity_of(loss, project));
     Draft draft = findings.add(acquisition.site().location(), severity,
                                severity == Severity::Note ? Impact::Bounded : Impact::Unbounded);
     // Work that is still queued, or a pointer derived from it, may need it for longer.
-    draft.says("{}", message_for(loss))
+    draft
+        .says("{}{}", message_for(loss),
+              together.size() > 1 ? fmt::format(", with {} more", together.size() - 1) : "")
         .fix("{}", advice_for(loss))
-        .edits(Applicability::Unsafe, release_on_exit(loss));
+        .edits(Applicability::Unsafe, together.size() == 1 ? release_on_exit(loss) : std::vector<Edit>());
     add_trace(draft, loss);
+    for (const Loss* other : together)
+      draft.step(other->acquisition.site().location(), "this is lost there too");
     if (loss.way == Way::Member)
       draft.contributors(
           project.program.sources_of_class(native::owner_part(entry.function->qualified_name)));

@@ -366,3 +366,11 @@ def test_identical_statements_get_different_fingerprints(project):
     overload = LEAK.replace("int size", "long size")
     project.write("stage.cu", LEAK + overload + LEAK.replace("stage", "other"))
     assert len({finding["fingerprint"] for finding in project.findings()}) == 3
+
+
+def test_no_free_is_added_where_the_pointer_may_be_the_callers(project):
+    project.write(
+        "copy.cu", "void run(float* p, bool copies) {\n  float* q = p;\n  if (copies) cudaMalloc(&q, 8);\n}\n"
+    )
+    [finding] = project.findings()
+    assert finding["fix"]["edits"] == []

@@ -295,3 +295,146 @@ int main() {
   float* block;
   cudaMalloc(&block, 8);  // note
 }
+
+// case: a reference parameter receives the block
+void reserve(float*& block, int n) { cudaMalloc(&block, n); }
+
+// case: a field of each element is filled
+struct Slot {
+  void* block;
+};
+void fill(Slot* slots, std::vector<Slot>& more, int n) {
+  for (int i = 0; i < n; i++) cudaMalloc(&slots[i].block, 8);
+  for (auto& slot : more) cudaMalloc(&slot.block, 8);
+}
+
+// case: the capacity says whether there is an old block
+void* workspace(size_t n) {
+  static void* block;
+  static size_t capacity;
+  if (n > capacity) {
+    if (capacity > 0) cudaFree(block);
+    cudaMalloc(&block, n);
+    capacity = n;
+  }
+  return block;
+}
+
+// case: members that are released indirectly
+struct Buffers {
+  Buffers() {
+    cudaMalloc(&first, 8);
+    cudaMalloc(&raw, 8);
+    for (void*& block : rest) cudaMalloc(&block, 8);
+  }
+  ~Buffers() {
+    cudaFree(std::exchange(first, nullptr));
+    cudaFree(typed);
+    std::for_each(rest.begin(), rest.end(), cudaFree);
+  }
+  void* first;
+  union {
+    void* raw;
+    float* typed;
+  };
+  std::vector<void*> rest;
+};
+void use() { Buffers buffers; }
+
+// case: a guard that is declared before the allocation
+template <class Action>
+struct Deferred {
+  Action action;
+  ~Deferred() { action(); }
+};
+template <class Action>
+Deferred<Action> finally(Action action) { return {action}; }
+void run(int n) {
+  void* block = nullptr;
+  auto guard = finally([&] { cudaFree(block); });
+  cudaMalloc(&block, n);
+  TORCH_CHECK(n);
+}
+
+// case: roundabout tests for a failed allocation
+int by_code(int n) {
+  void* block;
+  if (cudaMalloc(&block, n) == cudaErrorMemoryAllocation) return 1;
+  return cudaFree(block);
+}
+void* by_last_error(int n) {
+  void* block;
+  cudaMalloc(&block, n);
+  if (cudaGetLastError() != cudaSuccess) return nullptr;
+  return block;
+}
+bool by_flag(int n) {
+  void* block;
+  bool ok = true;
+  ok &= cudaMalloc(&block, n) == cudaSuccess;
+  if (unlikely(!ok)) return false;
+  return cudaFree(block) == cudaSuccess;
+}
+
+// case: the first pass of a loop is special
+void run(int n) {
+  void *once, *each;
+  for (int k = 0; k < n; k++) {
+    if (k == 0) cudaMalloc(&once, 8);
+    if (k > 0) cudaFree(each);
+    cudaMalloc(&each, 8);
+  }
+  cudaFree(once);
+  cudaFree(each);
+}
+
+// case: a return under an equivalent condition
+void run(int n) {
+  void* block;
+  if (n > 1) cudaMalloc(&block, 8);  // note
+  if (n < 2) return;
+  cudaFree(block);
+}
+
+// case: pointers are copied out, or freed through their tensor
+void fill(void** out) {
+  void* blocks[4];
+  for (int i = 0; i < 4; i++) cudaMalloc(&blocks[i], 8);
+  std::copy(blocks, blocks + 4, out);
+}
+torch::Tensor pinned(int64_t n) {
+  void* block;
+  cudaMallocHost(&block, n);
+  return torch::from_blob(block, {n});
+}
+void unpin(torch::Tensor tensor) { cudaFreeHost(tensor.data_ptr()); }
+
+// case: an atomic flag guards a static
+void* table() {
+  static std::atomic<bool> done;
+  static void* block;
+  if (!done.exchange(true)) cudaMalloc(&block, 8);
+  return block;
+}
+
+// case: a free at the end would hit the caller's pointer
+void run(float* given, bool copies) {
+  float* block = given;
+  if (copies) cudaMalloc(&block, 8);  // warning
+  kernel<<<1, 1>>>(block);
+}
+
+// case: a defer macro
+template <class Action>
+struct Deferred {
+  Action action;
+  ~Deferred() { action(); }
+};
+struct Defer {};
+template <class Action>
+Deferred<Action> operator+(Defer, Action action) { return {action}; }
+void run(int n) {
+  void* block = nullptr;
+  auto guard = Defer{} + [&] { cudaFree(block); };
+  cudaMalloc(&block, n);
+}

@@ -94,3 +94,24 @@ int fill(int n) {
   free(buffer);
   return 0;
 }
+
+// case: one return that loses two arrays is one finding
+int gather(int n) {
+  auto* counts = new int[n];  // warning
+  auto* offsets = new int[n];
+  if (!reserve_output(n)) return 1;
+  delete[] counts;
+  delete[] offsets;
+  return 0;
+}
+
+// case: only a callee's exception loses the array
+static int size_of(int type) {
+  if (type > 8) throw std::logic_error("unknown type");
+  return type * 2;
+}
+void gather(int n, int type) {
+  auto* counts = new int[n];  // note
+  counts[0] = size_of(type);
+  delete[] counts;
+}

@@ -51,3 +51,10 @@ PyObject* give(py::object value, py::object module) {
   module.release();
   return value.release().ptr();
 }
+
+// case: a format steals the reference, and the error indicator tells of a failure
+PyObject* call(PyObject* function, long value) {
+  PyObject* result = PyObject_CallFunction(function, "N", PyLong_FromLong(value));
+  if (PyErr_Occurred()) return NULL;
+  return result;
+}

@@ -59,7 +59,11 @@ bool constructs_unknown_class(const clang::Expr& initializer, clang::QualType ty
 std::optional<Lowering::Member> Lowering::member_of(const clang::Expr& node) {
   if (const auto* member = dyn_cast<clang::MemberExpr>(&node)) {
     account_for(member->getMemberLoc());
-    const std::string name = member->getMemberDecl()->getNameAsString();
+    // The members of a union are one.
+    const auto* field = dyn_cast<clang::FieldDecl>(member->getMemberDecl());
+    const bool is_in_union = field != nullptr && field->getParent()->isUnion();
+    const std::string name =
+        (is_in_union ? *field->getParent()->field_begin() : member->getMemberDecl())->getNameAsString();
     return Member{member->getBase(), member->isArrow(), name.empty() ? Symbol() : Symbol(name)};
   }
   if (const auto* member = dyn_cast<clang::CXXDependentScopeMemberExpr>(&node)) {

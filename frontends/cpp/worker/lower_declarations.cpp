@@ -249,6 +249,8 @@ void Lowering::declare(const clang::VarDecl& variable, Range scope) {
   } else if (may_be_class) {
     store(place, compute({.op = Op::Unknown, .range = range}), range);
   }
+  if (variable.hasAttr<clang::CleanupAttr>())
+    compute({.op = Op::Unknown, .range = range}, {compute({.op = Op::AddressOf, .range = range}, {place})});
   if (const auto* whole = dyn_cast<clang::DecompositionDecl>(&variable)) bind_pieces(*whole);
 }
 
@@ -365,7 +367,11 @@ Range Lowering::range_of(clang::SourceRange range) const {
   const Range whole = offsets(expanded.getBegin(), expanded.getEnd()).value_or(Range());
   const std::optional<Range> spelled =
       offsets(sources.getSpellingLoc(range.getBegin()), sources.getSpellingLoc(range.getEnd()));
-  return spelled && whole.contains(*spelled) ? *spelled : whole;
+  if (spelled && whole.contains(*spelled)) return *spelled;
+  // A macro inside another's argument, as in the lambda of a dispatch.
+  const std::optional<Range> nested =
+      offsets(sources.getFileLoc(range.getBegin()), sources.getFileLoc(range.getEnd()));
+  return nested && nested->begin > whole.begin && whole.contains(*nested) ? *nested : whole;
 }
 
 }  // namespace torchleak::cpp

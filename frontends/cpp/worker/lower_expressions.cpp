@@ -130,6 +130,12 @@ Operand Lowering::field(const clang::Expr& node, Range range) {
     return place_of(resolved->getMemberDecl(), range);
   // The members of an anonymous struct or union count as their owner's.
   if (member.name.empty()) return object;
+  // Both halves of a map's entry are its one element.
+  const bool may_be_of_a_pair =
+      resolved == nullptr
+          ? member.base != nullptr && !isa<clang::CXXThisExpr>(member.base)
+          : llvm::cast<clang::Decl>(resolved->getMemberDecl()->getDeclContext())->isInStdNamespace();
+  if (may_be_of_a_pair && (member.name.text() == "first" || member.name.text() == "second")) return object;
   const Operand place = compute({.op = Op::LoadField, .name = member.name, .range = range}, {object});
   const bool is_reference = resolved != nullptr && resolved->getMemberDecl()->getType()->isReferenceType();
   return is_reference ? compute({.op = Op::Dereference, .range = range}, {place}) : place;
@@ -149,7 +155,10 @@ Operand Lowering::unary(const clang::UnaryOperator& node, Range range) {
   const Operand operand = expression(node.getSubExpr());
   if (node.isIncrementDecrementOp()) {
     store(operand,
-          compute({.op = Op::Arithmetic, .detail = static_cast<uint8_t>(ir::Operator::Sum), .range = range},
+          compute({.op = Op::Arithmetic,
+                   .detail = static_cast<uint8_t>(ir::Operator::Sum),
+                   .index = node.isIncrementOp() ? 1U : 0U,
+                   .range = range},
                   {operand}),
           range);
     return operand;
