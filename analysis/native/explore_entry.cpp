@@ -29,7 +29,9 @@ Survey Explorer::explore(const Code& entry) {
   }
   judge(exits);
   judge_next_call(entry, exits);
-  if (has_lost_a_release_) survey_.losses.clear();
+  // A dropped call can reach members and globals without naming them, but not a local variable.
+  if (has_lost_a_release_)
+    std::erase_if(survey_.losses, [](const Loss& loss) { return loss.way >= Way::Overwritten; });
   return std::move(survey_);
 }
 

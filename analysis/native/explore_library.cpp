@@ -199,7 +199,7 @@ std::optional<Targets> Explorer::tensor_operation(const State& state, const ir::
   const torchleak::Api* api = instruction.op == Op::CallMethod
                                   ? models_.method(instruction.name, Receiver::Tensor)
                                   : models_.function(qualify(words::kTorch, instruction.name));
-  const Targets subject = value_of(state, inputs[0]);
+  Targets subject = value_of(state, inputs[0]);
   if (api == nullptr || !is_between(api->effect, Compute, InPlace) || holds_a_resource(state, subject))
     return std::nullopt;
   if (api->effect == InPlace) return subject;

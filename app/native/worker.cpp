@@ -29,7 +29,7 @@ constexpr int kDefaultSeconds = 120;
 constexpr size_t kMaxAnswerBytes = size_t{512} << 20U;
 
 fs::path worker_path() {
-  if (const std::string given = environment_variable("TORCHLEAK_WORKER"); !given.empty()) return given;
+  if (std::string given = environment_variable("TORCHLEAK_WORKER"); !given.empty()) return given;
   std::error_code ignored;
   return fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
          "libexec/torchleak/torchleak-clang";

@@ -123,17 +123,18 @@ std::vector<Edit> release_on_exit(const Loss& loss) {
                                    fmt::format("{}({});", api.release.text(), loss.holder.text()));
 }
 
-// One way out that skips the cleanup is one fault, however much it loses. In source order.
+// One way out that skips the cleanup is one fault, however much it loses. The costliest kind leads.
 std::vector<const Loss*> lost_together(const Loss& loss, const NativeProject& project) {
   if (loss.way != Way::Exit) return {&loss};
   std::vector<const Loss*> together;
   for (const Loss& other : project.survey.losses) {
-    const bool is_alike = other.way == Way::Exit && other.where == loss.where &&
-                          other.acquisition.api->kind == loss.acquisition.api->kind;
-    if (is_alike && severity_of(other, project) == severity_of(loss, project)) together.push_back(&other);
+    if (other.way == Way::Exit && other.where == loss.where &&
+        severity_of(other, project) == severity_of(loss, project))
+      together.push_back(&other);
   }
-  std::ranges::stable_sort(together, {},
-                           [](const Loss* one) { return one->acquisition.calls.front().index(); });
+  std::ranges::stable_sort(together, {}, [](const Loss* one) {
+    return std::pair(one->acquisition.api->kind, one->acquisition.calls.front().index());
+  });
   return together;
 }
 

@@ -100,11 +100,9 @@ Operand Lowering::call(const clang::Expr* callee, Arguments arguments, Range ran
           : ir::Instruction{
                 .op = Op::Call, .detail = static_cast<uint8_t>(Dispatch::Unresolved), .range = range};
   Operands operands;
-  const auto* field_callee = dyn_cast<clang::MemberExpr>(callee);
   const auto* broken = dyn_cast<clang::RecoveryExpr>(callee);
-  if (field_callee != nullptr && function == nullptr) {
-    operands.push_back(expression(callee));
-  } else if (const std::optional<Member> member = member_of(*callee)) {
+  const bool calls_a_field = isa<clang::MemberExpr>(callee) && function == nullptr;
+  if (const std::optional<Member> member = calls_a_field ? std::nullopt : member_of(*callee)) {
     const Operand object = object_of(member->base, member->is_arrow, range);
     if (function != nullptr && isa<clang::CXXConversionDecl>(function) &&
         function->getReturnType()->isBooleanType())
