@@ -24,12 +24,14 @@ find_package(tomlplusplus REQUIRED)
 include(cmake/Embed.cmake)
 include(cmake/TreeSitter.cmake)
 
-add_library(torchleak_options INTERFACE)
-target_include_directories(torchleak_options INTERFACE "${PROJECT_SOURCE_DIR}")
-target_compile_options(torchleak_options INTERFACE -Wall -Wextra -Wno-missing-field-initializers
+add_library(torchleak_warnings INTERFACE)
+target_include_directories(torchleak_warnings INTERFACE "${PROJECT_SOURCE_DIR}")
+target_compile_options(torchleak_warnings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
   # GCC 12 reports overlaps that cannot happen in std::string's operator+.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
   $<$<BOOL:${TORCHLEAK_WARNINGS_AS_ERRORS}>:-Werror>)
+add_library(torchleak_options INTERFACE)
+target_link_libraries(torchleak_options INTERFACE torchleak_warnings)
 if(TORCHLEAK_SANITIZE)
   target_compile_options(torchleak_options INTERFACE -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_definitions(torchleak_options INTERFACE _GLIBCXX_ASSERTIONS)
@@ -39,7 +41,7 @@ endif()
 # One library per folder, linked to the layers that it may use.
 function(add_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
-  list(FILTER sources EXCLUDE REGEX "/(main|worker/[^/]*)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(main|(worker|probe)/[^/]*)\\.cpp$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC torchleak_options ${ARGN})
 endfunction()
@@ -49,16 +51,19 @@ add_layer(torchleak_python frontends/python torchleak_core PRIVATE tree_sitter_p
 add_layer(torchleak_cpp frontends/cpp torchleak_core)
 add_layer(torchleak_analysis analysis torchleak_core PRIVATE tomlplusplus::tomlplusplus)
 add_layer(torchleak_checks checks torchleak_analysis)
-add_layer(torchleak_app app torchleak_checks torchleak_cpp torchleak_python
+add_layer(torchleak_runner runner torchleak_core PRIVATE nlohmann_json::nlohmann_json)
+add_layer(torchleak_app app torchleak_checks torchleak_cpp torchleak_python torchleak_runner
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 embed_files(torchleak_analysis builtin_model_files "rules/models/*.toml")
 embed_files(torchleak_app rule_page_files "rules/*.md")
+embed_files(torchleak_app page_style_files "app/output/*.css")
 set_source_files_properties(app/command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS TORCHLEAK_VERSION="${PROJECT_VERSION}")
 
 add_executable(torchleak app/main.cpp)
 target_link_libraries(torchleak PRIVATE torchleak_app)
 install(TARGETS torchleak)
+include(cmake/Probe.cmake)
 if(TORCHLEAK_BUILD_WORKER)
   include(cmake/ClangWorker.cmake)
 endif()

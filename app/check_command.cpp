@@ -3,12 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <fstream>
-#include <iostream>
 
 #include "app/checker.h"
 #include "app/fix/fixer.h"
-#include "app/output/formats.h"
+#include "app/output/publish.h"
 #include "app/output/terminal.h"
 
 namespace torchleak {
@@ -16,26 +14,6 @@ namespace {
 
 // A fix that overlaps another waits for the next round.
 constexpr int kMaxFixRounds = 5;
-
-void publish(const std::string& text, const CheckOptions& options) {
-  if (options.output.empty()) {
-    std::cout << text;
-    return;
-  }
-  std::ofstream file(options.output, std::ios::binary);
-  if (!(file << text).flush()) {
-    throw UsageError(
-        fmt::format("cannot write {}: {}", options.output, std::generic_category().message(errno)));
-  }
-}
-
-void warn(const std::string& message) { std::cerr << "torchleak: warning: " << printable(message) << '\n'; }
-
-void mention_gaps(const Report& report) {
-  for (const SkippedFile& file : report.skipped) warn(fmt::format("skipped {}: {}", file.path, file.reason));
-  for (const FileDiagnostic& gap : report.diagnostics)
-    warn(fmt::format("{}:{}: {}", gap.path, gap.line, gap.message));
-}
 
 Applicability least_applicability(const CheckOptions& options) {
   return options.unsafe_fixes ? Applicability::Unsafe : Applicability::Safe;
@@ -52,7 +30,7 @@ ExitStatus print_patch(const Report& report, const CheckOptions& options) {
       warn(fmt::format("{} was left alone: {}", file.shown, error.what()));
     }
   }
-  publish(is_for_people ? printable_lines(patch) : patch, options);
+  publish(is_for_people ? printable_lines(patch) : patch, options.output);
   mention_gaps(report);
   return patch.empty() || options.exit_zero ? ExitStatus::Clean : ExitStatus::Findings;
 }
@@ -86,15 +64,7 @@ ExitStatus run_check(const CheckOptions& options) {
   Report report = check_projects(options);
   if (options.diff) return print_patch(report, options);
   const size_t fixed = options.fix ? apply_fixes(report, options) : 0;
-  if (options.format == Format::Json) {
-    publish(format_json(report), options);
-  } else {
-    const Palette palette(options.output.empty() && wants_colour());
-    const std::string findings =
-        options.format == Format::Text ? format_text(report, palette) : format_concise(report, palette);
-    publish(findings + format_summary(report, fixed), options);
-    mention_gaps(report);
-  }
+  publish_findings(report, options.format, options.output, fixed);
   return report.findings.empty() || options.exit_zero ? ExitStatus::Clean : ExitStatus::Findings;
 }
 

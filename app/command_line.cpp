@@ -4,6 +4,8 @@
 #include <iostream>
 
 #include "app/check_command.h"
+#include "app/measure/run_command.h"
+#include "app/measure/verify_command.h"
 #include "app/output/terminal.h"
 #include "app/rule_pages.h"
 
@@ -21,15 +23,19 @@ void add_choice(CLI::App& command, const std::string& name, Enum& target,
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
 }
 
-void add_check_options(CLI::App& check, CheckOptions& options) {
+void add_output_options(CLI::App& command, Format& format, std::string& output) {
+  add_choice(command, "--format", format, {"text", "concise", "json"},
+             "The form of the report (default: text)");
+  command.add_option("--output", output, "Write the report to a file")->type_name("FILE");
+}
+
+// What decides the findings, for `check` and `verify`.
+void add_finding_options(CLI::App& check, CheckOptions& options) {
   check.add_option("paths", options.paths, "Files and folders to report on (default: the current folder)")
       ->type_name("PATH");
   check.add_option("--package", options.packages, "Check an installed package, without importing it")
       ->type_name("NAME")
       ->allow_extra_args(false);
-  add_choice(check, "--format", options.format, {"text", "concise", "json"},
-             "The form of the report (default: text)");
-  check.add_option("--output", options.output, "Write the report to a file")->type_name("FILE");
   check.add_option("--select", options.select, "Run only these rules: names or globs, separated by commas")
       ->type_name("RULES")
       ->delimiter(',')
@@ -56,25 +62,101 @@ void add_check_options(CLI::App& check, CheckOptions& options) {
   check.add_option("--jobs", options.jobs, "Threads to use (default: one per core)")
       ->type_name("N")
       ->check(CLI::Range(1, 1024));
+  check.add_flag("--no-cache")->description("Do not use a cache (there is none yet)");
+}
+
+CLI::App& add_check(CLI::App& app, CheckOptions& options) {
+  CLI::App& check = *app.add_subcommand("check", "Report likely leaks; never imports or runs the code");
+  add_finding_options(check, options);
+  add_output_options(check, options.format, options.output);
   check.add_flag("--fix", options.fix, "Apply the safe fixes");
   check.add_flag("--unsafe-fixes", options.unsafe_fixes,
                  "With --fix or --diff, include fixes that could change results");
   check.add_flag("--diff", options.diff, "Print the fixes as a patch, and change nothing");
   check.add_flag("--exit-zero", options.exit_zero, "Exit with 0 even if there are findings");
-  check.add_flag("--no-cache")->description("Do not use a cache (there is none yet)");
+  check.footer("Exit status: 0 nothing shown, 1 findings shown, 2 bad usage or a named file unreadable.");
+  return check;
+}
+
+CLI::App& add_measuring(CLI::App& app, const std::string& name, const std::string& help,
+                        RunOptions& options) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  add_output_options(command, options.format, options.output);
+  command.add_option("--html", options.html, "Also write a self-contained page with charts")
+      ->type_name("FILE");
+  return command;
+}
+
+void add_running_options(CLI::App& command, RunOptions& options) {
+  command.add_option("--step", options.step, "Count a step whenever this line is reached")
+      ->type_name("FILE:LINE");
+  command.add_option("--steps", options.max_steps, "Stop the job after this many steps, at least 4")
+      ->type_name("N")
+      ->check(CLI::Range(4, 1'000'000'000).description(""));
+  command.add_option("--trace-dir", options.trace_folder, "Keep the traces in this folder")->type_name("DIR");
+  command.add_flag("--native", options.tracks_extensions, "Also trace the heap blocks of native extensions");
+  command.add_flag("--quiet", options.is_quiet, "Show no progress");
+}
+
+CLI::App& add_run(CLI::App& app, RunOptions& options) {
+  CLI::App& run =
+      add_measuring(app, "run", "Measure a program: does memory grow, where, held by whom", options);
+  add_running_options(run, options);
+  // A command that lacks its `--` then gets a message that says so.
+  run.prefix_command(options.command.empty());
+  run.footer(
+      "The command follows `--`: torchleak run -- python train.py\nExit status: 0 no growth, 1 growth, 2 "
+      "inconclusive.");
+  return run;
+}
+
+CLI::App& add_verify(CLI::App& app, CheckOptions& checking, RunOptions& running) {
+  CLI::App& verify = add_measuring(
+      app, "verify", "Confirm or refute the findings by running the program, and test their fixes", running);
+  add_finding_options(verify, checking);
+  add_running_options(verify, running);
+  verify.add_option("--max-runs", running.max_runs, "Run the command at most this many times (default: 10)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1'000'000).description(""));
+  verify.footer(
+      "The command follows `--`: torchleak verify src -- python train.py\n"
+      "Exit status: 0 nothing confirmed or inconclusive, 1 a finding confirmed, 2 none confirmed and one "
+      "inconclusive.");
+  return verify;
+}
+
+CLI::App& add_report(CLI::App& app, RunOptions& options) {
+  CLI::App& report =
+      add_measuring(app, "report", "Judge traces that were recorded earlier or on other nodes", options);
+  report.add_option("dir", options.trace_folder, "The folder that holds the traces")
+      ->type_name("DIR")
+      ->required();
+  report.footer("Exit status: 0 no growth, 1 growth, 2 inconclusive.");
+  return report;
+}
+
+// Takes the user's command off the arguments, so that its options are not read as torchleak's.
+std::vector<std::string> take_command(int& argc, char** argv) {
+  const std::vector<std::string> words(argv, argv + argc);
+  const auto separator = std::ranges::find(words, "--");
+  if (separator == words.end() || (words[1] != "run" && words[1] != "verify")) return {};
+  argc = static_cast<int>(separator - words.begin());
+  return {separator + 1, words.end()};
 }
 
 ExitStatus run(int argc, char** argv) {
-  CLI::App app("Finds memory leaks in PyTorch code without running it.", "torchleak");
+  CLI::App app("Finds memory leaks in PyTorch code, and proves them by running it.", "torchleak");
   app.set_version_flag("--version", "torchleak " TORCHLEAK_VERSION);
   app.require_subcommand(0, 1);
   CheckOptions options;
-  CLI::App& check = *app.add_subcommand("check", "Report likely leaks; never imports or runs the code");
-  add_check_options(check, options);
-  check.footer("Exit status: 0 nothing shown, 1 findings shown, 2 bad usage or a named file unreadable.");
+  RunOptions running{.command = take_command(argc, argv)};
+  const CLI::App& check = add_check(app, options);
   std::string rule;
   CLI::App& explain = *app.add_subcommand("explain", "Show a rule's page, or the list of rules");
   explain.add_option("rule", rule, "The rule's name")->type_name("RULE");
+  const CLI::App& measure = add_run(app, running);
+  const CLI::App& verify = add_verify(app, options, running);
+  const CLI::App& report = add_report(app, running);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -83,6 +165,9 @@ ExitStatus run(int argc, char** argv) {
     return ExitStatus::Clean;
   }
   if (check.parsed()) return run_check(options);
+  if (measure.parsed()) return run_and_judge(running);
+  if (verify.parsed()) return run_verify(options, running);
+  if (report.parsed()) return judge_traces(running);
   if (!explain.parsed()) {
     std::cerr << app.help();
     return ExitStatus::Failure;

@@ -26,6 +26,8 @@ struct CheckOptions {
   std::string compile_commands;
   std::string output;
   std::string root;
+  // The Python environment to look into. Empty: the active one.
+  std::string python_prefix;
   std::string torch_version;
   Format format = Format::Text;
   Severity least_severity = Severity::Warning;
@@ -35,6 +37,20 @@ struct CheckOptions {
   bool unsafe_fixes = false;
   bool diff = false;
   bool exit_zero = false;
+};
+
+// For `run`, `verify` and `report`.
+struct RunOptions {
+  std::vector<std::string> command;
+  std::string output;
+  std::string html;
+  std::string step;
+  std::string trace_folder;
+  Format format = Format::Text;
+  uint64_t max_steps = 0;
+  unsigned max_runs = 10;
+  bool tracks_extensions = false;
+  bool is_quiet = false;
 };
 
 }  // namespace torchleak

@@ -4,8 +4,10 @@
 #include <filesystem>
 
 #include "analysis/program.h"
+#include "app/job_report.h"
 #include "app/project/encoding.h"
 #include "core/torch_version.h"
+#include "runner/verdict.h"
 
 namespace torchleak {
 
@@ -40,6 +42,10 @@ struct Report {
   std::vector<SkippedFile> skipped;
   std::vector<FileDiagnostic> diagnostics;
   TorchVersion torch_version = kNewestKnownTorch;
+  // `verify` adds these: a verdict for each finding, in order, and the run without fixes.
+  std::vector<runner::Verdict> verdicts;
+  std::optional<JobReport> baseline;
+  size_t runs = 0;
 
   const std::string& path_of(const Location& location) const { return files.at(location.source).shown; }
 };

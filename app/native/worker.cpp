@@ -14,6 +14,7 @@
 #include <memory>
 #include <mutex>
 
+#include "app/installation.h"
 #include "app/project/files.h"
 #include "app/variables.h"
 
@@ -30,9 +31,7 @@ constexpr size_t kMaxAnswerBytes = size_t{512} << 20U;
 
 fs::path worker_path() {
   if (std::string given = environment_variable("TORCHLEAK_WORKER"); !given.empty()) return given;
-  std::error_code ignored;
-  return fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
-         "libexec/torchleak/torchleak-clang";
+  return libexec_folder() / "torchleak-clang";
 }
 
 int allowed_seconds() {

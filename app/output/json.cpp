@@ -1,14 +1,9 @@
 // The report for programs. Its keys are a contract: add to them, never change them.
-#include <nlohmann/json.hpp>
-
 #include "app/output/formats.h"
+#include "app/output/measured_json.h"
 
 namespace torchleak {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr int kFormatVersion = 1;
 
 Json start_of(const Report& report, const Location& location) {
   const Position start = location.source->position(location.range.begin);
@@ -48,20 +43,22 @@ Json to_json(const Report& report, const Finding& finding) {
 std::string format_json(const Report& report) {
   Json findings = Json::array();
   for (const Finding& finding : report.findings) findings.push_back(to_json(report, finding));
+  for (size_t index = 0; index < report.verdicts.size(); ++index)
+    findings[index]["verdict"] = to_json(report.verdicts[index]);
   Json skipped = Json::array();
   for (const SkippedFile& file : report.skipped)
     skipped.push_back({{"path", file.path}, {"reason", file.reason}});
   Json diagnostics = Json::array();
   for (const FileDiagnostic& gap : report.diagnostics)
     diagnostics.push_back({{"path", gap.path}, {"line", gap.line}, {"message", gap.message}});
-  const Json summary{{"files_checked", report.files_checked},
-                     {"files_skipped", skipped},
-                     {"diagnostics", diagnostics},
-                     {"torch_version", report.torch_version.text()}};
-  // A file's name need not be valid UTF-8.
-  return Json{{"version", kFormatVersion}, {"findings", findings}, {"summary", summary}}.dump(
-             2, ' ', true, Json::error_handler_t::replace) +
-         "\n";
+  Json summary{{"files_checked", report.files_checked},
+               {"files_skipped", skipped},
+               {"diagnostics", diagnostics},
+               {"torch_version", report.torch_version.text()}};
+  if (report.baseline) summary["runs"] = report.runs;
+  Json json{{"findings", findings}, {"summary", summary}};
+  if (report.baseline) json.update(to_json(*report.baseline));
+  return versioned_text(json);
 }
 
 }  // namespace torchleak

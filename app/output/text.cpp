@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "app/output/formats.h"
+#include "app/output/measurements.h"
 
 namespace torchleak {
 namespace {
@@ -23,7 +24,7 @@ std::string place_of(const Report& report, const Location& location) {
 }
 
 std::string headline(const Report& report, const Finding& finding, const Palette& palette) {
-  return fmt::format("{}: {} {}\n", palette.paint(Style::Bold, place_of(report, finding.location)),
+  return fmt::format("{}: {} {}", palette.paint(Style::Bold, place_of(report, finding.location)),
                      palette.paint(style_of(finding.severity),
                                    fmt::format("{}[{}]", name_of(finding.severity), finding.rule)),
                      printable(finding.message));
@@ -92,21 +93,58 @@ std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string evidence_text(const runner::Evidence& evidence, const Palette& palette) {
+  const Style style = evidence.ruling == runner::Ruling::Confirmed      ? Style::Error
+                      : evidence.ruling == runner::Ruling::Inconclusive ? Style::Warning
+                                                                        : Style::Note;
+  return fmt::format("{} {}", palette.paint(style, fmt::format("{}:", name_of(evidence.ruling))),
+                     printable(evidence.reason));
+}
+
+std::string verdict_text(const runner::Verdict& verdict, const Palette& palette) {
+  const runner::RankVerdict& decisive = verdict.decisive();
+  std::string text = evidence_text(decisive.evidence, palette) + "\n";
+  if (const std::string fix = fix_text(decisive); !fix.empty())
+    text += fmt::format("  with the fix: {}\n", printable(fix));
+  if (verdict.ranks.size() == 1) return text;
+  for (const runner::RankVerdict& rank : verdict.ranks)
+    text += fmt::format("  rank {}: {}\n", rank.rank, evidence_text(rank.evidence, palette));
+  return text;
+}
+
 }  // namespace
 
 std::string format_text(const Report& report, const Palette& palette) {
   std::string text;
-  for (const Finding& finding : report.findings) {
-    text += headline(report, finding, palette) + Excerpts(report, finding, palette).render();
-    text += fmt::format("{} {}\n\n", palette.paint(Style::Note, "help:"), printable(finding.fix.description));
+  for (size_t index = 0; index < report.findings.size(); ++index) {
+    const Finding& finding = report.findings[index];
+    text += headline(report, finding, palette) + "\n" + Excerpts(report, finding, palette).render();
+    text += fmt::format("{} {}\n", palette.paint(Style::Note, "help:"), printable(finding.fix.description));
+    text += (report.verdicts.empty() ? "" : verdict_text(report.verdicts[index], palette)) + "\n";
   }
   return text;
 }
 
 std::string format_concise(const Report& report, const Palette& palette) {
   std::string text;
-  for (const Finding& finding : report.findings) text += headline(report, finding, palette);
+  for (size_t index = 0; index < report.findings.size(); ++index) {
+    text += headline(report, report.findings[index], palette);
+    if (!report.verdicts.empty())
+      text += fmt::format(" [{}]", evidence_text(report.verdicts[index].decisive().evidence, palette));
+    text += "\n";
+  }
   return text;
+}
+
+std::string verdict_summary(const Report& report) {
+  using runner::Ruling;
+  std::string text;
+  for (const Ruling ruling : {Ruling::Confirmed, Ruling::Refuted, Ruling::NotReached, Ruling::Inconclusive}) {
+    const auto count = std::ranges::count(
+        report.verdicts, ruling, [](const runner::Verdict& one) { return one.decisive().evidence.ruling; });
+    if (count > 0) text += fmt::format("{} {}, ", count, name_of(ruling));
+  }
+  return fmt::format("{}in {}.", text, counted(report.runs, "run"));
 }
 
 std::string format_summary(const Report& report, size_t fixed) {
@@ -121,11 +159,12 @@ std::string format_summary(const Report& report, size_t fixed) {
   if (report.hidden_findings > 0)
     text += fmt::format(" ({} more with --severity note)", report.hidden_findings);
   text += ".\n";
+  if (!report.verdicts.empty()) text += verdict_summary(report) + "\n";
   for (const Applicability grade : {Applicability::Safe, Applicability::Unsafe}) {
     const auto count = std::ranges::count(report.findings, grade,
                                           [](const Finding& finding) { return finding.fix.applicability; });
     if (count > 0)
-      text += fmt::format("{} fixable with --fix{}.\n", count,
+      text += fmt::format("{} fixable with {}--fix{}.\n", count, report.verdicts.empty() ? "" : "check ",
                           grade == Applicability::Safe ? "" : " --unsafe-fixes");
   }
   return text;

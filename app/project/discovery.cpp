@@ -174,7 +174,7 @@ std::vector<ProjectFiles> discover(const CheckOptions& options, std::vector<Skip
   for (const auto& [root, paths] : by_root) add_project(root, paths, true);
   if (!rootless.empty()) add_project(common_base(rootless), rootless, false);
   for (const std::string& name : options.packages) {
-    const InstalledPackage package = find_package(name);
+    const InstalledPackage package = find_package(name, options.python_prefix);
     add_project(package.search_path, package.paths, false);
   }
   return projects;

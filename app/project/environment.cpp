@@ -82,10 +82,10 @@ void add_site_folders(const fs::path& prefix, std::vector<fs::path>& folders) {
   }
 }
 
-std::vector<fs::path> search_paths() {
+std::vector<fs::path> search_paths(const fs::path& given) {
   const std::vector<std::string> listed = split(environment_variable("PYTHONPATH"), ':');
   std::vector<fs::path> folders(listed.begin(), listed.end());
-  const fs::path prefix = active_prefix();
+  const fs::path prefix = given.empty() ? active_prefix() : given;
   if (prefix.empty()) return folders;
   if (!is_present(prefix / "pyvenv.cfg"))
     add_site_folders(fs::path(environment_variable("HOME")) / ".local", folders);
@@ -139,14 +139,24 @@ std::optional<fs::path> editable_folder(const fs::path& folder, const std::strin
 
 }  // namespace
 
-InstalledPackage find_package(const std::string& name) {
+fs::path prefix_of_program(const std::string& program) {
+  fs::path found = program.find('/') == std::string::npos ? fs::path() : fs::absolute(program);
+  for (const fs::path folder : split(environment_variable("PATH"), ':')) {
+    if (found.empty() && is_present(folder / program)) found = fs::absolute(folder / program);
+  }
+  const fs::path prefix = found.parent_path().parent_path();
+  // /usr/bin also holds `env` and `bash`, which say nothing about the Python that they will start.
+  return is_present(prefix / "pyvenv.cfg") || is_present(prefix / "conda-meta") ? prefix : fs::path();
+}
+
+InstalledPackage find_package(const std::string& name, const fs::path& prefix) {
   if (name.empty() || name.find('/') != std::string::npos || name.starts_with('.')) {
     throw UsageError(fmt::format("--package takes a package's name, not `{}`", name));
   }
   std::string relative = name;
   std::ranges::replace(relative, '.', '/');
   std::string searched;
-  for (const fs::path& listed : search_paths()) {
+  for (const fs::path& listed : search_paths(prefix)) {
     if (!is_present(listed)) continue;
     const fs::path folder = fs::canonical(listed);
     for (const fs::path& path : {folder / relative, folder / (relative + ".py")}) {
@@ -163,8 +173,8 @@ InstalledPackage find_package(const std::string& name) {
                                searched.empty() ? "none was found; activate one" : "searched " + searched));
 }
 
-std::optional<TorchVersion> installed_torch_version() {
-  for (const fs::path& folder : search_paths()) {
+std::optional<TorchVersion> installed_torch_version(const fs::path& prefix) {
+  for (const fs::path& folder : search_paths(prefix)) {
     if (const auto metadata = metadata_folder(folder, "torch")) {
       const std::string stem = metadata->stem().string();
       return TorchVersion::parse(stem.substr(stem.find('-') + 1));

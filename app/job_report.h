@@ -1,0 +1,16 @@
+// A judged job, with what is known of the command that ran it.
+#pragma once
+
+#include "runner/child.h"
+#include "runner/job.h"
+
+namespace torchleak {
+
+struct JobReport {
+  runner::Job job;
+  // Both are empty for traces that were recorded earlier.
+  std::vector<std::string> command;
+  std::optional<runner::Outcome> outcome;
+};
+
+}  // namespace torchleak

@@ -1,0 +1,44 @@
+#include "app/measure/run_command.h"
+
+#include <fmt/core.h>
+
+#include "app/measure/preparation.h"
+#include "app/output/job_formats.h"
+#include "app/output/publish.h"
+#include "runner/symbols.h"
+#include "runner/trace_reader.h"
+
+namespace torchleak {
+namespace {
+
+ExitStatus present(const JobReport& report, const RunOptions& options) {
+  const Palette palette(options.output.empty() && wants_colour());
+  publish(options.format == Format::Json ? format_json(report)
+                                         : format_text(report, palette, options.format == Format::Text),
+          options.output);
+  if (!options.html.empty()) publish(format_html(report), options.html);
+  const runner::Status status = report.job.status();
+  if (status == runner::Status::Inconclusive) return ExitStatus::Failure;
+  return status == runner::Status::Growth ? ExitStatus::Findings : ExitStatus::Clean;
+}
+
+}  // namespace
+
+ExitStatus run_and_judge(const RunOptions& options) {
+  const runner::Setup setup = setup_for(options);
+  const runner::Plan plan = plan_for(options);
+  const runner::Recording recording = runner::record(setup, plan);
+  mention_outcome(recording, plan);
+  return present({recording.job, options.command, recording.outcome}, options);
+}
+
+ExitStatus judge_traces(const RunOptions& options) {
+  auto [traces, other_files] = runner::read_traces(options.trace_folder);
+  for (const std::string& file : other_files) warn(fmt::format("skipped {}: not a torchleak trace", file));
+  if (traces.empty())
+    throw UsageError(fmt::format("{} holds no traces; `run --trace-dir` writes them", options.trace_folder));
+  runner::resolve_native_frames(traces);
+  return present({runner::judge(std::move(traces), runner::Expecting::AllNodes)}, options);
+}
+
+}  // namespace torchleak

@@ -1,0 +1,194 @@
+#include "app/measure/verify_command.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "app/checker.h"
+#include "app/fix/fixer.h"
+#include "app/measure/preparation.h"
+#include "app/output/formats.h"
+#include "app/output/publish.h"
+#include "app/project/environment.h"
+#include "app/project/files.h"
+
+namespace torchleak {
+namespace {
+
+using runner::Claim;
+using runner::Ruling;
+
+std::string real_path(const Report& report, const Location& location) {
+  return std::filesystem::weakly_canonical(report.files.at(location.source).absolute).string();
+}
+
+runner::SyntaxPosition syntax_position(const Source& source, uint32_t offset) {
+  const uint32_t line = source.position(offset).line;
+  return {line, offset - source.line(line).begin};
+}
+
+std::vector<Claim> claims_of(const Report& report) {
+  std::vector<Claim> claims;
+  for (const Finding& finding : report.findings) {
+    const auto& [source, range] = finding.location;
+    Claim claim{claims.size(),
+                std::string(finding.rule),
+                finding.severity,
+                finding.impact,
+                real_path(report, finding.location),
+                syntax_position(*source, range.begin),
+                syntax_position(*source, range.end)};
+    for (const auto& [location, message] : finding.trace)
+      claim.trace.push_back(
+          {real_path(report, location), location.source->position(location.range.begin).line});
+    claims.push_back(std::move(claim));
+  }
+  return claims;
+}
+
+// A line's number in the fixed text.
+uint32_t line_after(const std::vector<Edit>& edits, uint32_t line) {
+  int64_t shifted = line;
+  for (const auto& [location, text] : edits) {
+    if (location.range.end > location.source->line(line).begin) continue;
+    shifted +=
+        std::ranges::count(text, '\n') - std::ranges::count(location.source->slice(location.range), '\n');
+  }
+  return static_cast<uint32_t>(shifted);
+}
+
+class Verifier {
+ public:
+  Verifier(Report& report, const RunOptions& options)
+      : report_(report),
+        options_(options),
+        setup_(setup_for(options)),
+        plan_(plan_for(options)),
+        claims_(claims_of(report)),
+        fix_runs_(claims_.size()),
+        input_start_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {
+    for (const Claim& claim : claims_) {
+      if (!claim.is_native() && !report.findings[claim.number].fix.edits.empty()) fixable_.push_back(&claim);
+    }
+    std::ranges::stable_sort(fixable_, std::greater(), &Claim::severity);
+    planned_runs_ = std::min<size_t>(1 + fixable_.size(), options.max_runs);
+    plan_.is_compared = planned_runs_ > 1;
+    plan_.tracks_extensions =
+        plan_.tracks_extensions || std::ranges::any_of(claims_, &Claim::is_tied_by_site);
+  }
+
+  void verify() {
+    announce();
+    runner::Plan watching = plan_;
+    watching.claims = claims_;
+    const runner::Recording baseline = record(watching, "as it is");
+    for (const Claim* claim : fixable_) {
+      if (runner::is_worth_a_fix_run(*claim, baseline.job))
+        fix_runs_[claim->number] = try_fix(report_.findings[claim->number]);
+    }
+    for (const Claim& claim : claims_)
+      report_.verdicts.push_back(runner::verdict_on(claim, claims_, baseline, fix_runs_[claim.number]));
+    report_.baseline = {baseline.job, options_.command, baseline.outcome};
+    report_.runs = runs_;
+  }
+
+ private:
+  void announce() const {
+    if (planned_runs_ == 1) {
+      tell("the command will run once");
+    } else {
+      tell(fmt::format(
+          "the command will run at most {} times: as it is, then with each fix whose line is reached",
+          planned_runs_));
+    }
+    if (planned_runs_ <= fixable_.size())
+      tell(fmt::format("to test every fix could take --max-runs {}", fixable_.size() + 1));
+  }
+
+  runner::Recording record(const runner::Plan& plan, const std::string& purpose) {
+    runner::Setup setup = setup_;
+    if (++runs_ > 1 && !setup.trace_folder.empty()) setup.trace_folder /= fmt::format("run-{}", runs_);
+    if (!options_.is_quiet) tell(fmt::format("run {}: {}", runs_, purpose));
+    // Where the input is a file, every run reads it from the start.
+    if (input_start_ >= 0) lseek(STDIN_FILENO, input_start_, SEEK_SET);
+    runner::Recording recording = runner::record(setup, plan);
+    mention_outcome(recording, plan);
+    was_interrupted_ = recording.outcome.was_interrupted;
+    return recording;
+  }
+
+  runner::FixRun try_fix(const Finding& finding) {
+    if (was_interrupted_) return {.why_not = "torchleak was interrupted"};
+    if (runs_ >= planned_runs_) return {.why_not = "--max-runs was reached"};
+    const std::vector<Edit>& edits = finding.fix.edits;
+    const std::string path = real_path(report_, edits.front().location);
+    runner::Plan plan = plan_;
+    try {
+      plan.fixed_texts[path] = fixed_text({edits.front().location.source, edits});
+    } catch (const FileError& error) {
+      return {.why_not = fmt::format("its file cannot be fixed: {}", error.what())};
+    }
+    if (plan.step.path == path) plan.step.line = line_after(edits, plan.step.line);
+    const Location& flagged = finding.location;
+    return {record(plan, fmt::format("with the fix for {}:{}", report_.path_of(flagged),
+                                     flagged.source->position(flagged.range.begin).line))};
+  }
+
+  Report& report_;
+  const RunOptions& options_;
+  runner::Setup setup_;
+  runner::Plan plan_;
+  std::vector<Claim> claims_;
+  std::vector<runner::FixRun> fix_runs_;
+  std::vector<const Claim*> fixable_;
+  off_t input_start_;
+  size_t planned_runs_ = 0;
+  size_t runs_ = 0;
+  bool was_interrupted_ = false;
+};
+
+// The findings must be about the torch that will run, and the packages that it will import.
+void adopt_environment(CheckOptions& checking, const RunOptions& running) {
+  checking.python_prefix = prefix_of_program(running.command.front());
+  const std::optional<TorchVersion> installed = installed_torch_version(checking.python_prefix);
+  if (checking.torch_version.empty() && installed) checking.torch_version = installed->text();
+}
+
+void mention_other_torch(const Report& report) {
+  if (!report.baseline) return;
+  const std::string& version = report.baseline->job.processes.front().trace->torch;
+  const std::optional<TorchVersion> ran = TorchVersion::parse(version);
+  if (ran && *ran != report.torch_version) {
+    warn(fmt::format("the code was checked for torch {}, but ran on {}; see --torch-version",
+                     report.torch_version.text(), version));
+  }
+}
+
+ExitStatus status_of(const Report& report) {
+  Ruling gravest = Ruling::NotReached;
+  for (const runner::Verdict& verdict : report.verdicts)
+    gravest = std::max(gravest, verdict.decisive().evidence.ruling);
+  if (gravest == Ruling::Inconclusive) return ExitStatus::Failure;
+  return gravest == Ruling::Confirmed ? ExitStatus::Findings : ExitStatus::Clean;
+}
+
+}  // namespace
+
+ExitStatus run_verify(CheckOptions checking, const RunOptions& running) {
+  setup_for(running);
+  adopt_environment(checking, running);
+  Report report = check_projects(checking);
+  Verifier verifier(report, running);
+  if (report.findings.empty()) {
+    tell("there is no finding to verify, so the command is not run; `torchleak run` measures it regardless");
+  } else {
+    verifier.verify();
+  }
+  mention_other_torch(report);
+  publish_findings(report, running.format, running.output);
+  if (!running.html.empty()) publish(format_html(report), running.html);
+  return status_of(report);
+}
+
+}  // namespace torchleak

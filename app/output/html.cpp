@@ -1,0 +1,107 @@
+#include "app/output/html.h"
+
+#include <fmt/core.h>
+
+#include "app/output/charts.h"
+#include "app/output/job_formats.h"
+#include "core/embedded_file.h"
+
+namespace torchleak {
+
+std::span<const EmbeddedFile> page_style_files();
+
+namespace html {
+namespace {
+
+std::string table(std::string_view heading, const std::vector<Row>& rows) {
+  if (rows.empty()) return "";
+  std::string text = fmt::format("<h3>{}</h3><table>", heading);
+  for (const auto& [amount, subject, detail] : rows) {
+    text += fmt::format(R"(<tr><td>{}</td><td><code>{}</code><br><code class="faint">{}</code></td></tr>)",
+                        amount, escaped(subject), escaped(detail));
+  }
+  return text + "</table>";
+}
+
+std::string section(const runner::Process& process, const runner::Job& job) {
+  const std::string title = title_of(process, job);
+  std::string text =
+      fmt::format("<section><h2>{}{}: {}</h2>", badge(name_of(process.status), status_text(process)),
+                  escaped(title), prose(process.reason));
+  if (process.clock == nullptr) return text + "</section>\n";
+  text += fmt::format(
+      R"(<p class="faint">{}</p><div class="columns">{}<div>{}{})", escaped(steps_text(process)),
+      figure(plot_of(process), title, process.status == runner::Status::Growth),
+      table("Allocated, per step", line_rows(process)), table("Held, per step", holder_rows(process)));
+  for (const std::string& remark : remarks_on(process)) text += fmt::format("<p>{}</p>", prose(remark));
+  return text + "</div></div></section>\n";
+}
+
+}  // namespace
+
+std::string escaped(std::string_view text) {
+  std::string safe;
+  for (const char letter : printable(text)) {
+    const bool is_markup = std::string_view("&<>\"'").find(letter) != std::string_view::npos;
+    safe += is_markup ? fmt::format("&#{};", static_cast<int>(letter)) : std::string(1, letter);
+  }
+  return safe;
+}
+
+std::string prose(std::string_view text) {
+  std::string marked = escaped(text);
+  for (size_t open = marked.find('`'); open != std::string::npos; open = marked.find('`', open)) {
+    const size_t close = marked.find('`', open + 1);
+    if (close == std::string::npos) break;
+    marked.replace(close, 1, "</code>").replace(open, 1, "<code>");
+  }
+  return marked;
+}
+
+std::string badge(std::string_view kind, std::string_view text) {
+  return fmt::format(R"(<span class="badge {}">{}</span> )", kind, text);
+}
+
+std::string figure(const Plot& plot, const std::string& owner, bool is_leak) {
+  const std::string_view legend =
+      plot.fixed.empty()
+          ? ""
+          : R"( <span class="before">── as it is</span> <span class="after">╌╌ with the fix</span>)";
+  return fmt::format(R"(<figure class="{}"><figcaption>{}: {}{}</figcaption>{}</figure>)",
+                     is_leak ? "" : "steady", escaped(owner), plot.title, legend, svg_chart(plot));
+}
+
+std::string command_line(const JobReport& report) {
+  if (!report.outcome) return "";
+  std::string words;
+  for (const std::string& word : report.command) words += (words.empty() ? "" : " ") + word;
+  return fmt::format(R"(<p class="faint"><code>{}</code> {}</p>)", escaped(words),
+                     escaped(report.outcome->text()));
+}
+
+std::string process_sections(const runner::Job& job) {
+  std::string text;
+  for (const runner::Process& process : job.processes) text += section(process, job);
+  return text;
+}
+
+std::string page(std::string_view title, const std::string& body) {
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{0}</title><style>
+{1}</style></head>
+<body><h1>{0}</h1>
+{2}</body></html>
+)",
+                     title, page_style_files().front().text, body);
+}
+
+}  // namespace html
+
+std::string format_html(const JobReport& report) {
+  return html::page("torchleak: memory over steps",
+                    html::command_line(report) + html::process_sections(report.job));
+}
+
+}  // namespace torchleak

@@ -1,0 +1,19 @@
+// The parts that both HTML reports are made of. A page has no scripts and loads nothing.
+#pragma once
+
+#include "app/job_report.h"
+#include "app/output/measurements.h"
+
+namespace torchleak::html {
+
+std::string escaped(std::string_view text);
+// Escaped, with `backticks` set as code.
+std::string prose(std::string_view text);
+// `kind` is one of the statuses, which the style sheet colours.
+std::string badge(std::string_view kind, std::string_view text);
+std::string figure(const Plot& plot, const std::string& owner, bool is_leak);
+std::string command_line(const JobReport& report);
+std::string process_sections(const runner::Job& job);
+std::string page(std::string_view title, const std::string& body);
+
+}  // namespace torchleak::html

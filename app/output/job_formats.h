@@ -1,0 +1,14 @@
+// The forms that the judgement of a job is printed in.
+#pragma once
+
+#include "app/job_report.h"
+#include "app/output/terminal.h"
+
+namespace torchleak {
+
+// Without details, one line for each process.
+std::string format_text(const JobReport& report, const Palette& palette, bool has_details);
+std::string format_json(const JobReport& report);
+std::string format_html(const JobReport& report);
+
+}  // namespace torchleak

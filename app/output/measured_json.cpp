@@ -1,0 +1,126 @@
+#include "app/output/measured_json.h"
+
+#include <cmath>
+
+#include "app/output/job_formats.h"
+#include "app/output/measurements.h"
+
+namespace torchleak {
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+int64_t whole(double figure) { return std::llround(figure); }
+double rate(double count) { return std::round(100 * count) / 100; }
+
+Json to_json(const runner::SourceLine& line) {
+  if (line.path.empty()) return {{"path", nullptr}, {"line", nullptr}};
+  return {{"path", shown_source(line.path)}, {"line", line.line == 0 ? Json() : Json(line.line)}};
+}
+
+void add_causes(const runner::Process& process, Json& json) {
+  json["allocations"] = json["holders"] = json["growing_loops"] = Json::array();
+  for (const auto& [place, caller, bytes] : process.causes.lines) {
+    Json& line = json["allocations"].emplace_back(to_json(place));
+    line["bytes_per_step"] = whole(bytes);
+    line["caller"] = caller.path.empty() ? Json() : to_json(caller);
+  }
+  for (const auto& [chain, per_step] : process.causes.holders) {
+    json["holders"].push_back({{"chain", chain.text},
+                               {"root", chain.root},
+                               {"function", chain.function},
+                               {"path", shown_source(chain.path)},
+                               {"bytes_per_step", whole(per_step.bytes)},
+                               {"nodes_per_step", rate(per_step.nodes)},
+                               {"hooks_per_step", rate(per_step.hooks)}});
+  }
+  json["held_by_graph_only"] = process.causes.is_held_by_graph_only;
+  for (const auto& [place, bytes] : process.other_loops)
+    json["growing_loops"].emplace_back(to_json(place))["bytes_per_step"] = whole(bytes);
+}
+
+Json to_json(const runner::Process& process) {
+  const runner::Growth& growth = process.growth;
+  const runner::Trace& trace = *process.trace;
+  const std::optional<Impact> impact = growth.impact();
+  const std::optional<runner::Memory> memory = growth.leader();
+  Json clock;
+  if (process.clock != nullptr) {
+    clock["kind"] = name_of(process.clock->kind);
+    clock.update(to_json(process.clock->place));
+  }
+  Json json{{"rank", process.rank},
+            {"status", name_of(process.status)},
+            {"impact", impact ? Json(name_of(*impact)) : Json()},
+            {"bytes_per_step", whole(growth.bytes())},
+            {"reason", process.reason},
+            {"memory", memory ? Json(name_of(*memory)) : Json()},
+            {"garbage_bytes_per_step", whole(growth.garbage)},
+            {"nodes_per_step", rate(growth.nodes)},
+            {"hooks_per_step", rate(growth.hooks)},
+            {"peak_bytes", process.clock == nullptr ? 0 : whole(peak_of(*process.clock))},
+            {"steps", whole(process.steps)},
+            {"clock", clock}};
+  add_causes(process, json);
+  json.update({{"host", trace.host},
+               {"pid", trace.pid},
+               {"python", trace.python},
+               {"torch", trace.torch},
+               {"trace", trace.file},
+               {"complete", trace.has_end}});
+  return json;
+}
+
+Json to_json(const runner::FixEffect& effect) {
+  const bool has_losses = effect.losses != runner::Losses::NotRecorded;
+  return {{"bytes_per_step_before", whole(effect.growth_before.bytes())},
+          {"bytes_per_step_after", whole(effect.growth_after.bytes())},
+          {"bytes_per_step_saved", whole(effect.growth_saved())},
+          {"peak_bytes_before", whole(effect.peak_before)},
+          {"peak_bytes_after", whole(effect.peak_after)},
+          {"peak_bytes_saved", whole(effect.peak_saved())},
+          {"losses_match", has_losses ? Json(effect.losses == runner::Losses::Match) : Json()},
+          {"losses_compared", effect.losses_compared}};
+}
+
+Json to_json(const runner::RankVerdict& verdict) {
+  const runner::Evidence& evidence = verdict.evidence;
+  return {{"status", name_of(evidence.ruling)},
+          {"reason", evidence.reason},
+          {"bytes_per_step", whole(evidence.bytes_per_step)},
+          {"bytes_kept", whole(evidence.bytes_kept)},
+          {"tie", evidence.tie == runner::Tie::None ? Json() : Json(name_of(evidence.tie))},
+          {"fix", verdict.effect ? to_json(*verdict.effect) : Json()},
+          {"fix_untested", verdict.untested.empty() ? Json() : Json(verdict.untested)},
+          {"rank", verdict.rank}};
+}
+
+}  // namespace
+
+Json to_json(const JobReport& report) {
+  Json json{{"processes", Json::array()}};
+  for (const runner::Process& process : report.job.processes) json["processes"].push_back(to_json(process));
+  if (const auto& outcome = report.outcome) {
+    json["command"] = {{"arguments", report.command},
+                       {"exit_status", outcome->signal == 0 ? Json(outcome->exit_status) : Json()},
+                       {"signal", outcome->signal == 0 ? Json() : Json(outcome->signal)}};
+  }
+  return json;
+}
+
+Json to_json(const runner::Verdict& verdict) {
+  Json json = to_json(verdict.decisive());
+  for (const runner::RankVerdict& rank : verdict.ranks) json["processes"].push_back(to_json(rank));
+  return json;
+}
+
+std::string versioned_text(const Json& fields) {
+  Json json{{"version", kFormatVersion}};
+  json.update(fields);
+  // A file's name need not be valid UTF-8.
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+std::string format_json(const JobReport& report) { return versioned_text(to_json(report)); }
+
+}  // namespace torchleak

@@ -1,0 +1,155 @@
+#include "app/output/measurements.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "app/project/encoding.h"
+#include "app/project/files.h"
+#include "runner/phrases.h"
+
+namespace torchleak {
+namespace {
+
+using runner::bytes_text;
+using runner::Memory;
+
+constexpr size_t kMaxCodeBytes = 120;
+
+// As the file is now; empty if it is not on this machine.
+std::string code_at(const runner::SourceLine& place) {
+  const bool is_native = is_native_path(place.path);
+  if (place.line == 0 || (!is_native && !place.path.ends_with(".py"))) return "";
+  try {
+    const Source source("", (is_native ? decode_native : decode)(read_file(place.path)).first);
+    if (place.line > source.position(static_cast<uint32_t>(source.text().size())).line) return "";
+    std::string_view code = source.slice(source.line(place.line));
+    code.remove_prefix(std::min(code.find_first_not_of(" \t"), code.size()));
+    size_t length = std::min(code.size(), kMaxCodeBytes);
+    while (length < code.size() && is_utf8_continuation(code[length])) ++length;
+    return std::string(code.substr(0, length));
+  } catch (const FileError&) {
+    return "";
+  }
+}
+
+std::string origin_of(const runner::Chain& chain) {
+  const std::string file = shown_source(chain.path);
+  if (chain.root == "cycle") return file.empty() ? "a cycle" : "a cycle from " + file;
+  if (chain.root == "native") return "kept by native code, such as `atexit` or a hook on the graph";
+  if (!chain.function.empty()) return fmt::format("in {}, {}", chain.function, file);
+  return file.empty() ? "a global" : "a global of " + file;
+}
+
+Plot plot_of(Memory memory, const runner::Clock& clock, const runner::Clock* fixed) {
+  static constexpr std::array<std::string_view, 5> kTitles{"live tensors", "heap outside tensors",
+                                                           "tensors, if nothing were collected",
+                                                           "graph nodes and hooks", "heap outside tensors"};
+  return {std::string(kTitles.at(static_cast<size_t>(memory))), memory != Memory::Graph,
+          history_of(clock, memory), fixed == nullptr ? runner::Series() : history_of(*fixed, memory)};
+}
+
+}  // namespace
+
+std::string Plot::label(double value) const {
+  return is_in_bytes ? bytes_text(value) : fmt::format("{:.0f}", value);
+}
+
+std::string shown_source(const std::string& path) {
+  if (!path.starts_with('/')) return path;
+  const std::string relative = shown_path(path);
+  return relative.starts_with("../") ? path : relative;
+}
+
+std::string shown_line(const runner::SourceLine& line) {
+  if (line.path.empty()) return "outside Python code";
+  return line.line == 0 ? shown_source(line.path) : fmt::format("{}:{}", shown_source(line.path), line.line);
+}
+
+std::string title_of(const runner::Process& process, const runner::Job& job) {
+  const runner::Trace& trace = *process.trace;
+  if (trace.host.empty() && !trace.file.empty()) return trace.file;
+  const bool is_unique = std::ranges::count(job.processes, process.rank, &runner::Process::rank) == 1;
+  if (is_unique) return fmt::format("rank {}", process.rank);
+  return fmt::format("rank {} (process {} on {})", process.rank, trace.pid, trace.host);
+}
+
+std::string status_text(const runner::Process& process) {
+  const std::optional<Impact> impact = process.growth.impact();
+  const std::string status(name_of(process.status));
+  return impact ? fmt::format("{}[{}]", status, name_of(*impact)) : status;
+}
+
+std::string steps_text(const runner::Process& process) {
+  const runner::Clock& clock = *process.clock;
+  static constexpr std::array<std::string_view, 4> kCounters{"at ", "by the optimizer", "by backward passes",
+                                                             "by the loop at "};
+  return fmt::format("{}, counted {}{}; tensors peak at {}", runner::counted(clock.step_count, "step"),
+                     kCounters.at(static_cast<size_t>(clock.kind)),
+                     clock.place.path.empty() ? "" : shown_line(clock.place), bytes_text(peak_of(clock)));
+}
+
+std::vector<Row> line_rows(const runner::Process& process) {
+  std::vector<Row> rows;
+  for (const auto& [place, caller, rate] : process.causes.lines) {
+    const std::string from = caller.path.empty() ? "" : ", from " + shown_line(caller);
+    rows.push_back({bytes_text(rate), shown_line(place) + from, code_at(place)});
+  }
+  return rows;
+}
+
+std::vector<Row> holder_rows(const runner::Process& process) {
+  std::vector<Row> rows;
+  for (const auto& [chain, rates] : process.causes.holders) {
+    const bool is_graph = process.growth.leader() == Memory::Graph;
+    rows.push_back({is_graph ? runner::graph_parts(rates.nodes, rates.hooks) : bytes_text(rates.bytes),
+                    chain.text, origin_of(chain)});
+  }
+  return rows;
+}
+
+std::vector<std::string> remarks_on(const runner::Process& process) {
+  const runner::Growth& growth = process.growth;
+  std::vector<std::string> remarks;
+  if (process.causes.is_held_by_graph_only)
+    remarks.emplace_back(
+        "No Python object leads to most of it: only the autograd graph or native code holds it.");
+  if (growth.garbage > 0 && growth.leader() != Memory::Garbage)
+    remarks.push_back(fmt::format("Besides, {} a step wait in cycles for the garbage collector.",
+                                  bytes_text(growth.garbage)));
+  if (growth.leader() == Memory::Heap && process.causes.holders.empty())
+    remarks.emplace_back("If a native extension allocates it, --native finds the line.");
+  for (const auto& [place, rate] : process.other_loops) {
+    remarks.push_back(
+        fmt::format("Tensors grew by {} a pass during the loop at {}; --step with that line judges it.",
+                    bytes_text(rate), shown_line(place)));
+  }
+  if (process.clock != nullptr && !process.trace->has_end && !process.trace->is_forked)
+    remarks.emplace_back("The trace was cut short; this is judged on what it holds.");
+  return remarks;
+}
+
+Plot plot_of(const runner::Process& process) {
+  return plot_of(process.growth.leader().value_or(Memory::Tensors), *process.clock, nullptr);
+}
+
+std::string fix_text(const runner::RankVerdict& verdict) {
+  if (!verdict.effect) return verdict.untested.empty() ? "" : "not tested: " + verdict.untested;
+  const runner::FixEffect& effect = *verdict.effect;
+  return fmt::format("growth {} → {} a step, peak {} → {}; {}", bytes_text(effect.growth_before.bytes()),
+                     bytes_text(effect.growth_after.bytes()), bytes_text(effect.peak_before),
+                     bytes_text(effect.peak_after), describe_losses(effect));
+}
+
+Plot plot_of(const runner::RankVerdict& verdict) {
+  const std::optional<Memory> memory = growth_of(*verdict.before, *verdict.trace).leader();
+  if (memory || verdict.after == nullptr)
+    return plot_of(memory.value_or(Memory::Tensors), *verdict.before, verdict.after);
+  const auto peaks = [](const runner::Clock* clock) {
+    return runner::series_of(clock->steps, &runner::Step::peak);
+  };
+  return {"peak of tensors in each step", true, peaks(verdict.before), peaks(verdict.after)};
+}
+
+}  // namespace torchleak

@@ -1,0 +1,43 @@
+// The wording of measurements, which the text and the page share. Nothing here is escaped.
+#pragma once
+
+#include "runner/verdict.h"
+
+namespace torchleak {
+
+// What a chart shows.
+struct Plot {
+  std::string title;
+  bool is_in_bytes = true;
+  runner::Series values;
+  // With the fix; may be empty.
+  runner::Series fixed;
+
+  std::string label(double value) const;
+};
+
+struct Row {
+  std::string amount;
+  std::string subject;
+  std::string detail;
+};
+
+// Relative if it lies under the working directory.
+std::string shown_source(const std::string& path);
+std::string shown_line(const runner::SourceLine& line);
+// "rank 1", with its host and process where `job` has that rank twice.
+std::string title_of(const runner::Process& process, const runner::Job& job);
+// "growth (unbounded)"
+std::string status_text(const runner::Process& process);
+std::string steps_text(const runner::Process& process);
+std::vector<Row> line_rows(const runner::Process& process);
+std::vector<Row> holder_rows(const runner::Process& process);
+std::vector<std::string> remarks_on(const runner::Process& process);
+Plot plot_of(const runner::Process& process);
+
+// What the fix did, or why it was not tried. May be empty.
+std::string fix_text(const runner::RankVerdict& verdict);
+// It needs the verdict's `before`.
+Plot plot_of(const runner::RankVerdict& verdict);
+
+}  // namespace torchleak

@@ -1,0 +1,58 @@
+#include "app/output/publish.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <iostream>
+
+#include "app/output/formats.h"
+
+namespace torchleak {
+namespace {
+
+[[noreturn]] void fail_to_write(const std::string& file, int error) {
+  throw UsageError(fmt::format("cannot write {}: {}", file, std::generic_category().message(error)));
+}
+
+}  // namespace
+
+void publish(const std::string& text, const std::string& file) {
+  if (file.empty()) {
+    std::cout << text;
+  } else if (!(std::ofstream(file, std::ios::binary) << text).flush()) {
+    fail_to_write(file, errno);
+  }
+}
+
+void publish_findings(const Report& report, Format format, const std::string& file, size_t fixed) {
+  if (format == Format::Json) {
+    publish(format_json(report), file);
+    return;
+  }
+  const Palette palette(file.empty() && wants_colour());
+  const std::string findings =
+      format == Format::Text ? format_text(report, palette) : format_concise(report, palette);
+  publish(findings + format_summary(report, fixed), file);
+  mention_gaps(report);
+}
+
+void require_writable(const std::string& file) {
+  if (file.empty()) return;
+  std::error_code ignored;
+  if (std::filesystem::is_directory(file, ignored)) fail_to_write(file, EISDIR);
+  if (access(file.c_str(), W_OK) == 0) return;
+  if (errno != ENOENT || access(std::filesystem::absolute(file).parent_path().c_str(), W_OK) != 0)
+    fail_to_write(file, errno);
+}
+
+void tell(const std::string& message) { std::cerr << "torchleak: " + printable(message) + "\n"; }
+void warn(const std::string& message) { tell("warning: " + message); }
+
+void mention_gaps(const Report& report) {
+  for (const SkippedFile& file : report.skipped) warn(fmt::format("skipped {}: {}", file.path, file.reason));
+  for (const FileDiagnostic& gap : report.diagnostics)
+    warn(fmt::format("{}:{}: {}", gap.path, gap.line, gap.message));
+}
+
+}  // namespace torchleak

@@ -1,0 +1,83 @@
+// The page of `verify`: each finding's source beside what was measured for it.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "app/output/formats.h"
+#include "app/output/html.h"
+
+namespace torchleak {
+namespace {
+
+constexpr uint32_t kContextLines = 2;
+// Generated code can put a megabyte on one line.
+constexpr uint32_t kBytesShown = 300;
+
+std::string code_line(const Location& flagged, uint32_t number) {
+  const Source& source = *flagged.source;
+  Range line = source.line(number);
+  const uint32_t whole_end = line.end;
+  line.end = std::min(line.end, line.begin + kBytesShown);
+  while (line.end < whole_end && is_utf8_continuation(source.text()[line.end])) ++line.end;
+  const uint32_t begin = std::clamp(flagged.range.begin, line.begin, line.end);
+  const uint32_t end = std::clamp(flagged.range.end, begin, line.end);
+  const auto part = [&](uint32_t from, uint32_t to) { return html::escaped(source.slice({from, to})); };
+  return fmt::format("<span class=\"faint\">{:>5}  </span>{}{}{}\n", number, part(line.begin, begin),
+                     begin == end ? "" : "<mark>" + part(begin, end) + "</mark>", part(end, line.end));
+}
+
+std::string excerpt(const Report& report, const TraceStep& step, uint32_t context) {
+  const Source& source = *step.location.source;
+  const uint32_t number = source.position(step.location.range.begin).line;
+  const uint32_t last = source.position(static_cast<uint32_t>(source.text().size()) - 1).line;
+  std::string text = fmt::format("<h3>{}:{}{}</h3><pre>", html::escaped(report.path_of(step.location)),
+                                 number, step.message.empty() ? "" : ": " + html::prose(step.message));
+  for (uint32_t shown = std::max(number, context + 1) - context; shown <= std::min(number + context, last);
+       ++shown)
+    text += code_line(step.location, shown);
+  return text + "</pre>";
+}
+
+std::string source_column(const Report& report, const Finding& finding) {
+  std::string text;
+  if (std::ranges::count(finding.trace, finding.location, &TraceStep::location) == 0)
+    text += excerpt(report, {finding.location, ""}, kContextLines);
+  for (const TraceStep& step : finding.trace)
+    text += excerpt(report, step, step.location == finding.location ? kContextLines : 0);
+  return text + fmt::format("<p><b>Fix:</b> {}</p>", html::prose(finding.fix.description));
+}
+
+std::string evidence_column(const runner::Verdict& verdict) {
+  std::string text;
+  for (const runner::RankVerdict& rank : verdict.ranks) {
+    const std::string_view ruling = name_of(rank.evidence.ruling);
+    const std::string title = fmt::format("rank {}", rank.rank);
+    text += fmt::format(R"(<h3>{}</h3><p><b class="{}">{}:</b> {}</p>)", title, ruling, ruling,
+                        html::prose(rank.evidence.reason));
+    if (const std::string fix = fix_text(rank); !fix.empty())
+      text += fmt::format("<p><b>With the fix:</b> {}</p>", html::prose(fix));
+    if (rank.before != nullptr)
+      text += html::figure(plot_of(rank), title, rank.evidence.ruling == runner::Ruling::Confirmed);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string format_html(const Report& report) {
+  std::string body = report.baseline ? html::command_line(*report.baseline) : "";
+  body += fmt::format("<p>{}</p>\n", html::escaped(report.verdicts.empty() ? "There is no finding to verify."
+                                                                           : verdict_summary(report)));
+  for (size_t index = 0; index < report.verdicts.size(); ++index) {
+    const Finding& finding = report.findings[index];
+    const std::string_view ruling = name_of(report.verdicts[index].decisive().evidence.ruling);
+    body += fmt::format(
+        "<section><h2>{}{}</h2><p>{}</p><div class=\"columns\"><div>{}</div><div>{}</div></div></section>\n",
+        html::badge(ruling, ruling), finding.rule, html::prose(finding.message),
+        source_column(report, finding), evidence_column(report.verdicts[index]));
+  }
+  if (report.baseline) body += html::process_sections(report.baseline->job);
+  return html::page("torchleak: verdicts", body);
+}
+
+}  // namespace torchleak

@@ -1,0 +1,25 @@
+# Builds what `run` loads into the user's processes: the host probe and the Python agent.
+
+file(GLOB probe_sources CONFIGURE_DEPENDS runner/probe/*.cpp)
+add_library(torchleak_probe MODULE ${probe_sources})
+# It is never sanitized and links no C++ runtime: ours would take the place of the one that torch brings.
+target_link_libraries(torchleak_probe PRIVATE torchleak_warnings Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(torchleak_probe PRIVATE -O2 -fno-exceptions -fno-rtti -fno-builtin -fvisibility=hidden
+  -fasynchronous-unwind-tables -ftls-model=initial-exec)
+target_link_options(torchleak_probe PRIVATE -static-libstdc++ -static-libgcc
+  LINKER:--as-needed,--exclude-libs,ALL,-z,now)
+set_target_properties(torchleak_probe PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/libexec/torchleak")
+
+file(GLOB_RECURSE agent_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/runner" runner/agent/*.py)
+foreach(source IN LISTS agent_sources)
+  set(copy "${CMAKE_BINARY_DIR}/libexec/torchleak/${source}")
+  add_custom_command(OUTPUT "${copy}" DEPENDS "runner/${source}"
+    COMMAND "${CMAKE_COMMAND}" -E copy "${PROJECT_SOURCE_DIR}/runner/${source}" "${copy}")
+  list(APPEND agent_copies "${copy}")
+endforeach()
+add_custom_target(torchleak_agent DEPENDS ${agent_copies})
+
+add_dependencies(torchleak torchleak_probe torchleak_agent)
+install(TARGETS torchleak_probe LIBRARY DESTINATION libexec/torchleak)
+install(DIRECTORY runner/agent DESTINATION libexec/torchleak FILES_MATCHING PATTERN "*.py"
+  PATTERN __pycache__ EXCLUDE)

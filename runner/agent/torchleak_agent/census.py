@@ -1,0 +1,28 @@
+"""Counts what grows without a tensor allocation: graph nodes, hooks and shared memory."""
+
+from __future__ import annotations
+
+import gc
+from typing import Any
+
+from .references import MODULE, MODULE_HOOKS, NODE, TENSOR, References, Walk, read
+
+
+def count_graph(torch: Any, references: References) -> dict[str, int]:
+    kind = references.kind
+    found = [thing for thing in gc.get_objects() if kind(thing) in (TENSOR, NODE, MODULE)]
+    tensors = [thing for thing in found if kind(thing) == TENSOR]
+    tensors += [read(tensor, "grad") for tensor in tensors if read(tensor, "is_leaf")]
+    heads = [read(tensor, "grad_fn") for tensor in tensors] + [node for node in found if kind(node) == NODE]
+    everywhere = (getattr(torch.nn.modules.module, f"_global{name}", ()) for name in MODULE_HOOKS)
+    return {
+        "nodes": len(Walk(references).visit(heads, references.next_nodes).visited),
+        "hooks": sum(map(references.hooks_on, found)) + sum(map(len, everywhere)),
+    }
+
+
+def shared_bytes() -> int:
+    """Batches from DataLoader workers arrive as mapped files, which the allocator never sees."""
+    with open("/proc/self/maps", "rb") as maps:
+        spans = [line.split(maxsplit=1)[0].split(b"-") for line in maps if b"/dev/shm/torch_" in line]
+    return sum(int(end, 16) - int(start, 16) for start, end in spans)

@@ -1,0 +1,109 @@
+"""Spells the path by which a walk reached an object, such as `trainer.history[*] → graph`."""
+
+from __future__ import annotations
+
+import collections
+import types
+from typing import Any, NamedTuple
+
+from .references import NODE, TENSOR, Walk, read
+from .scopes import Scope
+
+MAX_LENGTH = 160
+COLLECTIONS = (list, tuple, set, frozenset, dict, collections.deque)
+# torch.nn.Module presents the entries of these as attributes.
+MEMBER_TABLES = ("._modules", "._parameters", "._buffers")
+
+
+class Chain(NamedTuple):
+    text: str
+    # "variable", "native" or "cycle".
+    root: str
+    function: str = ""
+    path: str = ""
+
+
+def title_of(thing: Any) -> str:
+    if type(thing) is types.MethodType:
+        return f"bound method {title_of(thing.__func__)}"
+    if type(thing) is types.FunctionType:
+        return thing.__qualname__.replace("<locals>.", "")
+    if type(thing) is types.FrameType:
+        return f"frame of {thing.f_code.co_name}"
+    return thing.__name__ if issubclass(type(thing), type) else type(thing).__name__
+
+
+def name_in(table: Any, thing: Any) -> str | None:
+    entries = list(dict.items(table)) if issubclass(type(table), dict) else []
+    return next((name for name, value in entries if value is thing and type(name) is str), None)
+
+
+class Chains:
+    """Indexes and keys become `[*]`, so the entries of one container share a chain."""
+
+    def __init__(self, walk: Walk, roots: dict[int, str]) -> None:
+        self._parents = walk.parents
+        self._kind = walk.references.kind
+        self._roots = roots
+        self._known: dict[int, Chain] = {}
+        self._attribute_tables: set[int] = set()
+        self._in_graph: set[int] = set()
+
+    def to(self, thing: Any) -> Chain:
+        pending = []
+        while id(thing) not in self._known and id(thing) in self._parents:
+            pending.append(thing)
+            thing = self._parents[id(thing)]
+        chain = self._known.get(id(thing)) or self._start(thing)
+        for child in reversed(pending):
+            link = self._link(thing, child)
+            is_repeated = link != "[*]" and chain.text.endswith(link)
+            if not is_repeated and len(chain.text) < MAX_LENGTH:
+                chain = chain._replace(text=chain.text + link)
+            self._known[id(child)] = chain
+            thing = child
+        return chain
+
+    def _start(self, root: Any) -> Chain:
+        if type(root) is Scope:
+            return Chain("", "variable", root.name, root.path)
+        code = read(root, "__code__")
+        path = code.co_filename if type(code) is types.CodeType else ""
+        return Chain(title_of(root), self._roots.get(id(root), "native"), path=path)
+
+    def _link(self, parent: Any, child: Any) -> str:
+        if type(parent) is Scope:
+            return name_in(parent.variables, child) or "?"
+        is_inside = id(parent) in self._in_graph or self._kind(parent) == NODE
+        is_attribute = self._kind(parent) == NODE and name_in(read(parent, "__dict__"), child) is not None
+        if self._kind(child) == NODE or (is_inside and self._kind(child) == TENSOR and not is_attribute):
+            self._in_graph.add(id(child))
+            return "" if is_inside else " → graph"
+        link = self._python_link(parent, child)
+        if link in MEMBER_TABLES:
+            self._attribute_tables.add(id(child))
+            return ""
+        return " → ctx" + link if self._kind(parent) == NODE else link
+
+    def _python_link(self, parent: Any, child: Any) -> str:
+        if id(parent) in self._attribute_tables:
+            name = name_in(parent, child)
+            return "[*]" if name is None or name.isdecimal() else f".{name}"
+        holder = self._parents.get(id(parent))
+        if type(holder) is types.FunctionType and parent is holder.__closure__:
+            index = [id(cell) for cell in parent].index(id(child))
+            return f" → {holder.__code__.co_freevars[index]}"
+        if issubclass(type(parent), COLLECTIONS):
+            return "[*]"
+        if type(parent) is types.CellType or (
+            type(parent) is types.FunctionType and child is parent.__closure__
+        ):
+            return ""
+        attributes = read(parent, "__dict__")
+        if child is attributes or (issubclass(type(parent), type) and type(child) is dict):
+            self._attribute_tables.add(id(child))
+            return ""
+        usual = ("__self__", "__defaults__", "__traceback__", "grad", "_base", "base", "_backward_hooks")
+        known = {name: read(parent, name) for name in usual if name in dir(type(parent))}
+        name = name_in(attributes, child) or name_in(known, child)
+        return f".{name}" if name else f" → {title_of(child)}"

@@ -1,0 +1,37 @@
+"""Tells the user's own files from installed packages, and both from torch and the standard library."""
+
+from __future__ import annotations
+
+import enum
+import os
+import sys
+
+AGENT_FOLDER = os.path.dirname(__file__) + os.sep
+PACKAGE_FOLDERS = ("site-packages", "dist-packages")
+
+
+class Owner(enum.IntEnum):
+    USER = 0
+    LIBRARY = 1
+    RUNTIME = 2
+
+
+def folders() -> list[tuple[str, Owner]]:
+    """The first prefix that matches decides. A file under none is the user's."""
+    torch = getattr(sys.modules.get("torch"), "__file__", None)
+    libraries = [folder for folder in sys.path if str(folder).endswith(PACKAGE_FOLDERS)]
+    return [
+        ("<string>", Owner.USER),
+        ("<stdin>", Owner.USER),
+        ("<", Owner.RUNTIME),
+        (AGENT_FOLDER, Owner.RUNTIME),
+        *([(os.path.dirname(torch) + os.sep, Owner.RUNTIME)] if torch else []),
+        *((os.path.join(folder, ""), Owner.LIBRARY) for folder in libraries),
+        (os.path.join(sys.prefix, "bin", ""), Owner.LIBRARY),
+        (os.path.dirname(os.__file__) + os.sep, Owner.RUNTIME),
+    ]
+
+
+def is_own(path: str, known: list[tuple[str, Owner]]) -> bool:
+    owner = next((owner for prefix, owner in known if path.startswith(prefix)), Owner.USER)
+    return owner == Owner.USER and not any(f"/{name}/" in path for name in PACKAGE_FOLDERS)

@@ -1,0 +1,178 @@
+"""Measures what a flagged holder keeps: what its references reach, and nothing else does."""
+
+from __future__ import annotations
+
+import gc
+import sys
+import types
+from typing import Any
+
+from .references import ARRAY, NODE, TENSOR, References, Walk, read
+from .scopes import Roots, Scope
+from .watch import Watch
+
+
+def key_of(holder: Any) -> int:
+    if type(holder) is Scope:
+        return holder.key
+    return id(holder.f_code if type(holder) is types.FrameType else holder)
+
+
+class Cut:
+    """The references that a flagged statement made and that still exist."""
+
+    def __init__(self, watch: Watch, objects: list[Any]) -> None:
+        self.watch = watch
+        self.values: dict[int, Any] = {}
+        self.pairs: set[tuple[int, int]] = set()
+        # Every reference to these is cut: where a callback was put is not known.
+        self.targets: set[int] = set()
+        self.count = 0
+        if watch.claim.rule == "hook-backward-cycle":
+            self._add_kept_gradients(objects)
+            return
+        for function in list(watch.callables.values()):
+            self.add_target(function)
+        for (_, name), owner in list(watch.owners.items()):
+            self._add_attribute(owner, name)
+        for leaf in list(watch.leaves.values()):
+            gradient = read(leaf, "grad")
+            self._add_pair([gradient], read(gradient, "grad_fn"))
+            if read(gradient, "grad_fn") is not None:
+                self._add_pair([leaf], gradient)
+
+    def add_target(self, thing: Any) -> None:
+        self.values[id(thing)] = thing
+        self.targets.add(id(thing))
+        self.count += sys.getrefcount(thing)
+
+    def _add_pair(self, holders: list[Any], value: Any) -> None:
+        if value is not None:
+            self.values[id(value)] = value
+            self.pairs.update((id(holder), id(value)) for holder in holders)
+
+    def _add_attribute(self, owner: Any, name: str) -> None:
+        attributes = read(owner, "__dict__") or {}
+        if type(attributes) is types.MappingProxyType:
+            (attributes,) = gc.get_referents(attributes)
+        for table in (
+            attributes,
+            *(attributes.get(part) for part in ("_buffers", "_modules", "_parameters")),
+        ):
+            if isinstance(table, dict) and name in table:
+                self._add_pair([owner, table], table[name])
+                return
+        if type(getattr(type(owner), name, None)) is types.MemberDescriptorType:
+            self._add_pair([owner], read(owner, name))
+
+    def _add_kept_gradients(self, objects: list[Any]) -> None:
+        """torch makes a BackwardHook for each call of a hooked module, and stores the gradients on it."""
+        category = sys.modules["torch.utils.hooks"].BackwardHook
+        for hook in objects:
+            functions = hook.user_hooks if type(hook) is category else ()
+            if any(id(function) in self.watch.callables for function in functions):
+                self._add_attribute(hook, "grad_outputs")
+
+    def holder_keys(self) -> set[int]:
+        return {holder for holder, _ in self.pairs} | set(self.watch.containers.ids)
+
+    def severs(self, holder: int, child: Any) -> bool:
+        if id(child) in self.targets or (holder, id(child)) in self.pairs:
+            return True
+        return holder in self.watch.containers.ids and self.watch.is_noted(child)
+
+    def collect_from(self, holder: int, children: list[Any]) -> None:
+        if holder in self.watch.containers.ids:
+            entries = [child for child in children if self.watch.is_noted(child)]
+            self.values.update((id(entry), entry) for entry in entries)
+            self.count += len(entries)
+
+    def follow(self, references: References, excluded: set[int]) -> tuple[Walk, bool]:
+        """What the cut references lead to, and whether that includes one of them again: a cycle."""
+        is_cycle = False
+
+        def children(thing: Any) -> list[Any]:
+            nonlocal is_cycle
+            found = references.children(thing)
+            is_cycle = is_cycle or any(self.severs(key_of(thing), child) for child in found)
+            return found
+
+        return Walk(references, excluded).visit(self.values.values(), children), is_cycle
+
+
+def storages_in_cycles(references: References, watches: list[Watch]) -> list[dict[int, int]]:
+    """For each watch, what its cycles reach. The caller sees which of it a collection frees."""
+    objects = gc.get_objects()
+    covered = Roots().covered
+    results = []
+    for watch in watches:
+        cut = Cut(watch, objects)
+        for thing in objects if watch.containers.ids else ():
+            if key_of(thing) in watch.containers.ids:
+                cut.collect_from(key_of(thing), references.children(thing))
+        walk, is_cycle = cut.follow(references, covered)
+        results.append(walk.storages() if is_cycle else {})
+    return results
+
+
+class Retention:
+    """Walks the whole heap once, with every flagged reference cut."""
+
+    def __init__(self, references: References, cuts: list[Cut], objects: list[Any]) -> None:
+        self._references = references
+        self._cuts = cuts
+        self._by_holder: dict[int, list[Cut]] = {}
+        for cut in cuts:
+            for key in cut.holder_keys():
+                self._by_holder.setdefault(key, []).append(cut)
+        roots = Roots()
+        targets = {target for cut in cuts for target in cut.targets}
+        self._base = Walk(references, roots.covered | targets).visit(roots.own + roots.others, self._uncut)
+        self.named_storages = self._base.storages()
+        self._base.visit(self._base.held_natively(objects), self._uncut)
+        for thing in self._base.unseen(objects):
+            if key_of(thing) in self._by_holder:
+                self._uncut(thing)
+        self._base.seen -= targets
+        self._storages = self._base.storages()
+
+    def _uncut(self, thing: Any) -> list[Any]:
+        children, key = self._references.children(thing), key_of(thing)
+        cuts = self._by_holder.get(key)
+        if cuts is None:
+            return children
+        for cut in cuts:
+            cut.collect_from(key, children)
+        return [child for child in children if not any(cut.severs(key, child) for cut in cuts)]
+
+    def of(self, cut: Cut) -> dict[str, int]:
+        own, is_cycle = cut.follow(self._references, self._base.seen)
+        # A cycle keeps what it reaches whatever other cycles there are.
+        others = Walk(self._references) if is_cycle else self._through_others(cut)
+        elsewhere = others.storages()
+        sizes = [
+            size for at, size in own.storages().items() if at not in self._storages and at not in elsewhere
+        ]
+        shared = Walk(self._references).visit(cut.values.values(), self._data_only)
+        return {
+            "bytes": sum(sizes),
+            "nodes": len(others.unseen(own.of_kind(NODE))),
+            "references": cut.count,
+            "shared_bytes": sum(shared.storages().values()),
+            "shared_nodes": len(shared.of_kind(NODE)),
+        }
+
+    def _through_others(self, cut: Cut) -> Walk:
+        def children(thing: Any) -> list[Any]:
+            return [
+                child for child in self._references.children(thing) if not cut.severs(key_of(thing), child)
+            ]
+
+        values = [value for other in self._cuts if other is not cut for value in other.values.values()]
+        return Walk(self._references, self._base.seen | cut.targets).visit(values, children)
+
+    def _data_only(self, thing: Any) -> list[Any]:
+        is_data = self._references.kind(thing) in (TENSOR, NODE, ARRAY) or issubclass(
+            type(thing), (list, tuple, dict)
+        )
+        return self._references.children(thing) if is_data else []

@@ -1,0 +1,111 @@
+"""Takes a sample: collects garbage, then records what is left, where it came from and who holds it."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from . import census, holders
+from .meter import Meter
+from .probe import Site
+from .trace import Trace
+from .watches import Watches
+
+MAX_SITES = 200
+# Below these rises per step, runner/growth.cpp sees no growth, so holders are not worth searching for.
+LEAST_RISES = {"live": 1024, "shared": 1024, "other": 65536, "nodes": 0.5, "hooks": 0.5}
+
+
+class History:
+    """What one clock's earlier samples showed."""
+
+    def __init__(self) -> None:
+        self.previous: dict[str, int] = {}
+        self.was_rising = False
+        self.had_garbage = False
+        self.is_deep = False
+
+
+class Sampler:
+    def __init__(self, meter: Meter, trace: Trace, watches: Watches) -> None:
+        self._meter = meter
+        self._trace = trace
+        self._watches = watches
+        self._described = 0
+        self._has_rank = False
+        self._has_device = False
+
+    def take(self, clock: int, step: int, history: History) -> None:
+        meter, probe = self._meter, self._meter.probe
+        with meter.inspecting() as references:
+            before, collected = probe.sites(), meter.collected
+            in_cycles = self._watches.before_collection()
+            garbage = holders.garbage_holders(references) if history.had_garbage else []
+            meter.collect()
+            history.had_garbage = meter.collected > collected
+            after = probe.sites()
+            live = probe.counters.live
+            figures = {
+                "step": step,
+                "live": live,
+                "blocks": sum(site.blocks for site in after),
+                "collected": meter.collected,
+                "shared": census.shared_bytes(),
+                "other": max(0, probe.heap_bytes() - live),
+                **census.count_graph(meter.torch, references),
+            }
+        details = self._holders(figures, history)
+        if garbage:
+            details["garbage"] = garbage
+        if findings := self._watches.after_collection(in_cycles):
+            details["findings"] = findings
+        self.describe_process()
+        self._trace.write("sample", clock=clock, **figures, sites=self._changes(before, after), **details)
+
+    def _holders(self, figures: dict[str, int], history: History) -> dict[str, Any]:
+        previous, history.previous = history.previous or figures, figures
+        steps = max(1, figures["step"] - previous["step"])
+        rises = {name: figures[name] - previous[name] for name in (*LEAST_RISES, "blocks")}
+        rising = {name for name, least in LEAST_RISES.items() if rises[name] >= least * steps}
+        was_rising, history.was_rising = history.was_rising, bool(rising)
+        # Batches of different sizes raise the bytes now and then, but not the number of blocks.
+        if not rising or (rising <= {"live", "other"} and rises["blocks"] <= 0 and not was_rising):
+            return {}
+        with self._meter.inspecting() as references:
+            found = holders.live_holders(references, history.is_deep)
+            pairs = (("live", "bytes"), ("nodes", "nodes"), ("hooks", "hooks"))
+            if not history.is_deep and any(
+                name in rising and figures[name] - sum(holder[part] for holder in found) >= rises[name] / 2
+                for name, part in pairs
+            ):
+                history.is_deep = True
+                found = holders.live_holders(references, history.is_deep)
+        return {"holders": found, "deep": history.is_deep}
+
+    def _changes(self, before: list[Site], after: list[Site]) -> list[list[int]]:
+        rows = [
+            [number, late.bytes, late.blocks, max(0, early.bytes - late.bytes)]
+            for number, (early, late) in enumerate(zip(before, after))
+            if early.bytes or late.bytes
+        ]
+        return sorted(rows, key=lambda row: -row[1] - row[3])[:MAX_SITES]
+
+    def describe_process(self) -> None:
+        """Records what has become known since the last call."""
+        probe, torch = self._meter.probe, self._meter.torch
+        sites = probe.sites()
+        if len(sites) > self._described:
+            self._trace.write(
+                "sites", first=self._described, sites=list(map(probe.describe, sites[self._described :]))
+            )
+            self._described = len(sites)
+        if probe.counters.lost:
+            self._trace.report("the probe ran out of memory and lost records")
+        distributed = sys.modules.get("torch.distributed")
+        if not self._has_rank and distributed and distributed.is_available() and distributed.is_initialized():
+            self._has_rank = True
+            self._trace.write("rank", rank=distributed.get_rank(), world_size=distributed.get_world_size())
+        if not self._has_device and torch.cuda.is_initialized():
+            self._has_device = True
+            self._trace.write("device", name="cuda")
+        self._watches.check_loaders()

@@ -1,0 +1,112 @@
+"""The state of the agent in one process."""
+
+from __future__ import annotations
+
+import gc
+from typing import Any
+
+from . import torch_hooks
+from .meter import Meter
+from .plan import Plan
+from .probe import Probe
+from .references import read
+from .sampler import Sampler
+from .steps import Loop, Steps
+from .trace import Trace
+from .watches import Watches
+
+MAX_LOSSES = 256
+
+
+class Session:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.trace = Trace(plan)
+        self.watches = Watches(plan, self.trace)
+        self.loops: list[Loop] = []
+        # Both are None until torch is imported.
+        self.meter: Meter | None = None
+        self.steps: Steps | None = None
+        self._has_training_code = False
+        self._losses = 0
+
+    def add_loop(self, path: str, line: int) -> int:
+        self.loops.append(Loop(path, line))
+        return len(self.loops) - 1
+
+    def note_training_code(self) -> None:
+        self._has_training_code = True
+        if self.steps is not None:
+            self.steps.loops_may_stop = False
+
+    def attach(self, torch: Any) -> bool:
+        """Whether the probe works with this torch."""
+        description = {"type": "torch", "version": str(torch.__version__)}
+        self.trace.write("torch", version=description["version"])
+        self.trace.preamble.append(description)
+        probe = Probe(self.plan.probe)
+        probe.start(self.plan.tracks_extensions)
+        if not probe.passes_test(torch):
+            probe.stop()
+            self.trace.report(
+                "the probe did not see a test tensor: LD_PRELOAD was reset, or this torch has its own allocator"
+            )
+            return False
+        self.meter = self.watches.meter = Meter(torch, probe)
+        self._begin_counting()
+        if self.plan.is_compared:
+            torch_hooks.seed(torch)
+        self.after_imports()
+        return True
+
+    def _begin_counting(self) -> None:
+        assert self.meter is not None
+        self.steps = Steps(self.plan, self.trace, self.meter, Sampler(self.meter, self.trace, self.watches))
+        self.steps.loops_may_stop = not self._has_training_code
+
+    def after_imports(self) -> None:
+        """Takes the libraries' objects out of the collector's sight, which makes samples cheap."""
+        if self.meter is not None and self.meter.probe.counters.live < 65536:
+            gc.freeze()
+
+    def forbid_unpacking(self) -> None:
+        if self.meter is not None:
+            self.meter.may_unpack = False
+
+    def before_backward(self, tensors: Any) -> None:
+        if not self.plan.is_compared and not self.plan.claims:
+            return
+        with self.trace.reporting_errors():
+            roots = list(tensors) if isinstance(tensors, (list, tuple)) else [tensors]
+            self.watches.before_backward(roots)
+            if self.plan.is_compared and self._losses < MAX_LOSSES and roots and read(roots[0], "ndim") == 0:
+                self._losses += 1
+                # As text, because JSON has no NaN.
+                self.trace.write("loss", value=repr(float(roots[0].detach())))
+
+    def after_fork(self) -> None:
+        self.trace.after_fork()
+        for loop in self.loops:
+            loop.enter()
+            loop.entries = loop.longest = 0
+        if self.meter is not None:
+            self._begin_counting()
+
+    def finish(self) -> None:
+        if self.trace.exists:
+            with self.trace.reporting_errors():
+                if self.steps is not None:
+                    self.steps.sampler.describe_process()
+                counts, was_stopped = (
+                    (self.steps.counts(), self.steps.was_stopped) if self.steps else ([], False)
+                )
+                self.trace.write("end", steps=counts, stopped=was_stopped, libraries=self._libraries())
+        if self.meter is not None:
+            self.meter.probe.stop()
+
+    def _libraries(self) -> list[str]:
+        if not self.plan.tracks_extensions:
+            return []
+        with open("/proc/self/maps", errors="replace") as maps:
+            rows = [line.rstrip("\n").split(maxsplit=5) for line in maps]
+        return sorted({row[5] for row in rows if len(row) == 6 and "x" in row[1] and row[5].startswith("/")})

@@ -1,0 +1,64 @@
+"""Makes loops, and the line named by --step, report to the agent."""
+
+from __future__ import annotations
+
+import ast
+
+from .syntax import FUNCTIONS, Tree, agent_statement, is_compiled
+
+LOOPS = (ast.For, ast.AsyncFor, ast.While)
+# Their loops go over layers.
+PARTS_OF_A_STEP = ("forward", "backward", "__init__")
+TRAINING_CALLS = ("backward", "fit", "train")
+
+
+def may_drive_steps(tree: Tree, loop: ast.AST) -> bool:
+    functions = [node for node in tree.ancestors(loop) if isinstance(node, FUNCTIONS)]
+    if any(map(is_compiled, functions)) or (functions and functions[0].name in PARTS_OF_A_STEP):
+        return False
+    # A loop that yields feeds another.
+    return not any(isinstance(node, (ast.Yield, ast.YieldFrom)) for node in ast.walk(loop))
+
+
+def time_loop(tree: Tree, loop: ast.For | ast.AsyncFor | ast.While, number: int) -> None:
+    tree.insert(loop, agent_statement(loop, "enter", number))
+    loop.body.insert(0, agent_statement(loop, "turn", number))
+    loop.orelse.insert(0, agent_statement(loop, "turn", number))
+
+
+def time_line(tree: Tree, line: int) -> bool:
+    """A step ends whenever the line is reached. False if no statement lies on it."""
+    statements = [node for node in tree.nodes if isinstance(node, ast.stmt)]
+    starting = [node for node in statements if node.lineno == line]
+    spanning = [
+        node
+        for node in statements
+        if node.lineno < line <= (node.end_lineno or 0) and not hasattr(node, "body")
+    ]
+    for statement in (starting + spanning)[:1]:
+        call = agent_statement(statement, "step")
+        if isinstance(statement, (*LOOPS, *FUNCTIONS)):
+            statement.body.insert(
+                int(isinstance(statement, FUNCTIONS) and bool(ast.get_docstring(statement))), call
+            )
+        else:
+            tree.insert(statement, call)
+        return True
+    return False
+
+
+def trains(tree: Tree) -> bool:
+    calls = (node.func for node in tree.nodes if isinstance(node, ast.Call))
+    return any(isinstance(function, ast.Attribute) and function.attr in TRAINING_CALLS for function in calls)
+
+
+def mark_end_of_imports(tree: Tree) -> None:
+    """Only while the script has made nothing of its own, which the collector would then never free."""
+    last = None
+    for statement in tree.module.body:
+        if isinstance(statement, (ast.Import, ast.ImportFrom)):
+            last = statement
+        elif not isinstance(statement, ast.Expr):
+            break
+    if last is not None:
+        tree.insert(last, agent_statement(last, "imported"), 1)

@@ -1,0 +1,150 @@
+"""Decides what counts as a step, and records each one. Several clocks may run; the judge picks one."""
+
+from __future__ import annotations
+
+import threading
+import time
+import weakref
+from typing import Any
+
+from .clock import Clock
+from .meter import Meter
+from .plan import Plan
+from .sampler import Sampler
+from .trace import Trace
+
+LEAST_STEPS = 4
+# An optimizer that sets the pace is replaced after this many steps of others.
+LEADER_PATIENCE = 32
+
+
+class Loop:
+    def __init__(self, path: str, line: int) -> None:
+        self.path = path
+        self.line = line
+        self.clock: Clock | None = None
+        self.entries = 0
+        self.passes = 0
+        self.longest = 0
+        # The counters at the head of this pass; None before the first.
+        self.allocations: int | None = None
+        self.training_steps = 0
+
+    def enter(self) -> None:
+        self.entries += 1
+        self.longest = max(self.longest, self.passes)
+        self.clock, self.passes, self.allocations = None, 0, None
+
+    def deserves_clock(self) -> bool:
+        """A loop that is entered again and again lies inside a step, and is timed only when it runs longer."""
+        return self.passes > 2 * self.longest or (self.longest < LEAST_STEPS and self.entries == 2)
+
+
+class Steps:
+    def __init__(self, plan: Plan, trace: Trace, meter: Meter, sampler: Sampler) -> None:
+        self._plan = plan
+        self._trace = trace
+        self._meter = meter
+        self._counters = meter.probe.counters
+        self.sampler = sampler
+        # Whether a loop may count towards --steps. In a training program it might be one that loads data.
+        self.loops_may_stop = True
+        self.was_stopped = False
+        self._busy = threading.Lock()
+        self._thread = threading.get_ident()
+        self._clocks: list[Clock] = []
+        self._by_kind: dict[str, Clock] = {}
+        self._training_steps = 0
+        self._backwards = 0
+        self._usual_backwards = 0
+        self._optimizers: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._leader = 0
+        self._steps_of_others = 0
+
+    def after_named_line(self) -> None:
+        self._advance_kind("named", self._plan.step_path, self._plan.step_line)
+
+    def after_backward(self) -> None:
+        self._backwards += 1
+        self._training_steps += 1
+        # While an optimizer steps, backward passes are parts of its steps.
+        if self._backwards > 2 * self._usual_backwards:
+            self._advance_kind("backward")
+
+    def after_optimizer(self, optimizer: Any) -> None:
+        """Of several optimizers, the newest sets the pace."""
+        self._steps_of_others += 1
+        if optimizer not in self._optimizers or self._steps_of_others > LEADER_PATIENCE:
+            self._optimizers.add(optimizer)
+            self._leader = id(optimizer)
+        if id(optimizer) == self._leader and self._backwards:
+            self._usual_backwards, self._backwards, self._steps_of_others = self._backwards, 0, 0
+            self._advance_kind("optimizer")
+
+    def at_loop_head(self, loop: Loop) -> None:
+        """A pass counts if it allocated, and holds no training step."""
+        allocations = self._counters.serial
+        if allocations == loop.allocations:
+            return
+        counts = loop.allocations is not None and loop.training_steps == self._training_steps
+        loop.allocations, loop.training_steps = allocations, self._training_steps
+        if not counts or threading.get_ident() != self._thread:
+            return
+        loop.passes += 1
+        if loop.clock is None and loop.deserves_clock():
+            loop.clock = self._new_clock("loop", loop.path, loop.line)
+        if loop.clock is not None:
+            self._advance(loop.clock, self.loops_may_stop and not self._by_kind)
+
+    def _new_clock(self, kind: str, path: str, line: int) -> Clock | None:
+        is_worker = self._meter.torch.utils.data.get_worker_info() is not None
+        if is_worker or (self._plan.step_path and kind != "named"):
+            return None
+        self._clocks.append(Clock(len(self._clocks)))
+        self._trace.write("clock", clock=len(self._clocks) - 1, kind=kind, path=path, line=line)
+        return self._clocks[-1]
+
+    def _advance_kind(self, kind: str, path: str = "", line: int = 0) -> None:
+        clock = self._by_kind.get(kind) or self._new_clock(kind, path, line)
+        if clock is not None:
+            self._by_kind[kind] = clock
+            self._advance(clock, kind != "backward" or not self._optimizers)
+
+    def _advance(self, clock: Clock, may_stop: bool) -> None:
+        # A finalizer that a sample runs, or another thread, can take a step too.
+        if not self._busy.acquire(blocking=False):
+            return
+        try:
+            with self._trace.reporting_errors():
+                clock.step += 1
+                is_last = may_stop and 0 < self._plan.max_steps <= clock.step
+                if clock.claim_record():
+                    self._record(clock)
+                if clock.is_sample_due() or (is_last and not self.was_stopped):
+                    began = time.monotonic()
+                    self.sampler.take(clock.number, clock.step, clock.history)
+                    clock.note_sample(time.monotonic() - began)
+                self.was_stopped |= is_last
+        finally:
+            self._busy.release()
+        if self.was_stopped:
+            raise SystemExit(0)
+
+    def _record(self, clock: Clock) -> None:
+        peak = self._meter.probe.take_peak()
+        for other in self._clocks:
+            other.peak = max(other.peak, peak)
+        counters = self._counters
+        self._trace.write(
+            "step",
+            clock=clock.number,
+            step=clock.step,
+            live=counters.live,
+            peak=clock.peak,
+            allocated=counters.allocated,
+            collected=self._meter.collected,
+        )
+        clock.peak = 0
+
+    def counts(self) -> list[int]:
+        return [clock.step for clock in self._clocks]

@@ -1,0 +1,80 @@
+"""Has torch report optimizer steps and backward passes, and makes two runs comparable."""
+
+from __future__ import annotations
+
+import functools
+import random
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from .trace import launcher_rank
+
+
+def is_compiling_test(torch: Any) -> Callable[[], bool] | None:
+    """A function that torch.compile traces as True, and that returns False when it is really called."""
+    newer = getattr(getattr(torch, "compiler", None), "is_dynamo_compiling", None)
+    return newer or getattr(torch._utils, "is_compiling", None)
+
+
+def watch_optimizers(torch: Any, after_step: Callable[..., None]) -> None:
+    register = getattr(sys.modules["torch.optim.optimizer"], "register_optimizer_step_post_hook", None)
+    if register is not None:
+        register(after_step)
+        return
+    base = torch.optim.Optimizer
+    initialize = base.__init__
+
+    @functools.wraps(initialize)
+    def initialize_and_wrap(self: Any, *arguments: Any, **options: Any) -> None:
+        initialize(self, *arguments, **options)
+        step = type(self).step
+        if getattr(step, "reports_to_torchleak", False):
+            return
+
+        @functools.wraps(step)
+        def step_and_report(self: Any, *arguments: Any, **options: Any) -> Any:
+            result = step(self, *arguments, **options)
+            after_step(self)
+            return result
+
+        step_and_report.reports_to_torchleak = True  # type: ignore[attr-defined]
+        type(self).step = step_and_report
+
+    base.__init__ = initialize_and_wrap
+
+
+def watch_backward(torch: Any, before: Callable[[Any], None], after: Callable[[], None]) -> None:
+    backward = torch.autograd.backward
+
+    @functools.wraps(backward)
+    def backward_and_report(tensors: Any, *arguments: Any, **options: Any) -> None:
+        before(tensors)
+        backward(tensors, *arguments, **options)
+        after()
+
+    torch.autograd.backward = backward_and_report
+
+
+def watch_saved_tensor_hooks(torch: Any, on_use: Callable[[], None]) -> None:
+    """Only for a torch whose saved tensors cannot be read without unpacking them."""
+    hooks = getattr(getattr(torch.autograd, "graph", None), "saved_tensors_hooks", None)
+    if hooks is None or hasattr(torch._C._autograd.SavedTensor, "data"):
+        return
+    initialize = hooks.__init__
+
+    @functools.wraps(initialize)
+    def initialize_and_report(self: Any, *arguments: Any, **options: Any) -> None:
+        on_use()
+        initialize(self, *arguments, **options)
+
+    hooks.__init__ = initialize_and_report
+
+
+def seed(torch: Any) -> None:
+    """The program's own seeds come later, and win."""
+    number = launcher_rank() or 0
+    random.seed(number)
+    torch.manual_seed(number)
+    if "numpy" in sys.modules:
+        sys.modules["numpy"].random.seed(number)

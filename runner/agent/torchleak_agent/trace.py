@@ -1,0 +1,96 @@
+"""Appends to this process's trace, whose format is in docs/traces.md."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from .plan import Plan
+
+VERSION = 1
+
+
+def number_from(*variables: str) -> int | None:
+    values = (os.environ.get(name, "") for name in variables)
+    return next((int(value) for value in values if value.isdecimal()), None)
+
+
+def launcher_rank() -> int | None:
+    return number_from("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
+
+
+class Trace:
+    """The file appears with the first record, so a process that has nothing to do with torch leaves none."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._path = ""
+        self._is_forked = False
+        self._is_broken = False
+        self._problems: set[str] = set()
+        # Records that a forked child's trace needs too.
+        self.preamble: list[dict[str, Any]] = []
+
+    @property
+    def exists(self) -> bool:
+        return bool(self._path)
+
+    def after_fork(self) -> None:
+        self._path = ""
+        self._is_forked = True
+
+    def write(self, kind: str, /, **fields: Any) -> None:
+        records = [] if self._path else self._begin()
+        self._append([*records, {"type": kind, **fields}])
+
+    def report(self, problem: str) -> None:
+        if problem not in self._problems and len(self._problems) < 16:
+            self._problems.add(problem)
+            self.write("problem", message=problem)
+
+    @contextlib.contextmanager
+    def reporting_errors(self) -> Iterator[None]:
+        """A fault of the agent spoils the measurement, never the user's job."""
+        try:
+            yield
+        except Exception as error:
+            self.report(f"the agent failed with {type(error).__name__}: {error}")
+
+    def _begin(self) -> list[dict[str, Any]]:
+        host = os.uname().nodename
+        name = f"{self._plan.run}-{host.replace(os.sep, '_')}-{os.getpid()}-{os.urandom(2).hex()}.jsonl"
+        self._path = os.path.join(self._plan.trace_folder, name)
+        header = {
+            "type": "torchleak-trace",
+            "version": VERSION,
+            "run": self._plan.run,
+            "host": host,
+            "pid": os.getpid(),
+            "forked": self._is_forked,
+            "rank": launcher_rank(),
+            "world_size": number_from("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"),
+            "local_size": number_from("LOCAL_WORLD_SIZE", "LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"),
+            "python": sys.version.split()[0],
+            "started": time.time(),
+        }
+        return [header, *self.preamble]
+
+    def _append(self, records: list[dict[str, Any]]) -> None:
+        if self._is_broken:
+            return
+        lines = "".join(
+            json.dumps(record, separators=(",", ":"), ensure_ascii=False) + "\n" for record in records
+        )
+        try:
+            # A descriptor kept open could be closed by the program, and its number given to one of its files.
+            with open(self._path, "ab") as file:
+                file.write(lines.encode("utf-8", "replace"))
+        except OSError as error:
+            self._is_broken = True
+            with contextlib.suppress(OSError):
+                os.write(2, f"torchleak: warning: the trace ends here: {error.strerror}\n".encode())

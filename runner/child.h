@@ -1,0 +1,40 @@
+// Runs a command as if the user had run it, and leaves none of its processes behind.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace torchleak::runner {
+
+struct Outcome {
+  int exit_status = 0;
+  // The signal that killed it, or 0.
+  int signal = 0;
+  // The user or the system asked torchleak to stop.
+  bool was_interrupted = false;
+  // Processes that outlived the command and had to be ended.
+  size_t leftovers = 0;
+
+  bool has_failed() const { return exit_status != 0 || signal != 0; }
+  // "exited with status 3"
+  std::string text() const;
+};
+
+struct Launch {
+  std::vector<std::string> command;
+  // These replace the inherited variables of the same names.
+  std::map<std::string, std::string> variables;
+  // Standard output is reserved for a report that a program will read.
+  bool diverts_output = false;
+  // Called a few times a second.
+  std::function<void()> while_waiting;
+};
+
+// Input, output and signals pass through. Throws RunError if it cannot be started.
+Outcome run_child(const Launch& launch);
+// A tool's standard output; empty if it is missing.
+std::string output_of(const std::vector<std::string>& command);
+
+}  // namespace torchleak::runner

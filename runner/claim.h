@@ -1,0 +1,39 @@
+// A finding as the runner sees it: something to watch for in the running program.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/finding.h"
+
+namespace torchleak::runner {
+
+struct SourceLine {
+  // Absolute, with links resolved.
+  std::string path;
+  uint32_t line = 0;
+
+  auto operator<=>(const SourceLine&) const = default;
+};
+
+// As in Python's `ast`: the column counts bytes from 0.
+struct SyntaxPosition {
+  uint32_t line = 0;
+  uint32_t column = 0;
+};
+
+struct Claim {
+  size_t number = 0;
+  std::string rule;
+  Severity severity = Severity::Note;
+  Impact impact = Impact::Bounded;
+  std::string path;
+  SyntaxPosition start;
+  SyntaxPosition end;
+  std::vector<SourceLine> trace;
+
+  bool is_native() const { return is_native_path(path); }
+  bool is_tied_by_site() const { return rule == "native-host-leak"; }
+};
+
+}  // namespace torchleak::runner

@@ -1,0 +1,49 @@
+// Judges the processes of one job, and the job as a whole.
+#pragma once
+
+#include <memory>
+
+#include "runner/causes.h"
+
+namespace torchleak::runner {
+
+// In rising order of precedence.
+enum class Status : uint8_t { NoGrowth, Inconclusive, Growth };
+std::string_view name_of(Status status);
+
+// A loop beside the judged steps, such as an evaluation, during which memory grew.
+struct GrowingLoop {
+  SourceLine place;
+  double bytes_per_pass = 0;
+};
+
+struct Process {
+  int64_t rank = 0;
+  Status status = Status::Inconclusive;
+  // One sentence, whatever the status.
+  std::string reason;
+  // Never null. It is empty for a rank that left no trace.
+  std::shared_ptr<const Trace> trace;
+  // Null unless it has enough steps to judge.
+  const Clock* clock = nullptr;
+  double steps = 0;
+  Growth growth;
+  Causes causes;
+  std::vector<GrowingLoop> other_loops;
+};
+
+struct Job {
+  // By rank. Never empty.
+  std::vector<Process> processes;
+  // Launchers, data workers and the like, which took no steps of their own.
+  std::vector<std::shared_ptr<const Trace>> helpers;
+
+  Status status() const;
+};
+
+// Which ranks must have left a trace: those of the whole job, or only those that ran on this machine.
+enum class Expecting : uint8_t { AllNodes, ThisNode };
+
+Job judge(std::vector<Trace> traces, Expecting expecting);
+
+}  // namespace torchleak::runner

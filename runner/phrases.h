@@ -1,0 +1,18 @@
+// Puts measurements into words.
+#pragma once
+
+#include <string>
+
+#include "runner/growth.h"
+
+namespace torchleak::runner {
+
+// "1.5 MiB"
+std::string bytes_text(double bytes);
+// "1 step", "2.5 hooks"
+std::string counted(double count, std::string_view noun);
+// "8 graph nodes and 2 hooks"
+std::string graph_parts(double nodes, double hooks);
+std::string describe(const Growth& growth);
+
+}  // namespace torchleak::runner

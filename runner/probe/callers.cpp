@@ -1,0 +1,93 @@
+#include "runner/probe/callers.h"
+
+#include <link.h>
+#include <unwind.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <initializer_list>
+
+#include "runner/probe/lock.h"
+
+namespace torchleak::probe {
+namespace {
+
+// Entries never change once they are counted, so readers need no lock.
+std::array<Module, 1024> modules;
+std::atomic<size_t> module_count = 0;
+
+Caller kind_of(const char* path) {
+  const char* slash = std::strrchr(path, '/');
+  const char* name = slash == nullptr ? path : slash + 1;
+  const auto starts_with_any = [name](std::initializer_list<const char*> prefixes) {
+    return std::ranges::any_of(prefixes, [name](const char* prefix) {
+      return std::strncmp(name, prefix, std::strlen(prefix)) == 0;
+    });
+  };
+  if (starts_with_any({"libc10.so"})) return Caller::TensorAllocator;
+  if (starts_with_any({"libc.so", "libc-", "libstdc++", "libc++", "libtorchleak_probe"}))
+    return Caller::Runtime;
+  // The executable, which is the interpreter, has no name here.
+  const bool is_framework = *name == '\0' || std::strstr(path, "/lib-dynload/") != nullptr ||
+                            starts_with_any({"libpython", "libtorch.", "libtorch_", "libc10_", "libgomp",
+                                             "libiomp", "libomp", "libmkl", "libgcc", "ld-"});
+  return is_framework ? Caller::Framework : Caller::Extension;
+}
+
+Module ask_the_loader(uint64_t address) {
+  Module found{.begin = address};
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t, void* result) {
+        Module& module = *static_cast<Module*>(result);
+        for (size_t index = 0; index < library->dlpi_phnum; ++index) {
+          const auto& segment = library->dlpi_phdr[index];
+          const uint64_t begin = library->dlpi_addr + segment.p_vaddr;
+          if (segment.p_type != PT_LOAD || module.begin - begin >= segment.p_memsz) continue;
+          module = {begin, begin + segment.p_memsz, library->dlpi_addr, library->dlpi_name,
+                    kind_of(library->dlpi_name)};
+          return 1;
+        }
+        return 0;
+      },
+      &found);
+  return found;
+}
+
+struct Unwinding {
+  NativeStack stack{};
+  size_t depth = 0;
+};
+
+_Unwind_Reason_Code visit_frame(_Unwind_Context* context, void* state) {
+  auto& [stack, depth] = *static_cast<Unwinding*>(state);
+  // A return address can belong to the next line.
+  const uint64_t address = _Unwind_GetIP(context) - 1;
+  const Caller kind = module_at(address).kind;
+  if (kind == Caller::Extension) stack[depth++] = address;
+  return kind >= Caller::Runtime && depth < stack.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+}  // namespace
+
+Module module_at(uint64_t address) {
+  const size_t count = module_count.load(std::memory_order_acquire);
+  for (size_t index = 0; index < count; ++index) {
+    if (modules[index].begin <= address && address < modules[index].end) return modules[index];
+  }
+  const Module module = ask_the_loader(address);
+  const Lock lock;
+  if (module.end != 0 && module_count < modules.size()) {
+    modules[module_count] = module;
+    module_count.fetch_add(1, std::memory_order_release);
+  }
+  return module;
+}
+
+NativeStack extension_stack() {
+  Unwinding unwinding;
+  _Unwind_Backtrace(visit_frame, &unwinding);
+  return unwinding.stack;
+}
+
+}  // namespace torchleak::probe

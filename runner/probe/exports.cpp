@@ -1,0 +1,45 @@
+// What the agent calls, through ctypes.
+#include <dlfcn.h>
+
+#include "runner/probe/ledger.h"
+#include "runner/probe/lock.h"
+#include "runner/probe/tracking.h"
+
+namespace torchleak::probe {
+namespace {
+
+// glibc's mallinfo2, which older headers lack.
+struct HeapFigures {
+  size_t arena, free_chunks, fast_chunks, mapped_regions, mapped_bytes, unused, fast_bytes, used_bytes,
+      free_bytes, trimmable_bytes;
+};
+
+// Registered first, its handler takes the lock after all the handlers that might still allocate.
+__attribute__((constructor)) void prepare_for_fork() { Lock::hold_across_fork(); }
+
+}  // namespace
+
+TORCHLEAK_EXPORT void torchleak_track(Tracking what) { tracking = what; }
+TORCHLEAK_EXPORT void torchleak_add_folder(const char* prefix, Owner owner) { add_folder(prefix, owner); }
+TORCHLEAK_EXPORT void torchleak_read_frames(const FrameLayout* layout) { read_frames_with(layout); }
+TORCHLEAK_EXPORT const Counters* torchleak_counters() { return &counters(); }
+TORCHLEAK_EXPORT uint64_t torchleak_take_peak() { return take_peak(); }
+TORCHLEAK_EXPORT uint64_t torchleak_freed_by_thread() { return freed_by_thread(); }
+TORCHLEAK_EXPORT void torchleak_block(uint64_t address, Block* block) { *block = find_block(address); }
+TORCHLEAK_EXPORT void torchleak_site(uint64_t number, Site* site) { *site = site_at(number); }
+TORCHLEAK_EXPORT const char* torchleak_file(uint32_t file) { return file_name(file); }
+
+TORCHLEAK_EXPORT const char* torchleak_module(uint64_t address, uint64_t* offset) {
+  const Module module = module_at(address);
+  *offset = address - module.bias;
+  return module.path;
+}
+
+// The bytes in use on glibc's heap, tensors included. 0 before glibc 2.33.
+TORCHLEAK_EXPORT uint64_t torchleak_heap_bytes() {
+  const auto read = reinterpret_cast<HeapFigures (*)()>(dlsym(RTLD_DEFAULT, "mallinfo2"));
+  const HeapFigures figures = read == nullptr ? HeapFigures{} : read();
+  return figures.used_bytes + figures.mapped_bytes;
+}
+
+}  // namespace torchleak::probe

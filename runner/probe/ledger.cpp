@@ -1,0 +1,116 @@
+#include "runner/probe/ledger.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "runner/probe/lock.h"
+
+namespace torchleak::probe {
+namespace {
+
+constexpr size_t kMaxSites = size_t{1} << 15U;
+// The sites that do not fit share these two.
+constexpr uint32_t kOtherTensors = 0;
+constexpr uint32_t kOtherBlocks = 1;
+
+BlockTable blocks;
+Counters totals{.sites = 2};
+std::array<Site, kMaxSites> sites;
+std::array<uint32_t, 2 * kMaxSites> site_numbers;
+// How many live blocks hash to each entry. Most calls of free() see a 0 and take no lock.
+std::array<std::atomic<uint32_t>, size_t{1} << 16U> occupancy;
+thread_local uint64_t freed_here = 0;
+
+std::atomic<uint32_t>& occupancy_of(uint64_t address) {
+  return occupancy[scatter(address) % occupancy.size()];
+}
+
+bool holds_tensors(uint64_t site) { return site != kOtherBlocks && sites[site].origin.is_tensor(); }
+
+uint32_t number_of(const Origin& origin) {
+  const auto& [inner, own] = origin.python;
+  size_t hash = scatter(scatter(inner.file * 65599ULL + inner.line) + own.file * 65599ULL + own.line);
+  for (const uint64_t address : origin.native) hash = scatter(hash + address);
+  for (;; ++hash) {
+    uint32_t& number = site_numbers[hash % site_numbers.size()];
+    if (number == 0) {
+      if (totals.sites == kMaxSites) return origin.is_tensor() ? kOtherTensors : kOtherBlocks;
+      number = static_cast<uint32_t>(totals.sites++);
+      sites[number].origin = origin;
+    }
+    if (sites[number].origin == origin) return number;
+  }
+}
+
+void add(const Block& block) {
+  if (!blocks.insert(block)) {
+    ++totals.lost;
+    return;
+  }
+  occupancy_of(block.address).fetch_add(1, std::memory_order_relaxed);
+  sites[block.site].bytes += block.size;
+  ++sites[block.site].blocks;
+  if (!holds_tensors(block.site)) return;
+  totals.live += block.size;
+  totals.allocated += block.size;
+  totals.peak = std::max(totals.peak, totals.live);
+}
+
+Block remove(uint64_t address) {
+  const Block block = blocks.erase(address);
+  if (block.address == 0) return block;
+  occupancy_of(address).fetch_sub(1, std::memory_order_relaxed);
+  sites[block.site].bytes -= block.size;
+  --sites[block.site].blocks;
+  if (holds_tensors(block.site)) {
+    totals.live -= block.size;
+    freed_here += block.size;
+  }
+  return block;
+}
+
+}  // namespace
+
+void record(const void* address, size_t size, const Origin& origin) {
+  const auto key = reinterpret_cast<uint64_t>(address);
+  const Lock lock;
+  // An allocator that brings its own operator delete frees blocks unseen.
+  remove(key);
+  add({.address = key, .size = size, .serial = ++totals.serial, .site = number_of(origin)});
+}
+
+Block forget(const void* address) {
+  const auto key = reinterpret_cast<uint64_t>(address);
+  if (key == 0 || occupancy_of(key).load(std::memory_order_relaxed) == 0) return {};
+  const Lock lock;
+  return remove(key);
+}
+
+void restore(const Block& block) {
+  if (block.address == 0) return;
+  const Lock lock;
+  add(block);
+}
+
+Block find_block(uint64_t address) {
+  const Lock lock;
+  return blocks.find(address);
+}
+
+const Counters& counters() { return totals; }
+
+Site site_at(size_t number) {
+  const Lock lock;
+  return number < totals.sites ? sites[number] : Site{};
+}
+
+uint64_t take_peak() {
+  const Lock lock;
+  const uint64_t peak = totals.peak;
+  totals.peak = totals.live;
+  return peak;
+}
+
+uint64_t freed_by_thread() { return freed_here; }
+
+}  // namespace torchleak::probe

@@ -1,0 +1,53 @@
+// Counts live bytes, in all and by the site that allocated them. The agent's probe.py mirrors these structs.
+#pragma once
+
+#include <array>
+
+#include "runner/probe/block_table.h"
+#include "runner/probe/callers.h"
+#include "runner/probe/python_frames.h"
+
+namespace torchleak::probe {
+
+struct Origin {
+  PythonPlace python;
+  // Empty for a tensor.
+  NativeStack native{};
+
+  bool is_tensor() const { return native[0] == 0; }
+  bool operator==(const Origin&) const = default;
+};
+
+struct Site {
+  Origin origin;
+  uint64_t bytes = 0;
+  uint64_t blocks = 0;
+};
+
+struct Counters {
+  // These three count tensors.
+  uint64_t live = 0;
+  uint64_t peak = 0;
+  uint64_t allocated = 0;
+  uint64_t serial = 0;
+  uint64_t sites = 0;
+  // Blocks that there was no memory to record.
+  uint64_t lost = 0;
+};
+
+void record(const void* address, size_t size, const Origin& origin);
+// Call it before the block is freed, or another thread could be given its address first.
+Block forget(const void* address);
+// Undoes `forget`.
+void restore(const Block& block);
+Block find_block(uint64_t address);
+
+const Counters& counters();
+// Sites are numbered from 0, and keep their numbers.
+Site site_at(size_t number);
+// The peak since the last call.
+uint64_t take_peak();
+// The tensor bytes that this thread has freed so far.
+uint64_t freed_by_thread();
+
+}  // namespace torchleak::probe

@@ -1,0 +1,57 @@
+// Reads the calling thread's Python stack without the GIL, which an allocator cannot take without risking a
+// deadlock. The thread is inside a call, so its own frames stand still.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace torchleak::probe {
+
+// Found by the agent's frame_layout.py, so one binary serves every Python.
+struct FrameLayout {
+  const char* (*thread_state)() = nullptr;
+  int (*line_of)(const void* code, int offset) = nullptr;
+  ptrdiff_t (*length_of)(const void* text) = nullptr;
+  uint32_t (*character_of)(const void* text, ptrdiff_t index) = nullptr;
+  const void* code_type = nullptr;
+  // The rest are offsets in bytes. This one is -1 if the thread state points to the frame directly.
+  int64_t state_to_c_frame = -1;
+  int64_t to_frame = 0;
+  int64_t frame_to_previous = 0;
+  int64_t frame_to_code = 0;
+  int64_t frame_to_instruction = 0;
+  int64_t object_to_type = 0;
+  int64_t code_to_file = 0;
+  // Where a code object's instructions start, if the frame points into them.
+  int64_t code_to_instructions = 0;
+  // If the frame holds an index instead: the bytes that it counts in.
+  int64_t instruction_size = 0;
+};
+
+// Files are numbered from 1; 0 is no file.
+struct PythonLine {
+  uint32_t file = 0;
+  uint32_t line = 0;
+
+  bool operator==(const PythonLine&) const = default;
+};
+
+struct PythonPlace {
+  // The innermost line outside torch and the standard library.
+  PythonLine inner;
+  // The innermost line outside every installed package.
+  PythonLine own;
+
+  bool operator==(const PythonPlace&) const = default;
+};
+
+enum class Owner : uint8_t { User, Library, Runtime };
+
+// The first folder that a file lies under decides. Call it before `read_frames_with`.
+void add_folder(const char* prefix, Owner owner);
+// Null stops the reading, as the interpreter's shutdown requires.
+void read_frames_with(const FrameLayout* layout);
+PythonPlace python_place();
+const char* file_name(uint32_t file);
+
+}  // namespace torchleak::probe

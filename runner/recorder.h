@@ -1,0 +1,31 @@
+// Runs the user's command with the probe and the agent in it, and judges the traces.
+#pragma once
+
+#include <filesystem>
+
+#include "runner/child.h"
+#include "runner/job.h"
+#include "runner/plan.h"
+
+namespace torchleak::runner {
+
+struct Setup {
+  std::vector<std::string> command;
+  // It holds the probe and the agent.
+  std::filesystem::path libexec;
+  // Empty: the traces are not kept.
+  std::filesystem::path trace_folder;
+  bool diverts_output = false;
+  // Gets a line now and then. May be empty.
+  std::function<void(const std::string&)> show_progress;
+};
+
+struct Recording {
+  Outcome outcome;
+  Job job;
+};
+
+// Fills in the plan's run, trace folder and probe. Throws RunError.
+Recording record(const Setup& setup, Plan plan);
+
+}  // namespace torchleak::runner

@@ -1,0 +1,143 @@
+#include "runner/verdict.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "runner/clocks.h"
+#include "runner/holder_evidence.h"
+#include "runner/site_evidence.h"
+
+namespace torchleak::runner {
+namespace {
+
+Evidence without_reach(const Claim& claim, const Process& process, const Recording& baseline) {
+  const Trace& trace = *process.trace;
+  if (trace.unwatched.contains(claim.number)) return {.reason = trace.unwatched.at(claim.number)};
+  if (trace.host.empty() || !trace.problems.empty()) return {.reason = process.reason};
+  const bool ran_elsewhere = std::ranges::any_of(
+      baseline.job.helpers, [&](const auto& helper) { return helper->reached.contains(claim.number); });
+  if (ran_elsewhere)
+    return {.reason = "it ran only in a process that takes no steps, such as a DataLoader worker"};
+  if (baseline.outcome.has_failed() && process.clock == nullptr)
+    return {.reason = fmt::format("the command {} before it got there", baseline.outcome.text())};
+  if (!trace.has_end && !trace.is_forked && !baseline.outcome.has_failed())
+    return {.reason = "it had not run when the trace was cut short"};
+  return {Ruling::NotReached, trace.loaded_paths.contains(claim.path) ? "the flagged line did not run"
+                                                                      : "its file was never loaded"};
+}
+
+// Among several processes of one rank, the one at the same place in order.
+const Process* counterpart(const Process& process, const Job& job, const Job& other) {
+  auto earlier = std::count_if(job.processes.data(), &process,
+                               [&](const Process& one) { return one.rank == process.rank; });
+  for (const Process& one : other.processes) {
+    if (one.rank == process.rank && earlier-- == 0) return &one;
+  }
+  return nullptr;
+}
+
+void add_effect(RankVerdict& verdict, const Process& process, const Recording& baseline, const FixRun& fix) {
+  verdict.untested = fix.why_not;
+  if (!fix.recording) return;
+  const auto& [outcome, job] = *fix.recording;
+  const Process* fixed = counterpart(process, baseline.job, job);
+  const Clock* after =
+      fixed == nullptr || fixed->clock == nullptr ? nullptr : counterpart(*verdict.before, *fixed->trace);
+  const bool fails_sooner = outcome.has_failed() && (!baseline.outcome.has_failed() || after == nullptr ||
+                                                     after->step_count < verdict.before->step_count);
+  if (fails_sooner) {
+    verdict.untested = "with the fix, the command " + outcome.text();
+  } else if (after == nullptr) {
+    verdict.untested = "the run with the fix took too few steps";
+  } else if (fixed->trace->fixed_paths.empty()) {
+    verdict.untested = "the fixed file was never loaded";
+  } else {
+    verdict.fixed_trace = fixed->trace;
+    verdict.after = after;
+    verdict.effect = effect_of(*verdict.before, *verdict.trace, *after, *fixed->trace);
+  }
+}
+
+Evidence weigh(Evidence holder, const std::optional<FixEffect>& effect) {
+  if (!effect) return holder;
+  Evidence fix = fix_evidence(*effect);
+  if (fix.ruling == Ruling::Confirmed && (fix.is_growth || !holder.is_growth)) return fix;
+  // Another leak can keep the same tensors, so that this fix alone saves nothing.
+  if (holder.is_growth) return holder;
+  if (holder.tie == Tie::None || holder.ruling == Ruling::Refuted) return fix;
+  return {Ruling::Inconclusive, fmt::format("{}; {}", holder.reason, fix.reason), holder.tie, 0,
+          holder.bytes_kept};
+}
+
+Evidence native_evidence(const Claim& claim, std::span<const Claim> all, const Process& process) {
+  if (claim.rule.starts_with("cuda-")) return {.reason = "GPU resources are not measured"};
+  if (!claim.is_tied_by_site())
+    return {.reason = "in C++, only lost heap blocks can be tied to their finding"};
+  if (process.trace->host.empty() || !process.trace->problems.empty()) return {.reason = process.reason};
+  return site_evidence(claim, all, process);
+}
+
+RankVerdict verdict_in(const Process& process, const Claim& claim, std::span<const Claim> all,
+                       const Recording& baseline, const FixRun& fix) {
+  const Trace& trace = *process.trace;
+  RankVerdict verdict{.rank = process.rank, .trace = process.trace};
+  if (claim.is_native()) {
+    verdict.evidence = native_evidence(claim, all, process);
+    verdict.before = verdict.evidence.tie == Tie::None ? nullptr : process.clock;
+    return verdict;
+  }
+  if (!trace.reached.contains(claim.number)) {
+    verdict.evidence = without_reach(claim, process, baseline);
+  } else if (process.clock == nullptr) {
+    verdict.evidence.reason = "it ran, but " + process.reason;
+  } else {
+    verdict.before = &clock_for(claim, process);
+    add_effect(verdict, process, baseline, fix);
+    verdict.evidence = weigh(holder_evidence(claim, *verdict.before, trace), verdict.effect);
+    const bool was_sampled = verdict.before->samples.back().findings.contains(claim.number);
+    if (verdict.evidence.ruling == Ruling::Refuted && !was_sampled)
+      verdict.evidence = {.reason = "it ran only after the last sample"};
+  }
+  if (verdict.evidence.ruling == Ruling::Refuted && trace.uses_device) {
+    verdict.evidence.ruling = Ruling::Inconclusive;
+    verdict.evidence.reason += " on the host, but GPU memory is not measured";
+  }
+  return verdict;
+}
+
+}  // namespace
+
+std::string_view name_of(Ruling ruling) {
+  static constexpr std::array<std::string_view, 4> kNames{"not-reached", "refuted", "inconclusive",
+                                                          "confirmed"};
+  return kNames.at(static_cast<size_t>(ruling));
+}
+
+std::string_view name_of(Tie tie) {
+  static constexpr std::array<std::string_view, 4> kNames{"none", "holder", "fix", "allocation-site"};
+  return kNames.at(static_cast<size_t>(tie));
+}
+
+const RankVerdict& Verdict::decisive() const {
+  return *std::ranges::max_element(ranks, {}, [](const RankVerdict& one) {
+    return std::tuple(one.evidence.ruling, one.evidence.bytes_per_step, one.evidence.bytes_kept);
+  });
+}
+
+bool is_worth_a_fix_run(const Claim& claim, const Job& job) {
+  return std::ranges::any_of(job.processes, [&](const Process& process) {
+    return process.clock != nullptr && process.trace->reached.contains(claim.number);
+  });
+}
+
+Verdict verdict_on(const Claim& claim, std::span<const Claim> all, const Recording& baseline,
+                   const FixRun& fix) {
+  Verdict verdict;
+  for (const Process& process : baseline.job.processes)
+    verdict.ranks.push_back(verdict_in(process, claim, all, baseline, fix));
+  return verdict;
+}
+
+}  // namespace torchleak::runner
