@@ -8,8 +8,10 @@ import csv
 import fnmatch
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -55,7 +57,12 @@ def report_of(options: argparse.Namespace, program: Program, *arguments: str) ->
     command = [options.torchleak, *arguments, "--format", "json", "--", str(python), path.name]
     # One program runs on each core.
     environment = {**os.environ, "OMP_NUM_THREADS": "1"}
-    done = subprocess.run(command, cwd=path.parent, env=environment, capture_output=True, text=True, check=False)
+    # Alone in a folder, its twins are no part of its project.
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(path, folder)
+        done = subprocess.run(
+            command, cwd=folder, env=environment, capture_output=True, text=True, check=False
+        )
     report = json.loads(done.stdout or "{}")
     if not report or report.get("command", {}).get("exit_status", 0) != 0:
         sys.exit(f"{program.name} failed:\n{done.stderr}")
@@ -77,7 +84,9 @@ def measure_verdicts(options: argparse.Namespace, program: Program) -> list[Resu
     lines = enumerate(path.read_text().splitlines(), 1)
     marked = {number for number, line in lines if line.endswith("# leak")}
     results = []
-    for finding in report_of(options, program, "verify", "--severity", "note", "--root", ".", path.name)["findings"]:
+    for finding in report_of(options, program, "verify", "--severity", "note", "--root", ".", path.name)[
+        "findings"
+    ]:
         verdict = finding["verdict"]
         is_confirmed = verdict["status"] == "confirmed"
         detail = f"{finding['rule']} on line {finding['line']}: {verdict['status']}: {verdict['reason']}"
@@ -114,7 +123,9 @@ def main() -> int:
     for figure in sorted({result.figure for result in results}):
         rights = [result.is_right for result in results if result.figure == figure]
         print(f"{sum(rights):4} of {len(rights):<4} {figure}")
-    return int(any(not result.is_right and (result.command, result.program.name) not in KNOWN for result in results))
+    return int(
+        any(not result.is_right and (result.command, result.program.name) not in KNOWN for result in results)
+    )
 
 
 if __name__ == "__main__":

@@ -22,17 +22,24 @@ struct SyntaxPosition {
   uint32_t column = 0;
 };
 
+struct Span {
+  std::string path;
+  SyntaxPosition start;
+  SyntaxPosition end;
+
+  SourceLine first_line() const { return {path, start.line}; }
+};
+
 struct Claim {
   size_t number = 0;
   std::string rule;
   Severity severity = Severity::Note;
   Impact impact = Impact::Bounded;
-  std::string path;
-  SyntaxPosition start;
-  SyntaxPosition end;
-  std::vector<SourceLine> trace;
+  Span place;
+  // The calls among the steps of its trace. A flagged helper may run without them, for another caller.
+  std::vector<Span> calls;
 
-  bool is_native() const { return is_native_path(path); }
+  bool is_native() const { return is_native_path(place.path); }
   bool is_tied_by_site() const { return rule == "native-host-leak"; }
 };
 

@@ -4,16 +4,28 @@
 
 namespace torchleak::runner {
 
+namespace {
+
+using Json = nlohmann::json;
+
+Json fields_of(const Span& span) {
+  return {{"path", span.path},
+          {"start", {span.start.line, span.start.column}},
+          {"end", {span.end.line, span.end.column}}};
+}
+
+}  // namespace
+
 std::string to_json(const Plan& plan) {
-  using Json = nlohmann::json;
   Json claims = Json::array();
   for (const Claim& claim : plan.claims) {
     if (claim.is_native()) continue;
+    Json calls = Json::array();
+    for (const Span& call : claim.calls) calls.push_back(fields_of(call));
     claims.push_back({{"number", claim.number},
                       {"rule", claim.rule},
-                      {"path", claim.path},
-                      {"start", {claim.start.line, claim.start.column}},
-                      {"end", {claim.end.line, claim.end.column}}});
+                      {"place", fields_of(claim.place)},
+                      {"calls", calls}});
   }
   return Json{{"run", plan.run},
               {"trace_folder", plan.trace_folder},

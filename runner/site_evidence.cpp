@@ -10,26 +10,24 @@
 namespace torchleak::runner {
 namespace {
 
-bool passes_through(const AllocationSite& site, const std::string& path, uint32_t first, uint32_t last) {
+bool passes_through(const AllocationSite& site, const Span& span) {
   return std::ranges::any_of(site.native, [&](const NativeFrame& frame) {
     return std::ranges::any_of(frame.lines, [&](const SourceLine& line) {
-      return first <= line.line && line.line <= last && is_same_source(line.path, path);
+      return span.start.line <= line.line && line.line <= span.end.line &&
+             is_same_source(line.path, span.path);
     });
   });
 }
 
 // How many of the claim's lines the site's stack has; 0 without the flagged one.
 ptrdiff_t fit(const Claim& claim, const AllocationSite& site) {
-  if (!claim.is_tied_by_site() || !passes_through(site, claim.path, claim.start.line, claim.end.line))
-    return 0;
-  return 1 + std::ranges::count_if(claim.trace, [&](const SourceLine& step) {
-           return passes_through(site, step.path, step.line, step.line);
-         });
+  if (!claim.is_tied_by_site() || !passes_through(site, claim.place)) return 0;
+  return 1 + std::ranges::count_if(claim.calls, [&](const Span& call) { return passes_through(site, call); });
 }
 
 Evidence without_allocations(const Claim& claim, const Trace& trace) {
   const auto is_built_from_it = [&](const std::string& library) {
-    return has_lines_for(library, claim.path);
+    return has_lines_for(library, claim.place.path);
   };
   if (can_resolve_frames() && std::ranges::any_of(trace.libraries, is_built_from_it))
     return {Ruling::NotReached, "its extension was loaded, but nothing was allocated on this line"};

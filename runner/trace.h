@@ -127,6 +127,8 @@ struct Trace {
   std::set<std::string> loaded_paths;
   std::set<std::string> fixed_paths;
   std::set<size_t> reached;
+  // A finding, and the index of one of its calls.
+  std::set<std::pair<size_t, size_t>> called;
   std::map<size_t, std::string> unwatched;
   // Anything here makes the trace untrustworthy.
   std::vector<std::string> problems;

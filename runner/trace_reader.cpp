@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <utility>
 #include <array>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "runner/error.h"
 
@@ -152,6 +152,7 @@ void read_record(const Json& record, Trace& trace) {
   if (type == "loaded") trace.loaded_paths.insert(record.value("path", ""));
   if (type == "fixed") trace.fixed_paths.insert(record.value("path", ""));
   if (type == "reached") trace.reached.insert(index(record.at("finding")));
+  if (type == "called") trace.called.emplace(index(record.at("finding")), index(record.at("call")));
   if (type == "unwatched") trace.unwatched[index(record.at("finding"))] = record.value("reason", "");
   if (type == "problem") trace.problems.push_back(record.value("message", ""));
   if (type == "end") read_end(record, trace);

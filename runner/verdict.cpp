@@ -24,8 +24,8 @@ Evidence without_reach(const Claim& claim, const Process& process, const Recordi
     return {.reason = fmt::format("the command {} before it got there", baseline.outcome.text())};
   if (!trace.has_end && !trace.is_forked && !baseline.outcome.has_failed())
     return {.reason = "it had not run when the trace was cut short"};
-  return {Ruling::NotReached, trace.loaded_paths.contains(claim.path) ? "the flagged line did not run"
-                                                                      : "its file was never loaded"};
+  return {Ruling::NotReached, trace.loaded_paths.contains(claim.place.path) ? "the flagged line did not run"
+                                                                            : "its file was never loaded"};
 }
 
 // Among several processes of one rank, the one at the same place in order.
@@ -71,6 +71,20 @@ Evidence weigh(Evidence holder, const std::optional<FixEffect>& effect) {
           holder.bytes_kept};
 }
 
+// That a line keeps nothing refutes only the finding whose way to it was taken.
+Evidence qualified(Evidence refutal, const Claim& claim, const Clock& clock, const Trace& trace) {
+  if (!clock.samples.back().findings.contains(claim.number))
+    return {.reason = "it ran only after the last sample"};
+  for (size_t call = 0; call < claim.calls.size(); ++call) {
+    if (trace.called.contains({claim.number, call})) continue;
+    const Span& missed = claim.calls[call];
+    return {Ruling::NotReached,
+            fmt::format("the flagged line ran and kept nothing, but the call at {}:{} did not run",
+                        std::filesystem::path(missed.path).filename().string(), missed.start.line)};
+  }
+  return refutal;
+}
+
 Evidence native_evidence(const Claim& claim, std::span<const Claim> all, const Process& process) {
   if (claim.rule.starts_with("cuda-")) return {.reason = "GPU resources are not measured"};
   if (!claim.is_tied_by_site())
@@ -96,9 +110,8 @@ RankVerdict verdict_in(const Process& process, const Claim& claim, std::span<con
     verdict.before = &clock_for(claim, process);
     add_effect(verdict, process, baseline, fix);
     verdict.evidence = weigh(holder_evidence(claim, *verdict.before, trace), verdict.effect);
-    const bool was_sampled = verdict.before->samples.back().findings.contains(claim.number);
-    if (verdict.evidence.ruling == Ruling::Refuted && !was_sampled)
-      verdict.evidence = {.reason = "it ran only after the last sample"};
+    if (verdict.evidence.ruling == Ruling::Refuted)
+      verdict.evidence = qualified(verdict.evidence, claim, *verdict.before, trace);
   }
   if (verdict.evidence.ruling == Ruling::Refuted && trace.uses_device) {
     verdict.evidence.ruling = Ruling::Inconclusive;

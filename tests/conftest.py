@@ -29,16 +29,21 @@ class Project:
         )
         return path
 
-    def run(self, *arguments, env=None, cwd="."):
+    @staticmethod
+    def environment(env=None):
         inherited = {name: value for name, value in os.environ.items() if not name.endswith("_COLOR")}
+        return {**inherited, **(env or {})}
+
+    def run(self, *arguments, env=None, cwd=".", stdin="", timeout=120):
         return subprocess.run(
             [EXECUTABLE, *arguments],
             cwd=self.root / cwd,
-            env={**inherited, **(env or {})},
+            env=self.environment(env),
+            input=stdin,
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=120,
+            timeout=timeout,
             check=False,
         )
 
@@ -53,6 +58,52 @@ class Project:
         return self.report(*arguments, **options)["findings"]
 
 
+class Jobs:
+    """Runs commands under torchleak, with one of the environments in build/ first on PATH."""
+
+    executable = EXECUTABLE
+
+    def __init__(self, project, environment):
+        self.project = project
+        self.bin = REPOSITORY / "build" / environment / "bin"
+        assert self.bin.exists(), f"`./dev test full` installs build/{environment}"
+        self.env = {"PATH": f"{self.bin}:{os.environ['PATH']}", "OMP_NUM_THREADS": "1"}
+
+    def run(self, *arguments, env=None, **options):
+        return self.project.run(*arguments, env={**self.env, **(env or {})}, timeout=900, **options)
+
+    def report(self, subcommand, *options, command="python train.py", **settings):
+        """The JSON report, with the finished process added as `result`."""
+        words = command.split() if isinstance(command, str) else command
+        result = self.run(subcommand, "--format", "json", *options, "--", *words, **settings)
+        assert result.stdout, result.stderr
+        return {**json.loads(result.stdout), "result": result}
+
+    def process(self, *options, **settings):
+        """What `run` says of a command that succeeds and has one process to judge."""
+        report = self.report("run", *options, **settings)
+        assert report["command"]["exit_status"] == 0, report["result"].stderr
+        (process,) = report["processes"]
+        assert report["result"].returncode == ["no-growth", "growth", "inconclusive"].index(process["status"])
+        return process
+
+    def verdicts(self, *options, **settings):
+        """What `verify` says of a command that succeeds, by the line of each finding."""
+        report = self.report("verify", "--severity", "note", *options, **settings)
+        assert report["command"]["exit_status"] == 0, report["result"].stderr
+        return {finding["line"]: finding["verdict"] for finding in report["findings"]}
+
+
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path.resolve())
+
+
+@pytest.fixture
+def jobs_in(project):
+    return lambda environment: Jobs(project, environment)
+
+
+@pytest.fixture
+def jobs(jobs_in):
+    return jobs_in("torch")

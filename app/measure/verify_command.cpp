@@ -28,20 +28,21 @@ runner::SyntaxPosition syntax_position(const Source& source, uint32_t offset) {
   return {line, offset - source.line(line).begin};
 }
 
+runner::Span span_of(const Report& report, const Location& location) {
+  const auto& [source, range] = location;
+  return {real_path(report, location), syntax_position(*source, range.begin),
+          syntax_position(*source, range.end)};
+}
+
 std::vector<Claim> claims_of(const Report& report) {
   std::vector<Claim> claims;
   for (const Finding& finding : report.findings) {
-    const auto& [source, range] = finding.location;
-    Claim claim{claims.size(),
-                std::string(finding.rule),
-                finding.severity,
-                finding.impact,
-                real_path(report, finding.location),
-                syntax_position(*source, range.begin),
-                syntax_position(*source, range.end)};
-    for (const auto& [location, message] : finding.trace)
-      claim.trace.push_back(
-          {real_path(report, location), location.source->position(location.range.begin).line});
+    Claim claim{claims.size(), std::string(finding.rule), finding.severity, finding.impact,
+                span_of(report, finding.location)};
+    for (const auto& [location, message] : finding.trace) {
+      if (location != finding.location && location.source->slice(location.range).ends_with(')'))
+        claim.calls.push_back(span_of(report, location));
+    }
     claims.push_back(std::move(claim));
   }
   return claims;

@@ -106,7 +106,13 @@ std::string verdict_text(const runner::Verdict& verdict, const Palette& palette)
   std::string text = evidence_text(decisive.evidence, palette) + "\n";
   if (const std::string fix = fix_text(decisive); !fix.empty())
     text += fmt::format("  with the fix: {}\n", printable(fix));
-  if (verdict.ranks.size() == 1) return text;
+  const auto agrees = [&](const runner::RankVerdict& rank) {
+    return rank.evidence.reason == decisive.evidence.reason;
+  };
+  if (std::ranges::all_of(verdict.ranks, agrees))
+    return verdict.ranks.size() == 1
+               ? text
+               : text + fmt::format("  the same on all {} ranks\n", verdict.ranks.size());
   for (const runner::RankVerdict& rank : verdict.ranks)
     text += fmt::format("  rank {}: {}\n", rank.rank, evidence_text(rank.evidence, palette));
   return text;

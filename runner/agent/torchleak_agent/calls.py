@@ -59,13 +59,20 @@ def after_backward() -> None:
     session.steps.after_backward()
 
 
-def note_compiled(finding: int) -> bool:
+def while_tracing(function: Value) -> Value:
+    """As torch.compiler.assume_constant_result: the function is really called, once, during compilation."""
+    function._dynamo_marked_constant = True  # type: ignore[attr-defined]
+    return function
+
+
+@while_tracing
+def note_compiled(finding: int) -> None:
     session.watches.give_up(finding, "it runs inside torch.compile")
-    return True
 
 
-# What torch.compiler.assume_constant_result sets: the function is really called, once, while tracing.
-note_compiled._dynamo_marked_constant = True  # type: ignore[attr-defined]
+@while_tracing
+def called(finding: int, call: int) -> None:
+    session.watches.note_call(finding, call)
 
 
 def reach(finding: int) -> None:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import collections
+import functools
 import types
 from typing import Any, NamedTuple
 
 from .references import NODE, TENSOR, Walk, read
-from .scopes import Scope
+from .scopes import Scope, variables_of
 
 MAX_LENGTH = 160
 COLLECTIONS = (list, tuple, set, frozenset, dict, collections.deque)
@@ -25,7 +26,11 @@ class Chain(NamedTuple):
 
 def title_of(thing: Any) -> str:
     if type(thing) is types.MethodType:
-        return f"bound method {title_of(thing.__func__)}"
+        return title_of(thing.__func__)
+    if type(thing) is types.BuiltinMethodType:
+        return thing.__qualname__
+    if type(thing) is functools.partial:
+        return f"partial({title_of(thing.func)})"
     if type(thing) is types.FunctionType:
         return thing.__qualname__.replace("<locals>.", "")
     if type(thing) is types.FrameType:
@@ -69,7 +74,8 @@ class Chains:
             return Chain("", "variable", root.name, root.path)
         code = read(root, "__code__")
         path = code.co_filename if type(code) is types.CodeType else ""
-        return Chain(title_of(root), self._roots.get(id(root), "native"), path=path)
+        title = f"graph node {title_of(root)}" if self._kind(root) == NODE else title_of(root)
+        return Chain(title, self._roots.get(id(root), "native"), path=path)
 
     def _link(self, parent: Any, child: Any) -> str:
         if type(parent) is Scope:
@@ -95,6 +101,10 @@ class Chains:
             return f" → {holder.__code__.co_freevars[index]}"
         if issubclass(type(parent), COLLECTIONS):
             return "[*]"
+        if type(parent) is types.FrameType and (name := name_in(variables_of(parent), child)):
+            return f" → {name}"
+        if type(parent) is types.TracebackType and type(child) is types.TracebackType:
+            return ""
         if type(parent) is types.CellType or (
             type(parent) is types.FunctionType and child is parent.__closure__
         ):
@@ -103,7 +113,17 @@ class Chains:
         if child is attributes or (issubclass(type(parent), type) and type(child) is dict):
             self._attribute_tables.add(id(child))
             return ""
-        usual = ("__self__", "__defaults__", "__traceback__", "grad", "_base", "base", "_backward_hooks")
+        usual = (
+            "__self__",
+            "__defaults__",
+            "__traceback__",
+            "args",
+            "keywords",
+            "grad",
+            "_base",
+            "base",
+            "_backward_hooks",
+        )
         known = {name: read(parent, name) for name in usual if name in dir(type(parent))}
         name = name_in(attributes, child) or name_in(known, child)
         return f".{name}" if name else f" → {title_of(child)}"

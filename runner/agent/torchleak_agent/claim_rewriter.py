@@ -5,29 +5,38 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from .plan import Claim
-from .syntax import FUNCTIONS, Function, Tree, agent_call, agent_statement, first_action, is_compiled
+from .plan import Claim, Span
+from .syntax import FUNCTIONS, Function, Tree, agent_call, agent_statement, first_action
 
 STORING_METHODS = ("append", "appendleft", "add", "insert", "extend", "setdefault", "update")
 
 
-def contains(node: Any, claim: Claim) -> bool:
+def contains(node: Any, span: Span) -> bool:
     return bool(
-        (node.lineno, node.col_offset) <= claim.start and claim.end <= (node.end_lineno, node.end_col_offset)
+        (node.lineno, node.col_offset) <= span.start and span.end <= (node.end_lineno, node.end_col_offset)
     )
 
 
-def flagged_node(tree: Tree, claim: Claim) -> ast.stmt | ast.expr | None:
-    """The innermost statement, or expression that is read, around the claim's range."""
+def node_at(tree: Tree, span: Span) -> ast.stmt | ast.expr | None:
+    """The innermost statement, or expression that is read, around the span."""
     around = [
         node
         for node in tree.nodes
         if isinstance(node, (ast.stmt, ast.expr))
         and isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
         and not isinstance(node, (ast.Starred, ast.Slice, ast.Constant, ast.FormattedValue))
-        and contains(node, claim)
+        and contains(node, span)
     ]
     return around[-1] if around else None
+
+
+def report_evaluation(tree: Tree, node: ast.stmt | ast.expr, name: str, *arguments: int) -> None:
+    """Calls the agent just before the node is evaluated."""
+    if isinstance(node, ast.expr):
+        report = agent_call(node, name, *arguments)
+        tree.replace(node, ast.copy_location(ast.BoolOp(ast.Or(), [report, node]), node))
+    else:
+        tree.insert(node, agent_statement(node, name, *arguments))
 
 
 class ClaimRewriter:
@@ -38,20 +47,13 @@ class ClaimRewriter:
         self._node = node
         self._statement = tree.statement_of(node)
 
-    def is_compiled(self) -> bool:
-        return any(map(is_compiled, self._tree.ancestors(self._node)))
-
     def rewrite(self) -> None:
         node, statement = self._node, self._statement
         if isinstance(statement, FUNCTIONS):
             self._watch_definition(statement)
             return
         self._watch_holder(node.value if isinstance(node, ast.Expr) else node)
-        if isinstance(node, ast.expr):
-            reach = agent_call(node, "reach", self._number)
-            self._tree.replace(node, ast.copy_location(ast.BoolOp(ast.Or(), [reach, node]), node))
-        else:
-            self._tree.insert(statement, agent_statement(statement, "reach", self._number))
+        report_evaluation(self._tree, node, "reach", self._number)
 
     def _note(self, expression: ast.expr, what: str, *details: Any) -> None:
         self._tree.wrap(expression, "noting", (self._number, what), details)
@@ -83,8 +85,7 @@ class ClaimRewriter:
             for argument in arguments:
                 self._note(argument, "value")
         elif call and self._rule == "closure-kept-exception":
-            handling = agent_call(call, "handling", self._number)
-            self._tree.replace(call, ast.copy_location(ast.BoolOp(ast.Or(), [handling, call]), call))
+            report_evaluation(self._tree, call, "handling", self._number)
         elif call and self._rule.startswith(("hook-", "closure-")):
             for argument in arguments:
                 self._note(argument, "callable")

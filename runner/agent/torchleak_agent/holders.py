@@ -9,10 +9,12 @@ import types
 from typing import Any
 
 from .chains import Chain, Chains
-from .references import ARRAY, MODULE, NODE, TENSOR, References, Walk
+from .references import ARRAY, MODULE, NODE, TENSOR, References, Walk, read
 from .scopes import Roots
 
 MAX_CHAINS = 200
+# A chain is recorded if it holds this much. A node or a hook weighs the same.
+LEAST_BYTES = 1024
 # A cycle has no first object. These say most about where it was made.
 CYCLE_STARTS = (BaseException, types.FunctionType, types.MethodType, functools.partial)
 
@@ -31,34 +33,45 @@ def tally(walk: Walk, roots: dict[int, str]) -> list[dict[str, Any]]:
         counted.add(address)
         if any(amounts.values()):
             totals[chains.to(thing)].update(amounts)
-    largest = sorted(
-        totals,
-        key=lambda chain: (
-            -totals[chain]["bytes"] - 1024 * sum(totals[chain][name] for name in ("nodes", "hooks"))
-        ),
-    )
-    return [{**chain._asdict(), **totals[chain]} for chain in largest[:MAX_CHAINS]]
+    weights = {
+        chain: part["bytes"] + LEAST_BYTES * (part["nodes"] + part["hooks"]) for chain, part in totals.items()
+    }
+    largest = sorted(totals, key=weights.__getitem__, reverse=True)[:MAX_CHAINS]
+    return [{**chain._asdict(), **totals[chain]} for chain in largest if weights[chain] >= LEAST_BYTES]
+
+
+def held_natively(walk: Walk, objects: list[Any]) -> list[Any]:
+    """The unseen objects that no Python object refers to, apart from the graph's own parts."""
+    unseen = walk.unseen(objects)
+    referred = set(map(id, gc.get_referents(*unseen)))
+    kind = walk.references.kind
+    found = [thing for thing in unseen if id(thing) not in referred and kind(thing) not in (TENSOR, NODE)]
+    # The graph keeps hooks in tables. The hook makes a better start for a chain.
+    tables = (table for table in found if type(table) is collections.OrderedDict)
+    return [hook for table in tables for hook in table.values() if callable(hook)] + found
 
 
 def visit_cycles(walk: Walk, objects: list[Any], roots: dict[int, str]) -> None:
-    kind = walk.references.kind
-    for starts in (*CYCLE_STARTS, None):
-        for thing in walk.unseen(objects):
-            is_start = issubclass(type(thing), starts) if starts else kind(thing) in (NODE, MODULE)
-            if is_start and id(thing) not in walk.seen:
-                roots[id(thing)] = "cycle"
-                walk.visit([thing])
+    unseen, select = walk.unseen(objects), walk.references.select
+    starts = [thing for kind in CYCLE_STARTS for thing in unseen if issubclass(type(thing), kind)]
+    starts += [
+        leaf for leaf in select(unseen, TENSOR) if read(leaf, "is_leaf") and read(leaf, "grad") is not None
+    ]
+    for start in starts + select(unseen, MODULE) + select(unseen, NODE):
+        if id(start) not in walk.seen:
+            roots[id(start)] = "cycle"
+            walk.visit([start])
 
 
 def live_holders(references: References, is_deep: bool) -> list[dict[str, Any]]:
     """A deep search also starts from libraries and from what only native code or a cycle keeps."""
-    objects = gc.get_objects() if is_deep else []
+    objects = references.all_objects() if is_deep else []
     scopes = Roots()
-    walk = Walk(references, scopes.covered).visit(scopes.own)
+    walk = Walk(references, scopes.covered).visit(scopes.own).visit(scopes.calls)
     roots: dict[int, str] = {}
     if is_deep:
-        walk.visit(scopes.others)
-        walk.visit(walk.held_natively(objects))
+        walk.visit(scopes.libraries)
+        walk.visit(held_natively(walk, objects))
         visit_cycles(walk, objects, roots)
     return tally(walk, roots)
 

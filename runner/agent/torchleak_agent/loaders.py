@@ -11,13 +11,14 @@ from collections.abc import Callable
 from typing import Any
 
 from . import ownership
+from .freezing import freezing_new_objects
 from .rewriter import Rewriter
 
 
 class AfterImport:
-    """A finder that calls back once one module has been run."""
+    """A finder that calls back once one module has been run, and freezes what that created."""
 
-    def __init__(self, name: str, callback: Callable[[Any], None]) -> None:
+    def __init__(self, name: str, callback: Callable[[Any], None] = lambda _: None) -> None:
         self._name = name
         self._callback = callback
         if name in sys.modules:
@@ -35,7 +36,8 @@ class AfterImport:
         run = spec.loader.exec_module
 
         def run_and_call_back(module: types.ModuleType) -> None:
-            run(module)
+            with freezing_new_objects():
+                run(module)
             if self in sys.meta_path:
                 # A new list, because another thread may be going through the old one.
                 sys.meta_path = [finder for finder in sys.meta_path if finder is not self]

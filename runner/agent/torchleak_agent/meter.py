@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import gc
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .probe import Probe
@@ -12,6 +14,24 @@ from .references import References
 
 # Freeing one cycle can release, through the graph, the next one.
 MAX_COLLECTIONS = 100
+
+
+def reclaimer(torch: Any) -> Callable[[Any], None]:
+    """C++ can own a tensor's Python object, and would free it while a sample holds it. This takes it back."""
+    take_back = getattr(torch.Tensor, "_fix_weakref", lambda _: None)
+    tensor = torch.empty(0)
+    before = sys.getrefcount(tensor)
+    take_back(tensor)
+    if sys.getrefcount(tensor) == before:
+        return take_back
+    # Older releases leak a reference with each call, which would make the agent the cause of a leak.
+    drop = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("Py_DecRef", ctypes.PyDLL(None)))
+
+    def take_back_and_drop(tensor: Any) -> None:
+        take_back(tensor)
+        drop(id(tensor))
+
+    return take_back_and_drop
 
 
 class Meter:
@@ -23,6 +43,7 @@ class Meter:
         # Reading a saved tensor would run its unpack hook, which may recompute a whole layer.
         self.may_unpack = True
         self._freed_before = 0
+        self._take_back = reclaimer(torch)
         gc.callbacks.append(self._on_collection)
 
     def _on_collection(self, phase: str, _: dict[str, int]) -> None:
@@ -43,9 +64,11 @@ class Meter:
         """Keeps the collector and the code of tensor subclasses from running meanwhile."""
         was_enabled = gc.isenabled()
         gc.disable()
+        references = References(self.torch, self.probe, self.may_unpack, self._take_back)
         try:
             with self.torch._C.DisableTorchFunction():
-                yield References(self.torch, self.probe, self.may_unpack)
+                yield references
         finally:
+            references.release()
             if was_enabled:
                 gc.enable()

@@ -33,5 +33,6 @@ def folders() -> list[tuple[str, Owner]]:
 
 
 def is_own(path: str, known: list[tuple[str, Owner]]) -> bool:
-    owner = next((owner for prefix, owner in known if path.startswith(prefix)), Owner.USER)
-    return owner == Owner.USER and not any(f"/{name}/" in path for name in PACKAGE_FOLDERS)
+    if "/site-packages/" in path or "/dist-packages/" in path:
+        return False
+    return next((owner for prefix, owner in known if path.startswith(prefix)), Owner.USER) == Owner.USER

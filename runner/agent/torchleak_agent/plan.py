@@ -3,17 +3,28 @@
 from __future__ import annotations
 
 import json
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
-class Claim(NamedTuple):
-    """A finding to watch. As in `ast`, lines start at 1 and columns count UTF-8 bytes from 0."""
+class Span(NamedTuple):
+    """As in `ast`, lines start at 1 and columns count UTF-8 bytes from 0."""
 
-    number: int
-    rule: str
     path: str
     start: tuple[int, int]
     end: tuple[int, int]
+
+
+class Claim(NamedTuple):
+    """A finding to watch, and the calls by which it is said to be reached."""
+
+    number: int
+    rule: str
+    place: Span
+    calls: list[Span]
+
+
+def span_of(fields: dict[str, Any]) -> Span:
+    return Span(fields["path"], tuple(fields["start"]), tuple(fields["end"]))
 
 
 class Plan:
@@ -32,7 +43,8 @@ class Plan:
         self.is_compared: bool = fields["is_compared"]
         self.fixed_texts: dict[str, str] = fields["fixed_texts"]
         self.claims = [
-            Claim(claim["number"], claim["rule"], claim["path"], tuple(claim["start"]), tuple(claim["end"]))
+            Claim(claim["number"], claim["rule"], span_of(claim["place"]), list(map(span_of, claim["calls"])))
             for claim in fields["claims"]
         ]
-        self.named_paths = {self.step_path, *self.fixed_texts, *(claim.path for claim in self.claims)}
+        watched = (span.path for claim in self.claims for span in (claim.place, *claim.calls))
+        self.named_paths = {self.step_path, *self.fixed_texts, *watched}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import gc
+import itertools
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -29,14 +30,32 @@ def read(thing: Any, name: str) -> Any:
 class References:
     """Made anew for each sample, so that it keeps nothing alive."""
 
-    def __init__(self, torch: Any, probe: Probe, may_unpack: bool) -> None:
+    def __init__(self, torch: Any, probe: Probe, may_unpack: bool, take_back: Callable[[Any], None]) -> None:
+        self._take_back = take_back
         self._torch = torch
         self._probe = probe
         self._may_unpack = may_unpack
         self._reads_packed = hasattr(getattr(torch._C._autograd, "SavedTensor", None), "data")
         self._array = getattr(sys.modules.get("numpy"), "ndarray", ())
         self._kinds = {id(atomic): ATOM for atomic in ATOMIC_TYPES}
+        self._listings: list[list[Any]] = []
         self._saved_names: dict[int, list[str]] = {}
+
+    def all_objects(self) -> list[Any]:
+        """The objects that the collector tracks, until `release`."""
+        objects = gc.get_objects()
+        self._listings.append(objects)
+        for tensor in self.select(objects, TENSOR):
+            self._take_back(tensor)
+        return objects
+
+    def own_ids(self) -> list[int]:
+        return [id(self), id(self._listings), *map(id, self._listings)]
+
+    def release(self) -> None:
+        """A listing can contain the very cell that refers to it."""
+        for objects in self._listings:
+            objects.clear()
 
     def kind(self, thing: Any) -> int:
         kind = self._kinds.get(id(type(thing)))
@@ -57,6 +76,14 @@ class References:
             and "register_hook" in vars(category)
         )
         return NODE if is_node else PLAIN
+
+    def select(self, objects: list[Any], *kinds: int) -> list[Any]:
+        """Those of the given kinds. No Python code runs per object, as there can be a million."""
+        categories = list(map(id, map(type, objects)))
+        wanted = {
+            category for category, one in dict(zip(categories, objects)).items() if self.kind(one) in kinds
+        }
+        return list(itertools.compress(objects, map(wanted.__contains__, categories)))
 
     def children(self, thing: Any) -> list[Any]:
         if type(thing) is Scope:
@@ -112,7 +139,7 @@ class Walk:
 
     def __init__(self, references: References, excluded: Iterable[int] = ()) -> None:
         self.references = references
-        self.seen = set(excluded)
+        self.seen = {*references.own_ids(), *excluded}
         # Holding what was visited keeps the wrappers of graph nodes, and so their ids, stable.
         self.visited: list[Any] = []
         self.parents: dict[int, Any] = {}
@@ -137,18 +164,10 @@ class Walk:
         return is_new
 
     def of_kind(self, *kinds: int) -> list[Any]:
-        kind = self.references.kind
-        return [thing for thing in self.visited if kind(thing) in kinds]
+        return self.references.select(self.visited, *kinds)
 
     def storages(self) -> dict[int, int]:
         return dict(map(self.references.storage, self.of_kind(TENSOR, ARRAY)))
 
     def unseen(self, objects: list[Any]) -> list[Any]:
         return [thing for thing in objects if id(thing) not in self.seen]
-
-    def held_natively(self, objects: list[Any]) -> list[Any]:
-        """The unseen objects that no Python object refers to, apart from the graph's own parts."""
-        unseen = self.unseen(objects)
-        referred = set(map(id, gc.get_referents(*unseen)))
-        kind = self.references.kind
-        return [thing for thing in unseen if id(thing) not in referred and kind(thing) not in (TENSOR, NODE)]

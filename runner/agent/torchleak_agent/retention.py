@@ -27,10 +27,10 @@ class Cut:
         self.pairs: set[tuple[int, int]] = set()
         # Every reference to these is cut: where a callback was put is not known.
         self.targets: set[int] = set()
-        self.count = 0
+        # How many of the references each holder has, or lead to each target.
+        self.counts: dict[int, int] = {}
         if watch.claim.rule == "hook-backward-cycle":
             self._add_kept_gradients(objects)
-            return
         for function in list(watch.callables.values()):
             self.add_target(function)
         for (_, name), owner in list(watch.owners.items()):
@@ -44,7 +44,7 @@ class Cut:
     def add_target(self, thing: Any) -> None:
         self.values[id(thing)] = thing
         self.targets.add(id(thing))
-        self.count += sys.getrefcount(thing)
+        self.counts[id(thing)] = sys.getrefcount(thing)
 
     def _add_pair(self, holders: list[Any], value: Any) -> None:
         if value is not None:
@@ -81,11 +81,11 @@ class Cut:
             return True
         return holder in self.watch.containers.ids and self.watch.is_noted(child)
 
-    def collect_from(self, holder: int, children: list[Any]) -> None:
-        if holder in self.watch.containers.ids:
+    def collect_from(self, holder: Any, children: list[Any]) -> None:
+        if key_of(holder) in self.watch.containers.ids:
             entries = [child for child in children if self.watch.is_noted(child)]
             self.values.update((id(entry), entry) for entry in entries)
-            self.count += len(entries)
+            self.counts[id(holder)] = len(entries)
 
     def follow(self, references: References, excluded: set[int]) -> tuple[Walk, bool]:
         """What the cut references lead to, and whether that includes one of them again: a cycle."""
@@ -102,21 +102,21 @@ class Cut:
 
 def storages_in_cycles(references: References, watches: list[Watch]) -> list[dict[int, int]]:
     """For each watch, what its cycles reach. The caller sees which of it a collection frees."""
-    objects = gc.get_objects()
+    objects = references.all_objects()
     covered = Roots().covered
     results = []
     for watch in watches:
         cut = Cut(watch, objects)
         for thing in objects if watch.containers.ids else ():
             if key_of(thing) in watch.containers.ids:
-                cut.collect_from(key_of(thing), references.children(thing))
+                cut.collect_from(thing, references.children(thing))
         walk, is_cycle = cut.follow(references, covered)
         results.append(walk.storages() if is_cycle else {})
     return results
 
 
 class Retention:
-    """Walks the whole heap once, with every flagged reference cut."""
+    """Finds all that stays reachable when every flagged reference is cut."""
 
     def __init__(self, references: References, cuts: list[Cut], objects: list[Any]) -> None:
         self._references = references
@@ -127,14 +127,38 @@ class Retention:
                 self._by_holder.setdefault(key, []).append(cut)
         roots = Roots()
         targets = {target for cut in cuts for target in cut.targets}
-        self._base = Walk(references, roots.covered | targets).visit(roots.own + roots.others, self._uncut)
+        self._base = Walk(references, roots.covered | targets).visit(roots.own + roots.calls, self._uncut)
         self.named_storages = self._base.storages()
-        self._base.visit(self._base.held_natively(objects), self._uncut)
-        for thing in self._base.unseen(objects):
-            if key_of(thing) in self._by_holder:
-                self._uncut(thing)
+        unseen = self._base.unseen(objects)
+        holders = [thing for thing in unseen + roots.libraries if key_of(thing) in self._by_holder]
+        for holder in holders:
+            self._uncut(holder)
+        values = [value for cut in cuts for value in cut.values.values()]
+        behind = Walk(references, self._base.seen - targets).visit(values)
+        if behind.of_kind(TENSOR, NODE, ARRAY):
+            self._base.visit(self._held_from_outside(behind, unseen, holders, roots.libraries), self._uncut)
         self._base.seen -= targets
         self._storages = self._base.storages()
+
+    def _held_from_outside(
+        self, behind: Walk, unseen: list[Any], holders: list[Any], libraries: list[Scope]
+    ) -> list[Any]:
+        """The tensors, and the objects behind a cut, that anything else refers to.
+
+        One step from every object finds them ten times as fast as a walk from the libraries' modules.
+        """
+        tensors = self._references.select(unseen, TENSOR)
+        wanted = {id(thing): thing for thing in behind.visited + tensors}
+        variables = [scope.variables for scope in libraries if scope.key not in self._by_holder]
+        # These may be frozen, and so missing from `unseen`.
+        tables = [value for value in gc.get_referents(*variables) if issubclass(type(value), (list, dict))]
+        skipped = behind.seen | wanted.keys() | set(map(id, holders))
+        outside = variables + [thing for thing in unseen + tables if id(thing) not in skipped]
+        referred = gc.get_referents(*outside)
+        referred += [
+            child for holder in holders if id(holder) not in behind.seen for child in self._uncut(holder)
+        ]
+        return [wanted[identity] for identity in wanted.keys() & map(id, referred)]
 
     def _uncut(self, thing: Any) -> list[Any]:
         children, key = self._references.children(thing), key_of(thing)
@@ -142,7 +166,7 @@ class Retention:
         if cuts is None:
             return children
         for cut in cuts:
-            cut.collect_from(key, children)
+            cut.collect_from(thing, children)
         return [child for child in children if not any(cut.severs(key, child) for cut in cuts)]
 
     def of(self, cut: Cut) -> dict[str, int]:
@@ -157,7 +181,7 @@ class Retention:
         return {
             "bytes": sum(sizes),
             "nodes": len(others.unseen(own.of_kind(NODE))),
-            "references": cut.count,
+            "references": sum(cut.counts.values()),
             "shared_bytes": sum(shared.storages().values()),
             "shared_nodes": len(shared.of_kind(NODE)),
         }

@@ -10,7 +10,7 @@ import types
 import warnings
 
 from . import ownership, step_rewriter
-from .claim_rewriter import ClaimRewriter, flagged_node
+from .claim_rewriter import ClaimRewriter, node_at, report_evaluation
 from .session import Session
 from .syntax import Tree
 
@@ -78,13 +78,26 @@ class Rewriter:
     def _watch_claims(self, tree: Tree, path: str) -> list[ast.AST]:
         watches = self._session.watches
         watches.note_loaded(path)
-        found = [(claim, flagged_node(tree, claim)) for claim in self._plan.claims if claim.path == path]
+        found = [
+            (claim, node_at(tree, claim.place)) for claim in self._plan.claims if claim.place.path == path
+        ]
+        calls = [
+            (claim.number, index, node_at(tree, call))
+            for claim in self._plan.claims
+            for index, call in enumerate(claim.calls)
+            if call.path == path
+        ]
         for claim, node in found:
-            rewriter = None if node is None else ClaimRewriter(tree, claim, node)
-            if rewriter is None:
+            if node is None:
                 watches.give_up(claim.number, "its file changed after it was checked")
-            elif rewriter.is_compiled():
+            elif tree.is_compiled(node):
                 watches.give_up(claim.number, "it lies in a function that is compiled")
             else:
-                rewriter.rewrite()
+                ClaimRewriter(tree, claim, node).rewrite()
+        for number, index, node in calls:
+            # A call that cannot be watched gets the benefit of the doubt.
+            if node is None or tree.is_compiled(node):
+                watches.note_call(number, index)
+            else:
+                report_evaluation(tree, node, "called", number, index)
         return [node for _, node in found if node is not None]

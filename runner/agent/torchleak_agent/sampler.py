@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from typing import Any
 
@@ -24,6 +25,7 @@ class History:
         self.was_rising = False
         self.had_garbage = False
         self.is_deep = False
+        self.deep_steps: list[int] = []
 
 
 class Sampler:
@@ -59,6 +61,8 @@ class Sampler:
             details["garbage"] = garbage
         if findings := self._watches.after_collection(in_cycles):
             details["findings"] = findings
+        # A cycle that the search left would keep this step's tensors, and pass for the program's garbage.
+        gc.collect(0)
         self.describe_process()
         self._trace.write("sample", clock=clock, **figures, sites=self._changes(before, after), **details)
 
@@ -71,6 +75,9 @@ class Sampler:
         # Batches of different sizes raise the bytes now and then, but not the number of blocks.
         if not rising or (rising <= {"live", "other"} and rises["blocks"] <= 0 and not was_rising):
             return {}
+        # A deep search takes seconds. Two give a rate; later ones only keep it fresh.
+        if len(history.deep_steps) >= 2 and figures["step"] < 16 * history.deep_steps[-1]:
+            return {}
         with self._meter.inspecting() as references:
             found = holders.live_holders(references, history.is_deep)
             pairs = (("live", "bytes"), ("nodes", "nodes"), ("hooks", "hooks"))
@@ -80,6 +87,8 @@ class Sampler:
             ):
                 history.is_deep = True
                 found = holders.live_holders(references, history.is_deep)
+        if history.is_deep:
+            history.deep_steps.append(figures["step"])
         return {"holders": found, "deep": history.is_deep}
 
     def _changes(self, before: list[Site], after: list[Site]) -> list[list[int]]:

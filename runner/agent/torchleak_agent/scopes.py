@@ -31,45 +31,48 @@ def variables_of(frame: types.FrameType) -> dict[str, Any]:
     return variables
 
 
+def running_frames() -> list[types.FrameType]:
+    """Outer frames come first, as their names say most: `trainer`, not `self`.
+
+    The agent's own are left out. One that held itself in a variable would keep the sample's tensors alive.
+    """
+    frames: list[types.FrameType] = []
+    frame: types.FrameType | None
+    for frame in sys._current_frames().values():
+        start = len(frames)
+        while frame is not None:
+            if not frame.f_code.co_filename.startswith(ownership.AGENT_FOLDER):
+                frames.insert(start, frame)
+            frame = frame.f_back
+    return frames
+
+
 class Roots:
     def __init__(self) -> None:
         self.own: list[Scope] = []
-        self.others: list[Scope] = []
+        # The running functions of libraries, and their modules.
+        self.calls: list[Scope] = []
+        self.libraries: list[Scope] = []
         # What the scopes stand for. A walk that entered these would lose the names.
         self.covered: set[int] = set()
         self._folders = ownership.folders()
-        for innermost in sys._current_frames().values():
-            self._add_stack(innermost)
-        for module in list(sys.modules.values()):
-            if issubclass(type(module), types.ModuleType):
-                self._add_module(module)
-
-    def _add(self, scope: Scope) -> None:
-        if not scope.path.startswith(ownership.AGENT_FOLDER):
-            (self.own if scope.path and ownership.is_own(scope.path, self._folders) else self.others).append(
-                scope
-            )
-
-    def _add_stack(self, innermost: types.FrameType | None) -> None:
-        frames = []
-        while innermost is not None:
-            frames.append(innermost)
-            innermost = innermost.f_back
-        # Outer frames have the names that say most: `trainer`, not `self`.
-        for frame in reversed(frames):
+        for frame in running_frames():
             code = frame.f_code
             self.covered.add(id(frame))
-            if code.co_filename.startswith(ownership.AGENT_FOLDER):
-                continue
             if code.co_flags & inspect.CO_OPTIMIZED:
-                self._add(Scope(code.co_name, code.co_filename, code, variables_of(frame)))
-            elif id(frame.f_globals) not in self.covered:
-                self.covered.add(id(frame.f_globals))
-                self._add(Scope("", code.co_filename, frame.f_globals, frame.f_globals))
+                self._add(Scope(code.co_name, code.co_filename, code, variables_of(frame)), self.calls)
+            else:
+                self._add_globals(frame.f_globals, code.co_filename)
+        for module in list(sys.modules.values()):
+            if issubclass(type(module), types.ModuleType):
+                self.covered.add(id(module))
+                variables = object.__getattribute__(module, "__dict__")
+                self._add_globals(variables, variables.get("__file__"))
 
-    def _add_module(self, module: types.ModuleType) -> None:
-        variables = object.__getattribute__(module, "__dict__")
+    def _add(self, scope: Scope, others: list[Scope]) -> None:
+        (self.own if scope.path and ownership.is_own(scope.path, self._folders) else others).append(scope)
+
+    def _add_globals(self, variables: dict[str, Any], path: object) -> None:
         if id(variables) not in self.covered:
-            path = variables.get("__file__")
-            self._add(Scope("", path if isinstance(path, str) else "", variables, variables))
-        self.covered.update((id(module), id(variables)))
+            self.covered.add(id(variables))
+            self._add(Scope("", path if isinstance(path, str) else "", variables, variables), self.libraries)

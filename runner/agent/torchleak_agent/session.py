@@ -56,7 +56,6 @@ class Session:
         self._begin_counting()
         if self.plan.is_compared:
             torch_hooks.seed(torch)
-        self.after_imports()
         return True
 
     def _begin_counting(self) -> None:
@@ -65,7 +64,7 @@ class Session:
         self.steps.loops_may_stop = not self._has_training_code
 
     def after_imports(self) -> None:
-        """Takes the libraries' objects out of the collector's sight, which makes samples cheap."""
+        """Freezes what the script's imports made, unless a model is among it."""
         if self.meter is not None and self.meter.probe.counters.live < 65536:
             gc.freeze()
 

@@ -31,6 +31,8 @@ def start(plan_path: str) -> None:
     os.register_at_fork(after_in_child=session.after_fork)
     rewriter = Rewriter(session)
     loaders.AfterImport("torch", functools.partial(attach, session))
+    # The first optimizer imports it.
+    loaders.AfterImport("torch._dynamo")
     loaders.AfterImport("_pytest.assertion.rewrite", functools.partial(loaders.rewrite_tests, rewriter))
     loaders.rewrite_imports(rewriter)
     loaders.rewrite_run_path(rewriter)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from .syntax import FUNCTIONS, Tree, agent_statement, is_compiled
+from .syntax import FUNCTIONS, Tree, agent_statement
 
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
 # Their loops go over layers.
@@ -14,7 +14,7 @@ TRAINING_CALLS = ("backward", "fit", "train")
 
 def may_drive_steps(tree: Tree, loop: ast.AST) -> bool:
     functions = [node for node in tree.ancestors(loop) if isinstance(node, FUNCTIONS)]
-    if any(map(is_compiled, functions)) or (functions and functions[0].name in PARTS_OF_A_STEP):
+    if tree.is_compiled(loop) or (functions and functions[0].name in PARTS_OF_A_STEP):
         return False
     # A loop that yields feeds another.
     return not any(isinstance(node, (ast.Yield, ast.YieldFrom)) for node in ast.walk(loop))

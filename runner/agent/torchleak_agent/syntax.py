@@ -24,7 +24,7 @@ def agent_statement(at: ast.AST, name: str, *arguments: Any) -> ast.stmt:
     return ast.copy_location(ast.Expr(agent_call(at, name, *arguments)), at)
 
 
-def is_compiled(function: ast.AST) -> bool:
+def has_compiler(function: ast.AST) -> bool:
     decorators = function.decorator_list if isinstance(function, FUNCTIONS) else []
     names = (ast.unparse(each.func if isinstance(each, ast.Call) else each) for each in decorators)
     return any(COMPILERS.search(name) for name in names)
@@ -49,6 +49,9 @@ class Tree:
         while node is not self.module:
             yield node
             node = self._parents[node]
+
+    def is_compiled(self, node: ast.AST) -> bool:
+        return any(map(has_compiler, self.ancestors(node)))
 
     def statement_of(self, node: ast.AST) -> ast.stmt:
         return next(outer for outer in self.ancestors(node) if isinstance(outer, ast.stmt))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 import weakref
@@ -24,7 +23,8 @@ class Watches:
         self._trace = trace
         self.meter: Meter | None = None
         self.by_number = {claim.number: Watch(claim) for claim in plan.claims}
-        self._unloaded = {claim.path for claim in plan.claims}
+        self._unloaded = {claim.place.path for claim in plan.claims}
+        self._called: set[tuple[int, int]] = set()
         self._awaiting_backward: list[Watch] = []
 
     def note_loaded(self, path: str) -> None:
@@ -34,6 +34,11 @@ class Watches:
 
     def give_up(self, number: int, reason: str) -> None:
         self._trace.write("unwatched", finding=number, reason=reason)
+
+    def note_call(self, number: int, index: int) -> None:
+        if (number, index) not in self._called:
+            self._called.add((number, index))
+            self._trace.write("called", finding=number, call=index)
 
     def check_loaders(self) -> None:
         """A file that came in past the agent's loader says nothing by staying silent."""
@@ -47,7 +52,7 @@ class Watches:
             ):
                 self._unloaded.discard(os.path.realpath(file))
                 for number, watch in self.by_number.items():
-                    if watch.claim.path == os.path.realpath(file):
+                    if watch.claim.place.path == os.path.realpath(file):
                         self.give_up(number, "its file was imported by a loader that the agent cannot follow")
 
     def reach(self, watch: Watch) -> None:
@@ -62,7 +67,7 @@ class Watches:
         if self.meter is None or error is None or watch.hits > MEASURED_HANDLERS:
             return
         with self.meter.inspecting() as references:
-            objects = gc.get_objects()
+            objects = references.all_objects()
             cut = Cut(watch, objects)
             cut.add_target(error)
             cut.add_target(error.__traceback__)
@@ -146,7 +151,7 @@ class Watches:
             return list(results.values())
         block_at = self.meter.probe.block
         with self.meter.inspecting() as references:
-            objects = gc.get_objects()
+            objects = references.all_objects()
             cuts = [Cut(self.by_number[number], objects) for number in in_cycles]
             retention = Retention(references, cuts, objects)
             for cut, (number, blocks) in zip(cuts, in_cycles.items()):

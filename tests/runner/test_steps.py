@@ -1,0 +1,107 @@
+"""How steps are found, named and limited."""
+
+LEAK = "history.append(out.detach())"
+
+
+def test_accumulated_gradients_and_two_optimizers_make_one_step(jobs, training):
+    setup = "optimizers = [torch.optim.SGD(layer.parameters(), lr=0.1) for layer in model[::2]]"
+    training(f"{LEAK}\nif step % 3 == 2: [optimizer.step() for optimizer in optimizers]", setup, steps=24)
+    process = jobs.process()
+    assert (process["clock"]["kind"], process["steps"], process["bytes_per_step"]) == (
+        "optimizer",
+        8,
+        3 * 2**18,
+    )
+
+
+def test_reentrant_checkpoints_are_no_steps(project, jobs):
+    project.write(
+        "train.py",
+        """
+        import torch
+        from torch.utils.checkpoint import checkpoint
+
+        layer = torch.nn.Linear(16, 16)
+        for reentrant in [True, False] * 3:
+            hidden = checkpoint(layer, layer(torch.rand(64, 16)), use_reentrant=reentrant)
+            checkpoint(layer, hidden, use_reentrant=reentrant).sum().backward()
+        """,
+    )
+    process = jobs.process()
+    assert (process["status"], process["steps"]) == ("no-growth", 6)
+
+
+def test_an_evaluation_loop_is_mentioned_and_can_be_named(jobs, training):
+    training(
+        "scores = []\nfor _ in range(6):\n    scores.append(model[0](torch.rand(2048, 16)).mean())\ndel scores"
+    )
+    process = jobs.process()
+    assert process["status"] == "no-growth"
+    assert process["growing_loops"] == [{"path": "train.py", "line": 13, "bytes_per_step": 2**17 + 4}]
+    named = jobs.process("--step", "train.py:13", "--steps", "6")
+    assert (named["status"], named["steps"]) == ("growth", 6)
+    assert named["clock"] == {"kind": "named", "path": "train.py", "line": 13}
+
+
+def test_steps_stops_an_endless_job_but_not_its_loading(project, jobs, training):
+    setup = "data = []\nfor _ in range(50): data.append(torch.rand(1024))\nimport atexit\natexit.register(print, 'closed')"
+    training(LEAK, setup, steps=10**9)
+    report = jobs.report("run", "--steps", "5")
+    assert [(process["steps"], process["clock"]["kind"]) for process in report["processes"]] == [
+        (5, "backward")
+    ]
+    assert report["command"]["exit_status"] == 0
+    assert "closed" in report["result"].stderr
+    assert "stopped the job after 5 steps" in report["result"].stderr
+
+
+def test_steps_stops_a_while_loop(jobs):
+    program = "import torch\nkept = []\nwhile True:\n    kept.append(torch.rand(1024))"
+    process = jobs.process("--steps", "7", command=["python", "-c", program, "an", "argument"])
+    assert (process["steps"], process["bytes_per_step"]) == (7, 4096)
+
+
+def test_too_few_steps_are_inconclusive(jobs, training):
+    training(LEAK, steps=3)
+    process = jobs.process()
+    assert (process["status"], process["reason"]) == (
+        "inconclusive",
+        "only 3 steps ran, and a judgement takes 4",
+    )
+
+
+def test_a_step_on_a_blank_line_is_inconclusive(jobs, training):
+    training(LEAK)
+    assert jobs.process("--step", "train.py:3")["reason"] == "--step: no statement lies on line 3"
+
+
+def test_compiled_and_scripted_code_is_undisturbed(project, jobs):
+    project.write(
+        "train.py",
+        """
+        import torch
+
+        def twice(x):
+            for _ in range(2):
+                x = x.sin()
+            return x
+
+        @torch.jit.script
+        def thrice(x):
+            for _ in range(3):
+                x = x.cos()
+            return x
+
+        layer = torch.nn.Linear(16, 16)
+        optimizer = torch.optim.SGD(layer.parameters(), lr=0.1)
+        model = torch.compile(lambda x: twice(layer(x)), fullgraph=True, backend="aot_eager")
+        kept = []
+        for _ in range(8):
+            out = thrice(model(torch.rand(4096, 16)))
+            out.sum().backward()
+            optimizer.step()
+            kept.append(out.detach())
+        """,
+    )
+    process = jobs.process()
+    assert (process["clock"]["kind"], process["bytes_per_step"]) == ("optimizer", 2**18)

@@ -1,0 +1,203 @@
+"""A verdict needs a tie to its finding."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+CORPUS = Path(__file__).resolve().parents[2] / "corpus"
+TENSOR = 2**18
+
+
+def statuses(verdicts):
+    return {line: verdict["status"] for line, verdict in verdicts.items()}
+
+
+def test_a_fix_is_tested_in_memory(project, jobs, training):
+    path = training("history.append(out.exp().mean())")
+    before = path.read_bytes(), path.stat().st_mtime_ns
+    report = jobs.report("verify", "--html", "page.html")
+    verdict = report["findings"][0]["verdict"]
+    assert (verdict["status"], verdict["tie"], report["summary"]["runs"]) == ("confirmed", "fix", 2)
+    assert (
+        verdict["bytes_per_step"] == verdict["fix"]["bytes_per_step_saved"] == pytest.approx(TENSOR, rel=0.01)
+    )
+    assert verdict["fix"]["peak_bytes_saved"] > 5 * TENSOR
+    assert (verdict["fix"]["losses_match"], verdict["fix"]["losses_compared"]) == (True, 8)
+    assert report["result"].returncode == 1
+    assert report["result"].stderr.startswith("torchleak: the command will run at most 2 times")
+    assert (path.read_bytes(), path.stat().st_mtime_ns) == before
+    assert sorted(entry.name for entry in project.root.iterdir()) == ["page.html", "train.py"]
+    page = (project.root / "page.html").read_text()
+    assert "<mark>history.append(out.exp().mean())</mark>" in page
+    assert '<polyline class="after"' in page
+
+
+@pytest.mark.parametrize("form", ["text", "concise"])
+def test_max_runs_leaves_the_holder_as_the_tie(jobs, training, form):
+    training("history.append(out.exp().mean())\nopen('runs', 'a').write('x')")
+    result = jobs.run("verify", "--format", form, "--max-runs", "1", "--", "python", "train.py")
+    assert "confirmed: what the flagged holder alone keeps grows by 256 KiB a step" in result.stdout
+    assert "1 confirmed, in 1 run." in result.stdout
+    assert "could take --max-runs 2" in result.stderr
+    assert (jobs.project.root / "runs").read_text() == "x" * 8
+
+
+def test_a_fix_that_changes_the_losses_says_so(jobs, training):
+    body = """
+        history.append(out.exp().mean())
+        with torch.no_grad():
+            model[0].bias += getattr(history[-1], "requires_grad", False)
+        """
+    training(body)
+    assert jobs.verdicts()[12]["fix"]["losses_match"] is False
+
+
+def test_a_fix_that_breaks_the_program_proves_nothing(jobs, training):
+    training("history.append(out.exp().mean())\nassert history[-1].requires_grad")
+    verdict = jobs.verdicts()[12]
+    assert (verdict["tie"], verdict["fix"]) == ("holder", None)
+    assert verdict["fix_untested"] == "with the fix, the command exited with status 1"
+
+
+def test_innocent_and_unreached_findings_beside_a_leak(project, jobs):
+    project.write(
+        "unused.py", "def track(model, x, seen=[]):\n    for _ in range(9):\n        seen.append(model(x))\n"
+    )
+    project.write(
+        "train.py",
+        """
+        import os, torch
+
+        class Net(torch.nn.Linear):
+            def __init__(self):
+                super().__init__(512, 512)
+                self.act = lambda x: x.tanh() * self.in_features
+
+        # What `eval` does is hidden from the check.
+        model, frozen = Net(), torch.nn.Linear(16, 16)
+        eval("frozen.requires_grad_(False)")
+        total, scores, elsewhere = 0, [], []
+        for step in range(8):
+            total += frozen(torch.rand(4096, 16)).mean()
+            eval("elsewhere.append(torch.rand(65536))")
+            if step > len(os.environ) + 8:
+                scores.append(frozen(torch.rand(4, 16)))
+        """,
+    )
+    report = jobs.report("verify", "--severity", "note")
+    found = {
+        (finding["path"], finding["line"]): finding["verdict"]["status"] for finding in report["findings"]
+    }
+    assert found == {
+        ("train.py", 6): "refuted",
+        ("train.py", 13): "refuted",
+        ("train.py", 16): "not-reached",
+        ("unused.py", 3): "not-reached",
+    }
+    assert report["processes"][0]["status"] == "growth"
+    assert (report["result"].returncode, report["summary"]["runs"]) == (0, 2)
+
+
+def test_two_holders_of_the_same_tensors_are_both_confirmed(jobs, training):
+    training("score = out.exp().mean()\nhistory.append(score)\nbackup.append(score)", "backup = []")
+    verdicts = jobs.verdicts()
+    assert statuses(verdicts) == {13: "confirmed", 14: "confirmed"}
+    assert "another holder keeps too" in verdicts[13]["reason"]
+
+
+def test_a_helper_that_ran_only_for_another_caller(project, jobs):
+    project.write(
+        "train.py",
+        """
+        import sys, torch
+
+        class Meter:
+            total = 0
+
+            def add(self, value):
+                self.total += value
+
+        model, meter = torch.nn.Linear(16, 16), Meter()
+        for step in range(6):
+            score = model(torch.rand(4096, 16)).mean()
+            meter.add(score.item())
+            if len(sys.argv) > 1:
+                meter.add(score)
+        """,
+    )
+    verdict = jobs.verdicts("--max-runs", "1")[7]
+    assert verdict["status"] == "not-reached"
+    assert verdict["reason"].endswith("the call at train.py:14 did not run")
+
+
+def test_a_crash_before_the_line_is_inconclusive(jobs, training):
+    training("assert step is None\nhistory.append(out)")
+    report = jobs.report("verify")
+    assert (report["findings"][0]["verdict"]["status"], report["result"].returncode) == ("inconclusive", 2)
+
+
+def test_a_line_inside_torch_compile_is_not_called_unreached(project, jobs):
+    project.write(
+        "train.py",
+        """
+        import torch
+
+        class Net(torch.nn.Linear):
+            def forward(self, x):
+                out = super().forward(x)
+                seen.append(out)
+                return out
+
+        seen, model = [], Net(16, 16)
+        model.compile(fullgraph=True, backend="eager")
+        for step in range(5):
+            model(torch.rand(64, 16)).sum().backward()
+        """,
+    )
+    verdict = jobs.verdicts()[6]
+    assert (verdict["status"], verdict["reason"]) == ("inconclusive", "it runs inside torch.compile")
+
+
+def test_an_installed_package_is_fixed_in_memory(project, jobs):
+    source = (CORPUS / "founding/state_dict/leaky.py").read_text()
+    library = project.write("site-packages/toolkit/__init__.py", source[: source.index("model = ")].encode())
+    project.write(
+        "train.py",
+        """
+        import toolkit, torch
+
+        model = torch.nn.Linear(512, 512)
+        for step in range(6):
+            toolkit.snapshot_weights(model)
+        """,
+    )
+    variables = {"PYTHONPATH": str(project.root / "site-packages")}
+    (verdict,) = jobs.verdicts("--package", "toolkit", "--step", "train.py:5", env=variables).values()
+    assert (verdict["status"], verdict["tie"], verdict["bytes_per_step"]) == (
+        "confirmed",
+        "fix",
+        4 * 513 * 512,
+    )
+    assert [entry.name for entry in library.parent.iterdir()] == ["__init__.py"]
+
+
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [
+        ("founding/op_hook/leaky.py", "confirmed"),
+        ("founding/offloaded_param/saves_view.py", "confirmed"),
+        ("founding/backward_hook/tensor_hook_keeps_grad.py", "confirmed"),
+        ("python/closure_exception_local/leaky.py", "confirmed"),
+        ("python/closure_lru_cache_method/leaky.py", "confirmed"),
+        ("python/closure_retry_inside_except/leaky.py", "confirmed"),
+        ("python/graph_create_graph_fresh_leaf/leaky.py", "confirmed"),
+        ("python/hooks_full_backward_partial_grad/leaky.py", "confirmed"),
+        ("python/hooks_reregister_each_step/leaky.py", "confirmed"),
+        ("python/function_ctx_module_single_model/harmless.py", "refuted"),
+        ("python/function_ctx_input_nobackward/harmless.py", "refuted"),
+    ],
+)
+def test_each_kind_of_holder(project, jobs, name, status):
+    shutil.copy(CORPUS / name, project.root / "train.py")
+    assert set(statuses(jobs.verdicts("--max-runs", "1")).values()) == {status}
