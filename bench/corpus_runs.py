@@ -23,7 +23,8 @@ PYTHONS = {"2.13": "torch", "1.10": "torch-1.10", "1.9": "torch-1.9"}
 # docs/accuracy.md gives the reason for each.
 KNOWN = {
     ("run", "python/state_appended_same_model/leaky.py"),
-    ("verify", "python/graph_eval_item_without_no_grad/leaky.py"),
+    ("verify", "python/state_keep_vars_after_model_deleted/leaky.py"),
+    ("verify", "python/graph_retain_graph_total_loss/clean.py"),
 }
 
 

@@ -42,6 +42,8 @@ class HolderHistory {
     return rates.size() >= 2 ? highest(rates) : 0;
   }
 
+  bool is_carried() const { return clock_.samples.back().findings.at(claim_.number).is_carried; }
+
   double kept() const { return std::max(median(of(&Watched::bytes)), median(of(&Watched::inside_step))); }
 
  private:
@@ -68,8 +70,8 @@ std::optional<Evidence> growth_evidence(const Claim& claim, const HolderHistory&
     return grows(fmt::format("the flagged holder alone gains {} a step", graph_parts(nodes, 0)),
                  nodes * cost);
   const double references = history.rise(&Watched::references, kLeastCountRise);
-  if (references == 0) return std::nullopt;
-  if (claim.rule == "hook-registered-repeatedly")
+  if (references == 0 && !history.is_carried()) return std::nullopt;
+  if (references > 0 && claim.rule == "hook-registered-repeatedly")
     return grows(
         fmt::format("the flagged line adds {} a step that nothing removes", counted(references, "hook")),
         references * cost);

@@ -65,6 +65,8 @@ struct Watched {
   double references = 0;
   double freed = 0;
   double inside_step = 0;
+  // Its graph contains what it held at the sample before.
+  bool is_carried = false;
 };
 
 struct Step {

@@ -76,7 +76,8 @@ Sample sample_of(const Json& record) {
                                                  .shared_nodes = figure(one, "shared_nodes"),
                                                  .references = figure(one, "references"),
                                                  .freed = figure(one, "freed"),
-                                                 .inside_step = figure(one, "inside_step")};
+                                                 .inside_step = figure(one, "inside_step"),
+                                                 .is_carried = one.value("carried", false)};
   }
   return sample;
 }

@@ -63,8 +63,10 @@ void add_effect(RankVerdict& verdict, const Process& process, const Recording& b
 Evidence weigh(Evidence holder, const std::optional<FixEffect>& effect) {
   if (!effect) return holder;
   Evidence fix = fix_evidence(*effect);
-  if (fix.ruling == Ruling::Confirmed && (fix.is_growth || !holder.is_growth)) return fix;
-  // Another leak can keep the same tensors, so that this fix alone saves nothing.
+  const bool is_partial =
+      holder.is_growth && (!fix.is_growth || holder.bytes_per_step > 2 * fix.bytes_per_step);
+  if (fix.ruling == Ruling::Confirmed && !is_partial) return fix;
+  // A fix can cure only a part, or another leak can keep the same tensors.
   if (holder.is_growth) return holder;
   if (holder.tie == Tie::None || holder.ruling == Ruling::Refuted) return fix;
   return {Ruling::Inconclusive, fmt::format("{}; {}", holder.reason, fix.reason), holder.tie, 0,

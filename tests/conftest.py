@@ -106,4 +106,5 @@ def jobs_in(project):
 
 @pytest.fixture
 def jobs(jobs_in):
-    return jobs_in("torch")
+    """TORCHLEAK_TEST_TORCH names another environment in build/."""
+    return jobs_in(os.environ.get("TORCHLEAK_TEST_TORCH", "torch"))

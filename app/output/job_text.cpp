@@ -46,7 +46,7 @@ std::string format_text(const JobReport& report, const Palette& palette, bool ha
     const Style style = process.status == Status::Growth     ? Style::Error
                         : process.status == Status::NoGrowth ? Style::Note
                                                              : Style::Warning;
-    text += fmt::format("{}: {} {}\n", palette.paint(Style::Bold, printable(title_of(process, report.job))),
+    text += fmt::format("{}: {}: {}\n", palette.paint(Style::Bold, printable(title_of(process, report.job))),
                         palette.paint(style, status_text(process)), printable(process.reason));
   }
   if (!has_details || worst.clock == nullptr) return text;

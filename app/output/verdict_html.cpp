@@ -26,12 +26,14 @@ std::string code_line(const Location& flagged, uint32_t number) {
                      begin == end ? "" : "<mark>" + part(begin, end) + "</mark>", part(end, line.end));
 }
 
-std::string excerpt(const Report& report, const TraceStep& step, uint32_t context) {
+std::string excerpt(const Report& report, const TraceStep& step, const Finding& finding) {
+  const uint32_t context = step.location == finding.location ? kContextLines : 0;
   const Source& source = *step.location.source;
   const uint32_t number = source.position(step.location.range.begin).line;
   const uint32_t last = source.position(static_cast<uint32_t>(source.text().size()) - 1).line;
-  std::string text = fmt::format("<h3>{}:{}{}</h3><pre>", html::escaped(report.path_of(step.location)),
-                                 number, step.message.empty() ? "" : ": " + html::prose(step.message));
+  std::string text = fmt::format(
+      "<h3>{}{}</h3><pre>", html::prose(step.message.empty() ? "the finding" : step.message),
+      &source == finding.location.source ? "" : ", in " + html::escaped(report.path_of(step.location)));
   for (uint32_t shown = std::max(number, context + 1) - context; shown <= std::min(number + context, last);
        ++shown)
     text += code_line(step.location, shown);
@@ -41,9 +43,8 @@ std::string excerpt(const Report& report, const TraceStep& step, uint32_t contex
 std::string source_column(const Report& report, const Finding& finding) {
   std::string text;
   if (std::ranges::count(finding.trace, finding.location, &TraceStep::location) == 0)
-    text += excerpt(report, {finding.location, ""}, kContextLines);
-  for (const TraceStep& step : finding.trace)
-    text += excerpt(report, step, step.location == finding.location ? kContextLines : 0);
+    text += excerpt(report, {finding.location, ""}, finding);
+  for (const TraceStep& step : finding.trace) text += excerpt(report, step, finding);
   return text + fmt::format("<p><b>Fix:</b> {}</p>", html::prose(finding.fix.description));
 }
 
@@ -62,22 +63,30 @@ std::string evidence_column(const runner::Verdict& verdict) {
   return text;
 }
 
+std::string section(const Report& report, const Finding& finding, const runner::Verdict& verdict) {
+  const std::string_view ruling = name_of(verdict.decisive().evidence.ruling);
+  const auto& [source, range] = finding.location;
+  return fmt::format(R"(<section><h2>{}{}</h2><p><code class="faint">{}:{}</code></p><p>{}</p>)"
+                     R"(<div class="columns"><div>{}</div><div>{}</div></div></section>)",
+                     html::badge(ruling, ruling), finding.rule,
+                     html::escaped(report.path_of(finding.location)), source->position(range.begin).line,
+                     html::prose(finding.message), source_column(report, finding), evidence_column(verdict));
+}
+
 }  // namespace
 
 std::string format_html(const Report& report) {
-  std::string body = report.baseline ? html::command_line(*report.baseline) : "";
-  body += fmt::format("<p>{}</p>\n", html::escaped(report.verdicts.empty() ? "There is no finding to verify."
-                                                                           : verdict_summary(report)));
-  for (size_t index = 0; index < report.verdicts.size(); ++index) {
-    const Finding& finding = report.findings[index];
-    const std::string_view ruling = name_of(report.verdicts[index].decisive().evidence.ruling);
-    body += fmt::format(
-        "<section><h2>{}{}</h2><p>{}</p><div class=\"columns\"><div>{}</div><div>{}</div></div></section>\n",
-        html::badge(ruling, ruling), finding.rule, html::prose(finding.message),
-        source_column(report, finding), evidence_column(report.verdicts[index]));
+  using runner::Ruling;
+  if (!report.baseline) return html::page("torchleak: verdicts", "<p>There is no finding to verify.</p>\n");
+  std::string body =
+      html::command_line(*report.baseline) + fmt::format("<p>{}</p>\n", verdict_summary(report));
+  for (const Ruling ruling : {Ruling::Confirmed, Ruling::Inconclusive, Ruling::Refuted, Ruling::NotReached}) {
+    for (size_t index = 0; index < report.verdicts.size(); ++index) {
+      if (report.verdicts[index].decisive().evidence.ruling == ruling)
+        body += section(report, report.findings[index], report.verdicts[index]) + "\n";
+    }
   }
-  if (report.baseline) body += html::process_sections(report.baseline->job);
-  return html::page("torchleak: verdicts", body);
+  return html::page("torchleak: verdicts", body + html::process_sections(report.baseline->job));
 }
 
 }  // namespace torchleak

@@ -112,7 +112,7 @@ def test_text_from_a_trace_stays_text(project):
     project.write("traces/a.jsonl", trace(extra=[{"type": "problem", "message": "\x1b[2J<script>"}]))
     project.write("traces/metrics.jsonl", '{"loss": 1}\n')
     result = project.run("report", "traces", "--html", "page.html")
-    assert result.stdout == "rank 0: inconclusive \ufffd[2J<script>\n"
+    assert result.stdout == "rank 0: inconclusive: \ufffd[2J<script>\n"
     assert "skipped traces/metrics.jsonl: not a torchleak trace" in result.stderr
     assert "<script>" not in (project.root / "page.html").read_text()
 

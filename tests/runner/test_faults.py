@@ -107,7 +107,7 @@ def test_the_job_does_not_outlive_a_killed_torchleak(project, jobs, training, tm
 @pytest.mark.parametrize(("step", "status", "exit_status"), [(1, "inconclusive", 2), (6, "growth", 1)])
 def test_a_failure_is_the_commands_own(jobs, training, step, status, exit_status):
     training(f"{LEAK}\nassert step < {step}, 'diverged'")
-    report = jobs.report("run")
+    report = jobs.report("run", "--quiet")
     assert (report["processes"][0]["status"], report["result"].returncode) == (status, exit_status)
     assert report["command"]["exit_status"] == 1
     assert "AssertionError: diverged\ntorchleak: the command exited with status 1" in report["result"].stderr

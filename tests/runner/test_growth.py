@@ -46,7 +46,7 @@ def test_chain_through_attributes_into_the_graph(project, jobs):
     )
     result = jobs.run("run", "--", "python", "train.py")
     assert result.returncode == 1
-    assert "growth[unbounded] tensors grow by 256 KiB a step" in result.stdout
+    assert "growth[unbounded]: tensors grow by 256 KiB a step" in result.stdout
     assert "4 steps, counted by the loop at train.py:11" in result.stdout
     assert "trainer.meter.total → graph  in main, train.py" in result.stdout
     assert "train.py:12  self.meter.total +=" in result.stdout

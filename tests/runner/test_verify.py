@@ -61,9 +61,7 @@ def test_a_fix_that_breaks_the_program_proves_nothing(jobs, training):
 
 
 def test_innocent_and_unreached_findings_beside_a_leak(project, jobs):
-    project.write(
-        "unused.py", "def track(model, x, seen=[]):\n    for _ in range(9):\n        seen.append(model(x))\n"
-    )
+    project.write("unused.py", (CORPUS / "python/graph_append_loss_no_backward/leaky.py").read_bytes())
     project.write(
         "train.py",
         """
@@ -93,7 +91,7 @@ def test_innocent_and_unreached_findings_beside_a_leak(project, jobs):
         ("train.py", 6): "refuted",
         ("train.py", 13): "refuted",
         ("train.py", 16): "not-reached",
-        ("unused.py", 3): "not-reached",
+        ("unused.py", 12): "not-reached",
     }
     assert report["processes"][0]["status"] == "growth"
     assert (report["result"].returncode, report["summary"]["runs"]) == (0, 2)
@@ -182,6 +180,12 @@ def test_an_installed_package_is_fixed_in_memory(project, jobs):
     assert [entry.name for entry in library.parent.iterdir()] == ["__init__.py"]
 
 
+def test_watching_changes_no_peak(project, jobs):
+    shutil.copy(CORPUS / "python/function_ctx_output_deleted_backward/harmless.py", project.root / "train.py")
+    (verdict,) = jobs.verdicts().values()
+    assert (verdict["status"], verdict["fix"]["peak_bytes_saved"]) == ("refuted", 0)
+
+
 @pytest.mark.parametrize(
     ("name", "status"),
     [
@@ -192,6 +196,8 @@ def test_an_installed_package_is_fixed_in_memory(project, jobs):
         ("python/closure_lru_cache_method/leaky.py", "confirmed"),
         ("python/closure_retry_inside_except/leaky.py", "confirmed"),
         ("python/graph_create_graph_fresh_leaf/leaky.py", "confirmed"),
+        ("python/graph_eval_item_without_no_grad/leaky.py", "confirmed"),
+        ("python/graph_hidden_retain_graph/leaky.py", "confirmed"),
         ("python/hooks_full_backward_partial_grad/leaky.py", "confirmed"),
         ("python/hooks_reregister_each_step/leaky.py", "confirmed"),
         ("python/function_ctx_module_single_model/harmless.py", "refuted"),

@@ -1,4 +1,4 @@
-"""What rewritten code calls, as `__torchleak__`, and what torch calls.
+"""What rewritten code and torch call.
 
 torch.compile traces these functions too. Each then does nothing, so that it causes no graph break.
 """
@@ -97,6 +97,13 @@ def blocks(finding: int, value: Value) -> Value:
     return value
 
 
+def graph(finding: int, value: Value) -> Value:
+    if not is_compiling():
+        with session.trace.reporting_errors():
+            session.watches.note_graph(session.watches.by_number[finding], value)
+    return value
+
+
 def handling(finding: int) -> None:
     if not is_compiling():
         with session.trace.reporting_errors():
@@ -118,3 +125,19 @@ def variable(finding: int, name: str, value: Any) -> None:
 
 def function(finding: int) -> Callable[[Value], Value]:
     return lambda defined: noting(finding, "function", defined)
+
+
+FOR_REWRITTEN_CODE = (
+    imported,
+    enter,
+    turn,
+    step,
+    called,
+    reach,
+    noting,
+    blocks,
+    graph,
+    handling,
+    variable,
+    function,
+)

@@ -52,8 +52,8 @@ class ClaimRewriter:
         if isinstance(statement, FUNCTIONS):
             self._watch_definition(statement)
             return
-        self._watch_holder(node.value if isinstance(node, ast.Expr) else node)
         report_evaluation(self._tree, node, "reach", self._number)
+        self._watch_holder(node.value if isinstance(node, ast.Expr) else node)
 
     def _note(self, expression: ast.expr, what: str, *details: Any) -> None:
         self._tree.wrap(expression, "noting", (self._number, what), details)
@@ -84,6 +84,8 @@ class ClaimRewriter:
             self._note(method.value, "container")
             for argument in arguments:
                 self._note(argument, "value")
+        elif call and self._rule == "graph-overstays" and not (method and method.attr == "backward"):
+            self._tree.wrap(call, "graph", (self._number,))
         elif call and self._rule == "closure-kept-exception":
             report_evaluation(self._tree, call, "handling", self._number)
         elif call and self._rule.startswith(("hook-", "closure-")):

@@ -100,6 +100,11 @@ class References:
             found.append(read(thing, "base"))
         return found
 
+    def data_children(self, thing: Any) -> list[Any]:
+        """Goes only through tensors, graphs and plain containers."""
+        is_data = self.kind(thing) in (TENSOR, NODE, ARRAY) or issubclass(type(thing), (list, tuple, dict))
+        return self.children(thing) if is_data else []
+
     def next_nodes(self, node: Any) -> list[Any]:
         return [following for following, _ in read(node, "next_functions") or () if following is not None]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import sys
 import types
+from collections.abc import Iterable
 from typing import Any
 
 from .references import ARRAY, NODE, TENSOR, References, Walk, read
@@ -16,6 +17,11 @@ def key_of(holder: Any) -> int:
     if type(holder) is Scope:
         return holder.key
     return id(holder.f_code if type(holder) is types.FrameType else holder)
+
+
+def sequence_numbers(nodes: Iterable[Any]) -> set[int]:
+    """A node has no other lasting identity. Before torch 2.1 it has none at all."""
+    return {number() for number in (read(node, "_sequence_nr") for node in nodes) if number is not None}
 
 
 class Cut:
@@ -86,6 +92,12 @@ class Cut:
             entries = [child for child in children if self.watch.is_noted(child)]
             self.values.update((id(entry), entry) for entry in entries)
             self.counts[id(holder)] = len(entries)
+
+    def carries_history(self, nodes: list[Any]) -> bool:
+        """Whether the value that the holder had at the last sample is now part of its new value's graph."""
+        heads = sequence_numbers(read(value, "grad_fn") for value in self.values.values())
+        replaced, self.watch.heads = self.watch.heads - heads, heads
+        return bool(replaced) and not replaced.isdisjoint(sequence_numbers(nodes))
 
     def follow(self, references: References, excluded: set[int]) -> tuple[Walk, bool]:
         """What the cut references lead to, and whether that includes one of them again: a cycle."""
@@ -177,13 +189,14 @@ class Retention:
         sizes = [
             size for at, size in own.storages().items() if at not in self._storages and at not in elsewhere
         ]
-        shared = Walk(self._references).visit(cut.values.values(), self._data_only)
+        shared = Walk(self._references).visit(cut.values.values(), self._references.data_children)
         return {
             "bytes": sum(sizes),
             "nodes": len(others.unseen(own.of_kind(NODE))),
             "references": sum(cut.counts.values()),
             "shared_bytes": sum(shared.storages().values()),
             "shared_nodes": len(shared.of_kind(NODE)),
+            "carried": cut.carries_history(shared.of_kind(NODE)),
         }
 
     def _through_others(self, cut: Cut) -> Walk:
@@ -194,9 +207,3 @@ class Retention:
 
         values = [value for other in self._cuts if other is not cut for value in other.values.values()]
         return Walk(self._references, self._base.seen | cut.targets).visit(values, children)
-
-    def _data_only(self, thing: Any) -> list[Any]:
-        is_data = self._references.kind(thing) in (TENSOR, NODE, ARRAY) or issubclass(
-            type(thing), (list, tuple, dict)
-        )
-        return self._references.children(thing) if is_data else []

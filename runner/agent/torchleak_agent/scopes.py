@@ -23,9 +23,10 @@ def variables_of(frame: types.FrameType) -> dict[str, Any]:
     snapshot = frame.f_locals
     variables = dict(snapshot)
     # Before Python 3.13 the frame keeps the snapshot, and with it tensors that the program goes on to drop.
-    # A fourth reference would be the program's own, from `locals()`.
-    if type(snapshot) is dict and sys.getrefcount(snapshot) == 3:
-        code = frame.f_code
+    # It is the dict that `locals()` returns, which the program may still be using.
+    code = frame.f_code
+    is_in_use = not {"locals", "vars"}.isdisjoint(code.co_names) and sys.getrefcount(snapshot) > 3
+    if type(snapshot) is dict and not is_in_use:
         for name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars):
             snapshot.pop(name, None)
     return variables

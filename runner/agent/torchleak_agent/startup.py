@@ -25,7 +25,8 @@ def attach(session: Session, torch: Any) -> None:
 
 def start(plan_path: str) -> None:
     session = calls.session = Session(Plan(plan_path))
-    setattr(builtins, syntax.AGENT, calls)
+    for function in calls.FOR_REWRITTEN_CODE:
+        setattr(builtins, syntax.builtin_name(function.__name__), function)
     # Registered first, it runs after the program's own handlers.
     atexit.register(session.finish)
     os.register_at_fork(after_in_child=session.after_fork)

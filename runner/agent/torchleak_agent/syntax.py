@@ -9,13 +9,17 @@ from typing import Any, Union
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-AGENT = "__torchleak__"
 # These compile a function from its bytecode or its text, and would refuse or drop a call of the agent.
 COMPILERS = re.compile(r"jit|script|numba|kernel|vectorize|cfunc|prim_func", re.IGNORECASE)
 
 
+def builtin_name(function: str) -> str:
+    """The functions of calls.py become builtins, so the program's own namespaces stay as they are."""
+    return f"__torchleak_{function}__"
+
+
 def agent_call(at: ast.AST, name: str, *arguments: Any) -> ast.expr:
-    function = ast.Attribute(ast.Name(AGENT, ast.Load()), name, ast.Load())
+    function = ast.Name(builtin_name(name), ast.Load())
     values = [value if isinstance(value, ast.expr) else ast.Constant(value) for value in arguments]
     return ast.copy_location(ast.Call(function, values, []), at)
 

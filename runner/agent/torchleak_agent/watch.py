@@ -62,6 +62,10 @@ class Watch:
         self.blocks: dict[int, tuple[int, weakref.ref[Any] | None]] = {}
         # Bytes kept at an instant inside the step, for what is gone by its end.
         self.inside_step = 0
+        # The probe's serial number when the statement was last reached.
+        self.serial = 0
+        # The sequence numbers of the graph nodes that the holder referred to at the last sample.
+        self.heads: set[int] = set()
 
     def note_value(self, value: Any) -> None:
         for part in parts_of(value):

@@ -14,8 +14,8 @@ from .retention import Cut, Retention, storages_in_cycles
 from .trace import Trace
 from .watch import Watch, parts_of
 
-# Each measurement of an exception in flight walks the whole heap.
-MEASURED_HANDLERS = 2
+# What is measured inside a step is measured only the first times, as it takes a walk.
+MEASURED_HITS = 2
 
 
 class Watches:
@@ -25,6 +25,7 @@ class Watches:
         self.by_number = {claim.number: Watch(claim) for claim in plan.claims}
         self._unloaded = {claim.place.path for claim in plan.claims}
         self._called: set[tuple[int, int]] = set()
+        self._built_graphs: set[Watch] = set()
         self._awaiting_backward: list[Watch] = []
 
     def note_loaded(self, path: str) -> None:
@@ -57,6 +58,7 @@ class Watches:
 
     def reach(self, watch: Watch) -> None:
         watch.hits += 1
+        watch.serial = 0 if self.meter is None else self.meter.probe.counters.serial
         if watch.hits == 1:
             self._trace.write("reached", finding=watch.claim.number)
         if watch.claim.rule == "graph-create-graph" and watch not in self._awaiting_backward:
@@ -64,7 +66,7 @@ class Watches:
 
     def note_handled_exception(self, watch: Watch) -> None:
         error = sys.exc_info()[1]
-        if self.meter is None or error is None or watch.hits > MEASURED_HANDLERS:
+        if self.meter is None or error is None or watch.hits > MEASURED_HITS:
             return
         with self.meter.inspecting() as references:
             objects = references.all_objects()
@@ -73,6 +75,22 @@ class Watches:
             cut.add_target(error.__traceback__)
             watch.inside_step = Retention(references, [cut], objects).of(cut)["bytes"]
         watch.is_tied = True
+
+    def note_graph(self, watch: Watch, result: Any) -> None:
+        """Measures the activations that a call saved. They are for nothing unless a backward pass follows."""
+        if self.meter is None:
+            return
+        self._built_graphs.add(watch)
+        if watch.hits > MEASURED_HITS:
+            return
+        with self.meter.inspecting() as references:
+            outputs = references.select(list(parts_of(result)), TENSOR)
+            saved = Walk(references).visit(outputs, references.data_children).storages()
+            for output in outputs:
+                saved.pop(references.storage(output)[0], None)
+        block_at = self.meter.probe.block
+        watch.inside_step = sum(size for at, size in saved.items() if block_at(at).serial > watch.serial)
+        watch.is_tied = bool(outputs)
 
     def note_blocks(self, watch: Watch, value: Any) -> None:
         """Follows the memory of saved weights and returned gradients, which outlives their Python objects."""
@@ -103,6 +121,9 @@ class Watches:
 
     def before_backward(self, tensors: list[Any]) -> None:
         assert self.meter is not None
+        # The graphs may be this pass's, if no step has ended since they were built.
+        while self._built_graphs:
+            self._built_graphs.pop().is_tied = False
         saving = [watch for watch in self._reached() if watch.claim.rule == "function-saves-released-param"]
         if not saving and not self._awaiting_backward:
             return
@@ -128,6 +149,7 @@ class Watches:
     def before_collection(self) -> dict[int, list[tuple[int, int, int]]]:
         """The address, size and serial number of the blocks that each finding's cycles reach."""
         assert self.meter is not None
+        self._built_graphs.clear()
         tied = [watch for watch in self._reached() if watch.is_tied]
         if not tied:
             return {}
