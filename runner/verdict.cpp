@@ -111,7 +111,10 @@ RankVerdict verdict_in(const Process& process, const Claim& claim, std::span<con
   } else {
     verdict.before = &clock_for(claim, process);
     add_effect(verdict, process, baseline, fix);
-    verdict.evidence = weigh(holder_evidence(claim, *verdict.before, trace), verdict.effect);
+    Evidence holder = holder_evidence(claim, *verdict.before, trace);
+    if (holder.ruling == Ruling::Refuted && process.causes.is_held_by_graph_only)
+      holder = {.reason = "its holder keeps nothing that Python can see, but tensors grow where Python cannot"};
+    verdict.evidence = weigh(holder, verdict.effect);
     if (verdict.evidence.ruling == Ruling::Refuted)
       verdict.evidence = qualified(verdict.evidence, claim, *verdict.before, trace);
   }

@@ -11,6 +11,7 @@ from typing import Any
 from .chains import Chain, Chains
 from .references import ARRAY, MODULE, NODE, TENSOR, References, Walk, read
 from .scopes import Roots
+from .watch import CALLABLES
 
 MAX_CHAINS = 200
 # A chain is recorded if it holds this much. A node or a hook weighs the same.
@@ -46,9 +47,9 @@ def held_natively(walk: Walk, objects: list[Any]) -> list[Any]:
     referred = set(map(id, gc.get_referents(*unseen)))
     kind = walk.references.kind
     found = [thing for thing in unseen if id(thing) not in referred and kind(thing) not in (TENSOR, NODE)]
-    # The graph keeps hooks in tables. The hook makes a better start for a chain.
-    tables = (table for table in found if type(table) is collections.OrderedDict)
-    return [hook for table in tables for hook in table.values() if callable(hook)] + found
+    # Native code keeps callbacks in tables. The callback makes a better start for a chain.
+    tables = [table for table in found if type(table) in (collections.OrderedDict, tuple)]
+    return [entry for entry in gc.get_referents(*tables) if issubclass(type(entry), CALLABLES)] + found
 
 
 def visit_cycles(walk: Walk, objects: list[Any], roots: dict[int, str]) -> None:
