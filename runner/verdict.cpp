@@ -74,9 +74,7 @@ Evidence weigh(Evidence holder, const std::optional<FixEffect>& effect) {
 }
 
 // That a line keeps nothing refutes only the finding whose way to it was taken.
-Evidence qualified(Evidence refutal, const Claim& claim, const Clock& clock, const Trace& trace) {
-  if (!clock.samples.back().findings.contains(claim.number))
-    return {.reason = "it ran only after the last sample"};
+Evidence qualified(Evidence refutal, const Claim& claim, const Trace& trace) {
   for (size_t call = 0; call < claim.calls.size(); ++call) {
     if (trace.called.contains({claim.number, call})) continue;
     const Span& missed = claim.calls[call];
@@ -113,10 +111,12 @@ RankVerdict verdict_in(const Process& process, const Claim& claim, std::span<con
     add_effect(verdict, process, baseline, fix);
     Evidence holder = holder_evidence(claim, *verdict.before, trace);
     if (holder.ruling == Ruling::Refuted && process.causes.is_held_by_graph_only)
-      holder = {.reason = "its holder keeps nothing that Python can see, but tensors grow where Python cannot"};
+      holder = {.reason =
+                    "its holder keeps nothing that Python can see, but tensors grow where Python cannot"};
     verdict.evidence = weigh(holder, verdict.effect);
-    if (verdict.evidence.ruling == Ruling::Refuted)
-      verdict.evidence = qualified(verdict.evidence, claim, *verdict.before, trace);
+    if (verdict.evidence.ruling == Ruling::Refuted &&
+        !verdict.before->samples.back().findings.contains(claim.number))
+      verdict.evidence = {.reason = "it ran only after the last sample"};
   }
   if (verdict.evidence.ruling == Ruling::Refuted && trace.uses_device) {
     verdict.evidence.ruling = Ruling::Inconclusive;
@@ -155,6 +155,10 @@ Verdict verdict_on(const Claim& claim, std::span<const Claim> all, const Recordi
   Verdict verdict;
   for (const Process& process : baseline.job.processes)
     verdict.ranks.push_back(verdict_in(process, claim, all, baseline, fix));
+  if (claim.is_native() || verdict.decisive().evidence.ruling == Ruling::Confirmed) return verdict;
+  for (RankVerdict& rank : verdict.ranks) {
+    if (rank.evidence.ruling == Ruling::Refuted) rank.evidence = qualified(rank.evidence, claim, *rank.trace);
+  }
   return verdict;
 }
 

@@ -12,14 +12,18 @@ namespace {
 using runner::Process;
 using runner::Status;
 
+constexpr size_t kLineWidth = 92;
+
 std::string table(std::string_view heading, const std::vector<Row>& rows, const Palette& palette) {
   if (rows.empty()) return "";
   size_t width = 0;
   for (const Row& row : rows) width = std::max(width, row.amount.size());
   std::string text = fmt::format("\n  {}\n", palette.paint(Style::Bold, heading));
   for (const auto& [amount, subject, detail] : rows) {
+    const bool fits = width + subject.size() + detail.size() < kLineWidth;
+    const std::string gap = fits ? "  " : "\n" + std::string(width + 8, ' ');
     text += fmt::format("    {:>{}}  {}{}\n", amount, width, printable(subject),
-                        detail.empty() ? "" : "  " + palette.paint(Style::Margin, printable(detail)));
+                        detail.empty() ? "" : gap + palette.paint(Style::Margin, printable(detail)));
   }
   return text;
 }

@@ -34,8 +34,17 @@ std::string code_at(const runner::SourceLine& place) {
   }
 }
 
+// An installed file is known by its place in its package.
+std::string short_source(const std::string& path) {
+  for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
+    if (const size_t found = path.rfind(folder); found != std::string::npos)
+      return path.substr(found + folder.size());
+  }
+  return shown_source(path);
+}
+
 std::string origin_of(const runner::Chain& chain) {
-  const std::string file = shown_source(chain.path);
+  const std::string file = short_source(chain.path);
   if (chain.root == "cycle") return file.empty() ? "a cycle" : "a cycle from " + file;
   if (chain.root == "native") return "kept by native code, such as `atexit` or a hook on the graph";
   if (!chain.function.empty()) return fmt::format("in {}, {}", chain.function, file);
@@ -64,7 +73,7 @@ std::string shown_source(const std::string& path) {
 
 std::string shown_line(const runner::SourceLine& line) {
   if (line.path.empty()) return "outside Python code";
-  return line.line == 0 ? shown_source(line.path) : fmt::format("{}:{}", shown_source(line.path), line.line);
+  return line.line == 0 ? short_source(line.path) : fmt::format("{}:{}", short_source(line.path), line.line);
 }
 
 std::string title_of(const runner::Process& process, const runner::Job& job) {

@@ -13,9 +13,10 @@ constexpr uint32_t kContextLines = 2;
 // Generated code can put a megabyte on one line.
 constexpr uint32_t kBytesShown = 300;
 
-std::string code_line(const Location& flagged, uint32_t number) {
+std::string code_line(const Location& flagged, uint32_t number, uint32_t indent) {
   const Source& source = *flagged.source;
   Range line = source.line(number);
+  line.begin = std::min(line.begin + indent, line.end);
   const uint32_t whole_end = line.end;
   line.end = std::min(line.end, line.begin + kBytesShown);
   while (line.end < whole_end && is_utf8_continuation(source.text()[line.end])) ++line.end;
@@ -34,9 +35,13 @@ std::string excerpt(const Report& report, const TraceStep& step, const Finding& 
   std::string text = fmt::format(
       "<h3>{}{}</h3><pre>", html::prose(step.message.empty() ? "the finding" : step.message),
       &source == finding.location.source ? "" : ", in " + html::escaped(report.path_of(step.location)));
-  for (uint32_t shown = std::max(number, context + 1) - context; shown <= std::min(number + context, last);
-       ++shown)
-    text += code_line(step.location, shown);
+  const uint32_t first = std::max(number, context + 1) - context;
+  const uint32_t end = std::min(number + context, last) + 1;
+  size_t indent = kBytesShown;
+  for (uint32_t shown = first; shown < end; ++shown)
+    indent = std::min(indent, source.slice(source.line(shown)).find_first_not_of(" \t"));
+  for (uint32_t shown = first; shown < end; ++shown)
+    text += code_line(step.location, shown, static_cast<uint32_t>(indent));
   return text + "</pre>";
 }
 

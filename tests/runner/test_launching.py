@@ -61,7 +61,8 @@ def test_the_program_behaves_as_without_torchleak(project, jobs, ending):
             print("not reached")
         atexit.register(print, "at exit")
         threading.Thread(target=lambda: (time.sleep(0.2), print("thread"))).start()
-        print(__name__, __doc__, __file__, sys.argv, sys.path, sys.stdin.read(), sys.getprofile(), sorted(globals()))
+        print(__name__, __doc__, __file__, sys.argv, sys.path, sys.stdin.read())
+        print(sys.getprofile(), sorted(globals()))
         {ending}
         '''
     project.write("job.py", source)
@@ -89,7 +90,8 @@ def test_the_users_sitecustomize_and_preload_still_work(project, jobs, training)
         long calls = 0;
         int posix_memalign(void** block, size_t alignment, size_t size) {
           ++calls;
-          return reinterpret_cast<decltype(&posix_memalign)>(dlsym(RTLD_NEXT, "posix_memalign"))(block, alignment, size);
+          const auto next = reinterpret_cast<decltype(&posix_memalign)>(dlsym(RTLD_NEXT, "posix_memalign"));
+          return next(block, alignment, size);
         }
         }
         """,

@@ -60,7 +60,8 @@ def test_data_workers(project, jobs, method, body, status):
 
         if __name__ == "__main__":
             model, kept = torch.nn.Linear(16, 16), []
-            for batch in torch.utils.data.DataLoader(Data(), num_workers=1, multiprocessing_context="{method}"):
+            torch.multiprocessing.set_start_method("{method}")
+            for batch in torch.utils.data.DataLoader(Data(), num_workers=1):
                 model(batch).sum().backward()
                 {body}
         """,
@@ -78,7 +79,8 @@ def test_ranks_that_the_program_starts_itself(project, jobs, method):
         import os, torch
 
         def work(rank):
-            torch.distributed.init_process_group("gloo", f"file://{{os.getcwd()}}/store", world_size=2, rank=rank)
+            store = f"file://{{os.getcwd()}}/store"
+            torch.distributed.init_process_group("gloo", store, world_size=2, rank=rank)
             kept = []
             for _ in range(6):
                 kept[: 1 - rank] = [torch.rand(65536)]

@@ -32,9 +32,7 @@ def test_reentrant_checkpoints_are_no_steps(project, jobs):
 
 
 def test_an_evaluation_loop_is_mentioned_and_can_be_named(jobs, training):
-    training(
-        "scores = []\nfor _ in range(6):\n    scores.append(model[0](torch.rand(2048, 16)).mean())\ndel scores"
-    )
+    training("scores = []\nfor _ in range(6):\n    scores.append(model[0](x[:2048] + 1).mean())\ndel scores")
     process = jobs.process()
     assert process["status"] == "no-growth"
     assert process["growing_loops"] == [{"path": "train.py", "line": 13, "bytes_per_step": 2**17 + 4}]
@@ -44,7 +42,13 @@ def test_an_evaluation_loop_is_mentioned_and_can_be_named(jobs, training):
 
 
 def test_steps_stops_an_endless_job_but_not_its_loading(project, jobs, training):
-    setup = "data = []\nfor _ in range(50): data.append(torch.rand(1024))\nimport atexit\natexit.register(print, 'closed')"
+    setup = """
+        import atexit
+        atexit.register(print, "closed")
+        data = []
+        for _ in range(50):
+            data.append(torch.rand(1024))
+        """
     training(LEAK, setup, steps=10**9)
     report = jobs.report("run", "--steps", "5")
     assert [(process["steps"], process["clock"]["kind"]) for process in report["processes"]] == [

@@ -8,13 +8,14 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from .session import Session
 
 Value = TypeVar("Value")
 
-session: Session
+# startup.py sets both.
+session = cast(Session, None)
 is_compiling: Callable[[], bool] = bool
 
 

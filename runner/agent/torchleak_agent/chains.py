@@ -97,7 +97,7 @@ class Chains:
             return "[*]" if name is None or name.isdecimal() else f".{name}"
         holder = self._parents.get(id(parent))
         if type(holder) is types.FunctionType and parent is holder.__closure__:
-            index = [id(cell) for cell in parent].index(id(child))
+            index = [id(cell) for cell in parent or ()].index(id(child))
             return f" → {holder.__code__.co_freevars[index]}"
         if issubclass(type(parent), COLLECTIONS):
             return "[*]"

@@ -33,7 +33,8 @@ class AfterImport:
         spec: Any = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
         if spec is None or not isinstance(spec.loader, importlib.machinery.SourceFileLoader):
             return spec
-        run = spec.loader.exec_module
+        loader: Any = spec.loader
+        run = loader.exec_module
 
         def run_and_call_back(module: types.ModuleType) -> None:
             with freezing_new_objects():
@@ -43,7 +44,7 @@ class AfterImport:
                 sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
                 self._callback(module)
 
-        spec.loader.exec_module = run_and_call_back
+        loader.exec_module = run_and_call_back
         return spec
 
 

@@ -95,8 +95,8 @@ class Rewriter:
             else:
                 ClaimRewriter(tree, claim, node).rewrite()
         for number, index, node in calls:
-            # A call that cannot be watched gets the benefit of the doubt.
-            if node is None or tree.is_compiled(node):
+            # What is no call after all, or cannot be watched, gets the benefit of the doubt.
+            if not isinstance(node, ast.Call) or tree.is_compiled(node):
                 watches.note_call(number, index)
             else:
                 report_evaluation(tree, node, "called", number, index)

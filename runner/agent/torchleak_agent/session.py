@@ -49,7 +49,7 @@ class Session:
         if not probe.passes_test(torch):
             probe.stop()
             self.trace.report(
-                "the probe did not see a test tensor: LD_PRELOAD was reset, or this torch has its own allocator"
+                "the probe did not see a test tensor: LD_PRELOAD was reset, or torch has another allocator"
             )
             return False
         self.meter = self.watches.meter = Meter(torch, probe)

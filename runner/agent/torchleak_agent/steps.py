@@ -36,7 +36,7 @@ class Loop:
         self.clock, self.passes, self.allocations = None, 0, None
 
     def deserves_clock(self) -> bool:
-        """A loop that is entered again and again lies inside a step, and is timed only when it runs longer."""
+        """A loop that is entered again and again lies inside a step. It is timed only if it runs longer."""
         return self.passes > 2 * self.longest or (self.longest < LEAST_STEPS and self.entries == 2)
 
 
