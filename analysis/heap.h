@@ -162,6 +162,8 @@ struct Edge {
   bool is_term = false;
   // It stands for something that was there before the run.
   bool is_assumed = false;
+  // It came in as one entry of another container, so no expression in its statement stands for it.
+  bool is_bulk = false;
   Slot slot;
   Moment added;
   DropId last_drop;

@@ -54,6 +54,10 @@ const ir::Operand* stored_operand(const Site& site) {
                                                        : &operands.back();
 }
 
+const ir::Operand* stored_operand(const Edge& store) {
+  return store.is_bulk ? nullptr : stored_operand(store.added.site);
+}
+
 std::string Phrasing::holder(EdgeId store) const {
   const Edge& edge = heap_[store];
   const Site& site = edge.added.site;

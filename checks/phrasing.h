@@ -14,6 +14,8 @@ std::string quoted(Symbol name);
 Location operand_location(const Site& site, size_t index);
 // The expression that a store or an append stores; for `a += b`, that is `b`.
 const ir::Operand* stored_operand(const Site& site);
+// Null if the statement stores a whole container's entries.
+const ir::Operand* stored_operand(const Edge& store);
 
 class Phrasing {
  public:

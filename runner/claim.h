@@ -38,6 +38,8 @@ struct Claim {
   Span place;
   // The calls among the steps of its trace. A flagged helper may run without them, for another caller.
   std::vector<Span> calls;
+  // Where each step starts. One may be the loop that repeats it.
+  std::vector<SourceLine> trace;
 
   bool is_native() const { return is_native_path(place.path); }
   bool is_tied_by_site() const { return rule == "native-host-leak"; }

@@ -10,7 +10,11 @@ bool has_enough_steps(const Clock& clock) {
 }
 
 double work_of(const Clock& clock) {
-  return clock.steps.empty() ? 0 : clock.steps.back().allocated - clock.steps.front().allocated;
+  if (clock.steps.empty()) return 0;
+  const Step& first = clock.steps.front();
+  const Step& last = clock.steps.back();
+  // Loading data keeps what it allocates, whereas computing frees most of it.
+  return last.allocated - first.allocated - 0.99 * std::max(0.0, last.live - first.live);
 }
 
 bool is_setup(const Clock& clock, const Trace& trace) {

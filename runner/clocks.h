@@ -6,7 +6,7 @@
 namespace torchleak::runner {
 
 bool has_enough_steps(const Clock& clock);
-// The tensor bytes that were allocated while it ran: a measure of how much of the job it covers.
+// The tensor bytes that were allocated and freed while it ran: a measure of how much of the job it covers.
 double work_of(const Clock& clock);
 // A loop that ended before training began loads data or builds the model. Its growth is no leak.
 bool is_setup(const Clock& clock, const Trace& trace);

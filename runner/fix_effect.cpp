@@ -63,6 +63,9 @@ FixEffect effect_of(const Clock& before, const Trace& before_trace, const Clock&
                    .peak_after = peak_of(fixed),
                    .level_before = median(history_of(original, Memory::Tensors)),
                    .level_after = median(history_of(fixed, Memory::Tensors))};
+  const size_t common = std::min(original.steps.size(), fixed.steps.size());
+  for (size_t index = 0; index < common && original.steps[index].step == fixed.steps[index].step; ++index)
+    effect.allocations_spared = original.steps[index].allocated - fixed.steps[index].allocated;
   compare_losses(before_trace, after_trace, effect);
   // Runs with the same losses saw the same batches, so their ups and downs cancel.
   if (effect.losses != Losses::Match) effect.noise = 2 * noise_of(history_of(original, Memory::Garbage));
@@ -88,6 +91,10 @@ Evidence fix_evidence(const FixEffect& effect) {
   }
   // Garbage that both runs leave makes their peaks a matter of when it was collected.
   const double least = std::max({kLeastKept, effect.noise, after.garbage > 0 ? effect.peak_after / 2 : 0});
+  const double saved = std::max(effect.peak_saved(), effect.level_before - effect.level_after);
+  if (saved >= least && effect.allocations_spared >= saved / 2)
+    return {Ruling::Inconclusive, "the run with the fix needed less memory, but also did less work",
+            Tie::Fix};
   if (is_saving(effect.peak_before, effect.peak_after, least)) {
     return saves(fmt::format("the fix lowers the peak from {} to {}", bytes_text(effect.peak_before),
                              bytes_text(effect.peak_after)),

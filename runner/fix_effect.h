@@ -19,6 +19,8 @@ struct FixEffect {
   double level_after = 0;
   // Differences below this could be chance.
   double noise = 0;
+  // A run that allocated less may owe its lower peak to that, as when the first one filled a cache.
+  double allocations_spared = 0;
   Losses losses = Losses::NotRecorded;
   // From 1, if they differ.
   size_t first_different_loss = 0;

@@ -1,5 +1,6 @@
 #include "runner/growth.h"
 
+#include <algorithm>
 #include <array>
 
 namespace torchleak::runner {
@@ -7,6 +8,8 @@ namespace {
 
 // Even a block of a few bytes that is lost in every step is a leak.
 constexpr double kLeastBlockRise = 1;
+constexpr double kHeapDrift = 1 << 20;
+constexpr double kCertainHeapRise = 32 << 20;
 
 Series site_series(const Clock& clock, size_t site, double SiteUse::* part) {
   return series_of(clock.samples, [&](const Sample& sample) {
@@ -20,29 +23,38 @@ double rise_by_site(const Clock& clock, const Trace& trace, bool is_native) {
   double total = 0;
   for (const auto& [site, use] : clock.samples.back().sites) {
     if (site >= trace.sites.size() || trace.sites[site].native.empty() == is_native) continue;
-    if (unbroken_rise(site_series(clock, site, &SiteUse::blocks), kLeastCountRise) > 0)
+    const Series blocks = site_series(clock, site, &SiteUse::blocks);
+    if (unbroken_rise(blocks, kLeastCountRise) > 0 && !is_drained(blocks))
       total += site_rise(clock, site, kLeastBlockRise);
   }
   return total >= kLeastTensorRise ? total : 0;
 }
 
-double tensor_rise(const Clock& clock, const Trace& trace, bool has_garbage) {
+double tensor_rise(const Clock& clock, const Trace& trace, double least) {
   const Series uncollected = history_of(clock, Memory::Garbage);
   if (has_levelled_off(uncollected)) return 0;
   const double noise = noise_of(uncollected);
-  double rise = steady_rise(series_of(clock.samples, &Sample::live), kLeastTensorRise, noise);
+  const Series lows = series_of(clock.steps, &Step::low);
+  double rise = steady_rise(lows, least, noise);
+  // Between samples the figures include garbage, so where there is some, the samples must agree.
+  if (slope(series_of(clock.samples, &Sample::collected)) > 0) {
+    const Series sampled = series_of(clock.samples, &Sample::live);
+    rise = is_drained(sampled) && rise == 0 ? 0 : steady_rise(sampled, least, noise);
+  } else if (rise == 0) {
+    rise = late_rise(lows, least, noise);
+  }
   // A small leak hides in the total when batches differ in size.
-  if (rise == 0 && noise > 0) rise = rise_by_site(clock, trace, false);
-  // Samples are sparse late in a run. Where they found no garbage, every step's figure is as good.
-  const Series live = history_of(clock, Memory::Tensors);
-  if (rise == 0 && !has_garbage) rise = steady_rise(live, kLeastTensorRise, noise);
-  if (rise == 0 && !has_garbage) rise = late_rise(live, kLeastTensorRise, noise);
-  return rise;
+  return rise == 0 && noise > 0 ? rise_by_site(clock, trace, false) : rise;
 }
 
 double count_rise(const Clock& clock, double Sample::* count) {
   const Series series = series_of(clock.samples, count);
-  return steady_rise(series, kLeastCountRise, noise_of(series));
+  return is_drained(series) ? 0 : steady_rise(series, kLeastCountRise, noise_of(series));
+}
+
+// Over a long run, a slower rise is past doubt too.
+double least_heap_rise(const Series& heap) {
+  return std::clamp(kCertainHeapRise / std::max(1.0, heap.back().step), kLeastTensorRise, kLeastHeapRise);
 }
 
 }  // namespace
@@ -73,20 +85,23 @@ double Growth::bytes() const {
 }
 
 Growth growth_of(const Clock& clock, const Trace& trace) {
-  if (clock.samples.empty()) return {};
+  if (clock.samples.size() < 3) return {};
   Growth growth{.extensions = rise_by_site(clock, trace, true),
                 .garbage = steady_rise(series_of(clock.samples, &Sample::collected), kLeastGarbageRise),
                 .nodes = count_rise(clock, &Sample::nodes),
                 .hooks = count_rise(clock, &Sample::hooks)};
-  const bool has_garbage = slope(series_of(clock.samples, &Sample::collected)) > 0;
-  growth.tensors = tensor_rise(clock, trace, has_garbage) +
+  growth.tensors = tensor_rise(clock, trace, kLeastTensorRise) +
                    unbroken_rise(series_of(clock.samples, &Sample::shared), kLeastTensorRise);
-  // A full queue of tensors stops gaining nodes too, though the last sample may come too early to show it.
-  const Series live = history_of(clock, Memory::Garbage);
-  if (has_levelled_off(live) && steady_rise(series_of(clock.samples, &Sample::live), kLeastCountRise) > 0)
-    growth.nodes = 0;
+  // Graphs that are kept by kept tensors go when those do, which every step shows and samples can miss.
+  const bool samples_gain_tensors = steady_rise(series_of(clock.samples, &Sample::live), kLeastCountRise) > 0;
+  const bool is_quiet = noise_of(history_of(clock, Memory::Garbage)) == 0;
+  if (samples_gain_tensors && is_quiet && tensor_rise(clock, trace, kLeastCountRise) == 0) growth.nodes = 0;
   const Series heap = history_of(clock, Memory::Heap);
-  growth.heap = growth.nodes > 0 || growth.hooks > 0 ? slope(heap) : unbroken_rise(heap, kLeastHeapRise);
+  if (growth.nodes > 0 || growth.hooks > 0) {
+    growth.heap = slope(heap);
+  } else if (!is_drained(heap, kHeapDrift)) {
+    growth.heap = unbroken_rise(heap, least_heap_rise(heap));
+  }
   return growth;
 }
 

@@ -28,7 +28,12 @@ class HolderHistory {
 
   double rise(double Watched::* part, double least) const {
     const Series series = of(part);
-    return steady_rise(series, least, noise_of(series));
+    return is_drained(part) ? 0 : steady_rise(series, least, noise_of(series));
+  }
+
+  // While it fills, if it is emptied now and then.
+  double rise_until_drained(double Watched::* part, double least) const {
+    return is_drained(part) ? unbroken_rise(until_drained(of(part)), least) : 0;
   }
 
   // The program's own collections take some, so the best interval is the true rate.
@@ -47,6 +52,8 @@ class HolderHistory {
   double kept() const { return std::max(median(of(&Watched::bytes)), median(of(&Watched::inside_step))); }
 
  private:
+  bool is_drained(double Watched::* part) const { return runner::is_drained(of(part)); }
+
   const Claim& claim_;
   const Clock& clock_;
 };
@@ -58,12 +65,20 @@ Evidence grows(std::string reason, double bytes_per_step) {
 std::optional<Evidence> growth_evidence(const Claim& claim, const HolderHistory& history,
                                         const Growth& process) {
   // What a holder gains while the process gains nothing was only moved there, or is about to level off.
-  if (const double rate = history.rise(&Watched::bytes, kLeastTensorRise); rate > 0 && process.leader())
+  if (const double rate = history.rise(&Watched::bytes, kLeastTensorRise);
+      rate > 0 && process.leader() && !has_levelled_off(history.of(&Watched::bytes)))
     return grows(fmt::format("what the flagged holder alone keeps grows by {} a step", bytes_text(rate)),
                  rate);
   if (const double rate = history.garbage_rate(); rate > 0)
     return grows(fmt::format("the flagged cycle leaves {} a step to the garbage collector", bytes_text(rate)),
                  rate);
+  if (const double rate = history.rise_until_drained(&Watched::bytes, kLeastTensorRise); rate > 0)
+    return grows(fmt::format("what the flagged holder alone keeps piles up by {} a step until it is emptied",
+                             bytes_text(rate)),
+                 rate);
+  if (const double rate = history.rise_until_drained(&Watched::nodes, kLeastCountRise); rate > 0)
+    return grows(
+        fmt::format("the flagged holder alone gains {} a step until it is emptied", graph_parts(rate, 0)), 0);
   const double nodes = process.nodes > 0 ? history.rise(&Watched::nodes, kLeastCountRise) : 0;
   const double cost = process.leader() == Memory::Graph ? process.heap / (process.nodes + process.hooks) : 0;
   if (nodes > 0)
@@ -98,7 +113,9 @@ const Clock& clock_for(const Claim& claim, const Process& process) {
     const bool is_usable = has_enough_steps(clock) && !is_setup(clock, *process.trace);
     const bool repeats_it =
         has_enough_steps(clock) && hits.size() >= 3 && hits.back().value - hits.front().value >= 2;
-    return std::tuple(repeats_it, is_usable && !hits.empty(), &clock == process.clock, work_of(clock));
+    const bool is_named_by_it = repeats_it && std::ranges::count(claim.trace, clock.place) > 0;
+    return std::tuple(is_named_by_it, repeats_it, is_usable && !hits.empty(), &clock == process.clock,
+                      work_of(clock));
   };
   return *std::ranges::max_element(process.trace->clocks, {}, merit);
 }

@@ -35,6 +35,18 @@ std::vector<GrowingLoop> other_loops(const Trace& trace, const Clock& judged) {
   return loops;
 }
 
+// Keeping results is what an evaluation is for. Keeping their graphs, with no training to come, is a leak.
+const Clock* leaking_final_loop(const Trace& trace, const Clock& judged) {
+  for (const Clock& clock : trace.clocks) {
+    if (clock.kind != ClockKind::Loop || clock.steps.empty() || judged.steps.empty()) continue;
+    const Growth growth = growth_of(clock, trace);
+    if (clock.steps.front().allocated > judged.steps.back().allocated && growth.tensors > 0 &&
+        growth.nodes > 0)
+      return &clock;
+  }
+  return nullptr;
+}
+
 Process judge(Trace recorded) {
   Process process{.rank = recorded.rank.value_or(0), .trace = std::make_shared<Trace>(std::move(recorded))};
   const Trace& trace = *process.trace;
@@ -44,7 +56,9 @@ Process judge(Trace recorded) {
     process.reason = why_unjudged(trace, clock);
     return process;
   }
-  process.clock = clock;
+  const Clock* final_loop = growth_of(*clock, trace).leader() ? nullptr : leaking_final_loop(trace, *clock);
+  process.clock = clock = final_loop == nullptr ? clock : final_loop;
+  process.steps = clock->step_count;
   process.growth = growth_of(*clock, trace);
   process.causes = causes_of(process.growth, *clock, trace);
   process.other_loops = other_loops(trace, *clock);

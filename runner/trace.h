@@ -75,6 +75,8 @@ struct Step {
   double peak = 0;
   double allocated = 0;
   double collected = 0;
+  // The fewest live bytes at the end of any step since the record before.
+  double low = 0;
 };
 
 // Taken after a collection.
@@ -86,6 +88,7 @@ struct Sample {
   double other = 0;
   double nodes = 0;
   double hooks = 0;
+  double blocks = 0;
   std::map<size_t, SiteUse> sites;
   std::optional<Holders> holders;
   bool is_deep = false;
@@ -102,6 +105,7 @@ struct Clock {
   SourceLine place;
   // Not every step has a record.
   double step_count = 0;
+  double peak_after_last_record = 0;
   std::vector<Step> steps;
   std::vector<Sample> samples;
 };

@@ -62,6 +62,7 @@ Sample sample_of(const Json& record) {
                 .other = figure(record, "other"),
                 .nodes = figure(record, "nodes"),
                 .hooks = figure(record, "hooks"),
+                .blocks = figure(record, "blocks"),
                 .is_deep = record.value("deep", false),
                 .garbage = holders_of(list(record, "garbage"))};
   for (const Json& row : list(record, "sites"))
@@ -118,7 +119,8 @@ void read_clock(const Json& record, Trace& trace) {
 void read_step(const Json& record, Trace& trace) {
   Clock& clock = trace.clocks.at(index(record.at("clock")));
   append_in_order(clock.steps, {figure(record.at("step")), figure(record.at("live")), figure(record, "peak"),
-                                figure(record, "allocated"), figure(record, "collected")});
+                                figure(record, "allocated"), figure(record, "collected"),
+                                figure(record, record.contains("low") ? "low" : "live")});
   clock.step_count = clock.steps.back().step;
 }
 
@@ -128,6 +130,9 @@ void read_end(const Json& record, Trace& trace) {
   trace.libraries = list(record, "libraries").get<std::vector<std::string>>();
   size_t clock = 0;
   for (const Json& count : list(record, "steps")) trace.clocks.at(clock++).step_count = figure(count);
+  clock = 0;
+  for (const Json& peak : list(record, "peaks"))
+    trace.clocks.at(clock++).peak_after_last_record = figure(peak);
 }
 
 // Later releases may add types of record, which are passed over.

@@ -37,7 +37,9 @@ double steady_rise(const Series& series, double least, double noise) {
                          [](Part part) { return std::ranges::min(part, {}, &Point::value); });
   const auto& [first, second, third] = lows;
   const bool rises = rate(first, second) >= least && rate(second, third) >= least;
-  return rises && third.value - first.value > 2 * noise ? rate(first, third) : 0;
+  if (!rises || third.value - first.value <= 2 * noise) return 0;
+  // Where something filled up early on, what remains is the rate that lasts.
+  return 2 * rate(second, third) < rate(first, second) ? rate(second, third) : rate(first, third);
 }
 
 double unbroken_rise(const Series& series, double least) {
@@ -81,6 +83,22 @@ bool has_levelled_off(const Series& series) {
     last_rise = series[index].step;
   }
   return series.back().step - last_rise > 2 * longest_wait;
+}
+
+Series until_drained(const Series& series, double least_fall) {
+  Series filling;
+  for (const Point& point : series) {
+    const double top = highest(filling);
+    if (!filling.empty() && top - point.value > std::max(least_fall, (top - series.front().value) / 4)) break;
+    filling.push_back(point);
+  }
+  return filling;
+}
+
+bool is_drained(const Series& series, double least_fall) {
+  // A fall among the first points is only noise.
+  const size_t filling = until_drained(series, least_fall).size();
+  return filling < series.size() && filling >= 3;
 }
 
 double lowest(const Series& series) {

@@ -37,6 +37,10 @@ double slope(const Series& series);
 double noise_of(const Series& series);
 // It rose, and then stood still for much longer than it ever had: a cache or a queue is full.
 bool has_levelled_off(const Series& series);
+// The points before it first gives back a quarter of its rise. Sparse samples of a list that is emptied now
+// and then can look like growth, but for such a fall.
+Series until_drained(const Series& series, double least_fall = 0);
+bool is_drained(const Series& series, double least_fall = 0);
 double lowest(const Series& series);
 double highest(const Series& series);
 double median(const Series& series);

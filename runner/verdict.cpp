@@ -67,7 +67,7 @@ Evidence weigh(Evidence holder, const std::optional<FixEffect>& effect) {
       holder.is_growth && (!fix.is_growth || holder.bytes_per_step > 2 * fix.bytes_per_step);
   if (fix.ruling == Ruling::Confirmed && !is_partial) return fix;
   // A fix can cure only a part, or another leak can keep the same tensors.
-  if (holder.is_growth) return holder;
+  if (holder.is_growth || (fix.ruling == Ruling::Inconclusive && holder.tie != Tie::None)) return holder;
   if (holder.tie == Tie::None || holder.ruling == Ruling::Refuted) return fix;
   return {Ruling::Inconclusive, fmt::format("{}; {}", holder.reason, fix.reason), holder.tie, 0,
           holder.bytes_kept};

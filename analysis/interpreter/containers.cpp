@@ -77,7 +77,12 @@ void Interpreter::append(ObjectId container, const Value& value) {
   if (holder.kind == ObjectKind::Module) adopt_members(container, value);
 }
 
+void Interpreter::mark_as_bulk(size_t first_edge) {
+  for (size_t index = first_edge; index < heap_.edge_count(); ++index) heap_[EdgeId(index)].is_bulk = true;
+}
+
 void Interpreter::extend(ObjectId container, const Value& source) {
+  const size_t first_edge = heap_.edge_count();
   const ObjectId only = source.only();
   if (!only || !heap_[only].has(Trait::Exact)) heap_[container].traits.remove(Trait::Exact);
   for (const ObjectId id : source) {
@@ -92,9 +97,12 @@ void Interpreter::extend(ObjectId container, const Value& source) {
     if (viewed && heap_[viewed].kind == ObjectKind::Dict && elements_of(viewed).size() > 1)
       append(container, element(id, 1));
   }
+  // The rows of a tensor take on whatever is done to the tensor.
+  if (!only || heap_[only].kind != ObjectKind::Tensor) mark_as_bulk(first_edge);
 }
 
 void Interpreter::merge_entries(ObjectId dict, const Value& source) {
+  const size_t first_edge = heap_.edge_count();
   for (const ObjectId id : source) {
     if (!heap_[id].has(Trait::Exact)) heap_[dict].traits.remove(Trait::Exact);
     if (heap_[id].kind != ObjectKind::Dict) {
@@ -108,6 +116,7 @@ void Interpreter::merge_entries(ObjectId dict, const Value& source) {
     }
     for (const EdgeId edge : element_edges(id)) store_item(dict, heap_[edge].slot.key, heap_[edge].to);
   }
+  mark_as_bulk(first_edge);
 }
 
 Value Interpreter::load_item(ObjectId container, const Value& key) {

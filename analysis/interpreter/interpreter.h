@@ -225,6 +225,7 @@ class Interpreter {
   std::vector<EdgeId> element_edges(ObjectId container);
   std::vector<Value> elements_of(ObjectId container);
   void append(ObjectId container, const Value& value);
+  void mark_as_bulk(size_t first_edge);
   void extend(ObjectId container, const Value& source);
   void merge_entries(ObjectId dict, const Value& source);
   Value load_item(ObjectId container, const Value& key);

@@ -40,6 +40,7 @@ std::vector<Claim> claims_of(const Report& report) {
     Claim claim{claims.size(), std::string(finding.rule), finding.severity, finding.impact,
                 span_of(report, finding.location)};
     for (const auto& [location, message] : finding.trace) {
+      claim.trace.push_back(span_of(report, location).first_line());
       if (location != finding.location && location.source->slice(location.range).ends_with(')'))
         claim.calls.push_back(span_of(report, location));
     }
@@ -99,9 +100,10 @@ class Verifier {
     if (planned_runs_ == 1) {
       tell("the command will run once");
     } else {
-      tell(fmt::format(
-          "the command will run at most {} times: as it is, then with each fix whose line is reached",
-          planned_runs_));
+      tell(
+          fmt::format("the command will run at most {} times, with fixed random seeds: as it is, then with "
+                      "each fix whose line is reached",
+                      planned_runs_));
     }
     if (planned_runs_ <= fixable_.size())
       tell(fmt::format("to test every fix could take --max-runs {}", fixable_.size() + 1));

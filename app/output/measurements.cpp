@@ -51,6 +51,25 @@ std::string origin_of(const runner::Chain& chain) {
   return file.empty() ? "a global" : "a global of " + file;
 }
 
+// What the judgement leaves out, and a reader of the chart would ask about.
+void add_remarks_on_shape(const runner::Process& process, std::vector<std::string>& remarks) {
+  constexpr double kNoticeable = 1 << 20;
+  const runner::Clock& clock = *process.clock;
+  const runner::Series live = history_of(clock, Memory::Tensors);
+  const double rise = live.empty() ? 0 : live.back().value - live.front().value;
+  if (!process.growth.leader() && has_levelled_off(live) && rise > std::max(kNoticeable, live.front().value))
+    remarks.push_back(
+        fmt::format("Tensors rose by {} and then stayed level, as when a buffer fills.", bytes_text(rise)));
+  if (process.growth.tensors > 0 && slope(runner::series_of(clock.samples, &runner::Sample::blocks)) == 0)
+    remarks.emplace_back(
+        "Tensors get larger, not more numerous. Batches or models that grow on purpose look the same.");
+  if (clock.peak_after_last_record > 2 * peak_of(clock) + kNoticeable && process.other_loops.empty()) {
+    remarks.push_back(
+        fmt::format("After the last step tensors peaked at {}; --step can name a line that repeats there.",
+                    bytes_text(clock.peak_after_last_record)));
+  }
+}
+
 Plot plot_of(Memory memory, const runner::Clock& clock, const runner::Clock* fixed) {
   static constexpr std::array<std::string_view, 5> kTitles{"live tensors", "heap outside tensors",
                                                            "tensors, if nothing were collected",
@@ -134,6 +153,7 @@ std::vector<std::string> remarks_on(const runner::Process& process) {
         fmt::format("Tensors grew by {} a pass during the loop at {}; --step with that line judges it.",
                     bytes_text(rate), shown_line(place)));
   }
+  if (process.clock != nullptr) add_remarks_on_shape(process, remarks);
   if (process.clock != nullptr && !process.trace->has_end && !process.trace->is_forked)
     remarks.emplace_back("The trace was cut short; this is judged on what it holds.");
   return remarks;

@@ -33,10 +33,9 @@ void report_direct(Inspection& it, const Application& application, EdgeId id, co
       .step(store.added.site.location(), "the context keeps it")
       .repeated(it.timeline, store.added.scope, loop)
       .fix("use `ctx.save_for_backward`, or store a detached tensor")
-      .edits(Applicability::Unsafe,
-             path.edges.empty() && !is_read_back
-                 ? call_on(store.added.site, stored_operand(store.added.site), ".detach()")
-                 : std::vector<Edit>());
+      .edits(Applicability::Unsafe, path.edges.empty() && !is_read_back
+                                        ? call_on(store.added.site, stored_operand(store), ".detach()")
+                                        : std::vector<Edit>());
 }
 
 void report_through_owner(Inspection& it, const Application& application, EdgeId id, const Path& path) {

@@ -16,9 +16,9 @@ void inspect_graph_accumulates(Inspection& it) {
                                                : growth.kept == leak->graph.tensor;
     report_graph_leak(it, growth, *leak)
         .fix("use `.item()` for a number, or `.detach()` for a tensor")
-        .edits(Applicability::Unsafe,
-               is_mechanical ? call_on(site, stored_operand(site), pins ? ".detach().clone()" : ".detach()")
-                             : std::vector<Edit>());
+        .edits(Applicability::Unsafe, is_mechanical ? call_on(site, stored_operand(it.heap[growth.second]),
+                                                              pins ? ".detach().clone()" : ".detach()")
+                                                    : std::vector<Edit>());
   }
 }
 

@@ -17,7 +17,7 @@ void inspect_graph_carried(Inspection& it) {
         .fix("{}", is_statistic ? "detach the new value, or update it under `torch.no_grad()`"
                                 : "detach the state between steps, as in `hidden = hidden.detach()`")
         .edits(Applicability::Unsafe, is_statistic && growth.is_chain
-                                          ? call_on(site, stored_operand(site), ".detach()")
+                                          ? call_on(site, stored_operand(it.heap[growth.second]), ".detach()")
                                           : std::vector<Edit>());
   }
 }

@@ -71,8 +71,7 @@ void inspect_stored_outputs(Inspection& it) {
         .step(store.added.site.location(), "the output is stored here")
         .repeated(it.timeline, store.added.scope, loop)
         .fix("store it detached")
-        .edits(Applicability::Unsafe,
-               call_on(store.added.site, stored_operand(store.added.site), ".detach()"));
+        .edits(Applicability::Unsafe, call_on(store.added.site, stored_operand(store), ".detach()"));
   }
 }
 

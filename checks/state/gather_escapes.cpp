@@ -28,8 +28,7 @@ void inspect_parts(Inspection& it) {
         .step(part.born.site.location(), "this view shares its storage")
         .step(gathering->ended->moment.site.location(), "this release frees nothing")
         .fix("keep a copy, with `.clone()`")
-        .edits(Applicability::Unsafe,
-               call_on(store.added.site, stored_operand(store.added.site), ".clone()"));
+        .edits(Applicability::Unsafe, call_on(store.added.site, stored_operand(store), ".clone()"));
   }
 }
 

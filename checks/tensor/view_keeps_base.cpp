@@ -40,7 +40,7 @@ void inspect_tensor_view_keeps_base(Inspection& it) {
                            : "store a copy, made with `.clone()`")
         .edits(Applicability::Unsafe,
                path->edges.empty()
-                   ? call_on(site, stored_operand(site), view.has(Trait::Array) ? ".copy()" : ".clone()")
+                   ? call_on(site, stored_operand(store), view.has(Trait::Array) ? ".copy()" : ".clone()")
                    : std::vector<Edit>());
   }
 }

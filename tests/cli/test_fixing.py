@@ -131,3 +131,19 @@ def test_read_only_and_broken_files_are_left_alone(project, samples, ending, mod
 def test_the_patch_leaves_out_a_file_that_would_not_be_fixed(project, samples):
     project.write("job.py", samples.warning + "def (:\n")
     assert project.run("check", "--diff").stdout == ""
+
+
+@pytest.mark.parametrize(
+    "store",
+    [
+        "kept.extend([model(x)])",
+        "kept.extend(model(row) for row in [x])",
+        "kept += [model(x)]",
+        "outputs = [model(x)]; kept.extend(outputs)",
+        "table.update({step: model(x)})",
+    ],
+)
+def test_a_container_is_not_detached_as_if_it_were_its_entries(project, store):
+    setup = "import torch\nmodel, x, kept, table = torch.nn.Linear(8, 8), torch.rand(4, 8), [], {}"
+    project.write("job.py", f"{setup}\nfor step in range(1000):\n    {store}\n")
+    assert [finding["fix"]["applicability"] for finding in project.findings()] == ["manual"]

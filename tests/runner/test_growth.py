@@ -118,6 +118,10 @@ VARYING = "kept = torch.rand(random.randrange(1, 2000), 1024)"
             "history.append(out)", "import collections\nhistory = collections.deque(maxlen=12)", id="queue"
         ),
         pytest.param("history.append(out.detach())\nif step % 7 == 0: history.clear()", "", id="drained"),
+        pytest.param("history.append(out)\nif step % 13 == 12: history.clear()", "", id="three-epochs"),
+        pytest.param(
+            "history.append(loss)\nif step % 13 == 12: history.clear()", "", id="three-epochs-of-graphs"
+        ),
         pytest.param(VARYING, "import random\nrandom.seed(3)", id="varying-batches"),
         pytest.param(
             "pass", "data = []\nfor _ in range(200): data.append(torch.rand(65536))", id="loading-first"
@@ -142,6 +146,27 @@ def test_steady_memory(jobs, training, body, setup):
 def test_uneven_growth(jobs, training, body):
     training(body, "import random\nrandom.seed(3)", steps=60)
     assert jobs.process()["impact"] == "unbounded"
+
+
+def test_a_slow_leak_of_arrays_shows_in_a_long_run(jobs, training):
+    training("history.append(numpy.ones(6000))", "import numpy", steps=1100)
+    assert jobs.process()["memory"] == "heap"
+
+
+def test_hooks_on_a_model_from_another_file(project, jobs):
+    project.write("models.py", "import torch\nmodel = torch.nn.Linear(4, 4)\n")
+    project.write(
+        "train.py",
+        """
+        import torch
+        from models import model
+
+        for _ in range(6):
+            model.register_forward_hook(lambda *_: None)
+            model(torch.rand(4)).sum().backward()
+        """,
+    )
+    assert jobs.process()["hooks_per_step"] == 1
 
 
 def test_the_agent_keeps_nothing_however_long_the_job(project, jobs):

@@ -131,3 +131,46 @@ def test_odd_names_and_encodings(project, jobs):
     assert "&#60;i&#62;é.py:7" in page
     assert "größe.append" in page
     assert "<i>" not in page
+
+
+def test_a_thread_may_be_building_a_tuple(jobs, training):
+    setup = """
+        import threading
+        done, built = threading.Event(), []
+        def items():
+            yield from range(3)
+            done.wait()
+            yield from range(30)
+        thread = threading.Thread(target=lambda: built.append(tuple(items())))
+        thread.start()
+        class Release:
+            def find_spec(self, name, *_):
+                if name == "torch._dynamo.config":
+                    done.set()
+                    thread.join()
+        import sys
+        sys.meta_path.insert(0, Release())
+        torch.optim.SGD(model.parameters(), lr=0.1)
+        done.set()
+        thread.join()
+        """
+    training("assert len(built[0]) == 33", setup)
+    assert jobs.process()["status"] == "no-growth"
+
+
+def test_saved_code_runs_without_the_agent(project, jobs, training):
+    setup = """
+        import marshal
+        def total():
+            result = 0
+            for number in range(4):
+                result += number
+            return result
+        open("code.bin", "wb").write(marshal.dumps(total.__code__))
+        """
+    training(setup=setup)
+    jobs.process()
+    loading = (
+        "import marshal, types; print(types.FunctionType(marshal.load(open('code.bin', 'rb')), globals())())"
+    )
+    assert subprocess.check_output([jobs.bin / "python", "-c", loading], cwd=project.root) == b"6\n"

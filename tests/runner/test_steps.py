@@ -109,3 +109,75 @@ def test_compiled_and_scripted_code_is_undisturbed(project, jobs):
     )
     process = jobs.process()
     assert (process["clock"]["kind"], process["bytes_per_step"]) == ("optimizer", 2**18)
+
+
+def test_a_compiled_step_compiles_none_of_the_agent(project, jobs):
+    project.write(
+        "train.py",
+        """
+        import torch
+
+        layer, graphs = torch.nn.Linear(16, 16), []
+        optimizer = torch.optim.SGD(layer.parameters(), lr=0.1)
+
+        @torch.compile(backend=lambda graph, _: graphs.append(graph) or graph)
+        def step(x):
+            layer(x).sum().backward()
+            optimizer.step()
+
+        for _ in range(8):
+            step(torch.rand(64, 16))
+        compiled = {frame.co_filename for frame in torch._dynamo.utils.orig_code_map.values.values()}
+        assert graphs and not any("torchleak_agent" in path for path in compiled), compiled
+        """,
+    )
+    assert jobs.process()["status"] == "no-growth"
+
+
+def test_loading_data_is_not_taken_for_the_job(project, jobs):
+    project.write(
+        "train.py",
+        """
+        import torch
+
+        data = []
+        for _ in range(50):
+            data.append(torch.rand(65536))
+        for batch in data[:10]:
+            score = (batch[:32768] + 1).sum()
+        """,
+    )
+    process = jobs.process()
+    assert (process["status"], process["clock"]["line"]) == ("no-growth", 6)
+
+
+def test_graphs_that_pile_up_after_training_are_judged(project, jobs, training):
+    path = training()
+    path.write_text(path.read_text() + "for _ in range(6):\n    history.append(model(x).mean())\n")
+    process = jobs.process()
+    assert (process["impact"], process["clock"]["line"]) == ("unbounded", 13)
+
+
+def test_steps_stops_training_in_a_thread_and_in_pytest(project, jobs):
+    project.write(
+        "test_job.py",
+        """
+        import threading, torch
+
+        def test_training():
+            while True:
+                torch.rand(8, requires_grad=True).sum().backward()
+
+        def test_next():
+            open("went on", "w")
+
+        if __name__ == "__main__":
+            thread = threading.Thread(target=test_training)
+            thread.start()
+            thread.join()
+            test_next()
+        """,
+    )
+    for command in ("python test_job.py", "pytest"):
+        assert jobs.process("--steps", "5", command=command)["steps"] == 5
+        assert not (project.root / "went on").exists()

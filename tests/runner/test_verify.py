@@ -180,6 +180,60 @@ def test_an_installed_package_is_fixed_in_memory(project, jobs):
     assert [entry.name for entry in library.parent.iterdir()] == ["__init__.py"]
 
 
+@pytest.mark.parametrize(
+    ("store", "status"),
+    [
+        ("history.append(dict(a=1, b=2, c=3, d=4, e=5, f=6, g=7, h=8, score=out.exp().mean()))", "confirmed"),
+        ("sums['score'] += out.exp().mean()", "confirmed"),
+        ("history.extend([out.exp().mean()])", "confirmed"),
+        ("history.extend(part.exp().mean() for part in [out])", "inconclusive"),
+    ],
+)
+def test_forms_of_storing(jobs, training, store, status):
+    training(store, "sums = {'score': 0}")
+    assert statuses(jobs.verdicts("--max-runs", "1")) == {12: status}
+
+
+def test_a_list_inside_an_evaluation_is_watched_along_its_own_loop(jobs, training):
+    setup = """
+        def evaluate():
+            scores = []
+            for _ in range(6):
+                scores.append(model(torch.rand(1024, 16)).mean())
+            return len(scores)
+        """
+    training("evaluate()", setup)
+    assert jobs.verdicts("--max-runs", "1")[9]["status"] == "confirmed"
+
+
+def test_a_second_run_with_less_to_do_confirms_nothing(jobs, training):
+    setup = """
+        import os
+        cache = None if os.path.exists("cached") else torch.rand(2**20)
+        open("cached", "w").close()
+        frozen = nn.Linear(16, 16)
+        eval("frozen.requires_grad_(False)")
+        total = 0
+        """
+    training("total += frozen(x).mean()", setup)
+    assert statuses(jobs.verdicts()) == {17: "refuted"}
+
+
+def test_processes_keep_different_seeds(jobs, training):
+    setup = """
+        import subprocess
+        drawing = ["python", "-c", "import torch; print(torch.rand(4))"]
+        assert subprocess.check_output(drawing) != subprocess.check_output(drawing)
+        """
+    training("history.append(out.exp().mean())", setup)
+    assert jobs.verdicts()[14]["fix"]["losses_match"]
+
+
+def test_a_script_that_a_profiler_runs_is_not_called_unreached(jobs, training):
+    training("history.append(out)")
+    assert statuses(jobs.verdicts(command="python -m cProfile -o profile train.py")) == {12: "inconclusive"}
+
+
 def test_watching_changes_no_peak(project, jobs):
     shutil.copy(CORPUS / "python/function_ctx_output_deleted_backward/harmless.py", project.root / "train.py")
     (verdict,) = jobs.verdicts().values()

@@ -51,6 +51,14 @@ TEST(Trend, AFullQueueLevelsOffButAStaircaseDoesNot) {
   EXPECT_FALSE(has_levelled_off(over_steps(39, [](int step) { return 1000 * (step / 10); })));
 }
 
+TEST(Trend, SparseSamplesOfADrainedListShowAFall) {
+  const Series samples{{2, 2}, {4, 4}, {16, 16}, {32, 32}, {64, 14}, {128, 28}};
+  EXPECT_TRUE(is_drained(samples));
+  EXPECT_EQ(until_drained(samples).size(), 4);
+  EXPECT_FALSE(is_drained(samples, 20));
+  EXPECT_FALSE(is_drained({{2, 5}, {3, 4}, {4, 9}, {8, 20}}));
+}
+
 TEST(Trend, ADriftingFigureMustRiseThroughout) {
   EXPECT_EQ(unbroken_rise(over_steps(8, [](int step) { return 10 * step; }), 5), 10);
   EXPECT_EQ(unbroken_rise(over_steps(8, [](int step) { return 20 * (step / 2); }), 5), 0);

@@ -5,7 +5,6 @@ torch.compile traces these functions too. Each then does nothing, so that it cau
 
 from __future__ import annotations
 
-import inspect
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -14,38 +13,56 @@ from .session import Session
 
 Value = TypeVar("Value")
 
-# startup.py sets both.
+# startup.py sets these three.
 session = cast(Session, None)
 is_compiling: Callable[[], bool] = bool
+set_compiler: Callable[[Any], Any] = bool
+
+
+def perform(action: Callable[..., Any], *arguments: Any) -> None:
+    """After a graph break, torch.compile would go on to compile the agent."""
+    compiler = set_compiler(None)
+    try:
+        action(*arguments)
+    except Exception as error:
+        # pytest's way to stop is an ordinary exception.
+        if session.steps is not None and session.steps.was_stopped and hasattr(error, "returncode"):
+            raise
+        session.trace.report_failure(error)
+    finally:
+        set_compiler(compiler)
 
 
 def imported() -> None:
-    session.after_imports()
+    perform(session.after_imports)
 
 
-def enter(loop: int) -> None:
+def enter(path: str, line: int) -> None:
     if not is_compiling():
-        session.loops[loop].enter()
+        session.loop_at(path, line).enter()
 
 
-def turn(loop: int) -> None:
+def turn(path: str, line: int) -> None:
     if not is_compiling() and session.steps is not None:
-        session.steps.at_loop_head(session.loops[loop])
+        loop = session.loop_at(path, line)
+        # Most loops touch no tensor, and must stay fast.
+        if loop.allocations != session.steps.counters.serial:
+            perform(session.steps.at_loop_head, loop)
 
 
 def step() -> None:
     if not is_compiling() and session.steps is not None:
-        session.steps.after_named_line()
+        perform(session.steps.after_named_line)
 
 
 def after_optimizer(optimizer: Any, *_: Any) -> None:
     if not is_compiling() and session.steps is not None:
-        session.steps.after_optimizer(optimizer)
+        perform(session.steps.after_optimizer, optimizer)
 
 
 def before_backward(tensors: Any) -> None:
     if not is_compiling():
-        session.before_backward(tensors)
+        perform(session.before_backward, tensors)
 
 
 def after_backward() -> None:
@@ -57,7 +74,7 @@ def after_backward() -> None:
     while (frame := frame.f_back) is not None:
         if frame.f_code is wrapper:
             return
-    session.steps.after_backward()
+    perform(session.steps.after_backward)
 
 
 def while_tracing(function: Value) -> Value:
@@ -68,60 +85,43 @@ def while_tracing(function: Value) -> Value:
 
 @while_tracing
 def note_compiled(finding: int) -> None:
-    session.watches.give_up(finding, "it runs inside torch.compile")
+    perform(session.watches.give_up, finding, "it runs inside torch.compile")
 
 
 @while_tracing
 def called(finding: int, call: int) -> None:
-    session.watches.note_call(finding, call)
+    perform(session.watches.note_call, finding, call)
 
 
 def reach(finding: int) -> None:
     if is_compiling():
         note_compiled(finding)
     else:
-        session.watches.reach(session.watches.by_number[finding])
+        perform(session.watches.reach, session.watches.by_number[finding])
 
 
 def noting(finding: int, what: str, value: Value, *details: Any) -> Value:
     """Passes `value` through, after showing it to the watch's method `note_WHAT`."""
     if not is_compiling():
-        with session.trace.reporting_errors():
-            getattr(session.watches.by_number[finding], f"note_{what}")(value, *details)
+        perform(getattr(session.watches.by_number[finding], f"note_{what}"), value, *details)
     return value
 
 
-def blocks(finding: int, value: Value) -> Value:
+def measuring(finding: int, what: str, value: Value) -> Value:
+    """The same for the methods of Watches, which have the probe at hand."""
     if not is_compiling():
-        with session.trace.reporting_errors():
-            session.watches.note_blocks(session.watches.by_number[finding], value)
-    return value
-
-
-def graph(finding: int, value: Value) -> Value:
-    if not is_compiling():
-        with session.trace.reporting_errors():
-            session.watches.note_graph(session.watches.by_number[finding], value)
+        perform(getattr(session.watches, f"note_{what}"), session.watches.by_number[finding], value)
     return value
 
 
 def handling(finding: int) -> None:
     if not is_compiling():
-        with session.trace.reporting_errors():
-            session.watches.note_handled_exception(session.watches.by_number[finding])
+        perform(session.watches.note_handled_exception, session.watches.by_number[finding])
 
 
 def variable(finding: int, name: str, value: Any) -> None:
-    if is_compiling():
-        return
-    frame = sys._getframe(1)
-    code = frame.f_code
-    watch = session.watches.by_number[finding]
-    is_local = code.co_flags & inspect.CO_OPTIMIZED and name in (*code.co_varnames, *code.co_cellvars)
-    if is_local or name in frame.f_globals:
-        watch.is_tied = True
-        watch.containers.add(id(code if is_local else frame.f_globals))
-        noting(finding, "value", value)
+    if not is_compiling():
+        perform(session.watches.by_number[finding].note_variable, sys._getframe(1), name, value)
 
 
 def function(finding: int) -> Callable[[Value], Value]:
@@ -136,9 +136,9 @@ FOR_REWRITTEN_CODE = (
     called,
     reach,
     noting,
-    blocks,
-    graph,
+    measuring,
     handling,
     variable,
     function,
 )
+FOR_TORCH = (perform, after_optimizer, before_backward, after_backward)

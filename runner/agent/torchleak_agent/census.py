@@ -9,7 +9,7 @@ from .references import MODULE, MODULE_HOOKS, NODE, TENSOR, References, Walk, re
 
 def count_graph(torch: Any, references: References) -> dict[str, int]:
     kind = references.kind
-    found = references.select(references.all_objects(), TENSOR, NODE, MODULE)
+    found = references.select(references.all_objects(has_tuples=False), TENSOR, NODE, MODULE)
     tensors = [thing for thing in found if kind(thing) == TENSOR]
     tensors += [read(tensor, "grad") for tensor in tensors if read(tensor, "is_leaf")]
     heads = [read(tensor, "grad_fn") for tensor in tensors] + [node for node in found if kind(node) == NODE]

@@ -1,14 +1,17 @@
-"""Makes a flagged statement report that it ran, what it stored and where. Nothing is evaluated twice."""
+"""Makes a flagged statement report that it ran, what it stored and where. No call is made twice."""
 
 from __future__ import annotations
 
 import ast
+import copy
 from typing import Any
 
 from .plan import Claim, Span
 from .syntax import FUNCTIONS, Function, Tree, agent_call, agent_statement, first_action
 
 STORING_METHODS = ("append", "appendleft", "add", "insert", "extend", "setdefault", "update")
+# What can be read a second time without an effect.
+PLAIN_READS = (ast.Name, ast.Attribute, ast.Subscript, ast.Constant, ast.expr_context)
 
 
 def contains(node: Any, span: Span) -> bool:
@@ -76,16 +79,17 @@ class ClaimRewriter:
         method = call.func if call and isinstance(call.func, ast.Attribute) else None
         if self._rule == "function-returns-saved-input":
             if isinstance(statement, ast.Return) and statement.value is not None:
-                self._tree.wrap(statement.value, "blocks", (self._number,))
+                self._tree.wrap(statement.value, "measuring", (self._number, "blocks"))
         elif self._rule == "function-saves-released-param":
             for argument in arguments:
-                self._tree.wrap(argument, "blocks", (self._number,))
+                self._tree.wrap(argument, "measuring", (self._number, "blocks"))
         elif method and method.attr in STORING_METHODS:
             self._note(method.value, "container")
             for argument in arguments:
-                self._note(argument, "value")
+                is_bulk = method.attr in ("extend", "update") and argument in (call.args if call else ())
+                self._note(argument, "entries" if is_bulk else "value")
         elif call and self._rule == "graph-overstays" and not (method and method.attr == "backward"):
-            self._tree.wrap(call, "graph", (self._number,))
+            self._tree.wrap(call, "measuring", (self._number, "graph"))
         elif call and self._rule == "closure-kept-exception":
             report_evaluation(self._tree, call, "handling", self._number)
         elif call and self._rule.startswith(("hook-", "closure-")):
@@ -117,6 +121,13 @@ class ClaimRewriter:
         elif isinstance(target, ast.Subscript) and not isinstance(statement, ast.AugAssign):
             self._note(target.value, "container")
             self._note(statement.value, "value")
+        elif isinstance(target, ast.Subscript) and all(
+            isinstance(node, PLAIN_READS) for node in ast.walk(target)
+        ):
+            container, key = copy.deepcopy(target.value), copy.deepcopy(target.slice)
+            self._tree.insert(
+                statement, agent_statement(statement, "noting", self._number, "item", container, key), 1
+            )
 
     def _mangled(self, target: ast.Attribute) -> str:
         classes = [node.name for node in self._tree.ancestors(target) if isinstance(node, ast.ClassDef)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 
 from .sampler import History
@@ -16,8 +17,9 @@ class Clock:
     def __init__(self, number: int) -> None:
         self.number = number
         self.step = 0
-        # The most tensor bytes that were live since the last record.
+        # Since the last record: the most tensor bytes at any time, and the fewest at the end of a step.
         self.peak = 0
+        self.low = sys.maxsize
         self.history = History()
         self.recorded_step = 0
         self._recorded_at = 0.0

@@ -18,7 +18,7 @@ from .rewriter import Rewriter
 class AfterImport:
     """A finder that calls back once one module has been run, and freezes what that created."""
 
-    def __init__(self, name: str, callback: Callable[[Any], None] = lambda _: None) -> None:
+    def __init__(self, name: str, callback: Callable[[Any], None]) -> None:
         self._name = name
         self._callback = callback
         if name in sys.modules:

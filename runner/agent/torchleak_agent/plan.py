@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from typing import Any, NamedTuple
 
 
@@ -33,6 +34,7 @@ class Plan:
     def __init__(self, path: str) -> None:
         with open(path, encoding="utf-8") as file:
             fields = json.load(file)
+        self.scratch_folder = os.path.dirname(path)
         self.run: str = fields["run"]
         self.trace_folder: str = fields["trace_folder"]
         self.probe: str = fields["probe"]

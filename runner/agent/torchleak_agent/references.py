@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from . import listing
 from .probe import Probe
 from .scopes import Scope
 
@@ -41,9 +42,11 @@ class References:
         self._listings: list[list[Any]] = []
         self._saved_names: dict[int, list[str]] = {}
 
-    def all_objects(self) -> list[Any]:
+    def all_objects(self, has_tuples: bool = True) -> list[Any]:
         """The objects that the collector tracks, until `release`."""
-        objects = gc.get_objects()
+        objects = listing.without_tuples()
+        if has_tuples:
+            listing.add_tuples(objects)
         self._listings.append(objects)
         for tensor in self.select(objects, TENSOR):
             self._take_back(tensor)

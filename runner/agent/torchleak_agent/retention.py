@@ -33,12 +33,17 @@ class Cut:
         self.pairs: set[tuple[int, int]] = set()
         # Every reference to these is cut: where a callback was put is not known.
         self.targets: set[int] = set()
-        # How many of the references each holder has, or lead to each target.
+        # How many of the references each holder has.
         self.counts: dict[int, int] = {}
         if watch.claim.rule == "hook-backward-cycle":
             self._add_kept_gradients(objects)
         for function in list(watch.callables.values()):
             self.add_target(function)
+        if self.targets:
+            # Each registration makes a new callable, or adds a reference to the same one.
+            self.counts[0] = len(self.targets) + max(
+                sys.getrefcount(self.values[key]) for key in self.targets
+            )
         for (_, name), owner in list(watch.owners.items()):
             self._add_attribute(owner, name)
         for leaf in list(watch.leaves.values()):
@@ -50,7 +55,6 @@ class Cut:
     def add_target(self, thing: Any) -> None:
         self.values[id(thing)] = thing
         self.targets.add(id(thing))
-        self.counts[id(thing)] = sys.getrefcount(thing)
 
     def _add_pair(self, holders: list[Any], value: Any) -> None:
         if value is not None:

@@ -72,7 +72,7 @@ class Rewriter:
                 and is_wanted
                 and step_rewriter.may_drive_steps(tree, node)
             ):
-                step_rewriter.time_loop(tree, node, session.add_loop(real, node.lineno))
+                step_rewriter.time_loop(tree, node, real)
         ast.fix_missing_locations(module)
 
     def _watch_claims(self, tree: Tree, path: str) -> list[ast.AST]:

@@ -15,6 +15,7 @@ from .watches import Watches
 MAX_SITES = 200
 # Below these rises per step, runner/growth.cpp sees no growth, so holders are not worth searching for.
 LEAST_RISES = {"live": 1024, "shared": 1024, "other": 65536, "nodes": 0.5, "hooks": 0.5}
+LARGE_RISE = 4 << 20
 
 
 class History:
@@ -70,7 +71,9 @@ class Sampler:
         previous, history.previous = history.previous or figures, figures
         steps = max(1, figures["step"] - previous["step"])
         rises = {name: figures[name] - previous[name] for name in (*LEAST_RISES, "blocks")}
-        rising = {name for name, least in LEAST_RISES.items() if rises[name] >= least * steps}
+        rising = {
+            name for name, least in LEAST_RISES.items() if rises[name] >= min(least * steps, LARGE_RISE)
+        }
         was_rising, history.was_rising = history.was_rising, bool(rising)
         # Batches of different sizes raise the bytes now and then, but not the number of blocks.
         if not rising or (rising <= {"live", "other"} and rises["blocks"] <= 0 and not was_rising):

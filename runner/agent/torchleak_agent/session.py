@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import gc
 from typing import Any
 
 from . import torch_hooks
+from .freezing import freeze_all_but
 from .meter import Meter
 from .plan import Plan
 from .probe import Probe
-from .references import read
+from .references import MODULE, TENSOR, read
 from .sampler import Sampler
 from .steps import Loop, Steps
 from .trace import Trace
@@ -23,16 +23,16 @@ class Session:
         self.plan = plan
         self.trace = Trace(plan)
         self.watches = Watches(plan, self.trace)
-        self.loops: list[Loop] = []
+        self._loops: dict[tuple[str, int], Loop] = {}
         # Both are None until torch is imported.
         self.meter: Meter | None = None
         self.steps: Steps | None = None
         self._has_training_code = False
         self._losses = 0
 
-    def add_loop(self, path: str, line: int) -> int:
-        self.loops.append(Loop(path, line))
-        return len(self.loops) - 1
+    def loop_at(self, path: str, line: int) -> Loop:
+        """Known by its place, because a function can be pickled into another process."""
+        return self._loops.get((path, line)) or self._loops.setdefault((path, line), Loop(path, line))
 
     def note_training_code(self) -> None:
         self._has_training_code = True
@@ -55,7 +55,7 @@ class Session:
         self.meter = self.watches.meter = Meter(torch, probe)
         self._begin_counting()
         if self.plan.is_compared:
-            torch_hooks.seed(torch)
+            torch_hooks.seed(torch, self.plan.scratch_folder)
         return True
 
     def _begin_counting(self) -> None:
@@ -66,7 +66,9 @@ class Session:
     def after_imports(self) -> None:
         """Freezes what the script's imports made, unless a model is among it."""
         if self.meter is not None and self.meter.probe.counters.live < 65536:
-            gc.freeze()
+            with self.meter.inspecting() as references:
+                # The census must still find the hooks and graphs of these.
+                freeze_all_but(references.select(references.all_objects(has_tuples=False), TENSOR, MODULE))
 
     def forbid_unpacking(self) -> None:
         if self.meter is not None:
@@ -75,19 +77,16 @@ class Session:
     def before_backward(self, tensors: Any) -> None:
         if not self.plan.is_compared and not self.plan.claims:
             return
-        with self.trace.reporting_errors():
-            roots = list(tensors) if isinstance(tensors, (list, tuple)) else [tensors]
-            self.watches.before_backward(roots)
-            if self.plan.is_compared and self._losses < MAX_LOSSES and roots and read(roots[0], "ndim") == 0:
-                self._losses += 1
-                # As text, because JSON has no NaN.
-                self.trace.write("loss", value=repr(float(roots[0].detach())))
+        roots = list(tensors) if isinstance(tensors, (list, tuple)) else [tensors]
+        self.watches.before_backward(roots)
+        if self.plan.is_compared and self._losses < MAX_LOSSES and roots and read(roots[0], "ndim") == 0:
+            self._losses += 1
+            # As text, because JSON has no NaN.
+            self.trace.write("loss", value=repr(float(roots[0].detach())))
 
     def after_fork(self) -> None:
         self.trace.after_fork()
-        for loop in self.loops:
-            loop.enter()
-            loop.entries = loop.longest = 0
+        self._loops.clear()
         if self.meter is not None:
             self._begin_counting()
 
@@ -96,10 +95,8 @@ class Session:
             with self.trace.reporting_errors():
                 if self.steps is not None:
                     self.steps.sampler.describe_process()
-                counts, was_stopped = (
-                    (self.steps.counts(), self.steps.was_stopped) if self.steps else ([], False)
-                )
-                self.trace.write("end", steps=counts, stopped=was_stopped, libraries=self._libraries())
+                summary = self.steps.summary() if self.steps else {}
+                self.trace.write("end", **summary, libraries=self._libraries())
         if self.meter is not None:
             self.meter.probe.stop()
 

@@ -6,12 +6,15 @@ import atexit
 import builtins
 import functools
 import os
+import sys
+import types
 from typing import Any
 
 from . import calls, loaders, syntax, torch_hooks
 from .plan import Plan
 from .rewriter import Rewriter
 from .session import Session
+from .steps import Loop
 
 
 def attach(session: Session, torch: Any) -> None:
@@ -23,6 +26,23 @@ def attach(session: Session, torch: Any) -> None:
             torch_hooks.watch_saved_tensor_hooks(torch, session.forbid_unpacking)
 
 
+def keep_from_compiler(dynamo: Any) -> None:
+    with calls.session.trace.reporting_errors():
+        torch = sys.modules["torch"]
+        for function in (
+            *calls.FOR_REWRITTEN_CODE,
+            *calls.FOR_TORCH,
+            Session.loop_at,
+            Loop.enter,
+            Loop.__init__,
+        ):
+            dynamo.eval_frame.skip_code(function.__code__)
+        for code in torch_hooks.watch_backward.__code__.co_consts:
+            if isinstance(code, types.CodeType):
+                dynamo.eval_frame.skip_code(code)
+        calls.set_compiler = torch._C._dynamo.eval_frame.set_eval_frame
+
+
 def start(plan_path: str) -> None:
     session = calls.session = Session(Plan(plan_path))
     for function in calls.FOR_REWRITTEN_CODE:
@@ -32,8 +52,7 @@ def start(plan_path: str) -> None:
     os.register_at_fork(after_in_child=session.after_fork)
     rewriter = Rewriter(session)
     loaders.AfterImport("torch", functools.partial(attach, session))
-    # The first optimizer imports it.
-    loaders.AfterImport("torch._dynamo")
+    loaders.AfterImport("torch._dynamo", keep_from_compiler)
     loaders.AfterImport("_pytest.assertion.rewrite", functools.partial(loaders.rewrite_tests, rewriter))
     loaders.rewrite_imports(rewriter)
     loaders.rewrite_run_path(rewriter)

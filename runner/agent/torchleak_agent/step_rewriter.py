@@ -20,10 +20,10 @@ def may_drive_steps(tree: Tree, loop: ast.AST) -> bool:
     return not any(isinstance(node, (ast.Yield, ast.YieldFrom)) for node in ast.walk(loop))
 
 
-def time_loop(tree: Tree, loop: ast.For | ast.AsyncFor | ast.While, number: int) -> None:
-    tree.insert(loop, agent_statement(loop, "enter", number))
-    loop.body.insert(0, agent_statement(loop, "turn", number))
-    loop.orelse.insert(0, agent_statement(loop, "turn", number))
+def time_loop(tree: Tree, loop: ast.For | ast.AsyncFor | ast.While, path: str) -> None:
+    tree.insert(loop, agent_statement(loop, "enter", path, loop.lineno))
+    loop.body.insert(0, agent_statement(loop, "turn", path, loop.lineno))
+    loop.orelse.insert(0, agent_statement(loop, "turn", path, loop.lineno))
 
 
 def time_line(tree: Tree, line: int) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 import time
 import weakref
@@ -11,6 +12,7 @@ from .clock import Clock
 from .meter import Meter
 from .plan import Plan
 from .sampler import Sampler
+from .stopping import stop_job
 from .trace import Trace
 
 LEAST_STEPS = 4
@@ -45,13 +47,12 @@ class Steps:
         self._plan = plan
         self._trace = trace
         self._meter = meter
-        self._counters = meter.probe.counters
+        self.counters = meter.probe.counters
         self.sampler = sampler
         # Whether a loop may count towards --steps. In a training program it might be one that loads data.
         self.loops_may_stop = True
         self.was_stopped = False
         self._busy = threading.Lock()
-        self._thread = threading.get_ident()
         self._clocks: list[Clock] = []
         self._by_kind: dict[str, Clock] = {}
         self._training_steps = 0
@@ -83,18 +84,18 @@ class Steps:
 
     def at_loop_head(self, loop: Loop) -> None:
         """A pass counts if it allocated, and holds no training step."""
-        allocations = self._counters.serial
-        if allocations == loop.allocations:
-            return
+        allocations = self.counters.serial
         counts = loop.allocations is not None and loop.training_steps == self._training_steps
         loop.allocations, loop.training_steps = allocations, self._training_steps
-        if not counts or threading.get_ident() != self._thread:
+        is_main = threading.current_thread() is threading.main_thread()
+        # Beside training, another thread's loop only feeds it.
+        if not counts or (self._by_kind and not is_main):
             return
         loop.passes += 1
         if loop.clock is None and loop.deserves_clock():
             loop.clock = self._new_clock("loop", loop.path, loop.line)
         if loop.clock is not None:
-            self._advance(loop.clock, self.loops_may_stop and not self._by_kind)
+            self._advance(loop.clock, self.loops_may_stop and is_main and not self._by_kind)
 
     def _new_clock(self, kind: str, path: str, line: int) -> Clock | None:
         is_worker = self._meter.torch.utils.data.get_worker_info() is not None
@@ -115,36 +116,44 @@ class Steps:
         if not self._busy.acquire(blocking=False):
             return
         try:
-            with self._trace.reporting_errors():
-                clock.step += 1
-                is_last = may_stop and 0 < self._plan.max_steps <= clock.step
-                if clock.claim_record():
-                    self._record(clock)
-                if clock.is_sample_due() or (is_last and not self.was_stopped):
-                    began = time.monotonic()
-                    self.sampler.take(clock.number, clock.step, clock.history)
-                    clock.note_sample(time.monotonic() - began)
-                self.was_stopped |= is_last
+            clock.step += 1
+            clock.low = min(clock.low, self.counters.live)
+            # Other clocks go on, since the program's cleanup may have loops too.
+            must_stop = may_stop and 0 < self._plan.max_steps <= clock.step
+            is_last = must_stop and not self.was_stopped
+            self.was_stopped |= must_stop
+            if clock.claim_record():
+                self._record(clock)
+            if clock.is_sample_due() or is_last:
+                began = time.monotonic()
+                self.sampler.take(clock.number, clock.step, clock.history)
+                clock.note_sample(time.monotonic() - began)
         finally:
             self._busy.release()
-        if self.was_stopped:
-            raise SystemExit(0)
+        if must_stop:
+            stop_job()
 
     def _record(self, clock: Clock) -> None:
         peak = self._meter.probe.take_peak()
         for other in self._clocks:
             other.peak = max(other.peak, peak)
-        counters = self._counters
+        counters = self.counters
         self._trace.write(
             "step",
             clock=clock.number,
             step=clock.step,
             live=counters.live,
+            low=clock.low,
             peak=clock.peak,
             allocated=counters.allocated,
             collected=self._meter.collected,
         )
-        clock.peak = 0
+        clock.peak, clock.low = 0, sys.maxsize
 
-    def counts(self) -> list[int]:
-        return [clock.step for clock in self._clocks]
+    def summary(self) -> dict[str, Any]:
+        peak = self._meter.probe.take_peak()
+        return {
+            "steps": [clock.step for clock in self._clocks],
+            "peaks": [max(clock.peak, peak) for clock in self._clocks],
+            "stopped": self.was_stopped,
+        }

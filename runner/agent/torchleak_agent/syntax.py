@@ -10,7 +10,9 @@ from typing import Any, Union
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 # These compile a function from its bytecode or its text, and would refuse or drop a call of the agent.
-COMPILERS = re.compile(r"jit|script|numba|kernel|vectorize|cfunc|prim_func", re.IGNORECASE)
+COMPILERS = re.compile(
+    r"\b(n?jit(_\w+)?|script(_method|_if_tracing)?|numba|kernel|(gu)?vectorize|cfunc|prim_func)\b"
+)
 
 
 def builtin_name(function: str) -> str:
@@ -25,7 +27,9 @@ def agent_call(at: ast.AST, name: str, *arguments: Any) -> ast.expr:
 
 
 def agent_statement(at: ast.AST, name: str, *arguments: Any) -> ast.stmt:
-    return ast.copy_location(ast.Expr(agent_call(at, name, *arguments)), at)
+    """It does nothing where there is no agent, as in a function that was pickled with a model."""
+    absent = ast.ExceptHandler(ast.Name("NameError", ast.Load()), None, [ast.Pass()])
+    return ast.copy_location(ast.Try([ast.Expr(agent_call(at, name, *arguments))], [absent], [], []), at)
 
 
 def has_compiler(function: ast.AST) -> bool:

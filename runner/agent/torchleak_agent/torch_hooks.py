@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import itertools
+import os
 import random
 import sys
+import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -71,9 +75,13 @@ def watch_saved_tensor_hooks(torch: Any, on_use: Callable[[], None]) -> None:
     hooks.__init__ = initialize_and_report
 
 
-def seed(torch: Any) -> None:
-    """The program's own seeds come later, and win."""
-    number = launcher_rank() or 0
+def seed(torch: Any, folder: str) -> None:
+    """Each process gets its own seed, the same in every run. The program's own seeds come later, and win."""
+    for ordinal in itertools.count():
+        name = f"seed-{launcher_rank()}-{ordinal}"
+        with contextlib.suppress(FileExistsError), open(os.path.join(folder, name), "x"):
+            break
+    number = zlib.crc32(name.encode())
     random.seed(number)
     torch.manual_seed(number)
     if "numpy" in sys.modules:

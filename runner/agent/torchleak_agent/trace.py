@@ -53,13 +53,16 @@ class Trace:
             self._problems.add(problem)
             self.write("problem", message=problem)
 
+    def report_failure(self, error: Exception) -> None:
+        """A fault of the agent spoils the measurement, never the user's job."""
+        self.report(f"the agent failed with {type(error).__name__}: {error}")
+
     @contextlib.contextmanager
     def reporting_errors(self) -> Iterator[None]:
-        """A fault of the agent spoils the measurement, never the user's job."""
         try:
             yield
         except Exception as error:
-            self.report(f"the agent failed with {type(error).__name__}: {error}")
+            self.report_failure(error)
 
     def _begin(self) -> list[dict[str, Any]]:
         host = os.uname().nodename

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import inspect
 import itertools
 import types
 import weakref
@@ -13,6 +14,7 @@ from typing import Any
 from .plan import Claim
 
 MAX_IDS = 4096
+MAX_ENTRIES = 64
 CALLABLES = (types.FunctionType, types.MethodType, types.BuiltinMethodType, functools.partial)
 
 
@@ -29,13 +31,13 @@ class Identities:
             del self.ids[next(iter(self.ids))]
 
 
-def parts_of(value: Any, depth: int = 3) -> Iterator[Any]:
+def parts_of(value: Any, depth: int = 4) -> Iterator[Any]:
     """A list, tuple or dict is known by its first entries."""
     if not issubclass(type(value), (list, tuple, dict)):
         yield value
     elif depth > 0:
         entries = dict.values(value) if isinstance(value, dict) else value
-        for entry in list(itertools.islice(entries, 8)):
+        for entry in list(itertools.islice(entries, MAX_ENTRIES)):
             yield from parts_of(entry, depth - 1)
 
 
@@ -52,6 +54,8 @@ class Watch:
         self.hits = 0
         # Whether the statement has a holder that can be measured.
         self.is_tied = False
+        # It stored something that cannot be recognized later, so seeing nothing proves nothing.
+        self.is_blind = False
         self.values: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.exceptions = Identities()
         self.containers = Identities()
@@ -68,11 +72,33 @@ class Watch:
         self.heads: set[int] = set()
 
     def note_value(self, value: Any) -> None:
-        for part in parts_of(value):
+        for part in itertools.islice(parts_of(value), MAX_IDS):
             if issubclass(type(part), BaseException):
                 self.exceptions.add(id(part))
             else:
                 remember(self.values, id(part), part)
+        is_long = issubclass(type(value), (list, tuple, dict)) and len(value) > MAX_ENTRIES
+        self.is_blind |= is_long and not self.is_noted(value)
+
+    def note_entries(self, entries: Any) -> None:
+        """The entries of an iterator or a tensor do not exist yet."""
+        self.is_blind |= not issubclass(type(entries), (list, tuple, dict))
+        if not self.is_blind:
+            for entry in list(dict.values(entries) if isinstance(entries, dict) else entries):
+                self.note_value(entry)
+
+    def note_item(self, container: Any, key: Any) -> None:
+        if issubclass(type(container), dict):
+            self.note_container(container)
+            self.note_value(dict.get(container, key))
+
+    def note_variable(self, frame: types.FrameType, name: str, value: Any) -> None:
+        code = frame.f_code
+        is_local = code.co_flags & inspect.CO_OPTIMIZED and name in (*code.co_varnames, *code.co_cellvars)
+        if is_local or name in frame.f_globals:
+            self.is_tied = True
+            self.containers.add(id(code if is_local else frame.f_globals))
+            self.note_value(value)
 
     def is_noted(self, value: Any) -> bool:
         return any(

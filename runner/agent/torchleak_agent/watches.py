@@ -11,6 +11,7 @@ from .meter import Meter
 from .plan import Plan
 from .references import TENSOR, Walk, read
 from .retention import Cut, Retention, storages_in_cycles
+from .scopes import running_frames
 from .trace import Trace
 from .watch import Watch, parts_of
 
@@ -42,19 +43,19 @@ class Watches:
             self._trace.write("called", finding=number, call=index)
 
     def check_loaders(self) -> None:
-        """A file that came in past the agent's loader says nothing by staying silent."""
+        """A file that came in past the agent's loaders says nothing by staying silent."""
         names = {os.path.basename(path) for path in self._unloaded}
-        for module in list(sys.modules.values()) if names else ():
-            file = read(module, "__file__")
-            if (
-                type(file) is str
-                and os.path.basename(file) in names
-                and os.path.realpath(file) in self._unloaded
-            ):
-                self._unloaded.discard(os.path.realpath(file))
-                for number, watch in self.by_number.items():
-                    if watch.claim.place.path == os.path.realpath(file):
-                        self.give_up(number, "its file was imported by a loader that the agent cannot follow")
+        if not names:
+            return
+        files = [read(module, "__file__") for module in list(sys.modules.values())]
+        files += [frame.f_code.co_filename for frame in running_frames()]
+        paths = {
+            os.path.realpath(file) for file in files if type(file) is str and os.path.basename(file) in names
+        }
+        for number, watch in self.by_number.items():
+            if watch.claim.place.path in paths & self._unloaded:
+                self.give_up(number, "its file was loaded in a way that the agent cannot follow")
+        self._unloaded -= paths
 
     def reach(self, watch: Watch) -> None:
         watch.hits += 1
@@ -166,7 +167,11 @@ class Watches:
     def after_collection(self, in_cycles: dict[int, list[tuple[int, int, int]]]) -> list[dict[str, Any]]:
         assert self.meter is not None
         results = {
-            watch.claim.number: {"finding": watch.claim.number, "hits": watch.hits, "tied": watch.is_tied}
+            watch.claim.number: {
+                "finding": watch.claim.number,
+                "hits": watch.hits,
+                "tied": watch.is_tied and not watch.is_blind,
+            }
             for watch in self._reached()
         }
         if not in_cycles:

@@ -1,0 +1,36 @@
+"""Lists the objects that the collector tracks, in a way that is safe while other threads run."""
+
+from __future__ import annotations
+
+import gc
+import itertools
+import operator
+from typing import Any
+
+
+def without_tuples() -> list[Any]:
+    """A tuple that is still being built must have no second reference, or the thread that builds it fails.
+
+    So tuples are dropped within one call of C code, in which no other thread gets a turn.
+    """
+    everything: list[Any] = []
+    # All three are lazy, and only the second yields anything.
+    fill = filter(None, map(everything.extend, map(gc.get_objects, [None])))
+    keep = itertools.compress(
+        everything, map(operator.is_not, map(type, everything), itertools.repeat(tuple))
+    )
+    drop = filter(None, map(list.clear, [everything]))
+    return list(itertools.chain(fill, keep, drop))
+
+
+def add_tuples(objects: list[Any]) -> None:
+    """Adds the tuples that the objects refer to, which are whole."""
+    known: dict[int, Any] = {}
+    parents = objects
+    while parents:
+        children = gc.get_referents(*parents)
+        tuples = itertools.compress(children, map(operator.is_, map(type, children), itertools.repeat(tuple)))
+        new = {id(found): found for found in filter(gc.is_tracked, tuples) if id(found) not in known}
+        known.update(new)
+        parents = list(new.values())
+    objects += known.values()
