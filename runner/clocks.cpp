@@ -24,10 +24,31 @@ bool is_setup(const Clock& clock, const Trace& trace) {
   return clock.steps.empty() || clock.steps.back().allocated < training->steps.front().allocated;
 }
 
+namespace {
+
+// It gathered plain tensors, and another loop came after it.
+bool may_load_data(const Clock& clock, const Trace& trace) {
+  if (clock.kind != ClockKind::Loop || clock.steps.empty() || !has_enough_steps(clock)) return false;
+  const Sample& first = clock.samples.front();
+  const Sample& last = clock.samples.back();
+  return last.live > first.live && last.nodes == first.nodes &&
+         std::ranges::any_of(trace.clocks, [&](const Clock& later) {
+           return !later.steps.empty() && later.steps.front().allocated > clock.steps.back().allocated;
+         });
+}
+
+// Training is what the user means by a step, unless most of the job is something else.
+double weight_of(const Clock& clock, const Trace& trace) {
+  if (clock.kind == ClockKind::Optimizer) return 4;
+  if (clock.kind == ClockKind::Backward) return 2;
+  return may_load_data(clock, trace) ? 0.1 : 1;
+}
+
+}  // namespace
+
 const Clock* main_clock(const Trace& trace) {
   const auto merit = [&](const Clock& clock) {
-    // Training is what the user means by a step, unless most of the job is something else.
-    const double weight = clock.kind == ClockKind::Optimizer ? 4 : clock.kind == ClockKind::Backward ? 2 : 1;
+    const double weight = weight_of(clock, trace);
     const bool is_enough = has_enough_steps(clock);
     return std::tuple(!is_setup(clock, trace), is_enough,
                       is_enough ? weight * work_of(clock) : clock.step_count, weight);

@@ -148,6 +148,13 @@ def test_uneven_growth(jobs, training, body):
     assert jobs.process()["impact"] == "unbounded"
 
 
+def test_graphs_that_stop_piling_up_are_counted_alike_each_time(jobs, training):
+    setup = "optimizer = torch.optim.SGD(model.parameters(), lr=0.1)"
+    training("optimizer.step()\nif step < 20: history.append(model(x).mean())", setup, steps=70)
+    result = jobs.run("run", "--", "python", "train.py")
+    assert (result.returncode, "and then stayed level" in result.stdout) == (0, True)
+
+
 def test_a_slow_leak_of_arrays_shows_in_a_long_run(jobs, training):
     training("history.append(numpy.ones(6000))", "import numpy", steps=1100)
     assert jobs.process()["memory"] == "heap"

@@ -142,9 +142,9 @@ def test_loading_data_is_not_taken_for_the_job(project, jobs):
 
         data = []
         for _ in range(50):
-            data.append(torch.rand(65536))
+            data.append(torch.rand(65536) - 0.5)
         for batch in data[:10]:
-            score = (batch[:32768] + 1).sum()
+            score = (batch + 1).sum()
         """,
     )
     process = jobs.process()

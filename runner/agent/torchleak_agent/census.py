@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from .references import MODULE, MODULE_HOOKS, NODE, TENSOR, References, Walk, read
+from .references import MODULE, MODULE_HOOKS, NODE, TENSOR, References, Walk, graph_links
 
 
 def count_graph(torch: Any, references: References) -> dict[str, int]:
-    kind = references.kind
     found = references.select(references.all_objects(has_tuples=False), TENSOR, NODE, MODULE)
-    tensors = [thing for thing in found if kind(thing) == TENSOR]
-    tensors += [read(tensor, "grad") for tensor in tensors if read(tensor, "is_leaf")]
-    heads = [read(tensor, "grad_fn") for tensor in tensors] + [node for node in found if kind(node) == NODE]
+    links = [link for tensor in references.select(found, TENSOR) for link in graph_links(tensor)]
+    links += [link for gradient in references.select(links, TENSOR) for link in graph_links(gradient)]
+    heads = references.select(links + found, NODE)
     everywhere = (getattr(torch.nn.modules.module, f"_global{name}", ()) for name in MODULE_HOOKS)
     return {
         "nodes": len(Walk(references).visit(heads, references.next_nodes).visited),

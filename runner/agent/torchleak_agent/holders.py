@@ -9,7 +9,7 @@ import types
 from typing import Any
 
 from .chains import Chain, Chains
-from .references import ARRAY, MODULE, NODE, TENSOR, References, Walk, read
+from .references import ARRAY, MODULE, NODE, TENSOR, References, Walk, graph_links
 from .scopes import Roots
 from .watch import CALLABLES
 
@@ -55,9 +55,7 @@ def held_natively(walk: Walk, objects: list[Any]) -> list[Any]:
 def visit_cycles(walk: Walk, objects: list[Any], roots: dict[int, str]) -> None:
     unseen, select = walk.unseen(objects), walk.references.select
     starts = [thing for kind in CYCLE_STARTS for thing in unseen if issubclass(type(thing), kind)]
-    starts += [
-        leaf for leaf in select(unseen, TENSOR) if read(leaf, "is_leaf") and read(leaf, "grad") is not None
-    ]
+    starts += [leaf for leaf in select(unseen, TENSOR) if select(graph_links(leaf), TENSOR)]
     for start in starts + select(unseen, MODULE) + select(unseen, NODE):
         if id(start) not in walk.seen:
             roots[id(start)] = "cycle"

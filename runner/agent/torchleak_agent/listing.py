@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import itertools
 import operator
+from collections.abc import Iterator
 from typing import Any
 
 
@@ -15,11 +16,11 @@ def without_tuples() -> list[Any]:
     """
     everything: list[Any] = []
     # All three are lazy, and only the second yields anything.
-    fill = filter(None, map(everything.extend, map(gc.get_objects, [None])))
+    fill: Iterator[Any] = filter(None, map(everything.extend, map(gc.get_objects, [None])))
     keep = itertools.compress(
         everything, map(operator.is_not, map(type, everything), itertools.repeat(tuple))
     )
-    drop = filter(None, map(list.clear, [everything]))
+    drop: Iterator[Any] = filter(None, map(list.clear, [everything]))
     return list(itertools.chain(fill, keep, drop))
 
 

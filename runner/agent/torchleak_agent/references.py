@@ -28,6 +28,17 @@ def read(thing: Any, name: str) -> Any:
         return None
 
 
+def graph_links(tensor: Any) -> list[Any]:
+    """A tensor's node and its gradient.
+
+    Asking a view of a weight for either would give it a new node if the weight has changed since.
+    """
+    if read(read(tensor, "_base"), "is_leaf"):
+        return []
+    has_gradient = read(tensor, "is_leaf") or read(tensor, "retains_grad")
+    return [read(tensor, "grad_fn"), read(tensor, "grad") if has_gradient else None]
+
+
 class References:
     """Made anew for each sample, so that it keeps nothing alive."""
 
@@ -94,9 +105,7 @@ class References:
         found = gc.get_referents(thing)
         kind = self.kind(thing)
         if kind == TENSOR:
-            found += [read(thing, name) for name in ("grad_fn", "_base", *TENSOR_HOOKS)]
-            if read(thing, "is_leaf") or read(thing, "retains_grad"):
-                found.append(read(thing, "grad"))
+            found += graph_links(thing) + [read(thing, name) for name in ("_base", *TENSOR_HOOKS)]
         elif kind == NODE:
             found += [*self.next_nodes(thing), *self._saved(thing), read(thing, "variable")]
         elif kind == ARRAY:
