@@ -53,8 +53,8 @@ double count_rise(const Clock& clock, double Sample::* count) {
 }
 
 // Over a long run, a slower rise is past doubt too.
-double least_heap_rise(const Series& heap) {
-  return std::clamp(kCertainHeapRise / std::max(1.0, heap.back().step), kLeastTensorRise, kLeastHeapRise);
+double least_heap_rise(const Clock& clock) {
+  return std::clamp(kCertainHeapRise / std::max(1.0, clock.step_count), kLeastTensorRise, kLeastHeapRise);
 }
 
 }  // namespace
@@ -100,7 +100,7 @@ Growth growth_of(const Clock& clock, const Trace& trace) {
   if (growth.nodes > 0 || growth.hooks > 0) {
     growth.heap = slope(heap);
   } else if (!is_drained(heap, kHeapDrift)) {
-    growth.heap = unbroken_rise(heap, least_heap_rise(heap));
+    growth.heap = unbroken_rise(heap, least_heap_rise(clock));
   }
   return growth;
 }
