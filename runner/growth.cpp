@@ -116,8 +116,13 @@ Series history_of(const Clock& clock, Memory memory) {
       return series_of(clock.steps, [](const Step& step) { return step.live + step.collected; });
     case Memory::Graph:
       return series_of(clock.samples, [](const Sample& one) { return one.nodes + one.hooks; });
-    default: return series_of(clock.samples, &Sample::other);
+    default: break;
   }
+  // The libraries' own share is large and says nothing.
+  Series heap = series_of(clock.samples, &Sample::other);
+  const double floor = lowest(heap);
+  for (Point& point : heap) point.value -= floor;
+  return heap;
 }
 
 double peak_of(const Clock& clock) { return highest(series_of(clock.steps, &Step::peak)); }

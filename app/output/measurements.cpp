@@ -71,9 +71,9 @@ void add_remarks_on_shape(const runner::Process& process, std::vector<std::strin
 }
 
 Plot plot_of(Memory memory, const runner::Clock& clock, const runner::Clock* fixed) {
-  static constexpr std::array<std::string_view, 5> kTitles{"live tensors", "heap outside tensors",
-                                                           "tensors, if nothing were collected",
-                                                           "graph nodes and hooks", "heap outside tensors"};
+  static constexpr std::array<std::string_view, 5> kTitles{
+      "live tensors", "rise of the heap outside tensors", "tensors, if nothing were collected",
+      "graph nodes and hooks", "rise of the heap outside tensors"};
   return {std::string(kTitles.at(static_cast<size_t>(memory))), memory != Memory::Graph,
           history_of(clock, memory), fixed == nullptr ? runner::Series() : history_of(*fixed, memory)};
 }
