@@ -56,10 +56,13 @@ Process judge(Trace recorded) {
     process.reason = why_unjudged(trace, clock);
     return process;
   }
-  const Clock* final_loop = growth_of(*clock, trace).leader() ? nullptr : leaking_final_loop(trace, *clock);
-  process.clock = clock = final_loop == nullptr ? clock : final_loop;
-  process.steps = clock->step_count;
   process.growth = growth_of(*clock, trace);
+  if (const Clock* loop = process.growth.leader() ? nullptr : leaking_final_loop(trace, *clock)) {
+    clock = loop;
+    process.steps = loop->step_count;
+    process.growth = growth_of(*loop, trace);
+  }
+  process.clock = clock;
   process.causes = causes_of(process.growth, *clock, trace);
   process.other_loops = other_loops(trace, *clock);
   process.status = process.growth.leader() ? Status::Growth : Status::NoGrowth;

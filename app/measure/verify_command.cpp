@@ -40,9 +40,10 @@ std::vector<Claim> claims_of(const Report& report) {
     Claim claim{claims.size(), std::string(finding.rule), finding.severity, finding.impact,
                 span_of(report, finding.location)};
     for (const auto& [location, message] : finding.trace) {
-      claim.trace.push_back(span_of(report, location).first_line());
+      const runner::Span span = span_of(report, location);
+      claim.trace.push_back(span.first_line());
       if (location != finding.location && location.source->slice(location.range).ends_with(')'))
-        claim.calls.push_back(span_of(report, location));
+        claim.calls.push_back(span);
     }
     claims.push_back(std::move(claim));
   }
@@ -62,10 +63,10 @@ uint32_t line_after(const std::vector<Edit>& edits, uint32_t line) {
 
 class Verifier {
  public:
-  Verifier(Report& report, const RunOptions& options)
+  Verifier(Report& report, const RunOptions& options, runner::Setup setup)
       : report_(report),
         options_(options),
-        setup_(setup_for(options)),
+        setup_(std::move(setup)),
         plan_(plan_for(options)),
         claims_(claims_of(report)),
         fix_runs_(claims_.size()),
@@ -179,10 +180,10 @@ ExitStatus status_of(const Report& report) {
 }  // namespace
 
 ExitStatus run_verify(CheckOptions checking, const RunOptions& running) {
-  setup_for(running);
+  runner::Setup setup = setup_for(running);
   adopt_environment(checking, running);
   Report report = check_projects(checking);
-  Verifier verifier(report, running);
+  Verifier verifier(report, running, std::move(setup));
   if (report.findings.empty()) {
     tell("there is no finding to verify, so the command is not run; `torchleak run` measures it regardless");
   } else {

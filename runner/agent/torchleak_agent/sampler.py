@@ -64,7 +64,7 @@ class Sampler:
             details["findings"] = findings
         # A cycle that the search left would keep this step's tensors, and pass for the program's garbage.
         gc.collect(0)
-        self.describe_process()
+        self.describe_process(after)
         self._trace.write("sample", clock=clock, **figures, sites=self._changes(before, after), **details)
 
     def _holders(self, figures: dict[str, int], history: History) -> dict[str, Any]:
@@ -102,10 +102,9 @@ class Sampler:
         ]
         return sorted(rows, key=lambda row: -row[1] - row[3])[:MAX_SITES]
 
-    def describe_process(self) -> None:
+    def describe_process(self, sites: list[Site]) -> None:
         """Records what has become known since the last call."""
         probe, torch = self._meter.probe, self._meter.torch
-        sites = probe.sites()
         if len(sites) > self._described:
             self._trace.write(
                 "sites", first=self._described, sites=list(map(probe.describe, sites[self._described :]))

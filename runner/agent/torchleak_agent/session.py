@@ -93,8 +93,8 @@ class Session:
     def finish(self) -> None:
         if self.trace.exists:
             with self.trace.reporting_errors():
-                if self.steps is not None:
-                    self.steps.sampler.describe_process()
+                if self.steps is not None and self.meter is not None:
+                    self.steps.sampler.describe_process(self.meter.probe.sites())
                 summary = self.steps.summary() if self.steps else {}
                 self.trace.write("end", **summary, libraries=self._libraries())
         if self.meter is not None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from .syntax import FUNCTIONS, Tree, agent_statement
+from .syntax import FUNCTIONS, Tree, agent_statement, first_action
 
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
 # Their loops go over layers.
@@ -35,16 +35,15 @@ def time_line(tree: Tree, line: int) -> bool:
         for node in statements
         if node.lineno < line <= (node.end_lineno or 0) and not hasattr(node, "body")
     ]
-    for statement in (starting + spanning)[:1]:
-        call = agent_statement(statement, "step")
-        if isinstance(statement, (*LOOPS, *FUNCTIONS)):
-            statement.body.insert(
-                int(isinstance(statement, FUNCTIONS) and bool(ast.get_docstring(statement))), call
-            )
-        else:
-            tree.insert(statement, call)
-        return True
-    return False
+    if not starting and not spanning:
+        return False
+    statement = (starting or spanning)[0]
+    call = agent_statement(statement, "step")
+    if isinstance(statement, (*LOOPS, *FUNCTIONS)):
+        statement.body.insert(first_action(statement.body), call)
+    else:
+        tree.insert(statement, call)
+    return True
 
 
 def trains(tree: Tree) -> bool:
