@@ -1,4 +1,4 @@
-# Test doubles of the CUDA driver and of CUPTI, in ${CMAKE_BINARY_DIR}/cuda-double.
+# Test doubles of the CUDA driver, CUPTI and the CUDA runtime, in ${CMAKE_BINARY_DIR}/cuda-double.
 
 find_package(Threads REQUIRED)
 
@@ -20,3 +20,6 @@ foreach(major 12 13)
   # With the real soname, a preloaded double would keep out the real library, whose other symbols torch needs.
   set_target_properties(cuda_double_cupti${major} PROPERTIES NO_SONAME ON)
 endforeach()
+
+# Preloaded ahead of the real runtime. It serves programs built with the same major version as its headers.
+add_double(cuda_double_runtime . libcudart.so.double runtime cuda_double)

@@ -44,6 +44,12 @@ CUresult destroy_context() {
   return CUDA_SUCCESS;
 }
 
+CUresult synchronize_context() {
+  wait_until(end_of_all_work());
+  shrink_pools();
+  return CUDA_SUCCESS;
+}
+
 }  // namespace
 
 CUcontext current_context() { return current; }
@@ -106,6 +112,15 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   });
 }
 
+// Answers only questions about features.
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  return CALL(cuDeviceGetAttribute, value, attribute, device).needs(Needs::Driver).run([&] {
+    if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
+    return give(value, attribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED ||
+                           attribute == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED);
+  });
+}
+
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   return CALL(cuDevicePrimaryCtxRetain, context, device).needs(Needs::Driver).run([&] {
     if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
@@ -149,9 +164,13 @@ CUresult cuCtxGetCurrent(CUcontext* context) {
 }
 
 CUresult cuCtxSynchronize() {
-  return Call(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, "cuCtxSynchronize", nullptr).run([] {
-    wait_until(end_of_all_work());
-    shrink_pools();
-    return CUDA_SUCCESS;
-  });
+  return Call(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, "cuCtxSynchronize", nullptr).run(synchronize_context);
 }
+
+#if CUDA_VERSION >= 13000
+CUresult cuCtxSynchronize_v2(CUcontext context) {
+  return CALL(cuCtxSynchronize_v2, context)
+      .needs(context ? Needs::Driver : Needs::Context)
+      .run(synchronize_context);
+}
+#endif
