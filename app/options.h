@@ -45,11 +45,14 @@ struct RunOptions {
   std::string output;
   std::string html;
   std::string step;
+  std::string step_kernel;
+  std::string step_range;
   std::string trace_folder;
   Format format = Format::Text;
   uint64_t max_steps = 0;
   unsigned max_runs = 10;
   bool tracks_extensions = false;
+  bool avoids_cupti = false;
   bool is_quiet = false;
 };
 

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "runner/gpu_growth.h"
+#include "runner/phrases.h"
+
 namespace torchleak::runner {
 namespace {
 
@@ -12,16 +15,10 @@ constexpr size_t kMaxCauses = 8;
 // A cause is listed if it explains this share of the growth.
 constexpr double kLeastShare = 0.02;
 
-SourceLine place_of(const AllocationSite& site) {
-  if (site.native.empty()) return site.inner;
-  for (const NativeFrame& frame : site.native) {
-    // The standard library's inlined allocators say nothing.
-    const auto own = std::ranges::find_if(frame.lines, [](const SourceLine& line) {
-      return line.path.find("/include/c++/") == std::string::npos;
-    });
-    if (own != frame.lines.end()) return *own;
-  }
-  return {fmt::format("{}+{:#x}", site.native.front().library, site.native.front().offset)};
+// The allocating wrappers of the standard library, of CUDA and of Rust's crates say nothing.
+bool is_wrapper(const SourceLine& line) {
+  const auto parts = {"/include/c++/", "/include/cuda", "/include/crt/", "/thrust/", "/cub/", "/rustc/", "/.cargo/"};
+  return std::ranges::any_of(parts, [&](const char* part) { return line.path.find(part) != std::string::npos; });
 }
 
 // A site's share of the garbage is its share of what the samples' own collections freed.
@@ -67,8 +64,22 @@ std::vector<GrowingLine> lines_of(const Growth& growth, const Clock& clock, cons
     if (rate >= std::max(kLeastShare * growth.bytes(), 1.0))
       lines.push_back({places.first, places.second, rate});
   }
-  std::ranges::stable_sort(lines, std::greater(), &GrowingLine::bytes_per_step);
-  lines.resize(std::min(lines.size(), kMaxCauses));
+  return lines;
+}
+
+std::vector<GrowingLine> gpu_lines(const Clock& clock, const Trace& trace) {
+  std::vector<GrowingLine> lines;
+  for (const auto& [number, rise] : rising_sites(clock, trace)) {
+    const GpuSite& site = trace.gpu.sites[number];
+    const SourceLine place = place_of(site);
+    const GrowingLine one{.place = place, .caller = site.own == place ? SourceLine{} : site.own, .resource = resource_name(site)};
+    auto same = std::ranges::find_if(lines, [&](const GrowingLine& other) {
+      return std::tie(other.place, other.caller, other.resource) == std::tie(one.place, one.caller, one.resource);
+    });
+    if (same == lines.end()) same = lines.insert(same, one);
+    same->bytes_per_step += rise.bytes + rise.pending;
+    same->handles_per_step += site.is_memory() ? 0 : rise.count;
+  }
   return lines;
 }
 
@@ -108,6 +119,20 @@ Holders rising_holders(const Clock& clock, bool& was_deep) {
 
 }  // namespace
 
+SourceLine place_of(const AllocationSite& site) {
+  if (site.native.empty()) return site.inner;
+  for (const NativeFrame& frame : site.native) {
+    const auto own = std::ranges::find_if_not(frame.lines, is_wrapper);
+    if (own != frame.lines.end()) return *own;
+  }
+  return {fmt::format("{}+{:#x}", site.native.front().library, site.native.front().offset)};
+}
+
+SourceLine place_of(const Clock& clock, const Trace& trace) {
+  const bool has_site = clock.kind == ClockKind::Allocation && clock.site < trace.gpu.sites.size();
+  return has_site ? place_of(trace.gpu.sites[clock.site]) : clock.place;
+}
+
 Causes causes_of(const Growth& growth, const Clock& clock, const Trace& trace) {
   const std::optional<Memory> memory = growth.leader();
   if (!memory || clock.samples.size() < 2) return {};
@@ -117,7 +142,13 @@ Causes causes_of(const Growth& growth, const Clock& clock, const Trace& trace) {
   };
   const double total = is_graph ? growth.nodes + growth.hooks : growth.bytes();
   Causes causes;
-  if (memory != Memory::Graph && memory != Memory::Heap) causes.lines = lines_of(growth, clock, trace);
+  if (growth.tensors > 0 || growth.extensions > 0 || memory == Memory::Garbage)
+    causes.lines = lines_of(growth, clock, trace);
+  std::ranges::copy(gpu_lines(clock, trace), std::back_inserter(causes.lines));
+  std::ranges::stable_sort(causes.lines, std::greater(), &GrowingLine::bytes_per_step);
+  causes.lines.resize(std::min(causes.lines.size(), kMaxCauses));
+  // No Python object is known to own a handle or a freed block.
+  if (memory == Memory::GpuHandles || memory == Memory::PendingFrees) return causes;
   bool was_deep = false;
   double explained = 0;
   for (const auto& [chain, rates] :

@@ -11,6 +11,9 @@ struct GrowingLine {
   // The user's own line that led to it, if that is another.
   SourceLine caller;
   double bytes_per_step = 0;
+  // What CUPTI saw it make, such as "pinned memory" or "event"; else empty.
+  std::string resource;
+  double handles_per_step = 0;
 };
 
 struct GrowingHolder {
@@ -26,6 +29,10 @@ struct Causes {
   bool is_held_by_graph_only = false;
 };
 
+// The line to show for a site.
+SourceLine place_of(const AllocationSite& site);
+// That of a loop, a named line or an allocation; no path for the other kinds.
+SourceLine place_of(const Clock& clock, const Trace& trace);
 Causes causes_of(const Growth& growth, const Clock& clock, const Trace& trace);
 
 }  // namespace torchleak::runner

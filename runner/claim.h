@@ -40,9 +40,15 @@ struct Claim {
   std::vector<Span> calls;
   // Where each step starts. One may be the loop that repeats it.
   std::vector<SourceLine> trace;
+  // The flagged code.
+  std::string text;
 
   bool is_native() const { return is_native_path(place.path); }
-  bool is_tied_by_site() const { return rule == "native-host-leak"; }
+  bool is_about_cuda() const { return rule.starts_with("cuda-"); }
+  bool is_about_a_free() const { return rule == "cuda-cross-stream-free"; }
+  // The descriptors of cuBLAS and cuDNN are blocks of the heap, which CUPTI does not see.
+  bool is_tied_by_heap() const { return rule == "native-host-leak" || rule == "cuda-handle-leak"; }
+  const Span& allocation() const { return is_about_a_free() && !calls.empty() ? calls.front() : place; }
 };
 
 }  // namespace torchleak::runner

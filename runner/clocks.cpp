@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "runner/gpu_clocks.h"
+
 namespace torchleak::runner {
 
 bool has_enough_steps(const Clock& clock) {
@@ -47,6 +49,7 @@ double weight_of(const Clock& clock, const Trace& trace) {
 }  // namespace
 
 const Clock* main_clock(const Trace& trace) {
+  if (trace.is_from_cupti) return main_gpu_clock(trace);
   const auto merit = [&](const Clock& clock) {
     const double weight = weight_of(clock, trace);
     const bool is_enough = has_enough_steps(clock);

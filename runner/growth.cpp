@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <array>
 
+#include "runner/gpu_growth.h"
+
 namespace torchleak::runner {
 namespace {
 
 // Even a block of a few bytes that is lost in every step is a leak.
 constexpr double kLeastBlockRise = 1;
+constexpr double kScalarPadding = 512 - 8;
 constexpr double kHeapDrift = 1 << 20;
 constexpr double kCertainHeapRise = 32 << 20;
 
@@ -19,7 +22,7 @@ Series site_series(const Clock& clock, size_t site, double SiteUse::* part) {
 }
 
 // The sum over the sites whose number of blocks rises too.
-double rise_by_site(const Clock& clock, const Trace& trace, bool is_native) {
+double rise_by_site(const Clock& clock, const Trace& trace, bool is_native, double least) {
   double total = 0;
   for (const auto& [site, use] : clock.samples.back().sites) {
     if (site >= trace.sites.size() || trace.sites[site].native.empty() == is_native) continue;
@@ -27,7 +30,7 @@ double rise_by_site(const Clock& clock, const Trace& trace, bool is_native) {
     if (unbroken_rise(blocks, kLeastCountRise) > 0 && !is_drained(blocks))
       total += site_rise(clock, site, kLeastBlockRise);
   }
-  return total >= kLeastTensorRise ? total : 0;
+  return total >= std::max(least, kLeastTensorRise) ? total : 0;
 }
 
 double tensor_rise(const Clock& clock, const Trace& trace, double least) {
@@ -44,7 +47,7 @@ double tensor_rise(const Clock& clock, const Trace& trace, double least) {
     rise = late_rise(lows, least, noise);
   }
   // A small leak hides in the total when batches differ in size.
-  return rise == 0 && noise > 0 ? rise_by_site(clock, trace, false) : rise;
+  return rise == 0 && noise > 0 ? rise_by_site(clock, trace, false, least) : rise;
 }
 
 double count_rise(const Clock& clock, double Sample::* count) {
@@ -60,14 +63,16 @@ double least_heap_rise(const Clock& clock) {
 }  // namespace
 
 std::string_view name_of(Memory memory) {
-  static constexpr std::array<std::string_view, 5> kNames{"tensors", "extensions", "garbage", "graph",
-                                                          "heap"};
+  static constexpr std::array<std::string_view, 8> kNames{"tensors", "extensions", "garbage", "graph", "heap", "gpu-memory", "gpu-handles", "pending-frees"};
   return kNames.at(static_cast<size_t>(memory));
 }
 
 std::optional<Memory> Growth::leader() const {
+  if (gpu_memory > std::max(tensors, extensions)) return Memory::GpuMemory;
   if (tensors > 0 || extensions > 0) return tensors >= extensions ? Memory::Tensors : Memory::Extensions;
+  if (pending_frees > 0) return Memory::PendingFrees;
   if (garbage > 0) return Memory::Garbage;
+  if (gpu_handles > 0) return Memory::GpuHandles;
   if (nodes > 0 || hooks > 0) return Memory::Graph;
   return heap > 0 ? std::optional(Memory::Heap) : std::nullopt;
 }
@@ -80,17 +85,20 @@ std::optional<Impact> Growth::impact() const {
 }
 
 double Growth::bytes() const {
-  if (tensors > 0 || extensions > 0) return tensors + extensions;
+  if (const double live = tensors + extensions + gpu_memory; live > 0) return live;
+  if (pending_frees > 0) return pending_frees;
   return garbage > 0 ? garbage : heap;
 }
 
 Growth growth_of(const Clock& clock, const Trace& trace) {
   if (clock.samples.size() < 3) return {};
-  Growth growth{.extensions = rise_by_site(clock, trace, true),
+  Growth growth{.extensions = rise_by_site(clock, trace, true, kLeastTensorRise),
                 .garbage = steady_rise(series_of(clock.samples, &Sample::collected), kLeastGarbageRise),
                 .nodes = count_rise(clock, &Sample::nodes),
                 .hooks = count_rise(clock, &Sample::hooks)};
-  growth.tensors = tensor_rise(clock, trace, kLeastTensorRise) +
+  // On a GPU a logged scalar takes 512 bytes. It must count as little as on the host.
+  const double padding = kScalarPadding * slope(series_of(clock.samples, &Sample::least_blocks));
+  growth.tensors = tensor_rise(clock, trace, kLeastTensorRise + padding) +
                    unbroken_rise(series_of(clock.samples, &Sample::shared), kLeastTensorRise);
   // Graphs that are kept by kept tensors go when those do, which every step shows and samples can miss.
   const bool samples_gain_tensors = steady_rise(series_of(clock.samples, &Sample::live), kLeastCountRise) > 0;
@@ -102,6 +110,10 @@ Growth growth_of(const Clock& clock, const Trace& trace) {
   } else if (!is_drained(heap, kHeapDrift)) {
     growth.heap = unbroken_rise(heap, least_heap_rise(clock));
   }
+  const GpuUsage gpu = gpu_usage(clock, trace, growth.tensors);
+  growth.gpu_memory = gpu.direct.per_step;
+  growth.gpu_handles = gpu.handles.per_step;
+  growth.pending_frees = gpu.pending_frees.per_step;
   return growth;
 }
 
@@ -123,6 +135,15 @@ Series history_of(const Clock& clock, Memory memory) {
   const double floor = lowest(heap);
   for (Point& point : heap) point.value -= floor;
   return heap;
+}
+
+Series history_of(const Clock& clock, const Trace& trace, Memory memory) {
+  switch (memory) {
+    case Memory::GpuMemory: return judged_series(clock, trace, &GpuUse::bytes);
+    case Memory::GpuHandles: return handle_series(clock, trace);
+    case Memory::PendingFrees: return pending_series(clock);
+    default: return history_of(clock, memory);
+  }
 }
 
 double peak_of(const Clock& clock) { return highest(series_of(clock.steps, &Step::peak)); }

@@ -14,7 +14,7 @@ inline constexpr double kLeastCountRise = 0.5;
 // The least bytes that count as kept, or as saved, without growth.
 inline constexpr double kLeastKept = 64 * 1024;
 
-enum class Memory : uint8_t { Tensors, Extensions, Garbage, Graph, Heap };
+enum class Memory : uint8_t { Tensors, Extensions, Garbage, Graph, Heap, GpuMemory, GpuHandles, PendingFrees };
 std::string_view name_of(Memory memory);
 
 // Per step. Each is 0 unless the rise is steady.
@@ -28,6 +28,10 @@ struct Growth {
   double hooks = 0;
   // The rest of the heap. With growing nodes or hooks any rise counts, as their cost.
   double heap = 0;
+  // Live CUDA memory outside torch's allocator, and events, streams and the like.
+  double gpu_memory = 0;
+  double gpu_handles = 0;
+  double pending_frees = 0;
 
   // What grows; of several, what matters most.
   std::optional<Memory> leader() const;
@@ -40,6 +44,8 @@ Growth growth_of(const Clock& clock, const Trace& trace);
 double site_rise(const Clock& clock, size_t site, double least);
 // The figure that shows this kind of growth.
 Series history_of(const Clock& clock, Memory memory);
+// The same, for the kinds of the GPU too.
+Series history_of(const Clock& clock, const Trace& trace, Memory memory);
 // After warm-up.
 double peak_of(const Clock& clock);
 

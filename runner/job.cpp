@@ -6,6 +6,8 @@
 #include <array>
 
 #include "runner/clocks.h"
+#include "runner/gpu_clocks.h"
+#include "runner/gpu_doubts.h"
 #include "runner/phrases.h"
 
 namespace torchleak::runner {
@@ -13,10 +15,18 @@ namespace {
 
 // Bounds what a damaged trace can ask for.
 constexpr int64_t kMaxRanks = 1 << 16;
+constexpr std::string_view kNameAStep = "name a step with --step-kernel or --step-range";
 
 std::string why_unjudged(const Trace& trace, const Clock* clock) {
   if (!trace.problems.empty()) return trace.problems.front();
-  if (trace.torch.empty()) return "torch was never imported";
+  if (trace.is_from_cupti) {
+    if (const std::string problem = gpu_problem(trace); !problem.empty()) return problem;
+    if (trace.has_named_step && clock == nullptr) return "the named step came fewer than twice";
+    if (clock == nullptr || misses_the_work(*clock, trace))
+      return fmt::format("no kernel or allocation repeats through the program's work; {}", kNameAStep);
+  } else if (trace.torch.empty()) {
+    return "torch was never imported";
+  }
   if (clock == nullptr)
     return "no steps were seen; if the program repeats something, name it with --step FILE:LINE";
   if (clock->step_count >= kLeastSteps) return "the trace ends before its third sample";
@@ -29,7 +39,8 @@ std::vector<GrowingLoop> other_loops(const Trace& trace, const Clock& judged) {
   for (const Clock& clock : trace.clocks) {
     if (&clock == &judged || clock.kind != ClockKind::Loop || is_setup(clock, trace)) continue;
     const bool is_listed = std::ranges::count(loops, clock.place, &GrowingLoop::place) > 0;
-    const double rise = growth_of(clock, trace).tensors;
+    const Growth growth = growth_of(clock, trace);
+    const double rise = growth.tensors + growth.gpu_memory;
     if (rise >= kLeastKept && !is_listed && clock.place != judged.place) loops.push_back({clock.place, rise});
   }
   return loops;
@@ -47,13 +58,45 @@ const Clock* leaking_final_loop(const Trace& trace, const Clock& judged) {
   return nullptr;
 }
 
+// Growth that was seen stands. It is its absence that needs the whole GPU in view.
+void weigh_gpu(Process& process) {
+  const Trace& trace = *process.trace;
+  const GpuUsage& usage = process.gpu.emplace(gpu_usage(*process.clock, trace, process.growth.tensors));
+  process.gpu_doubt = gpu_doubt(*process.clock, trace);
+  if (process.status == Status::Growth) return;
+  if (!process.gpu_doubt.empty()) {
+    const bool sees_tensors = unseen_tensors(*process.clock, trace).empty();
+    process.status = Status::Inconclusive;
+    process.reason = trace.is_from_cupti ? process.gpu_doubt
+                     : fmt::format("{} not grow, but {} measured: {}",
+                                   sees_tensors ? "tensors and host memory do" : "host memory does",
+                                   sees_tensors ? "the rest of the GPU was not" : "the GPU was not", process.gpu_doubt);
+  } else if (trace.is_from_cupti && busier_growing_clock(*process.clock, trace) != nullptr) {
+    process.status = Status::Inconclusive;
+    process.reason = fmt::format("memory grew in an earlier loop, which may have been set-up; {}", kNameAStep);
+  } else if (usage.rising() == Rising::Reserve) {
+    const bool is_pool = usage.pool_reserve.per_step >= usage.cache_reserve.per_step;
+    process.reason = fmt::format("live memory is level and no frees pile up; only the {} grows, by {} a step",
+                                 is_pool ? "pool's reserve" : "reserve of torch's cache",
+                                 bytes_text((is_pool ? usage.pool_reserve : usage.cache_reserve).per_step));
+  } else if (trace.is_from_cupti) {
+    process.reason = "CUDA memory and handles do not grow";
+  }
+}
+
+bool can_judge(const Trace& trace, const Clock* clock) {
+  if (clock == nullptr || !has_enough_steps(*clock) || !trace.problems.empty()) return false;
+  return !trace.is_from_cupti || (gpu_problem(trace).empty() && !misses_the_work(*clock, trace));
+}
+
 Process judge(Trace recorded) {
   Process process{.rank = recorded.rank.value_or(0), .trace = std::make_shared<Trace>(std::move(recorded))};
   const Trace& trace = *process.trace;
   const Clock* clock = main_clock(trace);
   process.steps = clock == nullptr ? 0 : clock->step_count;
-  if (clock == nullptr || !has_enough_steps(*clock) || !trace.problems.empty()) {
+  if (!can_judge(trace, clock)) {
     process.reason = why_unjudged(trace, clock);
+    if (uses_gpu(trace)) process.gpu_doubt = gpu_problem(trace);
     return process;
   }
   process.growth = growth_of(*clock, trace);
@@ -67,10 +110,7 @@ Process judge(Trace recorded) {
   process.other_loops = other_loops(trace, *clock);
   process.status = process.growth.leader() ? Status::Growth : Status::NoGrowth;
   process.reason = describe(process.growth);
-  if (process.status == Status::NoGrowth && trace.uses_device) {
-    process.status = Status::Inconclusive;
-    process.reason = "host memory does not grow, but the program uses a GPU, whose memory is not measured";
-  }
+  if (uses_gpu(trace)) weigh_gpu(process);
   return process;
 }
 
@@ -81,8 +121,7 @@ bool is_helper(const Process& process, const std::vector<Process>& all) {
   if (!trace.problems.empty() && (process.steps > 0 || (trace.rank && !trace.is_forked))) return false;
   const auto standing = [](const Process& one) {
     const Trace& its = *one.trace;
-    return std::tuple(one.clock != nullptr, its.rank.has_value(), one.steps, !its.problems.empty(),
-                      !its.torch.empty(), -its.started, its.file);
+    return std::tuple(one.clock != nullptr, its.rank.has_value(), one.steps, !its.problems.empty(), its.has_named_step, !its.torch.empty(), -its.started, its.file);
   };
   return std::ranges::any_of(all, [&](const Process& other) {
     const bool speaks_for_it = other.trace->run == trace.run && (!trace.rank || other.rank == process.rank);

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "runner/causes.h"
+#include "runner/gpu_growth.h"
 
 namespace torchleak::runner {
 
@@ -30,6 +31,10 @@ struct Process {
   Growth growth;
   Causes causes;
   std::vector<GrowingLoop> other_loops;
+  // Only with a clock, in a process that uses a GPU.
+  std::optional<GpuUsage> gpu;
+  // Why the GPU's figures may hide growth; empty if they do not.
+  std::string gpu_doubt;
 };
 
 struct Job {

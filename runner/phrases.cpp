@@ -15,13 +15,19 @@ std::string bytes_text(double bytes) {
 }
 
 std::string counted(double count, std::string_view noun) {
-  const double shown = count < 10 ? std::round(10 * count) / 10 : std::round(count);
+  const double scale = count < 0.1 ? 1000 : 10;
+  const double shown = count < 10 ? std::round(scale * count) / scale : std::round(count);
   return fmt::format("{} {}{}", shown, noun, shown == 1 ? "" : "s");
 }
 
 std::string graph_parts(double nodes, double hooks) {
   if (hooks <= 0) return counted(nodes, "graph node");
   return (nodes > 0 ? counted(nodes, "graph node") + " and " : "") + counted(hooks, "hook");
+}
+
+std::string resource_name(const GpuSite& site) {
+  if (site.is_memory()) return site.kind + (site.is_torch ? " memory of torch's" : " memory");
+  return site.kind == "executable-graph" ? "executable graph" : site.kind;
 }
 
 std::string describe(const Growth& growth) {
@@ -32,6 +38,11 @@ std::string describe(const Growth& growth) {
     case Memory::Tensors:
       return fmt::format("tensors grow by {} a step, and no collection frees them", bytes);
     case Memory::Extensions: return fmt::format("memory from native extensions grows by {} a step", bytes);
+    case Memory::GpuMemory: return fmt::format("live CUDA memory grows by {} a step", bytes);
+    case Memory::GpuHandles:
+      return fmt::format("each step leaves {} undestroyed", counted(growth.gpu_handles, "CUDA handle"));
+    case Memory::PendingFrees:
+      return fmt::format("live memory is level, but frees that are pending on another stream grow by {} a step", bytes);
     case Memory::Garbage:
       return fmt::format("{} of tensors a step wait in cycles for the garbage collector", bytes);
     case Memory::Graph:

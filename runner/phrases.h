@@ -13,6 +13,8 @@ std::string bytes_text(double bytes);
 std::string counted(double count, std::string_view noun);
 // "8 graph nodes and 2 hooks"
 std::string graph_parts(double nodes, double hooks);
+// "pinned memory", "event"
+std::string resource_name(const GpuSite& site);
 std::string describe(const Growth& growth);
 
 }  // namespace torchleak::runner

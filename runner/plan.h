@@ -1,4 +1,4 @@
-// What the agent is asked to do in one run. Its plan.py reads it.
+// What the agent is asked to do in one run. Its plan.py reads it, and so does cuda/settings.cpp.
 #pragma once
 
 #include <map>
@@ -12,14 +12,21 @@ struct Plan {
   std::string run;
   std::string trace_folder;
   std::string probe;
-  // No path: steps are found without help.
+  // Empty if CUPTI is not used, and then `why_no_cupti` is not.
+  std::string cuda_library;
+  std::string why_no_cupti;
+  // With none of these three, steps are found without help.
   SourceLine step;
+  std::string step_kernel;
+  std::string step_range;
   uint64_t max_steps = 0;
   bool tracks_extensions = false;
   // Another run is compared with it, so random numbers are seeded and losses recorded.
   bool is_compared = false;
   std::map<std::string, std::string> fixed_texts;
   std::vector<Claim> claims;
+
+  bool has_gpu_step() const { return !step_kernel.empty() || !step_range.empty(); }
 };
 
 std::string to_json(const Plan& plan);

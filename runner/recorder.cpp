@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <fstream>
 #include <random>
 #include <utility>
 
+#include "runner/driver.h"
 #include "runner/error.h"
+#include "runner/gpu_doubts.h"
 #include "runner/progress.h"
 #include "runner/symbols.h"
 #include "runner/trace_reader.h"
@@ -20,6 +23,8 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 constexpr std::string_view kProbe = "libtorchleak_probe.so";
+constexpr std::string_view kCudaLibrary = "libtorchleak_cuda.so";
+constexpr const char* kInjection = "CUDA_INJECTION64_PATH";
 
 [[noreturn]] void fail(std::string_view action, const fs::path& path, int error = errno) {
   throw RunError(
@@ -64,9 +69,60 @@ fs::path writable_folder(const fs::path& folder) {
   return fs::absolute(folder);
 }
 
+std::string value_of(const char* variable) {
+  const char* value = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): nothing here sets one
+  return value == nullptr ? "" : value;
+}
+
 std::string in_front_of(const char* variable, const fs::path& path) {
-  const char* rest = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): nothing here sets one
-  return rest == nullptr || *rest == '\0' ? path.string() : fmt::format("{}:{}", path.string(), rest);
+  const std::string rest = value_of(variable);
+  return rest.empty() ? path.string() : fmt::format("{}:{}", path.string(), rest);
+}
+
+// The driver takes one library, so a tool that came first keeps its place.
+void add_cuda_library(const fs::path& library, Plan& plan) {
+  if (!plan.why_no_cupti.empty()) return;
+  if (const fs::path other = value_of(kInjection); !other.empty() && other.filename() != kCudaLibrary) {
+    plan.why_no_cupti = fmt::format("another tool has taken {}, for {}", kInjection, other.string());
+  } else if (access(library.c_str(), R_OK) != 0) {
+    plan.why_no_cupti = fmt::format("{} is not installed", library.string());
+  } else {
+    plan.cuda_library = library;
+  }
+}
+
+std::map<std::string, std::string> variables_for(const Plan& plan, const fs::path& plan_file,
+                                                 const fs::path& libexec) {
+  std::map<std::string, std::string> variables{{"TORCHLEAK_PLAN", plan_file},
+                                               {"LD_PRELOAD", in_front_of("LD_PRELOAD", plan.probe)},
+                                               {"PYTHONPATH", in_front_of("PYTHONPATH", libexec / "agent")}};
+  if (plan.cuda_library.empty()) return variables;
+  variables[kInjection] = plan.cuda_library;
+  if (!plan.step_range.empty()) variables["NVTX_INJECTION64_PATH"] = plan.cuda_library;
+  // Otherwise torch's profiler may shut CUPTI down when it is done.
+  if (value_of("TEARDOWN_CUPTI").empty()) variables["TEARDOWN_CUPTI"] = "0";
+  return variables;
+}
+
+// Starting the driver takes seconds, so it is asked only when its answer will be shown.
+std::string why_no_cuda(const std::vector<Trace>& traces, const Plan& plan) {
+  const bool matters = traces.empty() || plan.has_gpu_step() || std::ranges::any_of(plan.claims, &Claim::is_about_cuda);
+  const auto has_cuda = [&](const Trace& one) { return plan.has_gpu_step() ? one.is_from_cupti : uses_gpu(one); };
+  if (!matters || std::ranges::any_of(traces, has_cuda)) return "";
+  if (std::string fault = driver_fault(); !fault.empty()) return fault;
+  if (!plan.why_no_cupti.empty()) return plan.why_no_cupti;
+  return fmt::format("the program did not use CUDA, or a tool such as Nsight replaced {}", kInjection);
+}
+
+void explain_silence(Recording& recording, const Plan& plan) {
+  if (recording.why_no_cuda.empty()) return;
+  for (Process& process : recording.job.processes) {
+    if (plan.has_gpu_step()) {
+      process.reason = "CUDA was not traced: " + recording.why_no_cuda;
+    } else if (process.trace->file.empty() && recording.job.processes.size() == 1) {
+      process.reason += "; CUDA was not traced either: " + recording.why_no_cuda;
+    }
+  }
 }
 
 // Whole lines, further and further apart: the job's own output shares the terminal.
@@ -92,20 +148,22 @@ Recording record(const Setup& setup, Plan plan) {
   const fs::path libexec = listable_path_to(setup.libexec, scratch.path());
   plan.run = fmt::format("{:08x}", std::random_device()());
   plan.probe = libexec / kProbe;
+  add_cuda_library(libexec / kCudaLibrary, plan);
   plan.trace_folder = setup.trace_folder.empty() ? scratch.path() : writable_folder(setup.trace_folder);
   const fs::path plan_file = scratch.path() / "plan.json";
   if (!(std::ofstream(plan_file) << to_json(plan)).flush()) fail("write", plan_file);
 
   const Outcome outcome =
       run_child({.command = setup.command,
-                 .variables = {{"TORCHLEAK_PLAN", plan_file},
-                               {"LD_PRELOAD", in_front_of("LD_PRELOAD", plan.probe)},
-                               {"PYTHONPATH", in_front_of("PYTHONPATH", libexec / "agent")}},
+                 .variables = variables_for(plan, plan_file, libexec),
                  .diverts_output = setup.diverts_output,
                  .while_waiting = progress_reporter(setup, plan)});
   std::vector<Trace> traces = read_traces(plan.trace_folder, plan.run).traces;
   resolve_native_frames(traces);
-  return {outcome, judge(std::move(traces), Expecting::ThisNode)};
+  Recording recording{.outcome = outcome, .why_no_cuda = why_no_cuda(traces, plan)};
+  recording.job = judge(std::move(traces), Expecting::ThisNode);
+  explain_silence(recording, plan);
+  return recording;
 }
 
 }  // namespace torchleak::runner

@@ -23,9 +23,11 @@ struct Setup {
 struct Recording {
   Outcome outcome;
   Job job;
+  // Why no process may have been seen to use CUDA, if none was and the plan has a reason to care.
+  std::string why_no_cuda;
 };
 
-// Fills in the plan's run, trace folder and probe. Throws RunError.
+// Fills in the plan's run, trace folder and libraries. Throws RunError.
 Recording record(const Setup& setup, Plan plan);
 
 }  // namespace torchleak::runner

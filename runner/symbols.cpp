@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <span>
@@ -41,10 +42,12 @@ void resolve(const std::string& library, std::span<NativeFrame*> frames) {
 
 void resolve_native_frames(std::vector<Trace>& traces) {
   std::map<std::string, std::vector<NativeFrame*>> by_library;
+  const auto add = [&](AllocationSite& site) {
+    for (NativeFrame& frame : site.native) by_library[frame.library].push_back(&frame);
+  };
   for (Trace& trace : traces) {
-    for (AllocationSite& site : trace.sites) {
-      for (NativeFrame& frame : site.native) by_library[frame.library].push_back(&frame);
-    }
+    std::ranges::for_each(trace.sites, add);
+    std::ranges::for_each(trace.gpu.sites, add);
   }
   for (auto& [library, frames] : by_library) {
     std::error_code ignored;

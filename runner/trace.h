@@ -25,6 +25,67 @@ struct AllocationSite {
   SourceLine own;
   // Empty for tensors.
   std::vector<NativeFrame> native;
+  // For tensors.
+  bool is_on_device = false;
+};
+
+struct GpuSite : AllocationSite {
+  // As in the trace: "device", "pinned", "event" and so on.
+  std::string kind;
+  // For one of torch's own caches.
+  bool is_torch = false;
+
+  bool is_memory() const {
+    return kind == "device" || kind == "managed" || kind == "pinned" || kind == "registered" ||
+           kind == "stream-ordered" || kind == "virtual";
+  }
+};
+
+struct GpuUse {
+  double bytes = 0;
+  double count = 0;
+  // Bytes whose free is queued on another stream than they came from.
+  double pending = 0;
+};
+
+struct GpuSample {
+  double step = 0;
+  // Orders the samples of all clocks.
+  double moment = 0;
+  // Launches and releases so far.
+  double work = 0;
+  // Live blocks that have a record of CUPTI's, and had no callback.
+  double unannounced = 0;
+  // The sites that changed since the clock's sample before.
+  std::map<size_t, GpuUse> changes;
+  // The size of the stream-ordered pools, once CUPTI's records have caught up with the sample.
+  std::optional<double> pools;
+};
+
+struct GpuEnd {
+  double work = 0;
+  // Allocations that must have a record, and those of them that have none.
+  double expected = 0;
+  double missing = 0;
+  double dropped = 0;
+  double unannounced = 0;
+};
+
+struct GpuTrace {
+  std::string cupti_path;
+  // 0 if CUPTI did not start.
+  double cupti_version = 0;
+  std::vector<GpuSite> sites;
+  std::optional<GpuEnd> end;
+  // These spoil only what CUPTI measured.
+  std::vector<std::string> problems;
+};
+
+// torch's own totals for its GPUs.
+struct AllocatorFigures {
+  std::string backend;
+  double allocated = 0;
+  double reserved = 0;
 };
 
 struct SiteUse {
@@ -89,6 +150,10 @@ struct Sample {
   double nodes = 0;
   double hooks = 0;
   double blocks = 0;
+  // The part of `live` that is on a GPU, and how many of those blocks are of the least size.
+  double device = 0;
+  double least_blocks = 0;
+  std::optional<AllocatorFigures> allocator;
   std::map<size_t, SiteUse> sites;
   std::optional<Holders> holders;
   bool is_deep = false;
@@ -96,18 +161,23 @@ struct Sample {
   std::map<size_t, Watched> findings;
 };
 
-enum class ClockKind : uint8_t { Named, Optimizer, Backward, Loop };
+enum class ClockKind : uint8_t { Named, Optimizer, Backward, Loop, Kernel, Range, Allocation };
 std::string_view name_of(ClockKind kind);
 
 // One way in which the process counted steps.
 struct Clock {
   ClockKind kind = ClockKind::Loop;
   SourceLine place;
+  // Of a kernel or a range.
+  std::string name;
+  // Of an allocation, among the GPU's.
+  size_t site = 0;
   // Not every step has a record.
   double step_count = 0;
   double peak_after_last_record = 0;
   std::vector<Step> steps;
   std::vector<Sample> samples;
+  std::vector<GpuSample> gpu_samples;
 };
 
 struct Trace {
@@ -124,10 +194,14 @@ struct Trace {
   std::string torch;
   bool is_forked = false;
   bool uses_device = false;
+  // The CUPTI library wrote it, not the agent, so it says nothing of the host.
+  bool is_from_cupti = false;
+  bool has_named_step = false;
   bool has_end = false;
   bool was_stopped = false;
   std::vector<Clock> clocks;
   std::vector<AllocationSite> sites;
+  GpuTrace gpu;
   std::vector<std::string> libraries;
   std::vector<double> losses;
   std::set<std::string> loaded_paths;

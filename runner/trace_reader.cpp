@@ -5,44 +5,24 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "runner/error.h"
+#include "runner/trace_fields.h"
 
 namespace torchleak::runner {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::json;
+using namespace fields;
 
 constexpr int kNewestVersion = 1;
 constexpr std::string_view kHeaderType = "torchleak-trace";
-constexpr std::array<std::string_view, 4> kClockKinds{"named", "optimizer", "backward", "loop"};
-// No count of bytes or steps comes near it, and below it sums and conversions are safe.
-constexpr double kLargestFigure = 1e18;
-
-double figure(const Json& value) {
-  const auto number = value.get<double>();
-  if (number < 0 || number > kLargestFigure) throw std::out_of_range("figure");
-  return number;
-}
-
-double figure(const Json& record, const char* key) { return record.contains(key) ? figure(record[key]) : 0; }
-size_t index(const Json& value) { return static_cast<size_t>(figure(value)); }
+constexpr std::array<std::string_view, 7> kClockKinds{"named", "optimizer", "backward", "loop", "kernel", "range", "allocation"};
 
 std::optional<int64_t> optional_number(const Json& record, const char* key) {
   if (!record.contains(key) || record[key].is_null()) return std::nullopt;
   return static_cast<int64_t>(figure(record[key]));
-}
-
-const Json& list(const Json& record, const char* key) {
-  static const Json empty = Json::array();
-  return record.contains(key) ? record[key] : empty;
-}
-
-SourceLine line_of(const Json& record, const char* path, const char* line) {
-  return {record.value(path, ""), static_cast<uint32_t>(static_cast<uint64_t>(figure(record, line)))};
 }
 
 Holders holders_of(const Json& records) {
@@ -63,10 +43,16 @@ Sample sample_of(const Json& record) {
                 .nodes = figure(record, "nodes"),
                 .hooks = figure(record, "hooks"),
                 .blocks = figure(record, "blocks"),
+.device = figure(record, "device"),
+.least_blocks = figure(record, "least_blocks"),
                 .is_deep = record.value("deep", false),
                 .garbage = holders_of(list(record, "garbage"))};
   for (const Json& row : list(record, "sites"))
     sample.sites[index(row.at(0))] = {figure(row.at(1)), figure(row.at(2)), figure(row.at(3))};
+  if (record.contains("allocator")) {
+    const Json& figures = record["allocator"];
+    sample.allocator = {figures.value("backend", ""), figure(figures, "allocated"), figure(figures, "reserved")};
+  }
   if (record.contains("holders")) sample.holders = holders_of(record["holders"]);
   for (const Json& one : list(record, "findings")) {
     sample.findings[index(one.at("finding"))] = {.hits = figure(one, "hits"),
@@ -83,25 +69,14 @@ Sample sample_of(const Json& record) {
   return sample;
 }
 
-AllocationSite site_of(const Json& record) {
-  AllocationSite site{line_of(record, "path", "line"), line_of(record, "own_path", "own_line")};
-  for (const Json& frame : list(record, "native"))
-    site.native.push_back({frame.value("library", ""), index(frame.at("offset"))});
-  return site;
-}
-
-template <typename Record>
-void append_in_order(std::vector<Record>& records, Record record) {
-  if (record.step <= (records.empty() ? 0 : records.back().step)) throw std::out_of_range("step");
-  records.push_back(std::move(record));
-}
-
 void read_header(const Json& record, Trace& trace) {
   trace.run = record.value("run", "");
   trace.host = record.value("host", "");
   trace.pid = optional_number(record, "pid").value_or(0);
   trace.started = figure(record, "started");
   trace.is_forked = record.value("forked", false);
+  trace.is_from_cupti = record.value("writer", "") == "cupti";
+  trace.has_named_step = record.value("named_step", false);
   trace.python = record.value("python", "");
   trace.rank = optional_number(record, "rank");
   trace.world_size = optional_number(record, "world_size");
@@ -113,7 +88,7 @@ void read_clock(const Json& record, Trace& trace) {
   const auto* known = std::ranges::find(kClockKinds, record.value("kind", ""));
   const auto kind =
       known == kClockKinds.end() ? ClockKind::Loop : static_cast<ClockKind>(known - kClockKinds.begin());
-  trace.clocks.push_back({kind, line_of(record, "path", "line")});
+  trace.clocks.push_back({kind, line_of(record, "path", "line"), record.value("name", ""), static_cast<size_t>(figure(record, "site"))});
 }
 
 void read_step(const Json& record, Trace& trace) {
@@ -162,6 +137,7 @@ void read_record(const Json& record, Trace& trace) {
   if (type == "unwatched") trace.unwatched[index(record.at("finding"))] = record.value("reason", "");
   if (type == "problem") trace.problems.push_back(record.value("message", ""));
   if (type == "end") read_end(record, trace);
+  read_gpu_record(type, record, trace);
 }
 
 std::string version_problem(const std::string& header) {

@@ -6,6 +6,8 @@
 #include <array>
 
 #include "runner/clocks.h"
+#include "runner/gpu_doubts.h"
+#include "runner/gpu_evidence.h"
 #include "runner/holder_evidence.h"
 #include "runner/site_evidence.h"
 
@@ -16,6 +18,8 @@ Evidence without_reach(const Claim& claim, const Process& process, const Recordi
   const Trace& trace = *process.trace;
   if (trace.unwatched.contains(claim.number)) return {.reason = trace.unwatched.at(claim.number)};
   if (trace.host.empty() || !trace.problems.empty()) return {.reason = process.reason};
+  if (trace.is_from_cupti)
+    return {.reason = "a finding in Python needs steps that Python counts, in a process that imports torch"};
   const bool ran_elsewhere = std::ranges::any_of(
       baseline.job.helpers, [&](const auto& helper) { return helper->reached.contains(claim.number); });
   if (ran_elsewhere)
@@ -41,8 +45,8 @@ const Process* counterpart(const Process& process, const Job& job, const Job& ot
 void add_effect(RankVerdict& verdict, const Process& process, const Recording& baseline, const FixRun& fix) {
   verdict.untested = fix.why_not;
   if (!fix.recording) return;
-  const auto& [outcome, job] = *fix.recording;
-  const Process* fixed = counterpart(process, baseline.job, job);
+  const Outcome& outcome = fix.recording->outcome;
+  const Process* fixed = counterpart(process, baseline.job, fix.recording->job);
   const Clock* after =
       fixed == nullptr || fixed->clock == nullptr ? nullptr : counterpart(*verdict.before, *fixed->trace);
   const bool fails_sooner = outcome.has_failed() && (!baseline.outcome.has_failed() || after == nullptr ||
@@ -51,6 +55,8 @@ void add_effect(RankVerdict& verdict, const Process& process, const Recording& b
     verdict.untested = "with the fix, the command " + outcome.text();
   } else if (after == nullptr) {
     verdict.untested = "the run with the fix took too few steps";
+  } else if (const std::string unseen = unseen_tensors(*after, *fixed->trace); !unseen.empty()) {
+    verdict.untested = "in the run with the fix, " + unseen;
   } else if (fixed->trace->fixed_paths.empty()) {
     verdict.untested = "the fixed file was never loaded";
   } else {
@@ -85,12 +91,23 @@ Evidence qualified(Evidence refutal, const Claim& claim, const Trace& trace) {
   return refutal;
 }
 
-Evidence native_evidence(const Claim& claim, std::span<const Claim> all, const Process& process) {
-  if (claim.rule.starts_with("cuda-")) return {.reason = "GPU resources are not measured"};
-  if (!claim.is_tied_by_site())
-    return {.reason = "in C++, only lost heap blocks can be tied to their finding"};
-  if (process.trace->host.empty() || !process.trace->problems.empty()) return {.reason = process.reason};
-  return site_evidence(claim, all, process);
+Evidence cuda_evidence(const Claim& claim, std::span<const Claim> all, const Process& process,
+                       const Recording& baseline) {
+  const std::string& why = baseline.why_no_cuda;
+  Evidence evidence = uses_gpu(*process.trace) ? gpu_evidence(claim, all, process)
+                      : Evidence{.reason = why.empty() ? "this process did not use CUDA" : why};
+  if (evidence.ruling == Ruling::Confirmed || !claim.is_tied_by_heap()) return evidence;
+  const Evidence on_heap = site_evidence(claim, all, process);
+  return on_heap.ruling == Ruling::Confirmed ? on_heap : evidence;
+}
+
+Evidence native_evidence(const Claim& claim, std::span<const Claim> all, const Process& process,
+                         const Recording& baseline) {
+  if (!claim.is_about_cuda() && !claim.is_tied_by_heap())
+    return {.reason = "in C++, only heap blocks and CUDA resources can be tied to their finding"};
+  if (!process.trace->problems.empty()) return {.reason = process.reason};
+  if (claim.is_about_cuda()) return cuda_evidence(claim, all, process, baseline);
+  return process.trace->host.empty() ? Evidence{.reason = process.reason} : site_evidence(claim, all, process);
 }
 
 RankVerdict verdict_in(const Process& process, const Claim& claim, std::span<const Claim> all,
@@ -98,7 +115,7 @@ RankVerdict verdict_in(const Process& process, const Claim& claim, std::span<con
   const Trace& trace = *process.trace;
   RankVerdict verdict{.rank = process.rank, .trace = process.trace};
   if (claim.is_native()) {
-    verdict.evidence = native_evidence(claim, all, process);
+    verdict.evidence = native_evidence(claim, all, process, baseline);
     verdict.before = verdict.evidence.tie == Tie::None ? nullptr : process.clock;
     return verdict;
   }
@@ -118,9 +135,10 @@ RankVerdict verdict_in(const Process& process, const Claim& claim, std::span<con
         !verdict.before->samples.back().findings.contains(claim.number))
       verdict.evidence = {.reason = "it ran only after the last sample"};
   }
-  if (verdict.evidence.ruling == Ruling::Refuted && trace.uses_device) {
+  const std::string unseen = verdict.before == nullptr ? "" : unseen_tensors(*verdict.before, trace);
+  if (verdict.evidence.ruling == Ruling::Refuted && !unseen.empty()) {
     verdict.evidence.ruling = Ruling::Inconclusive;
-    verdict.evidence.reason += " on the host, but GPU memory is not measured";
+    verdict.evidence.reason += " on the host, but " + unseen;
   }
   return verdict;
 }

@@ -94,6 +94,34 @@ class Jobs:
         return {finding["line"]: finding["verdict"] for finding in report["findings"]}
 
 
+class CudaDouble:
+    """The test double of the driver, in tests/cuda/double. CUPTI's real iterator reads its records."""
+
+    folder = EXECUTABLE.parent.parent / "cuda-double"
+
+    def environment(self, major=13, faults="", has_runtime=False):
+        owner = {12: "test", 13: "torch"}[major]
+        real = next(REPOSITORY.glob(f"build/{owner}/lib/*/site-packages/nvidia/*/lib/libcupti.so.{major}"))
+        runtime = [self.folder / "libcudart.so.double"] if has_runtime else []
+        return {
+            "LD_LIBRARY_PATH": str(self.folder),
+            "LD_PRELOAD": ":".join(map(str, [*runtime, self.folder / f"cupti{major}/libcupti.so.{major}"])),
+            "CUDA_DOUBLE_REAL_CUPTI": str(real),
+            "CUDA_DOUBLE_FAULT": faults,
+        }
+
+    def compile(self, source, output, *flags):
+        includes = [f"-isystem{folder}" for folder in (self.folder / "headers.txt").read_text().split("\n")]
+        libraries = [f"-L{self.folder}", "-lcuda", "-ldl", "-pthread"]
+        command = ["c++", "-std=c++17", "-g", *includes, *flags, source, "-o", output, *libraries]
+        subprocess.run(command, check=True)
+
+
+@pytest.fixture
+def cuda():
+    return CudaDouble()
+
+
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path.resolve())

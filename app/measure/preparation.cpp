@@ -47,18 +47,25 @@ runner::Setup setup_for(const RunOptions& options) {
 }
 
 runner::Plan plan_for(const RunOptions& options) {
-  return {.step = options.step.empty() ? runner::SourceLine{} : named_step(options.step),
+  return {.why_no_cupti = options.avoids_cupti ? "--no-cupti was given" : "",
+          .step = options.step.empty() ? runner::SourceLine{} : named_step(options.step),
+          .step_kernel = options.step_kernel,
+          .step_range = options.step_range,
           .max_steps = options.max_steps,
           .tracks_extensions = options.tracks_extensions};
 }
 
 void mention_outcome(const runner::Recording& recording, const runner::Plan& plan) {
-  const auto& [outcome, job] = recording;
+  const runner::Outcome& outcome = recording.outcome;
+  const runner::Job& job = recording.job;
   if (outcome.has_failed()) tell(fmt::format("the command {}", outcome.text()));
   if (outcome.leftovers > 0)
     tell(fmt::format("the command left {} of its processes running; they were ended", outcome.leftovers));
   if (std::ranges::any_of(job.processes, [](const runner::Process& one) { return one.trace->was_stopped; }))
     tell(fmt::format("stopped the job after {} steps", plan.max_steps));
+  const auto lacks_agent = [](const runner::Process& one) { return one.trace->is_from_cupti; };
+  if (plan.max_steps > 0 && !plan.has_gpu_step() && std::ranges::all_of(job.processes, lacks_agent))
+    warn("--steps stops a program without torch only together with --step-kernel or --step-range");
 }
 
 }  // namespace torchleak

@@ -45,6 +45,7 @@ std::vector<Claim> claims_of(const Report& report) {
       if (location != finding.location && location.source->slice(location.range).ends_with(')'))
         claim.calls.push_back(span);
     }
+    claim.text = finding.location.source->slice(finding.location.range);
     claims.push_back(std::move(claim));
   }
   return claims;
@@ -78,7 +79,7 @@ class Verifier {
     planned_runs_ = std::min<size_t>(1 + fixable_.size(), options.max_runs);
     plan_.is_compared = planned_runs_ > 1;
     plan_.tracks_extensions =
-        plan_.tracks_extensions || std::ranges::any_of(claims_, &Claim::is_tied_by_site);
+        plan_.tracks_extensions || std::ranges::any_of(claims_, &Claim::is_tied_by_heap);
   }
 
   void verify() {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "app/output/charts.h"
+#include "app/output/gpu_measurements.h"
 #include "app/output/job_formats.h"
 #include "core/embedded_file.h"
 
@@ -18,7 +19,7 @@ std::string table(std::string_view heading, const std::vector<Row>& rows) {
   std::string text = fmt::format("<h3>{}</h3><table>", heading);
   for (const auto& [amount, subject, detail] : rows) {
     text += fmt::format(R"(<tr><td>{}</td><td><code>{}</code><br><code class="faint">{}</code></td></tr>)",
-                        amount, escaped(subject), escaped(detail));
+                        escaped(amount), escaped(subject), escaped(detail));
   }
   return text + "</table>";
 }
@@ -33,6 +34,7 @@ std::string section(const runner::Process& process, const runner::Job& job) {
       R"(<p class="faint">{}</p><div class="columns">{}<div>{}{})", escaped(steps_text(process)),
       figure(plot_of(process), title, process.status == runner::Status::Growth),
       table("Allocated, per step", line_rows(process)), table("Held, per step", holder_rows(process)));
+  text += table("On the GPU, at the last sample", gpu_rows(process));
   for (const std::string& remark : remarks_on(process)) text += fmt::format("<p>{}</p>", prose(remark));
   return text + "</div></div></section>\n";
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "app/output/charts.h"
+#include "app/output/gpu_measurements.h"
 #include "app/output/job_formats.h"
 
 namespace torchleak {
@@ -22,7 +23,7 @@ std::string table(std::string_view heading, const std::vector<Row>& rows, const 
   for (const auto& [amount, subject, detail] : rows) {
     const bool fits = width + subject.size() + detail.size() < kLineWidth;
     const std::string gap = fits ? "  " : "\n" + std::string(width + 8, ' ');
-    text += fmt::format("    {:>{}}  {}{}\n", amount, width, printable(subject),
+    text += fmt::format("    {:>{}}  {}{}\n", printable(amount), width, printable(subject),
                         detail.empty() ? "" : gap + palette.paint(Style::Margin, printable(detail)));
   }
   return text;
@@ -32,7 +33,8 @@ std::string details(const Process& process, const Palette& palette) {
   std::string text = fmt::format("  {}\n\n", printable(steps_text(process))) +
                      terminal_chart(plot_of(process), "  ") +
                      table("Allocated, per step", line_rows(process), palette) +
-                     table("Held, per step", holder_rows(process), palette);
+                     table("Held, per step", holder_rows(process), palette) +
+table("On the GPU, at the last sample", gpu_rows(process), palette);
   for (const std::string& remark : remarks_on(process)) text += fmt::format("\n  {}\n", printable(remark));
   return text;
 }

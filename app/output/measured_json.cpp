@@ -1,9 +1,11 @@
 #include "app/output/measured_json.h"
 
+#include <array>
 #include <cmath>
 
 #include "app/output/job_formats.h"
 #include "app/output/measurements.h"
+#include "runner/gpu_doubts.h"
 
 namespace torchleak {
 namespace {
@@ -20,10 +22,11 @@ Json to_json(const runner::SourceLine& line) {
 
 void add_causes(const runner::Process& process, Json& json) {
   json["allocations"] = json["holders"] = json["growing_loops"] = Json::array();
-  for (const auto& [place, caller, bytes] : process.causes.lines) {
+  for (const auto& [place, caller, bytes, resource, handles] : process.causes.lines) {
     Json& line = json["allocations"].emplace_back(to_json(place));
     line["bytes_per_step"] = whole(bytes);
     line["caller"] = caller.path.empty() ? Json() : to_json(caller);
+    if (!resource.empty()) line.update({{"resource", resource}, {"handles_per_step", rate(handles)}});
   }
   for (const auto& [chain, per_step] : process.causes.holders) {
     json["holders"].push_back({{"chain", chain.text},
@@ -39,6 +42,32 @@ void add_causes(const runner::Process& process, Json& json) {
     json["growing_loops"].emplace_back(to_json(place))["bytes_per_step"] = whole(bytes);
 }
 
+Json gpu_json(const runner::Process& process) {
+  const runner::Trace& trace = *process.trace;
+  if (!uses_gpu(trace)) return {};
+  const Json cupti{{"path", trace.gpu.cupti_path}, {"version", whole(trace.gpu.cupti_version)}};
+  const runner::GpuUsage usage = process.gpu.value_or(runner::GpuUsage());
+  static const std::array<Json, 4> kRising{Json(), "live", "pending-frees", "reserve"};
+  const auto bytes = [](const runner::Level& level) {
+    return Json{{"bytes", whole(level.amount)}, {"bytes_per_step", whole(level.per_step)}};
+  };
+  Json json{{"problem", process.gpu_doubt.empty() ? Json() : Json(process.gpu_doubt)},
+            {"cupti", trace.gpu.cupti_version > 0 ? cupti : Json()},
+            {"rising", kRising.at(static_cast<size_t>(usage.rising()))},
+            {"tensors", bytes(usage.tensors)},
+            {"cache_reserve", bytes(usage.cache_reserve)},
+            {"direct", bytes(usage.direct)},
+            {"pending_frees", bytes(usage.pending_frees)},
+            {"pool_reserve", bytes(usage.pool_reserve)},
+            {"handles", {{"count", whole(usage.handles.amount)}, {"per_step", rate(usage.handles.per_step)}}}};
+  // What was not measured must not read as 0.
+  for (const char* key : {"direct", "pending_frees", "pool_reserve", "handles"}) {
+    if (!process.gpu || !gpu_problem(trace).empty()) json[key] = nullptr;
+  }
+  if (!process.gpu || !unseen_tensors(*process.clock, trace).empty()) json["tensors"] = json["cache_reserve"] = nullptr;
+  return json;
+}
+
 Json to_json(const runner::Process& process) {
   const runner::Growth& growth = process.growth;
   const runner::Trace& trace = *process.trace;
@@ -47,7 +76,8 @@ Json to_json(const runner::Process& process) {
   Json clock;
   if (process.clock != nullptr) {
     clock["kind"] = name_of(process.clock->kind);
-    clock.update(to_json(process.clock->place));
+    clock.update(to_json(place_of(*process.clock, trace)));
+    if (!process.clock->name.empty()) clock["name"] = process.clock->name;
   }
   Json json{{"rank", process.rank},
             {"status", name_of(process.status)},
@@ -62,7 +92,8 @@ Json to_json(const runner::Process& process) {
             {"steps", whole(process.steps)},
             {"clock", clock}};
   add_causes(process, json);
-  json.update({{"host", trace.host},
+  json.update({{"gpu", gpu_json(process)},
+{"host", trace.host},
                {"pid", trace.pid},
                {"python", trace.python},
                {"torch", trace.torch},

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "app/output/gpu_measurements.h"
 #include "app/project/encoding.h"
 #include "app/project/files.h"
 #include "runner/phrases.h"
@@ -60,7 +61,7 @@ void add_remarks_on_shape(const runner::Process& process, std::vector<std::strin
   if (!process.growth.leader() && has_levelled_off(live) && rise > std::max(kNoticeable, live.front().value))
     remarks.push_back(
         fmt::format("Tensors rose by {} and then stayed level, as when a buffer fills.", bytes_text(rise)));
-  if (process.growth.tensors > 0 && slope(runner::series_of(clock.samples, &runner::Sample::blocks)) == 0)
+  if (process.growth.tensors > 0 && !process.trace->is_from_cupti && slope(runner::series_of(clock.samples, &runner::Sample::blocks)) == 0)
     remarks.emplace_back(
         "Tensors get larger, not more numerous. Batches or models that grow on purpose look the same.");
   if (clock.peak_after_last_record > 2 * peak_of(clock) + kNoticeable && process.other_loops.empty()) {
@@ -70,12 +71,16 @@ void add_remarks_on_shape(const runner::Process& process, std::vector<std::strin
   }
 }
 
-Plot plot_of(Memory memory, const runner::Clock& clock, const runner::Clock* fixed) {
-  static constexpr std::array<std::string_view, 5> kTitles{
+Plot plot_of(Memory memory, const runner::Clock& clock, const runner::Trace& trace) {
+  static constexpr std::array<std::string_view, 8> kTitles{
       "live tensors", "rise of the heap outside tensors", "tensors, if nothing were collected",
-      "graph nodes and hooks", "rise of the heap outside tensors"};
-  return {std::string(kTitles.at(static_cast<size_t>(memory))), memory != Memory::Graph,
-          history_of(clock, memory), fixed == nullptr ? runner::Series() : history_of(*fixed, memory)};
+      "graph nodes and hooks", "rise of the heap outside tensors", "live CUDA memory", "live CUDA handles", "pending frees"};
+  return {std::string(kTitles.at(static_cast<size_t>(memory))), memory != Memory::Graph && memory != Memory::GpuHandles,
+          history_of(clock, trace, memory)};
+}
+
+Memory usual_memory(const runner::Clock& clock, const runner::Trace& trace) {
+  return trace.is_from_cupti && peak_of(clock) == 0 ? Memory::GpuMemory : Memory::Tensors;
 }
 
 }  // namespace
@@ -111,18 +116,22 @@ std::string status_text(const runner::Process& process) {
 
 std::string steps_text(const runner::Process& process) {
   const runner::Clock& clock = *process.clock;
-  static constexpr std::array<std::string_view, 4> kCounters{"at ", "by the optimizer", "by backward passes",
-                                                             "by the loop at "};
-  return fmt::format("{}, counted {}{}; tensors peak at {}", runner::counted(clock.step_count, "step"),
-                     kCounters.at(static_cast<size_t>(clock.kind)),
-                     clock.place.path.empty() ? "" : shown_line(clock.place), bytes_text(peak_of(clock)));
+  static constexpr std::array<std::string_view, 7> kCounters{"at ", "by the optimizer", "by backward passes",
+                                                             "by the loop at ", "by the kernel ", "by the NVTX range ", "by the allocation at "};
+  const runner::SourceLine place = place_of(clock, *process.trace);
+  const bool has_place = !place.path.empty() || clock.kind == runner::ClockKind::Allocation;
+  return fmt::format("{}, counted {}{}{}", runner::counted(clock.step_count, "step"),
+                     kCounters.at(static_cast<size_t>(clock.kind)), has_place ? shown_line(place) : clock.name,
+                     process.trace->is_from_cupti ? "" : "; tensors peak at " + bytes_text(peak_of(clock)));
 }
 
 std::vector<Row> line_rows(const runner::Process& process) {
   std::vector<Row> rows;
-  for (const auto& [place, caller, rate] : process.causes.lines) {
+  for (const auto& [place, caller, rate, resource, handles] : process.causes.lines) {
     const std::string from = caller.path.empty() ? "" : ", from " + shown_line(caller);
-    rows.push_back({bytes_text(rate), shown_line(place) + from, code_at(place)});
+    const std::string kind = resource.empty() || handles > 0 ? "" : fmt::format(" ({})", resource);
+    rows.push_back({handles > 0 ? runner::counted(handles, resource) : bytes_text(rate),
+                    shown_line(place) + from + kind, code_at(place)});
   }
   return rows;
 }
@@ -139,7 +148,7 @@ std::vector<Row> holder_rows(const runner::Process& process) {
 
 std::vector<std::string> remarks_on(const runner::Process& process) {
   const runner::Growth& growth = process.growth;
-  std::vector<std::string> remarks;
+  std::vector<std::string> remarks = gpu_remarks(process);
   if (process.causes.is_held_by_graph_only)
     remarks.emplace_back(
         "No Python object leads to most of it: only the autograd graph or native code holds it.");
@@ -150,7 +159,7 @@ std::vector<std::string> remarks_on(const runner::Process& process) {
     remarks.emplace_back("If a native extension allocates it, --native finds the line.");
   for (const auto& [place, rate] : process.other_loops) {
     remarks.push_back(
-        fmt::format("Tensors grew by {} a pass during the loop at {}; --step with that line judges it.",
+        fmt::format("Memory grew by {} a pass during the loop at {}; --step with that line judges it.",
                     bytes_text(rate), shown_line(place)));
   }
   if (process.clock != nullptr) add_remarks_on_shape(process, remarks);
@@ -160,7 +169,8 @@ std::vector<std::string> remarks_on(const runner::Process& process) {
 }
 
 Plot plot_of(const runner::Process& process) {
-  return plot_of(process.growth.leader().value_or(Memory::Tensors), *process.clock, nullptr);
+  const runner::Clock& clock = *process.clock;
+  return plot_of(process.growth.leader().value_or(usual_memory(clock, *process.trace)), clock, *process.trace);
 }
 
 std::string fix_text(const runner::RankVerdict& verdict) {
@@ -173,8 +183,12 @@ std::string fix_text(const runner::RankVerdict& verdict) {
 
 Plot plot_of(const runner::RankVerdict& verdict) {
   const std::optional<Memory> memory = growth_of(*verdict.before, *verdict.trace).leader();
-  if (memory || verdict.after == nullptr)
-    return plot_of(memory.value_or(Memory::Tensors), *verdict.before, verdict.after);
+  if (memory || verdict.after == nullptr) {
+    const Memory shown = memory.value_or(usual_memory(*verdict.before, *verdict.trace));
+    Plot plot = plot_of(shown, *verdict.before, *verdict.trace);
+    if (verdict.after != nullptr) plot.fixed = history_of(*verdict.after, *verdict.fixed_trace, shown);
+    return plot;
+  }
   const auto peaks = [](const runner::Clock* clock) {
     return runner::series_of(clock->steps, &runner::Step::peak);
   };

@@ -16,6 +16,16 @@ namespace {
 // Entries never change once they are counted, so readers need no lock.
 std::array<Module, 1024> modules;
 std::atomic<size_t> module_count = 0;
+// The loader frees its own copy of a path when the library is closed.
+std::array<char, size_t{1} << 18U> paths;
+size_t path_bytes = 0;
+
+const char* lasting_copy(const char* path) {
+  const size_t size = std::strlen(path) + 1;
+  if (size > paths.size() - path_bytes) return path;
+  path_bytes += size;
+  return static_cast<char*>(std::memcpy(paths.data() + path_bytes - size, path, size));
+}
 
 Caller kind_of(const char* path) {
   const char* slash = std::strrchr(path, '/');
@@ -31,7 +41,7 @@ Caller kind_of(const char* path) {
   // The executable, which is the interpreter, has no name here.
   const bool is_framework = *name == '\0' || std::strstr(path, "/lib-dynload/") != nullptr ||
                             starts_with_any({"libpython", "libtorch.", "libtorch_", "libc10_", "libgomp",
-                                             "libiomp", "libomp", "libmkl", "libgcc", "ld-"});
+                                             "libiomp", "libomp", "libmkl", "libgcc", "ld-", "libtorchleak_cuda", "libcupti"});
   return is_framework ? Caller::Framework : Caller::Extension;
 }
 
@@ -79,6 +89,7 @@ Module module_at(uint64_t address) {
   const Lock lock;
   if (module.end != 0 && module_count < modules.size()) {
     modules[module_count] = module;
+    modules[module_count].path = lasting_copy(module.path);
     module_count.fetch_add(1, std::memory_order_release);
   }
   return module;

@@ -1,6 +1,7 @@
-// What the agent calls, through ctypes.
+// What the agent calls, through ctypes, and what the CUPTI library calls.
 #include <dlfcn.h>
 
+#include "runner/probe/device_tensors.h"
 #include "runner/probe/ledger.h"
 #include "runner/probe/lock.h"
 #include "runner/probe/tracking.h"
@@ -28,6 +29,16 @@ TORCHLEAK_EXPORT uint64_t torchleak_freed_by_thread() { return freed_by_thread()
 TORCHLEAK_EXPORT void torchleak_block(uint64_t address, Block* block) { *block = find_block(address); }
 TORCHLEAK_EXPORT void torchleak_site(uint64_t number, Site* site) { *site = site_at(number); }
 TORCHLEAK_EXPORT const char* torchleak_file(uint32_t file) { return file_name(file); }
+
+TORCHLEAK_EXPORT void torchleak_note_backward() { note_backward(); }
+TORCHLEAK_EXPORT void torchleak_note_activity() { note_activity(); }
+TORCHLEAK_EXPORT uint64_t torchleak_device_bytes() { return counters().device; }
+TORCHLEAK_EXPORT void torchleak_python_place(PythonPlace* place) { *place = python_place(); }
+TORCHLEAK_EXPORT void torchleak_forget(const void* block) { forget(block); }
+
+TORCHLEAK_EXPORT bool torchleak_offer_device_block(const void* block, size_t size, bool is_ordered) {
+  return offer_device_block(block, size, is_ordered);
+}
 
 TORCHLEAK_EXPORT const char* torchleak_module(uint64_t address, uint64_t* offset) {
   const Module module = module_at(address);

@@ -9,12 +9,14 @@ namespace torchleak::probe {
 namespace {
 
 constexpr size_t kMaxSites = size_t{1} << 15U;
-// The sites that do not fit share these two.
+// The sites that do not fit share these three.
 constexpr uint32_t kOtherTensors = 0;
 constexpr uint32_t kOtherBlocks = 1;
+constexpr uint32_t kOtherDeviceTensors = 2;
+constexpr uint64_t kLeastDeviceBlock = 512;
 
 BlockTable blocks;
-Counters totals{.sites = 2};
+Counters totals{.sites = 3};
 std::array<Site, kMaxSites> sites;
 std::array<uint32_t, 2 * kMaxSites> site_numbers;
 // How many live blocks hash to each entry. Most calls of free() see a 0 and take no lock.
@@ -27,6 +29,13 @@ std::atomic<uint32_t>& occupancy_of(uint64_t address) {
 
 bool holds_tensors(uint64_t site) { return site != kOtherBlocks && sites[site].origin.is_tensor(); }
 
+bool is_on_device(uint64_t site) { return site == kOtherDeviceTensors || sites[site].origin.is_on_device; }
+
+uint32_t shared_site_for(const Origin& origin) {
+  if (origin.is_on_device) return kOtherDeviceTensors;
+  return origin.is_tensor() ? kOtherTensors : kOtherBlocks;
+}
+
 uint32_t number_of(const Origin& origin) {
   const auto& [inner, own] = origin.python;
   size_t hash = scatter(scatter(inner.file * 65599ULL + inner.line) + own.file * 65599ULL + own.line);
@@ -34,7 +43,7 @@ uint32_t number_of(const Origin& origin) {
   for (;; ++hash) {
     uint32_t& number = site_numbers[hash % site_numbers.size()];
     if (number == 0) {
-      if (totals.sites == kMaxSites) return origin.is_tensor() ? kOtherTensors : kOtherBlocks;
+      if (totals.sites == kMaxSites) return shared_site_for(origin);
       number = static_cast<uint32_t>(totals.sites++);
       sites[number].origin = origin;
     }
@@ -54,6 +63,9 @@ void add(const Block& block) {
   totals.live += block.size;
   totals.allocated += block.size;
   totals.peak = std::max(totals.peak, totals.live);
+  if (!is_on_device(block.site)) return;
+  totals.device += block.size;
+  totals.least_blocks += block.size == kLeastDeviceBlock ? 1 : 0;
 }
 
 Block remove(uint64_t address) {
@@ -65,6 +77,10 @@ Block remove(uint64_t address) {
   if (holds_tensors(block.site)) {
     totals.live -= block.size;
     freed_here += block.size;
+  }
+  if (is_on_device(block.site)) {
+    totals.device -= block.size;
+    totals.least_blocks -= block.size == kLeastDeviceBlock ? 1 : 0;
   }
   return block;
 }
@@ -95,6 +111,11 @@ void restore(const Block& block) {
 Block find_block(uint64_t address) {
   const Lock lock;
   return blocks.find(address);
+}
+
+void note_activity() {
+  const Lock lock;
+  ++totals.serial;
 }
 
 const Counters& counters() { return totals; }

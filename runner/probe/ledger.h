@@ -13,6 +13,7 @@ struct Origin {
   PythonPlace python;
   // Empty for a tensor.
   NativeStack native{};
+  bool is_on_device = false;
 
   bool is_tensor() const { return native[0] == 0; }
   bool operator==(const Origin&) const = default;
@@ -33,6 +34,9 @@ struct Counters {
   uint64_t sites = 0;
   // Blocks that there was no memory to record.
   uint64_t lost = 0;
+  // The part of `live` that is on a GPU, and how many of those blocks have the smallest size that torch gives.
+  uint64_t device = 0;
+  uint64_t least_blocks = 0;
 };
 
 void record(const void* address, size_t size, const Origin& origin);
@@ -41,6 +45,8 @@ Block forget(const void* address);
 // Undoes `forget`.
 void restore(const Block& block);
 Block find_block(uint64_t address);
+// Takes a serial number, for an allocation that is recorded elsewhere.
+void note_activity();
 
 const Counters& counters();
 // Sites are numbered from 0, and keep their numbers.

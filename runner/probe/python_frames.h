@@ -2,6 +2,7 @@
 // deadlock. The thread is inside a call, so its own frames stand still.
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 
@@ -33,7 +34,7 @@ struct PythonLine {
   uint32_t file = 0;
   uint32_t line = 0;
 
-  bool operator==(const PythonLine&) const = default;
+  auto operator<=>(const PythonLine&) const = default;
 };
 
 struct PythonPlace {
@@ -42,7 +43,7 @@ struct PythonPlace {
   // The innermost line outside every installed package.
   PythonLine own;
 
-  bool operator==(const PythonPlace&) const = default;
+  auto operator<=>(const PythonPlace&) const = default;
 };
 
 enum class Owner : uint8_t { User, Library, Runtime };

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from .device import Device
 from .probe import Probe
 from .references import References
 
@@ -35,9 +36,10 @@ def reclaimer(torch: Any) -> Callable[[Any], None]:
 
 
 class Meter:
-    def __init__(self, torch: Any, probe: Probe) -> None:
+    def __init__(self, torch: Any, probe: Probe, device: Device) -> None:
         self.torch = torch
         self.probe = probe
+        self.device = device
         # The tensor bytes that collections have freed so far, the program's own collections included.
         self.collected = 0
         # Reading a saved tensor would run its unpack hook, which may recompute a whole layer.

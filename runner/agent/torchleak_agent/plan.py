@@ -40,6 +40,9 @@ class Plan:
         self.probe: str = fields["probe"]
         self.step_path: str = fields["step_path"]
         self.step_line: int = fields["step_line"]
+        self.cuda_library: str = fields["cuda_library"]
+        self.why_no_cupti: str = fields["why_no_cupti"]
+        self.has_gpu_step = bool(fields["step_kernel"] or fields["step_range"])
         self.max_steps: int = fields["max_steps"]
         self.tracks_extensions: bool = fields["tracks_extensions"]
         self.is_compared: bool = fields["is_compared"]

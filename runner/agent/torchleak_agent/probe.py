@@ -12,7 +12,10 @@ from .frame_layout import find_layout
 
 
 class Counters(ctypes.Structure):
-    _fields_ = [(name, c_uint64) for name in ("live", "peak", "allocated", "serial", "sites", "lost")]
+    _fields_ = [
+        (name, c_uint64)
+        for name in ("live", "peak", "allocated", "serial", "sites", "lost", "device", "least_blocks")
+    ]
 
 
 class Block(ctypes.Structure):
@@ -23,6 +26,7 @@ class Site(ctypes.Structure):
     _fields_ = (
         *((name, c_uint32) for name in ("inner_file", "inner_line", "own_file", "own_line")),
         ("native", c_uint64 * 6),
+        ("is_on_device", c_uint8),
         ("bytes", c_uint64),
         ("blocks", c_uint64),
     )
@@ -40,6 +44,7 @@ class Probe:
         self._module = self._function("module", c_char_p, c_uint64, POINTER(c_uint64))
         self.take_peak = self._function("take_peak", c_uint64)
         self.freed_by_thread = self._function("freed_by_thread", c_uint64)
+        self.note_backward = self._function("note_backward", None)
         self.heap_bytes = self._function("heap_bytes", c_uint64)
         self.counters: Counters = self._function("counters", POINTER(Counters))().contents
 
@@ -86,6 +91,7 @@ class Probe:
             "line": site.inner_line,
             "own_path": self._path_of(site.own_file),
             "own_line": site.own_line,
+            "device": bool(site.is_on_device),
             "native": [self._code_at(address) for address in site.native if address],
         }
 

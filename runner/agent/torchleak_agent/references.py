@@ -133,7 +133,7 @@ class References:
         return [read(saved, "data") for saved in found] if self._reads_packed else found
 
     def storage(self, thing: Any) -> tuple[int, int]:
-        """The address and size of the host memory that a tensor or an array owns, else zeros."""
+        """The address and size of the memory that a tensor or an array owns, else zeros."""
         kind = self.kind(thing)
         # Sparse, fake and wrapped tensors have no storage to ask for.
         with contextlib.suppress(Exception):
@@ -141,7 +141,7 @@ class References:
                 return thing.__array_interface__["data"][0], thing.nbytes
             if kind == TENSOR:
                 storage = thing.untyped_storage() if hasattr(thing, "untyped_storage") else thing.storage()
-                if storage.device.type == "cpu":
+                if storage.device.type in ("cpu", "cuda"):
                     address = storage.data_ptr()
                     return address, self._probe.block(address).size or storage.size() * storage.element_size()
         return 0, 0

@@ -36,7 +36,6 @@ class Sampler:
         self._watches = watches
         self._described = 0
         self._has_rank = False
-        self._has_device = False
 
     def take(self, clock: int, step: int, history: History) -> None:
         meter, probe = self._meter, self._meter.probe
@@ -51,13 +50,15 @@ class Sampler:
             figures = {
                 "step": step,
                 "live": live,
+                "device": probe.counters.device,
+                "least_blocks": probe.counters.least_blocks,
                 "blocks": sum(site.blocks for site in after),
                 "collected": meter.collected,
                 "shared": census.shared_bytes(),
-                "other": max(0, probe.heap_bytes() - live),
+                "other": max(0, probe.heap_bytes() - live + probe.counters.device),
                 **census.count_graph(meter.torch, references),
             }
-        details = self._holders(figures, history)
+        details = {**meter.device.figures(), **self._holders(figures, history)}
         if garbage:
             details["garbage"] = garbage
         if findings := self._watches.after_collection(in_cycles):
@@ -66,6 +67,7 @@ class Sampler:
         gc.collect(0)
         self.describe_process(after)
         self._trace.write("sample", clock=clock, **figures, sites=self._changes(before, after), **details)
+        meter.device.after_sample(clock, step)
 
     def _holders(self, figures: dict[str, int], history: History) -> dict[str, Any]:
         previous, history.previous = history.previous or figures, figures
@@ -104,7 +106,7 @@ class Sampler:
 
     def describe_process(self, sites: list[Site]) -> None:
         """Records what has become known since the last call."""
-        probe, torch = self._meter.probe, self._meter.torch
+        probe = self._meter.probe
         if len(sites) > self._described:
             self._trace.write(
                 "sites", first=self._described, sites=list(map(probe.describe, sites[self._described :]))
@@ -116,7 +118,4 @@ class Sampler:
         if not self._has_rank and distributed and distributed.is_available() and distributed.is_initialized():
             self._has_rank = True
             self._trace.write("rank", rank=distributed.get_rank(), world_size=distributed.get_world_size())
-        if not self._has_device and torch.cuda.is_initialized():
-            self._has_device = True
-            self._trace.write("device", name="cuda")
         self._watches.check_loaders()

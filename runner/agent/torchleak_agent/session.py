@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from . import torch_hooks
+from .device import Device
 from .freezing import freeze_all_but
 from .meter import Meter
 from .plan import Plan
@@ -52,7 +53,7 @@ class Session:
                 "the probe did not see a test tensor: LD_PRELOAD was reset, or torch has another allocator"
             )
             return False
-        self.meter = self.watches.meter = Meter(torch, probe)
+        self.meter = self.watches.meter = Meter(torch, probe, Device(torch, self.plan, self.trace))
         self._begin_counting()
         if self.plan.is_compared:
             torch_hooks.seed(torch, self.plan.scratch_folder)
@@ -74,8 +75,16 @@ class Session:
         if self.meter is not None:
             self.meter.may_unpack = False
 
+    def note_gpu_profiler(self) -> None:
+        if self.meter is not None:
+            with self.trace.reporting_errors():
+                self.meter.device.report("torch.profiler takes CUPTI's records for itself; run without it")
+
     def before_backward(self, tensors: Any) -> None:
-        if not self.plan.is_compared and not self.plan.claims:
+        assert self.meter is not None
+        if self.meter.probe.counters.device:
+            self.meter.probe.note_backward()
+        if (not self.plan.is_compared and not self.plan.claims) or self.meter.device.is_capturing():
             return
         roots = list(tensors) if isinstance(tensors, (list, tuple)) else [tensors]
         self.watches.before_backward(roots)
@@ -88,6 +97,7 @@ class Session:
         self.trace.after_fork()
         self._loops.clear()
         if self.meter is not None:
+            self.meter.device.after_fork()
             self._begin_counting()
 
     def finish(self) -> None:
@@ -95,6 +105,7 @@ class Session:
             with self.trace.reporting_errors():
                 if self.steps is not None and self.meter is not None:
                     self.steps.sampler.describe_process(self.meter.probe.sites())
+                    self.meter.device.finish()
                 summary = self.steps.summary() if self.steps else {}
                 self.trace.write("end", **summary, libraries=self._libraries())
         if self.meter is not None:

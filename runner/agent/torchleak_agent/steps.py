@@ -99,7 +99,7 @@ class Steps:
 
     def _new_clock(self, kind: str, path: str, line: int) -> Clock | None:
         is_worker = self._meter.torch.utils.data.get_worker_info() is not None
-        if is_worker or (self._plan.step_path and kind != "named"):
+        if is_worker or self._plan.has_gpu_step or (self._plan.step_path and kind != "named"):
             return None
         self._clocks.append(Clock(len(self._clocks)))
         self._trace.write("clock", clock=len(self._clocks) - 1, kind=kind, path=path, line=line)
@@ -113,7 +113,7 @@ class Steps:
 
     def _advance(self, clock: Clock, may_stop: bool) -> None:
         # A finalizer that a sample runs, or another thread, can take a step too.
-        if not self._busy.acquire(blocking=False):
+        if self._meter.device.is_capturing() or not self._busy.acquire(blocking=False):
             return
         try:
             clock.step += 1

@@ -46,7 +46,11 @@ class Trace:
 
     def write(self, kind: str, /, **fields: Any) -> None:
         records = [] if self._path else self._begin()
-        self._append([*records, {"type": kind, **fields}])
+        lines = (
+            json.dumps(record, separators=(",", ":"), ensure_ascii=False) + "\n"
+            for record in [*records, {"type": kind, **fields}]
+        )
+        self.append_lines("".join(lines).encode("utf-8", "replace"))
 
     def report(self, problem: str) -> None:
         if problem not in self._problems and len(self._problems) < 16:
@@ -83,16 +87,14 @@ class Trace:
         }
         return [header, *self.preamble]
 
-    def _append(self, records: list[dict[str, Any]]) -> None:
+    def append_lines(self, lines: bytes) -> None:
+        """Only once the trace exists."""
         if self._is_broken:
             return
-        lines = "".join(
-            json.dumps(record, separators=(",", ":"), ensure_ascii=False) + "\n" for record in records
-        )
         try:
             # A descriptor kept open could be closed by the program, and its number given to one of its files.
             with open(self._path, "ab") as file:
-                file.write(lines.encode("utf-8", "replace"))
+                file.write(lines)
         except OSError as error:
             self._is_broken = True
             with contextlib.suppress(OSError):

@@ -23,3 +23,7 @@ endforeach()
 
 # Preloaded ahead of the real runtime. It serves programs built with the same major version as its headers.
 add_double(cuda_double_runtime . libcudart.so.double runtime cuda_double)
+
+# The tests compile their programs against the same headers.
+file(GENERATE OUTPUT "${CMAKE_BINARY_DIR}/cuda-double/headers.txt"
+  CONTENT "$<JOIN:$<TARGET_PROPERTY:cuda_headers,INTERFACE_INCLUDE_DIRECTORIES>,\n>")

@@ -1,0 +1,100 @@
+"""What the agent knows of the GPU: torch's own figures, and the records of the CUPTI library."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+from typing import Any
+
+from .plan import Plan
+from .trace import Trace
+
+INJECTION = "CUDA_INJECTION64_PATH"
+
+
+def has_context() -> bool:
+    """An extension can use a GPU without torch. Asking starts neither the driver nor a context."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
+    except OSError:
+        return False
+    count, flags, is_active = ctypes.c_int(), ctypes.c_uint(), ctypes.c_int()
+    return driver.cuDeviceGetCount(ctypes.byref(count)) == 0 and any(
+        driver.cuDevicePrimaryCtxGetState(device, ctypes.byref(flags), ctypes.byref(is_active)) == 0
+        and is_active.value
+        for device in range(count.value)
+    )
+
+
+class Device:
+    def __init__(self, torch: Any, plan: Plan, trace: Trace) -> None:
+        self._cuda = torch.cuda
+        self._plan = plan
+        self._trace = trace
+        self._is_used = False
+        self._is_forked_from_user = False
+        self._has_heard = False
+        self._problems: set[str] = set()
+        # With a kernel or a range for a step, the library writes a trace of its own.
+        follows = plan.cuda_library and not plan.has_gpu_step
+        self._library = ctypes.CDLL(plan.cuda_library) if follows else None
+        if self._library is not None:
+            self._library.torchleak_cuda_sample.argtypes = (ctypes.c_uint64, ctypes.c_uint64)
+            self._library.torchleak_cuda_sample.restype = ctypes.c_char_p
+            self._library.torchleak_cuda_finish.restype = ctypes.c_char_p
+            self._library.torchleak_cuda_follow()
+
+    def after_fork(self) -> None:
+        """CUDA cannot be used again in the child of a process that has used it."""
+        self._is_forked_from_user = self._is_used
+        self._has_heard = False
+        self._problems.clear()
+
+    def is_capturing(self) -> bool:
+        """While calls are made into a CUDA graph, reading a tensor or freeing an old graph would spoil it."""
+        test = getattr(self._cuda, "is_current_stream_capturing", None)
+        return bool(test and self._cuda.is_initialized() and test())
+
+    def report(self, problem: str) -> None:
+        if problem not in self._problems:
+            self._problems.add(problem)
+            self._trace.write("gpu_problem", message=problem)
+
+    def figures(self) -> dict[str, Any]:
+        """For a sample: the allocator's totals over all devices."""
+        if not self._cuda.is_initialized():
+            return {}
+        backend = getattr(self._cuda, "get_allocator_backend", lambda: "native")()
+        totals = {"allocated": 0, "reserved": 0}
+        # An allocator that the program plugged in keeps no figures.
+        with contextlib.suppress(RuntimeError):
+            for device in range(self._cuda.device_count()):
+                figures = self._cuda.memory_stats_as_nested_dict(device)
+                for name in totals:
+                    totals[name] += figures[f"{name}_bytes"]["all"]["current"]
+        return {"allocator": {"backend": backend, **totals}}
+
+    def after_sample(self, clock: int, step: int) -> None:
+        self._take(self._library.torchleak_cuda_sample(clock, step) if self._library else b"")
+
+    def finish(self) -> None:
+        self._take(self._library.torchleak_cuda_finish() if self._library else b"")
+
+    def _take(self, lines: bytes) -> None:
+        if lines:
+            self._has_heard = True
+            self._trace.append_lines(lines)
+        if self._is_used or self._is_forked_from_user or not (self._cuda.is_initialized() or has_context()):
+            return
+        self._is_used = True
+        self._trace.write("device", name="cuda")
+        if not self._has_heard and not self._plan.has_gpu_step:
+            self.report(self._why_unheard())
+
+    def _why_unheard(self) -> str:
+        if self._plan.why_no_cupti:
+            return self._plan.why_no_cupti
+        if (other := os.environ.get(INJECTION, "")) != self._plan.cuda_library:
+            return f"another tool has taken {INJECTION}, for {other}" if other else f"{INJECTION} was unset"
+        return "the driver did not load torchleak's CUDA library"

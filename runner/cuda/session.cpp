@@ -1,0 +1,195 @@
+#include "runner/cuda/session.h"
+
+#include <unistd.h>
+
+#include "runner/cuda/driver_calls.h"
+#include "runner/cuda/host_probe.h"
+
+namespace torchleak::cuda {
+namespace {
+
+// The kinds whose allocations the headers promise a record for.
+bool has_record(Kind kind) {
+  return kind == Kind::Device || kind == Kind::Managed || kind == Kind::Pinned || kind == Kind::Ordered;
+}
+
+}  // namespace
+
+Session& Session::get() {
+  static auto* const session = new Session;
+  return *session;
+}
+
+void Session::report_fault(const std::exception& fault) noexcept {
+  try {
+    get().report(std::string("torchleak's CUDA library failed: ") + fault.what());
+  } catch (const std::exception&) {
+    dprintf(STDERR_FILENO, "torchleak: warning: its CUDA library failed\n");
+  }
+}
+
+void Session::report(const std::string& problem) {
+  const std::scoped_lock lock(mutex_);
+  journal_.report(problem);
+}
+
+void Session::start() {
+  bool counts_launches = false;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (has_started_.exchange(true)) return;
+    if (!is_following_) journal_.open_own_trace(settings_);
+    counts_launches = !is_following_;
+  }
+  pthread_atfork(nullptr, nullptr, [] { get().is_inert_ = true; });
+  try {
+    cupti_ = subscribe(on_callback);
+    enable_callbacks(cupti_, counts_launches);
+    start_activity(cupti_, [](const Delivery& delivery) {
+      guarded([&](Session& session) { session.receive(delivery); });
+    });
+    is_tracing_ = true;
+    const std::scoped_lock lock(mutex_);
+    journal_.write_lasting("cupti", {{"path", cupti_.path}, {"version", cupti_.version}});
+  } catch (const CuptiError& error) {
+    report(error.what());
+  }
+  // Registered after CUPTI's own handlers, it runs before them.
+  std::atexit([] { guarded([](Session& session) { session.finish(); }); });
+}
+
+void Session::acquire(const Resource& resource) {
+  Origin origin = origin_of_call(resource.kind);
+  const bool is_torch = origin.is_torch;
+  if (!is_torch) host_probe().note_activity();
+  std::unique_lock lock(mutex_);
+  const size_t site = books_.ledger.acquire(resource, std::move(origin));
+  if (resource.kind == Kind::Ordered) books_.pending.note_reuse(resource.key, resource.bytes);
+  // A captured call only adds a node to a graph.
+  const bool may_be_captured = resource.kind == Kind::Ordered && !books_.captures.empty();
+  if (has_record(resource.kind) && !may_be_captured && resource.key != 0) check_.expect(resource.key);
+  if (counts_steps() && !is_torch) sample_if_due(lock, pacers_.after_acquisition(site));
+}
+
+void Session::change(const std::function<void(Books&)>& action) {
+  const std::scoped_lock lock(mutex_);
+  action(books_);
+}
+
+void Session::note_launch(std::string_view symbol) {
+  std::unique_lock lock(mutex_);
+  ++books_.work;
+  if (counts_steps()) sample_if_due(lock, pacers_.after_launch(symbol));
+}
+
+void Session::note_named_range() {
+  std::unique_lock lock(mutex_);
+  if (counts_steps()) sample_if_due(lock, pacers_.at_named_range());
+}
+
+void Session::receive(const Delivery& delivery) {
+  const std::scoped_lock lock(mutex_);
+  check_.receive(delivery);
+  write_corroborations();
+}
+
+void Session::sample_if_due(std::unique_lock<std::mutex>& lock, const std::optional<Tick>& tick) {
+  if (!tick) return;
+  const auto [clock, step, is_last] = *tick;
+  const uint64_t tensors = host_probe().device_bytes();
+  journal_.write("step", {{"clock", clock}, {"step", step}, {"live", tensors}, {"peak", tensors}});
+  journal_.write("sample", {{"clock", clock}, {"step", step}, {"live", tensors}, {"device", tensors}});
+  sample(clock, step);
+  has_stopped_ = is_last;
+  const bool is_wanted = is_last || check_.is_waiting();
+  lock.unlock();
+  if (is_wanted) flusher_.wake();
+}
+
+void Session::sample(uint64_t clock, uint64_t step) {
+  journal_.write_sample(clock, step, books_.ledger, books_.work, check_.unannounced(books_.ledger));
+  check_.await(clock, step);
+  write_corroborations();
+}
+
+void Session::write_corroborations() {
+  for (const auto& [clock, step, pool_bytes] : check_.take_corroborations())
+    journal_.write("gpu_checked", {{"clock", clock}, {"step", step}, {"pools", pool_bytes}});
+}
+
+void Session::flush(uint32_t flags) {
+  if (!is_tracing_) return;
+  if (!has_callbacks(cupti_)) {
+    is_tracing_ = false;
+    report("CUPTI was shut down during the run, as a profiler in the program can do");
+    return;
+  }
+  Delivery lost;
+  cupti_.flush(flags);
+  cupti_.count_dropped(nullptr, 0, &lost.dropped);
+  receive(lost);
+}
+
+bool Session::flush_for_thread() {
+  bool still_waits = false;
+  guarded([&](Session&) {
+    flush(0);
+    std::unique_lock lock(mutex_);
+    still_waits = is_tracing_ && check_.is_waiting();
+    if (!has_stopped_) return;
+    lock.unlock();
+    // The program's threads run on, so its exit handlers cannot.
+    finish();
+    std::fflush(stdout);
+    _exit(0);
+  });
+  return still_waits;
+}
+
+void Session::finish() {
+  if (!has_started_) return;
+  flusher_.stop();
+  if (has_finished_.exchange(true)) return;
+  std::unique_lock lock(mutex_);
+  // Other threads may go on allocating, and their records would come too late.
+  const uint64_t expected = check_.expected();
+  lock.unlock();
+  flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  lock.lock();
+  const uint64_t late = check_.expected() - expected;
+  journal_.describe_new_sites(books_.ledger.sites());
+  journal_.write("gpu_end", {{"work", books_.work},
+                             {"expected", expected},
+                             {"missing", check_.missing() - std::min(late, check_.missing())},
+                             {"dropped", check_.dropped()},
+                             {"unannounced", check_.unannounced(books_.ledger)}});
+  if (!is_following_) {
+    if (const std::string why = pacers_.why_no_steps(); is_tracing_ && !why.empty()) journal_.write("problem", {{"message", why}});
+    journal_.write("end", {{"steps", pacers_.step_counts()}, {"stopped", has_stopped_}, {"libraries", loaded_libraries()}});
+  }
+  is_inert_ = true;
+}
+
+void Session::follow_agent() {
+  const std::scoped_lock lock(mutex_);
+  is_following_ = true;
+  journal_.hand_over();
+  check_.forget_samples();
+}
+
+void Session::sample_for_agent(uint64_t clock, uint64_t step) {
+  if (!is_tracing_) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    sample(clock, step);
+  }
+  flush(0);
+}
+
+const char* Session::lines_for_agent() {
+  const std::scoped_lock lock(mutex_);
+  agent_lines_ = journal_.take_lines();
+  return agent_lines_.c_str();
+}
+
+}  // namespace torchleak::cuda

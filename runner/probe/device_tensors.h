@@ -1,0 +1,14 @@
+// Counts the tensors on a GPU, which torch's caching allocator hides from the driver and so from CUPTI.
+#pragma once
+
+#include <cstddef>
+
+namespace torchleak::probe {
+
+// A block that torch took from the driver is a tensor if torch is not caching. Says whether it was counted.
+bool offer_device_block(const void* block, size_t size, bool is_ordered);
+// Autograd runs a GPU's part of a backward pass on a thread of its own. What that allocates is put down to the
+// line that the calling thread is on now.
+void note_backward();
+
+}  // namespace torchleak::probe
