@@ -68,6 +68,7 @@ include(cmake/Probe.cmake)
 if(TORCHLEAK_BUILD_WORKER)
   include(cmake/ClangWorker.cmake)
 endif()
+include(cmake/Bundle.cmake)
 
 if(TORCHLEAK_BUILD_TESTS)
   enable_testing()

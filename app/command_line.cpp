@@ -88,15 +88,17 @@ CLI::App& add_measuring(CLI::App& app, const std::string& name, const std::strin
 }
 
 void add_running_options(CLI::App& command, RunOptions& options) {
-  CLI::Option* line = command.add_option("--step", options.step, "Count a step whenever this line is reached")
-      ->type_name("FILE:LINE");
-  CLI::Option* kernel =
-      command.add_option("--step-kernel", options.step_kernel, "Count a step at each launch of this CUDA kernel");
+  CLI::Option* line =
+      command.add_option("--step", options.step, "Count a step whenever this line is reached")
+          ->type_name("FILE:LINE");
+  CLI::Option* kernel = command.add_option("--step-kernel", options.step_kernel,
+                                           "Count a step at each launch of this CUDA kernel");
   CLI::Option* range =
       command.add_option("--step-range", options.step_range, "Count a step whenever this NVTX range begins");
-  CLI::Option* no_cupti =
-      command.add_flag("--no-cupti", options.avoids_cupti, "Leave CUPTI alone; on a GPU, see only torch's tensors");
-  const CLI::Validator is_given([](std::string& name) { return name.empty() ? "the name is empty" : ""; }, "");
+  CLI::Option* no_cupti = command.add_flag("--no-cupti", options.avoids_cupti,
+                                           "Leave CUPTI alone; on a GPU, see only torch's tensors");
+  const CLI::Validator is_given([](std::string& name) { return name.empty() ? "the name is empty" : ""; },
+                                "");
   kernel->type_name("NAME")->check(is_given)->excludes(line, no_cupti);
   range->type_name("NAME")->check(is_given)->excludes(line, kernel, no_cupti);
   command.add_option("--steps", options.max_steps, "Stop the job after this many steps, at least 4")

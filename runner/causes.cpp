@@ -17,8 +17,10 @@ constexpr double kLeastShare = 0.02;
 
 // The allocating wrappers of the standard library, of CUDA and of Rust's crates say nothing.
 bool is_wrapper(const SourceLine& line) {
-  const auto parts = {"/include/c++/", "/include/cuda", "/include/crt/", "/thrust/", "/cub/", "/rustc/", "/.cargo/"};
-  return std::ranges::any_of(parts, [&](const char* part) { return line.path.find(part) != std::string::npos; });
+  const auto parts = {"/include/c++/", "/include/cuda", "/include/crt/", "/thrust/",
+                      "/cub/",         "/rustc/",       "/.cargo/"};
+  return std::ranges::any_of(parts,
+                             [&](const char* part) { return line.path.find(part) != std::string::npos; });
 }
 
 // A site's share of the garbage is its share of what the samples' own collections freed.
@@ -72,9 +74,12 @@ std::vector<GrowingLine> gpu_lines(const Clock& clock, const Trace& trace) {
   for (const auto& [number, rise] : rising_sites(clock, trace)) {
     const GpuSite& site = trace.gpu.sites[number];
     const SourceLine place = place_of(site);
-    const GrowingLine one{.place = place, .caller = site.own == place ? SourceLine{} : site.own, .resource = resource_name(site)};
+    const GrowingLine one{.place = place,
+                          .caller = site.own == place ? SourceLine{} : site.own,
+                          .resource = resource_name(site)};
     auto same = std::ranges::find_if(lines, [&](const GrowingLine& other) {
-      return std::tie(other.place, other.caller, other.resource) == std::tie(one.place, one.caller, one.resource);
+      return std::tie(other.place, other.caller, other.resource) ==
+             std::tie(one.place, one.caller, one.resource);
     });
     if (same == lines.end()) same = lines.insert(same, one);
     same->bytes_per_step += rise.bytes + rise.pending;

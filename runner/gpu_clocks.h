@@ -10,7 +10,8 @@ namespace torchleak::runner {
 const Clock* main_gpu_clock(const Trace& trace);
 // It covers too little of the program to say anything of it, as when it only builds a model.
 bool misses_the_work(const Clock& clock, const Trace& trace);
-// One with growth that was passed over as set-up, though it did more work than `judged`. Null if there is none.
+// One with growth that was passed over as set-up, though it did more work than `judged`. Null if there is
+// none.
 const Clock* busier_growing_clock(const Clock& judged, const Trace& trace);
 
 }  // namespace torchleak::runner

@@ -24,8 +24,9 @@ std::string gpu_problem(const Trace& trace) {
   if (!gpu.end) return "";
   if (gpu.end->dropped > 0) return fmt::format("CUPTI dropped {}", counted(gpu.end->dropped, "record"));
   if (gpu.end->missing > 0) {
-    return fmt::format("CUPTI's records of {} of {} are missing; a profiler in the program may have taken them",
-                       gpu.end->missing, counted(gpu.end->expected, "allocation"));
+    return fmt::format(
+        "CUPTI's records of {} of {} are missing; a profiler in the program may have taken them",
+        gpu.end->missing, counted(gpu.end->expected, "allocation"));
   }
   return gpu.end->expected == 0 && gpu.end->unannounced > 0 ? std::string(kUnannounced) : "";
 }
@@ -43,7 +44,8 @@ std::string unseen_tensors(const Clock& clock, const Trace& trace) {
   }
   const double taken = highest(torch_series(clock, trace));
   // Other threads allocate between the two readings.
-  const bool is_short = backend == "native" && (allocated > 2 * last.device || (taken > 0 && reserved + last.device == 0));
+  const bool is_short =
+      backend == "native" && (allocated > 2 * last.device || (taken > 0 && reserved + last.device == 0));
   return is_short ? "this torch's allocator does not report its tensors on the GPU" : "";
 }
 

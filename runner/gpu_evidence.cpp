@@ -14,14 +14,16 @@ bool always_reaches_driver(std::string_view call) {
   if (call.starts_with("::")) call.remove_prefix(2);
   if (!call.starts_with("cu")) return false;
   call.remove_prefix(call.starts_with("cuda") ? 4 : 2);
-  const auto prefixes = {"Malloc", "HostAlloc", "MemAlloc", "MemHostAlloc", "MemCreate", "FreeAsync", "MemFreeAsync", "EventCreate", "StreamCreate"};
+  const auto prefixes = {"Malloc",    "HostAlloc",    "MemAlloc",    "MemHostAlloc", "MemCreate",
+                         "FreeAsync", "MemFreeAsync", "EventCreate", "StreamCreate"};
   return std::ranges::any_of(prefixes, [&](const char* prefix) { return call.starts_with(prefix); });
 }
 
 Evidence without_resources(const Claim& claim, const Trace& trace) {
   Evidence evidence = without_allocations(claim, trace);
   if (evidence.ruling != Ruling::NotReached || always_reaches_driver(claim.text)) return evidence;
-  return {.reason = "the driver made nothing for this line: it did not run, or its library needs no driver for it"};
+  return {.reason =
+              "the driver made nothing for this line: it did not run, or its library needs no driver for it"};
 }
 
 Evidence grows(std::string reason, double bytes_per_step) {
@@ -40,36 +42,48 @@ class SiteHistory {
     if (claim.is_about_a_free()) {
       const double rate = pending_rise(of(&GpuUse::pending), clock_);
       if (rate == 0) return std::nullopt;
-      return grows(fmt::format("frees of these blocks fall behind by {} a step, and the pool grows", bytes_text(rate)), rate);
+      return grows(
+          fmt::format("frees of these blocks fall behind by {} a step, and the pool grows", bytes_text(rate)),
+          rate);
     }
     const double count = lasting_rise(of(&GpuUse::count), kLeastResourceRise);
     if (count == 0) return std::nullopt;
     const double bytes = steady_rise(of(&GpuUse::bytes), kLeastResourceRise);
     const GpuSite& first = trace.gpu.sites[*sites_.begin()];
-    if (bytes > 0) return grows(fmt::format("CUDA memory from this line piles up by {} a step", bytes_text(bytes)), bytes);
-    return grows(fmt::format("this line leaves {} a step undestroyed", counted(count, sites_.size() == 1 ? resource_name(first) : "handle")), 0);
+    if (bytes > 0)
+      return grows(fmt::format("CUDA memory from this line piles up by {} a step", bytes_text(bytes)), bytes);
+    return grows(fmt::format("this line leaves {} a step undestroyed",
+                             counted(count, sites_.size() == 1 ? resource_name(first) : "handle")),
+                 0);
   }
 
   Evidence without_growth(const Claim& claim) const {
     if (claim.is_about_a_free()) {
-      if (lasting_rise(of(&GpuUse::count), kLeastResourceRise) > 0 || lasting_rise(of(&GpuUse::pending), 1) > 0)
-        return {Ruling::Inconclusive, "these blocks are not seen to come back, but the pool does not grow for frees", Tie::AllocationSite};
+      if (lasting_rise(of(&GpuUse::count), kLeastResourceRise) > 0 ||
+          lasting_rise(of(&GpuUse::pending), 1) > 0)
+        return {Ruling::Inconclusive,
+                "these blocks are not seen to come back, but the pool does not grow for frees",
+                Tie::AllocationSite};
       return {Ruling::Refuted, "in this run the frees of these blocks keep up", Tie::AllocationSite};
     }
     // A sample can fall between an allocation and its release.
     if (lowest(of(&GpuUse::count)) == 0 || is_sampled_inside()) return all_released(claim, "CUDA resource");
     const double bytes = highest(of(&GpuUse::bytes));
     return {Ruling::Inconclusive,
-            fmt::format("what this line made stays alive{}, but does not grow", bytes > 0 ? " (" + bytes_text(bytes) + ")" : ""),
+            fmt::format("what this line made stays alive{}, but does not grow",
+                        bytes > 0 ? " (" + bytes_text(bytes) + ")" : ""),
             Tie::AllocationSite, 0, bytes};
   }
 
  private:
   // Between any two samples it made and released as many.
   bool is_sampled_inside() const {
-    return std::ranges::all_of(clock_.gpu_samples, [&](const GpuSample& sample) {
-      return std::ranges::any_of(sites_, [&](size_t site) { return sample.changes.contains(site); });
-    }) && slope(of(&GpuUse::count)) == 0;
+    return std::ranges::all_of(clock_.gpu_samples,
+                               [&](const GpuSample& sample) {
+                                 return std::ranges::any_of(
+                                     sites_, [&](size_t site) { return sample.changes.contains(site); });
+                               }) &&
+           slope(of(&GpuUse::count)) == 0;
   }
 
   const std::set<size_t>& sites_;
@@ -87,8 +101,12 @@ Evidence gpu_evidence(const Claim& claim, std::span<const Claim> all, const Proc
   if (std::optional<Evidence> evidence = history.growth(claim, trace)) return *evidence;
   if (const std::string doubt = gpu_doubt(*process.clock, trace); !doubt.empty()) return {.reason = doubt};
   if (sites.empty()) return without_resources(claim, trace);
-  if (std::ranges::any_of(trace.clocks, [&](const Clock& other) { return SiteHistory(sites, other).growth(claim, trace).has_value(); }))
-    return {Ruling::Inconclusive, "what this line makes piles up in another loop than the one that was judged; name its step", Tie::AllocationSite};
+  if (std::ranges::any_of(trace.clocks, [&](const Clock& other) {
+        return SiteHistory(sites, other).growth(claim, trace).has_value();
+      }))
+    return {Ruling::Inconclusive,
+            "what this line makes piles up in another loop than the one that was judged; name its step",
+            Tie::AllocationSite};
   return history.without_growth(claim);
 }
 

@@ -9,7 +9,6 @@
 namespace torchleak::runner {
 namespace {
 
-
 bool is_judged(const GpuSite& site) { return !site.is_torch || site.kind == "pinned"; }
 
 double last_of(const Series& series) { return series.empty() ? 0 : series.back().value; }
@@ -52,14 +51,17 @@ GpuUse rise_of(const Clock& clock, size_t number, const GpuSite& site) {
   return rise;
 }
 
-Level reserve_level(const Series& unused) { return {last_of(unused), lasting_rise(unused, kLeastTensorRise)}; }
+Level reserve_level(const Series& unused) {
+  return {last_of(unused), lasting_rise(unused, kLeastTensorRise)};
+}
 
 Level cache_reserve(const Clock& clock, const Trace& trace) {
   if (trace.is_from_cupti)
     return reserve_level(difference(torch_series(clock, trace), series_of(clock.samples, &Sample::device)));
   return reserve_level(series_of(clock.samples, [](const Sample& sample) {
     const auto& figures = sample.allocator;
-    return figures && figures->backend == "native" ? std::max(0.0, figures->reserved - figures->allocated) : 0;
+    return figures && figures->backend == "native" ? std::max(0.0, figures->reserved - figures->allocated)
+                                                   : 0;
   }));
 }
 
@@ -117,7 +119,8 @@ std::vector<RisingSite> rising_sites(const Clock& clock, const Trace& trace) {
   for (const GpuSample& sample : clock.gpu_samples) {
     for (const auto& [site, use] : sample.changes) {
       const GpuUse before = std::exchange(latest[site], use);
-      rises[site] += use.bytes > before.bytes || use.count > before.count || use.pending > before.pending ? 1 : 0;
+      rises[site] +=
+          use.bytes > before.bytes || use.count > before.count || use.pending > before.pending ? 1 : 0;
     }
   }
   std::vector<RisingSite> rising;
@@ -141,8 +144,8 @@ Rising GpuUsage::rising() const {
 GpuUsage gpu_usage(const Clock& clock, const Trace& trace, double tensor_rise) {
   GpuUsage usage{.tensors = tensor_level(clock, tensor_rise), .cache_reserve = cache_reserve(clock, trace)};
   if (!gpu_problem(trace).empty()) return usage;
-  const Series ordered =
-      gpu_series(clock, &GpuUse::bytes, [&](size_t site) { return trace.gpu.sites[site].kind == "stream-ordered"; });
+  const Series ordered = gpu_series(
+      clock, &GpuUse::bytes, [&](size_t site) { return trace.gpu.sites[site].kind == "stream-ordered"; });
   const Series not_live = difference(pool_series(clock), ordered);
   usage.direct.amount = last_of(judged_series(clock, trace, &GpuUse::bytes));
   usage.handles.amount = last_of(handle_series(clock, trace));

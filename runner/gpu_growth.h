@@ -20,7 +20,8 @@ Series handle_series(const Clock& clock, const Trace& trace);
 
 // The rise per step, unless it levels off or is given back now and then.
 double lasting_rise(const Series& series, double least);
-// That of pending frees, if the pools grow too. Otherwise the program has only not looked whether they are done.
+// That of pending frees, if the pools grow too. Otherwise the program has only not looked whether they are
+// done.
 double pending_rise(const Series& pending, const Clock& clock);
 
 struct RisingSite {

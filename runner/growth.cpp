@@ -63,7 +63,8 @@ double least_heap_rise(const Clock& clock) {
 }  // namespace
 
 std::string_view name_of(Memory memory) {
-  static constexpr std::array<std::string_view, 8> kNames{"tensors", "extensions", "garbage", "graph", "heap", "gpu-memory", "gpu-handles", "pending-frees"};
+  static constexpr std::array<std::string_view, 8> kNames{
+      "tensors", "extensions", "garbage", "graph", "heap", "gpu-memory", "gpu-handles", "pending-frees"};
   return kNames.at(static_cast<size_t>(memory));
 }
 

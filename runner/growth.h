@@ -14,7 +14,16 @@ inline constexpr double kLeastCountRise = 0.5;
 // The least bytes that count as kept, or as saved, without growth.
 inline constexpr double kLeastKept = 64 * 1024;
 
-enum class Memory : uint8_t { Tensors, Extensions, Garbage, Graph, Heap, GpuMemory, GpuHandles, PendingFrees };
+enum class Memory : uint8_t {
+  Tensors,
+  Extensions,
+  Garbage,
+  Graph,
+  Heap,
+  GpuMemory,
+  GpuHandles,
+  PendingFrees
+};
 std::string_view name_of(Memory memory);
 
 // Per step. Each is 0 unless the rise is steady.

@@ -67,13 +67,16 @@ void weigh_gpu(Process& process) {
   if (!process.gpu_doubt.empty()) {
     const bool sees_tensors = unseen_tensors(*process.clock, trace).empty();
     process.status = Status::Inconclusive;
-    process.reason = trace.is_from_cupti ? process.gpu_doubt
-                     : fmt::format("{} not grow, but {} measured: {}",
-                                   sees_tensors ? "tensors and host memory do" : "host memory does",
-                                   sees_tensors ? "the rest of the GPU was not" : "the GPU was not", process.gpu_doubt);
+    process.reason = trace.is_from_cupti
+                         ? process.gpu_doubt
+                         : fmt::format("{} not grow, but {} measured: {}",
+                                       sees_tensors ? "tensors and host memory do" : "host memory does",
+                                       sees_tensors ? "the rest of the GPU was not" : "the GPU was not",
+                                       process.gpu_doubt);
   } else if (trace.is_from_cupti && busier_growing_clock(*process.clock, trace) != nullptr) {
     process.status = Status::Inconclusive;
-    process.reason = fmt::format("memory grew in an earlier loop, which may have been set-up; {}", kNameAStep);
+    process.reason =
+        fmt::format("memory grew in an earlier loop, which may have been set-up; {}", kNameAStep);
   } else if (usage.rising() == Rising::Reserve) {
     const bool is_pool = usage.pool_reserve.per_step >= usage.cache_reserve.per_step;
     process.reason = fmt::format("live memory is level and no frees pile up; only the {} grows, by {} a step",
@@ -121,7 +124,8 @@ bool is_helper(const Process& process, const std::vector<Process>& all) {
   if (!trace.problems.empty() && (process.steps > 0 || (trace.rank && !trace.is_forked))) return false;
   const auto standing = [](const Process& one) {
     const Trace& its = *one.trace;
-    return std::tuple(one.clock != nullptr, its.rank.has_value(), one.steps, !its.problems.empty(), its.has_named_step, !its.torch.empty(), -its.started, its.file);
+    return std::tuple(one.clock != nullptr, its.rank.has_value(), one.steps, !its.problems.empty(),
+                      its.has_named_step, !its.torch.empty(), -its.started, its.file);
   };
   return std::ranges::any_of(all, [&](const Process& other) {
     const bool speaks_for_it = other.trace->run == trace.run && (!trace.rank || other.rank == process.rank);

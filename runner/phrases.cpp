@@ -42,7 +42,8 @@ std::string describe(const Growth& growth) {
     case Memory::GpuHandles:
       return fmt::format("each step leaves {} undestroyed", counted(growth.gpu_handles, "CUDA handle"));
     case Memory::PendingFrees:
-      return fmt::format("live memory is level, but frees that are pending on another stream grow by {} a step", bytes);
+      return fmt::format(
+          "live memory is level, but frees that are pending on another stream grow by {} a step", bytes);
     case Memory::Garbage:
       return fmt::format("{} of tensors a step wait in cycles for the garbage collector", bytes);
     case Memory::Graph:

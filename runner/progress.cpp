@@ -42,7 +42,8 @@ std::string progress_of(const std::filesystem::path& folder, const std::string& 
     return "";
   }
   if (processes == 0) return "";
-  return fmt::format("step {}{}{}", fullest.step, fullest.live > 0 ? ", " + bytes_text(fullest.live) + " of tensors" : "",
+  return fmt::format("step {}{}{}", fullest.step,
+                     fullest.live > 0 ? ", " + bytes_text(fullest.live) + " of tensors" : "",
                      processes > 1 ? fmt::format(" in the fullest of {} processes", processes) : "");
 }
 

@@ -106,8 +106,11 @@ std::map<std::string, std::string> variables_for(const Plan& plan, const fs::pat
 
 // Starting the driver takes seconds, so it is asked only when its answer will be shown.
 std::string why_no_cuda(const std::vector<Trace>& traces, const Plan& plan) {
-  const bool matters = traces.empty() || plan.has_gpu_step() || std::ranges::any_of(plan.claims, &Claim::is_about_cuda);
-  const auto has_cuda = [&](const Trace& one) { return plan.has_gpu_step() ? one.is_from_cupti : uses_gpu(one); };
+  const bool matters =
+      traces.empty() || plan.has_gpu_step() || std::ranges::any_of(plan.claims, &Claim::is_about_cuda);
+  const auto has_cuda = [&](const Trace& one) {
+    return plan.has_gpu_step() ? one.is_from_cupti : uses_gpu(one);
+  };
   if (!matters || std::ranges::any_of(traces, has_cuda)) return "";
   if (std::string fault = driver_fault(); !fault.empty()) return fault;
   if (!plan.why_no_cupti.empty()) return plan.why_no_cupti;
@@ -153,11 +156,10 @@ Recording record(const Setup& setup, Plan plan) {
   const fs::path plan_file = scratch.path() / "plan.json";
   if (!(std::ofstream(plan_file) << to_json(plan)).flush()) fail("write", plan_file);
 
-  const Outcome outcome =
-      run_child({.command = setup.command,
-                 .variables = variables_for(plan, plan_file, libexec),
-                 .diverts_output = setup.diverts_output,
-                 .while_waiting = progress_reporter(setup, plan)});
+  const Outcome outcome = run_child({.command = setup.command,
+                                     .variables = variables_for(plan, plan_file, libexec),
+                                     .diverts_output = setup.diverts_output,
+                                     .while_waiting = progress_reporter(setup, plan)});
   std::vector<Trace> traces = read_traces(plan.trace_folder, plan.run).traces;
   resolve_native_frames(traces);
   Recording recording{.outcome = outcome, .why_no_cuda = why_no_cuda(traces, plan)};

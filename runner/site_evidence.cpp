@@ -9,7 +9,8 @@ namespace torchleak::runner {
 
 Evidence site_evidence(const Claim& claim, std::span<const Claim> all, const Process& process) {
   const Trace& trace = *process.trace;
-  if (trace.is_from_cupti) return {.reason = "the heap is traced only in a Python process that imports torch"};
+  if (trace.is_from_cupti)
+    return {.reason = "the heap is traced only in a Python process that imports torch"};
   const std::set<size_t> sites = sites_of(claim, all, trace.sites);
   if (sites.empty()) return without_allocations(claim, trace);
   if (process.clock == nullptr) return {.reason = process.reason};

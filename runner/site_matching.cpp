@@ -29,14 +29,16 @@ Evidence without_allocations(const Claim& claim, const Trace& trace) {
   };
   if (can_resolve_frames() && std::ranges::any_of(trace.libraries, is_built_from_it))
     return {Ruling::NotReached, "its code was loaded, but nothing was allocated on this line"};
-  return {.reason = "no allocation was traced to this file; that takes loaded code built with -g, and addr2line"};
+  return {.reason =
+              "no allocation was traced to this file; that takes loaded code built with -g, and addr2line"};
 }
 
 Evidence all_released(const Claim& claim, std::string_view what) {
   const std::string reason = fmt::format("every {} from this line was freed", what);
   // An error is a loss on the ordinary path. Anything less may be one on a path that few runs take.
   if (claim.severity == Severity::Error) return {Ruling::Refuted, reason, Tie::AllocationSite};
-  return {Ruling::Inconclusive, reason + ", but the path that loses one may not have run", Tie::AllocationSite};
+  return {Ruling::Inconclusive, reason + ", but the path that loses one may not have run",
+          Tie::AllocationSite};
 }
 
 }  // namespace torchleak::runner

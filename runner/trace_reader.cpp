@@ -18,7 +18,8 @@ using namespace fields;
 
 constexpr int kNewestVersion = 1;
 constexpr std::string_view kHeaderType = "torchleak-trace";
-constexpr std::array<std::string_view, 7> kClockKinds{"named", "optimizer", "backward", "loop", "kernel", "range", "allocation"};
+constexpr std::array<std::string_view, 7> kClockKinds{"named",  "optimizer", "backward",  "loop",
+                                                      "kernel", "range",     "allocation"};
 
 std::optional<int64_t> optional_number(const Json& record, const char* key) {
   if (!record.contains(key) || record[key].is_null()) return std::nullopt;
@@ -43,15 +44,16 @@ Sample sample_of(const Json& record) {
                 .nodes = figure(record, "nodes"),
                 .hooks = figure(record, "hooks"),
                 .blocks = figure(record, "blocks"),
-.device = figure(record, "device"),
-.least_blocks = figure(record, "least_blocks"),
+                .device = figure(record, "device"),
+                .least_blocks = figure(record, "least_blocks"),
                 .is_deep = record.value("deep", false),
                 .garbage = holders_of(list(record, "garbage"))};
   for (const Json& row : list(record, "sites"))
     sample.sites[index(row.at(0))] = {figure(row.at(1)), figure(row.at(2)), figure(row.at(3))};
   if (record.contains("allocator")) {
     const Json& figures = record["allocator"];
-    sample.allocator = {figures.value("backend", ""), figure(figures, "allocated"), figure(figures, "reserved")};
+    sample.allocator = {figures.value("backend", ""), figure(figures, "allocated"),
+                        figure(figures, "reserved")};
   }
   if (record.contains("holders")) sample.holders = holders_of(record["holders"]);
   for (const Json& one : list(record, "findings")) {
@@ -88,7 +90,8 @@ void read_clock(const Json& record, Trace& trace) {
   const auto* known = std::ranges::find(kClockKinds, record.value("kind", ""));
   const auto kind =
       known == kClockKinds.end() ? ClockKind::Loop : static_cast<ClockKind>(known - kClockKinds.begin());
-  trace.clocks.push_back({kind, line_of(record, "path", "line"), record.value("name", ""), static_cast<size_t>(figure(record, "site"))});
+  trace.clocks.push_back({kind, line_of(record, "path", "line"), record.value("name", ""),
+                          static_cast<size_t>(figure(record, "site"))});
 }
 
 void read_step(const Json& record, Trace& trace) {

@@ -94,8 +94,9 @@ Evidence qualified(Evidence refutal, const Claim& claim, const Trace& trace) {
 Evidence cuda_evidence(const Claim& claim, std::span<const Claim> all, const Process& process,
                        const Recording& baseline) {
   const std::string& why = baseline.why_no_cuda;
-  Evidence evidence = uses_gpu(*process.trace) ? gpu_evidence(claim, all, process)
-                      : Evidence{.reason = why.empty() ? "this process did not use CUDA" : why};
+  Evidence evidence = uses_gpu(*process.trace)
+                          ? gpu_evidence(claim, all, process)
+                          : Evidence{.reason = why.empty() ? "this process did not use CUDA" : why};
   if (evidence.ruling == Ruling::Confirmed || !claim.is_tied_by_heap()) return evidence;
   const Evidence on_heap = site_evidence(claim, all, process);
   return on_heap.ruling == Ruling::Confirmed ? on_heap : evidence;
@@ -107,7 +108,8 @@ Evidence native_evidence(const Claim& claim, std::span<const Claim> all, const P
     return {.reason = "in C++, only heap blocks and CUDA resources can be tied to their finding"};
   if (!process.trace->problems.empty()) return {.reason = process.reason};
   if (claim.is_about_cuda()) return cuda_evidence(claim, all, process, baseline);
-  return process.trace->host.empty() ? Evidence{.reason = process.reason} : site_evidence(claim, all, process);
+  return process.trace->host.empty() ? Evidence{.reason = process.reason}
+                                     : site_evidence(claim, all, process);
 }
 
 RankVerdict verdict_in(const Process& process, const Claim& claim, std::span<const Claim> all,

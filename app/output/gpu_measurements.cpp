@@ -16,14 +16,16 @@ std::vector<Row> gpu_rows(const runner::Process& process) {
   std::vector<Row> rows;
   const auto add = [&](const runner::Level& level, const char* subject, auto text) {
     if (level.amount > 0 || level.per_step > 0)
-      rows.push_back({text(level.amount), subject, level.per_step > 0 ? "+" + text(level.per_step) + " a step" : ""});
+      rows.push_back(
+          {text(level.amount), subject, level.per_step > 0 ? "+" + text(level.per_step) + " a step" : ""});
   };
   add(usage.tensors, "tensors", bytes_text);
   add(usage.cache_reserve, "unused in torch's cache", bytes_text);
   add(usage.direct, "allocated directly", bytes_text);
   add(usage.pending_frees, "freed on another stream, and pending", bytes_text);
   add(usage.pool_reserve, "unused in stream-ordered pools", bytes_text);
-  add(usage.handles, "events, streams and other handles", [](double count) { return fmt::format("{:.6g}", count); });
+  add(usage.handles, "events, streams and other handles",
+      [](double count) { return fmt::format("{:.6g}", count); });
   return rows;
 }
 
@@ -35,15 +37,19 @@ std::vector<std::string> gpu_remarks(const runner::Process& process) {
     remarks.push_back(fmt::format("More may grow on the GPU, unseen: {}.", process.gpu_doubt));
   if (usage.pending_frees.per_step > 0) {
     remarks.emplace_back(
-        "The pool cannot reuse a block until its free has run. Free it on the stream that allocated it, or make "
+        "The pool cannot reuse a block until its free has run. Free it on the stream that allocated it, or "
+        "make "
         "that stream wait.");
   }
   if (usage.rising() == runner::Rising::Reserve) {
-    remarks.emplace_back(usage.pool_reserve.per_step > 0
-                             ? "That is no leak: a lower release threshold, or a trim, gives it back."
-                             : "That is no leak: torch.cuda.empty_cache() gives back what is not fragmented.");
+    remarks.emplace_back(
+        usage.pool_reserve.per_step > 0
+            ? "That is no leak: a lower release threshold, or a trim, gives it back."
+            : "That is no leak: torch.cuda.empty_cache() gives back what is not fragmented.");
   }
-  const auto lacks_line = [](const runner::GrowingLine& line) { return !line.resource.empty() && line.place.line == 0; };
+  const auto lacks_line = [](const runner::GrowingLine& line) {
+    return !line.resource.empty() && line.place.line == 0;
+  };
   if (std::ranges::any_of(process.causes.lines, lacks_line))
     remarks.emplace_back("Lines of native code take a build with debug information (-g), and addr2line.");
   return remarks;

@@ -51,20 +51,22 @@ Json gpu_json(const runner::Process& process) {
   const auto bytes = [](const runner::Level& level) {
     return Json{{"bytes", whole(level.amount)}, {"bytes_per_step", whole(level.per_step)}};
   };
-  Json json{{"problem", process.gpu_doubt.empty() ? Json() : Json(process.gpu_doubt)},
-            {"cupti", trace.gpu.cupti_version > 0 ? cupti : Json()},
-            {"rising", kRising.at(static_cast<size_t>(usage.rising()))},
-            {"tensors", bytes(usage.tensors)},
-            {"cache_reserve", bytes(usage.cache_reserve)},
-            {"direct", bytes(usage.direct)},
-            {"pending_frees", bytes(usage.pending_frees)},
-            {"pool_reserve", bytes(usage.pool_reserve)},
-            {"handles", {{"count", whole(usage.handles.amount)}, {"per_step", rate(usage.handles.per_step)}}}};
+  Json json{
+      {"problem", process.gpu_doubt.empty() ? Json() : Json(process.gpu_doubt)},
+      {"cupti", trace.gpu.cupti_version > 0 ? cupti : Json()},
+      {"rising", kRising.at(static_cast<size_t>(usage.rising()))},
+      {"tensors", bytes(usage.tensors)},
+      {"cache_reserve", bytes(usage.cache_reserve)},
+      {"direct", bytes(usage.direct)},
+      {"pending_frees", bytes(usage.pending_frees)},
+      {"pool_reserve", bytes(usage.pool_reserve)},
+      {"handles", {{"count", whole(usage.handles.amount)}, {"per_step", rate(usage.handles.per_step)}}}};
   // What was not measured must not read as 0.
   for (const char* key : {"direct", "pending_frees", "pool_reserve", "handles"}) {
     if (!process.gpu || !gpu_problem(trace).empty()) json[key] = nullptr;
   }
-  if (!process.gpu || !unseen_tensors(*process.clock, trace).empty()) json["tensors"] = json["cache_reserve"] = nullptr;
+  if (!process.gpu || !unseen_tensors(*process.clock, trace).empty())
+    json["tensors"] = json["cache_reserve"] = nullptr;
   return json;
 }
 
@@ -93,7 +95,7 @@ Json to_json(const runner::Process& process) {
             {"clock", clock}};
   add_causes(process, json);
   json.update({{"gpu", gpu_json(process)},
-{"host", trace.host},
+               {"host", trace.host},
                {"pid", trace.pid},
                {"python", trace.python},
                {"torch", trace.torch},

@@ -61,7 +61,8 @@ void add_remarks_on_shape(const runner::Process& process, std::vector<std::strin
   if (!process.growth.leader() && has_levelled_off(live) && rise > std::max(kNoticeable, live.front().value))
     remarks.push_back(
         fmt::format("Tensors rose by {} and then stayed level, as when a buffer fills.", bytes_text(rise)));
-  if (process.growth.tensors > 0 && !process.trace->is_from_cupti && slope(runner::series_of(clock.samples, &runner::Sample::blocks)) == 0)
+  if (process.growth.tensors > 0 && !process.trace->is_from_cupti &&
+      slope(runner::series_of(clock.samples, &runner::Sample::blocks)) == 0)
     remarks.emplace_back(
         "Tensors get larger, not more numerous. Batches or models that grow on purpose look the same.");
   if (clock.peak_after_last_record > 2 * peak_of(clock) + kNoticeable && process.other_loops.empty()) {
@@ -72,11 +73,16 @@ void add_remarks_on_shape(const runner::Process& process, std::vector<std::strin
 }
 
 Plot plot_of(Memory memory, const runner::Clock& clock, const runner::Trace& trace) {
-  static constexpr std::array<std::string_view, 8> kTitles{
-      "live tensors", "rise of the heap outside tensors", "tensors, if nothing were collected",
-      "graph nodes and hooks", "rise of the heap outside tensors", "live CUDA memory", "live CUDA handles", "pending frees"};
-  return {std::string(kTitles.at(static_cast<size_t>(memory))), memory != Memory::Graph && memory != Memory::GpuHandles,
-          history_of(clock, trace, memory)};
+  static constexpr std::array<std::string_view, 8> kTitles{"live tensors",
+                                                           "rise of the heap outside tensors",
+                                                           "tensors, if nothing were collected",
+                                                           "graph nodes and hooks",
+                                                           "rise of the heap outside tensors",
+                                                           "live CUDA memory",
+                                                           "live CUDA handles",
+                                                           "pending frees"};
+  return {std::string(kTitles.at(static_cast<size_t>(memory))),
+          memory != Memory::Graph && memory != Memory::GpuHandles, history_of(clock, trace, memory)};
 }
 
 Memory usual_memory(const runner::Clock& clock, const runner::Trace& trace) {
@@ -116,12 +122,18 @@ std::string status_text(const runner::Process& process) {
 
 std::string steps_text(const runner::Process& process) {
   const runner::Clock& clock = *process.clock;
-  static constexpr std::array<std::string_view, 7> kCounters{"at ", "by the optimizer", "by backward passes",
-                                                             "by the loop at ", "by the kernel ", "by the NVTX range ", "by the allocation at "};
+  static constexpr std::array<std::string_view, 7> kCounters{"at ",
+                                                             "by the optimizer",
+                                                             "by backward passes",
+                                                             "by the loop at ",
+                                                             "by the kernel ",
+                                                             "by the NVTX range ",
+                                                             "by the allocation at "};
   const runner::SourceLine place = place_of(clock, *process.trace);
   const bool has_place = !place.path.empty() || clock.kind == runner::ClockKind::Allocation;
   return fmt::format("{}, counted {}{}{}", runner::counted(clock.step_count, "step"),
-                     kCounters.at(static_cast<size_t>(clock.kind)), has_place ? shown_line(place) : clock.name,
+                     kCounters.at(static_cast<size_t>(clock.kind)),
+                     has_place ? shown_line(place) : clock.name,
                      process.trace->is_from_cupti ? "" : "; tensors peak at " + bytes_text(peak_of(clock)));
 }
 
@@ -170,7 +182,8 @@ std::vector<std::string> remarks_on(const runner::Process& process) {
 
 Plot plot_of(const runner::Process& process) {
   const runner::Clock& clock = *process.clock;
-  return plot_of(process.growth.leader().value_or(usual_memory(clock, *process.trace)), clock, *process.trace);
+  return plot_of(process.growth.leader().value_or(usual_memory(clock, *process.trace)), clock,
+                 *process.trace);
 }
 
 std::string fix_text(const runner::RankVerdict& verdict) {

@@ -42,9 +42,8 @@ void CrossCheck::release_waiting() {
 }
 
 uint64_t CrossCheck::unannounced(const Ledger& ledger) const {
-  return static_cast<uint64_t>(std::ranges::count_if(balances_, [&](const auto& entry) {
-    return entry.second < 0 && !ledger.knows_address(entry.first);
-  }));
+  return static_cast<uint64_t>(std::ranges::count_if(
+      balances_, [&](const auto& entry) { return entry.second < 0 && !ledger.knows_address(entry.first); }));
 }
 
 }  // namespace torchleak::cuda

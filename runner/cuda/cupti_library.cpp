@@ -35,8 +35,10 @@ fs::path loaded_library(std::string_view prefix) {
 std::vector<fs::path> folders_to_search() {
   std::vector<fs::path> folders{""};
   if (const fs::path runtime = loaded_library("libcudart.so").parent_path(); !runtime.empty())
-    folders.insert(folders.end(), {runtime, runtime / "../../cuda_cupti/lib", runtime / "../extras/CUPTI/lib64"});
-  for (const fs::path toolkit : {variable("CUDA_HOME"), variable("CUDA_PATH"), std::string("/usr/local/cuda")}) {
+    folders.insert(folders.end(),
+                   {runtime, runtime / "../../cuda_cupti/lib", runtime / "../extras/CUPTI/lib64"});
+  for (const fs::path toolkit :
+       {variable("CUDA_HOME"), variable("CUDA_PATH"), std::string("/usr/local/cuda")}) {
     if (!toolkit.empty())
       folders.insert(folders.end(), {toolkit / "extras/CUPTI/lib64", toolkit / "lib64", toolkit / "lib"});
   }
@@ -64,7 +66,8 @@ void* find_library() {
       if (void* library = open_library(folder / name)) return library;
     }
   }
-  throw CuptiError("no libcupti of CUDA 12 or 13 was found; install CUPTI, or name its library in TORCHLEAK_CUPTI");
+  throw CuptiError(
+      "no libcupti of CUDA 12 or 13 was found; install CUPTI, or name its library in TORCHLEAK_CUPTI");
 }
 
 template <typename Function>
@@ -78,7 +81,8 @@ void resolve(Function& function, void* library, const std::string& name) {
 void require(CUptiResult result, std::string_view action) {
   if (result == CUPTI_SUCCESS) return;
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
-    throw CuptiError("another tool holds CUPTI, which serves one at a time; run without Nsight or torch.profiler");
+    throw CuptiError(
+        "another tool holds CUPTI, which serves one at a time; run without Nsight or torch.profiler");
   std::string message = "CUPTI could not " + std::string(action) + " (error " + std::to_string(result) + ")";
   if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES) message += ": this user may not trace the GPU";
   if (result == CUPTI_ERROR_NOT_INITIALIZED || result == CUPTI_ERROR_UNKNOWN)

@@ -4,8 +4,10 @@
 
 // `f` takes a null stream to be the legacy one, and `f_ptsz` to be the thread's own. They have the same
 // parameters.
-#define CALL(name) Function<name##_params>{CUPTI_DRIVER_TRACE_CBID_##name}
-#define STREAM_CALL(name) Function<name##_params>{CUPTI_DRIVER_TRACE_CBID_##name, CUPTI_DRIVER_TRACE_CBID_##name##_ptsz}
+#define CALL(name) \
+  Function<name##_params> { CUPTI_DRIVER_TRACE_CBID_##name }
+#define STREAM_CALL(name) \
+  Function<name##_params> { CUPTI_DRIVER_TRACE_CBID_##name, CUPTI_DRIVER_TRACE_CBID_##name##_ptsz }
 
 namespace torchleak::cuda {
 namespace {
@@ -37,7 +39,8 @@ struct Call {
   void acquire(Kind kind, auto key, uint64_t bytes = 0, uint64_t stream = 0) const {
     const bool outlives_context =
         kind == Kind::Ordered || kind == Kind::Virtual || kind == Kind::Graph || kind == Kind::Pool;
-    if (key_of(key) != 0) session.acquire({kind, key_of(key), bytes, stream, outlives_context ? 0 : context()});
+    if (key_of(key) != 0)
+      session.acquire({kind, key_of(key), bytes, stream, outlives_context ? 0 : context()});
   }
 
   void release(Kind kind, auto key) const {
@@ -87,7 +90,9 @@ void add_memory(Handlers& calls) {
   });
   calls.on(CALL(cuMemFree_v2), [](const Call& call, auto& given) { call.release(Kind::Device, given.dptr); });
 
-  const auto pinned = [](const Call& call, auto& given) { call.acquire(Kind::Pinned, *given.pp, given.bytesize); };
+  const auto pinned = [](const Call& call, auto& given) {
+    call.acquire(Kind::Pinned, *given.pp, given.bytesize);
+  };
   const auto unpin = [](const Call& call, auto& given) { call.release(Kind::Pinned, given.p); };
   calls.on(CALL(cuMemHostAlloc), pinned);
   calls.on(Function<cuMemHostAlloc_params>{CUPTI_DRIVER_TRACE_CBID_cuMemHostAlloc_v2}, pinned);
@@ -101,7 +106,8 @@ void add_memory(Handlers& calls) {
 void add_virtual_memory(Handlers& calls) {
   calls.on(CALL(cuMemCreate),
            [](const Call& call, auto& given) { call.acquire(Kind::Virtual, *given.handle, given.size); });
-  calls.on(CALL(cuMemRelease), [](const Call& call, auto& given) { call.release(Kind::Virtual, given.handle); });
+  calls.on(CALL(cuMemRelease),
+           [](const Call& call, auto& given) { call.release(Kind::Virtual, given.handle); });
   calls.on(CALL(cuMemMap), [](const Call& call, auto& given) {
     call.session.change([&](Books& books) { books.ledger.map(given.ptr, given.size, given.handle); });
   });
@@ -123,7 +129,8 @@ void add_ordered_memory(Handlers& calls) {
     call.session.change([&](Books& books) {
       const std::optional<Holding> freed = books.ledger.release(Kind::Ordered, given.dptr, call.began());
       ++books.work;
-      if (freed && books.captures.empty()) books.pending.add(*freed, call.stream(given.hStream), call.context());
+      if (freed && books.captures.empty())
+        books.pending.add(*freed, call.stream(given.hStream), call.context());
     });
   });
 }
@@ -161,7 +168,8 @@ void add_waits(Handlers& calls) {
 
 template <typename Parameters, typename Handle>
 void makes(Handlers& calls, Function<Parameters> function, Kind kind, Handle* Parameters::* result) {
-  calls.on(function, [=](const Call& call, const Parameters& given) { call.acquire(kind, *(given.*result)); });
+  calls.on(function,
+           [=](const Call& call, const Parameters& given) { call.acquire(kind, *(given.*result)); });
 }
 
 template <typename Parameters, typename Handle>
@@ -226,8 +234,8 @@ void add_launches(Handlers& calls) {
 const std::map<CUpti_CallbackId, Handler>& handlers() {
   static const Handlers* const all = [] {
     auto* calls = new Handlers;
-    for (const auto add :
-         {add_memory, add_virtual_memory, add_ordered_memory, add_waits, add_handles, add_graphs, add_launches})
+    for (const auto add : {add_memory, add_virtual_memory, add_ordered_memory, add_waits, add_handles,
+                           add_graphs, add_launches})
       add(*calls);
     return calls;
   }();

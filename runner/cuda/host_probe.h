@@ -1,4 +1,5 @@
-// The preloaded host probe, which counts tensors and reads Python's frames. Without it, each call does nothing.
+// The preloaded host probe, which counts tensors and reads Python's frames. Without it, each call does
+// nothing.
 #pragma once
 
 #include <cstdint>
@@ -14,9 +15,8 @@ struct HostProbe {
   // Lets the agent see that a loop's pass did something.
   void (*note_activity)() = [] {};
   // Whether a block that torch got from the driver is a tensor, because torch is caching nothing.
-  bool (*offer_device_block)(uint64_t address, uint64_t size, bool is_ordered) = [](uint64_t, uint64_t, bool) {
-    return false;
-  };
+  bool (*offer_device_block)(uint64_t address, uint64_t size, bool is_ordered) = [](uint64_t, uint64_t,
+                                                                                    bool) { return false; };
   void (*forget)(uint64_t address) = [](uint64_t) {};
   uint64_t (*device_bytes)() = [] { return uint64_t{0}; };
 };

@@ -39,8 +39,9 @@ Json number_from(std::initializer_list<const char*> names) {
 std::string python_path(uint32_t file) {
   const std::string path = host_probe().file(file);
   std::error_code ignored;
-  return path.empty() || path.starts_with('<') ? path
-                                               : std::filesystem::absolute(path, ignored).lexically_normal().string();
+  return path.empty() || path.starts_with('<')
+             ? path
+             : std::filesystem::absolute(path, ignored).lexically_normal().string();
 }
 
 Json fields_of(const Origin& origin) {
@@ -69,7 +70,8 @@ void Journal::open_own_trace(const Settings& settings) {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   // A process can exec another program, and keep its id.
   const auto tag = std::to_string(10000 + std::chrono::nanoseconds(now).count() % 10000).substr(1);
-  path_ = settings.trace_folder + "/" + settings.run + "-" + host + "-" + std::to_string(getpid()) + "-" + tag + ".jsonl";
+  path_ = settings.trace_folder + "/" + settings.run + "-" + host + "-" + std::to_string(getpid()) + "-" +
+          tag + ".jsonl";
   write("torchleak-trace",
         {{"version", kTraceVersion},
          {"run", settings.run},
@@ -80,7 +82,7 @@ void Journal::open_own_trace(const Settings& settings) {
          {"world_size", number_from({"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"})},
          {"local_size", number_from({"LOCAL_WORLD_SIZE", "LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"})},
          {"writer", "cupti"},
-{"named_step", settings.names_step()},
+         {"named_step", settings.names_step()},
          {"started", std::chrono::duration<double>(now).count()}});
 }
 
@@ -100,7 +102,8 @@ void Journal::append(const std::string& line) {
     const int file = open(path_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
     is_broken_ = file < 0 || ::write(file, line.data(), line.size()) != std::ssize(line);
     if (file >= 0) close(file);
-    if (is_broken_) dprintf(STDERR_FILENO, "torchleak: warning: the trace cannot be written, and ends here\n");
+    if (is_broken_)
+      dprintf(STDERR_FILENO, "torchleak: warning: the trace cannot be written, and ends here\n");
   }
 }
 
@@ -119,11 +122,13 @@ void Journal::report(const std::string& problem) {
 void Journal::describe_new_sites(const std::vector<Site>& sites) {
   if (described_ == sites.size()) return;
   Json record{{"first", described_}};
-  for (; described_ < sites.size(); ++described_) record["sites"].push_back(fields_of(sites[described_].origin));
+  for (; described_ < sites.size(); ++described_)
+    record["sites"].push_back(fields_of(sites[described_].origin));
   write("gpu_sites", record);
 }
 
-void Journal::write_sample(uint64_t clock, uint64_t step, const Ledger& ledger, uint64_t work, uint64_t unannounced) {
+void Journal::write_sample(uint64_t clock, uint64_t step, const Ledger& ledger, uint64_t work,
+                           uint64_t unannounced) {
   const std::vector<Site>& sites = ledger.sites();
   describe_new_sites(sites);
   const Moment since = std::exchange(sampled_at_[clock], ledger.now());
@@ -133,7 +138,12 @@ void Journal::write_sample(uint64_t clock, uint64_t step, const Ledger& ledger, 
     const bool is_news = site.changed > since && (since > 0 || site.count > 0 || site.pending > 0);
     if (is_news) rows.push_back({number, site.bytes, site.count, site.pending});
   }
-  write("gpu_sample", {{"clock", clock}, {"step", step}, {"moment", ledger.now() + work}, {"work", work}, {"unannounced", unannounced}, {"sites", rows}});
+  write("gpu_sample", {{"clock", clock},
+                       {"step", step},
+                       {"moment", ledger.now() + work},
+                       {"work", work},
+                       {"unannounced", unannounced},
+                       {"sites", rows}});
 }
 
 }  // namespace torchleak::cuda

@@ -78,7 +78,8 @@ void Ledger::retain_mapped(uint64_t address, uint64_t handle) {
 }
 
 void Ledger::close_context(uint64_t context) {
-  std::erase_if(entries_, [&](const auto& entry) { return entry.second.holding->resource.context == context; });
+  std::erase_if(entries_,
+                [&](const auto& entry) { return entry.second.holding->resource.context == context; });
 }
 
 void Ledger::change_pending(size_t site, int64_t bytes) {

@@ -57,7 +57,8 @@ _Unwind_Reason_Code visit_frame(_Unwind_Context* context, void* state) {
   const Code code = module.end == 0 ? Code::Plumbing : code_in(module.path);
   if (code == Code::Program) stack[depth++] = address;
   is_torch = depth == 0 && (code == Code::TorchAllocator || (code == Code::Torch && is_cached_by_torch));
-  const bool is_done = is_torch || code == Code::Interpreter || depth == kMaxFrames || ++visited == kMaxUnwound;
+  const bool is_done =
+      is_torch || code == Code::Interpreter || depth == kMaxFrames || ++visited == kMaxUnwound;
   return is_done ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 

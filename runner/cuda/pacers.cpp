@@ -53,7 +53,8 @@ std::optional<Tick> Pacers::advance(Pacer& pacer, const std::function<Json()>& d
     journal_.write("clock", fields);
   }
   const bool is_last = &pacer == &named_ && pacer.steps == settings_.max_steps;
-  if (!is_last && pacer.steps > kDenseSteps && 10 * pacer.steps < 11 * pacer.sampled_step) return std::nullopt;
+  if (!is_last && pacer.steps > kDenseSteps && 10 * pacer.steps < 11 * pacer.sampled_step)
+    return std::nullopt;
   pacer.sampled_step = pacer.steps;
   return Tick{*pacer.clock, pacer.steps, is_last};
 }
@@ -63,7 +64,8 @@ std::optional<Tick> Pacers::after_launch(std::string_view symbol) {
   if (known == kernels_.end()) {
     const std::string name = kernel_name(std::string(symbol));
     const std::string& wanted = settings_.step_kernel;
-    const bool is_named = !wanted.empty() && (wanted == symbol || matches(wanted, name) || matches("*::" + wanted, name));
+    const bool is_named =
+        !wanted.empty() && (wanted == symbol || matches(wanted, name) || matches("*::" + wanted, name));
     if (kernels_.size() >= kMaxKernels && !is_named) return std::nullopt;
     known = kernels_.emplace(symbol, Kernel{name, is_named}).first;
   }

@@ -16,9 +16,8 @@ char other_string;
 
 bool is_named(const char* name) {
   bool is_match = false;
-  Session::guarded([&](Session& session) {
-    is_match = name != nullptr && matches(session.settings().step_range, name);
-  });
+  Session::guarded(
+      [&](Session& session) { is_match = name != nullptr && matches(session.settings().step_range, name); });
   return is_match;
 }
 
@@ -67,7 +66,8 @@ nvtxDomainHandle_t create_domain(const Letter*) {
 }
 
 template <typename Function>
-void install(const NvtxExportTableCallbacks& tables, NvtxCallbackModule module, unsigned id, Function* function) {
+void install(const NvtxExportTableCallbacks& tables, NvtxCallbackModule module, unsigned id,
+             Function* function) {
   NvtxFunctionTable table = nullptr;
   unsigned size = 0;
   if (tables.GetModuleFunctionTable(module, &table, &size) != 0 && id < size && table[id] != nullptr)
@@ -87,7 +87,9 @@ TORCHLEAK_EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table
   core(NVTX_CBID_CORE_RangeStartA, &start<char>);
   core(NVTX_CBID_CORE_RangeStartW, &start<wchar_t>);
   core(NVTX_CBID_CORE_RangeStartEx, &start<nvtxEventAttributes_t>);
-  const auto domains = [&](unsigned id, auto* function) { install(*tables, NVTX_CB_MODULE_CORE2, id, function); };
+  const auto domains = [&](unsigned id, auto* function) {
+    install(*tables, NVTX_CB_MODULE_CORE2, id, function);
+  };
   domains(NVTX_CBID_CORE2_DomainRangePushEx, &push_in);
   domains(NVTX_CBID_CORE2_DomainRangeStartEx, &start_in);
   domains(NVTX_CBID_CORE2_DomainRegisterStringA, &register_string<char>);

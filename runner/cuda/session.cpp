@@ -164,8 +164,11 @@ void Session::finish() {
                              {"dropped", check_.dropped()},
                              {"unannounced", check_.unannounced(books_.ledger)}});
   if (!is_following_) {
-    if (const std::string why = pacers_.why_no_steps(); is_tracing_ && !why.empty()) journal_.write("problem", {{"message", why}});
-    journal_.write("end", {{"steps", pacers_.step_counts()}, {"stopped", has_stopped_}, {"libraries", loaded_libraries()}});
+    if (const std::string why = pacers_.why_no_steps(); is_tracing_ && !why.empty())
+      journal_.write("problem", {{"message", why}});
+    journal_.write(
+        "end",
+        {{"steps", pacers_.step_counts()}, {"stopped", has_stopped_}, {"libraries", loaded_libraries()}});
   }
   is_inert_ = true;
 }

@@ -39,9 +39,10 @@ Caller kind_of(const char* path) {
   if (starts_with_any({"libc.so", "libc-", "libstdc++", "libc++", "libtorchleak_probe"}))
     return Caller::Runtime;
   // The executable, which is the interpreter, has no name here.
-  const bool is_framework = *name == '\0' || std::strstr(path, "/lib-dynload/") != nullptr ||
-                            starts_with_any({"libpython", "libtorch.", "libtorch_", "libc10_", "libgomp",
-                                             "libiomp", "libomp", "libmkl", "libgcc", "ld-", "libtorchleak_cuda", "libcupti"});
+  const bool is_framework =
+      *name == '\0' || std::strstr(path, "/lib-dynload/") != nullptr ||
+      starts_with_any({"libpython", "libtorch.", "libtorch_", "libc10_", "libgomp", "libiomp", "libomp",
+                       "libmkl", "libgcc", "ld-", "libtorchleak_cuda", "libcupti"});
   return is_framework ? Caller::Framework : Caller::Extension;
 }
 

@@ -7,8 +7,8 @@ namespace torchleak::probe {
 
 // A block that torch took from the driver is a tensor if torch is not caching. Says whether it was counted.
 bool offer_device_block(const void* block, size_t size, bool is_ordered);
-// Autograd runs a GPU's part of a backward pass on a thread of its own. What that allocates is put down to the
-// line that the calling thread is on now.
+// Autograd runs a GPU's part of a backward pass on a thread of its own. What that allocates is put down to
+// the line that the calling thread is on now.
 void note_backward();
 
 }  // namespace torchleak::probe

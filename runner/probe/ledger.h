@@ -34,7 +34,8 @@ struct Counters {
   uint64_t sites = 0;
   // Blocks that there was no memory to record.
   uint64_t lost = 0;
-  // The part of `live` that is on a GPU, and how many of those blocks have the smallest size that torch gives.
+  // The part of `live` that is on a GPU, and how many of those blocks have the smallest size that torch
+  // gives.
   uint64_t device = 0;
   uint64_t least_blocks = 0;
 };

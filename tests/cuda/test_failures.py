@@ -8,7 +8,9 @@ import pytest
 
 LEAK = "OK(cuMemAlloc(&block, 4096));"
 SCRATCH = LEAK + " OK(cuMemFree(block));"
-without_driver = pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="this machine has a driver")
+without_driver = pytest.mark.skipif(
+    bool(ctypes.util.find_library("cuda")), reason="this machine has a driver"
+)
 
 
 def reason_of(process):
@@ -102,7 +104,9 @@ def test_a_stub_driver(programs, cuda):
         (root / "libcuda.so.1").symlink_to(real)
     else:
         text = 'extern "C" { int cuInit() { return 34; } int cuDeviceGetCount() { return 34; } }'
-        cuda.compile(programs.project.write("stub.cpp", text), root / "libcuda.so.1", "-shared", "-Wl,--as-needed")
+        cuda.compile(
+            programs.project.write("stub.cpp", text), root / "libcuda.so.1", "-shared", "-Wl,--as-needed"
+        )
     env = {"LD_PRELOAD": "", "LD_LIBRARY_PATH": str(root)}
     assert "stub, not a driver" in reason_of(programs.build(LEAK).process(env=env, exit_status=3))
 

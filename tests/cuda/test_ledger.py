@@ -28,8 +28,18 @@ RESOURCES = {
         "cuMemHostUnregister(host)",
         4096,
     ),
-    "ordered": ("stream-ordered memory", "cuMemAllocAsync(&block, MiB, 0)", "cuMemFreeAsync(block, 0)", 2**20),
-    "ordered-then-plain": ("stream-ordered memory", "cuMemAllocAsync(&block, MiB, 0)", "cuMemFree(block)", 2**20),
+    "ordered": (
+        "stream-ordered memory",
+        "cuMemAllocAsync(&block, MiB, 0)",
+        "cuMemFreeAsync(block, 0)",
+        2**20,
+    ),
+    "ordered-then-plain": (
+        "stream-ordered memory",
+        "cuMemAllocAsync(&block, MiB, 0)",
+        "cuMemFree(block)",
+        2**20,
+    ),
     "virtual": ("virtual memory", "cuMemCreate(&handle, 2 * MiB, &device, 0)", "cuMemRelease(handle)", 2**21),
     "event": ("event", "cuEventCreate(&event, 0)", "cuEventDestroy(event)", 0),
     "stream": ("stream", "cuStreamCreateWithPriority(&stream, 0, 0)", "cuStreamDestroy(stream)", 0),
@@ -63,7 +73,10 @@ def test_what_is_never_released_is_put_down_to_its_line(programs, resource, make
         ("cuMemUnmap(block, 2 * MiB);", 2**21),
         ("cuMemRelease(handle); cuMemUnmap(block, 2 * MiB);", 0),
         ("cuMemUnmap(block, 2 * MiB); cuMemRelease(handle);", 0),
-        ("cuMemRetainAllocationHandle(&again, (void*)block); cuMemUnmap(block, 2 * MiB); cuMemRelease(handle);", 2**21),
+        (
+            "cuMemRetainAllocationHandle(&again, (void*)block); cuMemUnmap(block, 2 * MiB); cuMemRelease(handle);",
+            2**21,
+        ),
     ],
 )
 def test_virtual_memory_lives_until_unmapped_and_released(programs, calls, size):
@@ -73,7 +86,9 @@ def test_virtual_memory_lives_until_unmapped_and_released(programs, calls, size)
 
 @pytest.mark.parametrize("major", [12, 13])
 def test_records_of_both_versions_are_decoded(programs, major):
-    body = "OK(cuMemAllocAsync(&block, 2 * MiB, 0)); CUdeviceptr plain; cuMemAlloc(&plain, 9); cuMemFree(plain);"
+    body = (
+        "OK(cuMemAllocAsync(&block, 2 * MiB, 0)); CUdeviceptr plain; cuMemAlloc(&plain, 9); cuMemFree(plain);"
+    )
     setup = "OK(cuMemAllocAsync(&block, 64 * MiB, 0)); OK(cuMemFreeAsync(block, 0));"
     gpu = programs.build(body, setup, steps=20).process("--step-kernel", "scale", major=major)["gpu"]
     assert (gpu["problem"], gpu["cupti"]["version"] // 10000) == (None, {12: 0, 13: 13}[major])

@@ -63,7 +63,9 @@ def test_only_the_reserve_grows(programs, free):
     [
         pytest.param(ALLOCATE.replace("main", "side") + FREE_ON_SIDE, True, id="on-its-own-stream"),
         pytest.param(
-            ALLOCATE + FREE_ON_SIDE + "OK(cuEventRecord(freed, side)); OK(cuStreamWaitEvent(main, freed, 0));",
+            ALLOCATE
+            + FREE_ON_SIDE
+            + "OK(cuEventRecord(freed, side)); OK(cuStreamWaitEvent(main, freed, 0));",
             True,
             id="awaited",
         ),
@@ -77,7 +79,9 @@ def test_frees_that_the_pool_can_reuse_are_no_growth(programs, body, is_held):
 
 def test_the_report_says_which_of_the_three_it_is(programs):
     programs.build(ALLOCATE + FREE_ON_SIDE, STREAMS + HOLD_SIDE, LET_GO, steps=20)
-    text = programs.run("run", "--step-kernel", "scale", "--html", "page.html", "--trace-dir", "traces").stdout
+    text = programs.run(
+        "run", "--step-kernel", "scale", "--html", "page.html", "--trace-dir", "traces"
+    ).stdout
     assert "live memory is level, but frees that are pending on another stream grow by 4.0 MiB a step" in text
     assert "80.0 MiB  freed on another stream, and pending  +4.0 MiB a step" in text
     assert "freed on another stream, and pending" in (programs.project.root / "page.html").read_text()

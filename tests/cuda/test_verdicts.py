@@ -41,7 +41,11 @@ def test_verdicts_by_allocation_site(programs, options):
     memory, event, on_error, unused = (
         verdicts[programs.line_of(f"(&{name},")] for name in ("lost", "ready", "scratch", "unused")
     )
-    assert (memory["status"], memory["tie"], memory["bytes_per_step"]) == ("confirmed", "allocation-site", 3000)
+    assert (memory["status"], memory["tie"], memory["bytes_per_step"]) == (
+        "confirmed",
+        "allocation-site",
+        3000,
+    )
     assert (event["status"], event["reason"]) == ("confirmed", "this line leaves 1 event a step undestroyed")
     assert on_error["status"] == "inconclusive"
     assert "the path that loses one may not have run" in on_error["reason"]

@@ -7,6 +7,8 @@
 #include <clang/Sema/Lookup.h>
 #include <clang/Sema/SemaConsumer.h>
 #include <clang/Tooling/Tooling.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
 
 #include "frontends/cpp/worker/file_system.h"
 #include "frontends/cpp/worker/lowering.h"
@@ -15,7 +17,12 @@ namespace torchleak::cpp {
 namespace {
 
 // Named directly, since in CUDA mode the driver would add wrappers that need the toolkit.
-constexpr const char* kBuiltinHeaders = TORCHLEAK_CLANG_RESOURCE_DIR "/include";
+// A bundle has its own copy beside the program.
+std::string builtin_headers() {
+  const std::string program = llvm::sys::fs::getMainExecutable("", nullptr);
+  const std::string bundled = llvm::sys::path::parent_path(program).str() + "/clang-include";
+  return llvm::sys::fs::is_directory(bundled) ? bundled : TORCHLEAK_CLANG_RESOURCE_DIR "/include";
+}
 
 class SkipMissingHeaders : public clang::PPCallbacks {
  public:
@@ -140,7 +147,7 @@ std::vector<std::string> command_for(const std::string& path) {
                                    "-fsyntax-only",
                                    "-nobuiltininc",
                                    "-isystem",
-                                   kBuiltinHeaders,
+                                   builtin_headers(),
                                    "-w",
                                    "-ferror-limit=0",
                                    "-fno-spell-checking",
