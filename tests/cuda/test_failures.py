@@ -1,16 +1,14 @@
 """Whatever keeps CUPTI from working makes the run inconclusive, with its cause, and leaves the program be."""
 
-import ctypes.util
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 LEAK = "OK(cuMemAlloc(&block, 4096));"
 SCRATCH = LEAK + " OK(cuMemFree(block));"
-without_driver = pytest.mark.skipif(
-    bool(ctypes.util.find_library("cuda")), reason="this machine has a driver"
-)
 
 
 def reason_of(process):
@@ -43,7 +41,10 @@ def test_callbacks_that_never_come(programs):
     [
         (
             """cuptiActivityRegisterCallbacks(
-                [](uint8_t** buffer, size_t* size, size_t* most) { *buffer = new uint8_t[*size = MiB]; *most = 0; },
+                [](uint8_t** buffer, size_t* size, size_t* most) {
+                  *buffer = new uint8_t[*size = MiB];
+                  *most = 0;
+                },
                 [](CUcontext, uint32_t, uint8_t*, size_t, size_t) {});""",
             "a profiler in the program may have taken them",
         ),
@@ -86,9 +87,12 @@ def test_no_device(programs):
     assert "finds no GPU" in reason_of(programs.build(LEAK).process(faults="no-device", exit_status=3))
 
 
-@without_driver
 def test_no_driver(programs):
     env = {"LD_PRELOAD": "", "LD_LIBRARY_PATH": ""}
+    # The loader is asked, since `find_library` also finds the stub that a toolkit has for linking.
+    loading = [sys.executable, "-c", "import ctypes; ctypes.CDLL('libcuda.so.1')"]
+    if subprocess.run(loading, env=env, capture_output=True, check=False).returncode == 0:
+        pytest.skip("this machine has a driver")
     assert "no NVIDIA driver" in reason_of(programs.build(LEAK).process(env=env, exit_status=127))
     (verdict,) = programs.verdicts(env=env).values()
     assert (verdict["status"], verdict["reason"]) == (

@@ -74,7 +74,8 @@ def test_what_is_never_released_is_put_down_to_its_line(programs, resource, make
         ("cuMemRelease(handle); cuMemUnmap(block, 2 * MiB);", 0),
         ("cuMemUnmap(block, 2 * MiB); cuMemRelease(handle);", 0),
         (
-            "cuMemRetainAllocationHandle(&again, (void*)block); cuMemUnmap(block, 2 * MiB); cuMemRelease(handle);",
+            "cuMemRetainAllocationHandle(&again, (void*)block);"
+            "cuMemUnmap(block, 2 * MiB); cuMemRelease(handle);",
             2**21,
         ),
     ],

@@ -40,7 +40,8 @@ def test_set_up_alone_is_no_step(programs):
         pytest.param("if (step % 10 == 0) " + LEAK, 410, id="rare-leak"),
         pytest.param("if (step < 8) " + LEAK, 0, id="cache-fills"),
         pytest.param(
-            "OK(cuMemAlloc(&kept[step % 25], MiB)); if (step % 25 == 24) for (auto one : kept) cuMemFree(one);",
+            "OK(cuMemAlloc(&kept[step % 25], MiB));"
+            "if (step % 25 == 24) for (auto one : kept) cuMemFree(one);",
             0,
             id="emptied-each-epoch",
         ),

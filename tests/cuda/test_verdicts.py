@@ -32,7 +32,12 @@ void hand_over(CUstream producer, CUstream consumer) {
   cuMemFreeAsync(passed, consumer);
 }
 """
-STREAMS = "static CUstream main, side; cuStreamCreate(&main, 0); cuStreamCreate(&side, 0); static std::atomic<bool> may_go;"
+STREAMS = """
+static CUstream main, side;
+cuStreamCreate(&main, 0);
+cuStreamCreate(&side, 0);
+static std::atomic<bool> may_go;
+"""
 
 
 @pytest.mark.parametrize("options", [[], ["--step-kernel", "scale"]])

@@ -12,8 +12,9 @@ import unittest
 from pathlib import Path
 
 import toolkit
-from build import PROGRAMS, REPOSITORY
 from fixtures import RUNS
+
+from build import PROGRAMS, REPOSITORY
 
 KIB = 1 << 10
 MIB = 1 << 20
@@ -109,7 +110,8 @@ class GpuTest(unittest.TestCase):
     def measured(self, command, *arguments, **options):
         """The same, where nothing may stand in the way of measuring the GPU."""
         process = self.process(command, *arguments, **options)
-        assert process["gpu"] and process["gpu"]["problem"] is None, process
+        assert process["gpu"], process
+        assert process["gpu"]["problem"] is None, process
         return process
 
     def verdicts(self, source, command, *arguments, **options):

@@ -8,10 +8,11 @@ import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
-import build
 import fixtures
 import harness
 import toolkit
+
+import build
 
 # Each test has a CUDA context of its own, which takes about 1 GB with torch.
 MAX_JOBS = 16

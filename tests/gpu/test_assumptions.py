@@ -13,9 +13,10 @@ from pathlib import Path
 
 import fixtures
 import toolkit
-from build import BUILT
 from harness import ALLOCATORS, MIB, GpuTest, for_each
 from raw_log import ALLOCATE, RELEASE, RawLog
+
+from build import BUILT
 
 DRIVER_CALLS = {
     "cudaMalloc": "cuMemAlloc",
@@ -113,7 +114,8 @@ class Assumptions(GpuTest):
             self.observe(**{mark: seen})
         assert not log.unrecorded(), log.records
         pooled = [record for record in log.records if record.is_async and record.operation == ALLOCATE]
-        assert pooled and all(record.pool_size >= MIB for record in pooled), log.records
+        assert pooled, log.records
+        assert all(record.pool_size >= MIB for record in pooled), log.records
 
     def test_03_flushing_from_another_thread(self):
         log = self.binary("churn")
@@ -232,4 +234,5 @@ class Assumptions(GpuTest):
         assert done.returncode == 0, done.stderr
         (start,) = log.of("start")
         assert_tracing_started(start)
-        assert log.allocations() and not log.unrecorded(), log.records
+        assert log.allocations(), log.records
+        assert not log.unrecorded(), log.records

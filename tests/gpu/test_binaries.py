@@ -3,8 +3,9 @@
 import os
 
 import toolkit
-from build import BUILT
 from harness import MIB, GpuTest, assert_confirmed_by_site, for_each, is_near, line_of
+
+from build import BUILT
 
 MEMORY = {"device": MIB, "managed": MIB, "pinned": MIB, "ordered": MIB, "virtual": 2 * MIB}
 HANDLES = ("event", "stream")

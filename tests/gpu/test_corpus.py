@@ -4,8 +4,9 @@ import csv
 import re
 import sys
 
-from build import REPOSITORY
 from harness import GpuTest, for_each
+
+from build import REPOSITORY
 
 CORPUS = REPOSITORY / "corpus"
 GROWING = ("unbounded", "until-gc", "graph-only")

@@ -2,8 +2,9 @@
 
 import sys
 
-from build import BUILT
 from harness import ALLOCATORS, KIB, MIB, GpuTest, assert_confirmed_by_site, for_each, is_near, line_of
+
+from build import BUILT
 
 BATCH = 256 * KIB
 
@@ -24,7 +25,8 @@ class Extension(GpuTest):
     def test_lost_memory(self):
         process = self.measured(training("lose_scratch"))
         assert (process["impact"], process["memory"]) == ("unbounded", "gpu-memory"), process
-        assert is_near(rate(process, "direct"), MIB) and rate(process, "tensors") == 0, process
+        assert is_near(rate(process, "direct"), MIB), process
+        assert rate(process, "tensors") == 0, process
         self.assert_allocated_at(process, "extension.cu", "leak: scratch")
         caller = {"path": "train.py", "line": line_of("train.py", "calls: operator")}
         assert process["allocations"][0]["caller"] == caller, process
@@ -37,16 +39,19 @@ class Extension(GpuTest):
     def test_kept_tensors(self):
         process = self.measured(training("use_scratch", "--keep"))
         assert (process["impact"], process["memory"]) == ("unbounded", "tensors"), process
-        assert is_near(rate(process, "tensors"), BATCH) and rate(process, "direct") == 0, process
+        assert is_near(rate(process, "tensors"), BATCH), process
+        assert rate(process, "direct") == 0, process
         assert [holder["chain"] for holder in process["holders"]] == ["kept[*]"], process
 
     def test_both_at_once(self):
         process = self.measured(training("lose_scratch", "--keep"))
-        assert is_near(rate(process, "tensors"), BATCH) and is_near(rate(process, "direct"), MIB), process
+        assert is_near(rate(process, "tensors"), BATCH), process
+        assert is_near(rate(process, "direct"), MIB), process
 
     def test_only_the_cache_grows(self):
         process = self.measured(training("use_scratch", "--widen"))
-        assert process["status"] == "no-growth" and rate(process, "cache_reserve") > 0, process
+        assert process["status"] == "no-growth", process
+        assert rate(process, "cache_reserve") > 0, process
 
     def test_verify(self):
         self.need_lines()

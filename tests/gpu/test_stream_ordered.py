@@ -1,7 +1,8 @@
 """Why a memory pool grows: live bytes, pending frees, or only its reserve."""
 
-from build import BUILT
 from harness import MIB, GpuTest, assert_confirmed_by_site, for_each, is_near, line_of
+
+from build import BUILT
 
 CHUNK = 32 * MIB
 PROGRAM = BUILT / "stream_ordered"
@@ -19,15 +20,18 @@ class StreamOrdered(GpuTest):
 
     def test_live_bytes_rise(self):
         rates = self.rates("live", "growth", "gpu-memory", "live")
-        assert is_near(rates["direct"], CHUNK) and rates["pending_frees"] == 0, rates
+        assert is_near(rates["direct"], CHUNK), rates
+        assert rates["pending_frees"] == 0, rates
 
     def test_frees_are_pending(self):
         rates = self.rates("pending", "growth", "pending-frees", "pending-frees")
-        assert is_near(rates["pending_frees"], CHUNK) and rates["direct"] == 0, rates
+        assert is_near(rates["pending_frees"], CHUNK), rates
+        assert rates["direct"] == 0, rates
 
     def test_only_the_reserve_grows(self):
         rates = self.rates("reserve", "no-growth", None, "reserve")
-        assert rates["pool_reserve"] > 0 and rates["direct"] == rates["pending_frees"] == 0, rates
+        assert rates["pool_reserve"] > 0, rates
+        assert rates["direct"] == rates["pending_frees"] == 0, rates
 
     @for_each("same-stream", "consumer-keeps-up")
     def test_nothing_grows(self, case):

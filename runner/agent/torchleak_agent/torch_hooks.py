@@ -90,7 +90,7 @@ def watch_gpu_profiler(torch: Any, on_use: Callable[[], None]) -> None:
 
 
 def is_inside_backward(torch: Any) -> bool:
-    """Also on autograd's own threads, whose Python stacks do not show it. Before torch 2.0 it is not known."""
+    """Also on autograd's own threads, whose Python stacks do not show it. Unknown before torch 2.0."""
     return bool(getattr(torch._C, "_current_graph_task_id", lambda: -1)() != -1)
 
 
