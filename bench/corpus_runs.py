@@ -8,7 +8,7 @@ import csv
 import fnmatch
 import json
 import os
-import shutil
+import re
 import subprocess
 import sys
 import tempfile
@@ -26,6 +26,10 @@ KNOWN = {
     ("verify", "python/state_keep_vars_after_model_deleted/leaky.py"),
     ("verify", "python/graph_retain_graph_total_loss/clean.py"),
 }
+
+
+class ProgramError(Exception):
+    pass
 
 
 class Program(NamedTuple):
@@ -52,6 +56,18 @@ def programs(pattern: str) -> list[Program]:
     return [program for program in found if fnmatch.fnmatch(program.name, pattern)]
 
 
+def source_on(device: str, path: Path) -> str:
+    """The program, with its line numbers."""
+    text = path.read_text()
+    if device == "cpu":
+        return text
+    moved = f'import torch; torch.set_default_device("{device}")'
+    text, count = re.subn("^import torch$", moved, text, flags=re.MULTILINE)
+    if count == 0:
+        raise ProgramError("it has no line `import torch`")
+    return text
+
+
 def report_of(options: argparse.Namespace, program: Program, *arguments: str) -> Any:
     path = CORPUS / program.name
     python = REPOSITORY / "build" / PYTHONS[program.torch] / "bin/python"
@@ -60,13 +76,13 @@ def report_of(options: argparse.Namespace, program: Program, *arguments: str) ->
     environment = {**os.environ, "OMP_NUM_THREADS": "1"}
     # Alone in a folder, its twins are no part of its project.
     with tempfile.TemporaryDirectory() as folder:
-        shutil.copy(path, folder)
+        Path(folder, path.name).write_text(source_on(options.device, path))
         done = subprocess.run(
             command, cwd=folder, env=environment, capture_output=True, text=True, check=False
         )
     report = json.loads(done.stdout or "{}")
     if not report or report.get("command", {}).get("exit_status", 0) != 0:
-        sys.exit(f"{program.name} failed:\n{done.stderr}")
+        raise ProgramError(done.stderr)
     return report
 
 
@@ -101,20 +117,35 @@ def measure_verdicts(options: argparse.Namespace, program: Program) -> list[Resu
     return results
 
 
+def measure(options: argparse.Namespace, command: str, program: Program) -> list[Result]:
+    try:
+        return {"run": measure_class, "verify": measure_verdicts}[command](options, program)
+    except ProgramError as error:
+        if options.device == "cpu":
+            sys.exit(f"{program.name} failed:\n{error}")
+        # The programs were written for the host, and some call `.numpy()`, for one.
+        cause = (re.findall(r"^\w*Error.*", str(error), re.MULTILINE) or [str(error)])[-1]
+        figure = f"programs that fail on {options.device} under `{command}` (not scored)"
+        return [Result(command, program, figure, True, cause)]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--torchleak", default=str(REPOSITORY / "build/bin/torchleak"))
     parser.add_argument("--only", default="*", metavar="GLOB", help="such as 'python/hooks_*'")
     parser.add_argument("--command", choices=("run", "verify"), help="default: both")
     parser.add_argument("--all", action="store_true", help="list the right results too")
+    parser.add_argument(
+        "--device", choices=("cpu", "cuda"), default="cpu", help="torch's default device; cuda takes torch 2"
+    )
     options = parser.parse_args()
-    measures = {"run": measure_class, "verify": measure_verdicts}
+    chosen = [one for one in programs(options.only) if options.device == "cpu" or one.torch.startswith("2.")]
     results: list[Result] = []
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         tasks = [
-            pool.submit(measures[command], options, program)
-            for command in ([options.command] if options.command else measures)
-            for program in programs(options.only)
+            pool.submit(measure, options, command, program)
+            for command in ([options.command] if options.command else ["run", "verify"])
+            for program in chosen
         ]
         for result in (result for task in tasks for result in task.result()):
             results.append(result)

@@ -30,6 +30,8 @@ Evidence grows(std::string reason, double bytes_per_step) {
   return {Ruling::Confirmed, std::move(reason), Tie::AllocationSite, bytes_per_step, 0, true};
 }
 
+bool has_whole_run(const Trace& trace) { return trace.gpu.end && !trace.was_stopped; }
+
 class SiteHistory {
  public:
   SiteHistory(const std::set<size_t>& sites, const Clock& clock) : sites_(sites), clock_(clock) {}
@@ -57,7 +59,7 @@ class SiteHistory {
                  0);
   }
 
-  Evidence without_growth(const Claim& claim) const {
+  Evidence without_growth(const Claim& claim, const Trace& trace) const {
     if (claim.is_about_a_free()) {
       if (lasting_rise(of(&GpuUse::count), kLeastResourceRise) > 0 ||
           lasting_rise(of(&GpuUse::pending), 1) > 0)
@@ -66,24 +68,25 @@ class SiteHistory {
                 Tie::AllocationSite};
       return {Ruling::Refuted, "in this run the frees of these blocks keep up", Tie::AllocationSite};
     }
-    // A sample can fall between an allocation and its release.
-    if (lowest(of(&GpuUse::count)) == 0 || is_sampled_inside()) return all_released(claim, "CUDA resource");
+    if (were_all_released(trace)) return all_released(claim, "CUDA resource");
     const double bytes = highest(of(&GpuUse::bytes));
     return {Ruling::Inconclusive,
-            fmt::format("what this line made stays alive{}, but does not grow",
+            fmt::format("what this line made {}{}, but does not grow",
+                        has_whole_run(trace) ? "stays alive" : "was alive when the run was cut short",
                         bytes > 0 ? " (" + bytes_text(bytes) + ")" : ""),
             Tie::AllocationSite, 0, bytes};
   }
 
  private:
-  // Between any two samples it made and released as many.
-  bool is_sampled_inside() const {
-    return std::ranges::all_of(clock_.gpu_samples,
-                               [&](const GpuSample& sample) {
-                                 return std::ranges::any_of(
-                                     sites_, [&](size_t site) { return sample.changes.contains(site); });
-                               }) &&
-           slope(of(&GpuUse::count)) == 0;
+  bool were_all_released(const Trace& trace) const {
+    // Samples cannot tell: one can fall between an allocation and its release, and a loss can come after the
+    // last.
+    if (trace.gpu.end &&
+        std::ranges::none_of(sites_, [&](size_t site) { return trace.gpu.end->unreleased.contains(site); }))
+      return true;
+    // Where the run was cut short, its end can fall there too.
+    const Series count = of(&GpuUse::count);
+    return !has_whole_run(trace) && !count.empty() && count.back().value == 0;
   }
 
   const std::set<size_t>& sites_;
@@ -107,7 +110,7 @@ Evidence gpu_evidence(const Claim& claim, std::span<const Claim> all, const Proc
     return {Ruling::Inconclusive,
             "what this line makes piles up in another loop than the one that was judged; name its step",
             Tie::AllocationSite};
-  return history.without_growth(claim);
+  return history.without_growth(claim, trace);
 }
 
 }  // namespace torchleak::runner

@@ -31,6 +31,13 @@ void read_check(const Json& record, Trace& trace) {
   sample->pools = figure(record, "pools");
 }
 
+GpuEnd end_of(const Json& record) {
+  GpuEnd end{figure(record, "work"), figure(record, "expected"), figure(record, "missing"),
+             figure(record, "dropped"), figure(record, "unannounced")};
+  for (const Json& row : list(record, "unreleased")) end.unreleased.insert(index(row.at(0)));
+  return end;
+}
+
 }  // namespace
 
 void read_gpu_record(const std::string& type, const Json& record, Trace& trace) {
@@ -43,10 +50,7 @@ void read_gpu_record(const std::string& type, const Json& record, Trace& trace) 
   if (type == "gpu_sites") read_sites(record, gpu);
   if (type == "gpu_sample") read_sample(record, trace);
   if (type == "gpu_checked") read_check(record, trace);
-  if (type == "gpu_end") {
-    gpu.end = {figure(record, "work"), figure(record, "expected"), figure(record, "missing"),
-               figure(record, "dropped"), figure(record, "unannounced")};
-  }
+  if (type == "gpu_end") gpu.end = end_of(record);
 }
 
 }  // namespace torchleak::runner::fields

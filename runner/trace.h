@@ -69,6 +69,8 @@ struct GpuEnd {
   double missing = 0;
   double dropped = 0;
   double unannounced = 0;
+  // The sites that made something which the program never released.
+  std::set<size_t> unreleased;
 };
 
 struct GpuTrace {

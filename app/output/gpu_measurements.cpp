@@ -37,9 +37,8 @@ std::vector<std::string> gpu_remarks(const runner::Process& process) {
     remarks.push_back(fmt::format("More may grow on the GPU, unseen: {}.", process.gpu_doubt));
   if (usage.pending_frees.per_step > 0) {
     remarks.emplace_back(
-        "The pool cannot reuse a block until its free has run. Free it on the stream that allocated it, or "
-        "make "
-        "that stream wait.");
+        "The pool cannot reuse a block until its free has run. "
+        "Free it on the stream that allocated it, or make that stream wait.");
   }
   if (usage.rising() == runner::Rising::Reserve) {
     remarks.emplace_back(
@@ -47,8 +46,14 @@ std::vector<std::string> gpu_remarks(const runner::Process& process) {
             ? "That is no leak: a lower release threshold, or a trim, gives it back."
             : "That is no leak: torch.cuda.empty_cache() gives back what is not fragmented.");
   }
+  if (usage.direct.per_step > 0 &&
+      slope(judged_series(*process.clock, *process.trace, &runner::GpuUse::count)) == 0)
+    remarks.emplace_back("Blocks get larger, not more numerous. Batches that grow on purpose look the same.");
+  if (process.trace->is_from_cupti && usage.tensors.per_step > 0)
+    remarks.emplace_back(
+        "Lines and holders of tensors take steps that Python counts, as with --step FILE:LINE.");
   const auto lacks_line = [](const runner::GrowingLine& line) {
-    return !line.resource.empty() && line.place.line == 0;
+    return !line.resource.empty() && !line.place.path.empty() && line.place.line == 0;
   };
   if (std::ranges::any_of(process.causes.lines, lacks_line))
     remarks.emplace_back("Lines of native code take a build with debug information (-g), and addr2line.");

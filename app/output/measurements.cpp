@@ -52,6 +52,11 @@ std::string origin_of(const runner::Chain& chain) {
   return file.empty() ? "a global" : "a global of " + file;
 }
 
+// A CUDA call can have neither a frame of the program's own code nor one of Python.
+std::string shown_gpu_site(const runner::SourceLine& place) {
+  return place.path.empty() ? "an unknown place" : shown_line(place);
+}
+
 // What the judgement leaves out, and a reader of the chart would ask about.
 void add_remarks_on_shape(const runner::Process& process, std::vector<std::string>& remarks) {
   constexpr double kNoticeable = 1 << 20;
@@ -133,7 +138,7 @@ std::string steps_text(const runner::Process& process) {
   const bool has_place = !place.path.empty() || clock.kind == runner::ClockKind::Allocation;
   return fmt::format("{}, counted {}{}{}", runner::counted(clock.step_count, "step"),
                      kCounters.at(static_cast<size_t>(clock.kind)),
-                     has_place ? shown_line(place) : clock.name,
+                     has_place ? shown_gpu_site(place) : clock.name,
                      process.trace->is_from_cupti ? "" : "; tensors peak at " + bytes_text(peak_of(clock)));
 }
 
@@ -143,7 +148,7 @@ std::vector<Row> line_rows(const runner::Process& process) {
     const std::string from = caller.path.empty() ? "" : ", from " + shown_line(caller);
     const std::string kind = resource.empty() || handles > 0 ? "" : fmt::format(" ({})", resource);
     rows.push_back({handles > 0 ? runner::counted(handles, resource) : bytes_text(rate),
-                    shown_line(place) + from + kind, code_at(place)});
+                    (resource.empty() ? shown_line : shown_gpu_site)(place) + from + kind, code_at(place)});
   }
   return rows;
 }

@@ -23,14 +23,13 @@ size_t Ledger::number_of(Origin origin) {
   return place->second;
 }
 
-size_t Ledger::acquire(const Resource& resource, Origin origin) {
+void Ledger::acquire(const Resource& resource, size_t site_number) {
+  Site& site = sites_[site_number];
   const auto slot = slot_of(resource.kind, resource.key);
   entries_.erase(slot);
   const bool is_ordered = resource.kind == Kind::Ordered;
-  const bool is_tensor = origin.is_torch && (is_ordered || resource.kind == Kind::Device) &&
+  const bool is_tensor = site.origin.is_torch && (is_ordered || resource.kind == Kind::Device) &&
                          host_probe().offer_device_block(resource.key, resource.bytes, is_ordered);
-  const size_t number = number_of(std::move(origin));
-  Site& site = sites_[number];
   site.bytes += resource.bytes;
   ++site.count;
   site.changed = ++now_;
@@ -38,8 +37,7 @@ size_t Ledger::acquire(const Resource& resource, Origin origin) {
     give_back(*holding);
     delete holding;
   };
-  entries_.emplace(slot, Entry{{new Holding{resource, number, is_tensor}, drop}, now_});
-  return number;
+  entries_.emplace(slot, Entry{{new Holding{resource, site_number, is_tensor}, drop}, now_});
 }
 
 void Ledger::give_back(const Holding& holding) {
@@ -78,8 +76,12 @@ void Ledger::retain_mapped(uint64_t address, uint64_t handle) {
 }
 
 void Ledger::close_context(uint64_t context) {
-  std::erase_if(entries_,
-                [&](const auto& entry) { return entry.second.holding->resource.context == context; });
+  std::erase_if(entries_, [&](const auto& entry) {
+    const Holding& holding = *entry.second.holding;
+    if (holding.resource.context != context) return false;
+    ++sites_[holding.site].abandoned;
+    return true;
+  });
 }
 
 void Ledger::change_pending(size_t site, int64_t bytes) {

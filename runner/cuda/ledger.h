@@ -20,6 +20,8 @@ struct Site {
   uint64_t count = 0;
   // Bytes whose free is queued on another stream than they came from.
   uint64_t pending = 0;
+  // How many went only because their context did.
+  uint64_t abandoned = 0;
   Moment changed = 0;
 };
 
@@ -49,8 +51,8 @@ class Ledger {
   // The one member that needs no lock.
   Moment now() const { return now_; }
 
-  // Gives the site's number.
-  size_t acquire(const Resource& resource, Origin origin);
+  size_t number_of(Origin origin);
+  void acquire(const Resource& resource, size_t site_number);
   // Memory is paired by address, whichever function frees it. Unknown keys are passed over.
   std::optional<Holding> release(Kind kind, uint64_t key, Moment began);
   // Virtual memory lives until its handles are released and its mappings are gone, in any order.
@@ -72,7 +74,6 @@ class Ledger {
     uint64_t bytes = 0;
   };
 
-  size_t number_of(Origin origin);
   void give_back(const Holding& holding);
 
   std::atomic<Moment> now_ = 0;

@@ -75,7 +75,7 @@ std::optional<Tick> Pacers::after_launch(std::string_view symbol) {
                  [&] { return Json{{"kind", "kernel"}, {"name", kernel.name}}; });
 }
 
-std::optional<Tick> Pacers::after_acquisition(size_t site) {
+std::optional<Tick> Pacers::at_acquisition(size_t site) {
   if (settings_.names_step()) return std::nullopt;
   return advance(sites_[site], [&] { return Json{{"kind", "allocation"}, {"site", site}}; });
 }

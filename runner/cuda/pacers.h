@@ -21,7 +21,7 @@ class Pacers {
   Pacers(const Settings& settings, Journal& journal) : settings_(settings), journal_(journal) {}
 
   std::optional<Tick> after_launch(std::string_view symbol);
-  std::optional<Tick> after_acquisition(size_t site);
+  std::optional<Tick> at_acquisition(size_t site);
   std::optional<Tick> at_named_range();
 
   std::vector<uint64_t> step_counts() const;

@@ -13,6 +13,15 @@ bool has_record(Kind kind) {
   return kind == Kind::Device || kind == Kind::Managed || kind == Kind::Pinned || kind == Kind::Ordered;
 }
 
+Json unreleased_rows(const Ledger& ledger) {
+  Json rows = Json::array();
+  for (size_t number = 0; number < ledger.sites().size(); ++number) {
+    const Site& site = ledger.sites()[number];
+    if (const uint64_t count = site.count + site.abandoned; count > 0) rows.push_back({number, count});
+  }
+  return rows;
+}
+
 }  // namespace
 
 Session& Session::get() {
@@ -63,12 +72,16 @@ void Session::acquire(const Resource& resource) {
   const bool is_torch = origin.is_torch;
   if (!is_torch) host_probe().note_activity();
   std::unique_lock lock(mutex_);
-  const size_t site = books_.ledger.acquire(resource, std::move(origin));
+  const size_t site = books_.ledger.number_of(std::move(origin));
+  // The step ends before this block, or a temporary that gets larger would pass for live memory.
+  const bool wants_flush = counts_steps() && !is_torch && sample_if_due(pacers_.at_acquisition(site));
+  books_.ledger.acquire(resource, site);
   if (resource.kind == Kind::Ordered) books_.pending.note_reuse(resource.key, resource.bytes);
   // A captured call only adds a node to a graph.
   const bool may_be_captured = resource.kind == Kind::Ordered && !books_.captures.empty();
   if (has_record(resource.kind) && !may_be_captured && resource.key != 0) check_.expect(resource.key);
-  if (counts_steps() && !is_torch) sample_if_due(lock, pacers_.after_acquisition(site));
+  lock.unlock();
+  if (wants_flush) flusher_.wake();
 }
 
 void Session::change(const std::function<void(Books&)>& action) {
@@ -79,12 +92,16 @@ void Session::change(const std::function<void(Books&)>& action) {
 void Session::note_launch(std::string_view symbol) {
   std::unique_lock lock(mutex_);
   ++books_.work;
-  if (counts_steps()) sample_if_due(lock, pacers_.after_launch(symbol));
+  if (!counts_steps() || !sample_if_due(pacers_.after_launch(symbol))) return;
+  lock.unlock();
+  flusher_.wake();
 }
 
 void Session::note_named_range() {
   std::unique_lock lock(mutex_);
-  if (counts_steps()) sample_if_due(lock, pacers_.at_named_range());
+  if (!counts_steps() || !sample_if_due(pacers_.at_named_range())) return;
+  lock.unlock();
+  flusher_.wake();
 }
 
 void Session::receive(const Delivery& delivery) {
@@ -93,17 +110,15 @@ void Session::receive(const Delivery& delivery) {
   write_corroborations();
 }
 
-void Session::sample_if_due(std::unique_lock<std::mutex>& lock, const std::optional<Tick>& tick) {
-  if (!tick) return;
+bool Session::sample_if_due(const std::optional<Tick>& tick) {
+  if (!tick) return false;
   const auto [clock, step, is_last] = *tick;
   const uint64_t tensors = host_probe().device_bytes();
   journal_.write("step", {{"clock", clock}, {"step", step}, {"live", tensors}, {"peak", tensors}});
   journal_.write("sample", {{"clock", clock}, {"step", step}, {"live", tensors}, {"device", tensors}});
   sample(clock, step);
   has_stopped_ = is_last;
-  const bool is_wanted = is_last || check_.is_waiting();
-  lock.unlock();
-  if (is_wanted) flusher_.wake();
+  return is_last || check_.is_waiting();
 }
 
 void Session::sample(uint64_t clock, uint64_t step) {
@@ -162,7 +177,8 @@ void Session::finish() {
                              {"expected", expected},
                              {"missing", check_.missing() - std::min(late, check_.missing())},
                              {"dropped", check_.dropped()},
-                             {"unannounced", check_.unannounced(books_.ledger)}});
+                             {"unannounced", check_.unannounced(books_.ledger)},
+                             {"unreleased", unreleased_rows(books_.ledger)}});
   if (!is_following_) {
     if (const std::string why = pacers_.why_no_steps(); is_tracing_ && !why.empty())
       journal_.write("problem", {{"message", why}});

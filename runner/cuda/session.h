@@ -61,8 +61,8 @@ class Session {
 
   static void report_fault(const std::exception& fault) noexcept;
   bool counts_steps() const { return has_started_ && !is_following_ && !has_stopped_; }
-  // These three need the lock. The first gives it up.
-  void sample_if_due(std::unique_lock<std::mutex>& lock, const std::optional<Tick>& tick);
+  // These three need the lock. The first says whether to wake the flusher, once the lock is given up.
+  bool sample_if_due(const std::optional<Tick>& tick);
   void sample(uint64_t clock, uint64_t step);
   void write_corroborations();
   void flush(uint32_t flags);

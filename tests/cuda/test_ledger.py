@@ -98,6 +98,13 @@ def test_records_of_both_versions_are_decoded(programs, major):
     assert (gpu["direct"]["bytes"], gpu["pool_reserve"]["bytes"]) == (40 * 2**20, 24 * 2**20)
 
 
+def test_a_block_that_is_replaced_by_a_larger_one(programs):
+    body = "CUdeviceptr old = block; OK(cuMemAlloc(&block, MiB * (step + 1))); if (old) OK(cuMemFree(old));"
+    text = programs.build(body).run("run").stdout
+    assert "live CUDA memory grows by 1.0 MiB a step" in text
+    assert "Blocks get larger, not more numerous" in text
+
+
 def test_calls_that_fail_change_nothing(programs):
     body = "cuMemAlloc(&block, MiB * MiB); OK(cuMemAlloc(&block, 100)); cuMemFreeHost((void*)block);"
     assert programs.build(body).process()["bytes_per_step"] == 100

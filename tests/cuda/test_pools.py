@@ -58,6 +58,13 @@ def test_only_the_reserve_grows(programs, free):
     assert rates(process)["pool_reserve"] >= 2**21
 
 
+def test_a_temporary_that_counts_the_steps_is_not_live(programs):
+    body = "OK(cuMemAllocAsync(&block, 2 * MiB * (step + 1), main)); OK(cuMemFreeAsync(block, main));"
+    process = programs.build(body, STREAMS).process()
+    assert process["clock"]["kind"] == "allocation"
+    assert (process["status"], process["gpu"]["rising"]) == ("no-growth", "reserve")
+
+
 @pytest.mark.parametrize(
     ("body", "is_held"),
     [

@@ -57,6 +57,36 @@ def test_verdicts_by_allocation_site(programs, options):
     assert unused["status"] == "not-reached"
 
 
+SCRATCH = """
+int loses_on_error(int size) {
+  CUdeviceptr scratch;
+  cuMemAlloc(&scratch, size);
+  if (size > 100000) return -1;
+  launch("inside");
+  cuMemFree(scratch);
+  return 0;
+}
+"""
+
+
+@pytest.mark.parametrize("kernel", ["scale", "inside"])
+@pytest.mark.parametrize(
+    ("lost_at", "ending", "reason"),
+    [
+        pytest.param(-1, "", "every CUDA resource from this line was freed", id="never"),
+        pytest.param(0, "", "stays alive", id="before-the-first-sample"),
+        pytest.param(5, "", "stays alive", id="between-samples"),
+        pytest.param(23, "", "stays alive", id="after-the-last-sample"),
+        pytest.param(5, "cuDevicePrimaryCtxReset(0);", "stays alive", id="before-a-reset"),
+    ],
+)
+def test_one_lost_block_is_not_called_freed(programs, kernel, lost_at, ending, reason):
+    programs.build(f"loses_on_error(step == {lost_at} ? MiB : 300);", "", ending, SCRATCH)
+    (verdict,) = programs.verdicts("--step-kernel", kernel).values()
+    assert verdict["status"] == "inconclusive"
+    assert reason in verdict["reason"]
+
+
 def test_lost_records_confirm_and_refute_nothing(programs):
     verdicts = programs.build(CALLS, functions=FUNCTIONS).verdicts(faults="drops").values()
     assert {(one["status"], one["reason"][:13]) for one in verdicts} == {("inconclusive", "CUPTI dropped")}
