@@ -1,10 +1,10 @@
 // Reads and validates one model file.
 #include <fmt/core.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 
 #include "analysis/models.h"
+#include "analysis/toml_text.h"
 
 namespace torchleak {
 namespace {
@@ -181,7 +181,7 @@ class ModelReader {
 
 void Models::add(std::string_view file_name, std::string_view toml) {
   try {
-    ModelReader(*this, file_name).read(toml::parse(toml));
+    ModelReader(*this, file_name).read(parse_toml(toml));
   } catch (const toml::parse_error& error) {
     throw ModelError(fmt::format("{}:{}: {}", file_name, error.source().begin.line, error.description()));
   }

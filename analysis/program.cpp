@@ -45,7 +45,9 @@ Package& Program::package_for(std::string_view path) {
   while (true) {
     const size_t slash = path.find('/');
     const bool is_file = slash == std::string_view::npos;
-    const std::string_view name = path.substr(0, is_file ? path.rfind('.') : slash);
+    // No import can name a notebook, so it keeps its ending.
+    const std::string_view name =
+        path.substr(0, is_file && !is_notebook_path(path) ? path.rfind('.') : slash);
     if (is_file && name == "__init__") return *package;
     Package*& child = package->children[std::string(name)];
     if (child == nullptr) {

@@ -5,9 +5,11 @@
 #include <algorithm>
 
 #include "app/checker.h"
+#include "app/filter/baseline.h"
 #include "app/fix/fixer.h"
 #include "app/output/publish.h"
 #include "app/output/terminal.h"
+#include "runner/phrases.h"
 
 namespace torchleak {
 namespace {
@@ -33,6 +35,13 @@ ExitStatus print_patch(const Report& report, const CheckOptions& options) {
   publish(is_for_people ? printable_lines(patch) : patch, options.output);
   mention_gaps(report);
   return patch.empty() || options.exit_zero ? ExitStatus::Clean : ExitStatus::Findings;
+}
+
+ExitStatus write_baseline(const Report& report, const CheckOptions& options) {
+  const size_t count = Baseline::write(options.new_baseline, report);
+  mention_gaps(report);
+  tell(fmt::format("{} now accepts {}", options.new_baseline, runner::counted(count, "finding")));
+  return ExitStatus::Clean;
 }
 
 // Returns how many findings were fixed, and leaves `report` describing the fixed code.
@@ -62,6 +71,7 @@ size_t apply_fixes(Report& report, const CheckOptions& options) {
 
 ExitStatus run_check(const CheckOptions& options) {
   Report report = check_projects(options);
+  if (!options.new_baseline.empty()) return write_baseline(report, options);
   if (options.diff) return print_patch(report, options);
   const size_t fixed = options.fix ? apply_fixes(report, options) : 0;
   publish_findings(report, options.format, options.output, fixed);

@@ -8,12 +8,13 @@
 #include "app/measure/verify_command.h"
 #include "app/output/terminal.h"
 #include "app/rule_pages.h"
+#include "app/version.h"
 
 namespace torchleak {
 namespace {
 
-template <typename Enum>
-void add_choice(CLI::App& command, const std::string& name, Enum& target,
+template <typename Enum, typename Target>
+void add_choice(CLI::App& command, const std::string& name, Target& target,
                 const std::vector<std::string>& choices, const std::string& help) {
   const auto choose = [&target, choices](const std::string& choice) {
     target = static_cast<Enum>(std::ranges::find(choices, choice) - choices.begin());
@@ -23,9 +24,22 @@ void add_choice(CLI::App& command, const std::string& name, Enum& target,
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
 }
 
-void add_output_options(CLI::App& command, Format& format, std::string& output) {
-  add_choice(command, "--format", format, {"text", "concise", "json"},
-             "The form of the report (default: text)");
+// With its `--no-` form, so that either can overrule the configuration.
+void add_switch(CLI::App& command, const std::string& name, std::optional<bool>& target,
+                const std::string& help) {
+  command.add_flag_callback("--" + name, [&target] { target = true; }, help)->trigger_on_parse();
+  command.add_flag_callback("--no-" + name, [&target] { target = false; })->trigger_on_parse()->group("");
+}
+
+void add_list(CLI::App& command, const std::string& name, const std::string& type,
+              std::vector<std::string>& target, const std::string& help) {
+  command.add_option(name, target, help)->type_name(type)->delimiter(',')->allow_extra_args(false);
+}
+
+void add_output_options(CLI::App& command, Format& format, std::string& output, bool has_findings) {
+  std::vector<std::string> formats{"text", "concise", "json"};
+  if (has_findings) formats.insert(formats.end(), {"sarif", "github"});
+  add_choice<Format>(command, "--format", format, formats, "The form of the report (default: text)");
   command.add_option("--output", output, "Write the report to a file")->type_name("FILE");
 }
 
@@ -36,16 +50,25 @@ void add_finding_options(CLI::App& check, CheckOptions& options) {
   check.add_option("--package", options.packages, "Check an installed package, without importing it")
       ->type_name("NAME")
       ->allow_extra_args(false);
-  check.add_option("--select", options.select, "Run only these rules: names or globs, separated by commas")
-      ->type_name("RULES")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  check.add_option("--ignore", options.ignore, "Leave out these rules")
-      ->type_name("RULES")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  add_choice(check, "--severity", options.least_severity, {"note", "warning", "error"},
-             "The least severity to show (default: warning)");
+  CLI::Option* config =
+      check.add_option("--config", options.config, "Use this configuration, not the project's")
+          ->type_name("FILE");
+  check.add_flag("--isolated", options.is_isolated, "Use no configuration")->excludes(config);
+  add_list(check, "--select", "RULES", options.select,
+           "Run only these rules: names or globs, separated by commas");
+  add_list(check, "--ignore", "RULES", options.ignore, "Leave out these rules");
+  add_list(check, "--exclude", "GLOBS", options.exclude, "Leave out these files and folders");
+  add_switch(check, "force-exclude", options.forces_exclusion,
+             "Leave out excluded files even if they are named");
+  add_switch(check, "respect-gitignore", options.respects_gitignore,
+             "Leave out what git ignores (the default; --no-respect-gitignore reads it)");
+  CLI::Option* baseline =
+      check.add_option("--baseline", options.baseline, "Show only findings that are not in this file")
+          ->type_name("FILE");
+  check.add_flag("--no-baseline", options.avoids_baseline, "Do not use the configured baseline")
+      ->excludes(baseline);
+  add_choice<Severity>(check, "--severity", options.least_severity, {"note", "warning", "error"},
+                       "The least severity to show (default: warning)");
   check.add_option("--torch-version", options.torch_version, "The torch release that the code runs on")
       ->type_name("X.Y");
   check.add_option("--root", options.root, "The project's root (default: the nearest folder with .git)")
@@ -57,8 +80,8 @@ void add_finding_options(CLI::App& check, CheckOptions& options) {
       .add_option("--compile-commands", options.compile_commands,
                   "Take include paths and macros from this compile_commands.json")
       ->type_name("FILE");
-  check.add_flag("--real-headers", options.real_headers,
-                 "Parse C++ with the real torch and CUDA headers, not the built-in stubs");
+  add_switch(check, "real-headers", options.real_headers,
+             "Parse C++ with the real torch and CUDA headers, not the built-in stubs");
   check.add_option("--jobs", options.jobs, "Threads to use (default: one per core)")
       ->type_name("N")
       ->check(CLI::Range(1, 1024));
@@ -68,20 +91,27 @@ void add_finding_options(CLI::App& check, CheckOptions& options) {
 CLI::App& add_check(CLI::App& app, CheckOptions& options) {
   CLI::App& check = *app.add_subcommand("check", "Report likely leaks; never imports or runs the code");
   add_finding_options(check, options);
-  add_output_options(check, options.format, options.output);
+  add_output_options(check, options.format, options.output, true);
   check.add_flag("--fix", options.fix, "Apply the safe fixes");
   check.add_flag("--unsafe-fixes", options.unsafe_fixes,
                  "With --fix or --diff, include fixes that could change results");
   check.add_flag("--diff", options.diff, "Print the fixes as a patch, and change nothing");
   check.add_flag("--exit-zero", options.exit_zero, "Exit with 0 even if there are findings");
-  check.footer("Exit status: 0 nothing shown, 1 findings shown, 2 bad usage or a named file unreadable.");
+  check
+      .add_option("--write-baseline", options.new_baseline,
+                  "Record the findings in this file, and exit with 0")
+      ->type_name("FILE")
+      ->excludes("--fix", "--diff", "--baseline", "--output", "--format");
+  check.footer(
+      "Exit status: 0 nothing shown, 1 findings shown, 2 bad usage or configuration, or a named file "
+      "unreadable.");
   return check;
 }
 
 CLI::App& add_measuring(CLI::App& app, const std::string& name, const std::string& help,
                         RunOptions& options) {
   CLI::App& command = *app.add_subcommand(name, help);
-  add_output_options(command, options.format, options.output);
+  add_output_options(command, options.format, options.output, name == "verify");
   command.add_option("--html", options.html, "Also write a self-contained page with charts")
       ->type_name("FILE");
   return command;
@@ -157,7 +187,7 @@ std::vector<std::string> take_command(int& argc, char** argv) {
 
 ExitStatus run(int argc, char** argv) {
   CLI::App app("Finds memory leaks in PyTorch code, and proves them by running it.", "torchleak");
-  app.set_version_flag("--version", "torchleak " TORCHLEAK_VERSION);
+  app.set_version_flag("--version", "torchleak " + std::string(version()));
   app.require_subcommand(0, 1);
   CheckOptions options;
   RunOptions running{.command = take_command(argc, argv)};
@@ -188,6 +218,8 @@ ExitStatus run(int argc, char** argv) {
 }
 
 }  // namespace
+
+std::string_view version() { return TORCHLEAK_VERSION; }
 
 int run_command_line(int argc, char** argv) noexcept {
   try {

@@ -1,16 +1,21 @@
 // What the user asked for, and how a command ends.
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "core/finding.h"
+#include "core/torch_version.h"
 
 namespace torchleak {
 
 enum class ExitStatus : uint8_t { Clean, Findings, Failure };
-enum class Format : uint8_t { Text, Concise, Json };
+enum class Format : uint8_t { Text, Concise, Json, Sarif, Github };
+
+// Nothing else may be printed between its lines.
+inline bool is_for_programs(Format format) { return format == Format::Json || format == Format::Sarif; }
 
 // Its message is shown as it is, and the exit status is 2.
 struct UsageError : std::runtime_error {
@@ -23,16 +28,27 @@ struct CheckOptions {
   std::vector<std::string> select;
   std::vector<std::string> ignore;
   std::vector<std::string> models;
+  std::vector<std::string> exclude;
+  std::string config;
+  std::string baseline;
+  std::string new_baseline;
   std::string compile_commands;
   std::string output;
   std::string root;
   // The Python environment to look into. Empty: the active one.
   std::string python_prefix;
   std::string torch_version;
+  // The one that `verify` is about to run on. A flag or a setting goes before it.
+  std::optional<TorchVersion> running_torch;
   Format format = Format::Text;
-  Severity least_severity = Severity::Warning;
+  // Where these are empty, the configuration decides.
+  std::optional<Severity> least_severity;
+  std::optional<bool> forces_exclusion;
+  std::optional<bool> respects_gitignore;
+  std::optional<bool> real_headers;
   unsigned jobs = 0;
-  bool real_headers = false;
+  bool is_isolated = false;
+  bool avoids_baseline = false;
   bool fix = false;
   bool unsafe_fixes = false;
   bool diff = false;

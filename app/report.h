@@ -5,7 +5,9 @@
 
 #include "analysis/program.h"
 #include "app/job_report.h"
+#include "app/options.h"
 #include "app/project/encoding.h"
+#include "app/rule_selection.h"
 #include "core/torch_version.h"
 #include "runner/verdict.h"
 
@@ -16,8 +18,18 @@ struct FileInfo {
   // Relative to the working directory.
   std::string shown;
   Encoding encoding;
+  // Its index among the report's projects.
+  size_t project = 0;
   // It lies under a path that the user named.
   bool is_reported = false;
+  // All of it was checked, so a finding that is missing is gone.
+  bool is_understood = false;
+};
+
+struct ProjectInfo {
+  // That of its repository, or else its root.
+  std::filesystem::path top;
+  RuleSet rules;
 };
 
 struct SkippedFile {
@@ -25,9 +37,13 @@ struct SkippedFile {
   std::string reason;
 };
 
+enum class Gap : uint8_t { NotUnderstood, MalformedSuppression, UnusedSuppression };
+
+std::string_view name_of(Gap kind);
+
 struct FileDiagnostic {
-  std::string path;
-  uint32_t line = 0;
+  Location location;
+  Gap kind = Gap::NotUnderstood;
   std::string message;
 };
 
@@ -35,9 +51,15 @@ struct Report {
   // They own the sources that findings point into.
   std::vector<std::unique_ptr<Program>> programs;
   std::vector<std::unique_ptr<Unit>> native_units;
+  std::vector<ProjectInfo> projects;
   std::unordered_map<const Source*, FileInfo> files;
   std::vector<Finding> findings;
+  // Left out for their severity, by a comment, and by the baseline.
   size_t hidden_findings = 0;
+  size_t suppressed_findings = 0;
+  size_t accepted_findings = 0;
+  // In the baseline, for findings that are gone.
+  size_t stale_entries = 0;
   size_t files_checked = 0;
   std::vector<SkippedFile> skipped;
   std::vector<FileDiagnostic> diagnostics;
@@ -48,6 +70,9 @@ struct Report {
   size_t runs = 0;
 
   const std::string& path_of(const Location& location) const { return files.at(location.source).shown; }
+  // "a.py:3" and "a.py:3:5"; in a notebook, "a.ipynb:cell 2:3".
+  std::string line_of(const Location& location) const;
+  std::string place_of(const Location& location) const;
 };
 
 }  // namespace torchleak

@@ -8,6 +8,12 @@ constexpr size_t kMaxCallSteps = 3;
 }  // namespace
 
 Draft& Draft::edits(Applicability applicability, std::vector<Edit> edits) {
+  const auto spans_cells = [](const Edit& edit) {
+    const auto& [source, range] = edit.location;
+    const NotebookCell* cell = source->cell_at(range.begin);
+    return cell != nullptr && !cell->range.contains(range);
+  };
+  if (std::ranges::any_of(edits, spans_cells)) return *this;
   if (!edits.empty()) finding_.fix.applicability = applicability;
   finding_.fix.edits = std::move(edits);
   return *this;

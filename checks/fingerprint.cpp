@@ -14,26 +14,56 @@ uint64_t hash(std::string_view text) {
   return state;
 }
 
-// Leaves out what formatters change: blanks, comments, the kind of quote and trailing commas.
-std::string tokens_of(std::string_view statement, bool is_native) {
-  std::string tokens;
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+bool is_word_letter(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
+
+void drop_string_prefix(std::string& code) {
+  const size_t start = code.find_last_not_of("bfrtu") + 1;
+  if (code.size() - start <= 2 && (start == 0 || !is_word_letter(code[start - 1]))) code.resize(start);
+}
+
+// In lower case, without comments, quotes and their prefixes.
+std::string bare_code(std::string_view statement, bool is_native) {
+  std::string code;
   char quote = 0;
+  bool follows_string = false;
   for (size_t at = 0; at < statement.size(); ++at) {
     const char letter = statement[at];
-    if (quote != 0) {
-      if (letter == quote) quote = 0;
-      if (letter == '\\' && at + 1 < statement.size()) ++at;
-      if (quote != 0 && statement[at] != '\r') tokens += statement[at];
-    } else if (letter == '"' || letter == '\'') {
-      quote = letter;
-      tokens += '"';
-    } else if (is_native && statement.substr(at).starts_with("/*")) {
+    const bool is_quote = letter == '"' || letter == '\'';
+    if (quote == 0 && is_native && statement.substr(at).starts_with("/*")) {
       at = std::min(statement.find("*/", at + 2), statement.size()) + 1;
-    } else if (statement.substr(at).starts_with(is_native ? "//" : "#")) {
+    } else if (quote == 0 && statement.substr(at).starts_with(is_native ? "//" : "#")) {
       at = std::min(statement.find_first_of("\r\n", at), statement.size());
-    } else if (std::isspace(static_cast<unsigned char>(letter)) == 0 && letter != '\\') {
-      if ((letter == ')' || letter == ']' || letter == '}') && tokens.ends_with(',')) tokens.pop_back();
-      tokens += letter;
+    } else if (letter == '\\' && quote != 0) {
+      ++at;
+    } else if (!is_quote) {
+      code += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    } else if (quote == 0) {
+      if (!follows_string) drop_string_prefix(code);
+      quote = letter;
+    } else if (letter == quote) {
+      quote = 0;
+    }
+    follows_string = is_quote;
+  }
+  return code;
+}
+
+// Leaves out all else that formatters change: blanks, parentheses, commas, and the spelling of numbers.
+std::string tokens_of(std::string_view statement, bool is_native) {
+  const std::string code = bare_code(statement, is_native);
+  std::string tokens;
+  for (size_t at = 0; at < code.size();) {
+    const bool is_in_word = at > 0 && is_word_letter(code[at - 1]);
+    if (!is_in_word && (is_digit(code[at]) || (code[at] == '.' && is_digit(code[at + 1])))) {
+      char* rest = nullptr;
+      tokens += fmt::format("{:.17g}", std::strtod(&code[at], &rest));
+      at = static_cast<size_t>(rest - code.data());
+    } else {
+      if (std::string_view(" \t\f\r\n\\(){},;").find(code[at]) == std::string_view::npos) tokens += code[at];
+      ++at;
     }
   }
   return tokens;

@@ -1,13 +1,16 @@
 #include "core/finding.h"
 
-#include <array>
+#include <algorithm>
 
 namespace torchleak {
 
-std::string_view name_of(Severity severity) {
-  static constexpr std::array<std::string_view, 3> kNames{"note", "warning", "error"};
-  return kNames[static_cast<size_t>(severity)];
+std::optional<Severity> severity_named(std::string_view name) {
+  const auto* const found = std::ranges::find(kSeverityNames, name);
+  if (found == kSeverityNames.end()) return std::nullopt;
+  return static_cast<Severity>(found - kSeverityNames.begin());
 }
+
+std::string_view name_of(Severity severity) { return kSeverityNames[static_cast<size_t>(severity)]; }
 
 std::string_view name_of(Impact impact) {
   static constexpr std::array<std::string_view, 4> kNames{"bounded", "graph-only", "until-gc", "unbounded"};

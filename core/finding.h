@@ -1,6 +1,8 @@
 // What a check reports: a leak, the path that retains it, and its fix.
 #pragma once
 
+#include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +15,9 @@ enum class Severity : uint8_t { Note, Warning, Error };
 enum class Impact : uint8_t { Bounded, GraphOnly, UntilGc, Unbounded };
 enum class Applicability : uint8_t { Manual, Unsafe, Safe };
 
+inline constexpr std::array<std::string_view, 3> kSeverityNames{"note", "warning", "error"};
+
+std::optional<Severity> severity_named(std::string_view name);
 std::string_view name_of(Severity severity);
 std::string_view name_of(Impact impact);
 std::string_view name_of(Applicability applicability);

@@ -3,6 +3,15 @@
 #include <algorithm>
 
 namespace torchleak {
+namespace {
+
+std::string joined(const std::vector<CellText>& cells) {
+  std::string text;
+  for (const CellText& cell : cells) text.append(cell.text).append("\n");
+  return text;
+}
+
+}  // namespace
 
 Source::Source(std::string path, std::string text)
     : path_(std::move(path)), text_(std::move(text)), line_starts_{0} {
@@ -10,6 +19,15 @@ Source::Source(std::string path, std::string text)
     if (text_[offset] == '\n' || (text_[offset] == '\r' && text_[offset + 1] != '\n')) {
       line_starts_.push_back(offset + 1);
     }
+  }
+}
+
+Source::Source(std::string path, const std::vector<CellText>& cells)
+    : Source(std::move(path), joined(cells)) {
+  uint32_t begin = 0;
+  for (const auto& [number, text] : cells) {
+    cells_.push_back({number, {begin, begin + static_cast<uint32_t>(text.size())}});
+    begin = cells_.back().range.end + 1;
   }
 }
 
@@ -21,6 +39,19 @@ Position Source::position(uint32_t offset) const {
   const auto next = std::ranges::upper_bound(line_starts_, offset);
   return {.line = static_cast<uint32_t>(next - line_starts_.begin()),
           .column = static_cast<uint32_t>(count_code_points(slice({*(next - 1), offset})) + 1)};
+}
+
+const NotebookCell* Source::cell_at(uint32_t offset) const {
+  const auto next =
+      std::ranges::upper_bound(cells_, offset, {}, [](const NotebookCell& cell) { return cell.range.begin; });
+  return next == cells_.begin() ? nullptr : &*(next - 1);
+}
+
+Place Source::place(uint32_t offset) const {
+  const NotebookCell* cell = cell_at(offset);
+  const auto [line, column] = position(cell == nullptr ? offset : std::min(offset, cell->range.end));
+  if (cell == nullptr) return {0, line, column};
+  return {cell->number, line - position(cell->range.begin).line + 1, column};
 }
 
 Range Source::line(uint32_t number) const {

@@ -11,7 +11,7 @@ import pytest
 REPOSITORY = Path(__file__).resolve().parent.parent
 EXECUTABLE = Path(os.environ.get("TORCHLEAK", REPOSITORY / "build/bin/torchleak")).resolve()
 
-collect_ignore = ["rules"]
+collect_ignore = ["rules", "stored"]
 
 
 class Project:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/fix/patch.h"
+#include "app/project/stored_file.h"
 #include "frontends/python/frontend.h"
 
 namespace torchleak {
@@ -10,6 +11,19 @@ namespace {
 
 Range extent_of(const Fix& fix) {
   return {fix.edits.front().location.range.begin, fix.edits.back().location.range.end};
+}
+
+Source edited_source(const Source& before, std::span<const Edit> edits) {
+  if (before.cells().empty()) return {before.path(), edited_text(before, edits)};
+  std::deque<std::string> texts;
+  std::vector<CellText> cells;
+  for (const auto& [number, range] : before.cells()) {
+    const auto is_inside = [&, end = range.end](const Edit& edit) { return edit.location.range.end <= end; };
+    const auto count = static_cast<size_t>(std::ranges::find_if_not(edits, is_inside) - edits.begin());
+    cells.push_back({number, texts.emplace_back(edited_text(before, range, edits.first(count)))});
+    edits = edits.subspan(count);
+  }
+  return {before.path(), cells};
 }
 
 }  // namespace
@@ -41,8 +55,7 @@ std::vector<FileChange> plan_changes(const Report& report, Applicability least) 
 
 std::string fixed_text(const FileChange& change) {
   const Source& before = *change.source;
-  const Source after(before.path(),
-                     edited_text(before, {0, static_cast<uint32_t>(before.text().size())}, change.edits));
+  const Source after = edited_source(before, change.edits);
   if (is_native_path(before.path())) return after.text();
   if (!python::lower(before).diagnostics.empty()) throw FileError("it has a syntax error");
   if (!python::lower(after).diagnostics.empty())
@@ -51,14 +64,17 @@ std::string fixed_text(const FileChange& change) {
 }
 
 void write_change(const FileChange& change, const FileInfo& file) {
-  replace_file(file.absolute, encode(change.source->text(), file.encoding),
-               encode(fixed_text(change), file.encoding));
+  fixed_text(change);
+  const StoredFile stored(*change.source, file.absolute);
+  replace_file(file.absolute, encode(stored.source().text(), file.encoding),
+               encode(edited_text(stored.source(), stored.edits_for(change.edits)), file.encoding));
 }
 
 std::string patch_of(const FileChange& change, const FileInfo& file, bool is_for_people) {
   fixed_text(change);
   const std::string header = "--- a/" + file.shown + "\n+++ b/" + file.shown + "\n";
-  std::string hunks = unified_hunks(*change.source, change.edits);
+  const StoredFile stored(*change.source, file.absolute);
+  std::string hunks = unified_hunks(stored.source(), stored.edits_for(change.edits));
   if (is_for_people) return header + hunks;
   // Patch tools compare bytes.
   if (file.encoding.has_byte_order_mark && hunks.starts_with("@@ -1,")) {

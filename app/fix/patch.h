@@ -9,6 +9,9 @@ namespace torchleak {
 
 // The text of `range` with the edits, which all lie inside it.
 std::string edited_text(const Source& source, Range range, std::span<const Edit> edits);
+inline std::string edited_text(const Source& source, std::span<const Edit> edits) {
+  return edited_text(source, {0, static_cast<uint32_t>(source.text().size())}, edits);
+}
 // In the form that `git apply` and `patch -p1` read.
 std::string unified_hunks(const Source& source, std::span<const Edit> edits);
 

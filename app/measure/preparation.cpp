@@ -41,7 +41,7 @@ runner::Setup setup_for(const RunOptions& options) {
   runner::Setup setup{.command = options.command,
                       .libexec = libexec_folder(),
                       .trace_folder = options.trace_folder,
-                      .diverts_output = options.format == Format::Json && options.output.empty()};
+                      .diverts_output = is_for_programs(options.format) && options.output.empty()};
   if (!options.is_quiet) setup.show_progress = tell;
   return setup;
 }

@@ -12,6 +12,7 @@
 #include "app/output/publish.h"
 #include "app/project/environment.h"
 #include "app/project/files.h"
+#include "runner/phrases.h"
 
 namespace torchleak {
 namespace {
@@ -156,8 +157,17 @@ class Verifier {
 // The findings must be about the torch that will run, and the packages that it will import.
 void adopt_environment(CheckOptions& checking, const RunOptions& running) {
   checking.python_prefix = prefix_of_program(running.command.front());
-  const std::optional<TorchVersion> installed = installed_torch_version(checking.python_prefix);
-  if (checking.torch_version.empty() && installed) checking.torch_version = installed->text();
+  checking.running_torch = installed_torch_version(checking.python_prefix);
+}
+
+// A kernel compiles cells from messages, not from the file, so the agent cannot watch them.
+void leave_out_notebooks(Report& report) {
+  const size_t count = std::erase_if(report.findings, [](const Finding& finding) {
+    return is_notebook_path(finding.location.source->path());
+  });
+  if (count > 0)
+    warn(fmt::format("left out {} in notebooks; export one to a script to verify it",
+                     runner::counted(count, "finding")));
 }
 
 void mention_other_torch(const Report& report) {
@@ -184,6 +194,7 @@ ExitStatus run_verify(CheckOptions checking, const RunOptions& running) {
   runner::Setup setup = setup_for(running);
   adopt_environment(checking, running);
   Report report = check_projects(checking);
+  leave_out_notebooks(report);
   Verifier verifier(report, running, std::move(setup));
   if (report.findings.empty()) {
     tell("there is no finding to verify, so the command is not run; `torchleak run` measures it regardless");

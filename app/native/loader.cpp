@@ -32,15 +32,15 @@ bool can_leak_on_its_own(const Scan& scan, const native::Models& models) {
          std::ranges::any_of(scan.words, [&](std::string_view word) { return models.tracks(word); });
 }
 
-CompileCommands read_database(const fs::path& root, const CheckOptions& options, Report& report) {
+CompileCommands read_database(const fs::path& root, const NativeSettings& settings, Report& report) {
   fs::path database =
-      options.compile_commands.empty() ? CompileCommands::find(root) : fs::path(options.compile_commands);
+      settings.compile_commands.empty() ? CompileCommands::find(root) : settings.compile_commands;
   std::error_code ignored;
   if (fs::is_directory(database, ignored)) database /= "compile_commands.json";
   try {
     return database.empty() ? CompileCommands() : CompileCommands(database);
   } catch (const FileError& error) {
-    if (!options.compile_commands.empty())
+    if (!settings.compile_commands.empty())
       throw UsageError(fmt::format("{}: {}", database.string(), error.what()));
     report.skipped.push_back({shown_path(database), error.what()});
     return {};
@@ -49,16 +49,17 @@ CompileCommands read_database(const fs::path& root, const CheckOptions& options,
 
 class Loader {
  public:
-  Loader(std::vector<NativeFile>& files, const fs::path& root, const CheckOptions& options,
+  Loader(std::vector<NativeFile>& files, const ProjectFiles& project, unsigned jobs,
          const native::Models& models, CompileCommands commands)
       : files_(files),
-        root_(root),
-        options_(options),
+        root_(project.root),
+        settings_(project.settings.native),
+        jobs_(jobs),
         models_(models),
         commands_(std::move(commands)),
         scans_(files.size()),
         is_tried_(files.size()) {
-    parallel_for(files.size(), options.jobs,
+    parallel_for(files.size(), jobs,
                  [&](size_t index) { scans_[index] = scan_native(files[index].unit->source.text()); });
     for (size_t index = 0; index < files.size(); ++index)
       by_name_.emplace(files[index].file->absolute.filename().string(), index);
@@ -68,7 +69,7 @@ class Loader {
     std::vector<size_t> wanted =
         files_where([&](const Scan& scan) { return can_leak_on_its_own(scan, models_); });
     for (int round = 0; round < kMaxRounds && !wanted.empty(); ++round) {
-      parallel_for(wanted.size(), options_.jobs, [&](size_t next) { lower(wanted[next]); });
+      parallel_for(wanted.size(), jobs_, [&](size_t next) { lower(wanted[next]); });
       for (const size_t index : wanted) is_tried_[index] = true;
       wanted = related_files();
     }
@@ -171,7 +172,8 @@ class Loader {
                          .text = native.unit->source.text(),
                          .flags = commands_.flags_for(native.file->absolute),
                          .root = root_.string(),
-                         .uses_real_headers = options_.real_headers};
+                         .uses_real_headers = settings_.uses_real_headers};
+    request.flags.insert(request.flags.end(), settings_.flags.begin(), settings_.flags.end());
     add_header_folders(index, request.flags);
     try {
       native.unit->ir = lower_in_worker(request);
@@ -191,7 +193,8 @@ class Loader {
 
   std::vector<NativeFile>& files_;
   const fs::path& root_;
-  const CheckOptions& options_;
+  const NativeSettings& settings_;
+  unsigned jobs_;
   const native::Models& models_;
   CompileCommands commands_;
   std::vector<Scan> scans_;
@@ -201,10 +204,10 @@ class Loader {
 
 }  // namespace
 
-std::vector<const Unit*> lower_native_files(std::vector<NativeFile>& files, const fs::path& root,
-                                            const CheckOptions& options, const native::Models& models,
-                                            Report& report) {
-  return Loader(files, root, options, models, read_database(root, options, report)).load();
+std::vector<const Unit*> lower_native_files(std::vector<NativeFile>& files, const ProjectFiles& project,
+                                            unsigned jobs, const native::Models& models, Report& report) {
+  return Loader(files, project, jobs, models, read_database(project.root, project.settings.native, report))
+      .load();
 }
 
 }  // namespace torchleak

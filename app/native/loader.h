@@ -15,8 +15,7 @@ struct NativeFile {
 
 // Fills in each unit's IR, or the failure. Which files are parsed does not depend on which are reported.
 // Returns the units that have an IR.
-std::vector<const Unit*> lower_native_files(std::vector<NativeFile>& files, const std::filesystem::path& root,
-                                            const CheckOptions& options, const native::Models& models,
-                                            Report& report);
+std::vector<const Unit*> lower_native_files(std::vector<NativeFile>& files, const ProjectFiles& project,
+                                            unsigned jobs, const native::Models& models, Report& report);
 
 }  // namespace torchleak

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 namespace torchleak {
 namespace {
+
+constexpr size_t kMaxRawDelimiter = 18;
 
 bool is_word_letter(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' ||
@@ -22,6 +25,13 @@ size_t skip_inert(std::string_view text, size_t at) {
   if (rest.starts_with("//")) return std::min(text.find_first_of("\r\n", at), text.size());
   if (rest.starts_with("/*")) return after(text, "*/", at + 2);
   if (rest[0] != '"' && rest[0] != '\'') return at;
+  // The separator in `1'000`, and a raw string, which has no escapes.
+  if (rest[0] == '\'' && at > 0 && std::isxdigit(static_cast<unsigned char>(text[at - 1])) != 0 &&
+      !text.substr(0, at).ends_with("u8"))
+    return at;
+  if (const size_t open = rest.substr(0, kMaxRawDelimiter).find('(');
+      rest[0] == '"' && at > 0 && text[at - 1] == 'R' && open != std::string_view::npos)
+    return after(text, ")" + std::string(rest.substr(1, open - 1)) + "\"", at + open);
   size_t end = at + 1;
   while (end < text.size() && text[end] != rest[0] && text[end] != '\n' && text[end] != '\r')
     end += text[end] == '\\' ? 2 : 1;
@@ -34,7 +44,54 @@ std::string_view included_name(std::string_view rest) {
   return rest.substr(open + 1, rest.find_first_of("\">\r\n", open + 1) - open - 1);
 }
 
+class StatementSplitter {
+ public:
+  explicit StatementSplitter(std::string_view text) : text_(text) {}
+
+  Layout split() {
+    for (size_t at = 0; at < text_.size();) {
+      const size_t end = std::max(skip_inert(text_, at), at + 1);
+      const Range token{static_cast<uint32_t>(at), static_cast<uint32_t>(end)};
+      const char letter = text_[at];
+      if (letter == '/' && token.size() > 1) {
+        layout_.comments.push_back(token);
+      } else if (std::isspace(static_cast<unsigned char>(letter)) == 0) {
+        add(token, letter);
+      } else if ((letter == '\n' || letter == '\r') && ends_directive()) {
+        is_open_ = false;
+      }
+      at = end;
+    }
+    return std::move(layout_);
+  }
+
+ private:
+  bool ends_directive() const {
+    return is_open_ && text_[layout_.statements.back().begin] == '#' && last_ != '\\';
+  }
+
+  void add(Range token, char letter) {
+    if (!std::exchange(is_open_, true)) layout_.statements.push_back(token);
+    layout_.statements.back().end = token.end;
+    const bool is_in_block = brackets_.empty() || brackets_.back() == '{';
+    // Inside parentheses only a lambda has a block; other braces hold values.
+    const bool opens_block = letter == '{' && (is_in_block || last_ == ')' || last_ == ']');
+    if (letter == '(' || letter == '{') brackets_.push_back(opens_block ? '{' : '(');
+    if ((letter == ')' || letter == '}') && !brackets_.empty()) brackets_.pop_back();
+    if (opens_block || (is_in_block && (letter == ';' || letter == '}'))) is_open_ = false;
+    last_ = letter;
+  }
+
+  std::string_view text_;
+  Layout layout_;
+  std::string brackets_;
+  char last_ = 0;
+  bool is_open_ = false;
+};
+
 }  // namespace
+
+Layout native_layout(std::string_view text) { return StatementSplitter(text).split(); }
 
 Scan scan_native(std::string_view text) {
   Scan scan;

@@ -1,10 +1,13 @@
-// A quick look at a C++ file's words, to decide whether Clang needs to parse it and where its headers are.
+// A quick look at a C++ file's words, to decide whether Clang needs to parse it and where its headers and
+// comments are.
 #pragma once
 
 #include <string>
 #include <string_view>
 #include <unordered_set>
 #include <vector>
+
+#include "core/layout.h"
 
 namespace torchleak {
 
@@ -17,5 +20,6 @@ struct Scan {
 };
 
 Scan scan_native(std::string_view text);
+Layout native_layout(std::string_view text);
 
 }  // namespace torchleak

@@ -13,6 +13,8 @@ std::string format_summary(const Report& report, size_t fixed);
 // "1 confirmed, 2 not-reached, in 2 runs."
 std::string verdict_summary(const Report& report);
 std::string format_json(const Report& report);
+std::string format_sarif(const Report& report);
+std::string format_github(const Report& report);
 // For a report of `verify`.
 std::string format_html(const Report& report);
 

@@ -6,12 +6,16 @@ namespace torchleak {
 namespace {
 
 Json start_of(const Report& report, const Location& location) {
-  const Position start = location.source->position(location.range.begin);
-  return {{"path", report.path_of(location)}, {"line", start.line}, {"column", start.column}};
+  const Place start = location.source->place(location.range.begin);
+  Json json{{"path", report.path_of(location)}};
+  if (start.cell > 0) json["cell"] = start.cell;
+  json["line"] = start.line;
+  json["column"] = start.column;
+  return json;
 }
 
 Json span_of(const Report& report, const Location& location) {
-  const Position end = location.source->position(location.range.end);
+  const Place end = location.source->place(location.range.end);
   Json span = start_of(report, location);
   span["end_line"] = end.line;
   span["end_column"] = end.column;
@@ -50,11 +54,15 @@ std::string format_json(const Report& report) {
     skipped.push_back({{"path", file.path}, {"reason", file.reason}});
   Json diagnostics = Json::array();
   for (const FileDiagnostic& gap : report.diagnostics)
-    diagnostics.push_back({{"path", gap.path}, {"line", gap.line}, {"message", gap.message}});
+    diagnostics.emplace_back(start_of(report, gap.location))
+        .update({{"kind", name_of(gap.kind)}, {"message", gap.message}});
   Json summary{{"files_checked", report.files_checked},
                {"files_skipped", skipped},
                {"diagnostics", diagnostics},
-               {"torch_version", report.torch_version.text()}};
+               {"torch_version", report.torch_version.text()},
+               {"suppressed", report.suppressed_findings},
+               {"in_baseline", report.accepted_findings},
+               {"stale_in_baseline", report.stale_entries}};
   if (report.baseline) summary["runs"] = report.runs;
   Json json{{"findings", findings}, {"summary", summary}};
   if (report.baseline) json.update(to_json(*report.baseline));

@@ -26,8 +26,14 @@ void publish(const std::string& text, const std::string& file) {
 }
 
 void publish_findings(const Report& report, Format format, const std::string& file, size_t fixed) {
-  if (format == Format::Json) {
-    publish(format_json(report), file);
+  if (format == Format::Json || format == Format::Github) {
+    publish(format == Format::Json ? format_json(report) : format_github(report), file);
+    return;
+  }
+  if (format == Format::Sarif) {
+    publish(format_sarif(report), file);
+    // GitHub does not show a log's notifications.
+    mention_gaps(report);
     return;
   }
   const Palette palette(file.empty() && wants_colour());
@@ -52,7 +58,7 @@ void warn(const std::string& message) { tell("warning: " + message); }
 void mention_gaps(const Report& report) {
   for (const SkippedFile& file : report.skipped) warn(fmt::format("skipped {}: {}", file.path, file.reason));
   for (const FileDiagnostic& gap : report.diagnostics)
-    warn(fmt::format("{}:{}: {}", gap.path, gap.line, gap.message));
+    warn(fmt::format("{}: {}", report.line_of(gap.location), gap.message));
 }
 
 }  // namespace torchleak

@@ -5,9 +5,12 @@
 
 #include "app/output/formats.h"
 #include "app/output/measurements.h"
+#include "runner/phrases.h"
 
 namespace torchleak {
 namespace {
+
+using runner::counted;
 
 // Generated code can put a megabyte on one line.
 constexpr uint32_t kBytesBefore = 100;
@@ -19,8 +22,7 @@ Style style_of(Severity severity) {
 }
 
 std::string place_of(const Report& report, const Location& location) {
-  const Position start = location.source->position(location.range.begin);
-  return fmt::format("{}:{}:{}", printable(report.path_of(location)), start.line, start.column);
+  return printable(report.place_of(location));
 }
 
 std::string headline(const Report& report, const Finding& finding, const Palette& palette) {
@@ -42,9 +44,12 @@ class Excerpts {
 
   std::string render() const {
     std::string text = margin("", "|") + "\n";
-    const Source* source = finding_.location.source;
+    const auto home_of = [](const Location& location) {
+      return std::pair(location.source, location.source->cell_at(location.range.begin));
+    };
+    auto home = home_of(finding_.location);
     for (const TraceStep& step : steps_) {
-      if (std::exchange(source, step.location.source) != step.location.source) {
+      if (std::exchange(home, home_of(step.location)) != home_of(step.location)) {
         text += fmt::format("{} {}\n", margin("", ":::"), place_of(report_, step.location));
       }
       text += excerpt(step);
@@ -54,7 +59,7 @@ class Excerpts {
 
  private:
   static uint32_t line_of(const TraceStep& step) {
-    return step.location.source->position(step.location.range.begin).line;
+    return step.location.source->place(step.location.range.begin).line;
   }
 
   std::string margin(std::string_view number, std::string_view bar) const {
@@ -63,7 +68,7 @@ class Excerpts {
 
   std::string excerpt(const TraceStep& step) const {
     const auto& [source, range] = step.location;
-    const Range line = source->line(line_of(step));
+    const Range line = source->line(source->position(range.begin).line);
     const auto at_a_character = [&](uint32_t offset) {
       while (offset < line.end && is_utf8_continuation(step.location.source->text()[offset])) ++offset;
       return offset;
@@ -88,10 +93,6 @@ class Excerpts {
   std::vector<TraceStep> steps_;
   size_t width_ = 1;
 };
-
-std::string counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string evidence_text(const runner::Evidence& evidence, const Palette& palette) {
   const Style style = evidence.ruling == runner::Ruling::Confirmed      ? Style::Error
@@ -162,9 +163,16 @@ std::string format_summary(const Report& report, size_t fixed) {
   }
   text += fmt::format("Found {} in {}", counts.empty() ? "no leaks" : counts,
                       counted(report.files_checked, "file"));
-  if (report.hidden_findings > 0)
-    text += fmt::format(" ({} more with --severity note)", report.hidden_findings);
-  text += ".\n";
+  std::string others;
+  for (const auto& [count, why] : {std::pair(report.hidden_findings, "more with --severity note"),
+                                   std::pair(report.suppressed_findings, "suppressed"),
+                                   std::pair(report.accepted_findings, "in the baseline")}) {
+    if (count > 0) others += fmt::format("{}{} {}", others.empty() ? "" : ", ", count, why);
+  }
+  text += others.empty() ? ".\n" : fmt::format(" ({}).\n", others);
+  if (report.stale_entries > 0)
+    text += fmt::format("The baseline has {} no longer found; --write-baseline updates it.\n",
+                        counted(report.stale_entries, "leak"));
   if (!report.verdicts.empty()) text += verdict_summary(report) + "\n";
   for (const Applicability grade : {Applicability::Safe, Applicability::Unsafe}) {
     const auto count = std::ranges::count(report.findings, grade,

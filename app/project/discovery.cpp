@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "app/config/config_file.h"
 #include "app/project/environment.h"
+#include "app/project/exclusions.h"
+#include "app/project/roots.h"
 
 namespace torchleak {
 namespace {
@@ -16,62 +19,10 @@ bool is_among(std::string_view name, std::initializer_list<std::string_view> nam
   return std::ranges::find(names, name) != names.end();
 }
 
-bool is_present(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
-
-bool is_under(const fs::path& path, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
-}
-
-// A link to a file stays where the user sees it; folders are resolved.
-fs::path resolved(const std::string& given) {
-  std::error_code error;
-  const fs::path target = fs::canonical(given, error);
-  if (error) throw UsageError(fmt::format("{}: {}", given, error.message()));
-  return fs::is_directory(target)
-             ? target
-             : fs::canonical(fs::absolute(given).parent_path()) / fs::path(given).filename();
-}
-
-fs::path folder_of(const fs::path& path) { return fs::is_directory(path) ? path : path.parent_path(); }
-
-bool holds_other_peoples_code(const fs::path& folder) {
-  const std::string name = folder.filename().string();
-  if (name.starts_with('.') ||
-      is_among(name, {"__pycache__", "node_modules", "site-packages", "dist-packages"}))
-    return true;
-  if (is_among(name, {"build", "dist"})) return !is_present(folder / "__init__.py");
-  return is_present(folder / "pyvenv.cfg") || is_present(folder / "conda-meta");
-}
-
-std::optional<fs::path> root_above(const fs::path& path) {
-  for (fs::path folder = folder_of(path);; folder = folder.parent_path()) {
-    if (is_present(folder / ".git") || is_present(folder / "torchleak.toml") ||
-        read_if_present(folder / "pyproject.toml").find("[tool.torchleak") != std::string::npos) {
-      return folder;
-    }
-    // An installed package is no part of the repository that its environment lies in.
-    if (folder == folder.parent_path() || folder.filename() == "site-packages") return std::nullopt;
-  }
-}
-
-// Where names start when there is no root: above all the paths, and outside their packages.
-fs::path common_base(const std::vector<fs::path>& paths) {
-  fs::path base = folder_of(paths.front());
-  const auto is_inside = [&](const fs::path& path) { return is_under(path, base); };
-  while (base != base.parent_path() &&
-         (!std::ranges::all_of(paths, is_inside) || is_present(base / "__init__.py"))) {
-    base = base.parent_path();
-  }
-  return base;
-}
-
 Role role_of(const fs::path& relative) {
   const std::string stem = relative.stem().string();
   if (stem.starts_with("test_") || stem.ends_with("_test") || stem == "conftest") return Role::Test;
-  Role role = Role::Library;
+  Role role = is_notebook_path(relative.native()) ? Role::Example : Role::Library;
   for (const fs::path& folder : relative.parent_path()) {
     if (is_among(folder.native(), {"test", "tests", "testing"})) return Role::Test;
     if (is_among(folder.native(),
@@ -81,101 +32,155 @@ Role role_of(const fs::path& relative) {
   return role;
 }
 
-bool is_python(const fs::path& file) {
-  if (file.has_extension()) return file.extension() == ".py" || file.extension() == ".pyw";
+bool is_script(const fs::path& file) {
+  if (file.has_extension()) return file.extension() == ".pyw";
   const std::string text = read_if_present(file);
   return text.starts_with("#!") && text.find("python") < text.find('\n');
 }
 
+ProjectFiles with_top(ProjectFiles project) {
+  project.top = project.has_context ? repository_of(project.root).value_or(project.root) : project.root;
+  return project;
+}
+
 class ProjectBuilder {
  public:
-  ProjectBuilder(fs::path root, std::vector<SkippedFile>& skipped)
-      : root_(std::move(root)), skipped_(skipped) {}
+  // With `nested`, a folder that has a configuration of its own is put there, and is only context here.
+  ProjectBuilder(ProjectFiles project, std::vector<SkippedFile>& skipped, std::vector<fs::path>* nested)
+      : project_(with_top(std::move(project))),
+        exclusions_(project_.settings, project_.top),
+        skipped_(skipped),
+        nested_(nested) {}
 
+  ProjectFiles build(const std::vector<fs::path>& paths) {
+    for (const fs::path& path : paths) add_named(path);
+    if (project_.has_context) walk(project_.root, false);
+    for (auto& [relative, file] : files_) project_.files.push_back(std::move(file));
+    return std::move(project_);
+  }
+
+ private:
   void add_named(const fs::path& path) {
+    const fs::path start =
+        project_.has_context || !is_under(path, fs::current_path()) ? project_.root : fs::current_path();
+    if (project_.settings.forces_exclusion && exclusions_.hides(start, path)) return;
     if (fs::is_directory(path)) {
       walk(path, true);
-    } else if (is_native_path(path.native()) || is_python(path)) {
-      add(path, true).is_named = true;
+    } else if (is_source_path(path.native()) || is_script(path)) {
+      add(path, true).is_named = !project_.settings.forces_exclusion;
     } else {
       skipped_.push_back({shown_path(path), "not a Python, C++ or CUDA source file"});
     }
   }
 
-  void add_context() { walk(root_, false); }
-
-  ProjectFiles finish() {
-    ProjectFiles project{.root = root_};
-    for (auto& [relative, file] : files_) project.files.push_back(std::move(file));
-    return project;
-  }
-
- private:
   ProjectFile& add(const fs::path& path, bool is_reported) {
-    const fs::path relative = path.lexically_relative(root_);
-    const ProjectFile fresh{.absolute = path,
-                            .relative = relative.generic_string(),
-                            .role = role_of(relative),
-                            .is_native = is_native_path(path.native())};
+    const ProjectFile fresh = project_file(project_.root, path);
     ProjectFile& file = files_.try_emplace(fresh.relative, fresh).first->second;
     file.is_reported |= is_reported;
     return file;
   }
 
+  void descend(const fs::path& folder, bool is_reported) {
+    const bool is_nested = is_reported && nested_ != nullptr && has_config(folder);
+    if (is_nested) nested_->push_back(folder);
+    if (!is_nested || project_.has_context) walk(folder, is_reported && !is_nested);
+  }
+
   // Links to folders are not followed, so there can be no loop.
   void walk(const fs::path& folder, bool is_reported) {
-    if (!walked_.insert(folder).second) return;
+    if (!walked_.insert(folder.native()).second) return;
     std::error_code error;
     for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
          entry.increment(error)) {
       std::error_code ignored;
+      const fs::path& path = entry->path();
       if (!entry->is_directory(ignored)) {
-        if (entry->path().extension() == ".py" || is_native_path(entry->path().native()))
-          add(entry->path(), is_reported);
-      } else if (!entry->is_symlink(ignored) && !holds_other_peoples_code(entry->path())) {
-        walk(entry->path(), is_reported);
+        if (is_source_path(path.native()) && !exclusions_.excludes(path, false)) add(path, is_reported);
+      } else if (!entry->is_symlink(ignored) && !exclusions_.excludes(path, true)) {
+        descend(path, is_reported);
       }
     }
     if (error && is_reported) skipped_.push_back({shown_path(folder), error.message()});
   }
 
-  fs::path root_;
+  ProjectFiles project_;
+  Exclusions exclusions_;
   std::vector<SkippedFile>& skipped_;
+  std::vector<fs::path>* nested_;
   std::map<std::string, ProjectFile> files_;
-  std::set<fs::path> walked_;
+  std::set<std::string> walked_;
 };
+
+std::optional<fs::path> given_root(const CheckOptions& options) {
+  if (options.root.empty()) return std::nullopt;
+  fs::path root = resolved(options.root);
+  if (!fs::is_directory(root)) throw UsageError(fmt::format("--root {}: not a folder", options.root));
+  return root;
+}
+
+// A project that lies in an excluded folder of another is excluded with it.
+bool is_hidden_from_above(const fs::path& root, const CheckOptions& options) {
+  const std::optional<fs::path> outer =
+      root == root.parent_path() ? std::nullopt : root_above(root.parent_path());
+  if (!outer || is_present(root / ".git")) return false;
+  const Settings settings = settings_for(*outer, options);
+  return Exclusions(settings, repository_of(*outer).value_or(*outer)).hides(*outer, root) ||
+         is_hidden_from_above(*outer, options);
+}
 
 }  // namespace
 
+bool is_source_path(std::string_view path) {
+  return path.ends_with(".py") || is_notebook_path(path) || is_native_path(path);
+}
+
+ProjectFile project_file(const fs::path& root, const fs::path& path) {
+  const std::string_view relative = below(path, root);
+  return {.absolute = path,
+          .relative = std::string(relative),
+          .role = role_of(relative),
+          .is_native = is_native_path(relative)};
+}
+
+fs::path resolved(const std::string& given) {
+  std::error_code error;
+  const fs::path target = fs::canonical(given, error);
+  if (error) throw UsageError(fmt::format("{}: {}", given, error.message()));
+  return fs::is_directory(target)
+             ? target
+             : fs::canonical(fs::absolute(given).parent_path()) / fs::path(given).filename();
+}
+
 std::vector<ProjectFiles> discover(const CheckOptions& options, std::vector<SkippedFile>& skipped) {
-  std::optional<fs::path> given_root;
-  if (!options.root.empty()) {
-    given_root = resolved(options.root);
-    if (!fs::is_directory(*given_root))
-      throw UsageError(fmt::format("--root {}: not a folder", options.root));
-  }
+  const std::optional<fs::path> chosen = given_root(options);
   std::map<fs::path, std::vector<fs::path>> by_root;
   std::vector<fs::path> rootless;
   for (const std::string& given :
        options.paths.empty() && options.packages.empty() ? std::vector<std::string>{"."} : options.paths) {
     const fs::path path = resolved(given);
-    const std::optional<fs::path> root =
-        given_root && is_under(path, *given_root) ? given_root : root_above(path);
+    const std::optional<fs::path> root = chosen && is_under(path, *chosen) ? chosen : root_above(path);
     (root ? by_root[*root] : rootless).push_back(path);
   }
 
   std::vector<ProjectFiles> projects;
-  const auto add_project = [&](const fs::path& root, const std::vector<fs::path>& paths, bool has_context) {
-    ProjectBuilder builder(root, skipped);
-    for (const fs::path& path : paths) builder.add_named(path);
-    if (has_context) builder.add_context();
-    projects.push_back(builder.finish());
+  const auto add_project = [&](ProjectFiles project, const std::vector<fs::path>& paths) {
+    std::vector<fs::path> nested;
+    const bool splits = project.root != chosen;
+    projects.push_back(ProjectBuilder(std::move(project), skipped, splits ? &nested : nullptr).build(paths));
+    for (const fs::path& folder : nested) by_root[folder].push_back(folder);
   };
-  for (const auto& [root, paths] : by_root) add_project(root, paths, true);
-  if (!rootless.empty()) add_project(common_base(rootless), rootless, false);
+  if (!rootless.empty()) add_project({common_base(rootless), settings_for({}, options), false}, rootless);
+  // A nested root sorts after its parent, so the loop comes to those that it adds.
+  for (const auto& [root, paths] : by_root) {
+    Settings settings = settings_for(root, options);
+    if (settings.forces_exclusion && root != chosen && is_hidden_from_above(root, options)) continue;
+    add_project({root, std::move(settings)}, paths);
+  }
   for (const std::string& name : options.packages) {
     const InstalledPackage package = find_package(name, options.python_prefix);
-    add_project(package.search_path, package.paths, false);
+    ProjectFiles project{package.search_path, settings_for({}, options), false};
+    project.settings.respects_gitignore = false;
+    projects.push_back(ProjectBuilder(std::move(project), skipped, nullptr).build(package.paths));
   }
   return projects;
 }

@@ -1,7 +1,7 @@
 // Finds the projects that the named paths lie in, and the source files of each.
 #pragma once
 
-#include "app/options.h"
+#include "app/config/settings.h"
 #include "app/report.h"
 
 namespace torchleak {
@@ -14,16 +14,27 @@ struct ProjectFile {
   bool is_native = false;
   // It lies under a named path. The others are context.
   bool is_reported = false;
-  // It is a named path itself.
+  // The user chose this very file, so it is an error if it cannot be read.
   bool is_named = false;
 };
 
 struct ProjectFiles {
   std::filesystem::path root;
+  Settings settings;
+  // All of the root is read, not only the named paths.
+  bool has_context = true;
+  // That of the root's repository, or else the root.
+  std::filesystem::path top;
   std::vector<ProjectFile> files;
 };
 
-// Throws UsageError for a path or package that does not exist.
+// A walk takes it by its ending.
+bool is_source_path(std::string_view path);
+ProjectFile project_file(const std::filesystem::path& root, const std::filesystem::path& path);
+
+// These throw UsageError for a path or package that does not exist, or a faulty configuration.
+// A link to a file stays where the user sees it; folders are resolved.
+std::filesystem::path resolved(const std::string& given);
 std::vector<ProjectFiles> discover(const CheckOptions& options, std::vector<SkippedFile>& skipped);
 
 }  // namespace torchleak

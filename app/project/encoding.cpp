@@ -85,6 +85,14 @@ std::pair<std::string, Encoding> decode_native(std::string bytes) {
   }
 }
 
+std::pair<std::string, Encoding> decode_utf8(std::string bytes) {
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
+    throw FileError("UTF-16; save it as UTF-8");
+  const bool has_mark = bytes.starts_with(kByteOrderMark);
+  if (has_mark) bytes.erase(0, kByteOrderMark.size());
+  return {std::move(bytes), Encoding{.has_byte_order_mark = has_mark}};
+}
+
 std::string encode(const std::string& text, const Encoding& encoding) {
   if (!encoding.name.empty()) return convert(text, "UTF-8", encoding.name);
   return encoding.has_byte_order_mark ? std::string(kByteOrderMark) + text : text;

@@ -17,6 +17,7 @@ struct Encoding {
 // These throw FileError.
 std::pair<std::string, Encoding> decode(std::string bytes);
 std::pair<std::string, Encoding> decode_native(std::string bytes);
+std::pair<std::string, Encoding> decode_utf8(std::string bytes);
 std::string encode(const std::string& text, const Encoding& encoding);
 
 }  // namespace torchleak

@@ -39,11 +39,6 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
   return entries;
 }
 
-bool is_present(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
-
 // A version manager's shim hides the real interpreter. These flags keep it from loading any installed code.
 fs::path prefix_behind_shim() {
   const std::unique_ptr<FILE, int (*)(FILE*)> pipe(

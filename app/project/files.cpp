@@ -37,15 +37,32 @@ void write_all(const Descriptor& file, std::string_view content) {
 
 }  // namespace
 
+bool is_present(const fs::path& path) { return access(path.c_str(), F_OK) == 0; }
+
+bool is_under(const fs::path& path, const fs::path& folder) {
+  const std::string& start = folder.native();
+  const std::string& whole = path.native();
+  return whole.starts_with(start) &&
+         (whole.size() == start.size() || start.ends_with('/') || whole[start.size()] == '/');
+}
+
+std::string_view below(const fs::path& path, const fs::path& folder) {
+  const std::string_view rest = std::string_view(path.native()).substr(folder.native().size());
+  return rest.substr(rest.starts_with('/') ? 1 : 0);
+}
+
+void require_within_limit(size_t bytes, size_t max_bytes) {
+  if (bytes > max_bytes)
+    throw FileError("larger than the limit of " + std::to_string(max_bytes >> 20U) + " MiB");
+}
+
 std::string read_file(const fs::path& path, size_t max_bytes) {
   // Opening a FIFO must not wait for a writer.
   const Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   struct stat status{};
   if (fstat(file.number(), &status) != 0) fail_with_errno();
   if (!S_ISREG(status.st_mode)) throw FileError("not a regular file");
-  if (static_cast<size_t>(status.st_size) > max_bytes) {
-    throw FileError("larger than the limit of " + std::to_string(max_bytes >> 20U) + " MiB");
-  }
+  require_within_limit(static_cast<size_t>(status.st_size), max_bytes);
   std::string bytes(static_cast<size_t>(status.st_size), '\0');
   size_t filled = 0;
   while (filled < bytes.size()) {
@@ -83,8 +100,24 @@ void replace_file(const fs::path& path, std::string_view expected, std::string_v
     if (fchmod(file.number(), status.st_mode & ~static_cast<mode_t>(S_IFMT)) != 0 ||
         fsync(file.number()) != 0)
       fail_with_errno();
-    if (read_file(target) != expected) throw FileError("it changed after it was read");
+    if (read_file(target, SIZE_MAX) != expected) throw FileError("it changed after it was read");
     if (rename(temporary.c_str(), target.c_str()) != 0) fail_with_errno();
+  } catch (const FileError&) {
+    unlink(temporary.c_str());
+    throw;
+  }
+}
+
+void write_file(const fs::path& path, std::string_view content) {
+  if (is_present(path)) {
+    replace_file(path, read_file(path, SIZE_MAX), content);
+    return;
+  }
+  const std::string temporary = path.string() + "." + std::to_string(getpid()) + ".part";
+  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  try {
+    write_all(file, content);
+    if (fsync(file.number()) != 0 || rename(temporary.c_str(), path.c_str()) != 0) fail_with_errno();
   } catch (const FileError&) {
     unlink(temporary.c_str());
     throw;

@@ -14,12 +14,25 @@ struct FileError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// It is sound, but holds another language.
+struct ForeignFile : FileError {
+  using FileError::FileError;
+};
+
+bool is_present(const std::filesystem::path& path);
+// Or the folder itself. Both are absolute and normal.
+bool is_under(const std::filesystem::path& path, const std::filesystem::path& folder);
+// The rest of a path that is under the folder.
+std::string_view below(const std::filesystem::path& path, const std::filesystem::path& folder);
+void require_within_limit(size_t bytes, size_t max_bytes = kMaxFileBytes);
 std::string read_file(const std::filesystem::path& path, size_t max_bytes = kMaxFileBytes);
 // Empty if it cannot be read.
 std::string read_if_present(const std::filesystem::path& path);
 // Keeps permissions and ownership, and writes through symbolic links. Refuses if the file no longer holds
 // `expected`.
 void replace_file(const std::filesystem::path& path, std::string_view expected, std::string_view content);
+// Makes the file or replaces it, in one step.
+void write_file(const std::filesystem::path& path, std::string_view content);
 // Relative to the working directory, with forward slashes.
 std::string shown_path(const std::filesystem::path& absolute);
 

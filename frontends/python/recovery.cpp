@@ -1,7 +1,9 @@
 #include "frontends/python/recovery.h"
 
 #include <algorithm>
-#include <cctype>
+
+#include "frontends/python/lexer.h"
+#include "frontends/python/magics.h"
 
 namespace torchleak::python {
 namespace {
@@ -18,16 +20,10 @@ std::string with_unix_line_ends(std::string text) {
   return text;
 }
 
-bool starts_with_word(std::string_view line, std::string_view word) {
-  if (!line.starts_with(word)) return false;
-  return line.size() == word.size() ||
-         (std::isalnum(static_cast<unsigned char>(line[word.size()])) == 0 && line[word.size()] != '_');
-}
-
 bool continues_a_statement(std::string_view line) {
   return line.find_first_of(")]}") == 0 ||
          std::ranges::any_of(std::array{"else", "elif", "except", "finally"},
-                             [&](const char* word) { return starts_with_word(line, word); });
+                             [&](const char* word) { return first_word(line) == word; });
 }
 
 // The grammar rejects the valid `return a, *[b]`. Without the star it parses, and means nearly the same.
@@ -129,7 +125,7 @@ class Repair {
       if (level) {
         if (indent > *level) body = {begin, piece.end};
       } else if (!code.starts_with('@')) {
-        is_other = !starts_with_word(code, "class");
+        is_other = first_word(code) != "class";
         level = indent;
       }
     });
@@ -157,7 +153,7 @@ class Repair {
 }  // namespace
 
 SyntaxTree parse_with_recovery(const Source& source, std::vector<Diagnostic>& diagnostics) {
-  std::string text = with_unix_line_ends(source.text());
+  std::string text = with_unix_line_ends(without_magics(source));
   SyntaxTree tree = parse(text);
   if (drop_stars_before_brackets(text, tree.errors)) tree = parse(text);
   if (!tree.errors.empty()) {

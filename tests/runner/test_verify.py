@@ -1,5 +1,6 @@
 """A verdict needs a tie to its finding."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -31,6 +32,14 @@ def test_a_fix_is_tested_in_memory(project, jobs, training):
     page = (project.root / "page.html").read_text()
     assert "<mark>history.append(out.exp().mean())</mark>" in page
     assert '<polyline class="after"' in page
+
+
+def test_verdicts_reach_code_hosts(jobs, training):
+    training("history.append(out.exp().mean())\nprint('the job speaks')")
+    command = ["--max-runs", "1", "--", "python", "train.py"]
+    [result] = json.loads(jobs.run("verify", "--format", "sarif", *command).stdout)["runs"][0]["results"]
+    assert result["properties"]["verdict"]["status"] == "confirmed"
+    assert "%0Aconfirmed: " in jobs.run("verify", "--format", "github", *command).stdout.splitlines()[-1]
 
 
 @pytest.mark.parametrize("form", ["text", "concise"])

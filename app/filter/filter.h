@@ -1,0 +1,25 @@
+// Decides which of a project's findings are shown: by comments, settings and the baseline.
+#pragma once
+
+#include "app/config/settings.h"
+#include "app/filter/baseline.h"
+
+namespace torchleak {
+
+class Filter {
+ public:
+  explicit Filter(Report& report) : report_(report) {}
+
+  // Fails for a bad baseline before the work begins. Throws UsageError.
+  void prepare(const Settings& settings);
+  // `sources` are the project's files that are reported on.
+  void admit(std::vector<Finding> findings, const std::vector<const Source*>& sources,
+             const Settings& settings);
+  void finish();
+
+ private:
+  Report& report_;
+  std::map<std::filesystem::path, Baseline> baselines_;
+};
+
+}  // namespace torchleak
