@@ -36,7 +36,8 @@ void compare_losses(const Trace& before, const Trace& after, FixEffect& effect) 
   if (effect.losses == Losses::Differ) effect.first_different_loss = matching + 1;
 }
 
-double tensor_rate(const Growth& growth) { return growth.tensors + growth.garbage; }
+// Pinned tensors, and those around an extension's memory, count as the GPU's memory.
+double tensor_rate(const Growth& growth) { return growth.tensors + growth.gpu_memory + growth.garbage; }
 double part_rate(const Growth& growth) { return growth.nodes + growth.hooks; }
 
 bool is_saving(double before, double after, double least) {

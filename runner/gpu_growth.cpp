@@ -55,14 +55,10 @@ Level reserve_level(const Series& unused) {
   return {last_of(unused), lasting_rise(unused, kLeastTensorRise)};
 }
 
-Level cache_reserve(const Clock& clock, const Trace& trace) {
-  if (trace.is_from_cupti)
-    return reserve_level(difference(torch_series(clock, trace), series_of(clock.samples, &Sample::device)));
-  return reserve_level(series_of(clock.samples, [](const Sample& sample) {
-    const auto& figures = sample.allocator;
-    return figures && figures->backend == "native" ? std::max(0.0, figures->reserved - figures->allocated)
-                                                   : 0;
-  }));
+// What the pools hold besides live blocks.
+Series pool_slack(const Clock& clock, const Trace& trace) {
+  const auto is_ordered = [&](size_t site) { return trace.gpu.sites[site].kind == "stream-ordered"; };
+  return difference(pool_series(clock), gpu_series(clock, &GpuUse::bytes, is_ordered));
 }
 
 Level tensor_level(const Clock& clock, double tensor_rise) {
@@ -104,6 +100,20 @@ Series handle_series(const Clock& clock, const Trace& trace) {
   });
 }
 
+Series cache_reserve_series(const Clock& clock, const Trace& trace) {
+  if (trace.is_from_cupti)
+    return difference(torch_series(clock, trace), series_of(clock.samples, &Sample::device));
+  return series_of(clock.samples, [](const Sample& sample) {
+    const auto& figures = sample.allocator;
+    return figures && figures->backend == "native" ? std::max(0.0, figures->reserved - figures->allocated)
+                                                   : 0;
+  });
+}
+
+Series pool_reserve_series(const Clock& clock, const Trace& trace) {
+  return difference(pool_slack(clock, trace), pending_series(clock));
+}
+
 double lasting_rise(const Series& series, double least) {
   return is_drained(series) || has_levelled_off(series) ? 0 : steady_rise(series, least, noise_of(series));
 }
@@ -142,15 +152,13 @@ Rising GpuUsage::rising() const {
 }
 
 GpuUsage gpu_usage(const Clock& clock, const Trace& trace, double tensor_rise) {
-  GpuUsage usage{.tensors = tensor_level(clock, tensor_rise), .cache_reserve = cache_reserve(clock, trace)};
+  GpuUsage usage{.tensors = tensor_level(clock, tensor_rise),
+                 .cache_reserve = reserve_level(cache_reserve_series(clock, trace))};
   if (!gpu_problem(trace).empty()) return usage;
-  const Series ordered = gpu_series(
-      clock, &GpuUse::bytes, [&](size_t site) { return trace.gpu.sites[site].kind == "stream-ordered"; });
-  const Series not_live = difference(pool_series(clock), ordered);
   usage.direct.amount = last_of(judged_series(clock, trace, &GpuUse::bytes));
   usage.handles.amount = last_of(handle_series(clock, trace));
-  usage.pending_frees.amount = std::min(last_of(pending_series(clock)), last_of(not_live));
-  usage.pool_reserve = reserve_level(difference(not_live, pending_series(clock)));
+  usage.pending_frees.amount = std::min(last_of(pending_series(clock)), last_of(pool_slack(clock, trace)));
+  usage.pool_reserve = reserve_level(pool_reserve_series(clock, trace));
   for (const auto& [site, rise] : rising_sites(clock, trace)) {
     usage.direct.per_step += rise.bytes;
     usage.handles.per_step += trace.gpu.sites[site].is_memory() ? 0 : rise.count;

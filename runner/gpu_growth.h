@@ -17,6 +17,8 @@ Series judged_series(const Clock& clock, const Trace& trace, double GpuUse::* pa
 Series torch_series(const Clock& clock, const Trace& trace);
 Series pending_series(const Clock& clock);
 Series handle_series(const Clock& clock, const Trace& trace);
+Series cache_reserve_series(const Clock& clock, const Trace& trace);
+Series pool_reserve_series(const Clock& clock, const Trace& trace);
 
 // The rise per step, unless it levels off or is given back now and then.
 double lasting_rise(const Series& series, double least);

@@ -26,7 +26,7 @@ std::string graph_parts(double nodes, double hooks) {
 }
 
 std::string resource_name(const GpuSite& site) {
-  if (site.is_memory()) return site.kind + (site.is_torch ? " memory of torch's" : " memory");
+  if (site.is_memory()) return (site.is_torch ? "torch's " : "") + site.kind + " memory";
   return site.kind == "executable-graph" ? "executable graph" : site.kind;
 }
 

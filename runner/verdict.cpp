@@ -42,6 +42,12 @@ const Process* counterpart(const Process& process, const Job& job, const Job& ot
   return nullptr;
 }
 
+// Growth that only the first run could see would pass for a saving.
+std::string unseen_after_fix(const Process& process, const Clock& after, const Trace& fixed) {
+  const std::string problem = process.growth.gpu_memory > 0 ? gpu_problem(fixed) : "";
+  return problem.empty() ? unseen_tensors(after, fixed) : problem;
+}
+
 void add_effect(RankVerdict& verdict, const Process& process, const Recording& baseline, const FixRun& fix) {
   verdict.untested = fix.why_not;
   if (!fix.recording) return;
@@ -55,7 +61,7 @@ void add_effect(RankVerdict& verdict, const Process& process, const Recording& b
     verdict.untested = "with the fix, the command " + outcome.text();
   } else if (after == nullptr) {
     verdict.untested = "the run with the fix took too few steps";
-  } else if (const std::string unseen = unseen_tensors(*after, *fixed->trace); !unseen.empty()) {
+  } else if (const std::string unseen = unseen_after_fix(process, *after, *fixed->trace); !unseen.empty()) {
     verdict.untested = "in the run with the fix, " + unseen;
   } else if (fixed->trace->fixed_paths.empty()) {
     verdict.untested = "the fixed file was never loaded";

@@ -187,6 +187,11 @@ std::vector<std::string> remarks_on(const runner::Process& process) {
 
 Plot plot_of(const runner::Process& process) {
   const runner::Clock& clock = *process.clock;
+  if (!process.growth.leader() && process.gpu && process.gpu->rising() == runner::Rising::Reserve) {
+    if (process.gpu->pool_reserve.per_step >= process.gpu->cache_reserve.per_step)
+      return {"unused in stream-ordered pools", true, pool_reserve_series(clock, *process.trace)};
+    return {"unused in torch's cache", true, cache_reserve_series(clock, *process.trace)};
+  }
   return plot_of(process.growth.leader().value_or(usual_memory(clock, *process.trace)), clock,
                  *process.trace);
 }

@@ -32,6 +32,17 @@ TORCHLEAK_EXPORT const char* torchleak_cuda_sample(uint64_t clock, uint64_t step
   return lines_after([&](Session& session) { session.sample_for_agent(clock, step); });
 }
 
+TORCHLEAK_EXPORT uint64_t torchleak_cuda_direct_bytes() {
+  uint64_t bytes = 0;
+  Session::guarded([&](Session& session) {
+    session.change([&](const Books& books) {
+      for (const Site& site : books.ledger.sites())
+        bytes += !site.origin.is_torch || site.origin.kind == Kind::Pinned ? site.bytes : 0;
+    });
+  });
+  return bytes;
+}
+
 TORCHLEAK_EXPORT const char* torchleak_cuda_finish() {
   return lines_after([](Session& session) { session.finish(); });
 }

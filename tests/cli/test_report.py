@@ -67,10 +67,10 @@ def test_a_launcher_is_no_rank(judge):
     assert (status, len(processes)) == (0, 1)
 
 
-def test_a_job_on_a_gpu_is_not_called_healthy(judge):
+def test_a_job_on_a_gpu_that_cupti_did_not_watch_is_not_called_healthy(judge):
     status, (process,) = judge(trace(extra=[{"type": "device", "name": "cuda"}]))
     assert status == 2
-    assert "GPU" in process["reason"]
+    assert process["reason"].endswith("GPU was not measured: CUPTI did not start in this process")
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,11 @@ def test_only_the_reserve_grows(programs, free):
     assert rates(process)["pool_reserve"] >= 2**21
 
 
+def test_a_reserve_that_grows_is_charted(programs):
+    body = "OK(cuMemAllocAsync(&block, 2 * MiB * (step + 1), main)); OK(cuMemFreeAsync(block, main));"
+    assert "└ unused in stream-ordered pools, steps 2 to" in programs.build(body, STREAMS).run("run").stdout
+
+
 def test_a_temporary_that_counts_the_steps_is_not_live(programs):
     body = "OK(cuMemAllocAsync(&block, 2 * MiB * (step + 1), main)); OK(cuMemFreeAsync(block, main));"
     process = programs.build(body, STREAMS).process()

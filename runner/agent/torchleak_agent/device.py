@@ -34,6 +34,7 @@ class Device:
         self._trace = trace
         self._is_used = False
         self._is_forked_from_user = False
+        self._had_started_at_fork = False
         self._has_heard = False
         self._problems: set[str] = set()
         # With a kernel or a range for a step, the library writes a trace of its own.
@@ -43,11 +44,16 @@ class Device:
             self._library.torchleak_cuda_sample.argtypes = (ctypes.c_uint64, ctypes.c_uint64)
             self._library.torchleak_cuda_sample.restype = ctypes.c_char_p
             self._library.torchleak_cuda_finish.restype = ctypes.c_char_p
+            self._library.torchleak_cuda_direct_bytes.restype = ctypes.c_uint64
             self._library.torchleak_cuda_follow()
+
+    def before_fork(self) -> None:
+        """The child could not ask: another thread may hold the driver's locks as it is made."""
+        self._had_started_at_fork = self._is_forked_from_user or self._has_started()
 
     def after_fork(self) -> None:
         """CUDA cannot be used again in the child of a process that has used it."""
-        self._is_forked_from_user = self._is_used
+        self._is_forked_from_user = self._had_started_at_fork
         self._has_heard = False
         self._problems.clear()
 
@@ -75,6 +81,10 @@ class Device:
                     totals[name] += figures[f"{name}_bytes"]["all"]["current"]
         return {"allocator": {"backend": backend, **totals}}
 
+    def direct_bytes(self) -> int:
+        """Outside torch's device allocator. Tensors can own these too: pinned ones, or an extension's."""
+        return self._library.torchleak_cuda_direct_bytes() if self._library else 0
+
     def after_sample(self, clock: int, step: int) -> None:
         self._take(self._library.torchleak_cuda_sample(clock, step) if self._library else b"")
 
@@ -85,12 +95,15 @@ class Device:
         if lines:
             self._has_heard = True
             self._trace.append_lines(lines)
-        if self._is_used or self._is_forked_from_user or not (self._cuda.is_initialized() or has_context()):
+        if self._is_used or self._is_forked_from_user or not self._has_started():
             return
         self._is_used = True
         self._trace.write("device", name="cuda")
         if not self._has_heard and not self._plan.has_gpu_step:
             self.report(self._why_unheard())
+
+    def _has_started(self) -> bool:
+        return self._is_used or self._cuda.is_initialized() or has_context()
 
     def _why_unheard(self) -> str:
         if self._plan.why_no_cupti:

@@ -25,7 +25,7 @@ def tally(walk: Walk, roots: dict[int, str]) -> list[dict[str, Any]]:
     totals: dict[Chain, collections.Counter[str]] = collections.defaultdict(collections.Counter)
     counted = set()
     for thing in walk.of_kind(TENSOR, ARRAY, NODE, MODULE):
-        address, size = references.storage(thing)
+        address, size = references.footprint(thing)
         amounts = {
             "bytes": 0 if address in counted else size,
             "nodes": int(references.kind(thing) == NODE),

@@ -133,7 +133,10 @@ class References:
         return [read(saved, "data") for saved in found] if self._reads_packed else found
 
     def storage(self, thing: Any) -> tuple[int, int]:
-        """The address and size of the memory that a tensor or an array owns, else zeros."""
+        """The address and size of the memory that a tensor or an array owns, else zeros.
+
+        A GPU's padding is left out, or kept scalars would get another verdict than on the host.
+        """
         kind = self.kind(thing)
         # Sparse, fake and wrapped tensors have no storage to ask for.
         with contextlib.suppress(Exception):
@@ -143,8 +146,14 @@ class References:
                 storage = thing.untyped_storage() if hasattr(thing, "untyped_storage") else thing.storage()
                 if storage.device.type in ("cpu", "cuda"):
                     address = storage.data_ptr()
-                    return address, self._probe.block(address).size or storage.size() * storage.element_size()
+                    size = self._probe.block(address).size if storage.device.type == "cpu" else 0
+                    return address, size or storage.size() * storage.element_size()
         return 0, 0
+
+    def footprint(self, thing: Any) -> tuple[int, int]:
+        """The same with the padding, as the probe counts it."""
+        address, size = self.storage(thing)
+        return address, max(size, self._probe.block(address).size) if address else size
 
     def hooks_on(self, thing: Any) -> int:
         names = {TENSOR: TENSOR_HOOKS, MODULE: MODULE_HOOKS}.get(self.kind(thing), ())

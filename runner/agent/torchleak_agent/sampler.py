@@ -14,7 +14,7 @@ from .watches import Watches
 
 MAX_SITES = 200
 # Below these rises per step, runner/growth.cpp sees no growth, so holders are not worth searching for.
-LEAST_RISES = {"live": 1024, "shared": 1024, "other": 65536, "nodes": 0.5, "hooks": 0.5}
+LEAST_RISES = {"live": 1024, "shared": 1024, "direct": 1024, "other": 65536, "nodes": 0.5, "hooks": 0.5}
 LARGE_RISE = 4 << 20
 
 
@@ -58,7 +58,8 @@ class Sampler:
                 "other": max(0, probe.heap_bytes() - live + probe.counters.device),
                 **census.count_graph(meter.torch, references),
             }
-        details = {**meter.device.figures(), **self._holders(figures, history)}
+        holding = self._holders({**figures, "direct": meter.device.direct_bytes()}, history)
+        details = {**meter.device.figures(), **holding}
         if garbage:
             details["garbage"] = garbage
         if findings := self._watches.after_collection(in_cycles):

@@ -93,6 +93,11 @@ class Session:
             # As text, because JSON has no NaN.
             self.trace.write("loss", value=repr(float(roots[0].detach())))
 
+    def before_fork(self) -> None:
+        if self.meter is not None:
+            with self.trace.reporting_errors():
+                self.meter.device.before_fork()
+
     def after_fork(self) -> None:
         self.trace.after_fork()
         self._loops.clear()

@@ -50,7 +50,7 @@ def start(plan_path: str) -> None:
         setattr(builtins, syntax.builtin_name(function.__name__), function)
     # Registered first, it runs after the program's own handlers.
     atexit.register(session.finish)
-    os.register_at_fork(after_in_child=session.after_fork)
+    os.register_at_fork(before=session.before_fork, after_in_child=session.after_fork)
     rewriter = Rewriter(session)
     loaders.AfterImport("torch", functools.partial(attach, session))
     loaders.AfterImport("torch._dynamo", keep_from_compiler)
