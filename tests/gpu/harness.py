@@ -75,9 +75,9 @@ class GpuTest(unittest.TestCase):
         """The finished process. Its output is also added to the test's log.txt."""
         seconds = min(COMMAND_SECONDS, DEADLINE - time.monotonic())
         assert seconds > 0, "the suite ran out of time"
-        # Programs without torch have loaded no libcupti, and the toolkit may lack it.
-        libraries = filter(None, [os.environ.get("LD_LIBRARY_PATH"), str(toolkit.cupti().parent)])
-        env = {**os.environ, "OMP_NUM_THREADS": "1", "LD_LIBRARY_PATH": ":".join(libraries), **(env or {})}
+        # Programs without torch have loaded no libcupti, and the toolkit may lack it. On the library path,
+        # its folder would replace the libraries that torch brings.
+        env = {**os.environ, "OMP_NUM_THREADS": "1", "TORCHLEAK_CUPTI": str(toolkit.cupti()), **(env or {})}
         words = [str(word) for word in command]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         with subprocess.Popen(

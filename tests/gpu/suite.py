@@ -51,6 +51,8 @@ def main():
     if reason := toolkit.why_no_gpu():
         print(f"The GPU tests were skipped: {reason}.")
         return 0
+    if not __debug__:
+        return "The GPU tests are assertions, which -O and PYTHONOPTIMIZE turn off."
     if not shutil.which("nvcc") or not toolkit.torch_folder():
         return f"The GPU tests need nvcc on PATH, and PyTorch in {sys.executable}."
     if not harness.torchleak().exists():

@@ -1,7 +1,5 @@
 """CUDA programs with no Python in them."""
 
-import os
-
 import toolkit
 from harness import MIB, GpuTest, assert_confirmed_by_site, for_each, is_near, line_of
 
@@ -86,7 +84,7 @@ class Tracing(GpuTest):
     def test_finds_the_toolkits_cupti_by_itself(self):
         if not toolkit.cupti().is_relative_to(toolkit.nvcc_root()):
             self.skipTest("this toolkit has no libcupti")
-        process = self.measured(self.leaky, env={"LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", "")})
+        process = self.measured(self.leaky, env={"TORCHLEAK_CUPTI": ""})
         assert process["status"] == "growth", process
 
     def test_without_cupti_nothing_is_ruled_out(self):

@@ -49,3 +49,4 @@ class StreamOrdered(GpuTest):
     def test_verify_spares_a_prompt_free(self):
         verdict = self.cross_stream_verdict("consumer-keeps-up")
         assert verdict["status"] in ("refuted", "inconclusive"), verdict
+        assert verdict["tie"] == "allocation-site", verdict

@@ -72,9 +72,10 @@ def handles():
         # The first handle also pays for what the library sets up once.
         for label in (f"first {name}", name):
             mark(f"{label}Create")
-            assert library[f"{name}Create{suffix}"](ctypes.byref(handle)) == 0
+            created = library[f"{name}Create{suffix}"](ctypes.byref(handle))
             mark(f"{label}Destroy")
-            assert library[f"{name}Destroy{suffix}"](handle) == 0
+            if status := created or library[f"{name}Destroy{suffix}"](handle):
+                sys.exit(f"{name} failed with status {status}")
 
 
 torch.ops.load_library(sys.argv[2])
