@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cctype>
+
 #include "runner/gpu_doubts.h"
 #include "runner/phrases.h"
 #include "runner/site_matching.h"
@@ -10,13 +12,20 @@ namespace torchleak::runner {
 namespace {
 
 // Another library's call may well run and make nothing that the driver hears of.
-bool always_reaches_driver(std::string_view call) {
-  if (call.starts_with("::")) call.remove_prefix(2);
-  if (!call.starts_with("cu")) return false;
-  call.remove_prefix(call.starts_with("cuda") ? 4 : 2);
-  const auto prefixes = {"Malloc",    "HostAlloc",    "MemAlloc",    "MemHostAlloc", "MemCreate",
-                         "FreeAsync", "MemFreeAsync", "EventCreate", "StreamCreate"};
-  return std::ranges::any_of(prefixes, [&](const char* prefix) { return call.starts_with(prefix); });
+// `code` can have a macro around the call, to check its status.
+bool always_reaches_driver(std::string_view code) {
+  const auto calls = {"Malloc",    "HostAlloc",    "MemAlloc",    "MemHostAlloc", "MemCreate",
+                      "FreeAsync", "MemFreeAsync", "EventCreate", "StreamCreate"};
+  for (size_t start = 0; start < code.size(); ++start) {
+    if (start > 0 &&
+        (std::isalnum(static_cast<unsigned char>(code[start - 1])) != 0 || code[start - 1] == '_'))
+      continue;
+    std::string_view name = code.substr(start);
+    if (!name.starts_with("cu")) continue;
+    name.remove_prefix(name.starts_with("cuda") ? 4 : 2);
+    if (std::ranges::any_of(calls, [&](const char* call) { return name.starts_with(call); })) return true;
+  }
+  return false;
 }
 
 Evidence without_resources(const Claim& claim, const Trace& trace) {

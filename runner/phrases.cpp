@@ -6,6 +6,13 @@
 #include <cmath>
 
 namespace torchleak::runner {
+namespace {
+
+std::string besides(std::string_view what_grows, double rate) {
+  return rate > 0 ? fmt::format("; besides, {} by {}", what_grows, bytes_text(rate)) : "";
+}
+
+}  // namespace
 
 std::string bytes_text(double bytes) {
   static constexpr std::array<std::string_view, 5> kUnits{"B", "KiB", "MiB", "GiB", "TiB"};
@@ -34,11 +41,18 @@ std::string describe(const Growth& growth) {
   const std::optional<Memory> memory = growth.leader();
   if (!memory) return "memory does not grow";
   const std::string bytes = bytes_text(growth.bytes());
+  const double rest = growth.tensors + growth.extensions;
+  const std::string also_on_gpu = besides("other CUDA memory grows", growth.gpu_memory);
   switch (*memory) {
     case Memory::Tensors:
-      return fmt::format("tensors grow by {} a step, and no collection frees them", bytes);
-    case Memory::Extensions: return fmt::format("memory from native extensions grows by {} a step", bytes);
-    case Memory::GpuMemory: return fmt::format("live CUDA memory grows by {} a step", bytes);
+      return fmt::format("tensors grow by {} a step, and no collection frees them{}", bytes_text(rest),
+                         also_on_gpu);
+    case Memory::Extensions:
+      return fmt::format("memory from native extensions grows by {} a step{}", bytes_text(rest), also_on_gpu);
+    case Memory::GpuMemory:
+      return fmt::format("live CUDA memory grows by {} a step{}{}", bytes_text(growth.gpu_memory),
+                         besides("tensors grow", growth.tensors),
+                         besides("the heap of native extensions grows", growth.extensions));
     case Memory::GpuHandles:
       return fmt::format("each step leaves {} undestroyed", counted(growth.gpu_handles, "CUDA handle"));
     case Memory::PendingFrees:

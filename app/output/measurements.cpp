@@ -147,8 +147,10 @@ std::vector<Row> line_rows(const runner::Process& process) {
   for (const auto& [place, caller, rate, resource, handles] : process.causes.lines) {
     const std::string from = caller.path.empty() ? "" : ", from " + shown_line(caller);
     const std::string kind = resource.empty() || handles > 0 ? "" : fmt::format(" ({})", resource);
-    rows.push_back({handles > 0 ? runner::counted(handles, resource) : bytes_text(rate),
-                    (resource.empty() ? shown_line : shown_gpu_site)(place) + from + kind, code_at(place)});
+    rows.push_back(
+        {handles > 0 ? runner::counted(handles, resource) : bytes_text(rate),
+         fmt::format("{}{}{}", resource.empty() ? shown_line(place) : shown_gpu_site(place), from, kind),
+         code_at(place)});
   }
   return rows;
 }

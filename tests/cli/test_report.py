@@ -47,6 +47,16 @@ def test_traces_of_format_1_open_whole(project):
     assert (project.root / "page.html").read_text().count("<svg") == 2
 
 
+def test_traces_of_format_1_from_the_double_of_a_gpu_open_whole(judge):
+    status, (torch, cudarc) = judge(*(path.read_bytes() for path in (STORED / "v1-gpu").glob("*.jsonl")))
+    assert (status, torch["gpu"]["problem"], cudarc["gpu"]["problem"]) == (1, None, None)
+    assert torch["reason"] == "live CUDA memory grows by 1.0 MiB a step; besides, tensors grow by 256 KiB"
+    assert (torch["bytes_per_step"], torch["gpu"]["tensors"]["bytes_per_step"]) == (2**20 + 2**18, 2**18)
+    assert (torch["allocations"][0]["caller"]["line"], torch["holders"][0]["chain"]) == (9, "outputs[*]")
+    assert (cudarc["memory"], cudarc["bytes_per_step"]) == ("pending-frees", 2**22)
+    assert (cudarc["clock"]["kind"], cudarc["steps"], cudarc["complete"]) == ("allocation", 30, True)
+
+
 def test_nodes_are_merged_by_rank_and_a_missing_one_is_named(judge):
     status, processes = judge(trace(2, 3, host="b"), trace(0, 3, host="a"))
     assert status == 2

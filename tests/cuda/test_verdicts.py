@@ -22,6 +22,8 @@ int loses_on_error(int size) {
 void is_never_called() {
   CUdeviceptr unused;
   cuMemAlloc(&unused, 1);
+  CUevent checked;
+  OK(cuEventCreate(&checked, 0));
 }
 """
 CALLS = "loses_memory(); loses_event(); loses_on_error(300);"
@@ -54,7 +56,7 @@ def test_verdicts_by_allocation_site(programs, options):
     assert (event["status"], event["reason"]) == ("confirmed", "this line leaves 1 event a step undestroyed")
     assert on_error["status"] == "inconclusive"
     assert "the path that loses one may not have run" in on_error["reason"]
-    assert unused["status"] == "not-reached"
+    assert unused["status"] == verdicts[programs.line_of("(&checked,")]["status"] == "not-reached"
 
 
 SCRATCH = """
