@@ -115,3 +115,23 @@ def test_forks_while_threads_allocate(jobs, training):
     process = jobs.process()
     assert process["bytes_per_step"] == pytest.approx(2**18, rel=0.01)
     assert process["complete"]
+
+
+def test_no_thread_samples_beside_the_first_backward_pass(jobs, training):
+    setup = """
+        import gc, threading
+        collectors = set()
+        gc.disable()
+        gc.callbacks.append(lambda *_: collectors.add(threading.current_thread()))
+        def feed():
+            for _ in range(8):
+                torch.empty(64)
+        def feed_meanwhile(_):
+            feeder = threading.Thread(target=feed)
+            feeder.start()
+            feeder.join()
+        model[0].weight.register_hook(feed_meanwhile)
+        """
+    training("assert collectors <= {threading.main_thread()}", setup, steps=5)
+    process = jobs.process()
+    assert (process["status"], process["clock"]["kind"]) == ("no-growth", "backward")

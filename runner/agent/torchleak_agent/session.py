@@ -82,6 +82,8 @@ class Session:
 
     def before_backward(self, tensors: Any) -> None:
         assert self.meter is not None
+        assert self.steps is not None
+        self.steps.before_backward()
         if self.meter.probe.counters.device:
             self.meter.probe.note_backward()
         if (not self.plan.is_compared and not self.plan.claims) or self.meter.device.is_capturing():

@@ -18,6 +18,7 @@ from .trace import Trace
 LEAST_STEPS = 4
 # An optimizer that sets the pace is replaced after this many steps of others.
 LEADER_PATIENCE = 32
+SAMPLE_PATIENCE_SECONDS = 10
 
 
 class Loop:
@@ -53,6 +54,8 @@ class Steps:
         self.loops_may_stop = True
         self.was_stopped = False
         self._busy = threading.Lock()
+        self._numbering = threading.RLock()
+        self._has_begun_training = False
         self._clocks: list[Clock] = []
         self._by_kind: dict[str, Clock] = {}
         self._training_steps = 0
@@ -64,6 +67,14 @@ class Steps:
 
     def after_named_line(self) -> None:
         self._advance_kind("named", self._plan.step_path, self._plan.step_line)
+
+    def before_backward(self) -> None:
+        """A pass frees saved tensors without the GIL, so no other thread's loop may be sampling them."""
+        if not self._has_begun_training:
+            self._has_begun_training = True
+            # The wait has an end, because a finalizer that this thread's own sample runs can be the caller.
+            if self._busy.acquire(timeout=SAMPLE_PATIENCE_SECONDS):
+                self._busy.release()
 
     def after_backward(self) -> None:
         self._backwards += 1
@@ -95,15 +106,18 @@ class Steps:
         if loop.clock is None and loop.deserves_clock():
             loop.clock = self._new_clock("loop", loop.path, loop.line)
         if loop.clock is not None:
-            self._advance(loop.clock, self.loops_may_stop and is_main and not self._by_kind)
+            self._advance(loop.clock, self.loops_may_stop and is_main and not self._by_kind, not is_main)
 
     def _new_clock(self, kind: str, path: str, line: int) -> Clock | None:
         is_worker = self._meter.torch.utils.data.get_worker_info() is not None
         if is_worker or self._plan.has_gpu_step or (self._plan.step_path and kind != "named"):
             return None
-        self._clocks.append(Clock(len(self._clocks)))
-        self._trace.write("clock", clock=len(self._clocks) - 1, kind=kind, path=path, line=line)
-        return self._clocks[-1]
+        # The trace must list clocks in order, whichever threads make them.
+        with self._numbering:
+            clock = Clock(len(self._clocks))
+            self._clocks.append(clock)
+            self._trace.write("clock", clock=clock.number, kind=kind, path=path, line=line)
+        return clock
 
     def _advance_kind(self, kind: str, path: str = "", line: int = 0) -> None:
         clock = self._by_kind.get(kind) or self._new_clock(kind, path, line)
@@ -111,11 +125,13 @@ class Steps:
             self._by_kind[kind] = clock
             self._advance(clock, kind != "backward" or not self._optimizers)
 
-    def _advance(self, clock: Clock, may_stop: bool) -> None:
+    def _advance(self, clock: Clock, may_stop: bool, may_feed: bool = False) -> None:
         # A finalizer that a sample runs, or another thread, can take a step too.
         if self._meter.device.is_capturing() or not self._busy.acquire(blocking=False):
             return
         try:
+            if may_feed and self._has_begun_training:
+                return
             clock.step += 1
             clock.low = min(clock.low, self.counters.live)
             # Other clocks go on, since the program's cleanup may have loops too.
