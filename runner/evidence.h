@@ -1,6 +1,7 @@
 // What one kind of measurement says about one finding in one process.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 namespace torchleak::runner {
