@@ -20,17 +20,25 @@ if(NOT llvm_version MATCHES "^22\\." OR NOT clang_library OR NOT llvm_library
 endif()
 
 file(GLOB worker_sources CONFIGURE_DEPENDS frontends/cpp/worker/*.cpp)
-add_executable(torchleak-clang ${worker_sources})
-embed_files(torchleak-clang stub_header_files "frontends/cpp/stubs/*.h")
-target_include_directories(torchleak-clang SYSTEM PRIVATE "${llvm_includedir}")
-target_compile_definitions(torchleak-clang PRIVATE TORCHLEAK_CLANG_RESOURCE_DIR="${llvm_libdir}/clang/22")
+add_library(worker_objects OBJECT ${worker_sources})
+embed_files(worker_objects stub_header_files "frontends/cpp/stubs/*.h")
+target_include_directories(worker_objects SYSTEM PRIVATE "${llvm_includedir}")
+target_compile_definitions(worker_objects PRIVATE TORCHLEAK_CLANG_RESOURCE_DIR="${llvm_libdir}/clang/22")
 # Its time goes to Clang's libraries. Optimized, it compiles slowly and GCC warns about Clang's inline code.
-target_compile_options(torchleak-clang PRIVATE -O1 -Wno-nonnull)
-target_link_libraries(torchleak-clang PRIVATE torchleak_cpp "${clang_library}" "${llvm_library}")
+target_compile_options(worker_objects PRIVATE -O1 -Wno-nonnull)
+target_link_libraries(worker_objects PUBLIC torchleak_cpp)
+
+add_executable(torchleak-clang)
+target_link_libraries(torchleak-clang PRIVATE worker_objects "${clang_library}" "${llvm_library}")
 set_target_properties(torchleak-clang PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/libexec/torchleak")
 set(precompiled_stubs "${CMAKE_BINARY_DIR}/libexec/torchleak/stubs.pch")
-add_custom_command(TARGET torchleak-clang POST_BUILD COMMAND torchleak-clang --precompile "${precompiled_stubs}")
-add_dependencies(torchleak torchleak-clang)
-install(TARGETS torchleak-clang DESTINATION libexec/torchleak)
-install(FILES "${precompiled_stubs}" DESTINATION libexec/torchleak)
+set(warn_of_slow_stubs "${CMAKE_COMMAND}" -E echo "warning: the stubs are not precompiled, so C++ will be slow")
+add_custom_command(TARGET torchleak-clang POST_BUILD VERBATIM
+  COMMAND torchleak-clang --precompile "${precompiled_stubs}" || ${warn_of_slow_stubs})
+# A wheel has the worker of Portable.cmake instead.
+if(NOT SKBUILD)
+  add_dependencies(torchleak torchleak-clang)
+endif()
+install(TARGETS torchleak-clang DESTINATION libexec/torchleak COMPONENT worker)
+install(FILES "${precompiled_stubs}" DESTINATION libexec/torchleak OPTIONAL COMPONENT worker)

@@ -1,8 +1,9 @@
 # Defines the target `cuda_headers`: those of the CUDA driver, CUPTI and NVTX. Nothing links their libraries.
 #
-# They come from a toolkit of CUDA 12 or later, or else from NVIDIA's own PyPI packages.
+# They come from a toolkit of CUDA 12 or later, or else from NVIDIA's own PyPI packages. With neither,
+# there is no such target.
 
-set(TORCHLEAK_CUDA_HEADERS "auto" CACHE STRING "Where CUDA's headers come from: auto, pypi or a toolkit's folder")
+set(TORCHLEAK_CUDA_HEADERS "auto" CACHE STRING "Where CUDA's headers come from: auto, pypi, none or a toolkit's folder")
 
 function(find_toolkit_headers result)
   set(roots "${TORCHLEAK_CUDA_HEADERS}")
@@ -27,17 +28,10 @@ endfunction()
 function(download_headers result)
   set(folder "${TORCHLEAK_DOWNLOAD_DIR}/cuda-13.0")
   if(NOT EXISTS "${folder}/.unpacked")
-    find_package(Python3 REQUIRED COMPONENTS Interpreter)
     message(STATUS "Downloading CUDA's headers")
-    # The headers are the same for every processor, so one set of hashes serves.
-    execute_process(
-      COMMAND "${Python3_EXECUTABLE}" -m pip download --quiet --no-deps --only-binary :all: --require-hashes
-              --platform manylinux_2_25_x86_64 --platform manylinux2014_x86_64
-              --requirement "${PROJECT_SOURCE_DIR}/requirements/cuda-headers.txt" --dest "${folder}"
-      RESULT_VARIABLE status)
-    if(NOT status EQUAL 0)
-      message(FATAL_ERROR "pip could not download CUDA's headers. To build offline, set TORCHLEAK_CUDA_HEADERS "
-                          "to a toolkit's folder.")
+    pip_download("${PROJECT_SOURCE_DIR}/requirements/cuda-headers.txt" "${folder}" succeeded ${pip_wheel_options})
+    if(NOT succeeded)
+      return()
     endif()
     file(GLOB wheels "${folder}/*.whl")
     foreach(wheel IN LISTS wheels)
@@ -49,14 +43,19 @@ function(download_headers result)
   set(${result} "${folder}/nvidia/cu13/include" PARENT_SCOPE)
 endfunction()
 
-if(NOT TORCHLEAK_CUDA_HEADERS STREQUAL "pypi")
+if(NOT TORCHLEAK_CUDA_HEADERS MATCHES "^(pypi|none)$")
   find_toolkit_headers(cuda_header_folders)
 endif()
-if(NOT cuda_header_folders)
-  if(NOT TORCHLEAK_CUDA_HEADERS MATCHES "^(auto|pypi)$")
-    message(FATAL_ERROR "${TORCHLEAK_CUDA_HEADERS} is not a toolkit of CUDA 12 or later with CUPTI and NVTX.")
-  endif()
+if(NOT cuda_header_folders AND TORCHLEAK_CUDA_HEADERS MATCHES "^(auto|pypi)$")
   download_headers(cuda_header_folders)
 endif()
-add_library(cuda_headers INTERFACE)
-target_include_directories(cuda_headers SYSTEM INTERFACE ${cuda_header_folders})
+if(cuda_header_folders)
+  add_library(cuda_headers INTERFACE)
+  target_include_directories(cuda_headers SYSTEM INTERFACE ${cuda_header_folders})
+elseif(TORCHLEAK_CUDA_HEADERS MATCHES "^(auto|none)$")
+  message(WARNING "This build has no CUDA headers, so `run` and `verify` will not trace CUDA with CUPTI.")
+elseif(TORCHLEAK_CUDA_HEADERS STREQUAL "pypi")
+  message(FATAL_ERROR "Python's pip could not download CUDA's headers.")
+else()
+  message(FATAL_ERROR "${TORCHLEAK_CUDA_HEADERS} is not a toolkit of CUDA 12 or later with CUPTI and NVTX.")
+endif()

@@ -10,15 +10,20 @@ target_link_options(torchleak_probe PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--as-needed,--exclude-libs,ALL,-z,now)
 set_target_properties(torchleak_probe PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/libexec/torchleak")
 
-file(GLOB cuda_sources CONFIGURE_DEPENDS runner/cuda/*.cpp)
-add_library(torchleak_cuda MODULE ${cuda_sources} runner/probe/callers.cpp)
-# Its C++ runtime is its own and hidden, so the program's may be older. It links neither CUPTI nor the driver.
-target_link_libraries(torchleak_cuda PRIVATE torchleak_warnings cuda_headers nlohmann_json::nlohmann_json
-  Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_options(torchleak_cuda PRIVATE -O2 -fvisibility=hidden -fasynchronous-unwind-tables)
-target_link_options(torchleak_cuda PRIVATE -static-libstdc++ -static-libgcc
-  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/runner/cuda/exports.map" LINKER:--no-undefined,-z,nodelete,-z,now)
-set_target_properties(torchleak_cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/libexec/torchleak")
+if(TARGET cuda_headers)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS runner/cuda/*.cpp)
+  add_library(torchleak_cuda MODULE ${cuda_sources} runner/probe/callers.cpp)
+  # Its C++ runtime is its own and hidden, so the program's may be older. It links neither CUPTI nor the driver.
+  target_link_libraries(torchleak_cuda PRIVATE torchleak_warnings cuda_headers nlohmann_json::nlohmann_json
+    Threads::Threads ${CMAKE_DL_LIBS})
+  target_compile_options(torchleak_cuda PRIVATE -O2 -fvisibility=hidden -fasynchronous-unwind-tables)
+  target_link_options(torchleak_cuda PRIVATE -static-libstdc++ -static-libgcc
+    "LINKER:--version-script=${PROJECT_SOURCE_DIR}/runner/cuda/exports.map"
+    LINKER:--no-undefined,-z,nodelete,-z,now)
+  set_target_properties(torchleak_cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/libexec/torchleak")
+  add_dependencies(torchleak torchleak_cuda)
+  install(TARGETS torchleak_cuda LIBRARY DESTINATION libexec/torchleak)
+endif()
 
 file(GLOB_RECURSE agent_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/runner" runner/agent/*.py)
 foreach(source IN LISTS agent_sources)
@@ -29,7 +34,7 @@ foreach(source IN LISTS agent_sources)
 endforeach()
 add_custom_target(torchleak_agent DEPENDS ${agent_copies})
 
-add_dependencies(torchleak torchleak_probe torchleak_cuda torchleak_agent)
-install(TARGETS torchleak_probe torchleak_cuda LIBRARY DESTINATION libexec/torchleak)
+add_dependencies(torchleak torchleak_probe torchleak_agent)
+install(TARGETS torchleak_probe LIBRARY DESTINATION libexec/torchleak)
 install(DIRECTORY runner/agent DESTINATION libexec/torchleak FILES_MATCHING PATTERN "*.py"
   PATTERN __pycache__ EXCLUDE)

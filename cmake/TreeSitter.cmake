@@ -5,44 +5,27 @@
 
 set(TORCHLEAK_TREE_SITTER_DIR "" CACHE PATH "The lib/ folder of tree-sitter 0.25 or later")
 set(TORCHLEAK_TREE_SITTER_PYTHON_DIR "" CACHE PATH "A source tree of tree-sitter-python 0.25")
-set(TORCHLEAK_DOWNLOAD_DIR "${CMAKE_BINARY_DIR}/downloads" CACHE PATH "Where source packages are kept")
-
-function(unpack_source_package name version sha256 folder_variable)
-  string(REPLACE "-" "_" stem "${name}")
-  set(folder "${TORCHLEAK_DOWNLOAD_DIR}/${stem}-${version}")
-  if(NOT EXISTS "${folder}/.unpacked")
-    find_package(Python3 REQUIRED COMPONENTS Interpreter)
-    message(STATUS "Downloading ${name} ${version}")
-    file(WRITE "${folder}.txt" "${name}==${version} --hash=sha256:${sha256}\n")
-    execute_process(
-      COMMAND "${Python3_EXECUTABLE}" -m pip download --quiet --no-deps --no-binary "${name}"
-              --require-hashes --requirement "${folder}.txt" --dest "${TORCHLEAK_DOWNLOAD_DIR}"
-      RESULT_VARIABLE status)
-    if(NOT status EQUAL 0)
-      message(FATAL_ERROR "pip could not download ${name} ${version}. To build offline, set "
-                          "TORCHLEAK_TREE_SITTER_DIR and TORCHLEAK_TREE_SITTER_PYTHON_DIR.")
-    endif()
-    file(ARCHIVE_EXTRACT INPUT "${folder}.tar.gz" DESTINATION "${TORCHLEAK_DOWNLOAD_DIR}")
-    file(TOUCH "${folder}/.unpacked")
-  endif()
-  set(${folder_variable} "${folder}" PARENT_SCOPE)
-endfunction()
+set(offline OFFLINE "set TORCHLEAK_TREE_SITTER_DIR and TORCHLEAK_TREE_SITTER_PYTHON_DIR")
 
 set(runtime "${TORCHLEAK_TREE_SITTER_DIR}")
 if(NOT runtime)
-  unpack_source_package(tree-sitter 0.26.0
-    b40c219edccc4564530c96f8f1556f6202b37cda964d1cbd7bd2b7e68b40a245 runtime)
+  unpack_package(tree-sitter 0.26.0
+    b40c219edccc4564530c96f8f1556f6202b37cda964d1cbd7bd2b7e68b40a245 runtime ${offline})
+  credit(tree-sitter "${runtime}/LICENSE")
   string(APPEND runtime "/tree_sitter/core/lib")
+else()
+  credit(tree-sitter "${runtime}/../LICENSE")
 endif()
+credit(icu "${runtime}/src/unicode/LICENSE")
 
 set(grammar "${TORCHLEAK_TREE_SITTER_PYTHON_DIR}")
 set(scanner "${grammar}/src/scanner.c")
 if(NOT grammar)
-  unpack_source_package(tree-sitter-python 0.25.0
-    b13e090f725f5b9c86aa455a268553c65cadf325471ad5b65cd29cac8a1a68ac grammar)
+  unpack_package(tree-sitter-python 0.25.0
+    b13e090f725f5b9c86aa455a268553c65cadf325471ad5b65cd29cac8a1a68ac grammar ${offline})
   # The 0.25.0 package lacks its scanner. The older one has the same tokens, less t-strings.
-  unpack_source_package(tree-sitter-python 0.23.6
-    354bfa0a2f9217431764a631516f85173e9711af2c13dbd796a8815acfe505d9 older_grammar)
+  unpack_package(tree-sitter-python 0.23.6
+    354bfa0a2f9217431764a631516f85173e9711af2c13dbd796a8815acfe505d9 older_grammar ${offline})
   file(READ "${older_grammar}/src/scanner.c" text)
   string(REPLACE "lexer->lookahead == 'F'"
          "lexer->lookahead == 'F' || lexer->lookahead == 't' || lexer->lookahead == 'T'" text "${text}")
@@ -50,6 +33,7 @@ if(NOT grammar)
   file(WRITE "${scanner}.new" "${text}")
   configure_file("${scanner}.new" "${scanner}" COPYONLY)
 endif()
+credit(tree-sitter-python "${grammar}/LICENSE")
 
 add_library(tree_sitter_runtime STATIC "${runtime}/src/lib.c")
 target_include_directories(tree_sitter_runtime SYSTEM PUBLIC "${runtime}/include" PRIVATE "${runtime}/src")

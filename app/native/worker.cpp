@@ -107,7 +107,7 @@ ir::File lower_in_worker(const cpp::Request& request) {
   if (access(program.c_str(), X_OK) != 0) {
     throw FileError(
         "this build has no Clang worker; install libclang-22-dev, libclang-cpp22-dev and llvm-22-dev, and "
-        "build again");
+        "build or install torchleak again");
   }
   const std::string answer = Child(program, cpp::encode(request)).read_answer(allowed_seconds());
   try {

@@ -1,5 +1,6 @@
 #include "frontends/cpp/worker/file_system.h"
 
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 
 #include "frontends/cpp/worker/parse.h"
@@ -8,6 +9,18 @@ namespace torchleak::cpp {
 namespace {
 
 namespace vfs = llvm::vfs;
+
+// Clang sees the headers beside the program here, so precompiled stubs stay valid wherever they are
+// installed.
+const std::string kOwnHeaders = "/torchleak-headers/";
+
+std::string on_disk(llvm::StringRef path) {
+  static const std::string own_headers =
+      llvm::sys::path::parent_path(llvm::sys::fs::getMainExecutable("", nullptr)).str() + "/headers/";
+  return path.consume_front(kOwnHeaders) ? own_headers + path.str() : path.str();
+}
+
+bool has_own(const char* folder) { return llvm::sys::fs::is_directory(on_disk(kOwnHeaders + folder)); }
 
 bool belongs_to_a_stubbed_library(llvm::StringRef path) {
   static constexpr std::array kFolders{"/include/torch/", "/ATen/", "/c10/",  "/pybind11/",
@@ -28,16 +41,17 @@ class Disk : public vfs::ProxyFileSystem {
         hides_libraries_(!request.uses_real_headers) {}
 
   llvm::ErrorOr<vfs::Status> status(const llvm::Twine& path) override {
-    llvm::ErrorOr<vfs::Status> found = ProxyFileSystem::status(path);
+    llvm::ErrorOr<vfs::Status> found = ProxyFileSystem::status(on_disk(path.str()));
+    if (!found) return found;
     // Reading a device or a pipe might never end.
-    if (found && !found->isDirectory() && (!found->isRegularFile() || is_hidden(path.str())))
+    if (!found->isDirectory() && (!found->isRegularFile() || is_hidden(path.str())))
       return std::make_error_code(std::errc::no_such_file_or_directory);
-    return found;
+    return vfs::Status::copyWithNewName(*found, path);
   }
 
   llvm::ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const llvm::Twine& path) override {
     if (const llvm::ErrorOr<vfs::Status> found = status(path); !found) return found.getError();
-    return ProxyFileSystem::openFileForRead(path);
+    return vfs::File::getWithPath(ProxyFileSystem::openFileForRead(on_disk(path.str())), path);
   }
 
  private:
@@ -51,6 +65,20 @@ class Disk : public vfs::ProxyFileSystem {
 };
 
 }  // namespace
+
+bool has_own_standard_headers() { return has_own("c++"); }
+
+std::vector<std::string> header_flags(bool is_c) {
+  // Named directly, since in CUDA mode the driver would add wrappers that need the toolkit.
+  const std::string builtin =
+      has_own("clang") ? kOwnHeaders + "clang" : TORCHLEAK_CLANG_RESOURCE_DIR "/include";
+  std::vector<std::string> flags{"-nobuiltininc", "-isystem" + builtin};
+  if (!has_own_standard_headers()) return flags;
+  // The system's folders still follow, for other libraries.
+  flags.push_back("-isystem" + kOwnHeaders + "c");
+  if (!is_c) flags.insert(flags.begin(), {"-nostdinc++", "-isystem" + kOwnHeaders + "c++"});
+  return flags;
+}
 
 llvm::IntrusiveRefCntPtr<vfs::FileSystem> file_system_for(const Request& request) {
   const auto memory = llvm::makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();

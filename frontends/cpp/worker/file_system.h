@@ -11,6 +11,11 @@ namespace torchleak::cpp {
 // It exists only in memory.
 inline const std::string kStubFolder = "/torchleak-stubs";
 
+// A wheel brings the C and C++ libraries' headers, which its machine may lack.
+bool has_own_standard_headers();
+// The flags that lead Clang to its builtin headers and to the standard ones.
+std::vector<std::string> header_flags(bool is_c);
+
 llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> file_system_for(const Request& request);
 
 }  // namespace torchleak::cpp

@@ -7,22 +7,12 @@
 #include <clang/Sema/Lookup.h>
 #include <clang/Sema/SemaConsumer.h>
 #include <clang/Tooling/Tooling.h>
-#include <llvm/Support/FileSystem.h>
-#include <llvm/Support/Path.h>
 
 #include "frontends/cpp/worker/file_system.h"
 #include "frontends/cpp/worker/lowering.h"
 
 namespace torchleak::cpp {
 namespace {
-
-// Named directly, since in CUDA mode the driver would add wrappers that need the toolkit.
-// A bundle has its own copy beside the program.
-std::string builtin_headers() {
-  const std::string program = llvm::sys::fs::getMainExecutable("", nullptr);
-  const std::string bundled = llvm::sys::path::parent_path(program).str() + "/clang-include";
-  return llvm::sys::fs::is_directory(bundled) ? bundled : TORCHLEAK_CLANG_RESOURCE_DIR "/include";
-}
 
 class SkipMissingHeaders : public clang::PPCallbacks {
  public:
@@ -132,6 +122,8 @@ class PrecompilingAction : public clang::GeneratePCHAction {
  protected:
   bool BeginInvocation(clang::CompilerInstance& compiler) override {
     compiler.getFrontendOpts().OutputFile = output_;
+    // An installer gives the headers new times.
+    compiler.getFrontendOpts().IncludeTimestamps = !has_own_standard_headers();
     // Otherwise every file would instantiate the standard library's templates again.
     compiler.getLangOpts().PCHInstantiateTemplates = true;
     return true;
@@ -145,15 +137,14 @@ class PrecompilingAction : public clang::GeneratePCHAction {
 std::vector<std::string> command_for(const std::string& path) {
   std::vector<std::string> command{"clang",
                                    "-fsyntax-only",
-                                   "-nobuiltininc",
-                                   "-isystem",
-                                   builtin_headers(),
                                    "-w",
                                    "-ferror-limit=0",
                                    "-fno-spell-checking",
                                    "-fno-caret-diagnostics",
                                    "-fbracket-depth=1024"};
-  if (path.ends_with(".c")) {
+  const bool is_c = path.ends_with(".c");
+  llvm::append_range(command, header_flags(is_c));
+  if (is_c) {
     command.insert(command.end(), {"-x", "c"});
   } else {
     command.insert(command.end(), {"-x", "cuda", "-std=gnu++20", "--cuda-host-only", "-nocudainc",
@@ -199,7 +190,10 @@ std::optional<ir::File> parse(const Request& request, const std::string& precomp
 
 bool precompile_stubs(const std::string& output) {
   const Request request{.path = kStubFolder + "/torch.h"};
-  return run(command_for(request.path), request, std::make_unique<PrecompilingAction>(output), nullptr);
+  std::vector<std::string> command = command_for(request.path);
+  // One header of this machine would make the result useless on any other.
+  if (has_own_standard_headers()) command.emplace_back("-nostdlibinc");
+  return run(std::move(command), request, std::make_unique<PrecompilingAction>(output), nullptr);
 }
 
 }  // namespace torchleak::cpp
