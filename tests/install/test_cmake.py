@@ -25,6 +25,7 @@ def test_a_missing_part_is_left_out(user, tmp_path, pytestconfig, option, warnin
     result = user.run("cmake", "-S", root, "-B", build, "-G", "Ninja", downloads, f"-D{option}")
     assert warning in " ".join(result.stderr.split())
     targets = {
-        line.split(":")[0] for line in user.run("ninja", "-C", build, "-t", "targets").stdout.split("\n")
+        line.split(":")[0]
+        for line in user.run("ninja", "-C", build, "-t", "targets", "all").stdout.split("\n")
     }
     assert {"torchleak-clang", "torchleak_cuda", "unit_tests", "portable"} - targets == {target}

@@ -1,0 +1,56 @@
+"""The ways of installing that compile everything. Only `./dev test install` runs these."""
+
+import shutil
+import sys
+
+import pytest
+
+# What a compiler's package brings, and the basics that pip, git and pre-commit call.
+BARE_TOOLS = "ar as basename bash c++ cc dirname env g++ gcc git ld objdump ranlib sed sh strip uname"
+
+
+@pytest.fixture
+def bare_machine(user, tmp_path):
+    """Hides all but the compiler from the build: CMake, Ninja, Clang, CUDA and every library."""
+    tools = tmp_path / "tools"
+    tools.mkdir()
+    for name in BARE_TOOLS.split():
+        (tools / name).symlink_to(shutil.which(name))
+    user.env = {name: value for name, value in user.env.items() if not name.startswith(("CMAKE", "SKBUILD"))}
+    user.env["PATH"] = str(tools)
+    # Optimizing would double the time.
+    user.env["SKBUILD_CMAKE_BUILD_TYPE"] = "None"
+    user.env["CMAKE_ARGS"] = "-DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF -DTORCHLEAK_CUDA_HEADERS=none"
+
+
+def test_an_install_from_git_checks_and_verifies(user, source, tmp_path):
+    program = user.install(f"git+{source.as_uri()}", tmp_path / "venv") / "bin/torchleak"
+    user.assert_finds_both_leaks(program)
+    user.assert_confirms_a_leak(program)
+
+
+@pytest.mark.usefixtures("bare_machine")
+def test_the_hook_installs_itself_with_only_a_compiler(user, source, tmp_path):
+    user.use_hook(source, "torchleak")
+    user.write_python(leaks=False)
+    assert "Passed" in user.commit()
+    user.write_python(leaks=True)
+    assert "history.py:6:9: error[graph-accumulates]" in user.commit(is_blocked=True)
+    user.write("train.py", (user.folder / "train.py").read_text().replace("(loss)", "(loss.detach())"))
+    assert "Passed" in user.commit()
+
+    user.write_cuda(leaks=True)
+    assert (
+        "no Clang worker"
+        in user.run(sys.executable, "-m", "pre_commit", "run", "-v", "--files", "stage.cu").stdout
+    )
+    (program,) = tmp_path.glob("pre-commit/*/py_env*/bin/torchleak")
+    assert not (program.parent.parent / "libexec/torchleak/lib").exists(), "it used a library of the system"
+    user.assert_confirms_a_leak(program)
+
+
+def test_the_action_builds_its_own_wheel(user, action):
+    user.write_cuda(leaks=True)
+    result = action.run({})
+    assert result.returncode == 1, result.stderr
+    assert "file=stage.cu," in result.stdout
