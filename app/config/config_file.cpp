@@ -1,6 +1,6 @@
 #include "app/config/config_file.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>
