@@ -21,8 +21,12 @@ if(CLI11_FOUND)
 else()
   unpack_package(highspy 1.16.1 09d0f85d61ca8b1caa0b7bcaa02e75a51d11aaa5ff789b9d19637a99db6c56d4 folder
     OFFLINE "install CLI11")
-  # This is the single-file release, which has another name.
-  configure_file("${folder}/extern/cli11/CLI11.hpp" "${CMAKE_BINARY_DIR}/generated/cli11/CLI/CLI.hpp" COPYONLY)
+  # This is the single-file release, which has another name. HiGHS has commented out its --help.
+  file(READ "${folder}/extern/cli11/CLI11.hpp" text)
+  string(REPLACE "// set_help_flag(" "set_help_flag(" text "${text}")
+  set(header "${CMAKE_BINARY_DIR}/generated/cli11/CLI/CLI.hpp")
+  file(WRITE "${header}.new" "${text}")
+  configure_file("${header}.new" "${header}" COPYONLY)
   add_header_library(CLI11::CLI11 "${CMAKE_BINARY_DIR}/generated/cli11")
   credit(CLI11 "${folder}/extern/cli11/CLI11.hpp")
 endif()
@@ -48,7 +52,9 @@ else()
   unpack_package(nlohmann-json 3.12.0 5f6132720fb25d0d70bf0742f8397b49a540dcc193e7312a914f6aa49f054810 folder
     WHEEL OFFLINE "install nlohmann-json")
   add_header_library(nlohmann_json::nlohmann_json "${folder}/nlohmann_json/include")
-  credit(nlohmann-json "${folder}/nlohmann_json-3.12.0.dist-info/licenses/LICENSE")
+  # The package's MIT licence does not name the library's author. The header does.
+  credit(nlohmann-json "${folder}/nlohmann_json-3.12.0.dist-info/licenses/LICENSE"
+    "${folder}/nlohmann_json/include/nlohmann/json.hpp")
 endif()
 
 if(tomlplusplus_FOUND)

@@ -62,7 +62,7 @@ def texts_for(file: Path) -> dict[str, bytes]:
         if found := [path for path in source(file.resolve()) if path.is_file()]:
             return {path.name: path.read_bytes() for path in found}
     notice = opening_notice(file)
-    return {"LICENSE": notice.encode()} if notice else {}
+    return {"NOTICE": notice.encode()} if notice else {}
 
 
 def main() -> None:

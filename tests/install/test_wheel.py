@@ -29,6 +29,10 @@ def test_the_command_is_the_program_itself(user, installed, wheel):
     assert user.run(program, "--version").stdout.split() == [name, version]
 
 
+def test_it_has_help(user, installed):
+    assert "--select" in user.run(installed / "bin/torchleak", "check", "--help").stdout
+
+
 def test_it_runs_as_a_module(user, installed):
     user.assert_finds_both_leaks(installed / "bin/python", "-m", "torchleak")
 
