@@ -10,6 +10,7 @@ ir::File lower(const Source& source) {
   const SyntaxTree tree = parse_with_recovery(source, file.diagnostics);
   FileContext context{.source = source, .names = Names(tree.root(), source), .file = file};
   Lowering::lower_module(context, tree.root());
+  file.functions.shrink_to_fit();
   return file;
 }
 

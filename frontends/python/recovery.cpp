@@ -1,9 +1,10 @@
 #include "frontends/python/recovery.h"
 
 #include <algorithm>
+#include <span>
 
 #include "frontends/python/lexer.h"
-#include "frontends/python/magics.h"
+#include "frontends/python/simplify.h"
 
 namespace torchleak::python {
 namespace {
@@ -11,14 +12,7 @@ namespace {
 // A piece that does not parse alone may only have been cut inside a string or brackets.
 constexpr size_t kMaxJoinedPieces = 64;
 constexpr int kMaxClassNesting = 8;
-
-// The grammar knows only "\n". Offsets stay as they are.
-std::string with_unix_line_ends(std::string text) {
-  for (size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
-    if (text[at + 1] != '\n') text[at] = '\n';
-  }
-  return text;
-}
+constexpr size_t kMaxSuspects = 100;
 
 bool continues_a_statement(std::string_view line) {
   return line.find_first_of(")]}") == 0 ||
@@ -26,19 +20,23 @@ bool continues_a_statement(std::string_view line) {
                              [&](const char* word) { return first_word(line) == word; });
 }
 
-// The grammar rejects the valid `return a, *[b]`. Without the star it parses, and means nearly the same.
-bool drop_stars_before_brackets(std::string& text, const std::vector<Range>& errors) {
+bool is_doubtful_star(std::string_view text, size_t at) {
+  const std::string_view lead = text.substr(0, text.find_last_not_of(' ', at - 1) + 1);
+  if (lead.ends_with('[')) return !text.substr(at).starts_with("**");
+  return text.substr(at + 1, 1).find_first_of("[(") == 0 &&
+         std::ranges::any_of(std::array{",", "=", "return", "yield"},
+                             [&](const char* end) { return lead.ends_with(end); });
+}
+
+// The grammar rejects the valid `return a, *[b]` and `-> G[*T]: x[*a] = 1`. Without the stars they parse, and
+// mean nearly the same.
+bool drop_stars_beside_brackets(std::string& text, const std::vector<Range>& errors) {
   bool has_changed = false;
   for (const Range error : errors) {
     const size_t line_start = text.rfind('\n', error.begin) + 1;
     const size_t line_end = std::min(text.find('\n', error.begin), text.size());
     for (size_t at = line_start + 1; at < line_end; ++at) {
-      if (text[at] != '*' || (text[at + 1] != '[' && text[at + 1] != '(')) continue;
-      const size_t before = text.find_last_not_of(' ', at - 1);
-      const std::string_view lead = std::string_view(text).substr(0, before + 1);
-      if (!lead.ends_with(',') && !lead.ends_with('=') && !lead.ends_with("return") &&
-          !lead.ends_with("yield"))
-        continue;
+      if (text[at] != '*' || !is_doubtful_star(text, at)) continue;
       text[at] = ' ';
       has_changed = true;
     }
@@ -48,14 +46,17 @@ bool drop_stars_before_brackets(std::string& text, const std::vector<Range>& err
 
 class Repair {
  public:
-  Repair(std::string& text, std::vector<Diagnostic>& diagnostics) : text_(text), diagnostics_(diagnostics) {}
+  // With `suspects`, it looks only there, and the result needs checking.
+  Repair(std::string& text, std::vector<Diagnostic>& diagnostics, std::span<const Range> suspects = {})
+      : text_(text), diagnostics_(diagnostics), suspects_(suspects) {}
 
   // Blanks the broken ones among the statements of `range`, which are all indented alike.
   void suite(Range range, int depth) {
     const std::vector<uint32_t> cuts = statement_starts(range);
     for (size_t first = 0; first + 1 < cuts.size();) {
       const Range piece{cuts[first], cuts[first + 1]};
-      const std::optional<uint32_t> error = first_error(piece);
+      const std::optional<uint32_t> error =
+          is_worth_parsing(piece, depth) ? first_error(piece) : std::nullopt;
       size_t last = first + 1;
       if (error) {
         last = end_of_valid_run(cuts, first);
@@ -68,6 +69,17 @@ class Repair {
  private:
   std::string_view slice(Range range) const {
     return std::string_view(text_).substr(range.begin, range.size());
+  }
+
+  // To parse a whole class would only show again that it is broken, so its members are tried at once.
+  bool is_worth_parsing(Range piece, int depth) {
+    if (suspects_.empty()) return true;
+    if (std::ranges::none_of(
+            suspects_, [&](Range error) { return error.begin <= piece.end && piece.begin <= error.end; }))
+      return false;
+    const Range body = depth < kMaxClassNesting ? body_of(piece, "class") : Range();
+    if (!body.empty()) suite(body, depth + 1);
+    return body.empty();
   }
 
   template <typename Visit>
@@ -115,8 +127,8 @@ class Repair {
     return first + 1;
   }
 
-  // The part after a class's header line, or nothing if `piece` is no class.
-  Range class_body(Range piece) const {
+  // The part after a definition's header line, or nothing if `piece` starts with another keyword.
+  Range body_of(Range piece, std::string_view keyword) const {
     std::optional<size_t> level;
     Range body;
     bool is_other = false;
@@ -125,37 +137,57 @@ class Repair {
       if (level) {
         if (indent > *level) body = {begin, piece.end};
       } else if (!code.starts_with('@')) {
-        is_other = first_word(code) != "class";
+        is_other = first_word(code.substr(code.starts_with("async ") ? 6 : 0)) != keyword;
         level = indent;
       }
     });
     return body;
   }
 
+  void replace_code(Range range, std::string_view stand_in) {
+    const size_t code = std::min<size_t>(text_.find_first_not_of(" \t", range.begin), range.end);
+    std::replace_if(
+        text_.begin() + static_cast<ptrdiff_t>(code), text_.begin() + range.end,
+        [](char letter) { return letter != '\n'; }, ' ');
+    if (code + stand_in.size() <= range.end) text_.replace(code, stand_in.size(), stand_in);
+  }
+
   void broken(Range piece, uint32_t error, int depth) {
-    if (const Range body = class_body(piece); !body.empty() && depth < kMaxClassNesting) {
+    if (const Range body = body_of(piece, "class"); !body.empty() && depth < kMaxClassNesting) {
       suite(body, depth + 1);
       if (!first_error(piece)) return;
     }
     diagnostics_.push_back({.offset = error, .message = "syntax error; the code around it was not checked"});
-    const size_t code = text_.find_first_not_of(" \t", piece.begin);
-    std::replace_if(
-        text_.begin() + static_cast<ptrdiff_t>(code), text_.begin() + piece.end,
-        [](char letter) { return letter != '\n'; }, ' ');
+    // A function that only raises counts as unknown code. It keeps its place, so the file's other runs still
+    // hold.
+    if (const Range body = body_of(piece, "def"); !body.empty()) {
+      replace_code(body, "raise\n");
+      if (!first_error(piece)) return;
+    }
     // The enclosing class must keep a body.
-    if (code < piece.end) text_[code] = '0';
+    replace_code(piece, "0");
   }
 
   std::string& text_;
   std::vector<Diagnostic>& diagnostics_;
+  std::span<const Range> suspects_;
 };
 
 }  // namespace
 
 SyntaxTree parse_with_recovery(const Source& source, std::vector<Diagnostic>& diagnostics) {
-  std::string text = with_unix_line_ends(without_magics(source));
+  std::string text = simplified(source, diagnostics);
   SyntaxTree tree = parse(text);
-  if (drop_stars_before_brackets(text, tree.errors)) tree = parse(text);
+  if (drop_stars_beside_brackets(text, tree.errors)) tree = parse(text);
+  if (!tree.errors.empty() && tree.errors.size() <= kMaxSuspects) {
+    std::string repaired = text;
+    std::vector<Diagnostic> found;
+    Repair(repaired, found, tree.errors).suite({0, static_cast<uint32_t>(text.size())}, 0);
+    if (SyntaxTree quick = parse(repaired); quick.errors.empty()) {
+      diagnostics.insert(diagnostics.end(), found.begin(), found.end());
+      tree = std::move(quick);
+    }
+  }
   if (!tree.errors.empty()) {
     const uint32_t first_error = tree.errors.front().begin;
     Repair(text, diagnostics).suite({0, static_cast<uint32_t>(text.size())}, 0);

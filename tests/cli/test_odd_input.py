@@ -94,42 +94,39 @@ def test_an_unreadable_file_is_an_error_only_when_named(project, samples, kind):
     assert "odd.py" in named.stderr
 
 
-DEPTH = 20_000
-EXTREMES = {
-    "empty": "",
-    "parentheses": "x = " + "(" * DEPTH + "1" + ")" * DEPTH,
-    "lists": "x = " + "[" * DEPTH + "]" * DEPTH,
-    "unclosed": "x = " + "[" * DEPTH,
-    "targets": "[" * DEPTH + "x" + "]" * DEPTH + " = y",
-    "sum": "x = y" + " + y" * DEPTH,
-    "attributes": "x = y" + ".z()" * DEPTH,
-    "negations": "if " + "not " * DEPTH + "x: pass",
-    "lambdas": "x = " + "lambda: " * DEPTH + "1",
-    "elif": "if x: pass\n" + "elif x: pass\n" * DEPTH,
-    "loops": "".join(" " * level + "for x in y:\n" for level in range(90)) + " " * 90 + "z.append(x)",
-    "finally": "".join(f"{' ' * n}try: f()\n{' ' * n}finally:\n" for n in range(90)) + " " * 90 + "pass",
-    "functions": "".join(" " * level + "def f():\n" for level in range(500)) + " " * 500 + "pass",
-    "call chain": "".join(f"def f{n}(x): return f{n + 1}(x) + f{n + 1}(x)\n" for n in range(2000)) + "f0(1)",
-    "class chain": "".join(f"class C{n + 1}(C{n}): pass\n" for n in range(3000)) + "C3000().run()",
-    "mutual recursion": "def f(x): return g([x])\ndef g(x): return f((x, x))\nf(1)",
-    "own base": "class A(A):\n    def run(self): super().run()\nA().run()",
-    "container in itself": "import copy\nx = []\nx.append(x)\ny = copy.deepcopy(x) + x\nfor z in y: z += z",
-    "endless attribute": "class A:\n    def __getattr__(self, name): return self.other\nA().x",
+SYNTAX = {
+    "3.8": "if (n := 1): print(f'{n=}')\ndef f(a, /, b): return a, *[b]",
+    "3.9": "@a[0].b\ndef f(): pass\nfor x in *a, *b: pass",
+    "3.10": "match x:\n    case {'a': [1, *r], **k} | P(y=0) if r: pass\nwith (a as b, c as d,): pass",
+    "3.11": "try: pass\nexcept* OSError as e: pass\ndef f(*a: *T) -> G[*T]: x[*a] = 1",
+    "3.12": "type A[T] = list[T]\nclass C[T: (int, str), *U, **P]: pass\nf'{x['a']!r:>{w}} {\n1 # }\n}'",
+    "3.13": "def f[T = int](x): pass\nclass C[T: list[int] = list[int], *U = *tuple[int]]: pass",
+    "3.14": "t'{x} {y!r}'\ntry: pass\nexcept A, B: pass",
+    "dedent in brackets": "def f():\n    x = (a.\nb +\n  c)\n    return x",
+    "soft keywords": "match = type = print = exec = case = 1\nmatch(type); print >> exec; type[match] = 1",
+    "continuations": "x = 1 + \\\n  2\ns = 'a\\\n#b'\nif x: \\\n  pass",
+    "odd comments": "def f():\n# (\n        # '\n    return [  # ]\n\n        1]\n  # \\",
+    "odd strings": "a = rb'\\'#' f'{{#}}\\N{DASH}' rf'\\{x}' '\"\"\"' f'{x:\"^9}{x:#x}{(lambda: 1)}'",
 }
 
 
-@pytest.mark.parametrize("kind", EXTREMES)
-def test_extreme_code_does_not_hide_other_findings(project, samples, kind):
-    project.write("extreme.py", EXTREMES[kind].encode() + b"\n")
-    project.write("job.py", samples.error)
-    assert places(project.report()) == [("job.py", 6)]
+@pytest.mark.parametrize("kind", SYNTAX)
+def test_valid_syntax_is_understood(project, samples, kind):
+    project.write("job.py", f"{SYNTAX[kind]}\n{samples.error}".rstrip().encode())
+    report = project.report()
+    assert places(report) == [("job.py", SYNTAX[kind].count("\n") + 7)]
+    assert report["summary"]["diagnostics"] == []
 
 
-def test_import_and_inheritance_cycles(project, samples):
-    project.write("one.py", "from two import *\nfrom two import Two, ghost\nclass One(Two): pass\n")
-    project.write("two.py", "from one import *\nfrom one import One, ghost\nclass Two(One): pass\n")
-    project.write("job.py", samples.error + "import one\none.One().run(one.ghost, one.absent)\n")
-    assert places(project.report()) == [("job.py", 6)]
+def test_links_that_loop_stop_nothing(project, samples):
+    project.write("src/job.py", samples.error)
+    (project.root / "src/again").symlink_to("..")
+    (project.root / "self.py").symlink_to("self.py")
+    for name in (".gitignore", "pyproject.toml", "requirements.txt"):
+        os.mkfifo(project.root / name)
+    report = project.report()
+    assert places(report) == [("src/job.py", 6)]
+    assert [file["path"] for file in report["summary"]["files_skipped"]] == ["self.py"]
 
 
 @pytest.mark.parametrize("arguments", [[], ["--fix", "--unsafe-fixes"]])

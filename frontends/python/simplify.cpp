@@ -1,0 +1,70 @@
+#include "frontends/python/simplify.h"
+
+#include <algorithm>
+
+#include "frontends/python/lexer.h"
+#include "frontends/python/magics.h"
+
+namespace torchleak::python {
+namespace {
+
+void blank(std::string& text, Range range) {
+  std::fill(text.begin() + range.begin, text.begin() + range.end, ' ');
+}
+
+size_t indentation_before(std::string_view text, size_t offset) {
+  size_t width = 0;
+  for (; offset > 0 && (text[offset - 1] == ' ' || text[offset - 1] == '\t'); --offset)
+    width += text[offset - 1] == '\t' ? 8 : 1;
+  return width;
+}
+
+// The `[T = int]` of a definition, whose defaults the grammar does not know. They hold no memory.
+Range type_parameters_in(std::string_view text, Range statement) {
+  std::string_view rest = text.substr(statement.begin, statement.size());
+  const auto take_word = [&rest] {
+    const std::string_view word = first_word(rest);
+    rest.remove_prefix(std::min(rest.find_first_not_of(" \t", word.size()), rest.size()));
+    return word;
+  };
+  std::string_view keyword = take_word();
+  if (keyword == "async") keyword = take_word();
+  if ((keyword != "def" && keyword != "class" && keyword != "type") || take_word().empty() ||
+      !rest.starts_with('['))
+    return {};
+  const uint32_t begin = statement.end - static_cast<uint32_t>(rest.size());
+  int depth = 0;
+  for (uint32_t at = begin; at < statement.end; ++at) {
+    if (text[at] == '[') ++depth;
+    if (text[at] == ']' && --depth == 0) return {begin, at + 1};
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string simplified(const Source& source, std::vector<Diagnostic>& diagnostics) {
+  std::string text = without_magics(source);
+  // The grammar knows only "\n".
+  for (size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
+    if (text[at + 1] != '\n') text[at] = '\n';
+  }
+  Lexer lexer(text);
+  bool was_too_deep = false;
+  while (lexer.seek()) {
+    const Range statement = lexer.take_statement();
+    const bool is_too_deep = indentation_before(text, statement.begin) > kMaxIndentation;
+    blank(text, is_too_deep ? statement : type_parameters_in(text, statement));
+    if (is_too_deep && !was_too_deep) {
+      diagnostics.push_back({statement.begin, "code indented more than " + std::to_string(kMaxIndentation) +
+                                                  " columns was not checked"});
+    }
+    was_too_deep = is_too_deep;
+  }
+  // A run of comments takes it quadratic time, and it takes a dedent inside brackets for the end of a block.
+  for (const Range comment : lexer.comments()) blank(text, comment);
+  for (const uint32_t offset : lexer.inner_breaks()) text[offset] = ' ';
+  return text;
+}
+
+}  // namespace torchleak::python
