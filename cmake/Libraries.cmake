@@ -4,8 +4,10 @@
 
 option(TORCHLEAK_SYSTEM_LIBRARIES "Use the system's CLI11, fmt, nlohmann-json and toml++ where it has them" ON)
 
-if(TORCHLEAK_SYSTEM_LIBRARIES)
+if(TORCHLEAK_SYSTEM_LIBRARIES OR CLI11_DIR)
   find_package(CLI11 2.1 CONFIG QUIET)
+endif()
+if(TORCHLEAK_SYSTEM_LIBRARIES)
   find_package(fmt 9 CONFIG QUIET)
   find_package(nlohmann_json 3.11 CONFIG QUIET)
   find_package(tomlplusplus 3.3 CONFIG QUIET)
