@@ -7,6 +7,7 @@ namespace {
 
 // Modules can adopt each other, so a chain of origins may not end.
 constexpr int kMaxOrigins = 12;
+constexpr size_t kFirstBuckets = 512;
 
 }  // namespace
 
@@ -20,7 +21,17 @@ EdgeId Heap::add(Edge edge) {
   edge.previous_out = std::exchange((*this)[edge.from].last_out, id);
   edge.previous_in = std::exchange((*this)[edge.to].last_in, id);
   edges_.push_back(edge);
+  if (edges_.size() > buckets_.size()) {
+    buckets_.assign(std::max(kFirstBuckets, 4 * buckets_.size()), EdgeId());
+    for (size_t index = 0; index < id.index(); ++index) put_in_bucket(EdgeId(index));
+  }
+  put_in_bucket(id);
   return id;
+}
+
+void Heap::put_in_bucket(EdgeId id) {
+  Edge& edge = (*this)[id];
+  edge.previous_in_bucket = std::exchange(buckets_[bucket_of(edge.from, edge.kind, edge.slot)], id);
 }
 
 void Heap::drop(EdgeId id, const Moment& moment, const Timeline& timeline) {
@@ -59,8 +70,9 @@ const Moment* Heap::first_drop(EdgeId id) const {
 }
 
 ObjectId Heap::target(ObjectId from, EdgeKind kind, Slot slot) const {
-  for (const EdgeId id : out_of(from)) {
-    if ((*this)[id].kind == kind && (*this)[id].slot == slot) return (*this)[id].to;
+  for (const EdgeId id : near(from, kind, slot)) {
+    const Edge& edge = (*this)[id];
+    if (edge.from == from && edge.kind == kind && edge.slot == slot) return edge.to;
   }
   return {};
 }

@@ -169,6 +169,7 @@ struct Edge {
   DropId last_drop;
   EdgeId previous_out;
   EdgeId previous_in;
+  EdgeId previous_in_bucket;
 
   bool is_reference() const { return kind <= EdgeKind::Traceback; }
 };
@@ -205,6 +206,11 @@ class Heap {
   Edges<&Edge::previous_out> out_of(ObjectId id) const { return {this, (*this)[id].last_out}; }
   Edges<&Edge::previous_in> into(ObjectId id) const { return {this, (*this)[id].last_in}; }
 
+  // Those from `id` with that kind and slot, among a few others. No edge may be added meanwhile.
+  Edges<&Edge::previous_in_bucket> near(ObjectId id, EdgeKind kind, Slot slot) const {
+    return {this, (*this)[id].last_out ? buckets_[bucket_of(id, kind, slot)] : EdgeId()};
+  }
+
   ObjectId add(const Object& object);
   EdgeId add(Edge edge);
   void drop(EdgeId id, const Moment& moment, const Timeline& timeline);
@@ -237,6 +243,14 @@ class Heap {
     size_t size_ = 0;
   };
 
+  size_t bucket_of(ObjectId id, EdgeKind kind, Slot slot) const {
+    const uint64_t key = slot.name.hash() + (uint64_t{id.index()} << 8U) + static_cast<uint8_t>(kind) +
+                         (uint64_t{slot.key.index()} << 24U);
+    return ((key * 0x9E3779B97F4A7C15U) >> 40U) & (buckets_.size() - 1);
+  }
+  void put_in_bucket(EdgeId id);
+
+  std::vector<EdgeId> buckets_;
   Chunks<Object> objects_;
   Chunks<Edge> edges_;
   Chunks<Drop> drops_;

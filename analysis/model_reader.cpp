@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "analysis/models.h"
 #include "analysis/toml_text.h"
@@ -186,6 +187,8 @@ void Models::add(std::string_view file_name, std::string_view toml) {
     throw ModelError(fmt::format("{}:{}: {}", file_name, error.source().begin.line, error.description()));
   }
   matched_.clear();
+  static std::atomic<uint64_t> editions = 0;
+  edition_ = ++editions;
 }
 
 }  // namespace torchleak

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "core/digest.h"
+
 namespace torchleak {
 namespace {
 
@@ -30,7 +32,16 @@ Models::Models(TorchVersion version) : version_(version) {
   for (const EmbeddedFile& file : builtin_model_files()) add(file.stem, file.text);
 }
 
+// Every run asks for the same few names, and threads would queue for the lock.
 const Api* Models::function(Symbol name) const {
+  thread_local std::array<std::tuple<uint64_t, Symbol, const Api*>, 2048> recent{};
+  auto& [edition, known, api] = recent[digest_of(name.hash()) % recent.size()];
+  if (edition != edition_ || known != name)
+    std::tie(edition, known, api) = std::tuple(edition_, name, look_up(name));
+  return api;
+}
+
+const Api* Models::look_up(Symbol name) const {
   if (const auto found = functions_.find(name); found != functions_.end()) return found->second;
   {
     const std::shared_lock lock(matched_mutex_);

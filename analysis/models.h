@@ -82,6 +82,10 @@ class Models {
   friend class ModelReader;
   using Members = std::unordered_map<Symbol, std::vector<const Api*>>;
 
+  const Api* look_up(Symbol name) const;
+
+  // No other set of models in this process has the same.
+  uint64_t edition_ = 0;
   TorchVersion version_;
   std::array<TorchVersion, 2> fixed_in_;
   std::deque<Api> apis_;

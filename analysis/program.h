@@ -4,9 +4,13 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <unordered_map>
 
+#include "core/digest.h"
 #include "core/ir.h"
+#include "core/symbol_map.h"
 
 namespace torchleak {
 
@@ -20,6 +24,15 @@ struct Unit {
 };
 
 struct Code;
+struct Outline;
+
+// What is known of a file before it is opened.
+struct ProgramFile {
+  Symbol path;
+  Role role = Role::Library;
+  Digest content = 0;
+  const Outline* outline = nullptr;
+};
 
 // A folder, a module, or both at once.
 struct Package {
@@ -30,6 +43,8 @@ struct Package {
   // Null for a folder with no `__init__`.
   const Code* code = nullptr;
   bool is_folder = false;
+  // Of its name and file, and those of the packages above it.
+  Digest place = 0;
 
   const Package* child(std::string_view wanted) const;
 };
@@ -37,10 +52,13 @@ struct Package {
 // A function, class body or top level, with its place in the project.
 struct Code {
   uint32_t index = 0;
-  const Unit* unit = nullptr;
-  const ir::Function* function = nullptr;
+  uint32_t file = 0;
   const Code* parent = nullptr;
   const Package* package = nullptr;
+
+  // The rest is there once its file has been opened.
+  const Unit* unit = nullptr;
+  const ir::Function* function = nullptr;
   // The `Closure` or `Class` instruction in the parent.
   const ir::Instruction* definition = nullptr;
   // For top levels and class bodies: the stores that bind each name, in order.
@@ -52,15 +70,25 @@ struct Code {
   Symbol full_name() const { return qualify(package->name, function->qualified_name); }
 };
 
-// Immutable once built, so threads share it freely.
+// Safe from any thread.
 class Program {
  public:
-  // `root_package` names the root folder if that is itself a package.
-  explicit Program(std::vector<std::unique_ptr<Unit>> units, std::string_view root_package = {});
+  // Asked once for each file that is opened. The unit outlives the program.
+  using Loader = std::function<const Unit&(uint32_t file)>;
 
-  const std::vector<std::unique_ptr<Unit>>& units() const { return units_; }
+  // `files` are ordered by path. `root_package` names the root folder if that is itself a package.
+  Program(std::vector<ProgramFile> files, Loader load, std::string_view root_package = {});
+
+  const std::vector<ProgramFile>& files() const { return files_; }
+  std::optional<uint32_t> file_named(Symbol path) const;
   // By path, then in source order.
-  const std::deque<Code>& codes() const { return codes_; }
+  const std::vector<Code>& codes() const { return codes_; }
+  std::span<const Code> codes_of(uint32_t file) const;
+  uint32_t index_in_file(const Code& code) const { return code.index - states_[code.file].first_code; }
+  // Completes every code of its file. Whoever takes a code from a package or the name index must call it.
+  const Code& open(const Code& code) const;
+  // Not while other threads open files.
+  std::vector<const Unit*> opened_units() const;
   const Code& nested(const Code& owner, uint32_t function_index) const;
 
   // Where a relative import with this many dots starts; null if that is outside the project.
@@ -68,16 +96,32 @@ class Program {
   // The project's package that an absolute import of `name` means; null for a library.
   const Package* top_level(const Code& importer, std::string_view name) const;
 
- private:
-  Package& package_for(std::string_view path);
-  void add_codes(const Unit& unit, Package& package);
-  void name_packages(Package& package, std::string_view own_name);
+  // Of its skeleton, its place among the packages, and what its imports could mean.
+  Digest digest_of_file(uint32_t file) const { return states_[file].digest; }
+  // Of every package that a part of this dotted name could mean.
+  Digest digest_of_import(Symbol name) const;
 
-  std::vector<std::unique_ptr<Unit>> units_;
-  std::deque<Code> codes_;
+ private:
+  struct FileState {
+    uint32_t first_code = 0;
+    Digest digest = 0;
+    std::once_flag opened;
+  };
+
+  Package& package_for(std::string_view path);
+  void add_codes(uint32_t file, Package& package);
+  void complete_codes(uint32_t file) const;
+  void name_packages(Package& package, std::string_view own_name, Digest above);
+
+  std::vector<ProgramFile> files_;
+  Loader load_;
+  mutable std::vector<FileState> states_;
+  mutable std::vector<Code> codes_;
+  SymbolMap<uint32_t> by_path_;
   std::deque<Package> packages_;
   Package* root_ = nullptr;
   std::multimap<std::string, const Package*, std::less<>> top_levels_;
+  std::unordered_map<std::string_view, Digest> digests_by_word_;
 };
 
 }  // namespace torchleak

@@ -12,15 +12,19 @@ void sort_unique(std::vector<Item>& items, Key key) {
 }  // namespace
 
 void Dependencies::add(const Dependencies& other) {
-  units.insert(units.end(), other.units.begin(), other.units.end());
-  imports.insert(imports.end(), other.imports.begin(), other.imports.end());
-  names.insert(names.end(), other.names.begin(), other.names.end());
+  files.insert(files.end(), other.files.begin(), other.files.end());
+  codes.insert(codes.end(), other.codes.begin(), other.codes.end());
+  submodules.insert(submodules.end(), other.submodules.begin(), other.submodules.end());
+  methods.insert(methods.end(), other.methods.begin(), other.methods.end());
+  resets.insert(resets.end(), other.resets.begin(), other.resets.end());
 }
 
 void Dependencies::remove_duplicates() {
-  sort_unique(units, std::identity());
-  sort_unique(imports, &Symbol::hash);
-  sort_unique(names, &Symbol::hash);
+  sort_unique(files, std::identity());
+  sort_unique(codes, std::identity());
+  sort_unique(submodules, &Symbol::hash);
+  sort_unique(methods, &Symbol::hash);
+  sort_unique(resets, &Symbol::hash);
 }
 
 }  // namespace torchleak

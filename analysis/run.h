@@ -109,11 +109,16 @@ struct Visit {
 };
 
 // What a result was computed from. It stands as long as these files, and the project's answers
-// for these imports and names, are unchanged.
+// for these names, are unchanged.
 struct Dependencies {
-  std::vector<const Unit*> units;
-  std::vector<Symbol> imports;
-  std::vector<Symbol> names;
+  std::vector<uint32_t> files;
+  // Those whose IR may have been read. Of the rest of a file only the skeleton counts.
+  std::vector<const Code*> codes;
+  // Attributes of a package that were sought among its files. Imports are part of their file.
+  std::vector<Symbol> submodules;
+  // The names whose methods, and whose resets, were sought in the whole project.
+  std::vector<Symbol> methods;
+  std::vector<Symbol> resets;
 
   void add(const Dependencies& other);
   void remove_duplicates();

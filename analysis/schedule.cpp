@@ -1,20 +1,10 @@
 #include "analysis/schedule.h"
 
-#include "analysis/interpreter/interpret.h"
-#include "analysis/words.h"
+#include "analysis/outline.h"
 #include "core/parallel.h"
 
 namespace torchleak {
 namespace {
-
-// Likely callers go before likely callees, which saves work but does not change the outcome much.
-enum class Round : uint8_t { TopLevels, Unmentioned, Public, Private, Constructors, Nested, Never };
-
-struct Sighting {
-  const Code* callee = nullptr;
-  CallerContext context;
-  bool covers = false;
-};
 
 struct Callers {
   std::optional<CallerContext> context;
@@ -23,37 +13,17 @@ struct Callers {
 
 bool is_private(const Code& code) { return code.function->name.text().starts_with('_'); }
 
-bool is_nested(const Code& code) {
-  return !code.is_method() && code.parent != nullptr && code.parent->parent != nullptr;
-}
-
-// A body that neither calls nor stores cannot leak.
-bool can_retain(const Code& code) {
-  return std::ranges::any_of(code.function->instructions, [](const ir::Instruction& instruction) {
-    using enum ir::Op;
-    const ir::Op op = instruction.op;
-    return op == Call || op == CallMethod || op == StoreField || op == StoreItem || op == Closure ||
-           op == Update;
-  });
-}
-
 Round round_of(const Code& code, const Knowledge& knowledge) {
-  const ir::Function& function = *code.function;
-  const bool is_cached = code.definition != nullptr && code.is_method() && function.parameters.size() <= 2;
-  if (function.kind == ir::FunctionKind::ClassBody) {
-    const bool inherits = code.definition != nullptr && code.definition->operand_count > 0;
-    return inherits && code.bindings.size() > 1 ? Round::Nested : Round::Never;
-  }
-  if (function.kind == ir::FunctionKind::Lambda || (!can_retain(code) && !is_cached)) {
-    return Round::Never;
-  }
-  if (code.parent == nullptr) return Round::TopLevels;
-  if (is_nested(code)) return Round::Nested;
-  if (function.name == words::kInit) return Round::Constructors;
-  if (is_private(code)) return Round::Private;
-  const bool is_called =
-      knowledge.names.is_mentioned(code) || knowledge.models.is_callback_name(function.name);
-  return is_called ? Round::Public : Round::Unmentioned;
+  const Program& program = knowledge.program;
+  const Outline::Function& function =
+      program.files()[code.file].outline->functions[program.index_in_file(code)];
+  const bool is_unmentioned = function.round == Round::Public && !knowledge.names.is_mentioned(code) &&
+                              !knowledge.models.is_callback_name(function.name);
+  return is_unmentioned ? Round::Unmentioned : function.round;
+}
+
+CallerContext either(CallerContext one, CallerContext other) {
+  return {.repeats = one.repeats || other.repeats, .gradients = one.gradients || other.gradients};
 }
 
 Sighting sighting_of(const Run& run, const Visit& visit) {
@@ -73,36 +43,29 @@ Sighting sighting_of(const Run& run, const Visit& visit) {
   return sighting;
 }
 
-std::vector<Sighting> sightings_in(const Run& run) {
-  std::vector<Sighting> sightings;
-  const Role role = run.entry.code->unit->role;
-  for (const Visit& visit : run.visits) {
-    if (visit.code == run.entry.code || visit.code->unit->role != role ||
-        run.timeline.enclosing(visit.scope, ScopeKind::Setup)) {
-      continue;
-    }
-    sightings.push_back(sighting_of(run, visit));
-  }
-  return sightings;
-}
-
 class Scheduler {
  public:
-  Scheduler(const Knowledge& knowledge, const Exploration& exploration)
-      : knowledge_(knowledge), exploration_(exploration), callers_(knowledge.program.codes().size()) {}
+  Scheduler(const Knowledge& knowledge, const Exploration& exploration, const EntryRunner& run)
+      : knowledge_(knowledge),
+        exploration_(exploration),
+        run_(run),
+        callers_(knowledge.program.codes().size()) {}
 
   std::vector<const Code*> explore() {
     std::array<std::vector<const Code*>, static_cast<size_t>(Round::Never) + 1> rounds;
     for (const Code& code : knowledge_.program.codes()) {
-      if (code.unit->role == Role::Test && !exploration_.wants_tests_of(*code.unit)) continue;
+      if (is_test(code) && !exploration_.wants_tests_of(code.file)) continue;
       rounds[static_cast<size_t>(round_of(code, knowledge_))].push_back(&code);
+      ++candidates_;
     }
+    candidates_ -= rounds.back().size();
     std::vector<Entry> done;
     for (const auto& round : std::span(rounds).first(rounds.size() - 1)) {
       std::vector<Entry> entries;
       for (const Code* code : round) {
         if (callers_[code->index].covered_by.empty()) entries.push_back({code, context_of(*code)});
       }
+      passed_ += round.size() - entries.size();
       run_all(entries);
       done.insert(done.end(), entries.begin(), entries.end());
     }
@@ -110,17 +73,19 @@ class Scheduler {
   }
 
  private:
+  bool is_test(const Code& code) const { return knowledge_.program.files()[code.file].role == Role::Test; }
+
   CallerContext context_of(const Code& code) const {
-    return callers_[code.index].context.value_or(CallerContext{.repeats = code.unit->role != Role::Test});
+    return callers_[code.index].context.value_or(CallerContext{.repeats = !is_test(code)});
   }
 
   void run_all(const std::vector<Entry>& entries) {
     std::vector<std::vector<Sighting>> seen(entries.size());
     parallel_for(entries.size(), exploration_.jobs, [&](size_t index) {
-      const Run run = interpret(entries[index], knowledge_);
-      seen[index] = sightings_in(run);
-      exploration_.inspect(run);
+      exploration_.progress("analysing functions", std::min(passed_ + index, candidates_ - 1), candidates_);
+      seen[index] = run_(entries[index]);
     });
+    passed_ += entries.size();
     for (size_t index = 0; index < entries.size(); ++index) {
       for (const Sighting& sighting : seen[index]) note(*entries[index].code, sighting);
     }
@@ -128,9 +93,7 @@ class Scheduler {
 
   void note(const Code& entry, const Sighting& sighting) {
     Callers& callers = callers_[sighting.callee->index];
-    const CallerContext before = callers.context.value_or(sighting.context);
-    callers.context = {.repeats = before.repeats || sighting.context.repeats,
-                       .gradients = before.gradients || sighting.context.gradients};
+    callers.context = either(callers.context.value_or(sighting.context), sighting.context);
     if (sighting.covers && (callers.covered_by.empty() || callers.covered_by.back() != &entry)) {
       callers.covered_by.push_back(&entry);
     }
@@ -155,13 +118,35 @@ class Scheduler {
 
   const Knowledge& knowledge_;
   const Exploration& exploration_;
+  const EntryRunner& run_;
   std::vector<Callers> callers_;
+  size_t candidates_ = 0;
+  size_t passed_ = 0;
 };
 
 }  // namespace
 
-std::vector<const Code*> explore(const Knowledge& knowledge, const Exploration& exploration) {
-  return Scheduler(knowledge, exploration).explore();
+std::vector<Sighting> sightings_in(const Run& run) {
+  std::vector<Sighting> all;
+  const Role role = run.entry.code->unit->role;
+  for (const Visit& visit : run.visits) {
+    if (visit.code != run.entry.code && visit.code->unit->role == role &&
+        !run.timeline.enclosing(visit.scope, ScopeKind::Setup))
+      all.push_back(sighting_of(run, visit));
+  }
+  std::ranges::sort(all, {}, &Sighting::callee);
+  std::vector<Sighting> merged;
+  for (const Sighting& next : all) {
+    if (merged.empty() || merged.back().callee != next.callee) merged.push_back(next);
+    merged.back() = {next.callee, either(merged.back().context, next.context),
+                     merged.back().covers || next.covers};
+  }
+  return merged;
+}
+
+std::vector<const Code*> explore(const Knowledge& knowledge, const Exploration& exploration,
+                                 const EntryRunner& run) {
+  return Scheduler(knowledge, exploration, run).explore();
 }
 
 }  // namespace torchleak

@@ -7,18 +7,33 @@
 #include <functional>
 
 #include "analysis/summary.h"
+#include "core/progress.h"
 
 namespace torchleak {
+
+// What a run showed of a function that it called.
+struct Sighting {
+  const Code* callee = nullptr;
+  CallerContext context;
+  // The function needs no run of its own.
+  bool covers = false;
+};
+
+// One for each callee.
+std::vector<Sighting> sightings_in(const Run& run);
 
 struct Exploration {
   unsigned jobs = 1;
   // Tests are not callers, so they are run only for their own findings.
-  std::function<bool(const Unit&)> wants_tests_of;
-  // Called from several threads, never twice at once for one entry. A later call replaces an earlier.
-  std::function<void(const Run&)> inspect;
+  std::function<bool(uint32_t file)> wants_tests_of;
+  Progress progress;
 };
 
-// Returns the entries whose results count, in source order. The others were superseded.
-std::vector<const Code*> explore(const Knowledge& knowledge, const Exploration& exploration);
+// Called from several threads, never twice at once for one function. A later call replaces an earlier.
+using EntryRunner = std::function<std::vector<Sighting>(const Entry&)>;
+
+// Returns the entries whose results count, in source order. The others were superseded. It opens no file.
+std::vector<const Code*> explore(const Knowledge& knowledge, const Exploration& exploration,
+                                 const EntryRunner& run);
 
 }  // namespace torchleak

@@ -7,6 +7,7 @@
 #include <bitset>
 #include <mutex>
 
+#include "analysis/models.h"
 #include "analysis/name_index.h"
 #include "analysis/run.h"
 

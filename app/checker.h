@@ -1,12 +1,35 @@
-// Reads, lowers and checks the projects that the options name.
+// Checks the projects that the options name, and remembers them so that the next check redoes only what
+// changed.
 #pragma once
 
-#include "app/options.h"
-#include "app/report.h"
+#include "app/project/discovery.h"
+#include "core/progress.h"
 
 namespace torchleak {
 
-// Throws UsageError.
-Report check_projects(CheckOptions options);
+// For one thread at a time. A report stays valid whatever happens to the checker.
+class Checker {
+ public:
+  Checker();
+  Checker(const Checker&) = delete;
+  Checker& operator=(const Checker&) = delete;
+  ~Checker();
+
+  // Throws UsageError.
+  Report check(const CheckOptions& options, const Progress& progress, const Buffers& buffers = {});
+  // Frees the projects that no check has touched since the last call.
+  void forget_unused();
+
+ private:
+  struct Memory;
+
+  Report attempt(const CheckOptions& options, const Progress& progress, const Buffers& buffers);
+  Memory& memory_for(const ProjectFiles& project, const CheckOptions& options);
+
+  std::map<std::pair<std::filesystem::path, bool>, std::unique_ptr<Memory>> projects_;
+};
+
+// For a command: with progress on a terminal, and a checker that lasts as long as the process.
+Report check_projects(const CheckOptions& options);
 
 }  // namespace torchleak

@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "app/check_command.h"
+#include "app/lsp/server_command.h"
 #include "app/measure/run_command.h"
 #include "app/measure/verify_command.h"
 #include "app/output/terminal.h"
@@ -43,13 +44,18 @@ void add_output_options(CLI::App& command, Format& format, std::string& output, 
   command.add_option("--output", output, "Write the report to a file")->type_name("FILE");
 }
 
-// What decides the findings, for `check` and `verify`.
-void add_finding_options(CLI::App& check, CheckOptions& options) {
+void add_subjects(CLI::App& check, CheckOptions& options) {
   check.add_option("paths", options.paths, "Files and folders to report on (default: the current folder)")
       ->type_name("PATH");
   check.add_option("--package", options.packages, "Check an installed package, without importing it")
       ->type_name("NAME")
       ->allow_extra_args(false);
+  check.add_option("--root", options.root, "The project's root (default: the nearest folder with .git)")
+      ->type_name("DIR");
+}
+
+// What decides the findings, for `check`, `verify` and `server`.
+void add_finding_options(CLI::App& check, CheckOptions& options) {
   CLI::Option* config =
       check.add_option("--config", options.config, "Use this configuration, not the project's")
           ->type_name("FILE");
@@ -71,8 +77,6 @@ void add_finding_options(CLI::App& check, CheckOptions& options) {
                        "The least severity to show (default: warning)");
   check.add_option("--torch-version", options.torch_version, "The torch release that the code runs on")
       ->type_name("X.Y");
-  check.add_option("--root", options.root, "The project's root (default: the nearest folder with .git)")
-      ->type_name("DIR");
   check.add_option("--models", options.models, "Add the library models in a TOML file")
       ->type_name("FILE")
       ->allow_extra_args(false);
@@ -85,11 +89,16 @@ void add_finding_options(CLI::App& check, CheckOptions& options) {
   check.add_option("--jobs", options.jobs, "Threads to use (default: one per core)")
       ->type_name("N")
       ->check(CLI::Range(1, 1024));
-  check.add_flag("--no-cache")->description("Do not use a cache (there is none yet)");
+  check.add_flag("--no-cache", options.avoids_cache, "Neither read nor write the cache");
+  check
+      .add_option("--cache-dir", options.cache_folder,
+                  "Keep the cache here (default: .torchleak_cache in the root)")
+      ->type_name("DIR");
 }
 
 CLI::App& add_check(CLI::App& app, CheckOptions& options) {
   CLI::App& check = *app.add_subcommand("check", "Report likely leaks; never imports or runs the code");
+  add_subjects(check, options);
   add_finding_options(check, options);
   add_output_options(check, options.format, options.output, true);
   check.add_flag("--fix", options.fix, "Apply the safe fixes");
@@ -106,6 +115,13 @@ CLI::App& add_check(CLI::App& app, CheckOptions& options) {
       "Exit status: 0 nothing shown, 1 findings shown, 2 bad usage or configuration, or a named file "
       "unreadable.");
   return check;
+}
+
+CLI::App& add_server(CLI::App& app, CheckOptions& options) {
+  CLI::App& server = *app.add_subcommand("server", "Serve an editor, by the Language Server Protocol");
+  add_finding_options(server, options);
+  server.add_flag("--stdio")->description("Use standard input and output, as it always does");
+  return server;
 }
 
 CLI::App& add_measuring(CLI::App& app, const std::string& name, const std::string& help,
@@ -154,6 +170,7 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
 CLI::App& add_verify(CLI::App& app, CheckOptions& checking, RunOptions& running) {
   CLI::App& verify = add_measuring(
       app, "verify", "Confirm or refute the findings by running the program, and test their fixes", running);
+  add_subjects(verify, checking);
   add_finding_options(verify, checking);
   add_running_options(verify, running);
   verify.add_option("--max-runs", running.max_runs, "Run the command at most this many times (default: 10)")
@@ -192,6 +209,7 @@ ExitStatus run(int argc, char** argv) {
   CheckOptions options;
   RunOptions running{.command = take_command(argc, argv)};
   const CLI::App& check = add_check(app, options);
+  const CLI::App& server = add_server(app, options);
   std::string rule;
   CLI::App& explain = *app.add_subcommand("explain", "Show a rule's page, or the list of rules");
   explain.add_option("rule", rule, "The rule's name")->type_name("RULE");
@@ -206,6 +224,7 @@ ExitStatus run(int argc, char** argv) {
     return ExitStatus::Clean;
   }
   if (check.parsed()) return run_check(options);
+  if (server.parsed()) lsp::serve(options);
   if (measure.parsed()) return run_and_judge(running);
   if (verify.parsed()) return run_verify(options, running);
   if (report.parsed()) return judge_traces(running);

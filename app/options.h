@@ -29,6 +29,7 @@ struct CheckOptions {
   std::vector<std::string> ignore;
   std::vector<std::string> models;
   std::vector<std::string> exclude;
+  std::string cache_folder;
   std::string config;
   std::string baseline;
   std::string new_baseline;
@@ -49,6 +50,8 @@ struct CheckOptions {
   unsigned jobs = 0;
   bool is_isolated = false;
   bool avoids_baseline = false;
+  bool avoids_cache = false;
+  bool may_write_cache = true;
   bool fix = false;
   bool unsafe_fixes = false;
   bool diff = false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 
 #include "analysis/program.h"
 #include "app/job_report.h"
@@ -14,6 +15,8 @@
 namespace torchleak {
 
 struct FileInfo {
+  // It owns the source that findings point into.
+  std::shared_ptr<const Unit> unit;
   std::filesystem::path absolute;
   // Relative to the working directory.
   std::string shown;
@@ -22,14 +25,14 @@ struct FileInfo {
   size_t project = 0;
   // It lies under a path that the user named.
   bool is_reported = false;
-  // All of it was checked, so a finding that is missing is gone.
-  bool is_understood = false;
 };
 
 struct ProjectInfo {
   // That of its repository, or else its root.
   std::filesystem::path top;
   RuleSet rules;
+  // From the top: the reported files that were checked in full, so that a finding that is missing is gone.
+  std::set<std::string, std::less<>> understood;
 };
 
 struct SkippedFile {
@@ -48,10 +51,8 @@ struct FileDiagnostic {
 };
 
 struct Report {
-  // They own the sources that findings point into.
-  std::vector<std::unique_ptr<Program>> programs;
-  std::vector<std::unique_ptr<Unit>> native_units;
   std::vector<ProjectInfo> projects;
+  // Those that findings and diagnostics point into.
   std::unordered_map<const Source*, FileInfo> files;
   std::vector<Finding> findings;
   // Left out for their severity, by a comment, and by the baseline.

@@ -1,33 +1,31 @@
 #include "checks/engine.h"
 
+#include <atomic>
+
+#include "analysis/interpreter/interpret.h"
 #include "checks/fingerprint.h"
+#include "core/parallel.h"
 
 namespace torchleak {
 namespace {
 
-struct EntryResult {
-  std::vector<Finding> findings;
-  std::vector<ProjectFact> facts;
-  Dependencies dependencies;
-};
-
-EntryResult inspect(const Run& run, const Knowledge& knowledge, std::span<const Check> checks) {
-  Findings findings;
-  Inspection inspection(run, knowledge, findings);
+StoredRun inspect(const Run& run, const Knowledge& knowledge, std::span<const Check> checks,
+                  const RunStore& store) {
+  Findings drafts;
+  Inspection inspection(run, knowledge, drafts);
   for (const Check& check : checks) {
-    findings.set_rule(check.rule);
+    drafts.set_rule(check.rule);
     if (check.inspect != nullptr) check.inspect(inspection);
   }
-  EntryResult result{findings.take(), project_facts_of(inspection), run.dependencies};
-  result.dependencies.add({.names = inspection.names_consulted()});
-  result.dependencies.remove_duplicates();
+  std::vector<Finding> findings = drafts.take();
   // How a test uses the library says nothing about the library.
   const Unit& unit = *run.entry.code->unit;
-  if (unit.role == Role::Test) {
-    std::erase_if(result.findings,
-                  [&](const Finding& finding) { return finding.location.source != &unit.source; });
-  }
-  return result;
+  if (unit.role == Role::Test)
+    std::erase_if(findings, [&](const Finding& finding) { return finding.location.source != &unit.source; });
+  const std::vector<ProjectFact> facts = project_facts_of(inspection);
+  Dependencies dependencies = run.dependencies;
+  dependencies.add({.resets = inspection.names_consulted()});
+  return store.store(run, std::move(dependencies), findings, facts);
 }
 
 bool is_same_leak(const Finding& left, const Finding& right) {
@@ -52,35 +50,43 @@ std::vector<Finding> merge(std::vector<Finding> findings) {
   return merged;
 }
 
-std::vector<Finding> finish(std::vector<Finding> all, std::span<const Unit* const> units,
-                            const EngineOptions& options) {
+std::vector<Finding> finish(std::vector<Finding> all, std::span<const Unit* const> units) {
   all = merge(std::move(all));
   add_fingerprints(units, all);
-  std::erase_if(all, [&](const Finding& finding) {
-    return std::ranges::none_of(finding.contributors,
-                                [&](const Source* source) { return options.is_reported(*source); });
-  });
   return all;
 }
 
 }  // namespace
 
-std::vector<Finding> find_leaks(const Program& program, const Models& models, const EngineOptions& options) {
-  const NameIndex names(program, models);
+Leaks find_leaks(const Program& program, const Models& models, const EngineOptions& options) {
+  const NameIndex names(program);
   Summaries summaries(program);
   const Knowledge knowledge{program, models, names, &summaries};
-  std::vector<EntryResult> results(program.codes().size());
-  const Exploration exploration{
-      .jobs = options.jobs,
-      .wants_tests_of = [&](const Unit& unit) { return options.is_reported(unit.source); },
-      .inspect =
-          [&](const Run& run) { results[run.entry.code->index] = inspect(run, knowledge, options.checks); }};
+  const RunStore store(program, names);
+  std::vector<const StoredRun*> results(program.codes().size());
+  std::atomic<size_t> fresh_runs = 0;
+  const auto run_entry = [&](const Entry& entry) {
+    std::vector<StoredRun>& runs = options.runs_of(*entry.code);
+    auto known = std::ranges::find(runs, entry.context, &StoredRun::context);
+    if (known == runs.end() || !store.still_holds(*known)) {
+      ++fresh_runs;
+      program.open(*entry.code);
+      StoredRun fresh = inspect(interpret(entry, knowledge), knowledge, options.checks, store);
+      if (known == runs.end()) known = runs.emplace(known);
+      *known = std::move(fresh);
+    }
+    results[entry.code->index] = &*known;
+    return store.sightings_in(*known);
+  };
 
   std::vector<Finding> all;
   std::vector<ProjectFact> facts;
-  for (const Code* entry : explore(knowledge, exploration)) {
-    std::ranges::move(results[entry->index].findings, std::back_inserter(all));
-    std::ranges::move(results[entry->index].facts, std::back_inserter(facts));
+  const std::vector<const Code*> entries = explore(knowledge, options.exploration, run_entry);
+  parallel_for(entries.size(), options.exploration.jobs,
+               [&](size_t next) { store.open_files(*results[entries[next]->index]); });
+  for (const Code* entry : entries) {
+    store.add_findings(*results[entry->index], all);
+    store.add_facts(*results[entry->index], *entry, facts);
   }
   Findings joined;
   for (const Check& check : options.checks) {
@@ -88,21 +94,17 @@ std::vector<Finding> find_leaks(const Program& program, const Models& models, co
     if (check.join != nullptr) check.join({facts, models}, joined);
   }
   std::ranges::move(joined.take(), std::back_inserter(all));
-
-  std::vector<const Unit*> units;
-  for (const auto& unit : program.units()) units.push_back(unit.get());
-  return finish(std::move(all), units, options);
+  return {finish(std::move(all), program.opened_units()), fresh_runs};
 }
 
-NativeLeaks find_native_leaks(const native::Program& program, const Models& models,
-                              const EngineOptions& options) {
-  const native::Survey survey = native::survey(program, models, options.jobs);
+Leaks find_native_leaks(const native::Program& program, const Models& models, const EngineOptions& options) {
+  const native::Survey survey = native::survey(program, models, options.exploration.jobs);
   Findings findings;
   for (const Check& check : options.checks) {
     findings.set_rule(check.rule);
     if (check.survey != nullptr) check.survey({program, survey}, findings);
   }
-  return {finish(findings.take(), program.units(), options), survey.abandoned};
+  return {.findings = finish(findings.take(), program.units()), .abandoned = survey.abandoned};
 }
 
 }  // namespace torchleak

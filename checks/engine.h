@@ -1,28 +1,28 @@
 // Runs the checks over a whole program.
 #pragma once
 
-#include "analysis/schedule.h"
 #include "checks/check.h"
+#include "checks/stored_run.h"
 
 namespace torchleak {
 
 struct EngineOptions {
   std::vector<Check> checks;
-  unsigned jobs = 1;
-  // The files to report on. A finding is kept when one of them contributes to it.
-  std::function<bool(const Source&)> is_reported;
+  Exploration exploration;
+  // The earlier runs of an entry, with the same checks and models. New ones are put there.
+  std::function<std::vector<StoredRun>&(const Code&)> runs_of;
 };
 
-// One finding for each rule and place, by path, position and rule.
-std::vector<Finding> find_leaks(const Program& program, const Models& models, const EngineOptions& options);
-
-struct NativeLeaks {
+struct Leaks {
+  // One for each rule and place, by path, position and rule.
   std::vector<Finding> findings;
-  // Functions with too many paths to follow.
+  // The entries for which no stored run held.
+  size_t fresh_runs = 0;
+  // Native functions with too many paths to follow.
   std::vector<const Code*> abandoned;
 };
 
-NativeLeaks find_native_leaks(const native::Program& program, const Models& models,
-                              const EngineOptions& options);
+Leaks find_leaks(const Program& program, const Models& models, const EngineOptions& options);
+Leaks find_native_leaks(const native::Program& program, const Models& models, const EngineOptions& options);
 
 }  // namespace torchleak

@@ -72,4 +72,10 @@ struct Diagnostic {
   std::string message;
 };
 
+template <typename Stream, typename Record>
+  requires std::is_same_v<const Record, const Diagnostic>
+void fields(Stream& stream, Record& it) {
+  stream(it.offset, it.message);
+}
+
 }  // namespace torchleak

@@ -97,6 +97,10 @@ Function Builder::finish() {
   function_.instructions.shrink_to_fit();
   function_.operands.shrink_to_fit();
   function_.blocks.shrink_to_fit();
+  function_.regions.shrink_to_fit();
+  function_.statements.shrink_to_fit();
+  function_.temporaries.shrink_to_fit();
+  function_.parameters.shrink_to_fit();
   return std::move(function_);
 }
 

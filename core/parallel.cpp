@@ -10,7 +10,12 @@ namespace torchleak {
 void parallel_for(size_t count, unsigned jobs, const std::function<void(size_t)>& work) {
   std::atomic<size_t> next = 0;
   const auto drain = [&] {
-    for (size_t index = next++; index < count; index = next++) work(index);
+    try {
+      for (size_t index = next++; index < count; index = next++) work(index);
+    } catch (...) {
+      next = count;
+      throw;
+    }
   };
   std::vector<std::future<void>> helpers;
   for (size_t started = 1; started < std::min<size_t>(jobs, count); ++started) {

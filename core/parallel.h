@@ -6,7 +6,8 @@
 
 namespace torchleak {
 
-// Calls `work` once for each index below `count`, and rethrows the first exception after all threads end.
+// Calls `work` once for each index below `count`. An exception ends the work, and is rethrown when all
+// threads have ended.
 void parallel_for(size_t count, unsigned jobs, const std::function<void(size_t)>& work);
 
 }  // namespace torchleak

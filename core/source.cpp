@@ -31,6 +31,12 @@ Source::Source(std::string path, const std::vector<CellText>& cells)
   }
 }
 
+Source Source::renamed(std::string path) const {
+  Source copy = *this;
+  copy.path_ = std::move(path);
+  return copy;
+}
+
 std::string_view Source::slice(Range range) const {
   return std::string_view(text_).substr(std::min<size_t>(range.begin, text_.size()), range.size());
 }

@@ -53,6 +53,8 @@ class Source {
   // A notebook's code as one program. The line end after each cell belongs to none.
   Source(std::string path, const std::vector<CellText>& cells);
 
+  Source renamed(std::string path) const;
+
   const std::string& path() const { return path_; }
   const std::string& text() const { return text_; }
   std::string_view slice(Range range) const;

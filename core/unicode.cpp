@@ -7,6 +7,19 @@
 
 namespace torchleak {
 
+size_t utf8_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return 1;
+  const auto length = static_cast<size_t>(std::countl_one(lead));
+  if (lead < 0xC2 || lead > 0xF4 || text.size() < length ||
+      !std::ranges::all_of(text.substr(1, length - 1), is_utf8_continuation))
+    return 0;
+  const auto second = static_cast<unsigned char>(text[1]);
+  const bool is_overlong = (lead == 0xE0 && second < 0xA0) || (lead == 0xF0 && second < 0x90);
+  const bool is_no_character = (lead == 0xED && second >= 0xA0) || (lead == 0xF4 && second >= 0x90);
+  return is_overlong || is_no_character ? 0 : length;
+}
+
 std::u16string to_utf16(std::string_view text) {
   std::u16string units;
   for (size_t at = 0; at < text.size();) {

@@ -5,8 +5,10 @@ import os
 import subprocess
 import textwrap
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from small_programs import ERROR, NOTE, WARNING
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 EXECUTABLE = Path(os.environ.get("TORCHLEAK", REPOSITORY / "build/bin/torchleak")).resolve()
@@ -16,6 +18,8 @@ collect_ignore = ["rules", "stored"]
 
 class Project:
     """A scratch folder that torchleak is run in."""
+
+    executable = EXECUTABLE
 
     def __init__(self, root):
         self.root = root
@@ -46,6 +50,9 @@ class Project:
             timeout=timeout,
             check=False,
         )
+
+    def start(self, *arguments, env=None, **options):
+        return subprocess.Popen([EXECUTABLE, *arguments], cwd=self.root, env=self.environment(env), **options)
 
     def report(self, *arguments, torch="2.13", severity="note"):
         """The JSON report, with the folder as the project's root."""
@@ -115,6 +122,11 @@ class CudaDouble:
         libraries = [f"-L{self.folder}", "-lcuda", "-ldl", "-pthread"]
         command = ["c++", "-std=c++17", "-g", *includes, *flags, source, "-o", output, *libraries]
         subprocess.run(command, check=True)
+
+
+@pytest.fixture
+def samples():
+    return SimpleNamespace(error=ERROR, warning=WARNING, note=NOTE, clean="answer = 42\n")
 
 
 @pytest.fixture

@@ -139,7 +139,7 @@ Value Interpreter::call_method(ObjectId receiver, Symbol name, const Arguments& 
     const Value result = call(defined, arguments);
     if (!object.has(Trait::Assumed) && !object.has(Trait::Borrowed)) return result;
     // An unseen subclass may override it, and do anything with the arguments.
-    run_.dependencies.names.push_back(name);
+    run_.dependencies.methods.push_back(name);
     const bool is_stub = result.only() == none() || result.empty();
     return is_stub && knowledge_.names.is_overridden(name) ? call_unknown({}, arguments) : result;
   }
@@ -155,10 +155,11 @@ Value Interpreter::call_method(ObjectId receiver, Symbol name, const Arguments& 
   if (object.kind == ObjectKind::Unknown && !object.has(Trait::Computed) &&
       name.text().find('_', 1) != std::string_view::npos) {
     // A compound name that only one class of the project defines is taken to be that class's.
-    run_.dependencies.names.push_back(name);
+    run_.dependencies.methods.push_back(name);
     if (const Code* method = knowledge_.names.only_method(name);
         method != nullptr && !name.text().ends_with("__")) {
-      const ObjectId type = class_of(*method->parent);
+      run_.dependencies.files.push_back(method->file);
+      const ObjectId type = class_of(*knowledge_.program.open(*method).parent);
       return call(bind(class_member(type, name), receiver, type), arguments);
     }
   }

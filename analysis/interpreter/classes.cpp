@@ -31,6 +31,7 @@ ObjectKind kind_of_instances(const Object& type) {
 }  // namespace
 
 ObjectId Interpreter::make_class(const Code& body, Inputs bases) {
+  run_.dependencies.codes.push_back(&body);
   const ObjectId id = make(ObjectKind::Class);
   Object& type = heap_[id];
   type.code = &body;

@@ -94,7 +94,8 @@ void Interpreter::run_block(const ir::Block& block) {
   Frame& frame = *frame_;
   const ir::Function& function = *frame.code->function;
   const ir::Instruction* last = nullptr;
-  std::vector<Value> inputs;
+  std::vector<Value>& inputs = frame.inputs;
+  inputs.clear();
   for (uint32_t index = block.first_instruction; index < block.end_instruction; ++index) {
     const ir::Instruction& instruction = function.instructions[index];
     if (frame.code == running_module_ && is_lazy_import(instruction)) {

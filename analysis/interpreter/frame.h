@@ -53,6 +53,8 @@ struct Frame {
   std::vector<Value> temporaries;
   std::vector<ObjectId> cells;
   std::vector<Value> variables;
+  // The operands of the instruction at hand. It is kept here to be allocated once.
+  std::vector<Value> inputs;
   // For each block, the joined state of the paths that have reached it and not yet gone on.
   std::vector<std::optional<FlowState>> pending;
   // The same, for the blocks that follow a `yield` of a context manager.

@@ -85,7 +85,7 @@ std::unique_ptr<Frame> Interpreter::new_frame(ObjectId function, uint32_t allowa
   frame->scopes[0] = scope_;
   if (body.is_generator) frame->yielded = make(ObjectKind::List, {Trait::Generated});
   open_cells(*frame);
-  run_.dependencies.units.push_back(frame->code->unit);
+  run_.dependencies.files.push_back(frame->code->file);
   return frame;
 }
 

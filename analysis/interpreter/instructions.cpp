@@ -84,6 +84,7 @@ void Interpreter::assign(const ir::Instruction& instruction, const Value& value)
 }
 
 ObjectId Interpreter::make_closure(const Code& code, Inputs defaults) {
+  run_.dependencies.codes.push_back(&code);
   const ObjectId closure = make(ObjectKind::Function);
   heap_[closure].code = &code;
   size_t next_default = 0;

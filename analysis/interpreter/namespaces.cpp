@@ -25,7 +25,8 @@ ObjectId Interpreter::namespace_of(const Package& package) {
                        .name = package.name,
                        .code = package.code,
                        .package = &package});
-    if (package.code != nullptr) run_.dependencies.units.push_back(package.code->unit);
+    if (package.code != nullptr)
+      run_.dependencies.files.push_back(knowledge_.program.open(*package.code).file);
   }
   return known;
 }
@@ -51,8 +52,6 @@ ObjectId Interpreter::import_module(const Code& importer, const ir::Instruction&
   const bool is_relative = instruction.index > 0;
   const Package* package = is_relative ? Program::relative_base(importer, instruction.index)
                                        : knowledge_.program.top_level(importer, take_part());
-  run_.dependencies.imports.push_back(
-      is_relative && package != nullptr ? qualify(package->name, instruction.name) : instruction.name);
   // A mere folder that shares a modelled library's name does not hide the library.
   if (package != nullptr && !is_relative && package->code == nullptr && rest.empty() &&
       knowledge_.models.is_library(instruction.name)) {
@@ -64,7 +63,7 @@ ObjectId Interpreter::import_module(const Code& importer, const ir::Instruction&
 }
 
 ObjectId Interpreter::submodule(ObjectId parent, Symbol name) {
-  run_.dependencies.imports.push_back(qualify(heap_[parent].name, name));
+  run_.dependencies.submodules.push_back(name);
   const Package* child = heap_[parent].package->child(name.text());
   return child != nullptr ? namespace_of(*child) : ObjectId();
 }

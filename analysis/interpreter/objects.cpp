@@ -79,8 +79,9 @@ void Interpreter::link_all(ObjectId from, EdgeKind kind, const Value& to, Slot s
 
 // A part of `owner` that the run never saw being made: as old as its owner, and the same each time.
 ObjectId Interpreter::assume(ObjectId owner, EdgeKind kind, Slot slot, ObjectKind made) {
-  for (const EdgeId id : heap_.out_of(owner)) {
-    if (heap_[id].is_assumed && heap_[id].kind == kind && heap_[id].slot == slot) return heap_[id].to;
+  for (const EdgeId id : heap_.near(owner, kind, slot)) {
+    const Edge& edge = heap_[id];
+    if (edge.is_assumed && edge.from == owner && edge.kind == kind && edge.slot == slot) return edge.to;
   }
   Object part{.kind = made, .traits = {Trait::Assumed}, .born = heap_[owner].born, .origin = owner};
   part.traits.add(heap_[owner].traits.only({Trait::Borrowed, Trait::Loaded, Trait::WeightCopy}));
@@ -95,9 +96,9 @@ ObjectId Interpreter::assume(ObjectId owner, EdgeKind kind, Slot slot, ObjectKin
 template <typename Visit>
 void Interpreter::for_each_present(ObjectId from, EdgeKind kind, Slot slot, Visit visit) {
   size_t seen = 0;
-  for (const EdgeId id : heap_.out_of(from)) {
+  for (const EdgeId id : heap_.near(from, kind, slot)) {
     const Edge& edge = heap_[id];
-    if (edge.slot != slot || edge.kind != kind) continue;
+    if (edge.from != from || edge.slot != slot || edge.kind != kind) continue;
     if (is_present(id)) visit(id);
     if (++seen == 2 * Value::kCapacity) break;
   }

@@ -58,7 +58,12 @@ class Evidence {
   using ObjectTest = std::function<bool(ObjectId)>;
 
   Evidence(const Run& run, const Knowledge& knowledge)
-      : run(run), heap(run.heap), timeline(run.timeline), models(knowledge.models), names_(knowledge.names) {}
+      : run(run),
+        heap(run.heap),
+        timeline(run.timeline),
+        models(knowledge.models),
+        names_(knowledge.names),
+        program_(knowledge.program) {}
 
   const Run& run;
   const Heap& heap;
@@ -148,6 +153,7 @@ class Evidence {
   GraphFate fate_after_backward(ObjectId tensor, const BackwardPass& backward, ScopeId pass) const;
 
   const NameIndex& names_;
+  const Program& program_;
   mutable std::optional<Marks> requiring_grad_;
   mutable std::optional<Marks> used_elsewhere_;
   mutable std::optional<std::vector<Growth>> growths_;

@@ -15,17 +15,18 @@ class GrowthFinder {
       : evidence_(evidence), heap_(evidence.heap), timeline_(evidence.timeline) {}
 
   std::vector<Growth> find() {
+    const std::vector<bool> is_repeated = scopes_in_second_passes();
     for (size_t index = 0; index < heap_.edge_count(); ++index) {
       const EdgeId id(index);
       const Edge& edge = heap_[id];
+      if (edge.is_assumed || !is_repeated[edge.added.scope.index()]) continue;
       const bool is_in_place = edge.kind == EdgeKind::Derives &&
                                heap_[edge.from].born.site != edge.added.site &&
                                heap_[edge.to].may_be_tensor();
       const bool is_store = edge.kind <= EdgeKind::Element &&
                             (heap_[edge.to].is_tensor_like() || heap_[edge.to].kind == ObjectKind::Tuple ||
                              heap_[edge.to].kind == ObjectKind::Unknown);
-      if (edge.is_assumed || heap_[edge.to].is_plain() || (!edge.grows && !is_in_place && !is_store))
-        continue;
+      if (heap_[edge.to].is_plain() || (!edge.grows && !is_in_place && !is_store)) continue;
       for (ScopeId loop = timeline_[edge.added.scope].loop; loop; loop = timeline_[loop].loop) {
         if (timeline_[loop].cadence == Cadence::Structure ||
             !timeline_[timeline_.pass_of(edge.added.scope, loop)].is_second_pass)
@@ -41,6 +42,15 @@ class GrowthFinder {
   }
 
  private:
+  std::vector<bool> scopes_in_second_passes() const {
+    std::vector<bool> is_repeated(timeline_.size());
+    for (size_t index = 1; index < timeline_.size(); ++index) {
+      const Scope& scope = timeline_[ScopeId(index)];
+      is_repeated[index] = scope.is_second_pass || is_repeated[scope.parent.index()];
+    }
+    return is_repeated;
+  }
+
   bool is_in_first_pass(const Edge& edge, ScopeId loop) const {
     const ScopeId pass = timeline_.pass_of(edge.added.scope, loop);
     return pass && !timeline_[pass].is_second_pass && !edge.is_assumed;
@@ -178,7 +188,7 @@ bool Evidence::is_reset_elsewhere(EdgeId field, const Code* storing) const {
   const auto lineage = run.lineages.find(owner.kind == ObjectKind::Class ? edge.from : owner.type);
   return std::ranges::any_of(names_.resets_of(edge.slot.name), [&](const NameIndex::Reset& reset) {
     if (reset.is_on_self && lineage != run.lineages.end() &&
-        !is_related(*reset.code->parent, lineage->second, heap))
+        !is_related(*program_.open(*reset.code).parent, lineage->second, heap))
       return false;
     // What the storing function itself does is already in the heap.
     return reset.code != storing;
@@ -192,7 +202,7 @@ bool Evidence::is_cleared_elsewhere(EdgeId field) const {
   return lineage != run.lineages.end() &&
          std::ranges::any_of(names_.resets_of(edge.slot.name), [&](const NameIndex::Reset& reset) {
            return reset.clears && reset.is_on_self && reset.code != edge.added.site.code &&
-                  is_related(*reset.code->parent, lineage->second, heap);
+                  is_related(*program_.open(*reset.code).parent, lineage->second, heap);
          });
 }
 

@@ -55,16 +55,13 @@ std::string json_text(std::string_view text) {
 }
 
 // As it reads back from JSON, which cannot hold a name that is not UTF-8.
-std::string entry_path(const Report& report, const FileInfo& file) {
-  return Json::parse(json_text(below(file.absolute, report.projects[file.project].top)));
-}
+std::string entry_path(std::string_view path) { return Json::parse(json_text(path)); }
 
 // The rules that ran, for each file that was reported on.
 std::map<std::string, const RuleSet*> coverage_of(const Report& report) {
   std::map<std::string, const RuleSet*> coverage;
-  for (const auto& [source, file] : report.files) {
-    if (file.is_reported && file.is_understood)
-      coverage[entry_path(report, file)] = &report.projects[file.project].rules;
+  for (const ProjectInfo& project : report.projects) {
+    for (const std::string& path : project.understood) coverage[entry_path(path)] = &project.rules;
   }
   return coverage;
 }
@@ -129,8 +126,9 @@ size_t Baseline::write(const fs::path& file, const Report& report) {
   try {
     std::vector<Entry> entries = entries_to_keep(file, report);
     for (const Finding& finding : report.findings) {
-      Entry entry{entry_path(report, report.files.at(finding.location.source)), std::string(finding.rule),
-                  finding.message, finding.fingerprint, finding.severity};
+      const FileInfo& home = report.files.at(finding.location.source);
+      Entry entry{entry_path(below(home.absolute, report.projects[home.project].top)),
+                  std::string(finding.rule), finding.message, finding.fingerprint, finding.severity};
       entries.insert(entries.begin(), std::move(entry));
     }
     // A finding outside the named paths may have been kept as well; the new one comes first.

@@ -35,7 +35,8 @@ void Filter::admit(std::vector<Finding> findings, const std::vector<const Source
   for (const Source* source : sources) {
     for (const auto& [range, message] : comments_of(source).malformed())
       report_.diagnostics.push_back({{source, range}, Gap::MalformedSuppression, message});
-    if (!report_.files.at(source).is_understood) continue;
+    const ProjectInfo& project = report_.projects.back();
+    if (!project.understood.contains(below(report_.files.at(source).absolute, project.top))) continue;
     for (const auto& [range, message] : comments_of(source).unused(settings.rules))
       report_.diagnostics.push_back({{source, range}, Gap::UnusedSuppression, message});
   }

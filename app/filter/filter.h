@@ -12,7 +12,7 @@ class Filter {
 
   // Fails for a bad baseline before the work begins. Throws UsageError.
   void prepare(const Settings& settings);
-  // `sources` are the project's files that are reported on.
+  // `sources` are the project's reported files that may have suppressions.
   void admit(std::vector<Finding> findings, const std::vector<const Source*>& sources,
              const Settings& settings);
   void finish();

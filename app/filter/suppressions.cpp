@@ -39,15 +39,17 @@ bool opens_a_comment(std::string_view before) {
   return last != kNowhere && std::string_view("#/*").find(before[last]) != kNowhere;
 }
 
-}  // namespace
-
 Layout layout_of(const Source& source) {
   return is_native_path(source.path()) ? native_layout(source.text())
                                        : python::layout_of(python::without_magics(source));
 }
 
+}  // namespace
+
+bool may_have_suppressions(const Source& source) { return source.text().find(kPrefix) != kNowhere; }
+
 Suppressions::Suppressions(const Source& source) : source_(source) {
-  if (source.text().find(kPrefix) == kNowhere) return;
+  if (!may_have_suppressions(source)) return;
   const Layout layout = layout_of(source);
   for (const Range comment : layout.comments) {
     const std::string_view text = source.slice(comment);

@@ -7,7 +7,7 @@
 
 namespace torchleak {
 
-Layout layout_of(const Source& source);
+bool may_have_suppressions(const Source& source);
 
 class Suppressions {
  public:

@@ -193,6 +193,8 @@ ExitStatus status_of(const Report& report) {
 ExitStatus run_verify(CheckOptions checking, const RunOptions& running) {
   runner::Setup setup = setup_for(running);
   adopt_environment(checking, running);
+  // The job takes far longer than the check, and its folder should stay as it is.
+  checking.may_write_cache = false;
   Report report = check_projects(checking);
   leave_out_notebooks(report);
   Verifier verifier(report, running, std::move(setup));

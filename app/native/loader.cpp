@@ -1,14 +1,8 @@
 #include "app/native/loader.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <set>
 
-#include "app/native/compile_commands.h"
 #include "app/native/scan.h"
-#include "app/native/worker.h"
-#include "app/project/files.h"
 #include "core/parallel.h"
 
 namespace torchleak {
@@ -32,51 +26,45 @@ bool can_leak_on_its_own(const Scan& scan, const native::Models& models) {
          std::ranges::any_of(scan.words, [&](std::string_view word) { return models.tracks(word); });
 }
 
-CompileCommands read_database(const fs::path& root, const NativeSettings& settings, Report& report) {
-  fs::path database =
-      settings.compile_commands.empty() ? CompileCommands::find(root) : settings.compile_commands;
-  std::error_code ignored;
-  if (fs::is_directory(database, ignored)) database /= "compile_commands.json";
-  try {
-    return database.empty() ? CompileCommands() : CompileCommands(database);
-  } catch (const FileError& error) {
-    if (!settings.compile_commands.empty())
-      throw UsageError(fmt::format("{}: {}", database.string(), error.what()));
-    report.skipped.push_back({shown_path(database), error.what()});
-    return {};
-  }
-}
-
 class Loader {
  public:
-  Loader(std::vector<NativeFile>& files, const ProjectFiles& project, unsigned jobs,
-         const native::Models& models, CompileCommands commands)
+  Loader(const std::vector<NativeFile>& files, const ProjectFiles& project, ProjectCache& cache,
+         const native::Models& models, const Exploration& exploration)
       : files_(files),
-        root_(project.root),
-        settings_(project.settings.native),
-        jobs_(jobs),
+        project_(project),
+        cache_(cache),
         models_(models),
-        commands_(std::move(commands)),
+        exploration_(exploration),
         scans_(files.size()),
         is_tried_(files.size()) {
-    parallel_for(files.size(), jobs,
-                 [&](size_t index) { scans_[index] = scan_native(files[index].unit->source.text()); });
+    parallel_for(files.size(), exploration.jobs,
+                 [&](size_t index) { scans_[index] = scan_native(text_of(index)); });
     for (size_t index = 0; index < files.size(); ++index)
-      by_name_.emplace(files[index].file->absolute.filename().string(), index);
+      by_name_.emplace(path_of(index).filename().string(), index);
   }
 
-  std::vector<const Unit*> load() {
+  std::vector<size_t> load() {
     std::vector<size_t> wanted =
         files_where([&](const Scan& scan) { return can_leak_on_its_own(scan, models_); });
     for (int round = 0; round < kMaxRounds && !wanted.empty(); ++round) {
-      parallel_for(wanted.size(), jobs_, [&](size_t next) { lower(wanted[next]); });
+      parallel_for(wanted.size(), exploration_.jobs, [&](size_t next) {
+        exploration_.progress("parsing C++ and CUDA", next, wanted.size());
+        lower(wanted[next]);
+      });
       for (const size_t index : wanted) is_tried_[index] = true;
       wanted = related_files();
     }
-    return lowered();
+    std::vector<size_t> tried;
+    for (size_t index = 0; index < files_.size(); ++index) {
+      if (is_tried_[index]) tried.push_back(files_[index].index);
+    }
+    return tried;
   }
 
  private:
+  const fs::path& path_of(size_t index) const { return project_.files[files_[index].index].absolute; }
+  const std::string& text_of(size_t index) const { return cache_.unit(files_[index].index)->source.text(); }
+
   std::vector<size_t> files_where(const std::function<bool(const Scan&)>& is_wanted) const {
     std::vector<size_t> found;
     for (size_t index = 0; index < files_.size(); ++index) {
@@ -87,8 +75,9 @@ class Loader {
 
   std::vector<const Unit*> lowered() const {
     std::vector<const Unit*> units;
-    for (const NativeFile& file : files_) {
-      if (!file.unit->ir.functions.empty()) units.push_back(file.unit);
+    for (size_t index = 0; index < files_.size(); ++index) {
+      const Unit* unit = cache_.record(files_[index].index).lowered.get();
+      if (is_tried_[index] && unit != nullptr && !unit->ir.functions.empty()) units.push_back(unit);
     }
     return units;
   }
@@ -134,13 +123,13 @@ class Loader {
 
   // The project's file that an `#include` means: the nearest whose path ends that way.
   std::optional<size_t> header_for(size_t includer, std::string_view name) const {
-    const fs::path& from = files_[includer].file->absolute;
+    const fs::path& from = path_of(includer);
     const std::string beside = (from.parent_path() / name).lexically_normal().string();
     std::optional<size_t> best;
     std::ptrdiff_t best_score = -1;
     const auto [first, last] = by_name_.equal_range(fs::path(name).filename().string());
     for (auto entry = first; entry != last; ++entry) {
-      const std::string& path = files_[entry->second].file->absolute.native();
+      const std::string& path = path_of(entry->second).native();
       if (path == beside) return entry->second;
       const std::ptrdiff_t score = std::ranges::mismatch(path, from.native()).in1 - path.begin();
       if (!path.ends_with("/" + std::string(name)) || score <= best_score) continue;
@@ -150,53 +139,40 @@ class Loader {
     return best;
   }
 
-  // They come after the system's, so that a project's own `math.h` hides nothing.
-  void add_header_folders(size_t index, std::vector<std::string>& flags) const {
+  // Their folders come after the system's, so that a project's own `math.h` hides nothing.
+  void add_own_headers(size_t index, cpp::Request& request) const {
     std::vector<size_t> reached{index};
     for (size_t next = 0; next < reached.size(); ++next) {
       for (const std::string_view name : scans_[reached[next]].includes) {
         const std::optional<size_t> header = header_for(reached[next], name);
         if (!header) continue;
-        if (std::ranges::count(reached, *header) == 0) reached.push_back(*header);
-        const std::string& path = files_[*header].file->absolute.native();
+        const std::string& path = path_of(*header).native();
+        if (std::ranges::count(reached, *header) == 0) {
+          reached.push_back(*header);
+          if (cache_.buffers().contains(path)) request.unsaved.push_back({path, text_of(*header)});
+        }
         const std::string flag =
             path.ends_with(name) ? "-idirafter" + path.substr(0, path.size() - name.size()) : "";
-        if (!flag.empty() && std::ranges::count(flags, flag) == 0) flags.push_back(flag);
+        if (!flag.empty() && std::ranges::count(request.flags, flag) == 0) request.flags.push_back(flag);
       }
     }
   }
 
   void lower(size_t index) {
-    NativeFile& native = files_[index];
-    cpp::Request request{.path = native.file->absolute.string(),
-                         .text = native.unit->source.text(),
-                         .flags = commands_.flags_for(native.file->absolute),
-                         .root = root_.string(),
-                         .uses_real_headers = settings_.uses_real_headers};
-    request.flags.insert(request.flags.end(), settings_.flags.begin(), settings_.flags.end());
-    add_header_folders(index, request.flags);
-    try {
-      native.unit->ir = lower_in_worker(request);
-    } catch (const FileError& error) {
-      native.failure = error.what();
-      return;
-    }
-    ir::File& file = native.unit->ir;
-    const auto dropped = std::ranges::find_if(
-        file.lost_calls, [&](const ir::LostCall& call) { return models_.tracks(call.callee.text()); });
-    if (dropped == file.lost_calls.end()) return;
-    file.diagnostics.push_back(
-        {dropped->offset,
-         fmt::format("only partly understood: without its headers, Clang dropped this use of `{}`",
-                     dropped->callee.text())});
+    cpp::Request request{.path = path_of(index).string(),
+                         .text = text_of(index),
+                         .flags = files_[index].flags,
+                         .root = project_.root.string(),
+                         .uses_real_headers = project_.settings.native.uses_real_headers};
+    add_own_headers(index, request);
+    cache_.lower_native(files_[index].index, request);
   }
 
-  std::vector<NativeFile>& files_;
-  const fs::path& root_;
-  const NativeSettings& settings_;
-  unsigned jobs_;
+  const std::vector<NativeFile>& files_;
+  const ProjectFiles& project_;
+  ProjectCache& cache_;
   const native::Models& models_;
-  CompileCommands commands_;
+  const Exploration& exploration_;
   std::vector<Scan> scans_;
   std::vector<bool> is_tried_;
   std::multimap<std::string, size_t> by_name_;
@@ -204,10 +180,10 @@ class Loader {
 
 }  // namespace
 
-std::vector<const Unit*> lower_native_files(std::vector<NativeFile>& files, const ProjectFiles& project,
-                                            unsigned jobs, const native::Models& models, Report& report) {
-  return Loader(files, project, jobs, models, read_database(project.root, project.settings.native, report))
-      .load();
+std::vector<size_t> lower_native_files(const std::vector<NativeFile>& files, const ProjectFiles& project,
+                                       ProjectCache& cache, const native::Models& models,
+                                       const Exploration& exploration) {
+  return Loader(files, project, cache, models, exploration).load();
 }
 
 }  // namespace torchleak

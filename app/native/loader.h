@@ -2,20 +2,22 @@
 #pragma once
 
 #include "analysis/native/program.h"
-#include "app/project/discovery.h"
+#include "app/cache/project_cache.h"
+#include "core/progress.h"
 
 namespace torchleak {
 
 struct NativeFile {
-  const ProjectFile* file = nullptr;
-  Unit* unit = nullptr;
-  // Why it could not be parsed.
-  std::string failure;
+  // In the project.
+  size_t index = 0;
+  // From the compilation database and the settings.
+  std::vector<std::string> flags;
 };
 
-// Fills in each unit's IR, or the failure. Which files are parsed does not depend on which are reported.
-// Returns the units that have an IR.
-std::vector<const Unit*> lower_native_files(std::vector<NativeFile>& files, const ProjectFiles& project,
-                                            unsigned jobs, const native::Models& models, Report& report);
+// Returns the indices of the files that were tried; their records have the results. Which files those are
+// does not depend on which are reported.
+std::vector<size_t> lower_native_files(const std::vector<NativeFile>& files, const ProjectFiles& project,
+                                       ProjectCache& cache, const native::Models& models,
+                                       const Exploration& exploration);
 
 }  // namespace torchleak

@@ -14,9 +14,11 @@
 #include <memory>
 #include <mutex>
 
+#include "app/cache/stamps.h"
 #include "app/installation.h"
 #include "app/project/files.h"
 #include "app/variables.h"
+#include "core/ir_bytes.h"
 
 extern char** environ;  // NOLINT(readability-redundant-declaration): only glibc declares it
 
@@ -102,7 +104,14 @@ class Child {
 
 }  // namespace
 
-ir::File lower_in_worker(const cpp::Request& request) {
+Digest worker_identity() {
+  static const Digest identity =
+      digest_of(identity_of(worker_path().c_str()), environment_variable("CPATH"),
+                environment_variable("C_INCLUDE_PATH"), environment_variable("CPLUS_INCLUDE_PATH"));
+  return identity;
+}
+
+cpp::Answer lower_in_worker(const cpp::Request& request) {
   const fs::path program = worker_path();
   if (access(program.c_str(), X_OK) != 0) {
     throw FileError(
@@ -111,7 +120,9 @@ ir::File lower_in_worker(const cpp::Request& request) {
   }
   const std::string answer = Child(program, cpp::encode(request)).read_answer(allowed_seconds());
   try {
-    return cpp::decode_file(answer);
+    cpp::Answer decoded = cpp::decode_answer(answer);
+    ir::decode(decoded.ir);
+    return decoded;
   } catch (const std::exception&) {
     throw FileError("Clang crashed on it, or ran out of memory");
   }

@@ -50,15 +50,4 @@ std::string with_cell(const std::string& message, const Location& location) {
   return place.cell == 0 ? message : fmt::format("{} (cell {}, line {})", message, place.cell, place.line);
 }
 
-std::string percent_encoded(std::string_view path) {
-  std::string encoded;
-  for (const char letter : path) {
-    const auto byte = static_cast<unsigned char>(letter);
-    const bool is_plain = (byte < 0x80 && std::isalnum(byte) != 0) ||
-                          std::string_view("/-._~").find(letter) != std::string_view::npos;
-    encoded += is_plain ? std::string(1, letter) : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
-}
-
 }  // namespace torchleak

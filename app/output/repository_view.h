@@ -28,7 +28,5 @@ class RepositoryView {
 
 // "`message` (cell 3, line 2)" in a notebook, whose stored lines say little.
 std::string with_cell(const std::string& message, const Location& location);
-// "%20" for a space, and so on. Slashes stay.
-std::string percent_encoded(std::string_view path);
 
 }  // namespace torchleak

@@ -7,6 +7,7 @@
 #include "app/output/line_hash.h"
 #include "app/output/measured_json.h"
 #include "app/output/repository_view.h"
+#include "app/output/uri.h"
 #include "app/rule_pages.h"
 #include "app/version.h"
 #include "core/unicode.h"

@@ -46,9 +46,11 @@ ProjectFiles with_top(ProjectFiles project) {
 class ProjectBuilder {
  public:
   // With `nested`, a folder that has a configuration of its own is put there, and is only context here.
-  ProjectBuilder(ProjectFiles project, std::vector<SkippedFile>& skipped, std::vector<fs::path>* nested)
+  ProjectBuilder(ProjectFiles project, const Buffers& buffers, std::vector<SkippedFile>& skipped,
+                 std::vector<fs::path>* nested)
       : project_(with_top(std::move(project))),
         exclusions_(project_.settings, project_.top),
+        buffers_(buffers),
         skipped_(skipped),
         nested_(nested) {}
 
@@ -66,7 +68,7 @@ class ProjectBuilder {
     if (project_.settings.forces_exclusion && exclusions_.hides(start, path)) return;
     if (fs::is_directory(path)) {
       walk(path, true);
-    } else if (is_source_path(path.native()) || is_script(path)) {
+    } else if (is_source_path(path.native()) || buffers_.contains(path.native()) || is_script(path)) {
       add(path, true).is_named = !project_.settings.forces_exclusion;
     } else {
       skipped_.push_back({shown_path(path), "not a Python, C++ or CUDA source file"});
@@ -105,6 +107,7 @@ class ProjectBuilder {
 
   ProjectFiles project_;
   Exclusions exclusions_;
+  const Buffers& buffers_;
   std::vector<SkippedFile>& skipped_;
   std::vector<fs::path>* nested_;
   std::map<std::string, ProjectFile> files_;
@@ -130,10 +133,6 @@ bool is_hidden_from_above(const fs::path& root, const CheckOptions& options) {
 
 }  // namespace
 
-bool is_source_path(std::string_view path) {
-  return path.ends_with(".py") || is_notebook_path(path) || is_native_path(path);
-}
-
 ProjectFile project_file(const fs::path& root, const fs::path& path) {
   const std::string_view relative = below(path, root);
   return {.absolute = path,
@@ -151,13 +150,14 @@ fs::path resolved(const std::string& given) {
              : fs::canonical(fs::absolute(given).parent_path()) / fs::path(given).filename();
 }
 
-std::vector<ProjectFiles> discover(const CheckOptions& options, std::vector<SkippedFile>& skipped) {
+std::vector<ProjectFiles> discover(const CheckOptions& options, const Buffers& buffers,
+                                   std::vector<SkippedFile>& skipped) {
   const std::optional<fs::path> chosen = given_root(options);
   std::map<fs::path, std::vector<fs::path>> by_root;
   std::vector<fs::path> rootless;
   for (const std::string& given :
        options.paths.empty() && options.packages.empty() ? std::vector<std::string>{"."} : options.paths) {
-    const fs::path path = resolved(given);
+    const fs::path path = buffers.contains(given) ? fs::path(given) : resolved(given);
     const std::optional<fs::path> root = chosen && is_under(path, *chosen) ? chosen : root_above(path);
     (root ? by_root[*root] : rootless).push_back(path);
   }
@@ -166,7 +166,8 @@ std::vector<ProjectFiles> discover(const CheckOptions& options, std::vector<Skip
   const auto add_project = [&](ProjectFiles project, const std::vector<fs::path>& paths) {
     std::vector<fs::path> nested;
     const bool splits = project.root != chosen;
-    projects.push_back(ProjectBuilder(std::move(project), skipped, splits ? &nested : nullptr).build(paths));
+    projects.push_back(
+        ProjectBuilder(std::move(project), buffers, skipped, splits ? &nested : nullptr).build(paths));
     for (const fs::path& folder : nested) by_root[folder].push_back(folder);
   };
   if (!rootless.empty()) add_project({common_base(rootless), settings_for({}, options), false}, rootless);
@@ -180,7 +181,7 @@ std::vector<ProjectFiles> discover(const CheckOptions& options, std::vector<Skip
     const InstalledPackage package = find_package(name, options.python_prefix);
     ProjectFiles project{package.search_path, settings_for({}, options), false};
     project.settings.respects_gitignore = false;
-    projects.push_back(ProjectBuilder(std::move(project), skipped, nullptr).build(package.paths));
+    projects.push_back(ProjectBuilder(std::move(project), buffers, skipped, nullptr).build(package.paths));
   }
   return projects;
 }

@@ -6,6 +6,9 @@
 
 namespace torchleak {
 
+// The texts in an editor, by resolved path. They go before what is on disk, and need not be there at all.
+using Buffers = std::map<std::string, std::shared_ptr<const Source>>;
+
 struct ProjectFile {
   std::filesystem::path absolute;
   // From the project's root, with forward slashes.
@@ -25,16 +28,21 @@ struct ProjectFiles {
   bool has_context = true;
   // That of the root's repository, or else the root.
   std::filesystem::path top;
+  // By relative path.
   std::vector<ProjectFile> files;
 };
 
 // A walk takes it by its ending.
-bool is_source_path(std::string_view path);
+inline bool is_source_path(std::string_view path) {
+  return path.ends_with(".py") || is_notebook_path(path) || is_native_path(path);
+}
+
 ProjectFile project_file(const std::filesystem::path& root, const std::filesystem::path& path);
 
 // These throw UsageError for a path or package that does not exist, or a faulty configuration.
 // A link to a file stays where the user sees it; folders are resolved.
 std::filesystem::path resolved(const std::string& given);
-std::vector<ProjectFiles> discover(const CheckOptions& options, std::vector<SkippedFile>& skipped);
+std::vector<ProjectFiles> discover(const CheckOptions& options, const Buffers& buffers,
+                                   std::vector<SkippedFile>& skipped);
 
 }  // namespace torchleak

@@ -7,6 +7,8 @@
 #include <memory>
 #include <regex>
 
+#include "core/unicode.h"
+
 namespace torchleak {
 namespace {
 
@@ -35,7 +37,17 @@ std::string iconv_name(std::string name) {
   return name == "mac-roman" ? "macintosh" : name;
 }
 
+bool is_utf8(std::string_view bytes) {
+  for (size_t at = 0; at < bytes.size();) {
+    const size_t length = static_cast<unsigned char>(bytes[at]) < 0x80 ? 1 : utf8_length(bytes.substr(at));
+    if (length == 0) return false;
+    at += length;
+  }
+  return true;
+}
+
 std::string convert(std::string input, const std::string& from, const std::string& to) {
+  if (from == to && is_utf8(input)) return input;
   iconv_t opened = iconv_open(to.c_str(), from.c_str());
   if (reinterpret_cast<intptr_t>(opened) == -1) throw FileError(fmt::format("unknown encoding `{}`", from));
   const std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> converter(opened, iconv_close);

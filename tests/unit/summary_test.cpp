@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/interpreter/interpret.h"
+#include "analysis/outline.h"
 #include "frontends/python/frontend.h"
 
 namespace torchleak {
@@ -14,36 +15,49 @@ namespace {
 using Files = std::map<std::string, std::string>;
 using Names = std::set<std::string_view>;
 
-std::vector<std::unique_ptr<Unit>> units_of(const Files& files) {
-  std::vector<std::unique_ptr<Unit>> units;
-  for (const auto& [path, text] : files) {
-    Unit& unit = *units.emplace_back(std::make_unique<Unit>(Unit{.source = Source(path, text)}));
-    unit.ir = python::lower(unit.source);
-    EXPECT_TRUE(unit.ir.diagnostics.empty()) << path;
-  }
-  return units;
-}
-
 class Project {
  public:
-  explicit Project(const Files& files) : program_(units_of(files)) {}
+  explicit Project(const Files& files)
+      : program_(lowered(files), [this](uint32_t file) -> const Unit& { return units_[file]; }) {}
 
+  Names paths(const Dependencies& dependencies) const {
+    Names found;
+    for (const uint32_t file : dependencies.files)
+      EXPECT_TRUE(found.insert(units_[file].source.path()).second);
+    return found;
+  }
+  size_t opened() const { return program_.opened_units().size(); }
   const Summary& summary(std::string_view name) { return summaries_.of(code(name), knowledge_); }
   Dependencies dependencies(std::string_view name) const {
     return interpret({.code = &code(name)}, knowledge_).dependencies;
   }
 
  private:
+  std::vector<ProgramFile> lowered(const Files& files) {
+    std::vector<ProgramFile> all;
+    for (const auto& [path, text] : files) {
+      Unit& unit = units_.emplace_back(Unit{.source = Source(path, text)});
+      unit.ir = python::lower(unit.source);
+      EXPECT_TRUE(unit.ir.diagnostics.empty()) << path;
+      all.push_back({.path = Symbol(path),
+                     .outline = &outlines_.emplace_back(outline_of(unit.source, unit.ir, models_))});
+    }
+    return all;
+  }
+
   const Code& code(std::string_view name) const {
     for (const Code& code : program_.codes()) {
-      if (code.full_name().text() == name) return code;
+      const ir::Function& function = units_[code.file].ir.functions[program_.index_in_file(code)];
+      if (qualify(code.package->name, function.qualified_name).text() == name) return program_.open(code);
     }
     throw std::invalid_argument("no function " + std::string(name));
   }
 
-  Program program_;
   Models models_{kNewestKnownTorch};
-  NameIndex names_{program_, models_};
+  std::deque<Unit> units_;
+  std::deque<Outline> outlines_;
+  Program program_;
+  NameIndex names_{program_};
   Summaries summaries_{program_};
   Knowledge knowledge_{.program = program_, .models = models_, .names = names_, .summaries = &summaries_};
 };
@@ -58,12 +72,6 @@ std::string letters(const Summary::Parameters& parameters) {
   for (size_t index = 0; index < parameters.size(); ++index) {
     if (parameters[index]) found += static_cast<char>('a' + index);
   }
-  return found;
-}
-
-Names paths(const Dependencies& dependencies) {
-  Names found;
-  for (const Unit* unit : dependencies.units) EXPECT_TRUE(found.insert(unit->source.path()).second);
   return found;
 }
 
@@ -110,7 +118,7 @@ TEST(Summary, ComposesAcrossFiles) {
                    {"unused.py", "def step(loss, other): other.backward()"}});
   const Summary& summary = project.summary("m.f");
   EXPECT_EQ(letters(summary.backpropagated), "b");
-  EXPECT_EQ(paths(summary.dependencies), (Names{"m.py", "steps.py"}));
+  EXPECT_EQ(project.paths(summary.dependencies), (Names{"m.py", "steps.py"}));
 }
 
 TEST(Summary, MutualRecursionGivesOneAnswerWhicheverIsAskedFirst) {
@@ -146,9 +154,9 @@ def g(x): return report(x)
                          {"reports.py", "def report(x): print(x)"},
                          {"caller.py", "import m\nm.f(1)"}});
   const Dependencies dependencies = project.dependencies("m.f");
-  EXPECT_EQ(paths(dependencies), (Names{"deep.py", "helpers.py", "m.py", "settings.py"}));
-  EXPECT_EQ(texts(dependencies.imports), (Names{"deep", "helpers", "settings"}));
-  EXPECT_EQ(paths(project.dependencies("m.g")), (Names{"m.py", "reports.py"}));
+  EXPECT_EQ(project.paths(dependencies), (Names{"deep.py", "helpers.py", "m.py", "settings.py"}));
+  EXPECT_EQ(project.opened(), 4);
+  EXPECT_EQ(project.paths(project.dependencies("m.g")), (Names{"m.py", "reports.py"}));
 }
 
 TEST(Dependencies, IncludeReExportsAndBaseClasses) {
@@ -156,23 +164,24 @@ TEST(Dependencies, IncludeReExportsAndBaseClasses) {
                          {"lib/__init__.py", "from .base import *"},
                          {"lib/base.py", "class Base: pass"},
                          {"lib/extra.py", "class Extra: pass"}});
-  EXPECT_EQ(paths(project.dependencies("m.Net.run")), (Names{"lib/__init__.py", "lib/base.py", "m.py"}));
+  EXPECT_EQ(project.paths(project.dependencies("m.Net.run")),
+            (Names{"lib/__init__.py", "lib/base.py", "m.py"}));
 }
 
 // A file added later could change either answer.
 TEST(Dependencies, IncludeLookUpsThatFoundNothing) {
-  const Project project(Files{{"m.py", "import absent\ndef f(x): x.add_sample(absent.value)"}});
+  const Project project({{"m.py", "import lib\ndef f(x): x.add_sample(lib.absent)"}, {"lib/other.py", ""}});
   const Dependencies dependencies = project.dependencies("m.f");
-  EXPECT_EQ(texts(dependencies.imports), Names{"absent"});
-  EXPECT_EQ(texts(dependencies.names), Names{"add_sample"});
+  EXPECT_EQ(texts(dependencies.submodules), Names{"absent"});
+  EXPECT_EQ(texts(dependencies.methods), Names{"add_sample"});
 }
 
 TEST(Dependencies, IncludeTheFileOfAMethodFoundByNameAlone) {
   const Project project({{"m.py", "def f(meter, x): meter.add_sample(x)"},
                          {"meter.py", "class Meter:\n    def add_sample(self, x): self.last = x"}});
   const Dependencies dependencies = project.dependencies("m.f");
-  EXPECT_EQ(paths(dependencies), (Names{"m.py", "meter.py"}));
-  EXPECT_EQ(texts(dependencies.names), Names{"add_sample"});
+  EXPECT_EQ(project.paths(dependencies), (Names{"m.py", "meter.py"}));
+  EXPECT_EQ(texts(dependencies.methods), Names{"add_sample"});
 }
 
 TEST(Dependencies, IncludeThoseOfASummaryThatStoodInForACall) {
@@ -185,7 +194,7 @@ def walk(x, now, soon):
 def deep(x): walk(x, False, False)
 )"},
                          {"leaf.py", "def visit(x): pass"}});
-  EXPECT_EQ(paths(project.dependencies("m.deep")), (Names{"leaf.py", "m.py"}));
+  EXPECT_EQ(project.paths(project.dependencies("m.deep")), (Names{"leaf.py", "m.py"}));
 }
 
 }  // namespace

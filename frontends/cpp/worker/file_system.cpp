@@ -41,6 +41,7 @@ class Disk : public vfs::ProxyFileSystem {
         hides_libraries_(!request.uses_real_headers) {}
 
   llvm::ErrorOr<vfs::Status> status(const llvm::Twine& path) override {
+    consulted_paths().insert(on_disk(path.str()));
     llvm::ErrorOr<vfs::Status> found = ProxyFileSystem::status(on_disk(path.str()));
     if (!found) return found;
     // Reading a device or a pipe might never end.
@@ -90,7 +91,14 @@ llvm::IntrusiveRefCntPtr<vfs::FileSystem> file_system_for(const Request& request
                     llvm::MemoryBuffer::getMemBufferCopy(stub.text));
   }
   memory->addFile(request.path, 0, llvm::MemoryBuffer::getMemBufferCopy(request.text));
+  for (const auto& [path, text] : request.unsaved)
+    memory->addFile(path, 0, llvm::MemoryBuffer::getMemBufferCopy(text));
   return files;
+}
+
+std::set<std::string>& consulted_paths() {
+  static std::set<std::string> paths;
+  return paths;
 }
 
 }  // namespace torchleak::cpp

@@ -4,6 +4,8 @@
 
 #include <llvm/Support/VirtualFileSystem.h>
 
+#include <set>
+
 #include "frontends/cpp/wire.h"
 
 namespace torchleak::cpp {
@@ -17,5 +19,7 @@ bool has_own_standard_headers();
 std::vector<std::string> header_flags(bool is_c);
 
 llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> file_system_for(const Request& request);
+// What any of them was asked to find on the disk. A worker serves one request.
+std::set<std::string>& consulted_paths();
 
 }  // namespace torchleak::cpp

@@ -4,6 +4,8 @@
 #include <iostream>
 #include <sstream>
 
+#include "core/ir_bytes.h"
+#include "frontends/cpp/worker/file_system.h"
 #include "frontends/cpp/worker/parse.h"
 
 namespace {
@@ -27,7 +29,9 @@ int run(std::span<char*> arguments) {
   input << std::cin.rdbuf();
   const auto file = parse(decode_request(input.view()), arguments[1]);
   if (!file) return 1;
-  std::cout << encode(*file) << std::flush;
+  std::cout << encode(
+                   Answer{torchleak::ir::encode(*file), {consulted_paths().begin(), consulted_paths().end()}})
+            << std::flush;
   return 0;
 }
 

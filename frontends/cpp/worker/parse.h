@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/embedded_file.h"
+#include "core/ir.h"
 #include "frontends/cpp/wire.h"
 
 namespace torchleak {

@@ -1,0 +1,54 @@
+#include "app/cache/index.h"
+
+#include "core/bytes.h"
+
+namespace torchleak {
+
+void fields(auto& stream, Like<Outline::Function> auto& it) {
+  stream(it.name, it.parent, it.round, it.is_method, it.handed_out);
+}
+
+void fields(auto& stream, Like<Part> auto& it) { stream(it.first, it.digest); }
+void fields(auto& stream, Like<Outline::Reset> auto& it) {
+  stream(it.name, it.function, it.is_on_self, it.clears);
+}
+void fields(auto& stream, Like<Outline> auto& it) {
+  stream(it.functions, it.parts.skeleton, it.parts.list, it.imports, it.resets, it.mentions,
+         it.self_mentions);
+}
+void fields(auto& stream, Like<StoredFinding::Remark> auto& it) { stream(it.path, it.range, it.text); }
+
+void fields(auto& stream, Like<StoredFinding> auto& it) {
+  stream(it.rule, it.severity, it.impact, it.main, it.trace, it.fix, it.applicability, it.edits,
+         it.contributors, it.fingerprint);
+}
+
+void fields(auto& stream, Like<CallerContext> auto& it) { stream(it.repeats, it.gradients); }
+void fields(auto& stream, Like<StoredRun::CodeName> auto& it) {
+  stream(it.file, it.place.part, it.place.offset);
+}
+void fields(auto& stream, Like<StoredRun::Callee> auto& it) { stream(it.code, it.context, it.covers); }
+void fields(auto& stream, Like<StoredRun::Instruction> auto& it) { stream(it.code, it.index); }
+void fields(auto& stream, Like<StoredRun::Fact> auto& it) { stream(it.kind, it.sites, it.contributors); }
+
+void fields(auto& stream, Like<StoredRun> auto& it) {
+  stream(it.context, it.files, it.parts, it.submodules, it.methods, it.resets, it.answers, it.callees,
+         it.findings, it.facts);
+}
+
+void fields(auto& stream, Like<NativeInputs> auto& it) { stream(it.request, it.consulted, it.stamps); }
+
+void fields(auto& stream, Like<FileRecord> auto& it) {
+  stream(it.path, it.stamp, it.content, it.names_torchleak, it.diagnostics, it.outline, it.runs, it.native);
+}
+
+void fields(auto& stream, Like<NativeOutcome::Gap> auto& it) { stream(it.path, it.diagnostic); }
+void fields(auto& stream, Like<NativeOutcome> auto& it) {
+  stream(it.inputs, it.findings, it.diagnostics, it.failures);
+}
+void fields(auto& stream, Like<Index> auto& it) { stream(it.files, it.native); }
+
+std::string encode(const Index& index) { return to_bytes(index); }
+Index decode_index(std::string_view bytes) { return from_bytes<Index>(bytes); }
+
+}  // namespace torchleak

@@ -1,0 +1,66 @@
+// What one check leaves for the next: a record of each file, and the outcome for native code.
+#pragma once
+
+#include <memory>
+
+#include "analysis/outline.h"
+#include "app/project/encoding.h"
+#include "checks/stored_run.h"
+
+namespace torchleak {
+
+// What the Clang worker was asked, and the files that it looked at or for.
+struct NativeInputs {
+  Digest request = 0;
+  std::vector<Symbol> consulted;
+  Digest stamps = 0;
+
+  Digest key() const { return digest_of(request, stamps); }
+};
+
+struct FileRecord {
+  Symbol path;
+  Digest stamp = 0;
+  Digest content = 0;
+  // It may have a suppression comment.
+  bool names_torchleak = false;
+  // For Python.
+  std::vector<Diagnostic> diagnostics;
+  Outline outline;
+  // For each function.
+  std::vector<std::vector<StoredRun>> runs;
+  NativeInputs native;
+
+  // The rest is never written to disk. A native unit has only its source, and `lowered` its IR too.
+  std::shared_ptr<const Unit> unit;
+  Encoding encoding;
+  std::string failure;
+  bool is_foreign = false;
+  std::shared_ptr<const Unit> lowered;
+  std::string lowering_failure;
+};
+
+struct NativeOutcome {
+  struct Gap {
+    Symbol path;
+    Diagnostic diagnostic;
+  };
+
+  NativeInputs inputs;
+  std::vector<StoredFinding> findings;
+  std::vector<Gap> diagnostics;
+  // The files that could not be parsed. Such an outcome is not used again.
+  std::vector<Gap> failures;
+};
+
+struct Index {
+  // By path.
+  std::vector<FileRecord> files;
+  NativeOutcome native;
+};
+
+std::string encode(const Index& index);
+// Throws DamagedBytes.
+Index decode_index(std::string_view bytes);
+
+}  // namespace torchleak

@@ -1,0 +1,158 @@
+#include "app/cache/project_cache.h"
+
+#include <fmt/core.h>
+
+#include "app/filter/suppressions.h"
+#include "app/native/worker.h"
+#include "app/project/stored_file.h"
+#include "core/ir_bytes.h"
+#include "frontends/python/frontend.h"
+
+namespace torchleak {
+namespace {
+
+Digest content_of(const Source& source) {
+  Digest digest = digest_of(source.text());
+  for (const NotebookCell& cell : source.cells()) digest = digest_of(digest, cell.number, cell.range.end);
+  return digest;
+}
+
+// Each is checked before it is used.
+void carry_runs_over(FileRecord& old, FileRecord& fresh) {
+  fresh.runs.resize(fresh.outline.functions.size());
+  const Parts& before = old.outline.parts;
+  const Parts& after = fresh.outline.parts;
+  if (before.skeleton != after.skeleton) return;
+  for (uint32_t function = 0; function < old.runs.size(); ++function) {
+    const PlaceInPart place = before.place_of(function);
+    if (before.list[place.part].digest == after.list[place.part].digest &&
+        after.function_at(place) < fresh.runs.size())
+      fresh.runs[after.function_at(place)] = std::move(old.runs[function]);
+  }
+}
+
+}  // namespace
+
+ProjectCache::ProjectCache(Digest key, const std::filesystem::path& folder, bool may_write)
+    : key_(key), folder_(folder, may_write) {
+  if (const std::optional<std::string> bytes = folder_.get(key)) index_ = decode_index(*bytes);
+}
+
+void ProjectCache::begin(const ProjectFiles& project, const Buffers& buffers) {
+  project_ = &project;
+  buffers_ = &buffers;
+  stamps_ = std::make_unique<Stamps>();
+  std::vector<FileRecord> records;
+  records.reserve(project.files.size());
+  auto known = index_.files.begin();
+  for (const ProjectFile& file : project.files) {
+    while (known != index_.files.end() && known->path.text() < file.relative) ++known;
+    const bool is_known = known != index_.files.end() && known->path.text() == file.relative;
+    records.push_back(is_known ? std::move(*known) : FileRecord{.path = Symbol(file.relative)});
+  }
+  index_.files = std::move(records);
+}
+
+void ProjectCache::save() {
+  if (!folder_.takes_entries() || !has_changed_.exchange(false)) return;
+  folder_.put(key_, encode(index_));
+  std::vector<Digest> wanted{key_};
+  for (const FileRecord& record : index_.files)
+    wanted.push_back(is_native_path(record.path.text()) ? record.native.key() : record.content);
+  folder_.trim(wanted);
+}
+
+std::pair<Source, Encoding> ProjectCache::read(const ProjectFile& file) const {
+  const auto buffer = buffers_->find(file.absolute.native());
+  if (buffer == buffers_->end()) return decode_source(file.relative, read_source_bytes(file.absolute));
+  require_within_limit(buffer->second->text().size());
+  return {buffer->second->renamed(file.relative), {}};
+}
+
+std::shared_ptr<const Unit> ProjectCache::make_unit(const ProjectFile& file, Source source, Digest content) {
+  auto unit = std::make_shared<Unit>(Unit{.source = std::move(source), .role = file.role});
+  if (file.is_native) return unit;
+  if (const std::optional<std::string> bytes = folder_.get(content)) {
+    unit->ir = ir::decode(*bytes);
+  } else {
+    unit->ir = python::lower(unit->source);
+    if (folder_.takes_entries()) folder_.put(content, ir::encode(unit->ir));
+  }
+  return unit;
+}
+
+void ProjectCache::refresh(size_t index, const Models& models) {
+  const ProjectFile& file = project_->files[index];
+  FileRecord& record = index_.files[index];
+  const Digest stamp =
+      buffers_->contains(file.absolute.native()) ? kUnsettled : stamps_->of(file.absolute.c_str());
+  if (stamp != kUnsettled && stamp == record.stamp) return;
+  try {
+    auto [source, encoding] = read(file);
+    if (const Digest content = content_of(source); content != record.content) {
+      FileRecord fresh{
+          .path = record.path, .content = content, .names_torchleak = may_have_suppressions(source)};
+      fresh.unit = make_unit(file, std::move(source), content);
+      fresh.diagnostics = fresh.unit->ir.diagnostics;
+      fresh.outline = outline_of(fresh.unit->source, fresh.unit->ir, models);
+      carry_runs_over(record, fresh);
+      record = std::move(fresh);
+      note_change();
+    }
+    if (std::exchange(record.stamp, stamp) != stamp) note_change();
+    record.encoding = std::move(encoding);
+  } catch (const FileError& error) {
+    record = {.path = record.path,
+              .failure = error.what(),
+              .is_foreign = dynamic_cast<const ForeignFile*>(&error) != nullptr};
+  }
+}
+
+const std::shared_ptr<const Unit>& ProjectCache::unit(size_t index) {
+  const ProjectFile& file = project_->files[index];
+  FileRecord& record = index_.files[index];
+  if (record.unit != nullptr) return record.unit;
+  try {
+    auto [source, encoding] = read(file);
+    if (content_of(source) != record.content) throw FileError("it keeps changing");
+    record.encoding = std::move(encoding);
+    return record.unit = make_unit(file, std::move(source), record.content);
+  } catch (const FileError& error) {
+    record.stamp = kUnsettled;
+    throw FileChanged(fmt::format("{}: {}", shown_path(file.absolute), error.what()));
+  }
+}
+
+void ProjectCache::lower_native(size_t index, const cpp::Request& request) {
+  FileRecord& record = index_.files[index];
+  NativeInputs& inputs = record.native;
+  const Digest asked = digest_of(cpp::encode(request), worker_identity());
+  std::optional<std::string> bytes;
+  if (inputs.request == asked) {
+    // An editor would otherwise wait for the same time-out after every key.
+    if (!record.lowering_failure.empty()) return;
+    if (stamps_->still_match(inputs.consulted, inputs.stamps)) {
+      if (record.lowered != nullptr) return;
+      bytes = folder_.get(inputs.key());
+    }
+  }
+  record.lowered.reset();
+  record.lowering_failure.clear();
+  if (!bytes) {
+    inputs = {.request = asked};
+    note_change();
+    try {
+      cpp::Answer answer = lower_in_worker(request);
+      for (const std::string& path : answer.consulted) inputs.consulted.emplace_back(path);
+      inputs.stamps = stamps_->of_all(inputs.consulted);
+      bytes = std::move(answer.ir);
+    } catch (const FileError& error) {
+      record.lowering_failure = error.what();
+      return;
+    }
+    if (inputs.stamps != kUnsettled) folder_.put(inputs.key(), *bytes);
+  }
+  record.lowered = std::make_shared<Unit>(Unit{unit(index)->source, ir::decode(*bytes), unit(index)->role});
+}
+
+}  // namespace torchleak

@@ -1,0 +1,54 @@
+// Keeps a project's records in step with its files, and gives their IR from memory, from disk or by parsing.
+#pragma once
+
+#include "app/cache/cache_folder.h"
+#include "app/cache/index.h"
+#include "app/cache/stamps.h"
+#include "app/project/discovery.h"
+#include "frontends/cpp/wire.h"
+
+namespace torchleak {
+
+// A file was edited while it was being checked, so the check must start again.
+struct FileChanged : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Files are given by their index in the project. Different files may be handled by different threads.
+class ProjectCache {
+ public:
+  // `key` stands for the root, the models and the rules. With no `folder`, all stays in memory.
+  ProjectCache(Digest key, const std::filesystem::path& folder, bool may_write);
+
+  Digest key() const { return key_; }
+  // Starts a check. Both arguments last until it ends.
+  void begin(const ProjectFiles& project, const Buffers& buffers);
+  void save();
+
+  // A file is refreshed before anything else is asked about it.
+  void refresh(size_t file, const Models& models);
+  FileRecord& record(size_t file) { return index_.files[file]; }
+  // Throws FileChanged.
+  const std::shared_ptr<const Unit>& unit(size_t file);
+  // Fills in the record's `lowered`, or its `lowering_failure`.
+  void lower_native(size_t file, const cpp::Request& request);
+
+  const Buffers& buffers() const { return *buffers_; }
+  Stamps& stamps() { return *stamps_; }
+  NativeOutcome& native_outcome() { return index_.native; }
+  void note_change() { has_changed_ = true; }
+
+ private:
+  std::pair<Source, Encoding> read(const ProjectFile& file) const;
+  std::shared_ptr<const Unit> make_unit(const ProjectFile& file, Source source, Digest content);
+
+  Digest key_;
+  CacheFolder folder_;
+  Index index_;
+  const ProjectFiles* project_ = nullptr;
+  const Buffers* buffers_ = nullptr;
+  std::unique_ptr<Stamps> stamps_;
+  std::atomic<bool> has_changed_ = false;
+};
+
+}  // namespace torchleak

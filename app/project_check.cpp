@@ -1,0 +1,135 @@
+#include "app/project_check.h"
+
+#include "app/native/native_check.h"
+#include "checks/rules.h"
+#include "core/parallel.h"
+
+namespace torchleak {
+
+ProjectCheck::ProjectCheck(const ProjectFiles& project, ProjectCache& cache, const Models& models,
+                           Exploration exploration, Report& report)
+    : project_(project),
+      cache_(cache),
+      models_(models),
+      engine_{.exploration = std::move(exploration)},
+      report_(report),
+      has_gaps_(project.files.size()) {
+  std::ranges::copy_if(kChecks, std::back_inserter(engine_.checks),
+                       [&](const Check& check) { return project.settings.rules.contains(check.rule); });
+}
+
+void ProjectCheck::run(Filter& filter) {
+  if (report_.files_checked == 0) report_.torch_version = models_.version();
+  report_.projects.push_back({project_.top, project_.settings.rules});
+  check_python();
+  check_native();
+  std::erase_if(findings_, [&](const Finding& finding) {
+    bool is_reported = false;
+    for (const Source* source : finding.contributors)
+      is_reported |= report_.files.at(source_of(index_of(source->path()))).is_reported;
+    return !is_reported;
+  });
+  std::vector<const Source*> commented;
+  for (const size_t index : checked_) {
+    const ProjectFile& file = project_.files[index];
+    if (!file.is_reported) continue;
+    ++report_.files_checked;
+    if (cache_.record(index).names_torchleak) commented.push_back(source_of(index));
+    if (!has_gaps_[index]) report_.projects.back().understood.emplace(below(file.absolute, project_.top));
+  }
+  filter.admit(std::move(findings_), commented, project_.settings);
+}
+
+// Of one language. They matter only as the context of one that is reported on.
+std::vector<size_t> ProjectCheck::readable_files(bool native) {
+  std::vector<size_t> files;
+  for (size_t index = 0; index < project_.files.size(); ++index) {
+    if (project_.files[index].is_native == native) files.push_back(index);
+  }
+  if (std::ranges::none_of(files, [&](size_t index) { return project_.files[index].is_reported; })) return {};
+  parallel_for(files.size(), engine_.exploration.jobs, [&](size_t next) {
+    engine_.exploration.progress("reading files", next, files.size());
+    cache_.refresh(files[next], models_);
+  });
+  std::erase_if(files, [&](size_t index) {
+    const ProjectFile& file = project_.files[index];
+    const FileRecord& record = cache_.record(index);
+    if (record.failure.empty()) return false;
+    if (file.is_named && !record.is_foreign)
+      throw UsageError(fmt::format("{}: {}", shown_path(file.absolute), record.failure));
+    if (file.is_reported) report_.skipped.push_back({shown_path(file.absolute), record.failure});
+    return true;
+  });
+  return files;
+}
+
+void ProjectCheck::check_python() {
+  const std::vector<size_t> readable = readable_files(false);
+  std::vector<ProgramFile> files;
+  for (const size_t index : readable) {
+    const FileRecord& record = cache_.record(index);
+    files.push_back({record.path, project_.files[index].role, record.content, &record.outline});
+    for (const Diagnostic& diagnostic : record.diagnostics) mention(index, diagnostic);
+    checked_.push_back(index);
+  }
+  const Program program(
+      std::move(files), [&](uint32_t file) -> const Unit& { return *cache_.unit(readable[file]); },
+      project_.root.filename().string());
+  EngineOptions engine = engine_;
+  engine.exploration.wants_tests_of = [&](uint32_t file) {
+    return project_.files[readable[file]].is_reported;
+  };
+  engine.runs_of = [&](const Code& code) -> std::vector<StoredRun>& {
+    return cache_.record(readable[code.file]).runs[program.index_in_file(code)];
+  };
+  Leaks leaks = find_leaks(program, models_, engine);
+  if (leaks.fresh_runs > 0) cache_.note_change();
+  findings_ = std::move(leaks.findings);
+}
+
+void ProjectCheck::check_native() {
+  std::vector<size_t> readable = readable_files(true);
+  if (readable.empty()) return;
+  const NativeOutcome& outcome =
+      check_native_files(readable, project_, cache_, models_, engine_, report_.skipped);
+  for (const auto& [path, failure] : outcome.failures) {
+    const size_t index = index_of(path.text());
+    const ProjectFile& file = project_.files[index];
+    if (file.is_reported) report_.skipped.push_back({shown_path(file.absolute), failure.message});
+    std::erase(readable, index);
+  }
+  checked_.insert(checked_.end(), readable.begin(), readable.end());
+  for (const auto& [path, diagnostic] : outcome.diagnostics) mention(index_of(path.text()), diagnostic);
+  for (const StoredFinding& stored : outcome.findings)
+    findings_.push_back(restore(stored, [&](Symbol path) { return source_of(index_of(path.text())); }));
+}
+
+size_t ProjectCheck::index_of(std::string_view path) const {
+  return static_cast<size_t>(
+      std::ranges::lower_bound(project_.files, path, std::less(), &ProjectFile::relative) -
+      project_.files.begin());
+}
+
+// Makes it known to the report.
+const Source* ProjectCheck::source_of(size_t index) {
+  const std::shared_ptr<const Unit>& unit = cache_.unit(index);
+  const ProjectFile& file = project_.files[index];
+  if (!report_.files.contains(&unit->source)) {
+    report_.files[&unit->source] = {unit,
+                                    file.absolute,
+                                    shown_path(file.absolute),
+                                    cache_.record(index).encoding,
+                                    report_.projects.size() - 1,
+                                    file.is_reported};
+  }
+  return &unit->source;
+}
+
+void ProjectCheck::mention(size_t index, const Diagnostic& diagnostic) {
+  has_gaps_[index] = true;
+  if (!project_.files[index].is_reported) return;
+  report_.diagnostics.push_back(
+      {{source_of(index), {diagnostic.offset, diagnostic.offset}}, Gap::NotUnderstood, diagnostic.message});
+}
+
+}  // namespace torchleak

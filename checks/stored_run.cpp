@@ -1,0 +1,117 @@
+#include "checks/stored_run.h"
+
+#include "analysis/outline.h"
+
+namespace torchleak {
+
+StoredRun RunStore::store(const Run& run, Dependencies dependencies, const std::vector<Finding>& findings,
+                          const std::vector<ProjectFact>& facts) const {
+  const std::vector<Sighting> sightings = torchleak::sightings_in(run);
+  dependencies.codes.push_back(run.entry.code);
+  for (const Code* code : dependencies.codes) dependencies.files.push_back(code->file);
+  dependencies.remove_duplicates();
+  const auto name_of = [&](const Code& code) {
+    const auto place = std::ranges::lower_bound(dependencies.files, code.file) - dependencies.files.begin();
+    return StoredRun::CodeName{
+        static_cast<uint32_t>(place),
+        program_.files()[code.file].outline->parts.place_of(program_.index_in_file(code))};
+  };
+
+  StoredRun stored{.context = run.entry.context,
+                   .submodules = dependencies.submodules,
+                   .methods = dependencies.methods,
+                   .resets = dependencies.resets};
+  stored.files.reserve(dependencies.files.size());
+  for (const uint32_t file : dependencies.files) stored.files.push_back(program_.files()[file].path);
+  for (const Code* code : dependencies.codes) {
+    if (const StoredRun::CodeName name = name_of(*code); stored.parts.empty() ||
+                                                         stored.parts.back().file != name.file ||
+                                                         stored.parts.back().place.part != name.place.part)
+      stored.parts.push_back({name.file, {name.place.part}});
+  }
+  stored.parts.shrink_to_fit();
+  stored.callees.reserve(sightings.size());
+  for (const auto& [callee, context, covers] : sightings)
+    stored.callees.push_back({name_of(*callee), context, covers});
+  for (const Finding& finding : findings) stored.findings.push_back(torchleak::store(finding));
+  for (const ProjectFact& fact : facts) {
+    StoredRun::Fact& kept = stored.facts.emplace_back(StoredRun::Fact{fact.kind});
+    for (const Site& site : {fact.site, fact.related}) {
+      if (site.instruction != nullptr) kept.sites.push_back({name_of(*site.code), site.index()});
+    }
+    for (const Source* source : fact.contributors) kept.contributors.emplace_back(source->path());
+  }
+  stored.answers = answers_for(stored);
+  return stored;
+}
+
+Digest RunStore::answers_for(const StoredRun& run) const {
+  Digest digest = 0;
+  auto part = run.parts.begin();
+  for (uint32_t number = 0; number < run.files.size(); ++number) {
+    const std::optional<uint32_t> file = program_.file_named(run.files[number]);
+    if (!file) return 0;
+    digest = digest_of(digest, program_.digest_of_file(*file));
+    // Findings have positions, and quote the source.
+    if (!run.findings.empty()) digest = digest_of(digest, program_.files()[*file].content);
+    const std::vector<Part>& parts = program_.files()[*file].outline->parts.list;
+    for (; part != run.parts.end() && part->file == number; ++part)
+      digest = digest_of(digest, part->place.part < parts.size() ? parts[part->place.part].digest : 0);
+  }
+  for (const Symbol name : run.submodules) digest = digest_of(digest, program_.digest_of_import(name));
+  for (const Symbol name : run.methods) digest = digest_of(digest, names_.digest_of_methods(name));
+  for (const Symbol name : run.resets) digest = digest_of(digest, names_.digest_of_resets(name));
+  return digest;
+}
+
+uint32_t RunStore::file_named(Symbol path) const {
+  const std::optional<uint32_t> file = program_.file_named(path);
+  if (!file) throw std::logic_error("a run points into a file that it does not depend on");
+  return *file;
+}
+
+const Code& RunStore::code_named(const StoredRun& run, StoredRun::CodeName name) const {
+  const uint32_t file = file_named(run.files[name.file]);
+  return program_.codes_of(file)[program_.files()[file].outline->parts.function_at(name.place)];
+}
+
+const Source* RunStore::source_named(Symbol path) const {
+  return &program_.open(program_.codes_of(file_named(path)).front()).unit->source;
+}
+
+std::vector<Sighting> RunStore::sightings_in(const StoredRun& run) const {
+  std::vector<Sighting> sightings;
+  sightings.reserve(run.callees.size());
+  for (const auto& [code, context, covers] : run.callees)
+    sightings.push_back({&code_named(run, code), context, covers});
+  return sightings;
+}
+
+void RunStore::open_files(const StoredRun& run) const {
+  for (const StoredFinding& finding : run.findings) {
+    for (const Symbol path : finding.contributors) source_named(path);
+  }
+  for (const StoredRun::Fact& fact : run.facts) {
+    for (const Symbol path : fact.contributors) source_named(path);
+  }
+}
+
+void RunStore::add_findings(const StoredRun& run, std::vector<Finding>& findings) const {
+  for (const StoredFinding& stored : run.findings)
+    findings.push_back(restore(stored, [&](Symbol path) { return source_named(path); }));
+}
+
+void RunStore::add_facts(const StoredRun& run, const Code& entry, std::vector<ProjectFact>& facts) const {
+  const auto site_of = [&](const StoredRun::Instruction& stored) {
+    const Code& code = program_.open(code_named(run, stored.code));
+    return Site{&code, &code.function->instructions[stored.index]};
+  };
+  for (const auto& [kind, sites, contributors] : run.facts) {
+    ProjectFact& fact =
+        facts.emplace_back(ProjectFact{.kind = kind, .site = site_of(sites[0]), .entry = &entry});
+    if (sites.size() > 1) fact.related = site_of(sites[1]);
+    for (const Symbol path : contributors) fact.contributors.push_back(source_named(path));
+  }
+}
+
+}  // namespace torchleak
