@@ -20,7 +20,7 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 CORPUS = REPOSITORY / "corpus"
 GROWING = ("unbounded", "until-gc", "graph-only")
 PYTHONS = {"2.13": "torch", "1.10": "torch-1.10", "1.9": "torch-1.9"}
-# docs/accuracy.md gives the reason for each.
+# docs/benchmarks.md gives the reason for each.
 KNOWN = {
     ("run", "python/state_appended_same_model/leaky.py"),
     ("verify", "python/state_keep_vars_after_model_deleted/leaky.py"),

@@ -1,0 +1,21 @@
+# Each takes only the sources that it needs of `app`. Without libFuzzer they are there for clang-tidy alone.
+add_custom_target(fuzzers)
+
+function(add_fuzzer name)
+  cmake_parse_arguments(PARSE_ARGV 1 fuzzer "" "" "APP;LINKS")
+  if(TORCHLEAK_FUZZ)
+    list(TRANSFORM fuzzer_APP PREPEND "${PROJECT_SOURCE_DIR}/app/")
+    add_executable(fuzz_${name} ${name}.cpp ${fuzzer_APP})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers fuzz_${name})
+  else()
+    add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL ${name}.cpp)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE torchleak_core nlohmann_json::nlohmann_json ${fuzzer_LINKS})
+endfunction()
+
+add_fuzzer(python APP project/encoding.cpp LINKS torchleak_python)
+add_fuzzer(notebook APP project/notebook_file.cpp project/files.cpp fix/patch.cpp LINKS torchleak_python)
+add_fuzzer(lsp APP lsp/transport.cpp lsp/protocol.cpp lsp/documents.cpp)
+add_fuzzer(cache APP cache/index.cpp)
+add_fuzzer(trace LINKS torchleak_runner)
