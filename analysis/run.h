@@ -139,6 +139,8 @@ struct Run {
   std::unordered_map<ObjectId, std::vector<ObjectId>> lineages;
   // The entry is a method that a framework calls.
   const Callback* callback = nullptr;
+  // It ran out of steps, and ignored the calls after that.
+  bool is_abandoned = false;
   Dependencies dependencies;
 };
 

@@ -5,6 +5,15 @@
 #include "core/parallel.h"
 
 namespace torchleak {
+namespace {
+
+Diagnostic abandonment_of(const Code& code) {
+  const std::string subject =
+      code.parent == nullptr ? "the top level" : fmt::format("`{}`", code.function->name.text());
+  return {code.function->name_range.begin, subject + " takes too many steps to follow to its end"};
+}
+
+}  // namespace
 
 ProjectCheck::ProjectCheck(const ProjectFiles& project, ProjectCache& cache, const Models& models,
                            Exploration exploration, Report& report)
@@ -84,6 +93,7 @@ void ProjectCheck::check_python() {
   };
   Leaks leaks = find_leaks(program, models_, engine);
   if (leaks.fresh_runs > 0) cache_.note_change();
+  for (const Code* code : leaks.abandoned) mention(readable[code->file], abandonment_of(*code));
   findings_ = std::move(leaks.findings);
 }
 

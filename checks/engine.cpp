@@ -81,12 +81,14 @@ Leaks find_leaks(const Program& program, const Models& models, const EngineOptio
 
   std::vector<Finding> all;
   std::vector<ProjectFact> facts;
+  std::vector<const Code*> abandoned;
   const std::vector<const Code*> entries = explore(knowledge, options.exploration, run_entry);
   parallel_for(entries.size(), options.exploration.jobs,
                [&](size_t next) { store.open_files(*results[entries[next]->index]); });
   for (const Code* entry : entries) {
     store.add_findings(*results[entry->index], all);
     store.add_facts(*results[entry->index], *entry, facts);
+    if (results[entry->index]->is_abandoned) abandoned.push_back(&program.open(*entry));
   }
   Findings joined;
   for (const Check& check : options.checks) {
@@ -94,7 +96,7 @@ Leaks find_leaks(const Program& program, const Models& models, const EngineOptio
     if (check.join != nullptr) check.join({facts, models}, joined);
   }
   std::ranges::move(joined.take(), std::back_inserter(all));
-  return {finish(std::move(all), program.opened_units()), fresh_runs};
+  return {finish(std::move(all), program.opened_units()), fresh_runs, std::move(abandoned)};
 }
 
 Leaks find_native_leaks(const native::Program& program, const Models& models, const EngineOptions& options) {

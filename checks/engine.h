@@ -18,7 +18,7 @@ struct Leaks {
   std::vector<Finding> findings;
   // The entries for which no stored run held.
   size_t fresh_runs = 0;
-  // Native functions with too many paths to follow.
+  // Entries with too many paths or steps to follow.
   std::vector<const Code*> abandoned;
 };
 

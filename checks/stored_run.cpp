@@ -20,7 +20,8 @@ StoredRun RunStore::store(const Run& run, Dependencies dependencies, const std::
   StoredRun stored{.context = run.entry.context,
                    .submodules = dependencies.submodules,
                    .methods = dependencies.methods,
-                   .resets = dependencies.resets};
+                   .resets = dependencies.resets,
+                   .is_abandoned = run.is_abandoned};
   stored.files.reserve(dependencies.files.size());
   for (const uint32_t file : dependencies.files) stored.files.push_back(program_.files()[file].path);
   for (const Code* code : dependencies.codes) {

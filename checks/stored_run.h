@@ -42,6 +42,7 @@ struct StoredRun {
   std::vector<Callee> callees;
   std::vector<StoredFinding> findings;
   std::vector<Fact> facts;
+  bool is_abandoned = false;
 };
 
 // Safe from any thread.

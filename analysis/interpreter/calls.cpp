@@ -52,7 +52,7 @@ Value Interpreter::for_each_alternative(const Value& value, const std::function<
 }
 
 Value Interpreter::call(const Value& callees, const Arguments& arguments) {
-  if (nesting_ > limits::kNesting || total_steps_ > 2 * limits::kTotalSteps) {
+  if (nesting_ > limits::kNesting || total_steps_ > limits::kLastStep) {
     ++cut_calls_;
     return call_unknown({}, arguments);
   }

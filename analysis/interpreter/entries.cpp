@@ -191,6 +191,7 @@ void Interpreter::run_leftovers() {
 }
 
 Run Interpreter::finish() {
+  run_.is_abandoned = total_steps_ > limits::kLastStep;
   run_.dependencies.remove_duplicates();
   return std::move(run_);
 }

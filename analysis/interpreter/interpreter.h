@@ -24,6 +24,8 @@ inline constexpr uint32_t kConstructorSteps = 2'000;
 inline constexpr uint32_t kSummarySteps = 400;
 // The limits above count a loop's body once; this one counts everything.
 inline constexpr uint32_t kTotalSteps = 150'000;
+// Past this, not even a library's model is applied, and the user is told.
+inline constexpr uint32_t kLastStep = 2 * kTotalSteps;
 // Until a run meets a model, a hook or a backward pass, each instruction counts this many times.
 inline constexpr uint32_t kCostAwayFromTorch = 6;
 inline constexpr size_t kCallDepth = 20;

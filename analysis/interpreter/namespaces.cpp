@@ -175,7 +175,7 @@ Value Interpreter::evaluate_definition(const Code& code, ObjectId owner, const i
 // Runs only the instructions that `value` is computed from.
 Value Interpreter::evaluate_backwards(const ir::Instruction& user, ir::Register value) {
   const ir::Function& function = *frame_->code->function;
-  if (nesting_ > limits::kNesting || ++total_steps_ > 2 * limits::kTotalSteps) return unknown();
+  if (nesting_ > limits::kNesting || ++total_steps_ > limits::kLastStep) return unknown();
   const Setting deeper(nesting_, nesting_ + 1);
   if (value.is_variable() && function.variables[value.index].empty()) {
     // The two arms of a conditional expression.

@@ -33,7 +33,7 @@ void fields(auto& stream, Like<StoredRun::Fact> auto& it) { stream(it.kind, it.s
 
 void fields(auto& stream, Like<StoredRun> auto& it) {
   stream(it.context, it.files, it.parts, it.submodules, it.methods, it.resets, it.answers, it.callees,
-         it.findings, it.facts);
+         it.findings, it.facts, it.is_abandoned);
 }
 
 void fields(auto& stream, Like<NativeInputs> auto& it) { stream(it.request, it.consulted, it.stamps); }

@@ -20,25 +20,36 @@ bool continues_a_statement(std::string_view line) {
                              [&](const char* word) { return first_word(line) == word; });
 }
 
-bool is_doubtful_star(std::string_view text, size_t at) {
-  const std::string_view lead = text.substr(0, text.find_last_not_of(' ', at - 1) + 1);
-  if (lead.ends_with('[')) return !text.substr(at).starts_with("**");
-  return text.substr(at + 1, 1).find_first_of("[(") == 0 &&
-         std::ranges::any_of(std::array{",", "=", "return", "yield"},
-                             [&](const char* end) { return lead.ends_with(end); });
+// As in `return a, *[b]`.
+size_t length_of_doubtful_star(std::string_view line, size_t at) {
+  if (!line.substr(at).starts_with("*[") && !line.substr(at).starts_with("*(")) return 0;
+  const std::string_view lead = line.substr(0, line.find_last_not_of(' ', at - 1) + 1);
+  const auto ends_lead = [&](const char* end) { return lead.ends_with(end); };
+  return std::ranges::any_of(std::array{",", "=", "return", "yield"}, ends_lead) ? 1 : 0;
 }
 
-// The grammar rejects the valid `return a, *[b]` and `-> G[*T]: x[*a] = 1`. Without the stars they parse, and
-// mean nearly the same.
-bool drop_stars_beside_brackets(std::string& text, const std::vector<Range>& errors) {
+// As in `def f() -> G[T]: x[i] = 1`, where the grammar takes the body for a bound of the type.
+size_t length_of_return_type(std::string_view line, size_t at) {
+  constexpr size_t kLongest = 200;
+  if (!line.substr(at).starts_with("->")) return 0;
+  const size_t bracket = line.substr(at, kLongest).find("]:");
+  return bracket == std::string_view::npos ? 0 : bracket + 1;
+}
+
+// The grammar rejects some valid lines that parse, and mean nearly the same, with one part left out.
+bool blank_doubtful_parts(std::string& text, const std::vector<Range>& errors) {
   bool has_changed = false;
+  size_t done = 0;
   for (const Range error : errors) {
-    const size_t line_start = text.rfind('\n', error.begin) + 1;
-    const size_t line_end = std::min(text.find('\n', error.begin), text.size());
-    for (size_t at = line_start + 1; at < line_end; ++at) {
-      if (text[at] != '*' || !is_doubtful_star(text, at)) continue;
-      text[at] = ' ';
-      has_changed = true;
+    if (error.begin < done) continue;
+    const size_t start = text.rfind('\n', error.begin) + 1;
+    done = std::min(text.find('\n', error.begin), text.size());
+    for (size_t at = start + 1; at < done; ++at) {
+      const std::string_view line = std::string_view(text).substr(start, done - start);
+      const size_t length =
+          length_of_doubtful_star(line, at - start) + length_of_return_type(line, at - start);
+      text.replace(at, length, length, ' ');
+      has_changed |= length > 0;
     }
   }
   return has_changed;
@@ -178,7 +189,7 @@ class Repair {
 SyntaxTree parse_with_recovery(const Source& source, std::vector<Diagnostic>& diagnostics) {
   std::string text = simplified(source, diagnostics);
   SyntaxTree tree = parse(text);
-  if (drop_stars_beside_brackets(text, tree.errors)) tree = parse(text);
+  if (blank_doubtful_parts(text, tree.errors)) tree = parse(text);
   if (!tree.errors.empty() && tree.errors.size() <= kMaxSuspects) {
     std::string repaired = text;
     std::vector<Diagnostic> found;

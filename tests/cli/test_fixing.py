@@ -9,7 +9,9 @@ FIX_ALL = ("check", "--fix", "--unsafe-fixes")
 
 
 def contents(project):
-    files = (path for path in project.root.rglob("*") if path.is_file())
+    files = (
+        path for path in project.root.rglob("*") if path.is_file() and ".torchleak_cache" not in path.parts
+    )
     return {path.relative_to(project.root).as_posix(): path.read_bytes() for path in files}
 
 

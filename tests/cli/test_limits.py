@@ -14,6 +14,7 @@ EXTREMES = {
     "many errors": "def f(:\n    pass\n" * 5000,
     "many suppressions": "x = 1  # torchleak: ignore[graph-carried]\n" * 20_000,
     "long function": "def f(x):\n" + "".join(f"    if x: v{n} = x.pop()\n" for n in range(10_000)),
+    "many calls": "import torch\ndef f(x):\n" + "    torch.relu(x)\n" * DEPTH,
     "long line": "x = [" + "1, " * 300_000 + "]",
     "ring of calls": "".join(
         f"def f{n}(x): return f{(n + 1) % 999}([x]), f{n // 2}(x)\n" for n in range(999)
@@ -67,11 +68,18 @@ def test_extreme_code_does_not_hide_other_findings(project, samples, kind):
 
 
 @pytest.mark.parametrize(
-    ("kind", "message"), [("lists", "nested more than"), ("functions", "indented more than 250 columns")]
+    ("kind", "message"),
+    [
+        ("lists", "nested more than"),
+        ("functions", "indented more than 250 columns"),
+        ("many calls", "`f` takes too many steps"),
+    ],
 )
 def test_what_a_limit_leaves_out_is_mentioned(project, kind, message):
     project.write("extreme.py", EXTREMES[kind].encode())
-    assert any(message in gap["message"] for gap in capped_report(project)["summary"]["diagnostics"])
+    cold, warm = (capped_report(project)["summary"]["diagnostics"] for _ in range(2))
+    assert any(message in gap["message"] for gap in cold)
+    assert warm == cold
 
 
 @pytest.mark.parametrize(("name", "limit"), [("big.py", 16), ("big.cu", 16), ("big.ipynb", 256)])

@@ -247,15 +247,19 @@ def run(early):
 TEST(Lowering, ASyntaxErrorCostsOnlyItsDefinition) {
   for (const std::string_view broken : {"x = (1,", "x = 'open", "x = '''open", "if x", "x = = 1"}) {
     SCOPED_TRACE(broken);
-    const Source source("a.py", "def before(): pass\ndef broken():\n    " + std::string(broken) +
-                                    "\ndef after(y): y.kept()\n");
+    const Source source("a.py", "def before(): pass\ndef broken(y):\n    y.lost()\n    " +
+                                    std::string(broken) + "\ndef after(y): y.kept()\n");
     const ir::File file = python::lower(source);
-    ASSERT_EQ(function_names(file), (Names{"before", "after"}));
-    EXPECT_EQ(source.slice(file.functions[2].name_range), "after");
-    EXPECT_EQ(names_used(file.functions[2], Op::CallMethod), Names{"kept"});
+    const auto& functions = file.functions;
+    const auto after = std::ranges::find(functions, Symbol("after"), &ir::Function::name);
+    ASSERT_EQ(function_names(file).front(), "before");
+    ASSERT_NE(after, functions.end());
+    EXPECT_EQ(source.slice(after->name_range), "after");
+    for (const ir::Function& function : functions)
+      EXPECT_EQ(names_used(function, Op::CallMethod), &function == &*after ? Names{"kept"} : Names{});
     ASSERT_EQ(file.diagnostics.size(), 1U);
     const uint32_t line = source.position(file.diagnostics[0].offset).line;
-    EXPECT_TRUE(line == 2 || line == 3) << line;
+    EXPECT_TRUE(line >= 2 && line <= 4) << line;
   }
 }
 
@@ -268,7 +272,7 @@ class Net:
         return [1,
     def after(self): pass
 )");
-  EXPECT_EQ(function_names(file), (Names{"Net", "Net.before", "Net.after"}));
+  EXPECT_EQ(function_names(file), (Names{"Net", "Net.before", "Net.broken", "Net.after"}));
   EXPECT_EQ(file.diagnostics.size(), 1U);
 }
 
