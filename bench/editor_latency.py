@@ -3,8 +3,11 @@
 import argparse
 import random
 import re
+import shutil
 import statistics
+import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -14,6 +17,16 @@ from releases import pinned, unpacked
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 TYPED = "total = loss.detach() + 1"
+# A server that leaves the file out answers very fast, so it has to show that it did not.
+LEAK = """
+def keep_losses(batches):
+    model, losses = torch.nn.Linear(8, 8), []
+    for batch in batches:
+        loss = model(batch).sum()
+        loss.backward()
+        losses.append(loss)
+    return losses
+"""
 
 
 def keystrokes(text: str, count: int) -> list[Any]:
@@ -41,16 +54,9 @@ def resident_mib(client: Client) -> float:
     return int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) / 1024
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--torchleak", type=Path, default=REPOSITORY / "build/bin/torchleak")
-    parser.add_argument("--ruff", type=Path, default=REPOSITORY / "build/bench/bin/ruff")
-    parser.add_argument("--store", type=Path, default=REPOSITORY / "build/releases")
-    parser.add_argument("--edits", type=int, default=1000)
-    options = parser.parse_args()
-    root = unpacked(next(one for one in pinned() if one.name == "deepspeed"), options.store).resolve()
+def measure(root: Path, options: argparse.Namespace) -> int:
     path = root / "deepspeed/runtime/engine.py"
-    uri, text = path.as_uri(), path.read_text()
+    uri, text = path.as_uri(), path.read_text() + LEAK
     clients = {
         "torchleak": Client([options.torchleak.resolve(), "server", "--no-cache"], root),
         "ruff": Client([options.ruff.resolve(), "server", "--silent"], root),
@@ -67,9 +73,11 @@ def main() -> int:
         for name, client in clients.items():
             start = time.perf_counter()
             client.change(uri, version, change)
-            client.published(uri, version)
+            diagnostics = client.published(uri, version)
             times[name].append(1000 * (time.perf_counter() - start))
             client.seen.clear()
+            if name == "torchleak" and not any(one.get("code") == "graph-accumulates" for one in diagnostics):
+                sys.exit(f"torchleak missed the planted leak after edit {version - 1}")
         memory.append(resident_mib(clients["torchleak"]))
     slowest = {name: statistics.quantiles(taken, n=20)[-1] for name, taken in times.items()}
     for name, client in clients.items():
@@ -84,6 +92,20 @@ def main() -> int:
     print(f"ratio at the 95th percentile: {ratio:.1f} (target: at most 10)")
     print("torchleak's memory after each tenth of the edits, MiB:", *(f"{mib:.0f}" for mib in tenths))
     return 0 if ratio <= 10 and tenths[-1] <= 1.05 * tenths[0] else 1
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--torchleak", type=Path, default=REPOSITORY / "build/bin/torchleak")
+    parser.add_argument("--ruff", type=Path, default=REPOSITORY / "build/bench/bin/ruff")
+    parser.add_argument("--store", type=Path, default=REPOSITORY / "build/releases")
+    parser.add_argument("--edits", type=int, default=1000)
+    options = parser.parse_args()
+    source = unpacked(next(one for one in pinned() if one.name == "deepspeed"), options.store)
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(shutil.copytree(source, Path(scratch, "deepspeed"))).resolve()
+        subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
+        return measure(root, options)
 
 
 if __name__ == "__main__":
