@@ -43,7 +43,7 @@ std::span<const Code> Program::codes_of(uint32_t file) const {
 
 const Code& Program::open(const Code& code) const {
   std::call_once(states_[code.file].opened, [&] { complete_codes(code.file); });
-  return code;
+  return codes()[code.index];
 }
 
 std::vector<const Unit*> Program::opened_units() const {

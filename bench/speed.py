@@ -24,6 +24,7 @@ EDITED = {
     "deepspeed": ("deepspeed/runtime/lr_schedules.py", "deepspeed/runtime/engine.py"),
 }
 SMALL_FOLDER = "deepspeed/runtime/pipe"
+NATIVE_FILES = "*.c,*.cc,*.cpp,*.cxx,*.cu,*.cuh,*.h,*.hpp"
 QUICK_RUNS = 5
 
 
@@ -88,6 +89,7 @@ class Bench:
     def package(self, name: str, folder: Path) -> list[Row]:
         command = [self.options.ruff.resolve(), "check", "--no-cache", "--select", "F,B"]
         ruff = median_of(lambda: cost_of(command, folder))
+        python_alone = self.cold(folder, "--exclude", NATIVE_FILES)
         one, two = (self.cold(folder, "--jobs", jobs) for jobs in "12")
         ordinary, central = EDITED[name]
 
@@ -95,13 +97,13 @@ class Bench:
             measured = f"{cost.wall:.2f} s; Ruff {ruff.wall:.2f} s"
             return Row(f"{name}, warm, {work}: wall time over Ruff's", measured, cost.wall / ruff.wall, 0.5)
 
+        def cold(work: str, cost: Cost) -> Row:
+            measured = f"{cost.cpu:.1f} s; Ruff {ruff.cpu:.2f} s"
+            return Row(f"{name}, {work}: CPU time over Ruff's", measured, cost.cpu / ruff.cpu, 6)
+
         return [
-            Row(
-                f"{name}, cold: CPU time over Ruff's",
-                f"{two.cpu:.1f} s; Ruff {ruff.cpu:.2f} s",
-                two.cpu / ruff.cpu,
-                6,
-            ),
+            cold("cold", two),
+            cold("cold, Python files alone", python_alone),
             Row(
                 f"{name}, cold: gain from two threads",
                 f"{one.wall:.1f} s to {two.wall:.1f} s",

@@ -11,6 +11,9 @@ namespace torchleak::runner {
 std::string bytes_text(double bytes);
 // "1 step", "2.5 hooks"
 std::string counted(double count, std::string_view noun);
+inline std::string counted(size_t count, std::string_view noun) {
+  return counted(static_cast<double>(count), noun);
+}
 // "8 graph nodes and 2 hooks"
 std::string graph_parts(double nodes, double hooks);
 // "pinned memory", "event"

@@ -15,8 +15,11 @@ constexpr int kMaxDepth = 128;
 std::optional<unsigned> hex_value(std::string_view digits, size_t count) {
   unsigned value = 0;
   if (digits.size() < count) return std::nullopt;
-  const char* end = digits.data() + count;
-  return std::from_chars(digits.data(), end, value, 16).ptr == end ? std::optional(value) : std::nullopt;
+  digits = digits.substr(0, count);
+  const char* end = digits.data() + digits.size();
+  return std::from_chars(digits.data(), digits.data() + digits.size(), value, 16).ptr == end
+             ? std::optional(value)
+             : std::nullopt;
 }
 
 // Editors send half of a pair when a buffer holds one, and bytes that are not UTF-8 when a file does.

@@ -48,8 +48,8 @@ class Reader : public nlohmann::json_sax<Json> {
   explicit Reader(std::string_view json) : json_(json), furthest_(json.data()) {}
 
   std::vector<StoredCell> read() {
-    Json::sax_parse(CountingIterator{json_.data(), &furthest_},
-                    CountingIterator{json_.data() + json_.size(), &furthest_}, this);
+    Json::sax_parse(CountingIterator{std::to_address(json_.begin()), &furthest_},
+                    CountingIterator{std::to_address(json_.end()), &furthest_}, this);
     if (!is_python(language_)) throw ForeignFile(fmt::format("a notebook in {}, not Python", language_));
     if (!has_cells_) throw FileError("not a notebook of format 4: it has no list of `cells`");
     return std::move(cells_);

@@ -66,8 +66,8 @@ void older_report(void* block, int64_t change, uint64_t allocated, uint64_t rese
 
 bool offer_device_block(const void* block, size_t size, bool is_ordered) {
   // Releases differ on which values turn the cache off. If it is on after all, its first block replaces this.
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other way to read one
   const bool is_tensor =
+      // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other way to read one
       is_ordered || (!is_caching && std::getenv("PYTORCH_NO_CUDA_MEMORY_CACHING") != nullptr);
   if (is_tensor) record_tensor(block, size);
   return is_tensor;
