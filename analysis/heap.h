@@ -88,8 +88,9 @@ enum class Trait : uint8_t {
   Structure,
   Generated,  // a generator's elements, which never coexist
   Bounded,
-  Measured,  // its length is tested
-  Counter,   // differs on every pass of a loop
+  Managed,  // its length is tested, or some of its elements are removed
+  Length,   // of its origin
+  Counter,  // differs on every pass of a loop
   // Classes
   ModuleClass,
   OptimizerClass,
@@ -101,8 +102,10 @@ enum class Trait : uint8_t {
 struct Object {
   ObjectKind kind = ObjectKind::Unknown;
   ir::Literal literal = ir::Literal::Other;
-  // For counters, the pass that they belong to. For managers, a gradient mode.
+  // For counters, the pass that they belong to.
   uint8_t turn = 0;
+  // For managers, the gradient mode that they restore.
+  bool gradients_before = false;
   Flags<Trait> traits;
   Moment born;
   uint32_t last_use = 0;

@@ -71,7 +71,7 @@ struct Application {
 };
 
 enum class EventKind : uint8_t {
-  ModuleCall,  // other: the module again, if it was in evaluation mode
+  ModuleCall,  // other: the module or an ancestor, if that was in evaluation mode
   OptimizerStep,
   ZeroGrad,
   Returned,       // a watched object

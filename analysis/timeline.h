@@ -28,7 +28,7 @@ struct Moment {
 
 enum class ScopeKind : uint8_t {
   Root,
-  Setup,  // building the instance that a method is analysed on
+  Setup,  // building the instance that a method is analysed on, or a definition that is needed
   Call,
   Loop,
   Pass,

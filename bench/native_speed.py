@@ -75,7 +75,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     build = BENCH.parent / "build"
     torch = next(build.glob("torch/lib/python3*/site-packages/torch"), build / "torch")
-    parser.add_argument("--exe", type=Path, default=build / "bin" / "torchleak")
+    parser.add_argument("--torchleak", type=Path, default=build / "bin" / "torchleak")
     parser.add_argument("--clang", default="clang-22")
     parser.add_argument("--torch", type=Path, default=torch, help="the folder of the torch package")
     parser.add_argument("--cuda", type=Path, default=default_cuda(), help="the CUDA toolkit's folder")
@@ -84,7 +84,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     arguments = parser.parse_args()
     for needed, remedy in [
-        (arguments.exe, "build it, or pass --exe"),
+        (arguments.torchleak, "build it, or pass --torchleak"),
         (arguments.torch / "include/torch/extension.h", "run `./dev test slow`, or pass --torch"),
         (arguments.cuda / "include/cuda_runtime.h", "install the CUDA toolkit, or pass --cuda"),
         (arguments.python_include / "Python.h", "install python3-dev, or pass --python-include"),
@@ -98,7 +98,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    program, flags = arguments.exe.resolve(), compiler_flags(arguments)
+    program, flags = arguments.torchleak.resolve(), compiler_flags(arguments)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         shutil.copy(BENCH / SOURCE, folder)

@@ -36,10 +36,11 @@ def seconds(command: list[str]) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--torchleak", type=Path, default=BUILD / "bin/torchleak")
     parser.add_argument("--threads", type=int, default=max(2, os.cpu_count() or 2))
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    measuring = [str(BUILD / "bin/torchleak"), "run", "--quiet", "--"]
+    measuring = [str(options.torchleak), "run", "--quiet", "--"]
     ratios = []
     print("width  steps  plain   measured  ratio")
     for width, steps in ((128, 20), (128, 200), (32, 1000)):

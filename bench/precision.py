@@ -70,14 +70,14 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     build = BENCH.parent / "build"
     parser.add_argument("packages", nargs="*", help="names from bench/packages.txt; all by default")
-    parser.add_argument("--exe", type=Path, default=build / "bin" / "torchleak")
+    parser.add_argument("--torchleak", type=Path, default=build / "bin" / "torchleak")
     parser.add_argument("--store", type=Path, default=build / "releases", help="where downloads are kept")
     parser.add_argument("--table", type=Path, default=BENCH / "judged.tsv")
     arguments = parser.parse_args()
     if unknown := set(arguments.packages) - {release.name for release in pinned()}:
         parser.error(f"not in bench/packages.txt: {' '.join(sorted(unknown))}")
-    if not arguments.exe.is_file():
-        parser.error(f"{arguments.exe} is not built")
+    if not arguments.torchleak.is_file():
+        parser.error(f"{arguments.torchleak} is not built")
     return arguments
 
 
@@ -88,7 +88,7 @@ def main() -> int:
     judged = {row: verdict for row, verdict in read_verdicts(arguments.table).items() if row.package in names}
     found: dict[Finding, str] = {}
     for release in releases:
-        found |= check(arguments.exe.resolve(), release, unpacked(release, arguments.store))
+        found |= check(arguments.torchleak.resolve(), release, unpacked(release, arguments.store))
 
     for finding in sorted(found.keys() - judged.keys()):
         print("+", *astuple(finding), found[finding], sep="\t")

@@ -88,6 +88,9 @@ struct NativeProject {
   const native::Survey& survey;
 };
 
+// Native tests, `main` and a module's set-up run once, so what they leak is a note.
+Severity severity_in(const Code& code, Severity severity);
+
 struct Check {
   std::string_view rule;
   // Any of them may be null.

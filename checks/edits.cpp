@@ -19,10 +19,8 @@ template <typename Visit>
 void for_each_use(const Code& code, Symbol name, Visit visit) {
   const ir::Function& function = *code.function;
   for (const ir::Instruction& instruction : function.instructions) {
-    const bool names_it =
-        instruction.name == name && instruction.op <= Op::StoreGlobal && instruction.op != Op::Constant;
     const bool loads = instruction.op == Op::LoadCell || instruction.op == Op::LoadGlobal;
-    if (names_it && loads) visit(instruction.range);
+    if (loads && instruction.name == name) visit(instruction.range);
     for (const ir::Operand& operand : function.operands_of(instruction)) {
       if (operand.value.is_variable() && function.variables[operand.value.index] == name)
         visit(operand.range);

@@ -17,7 +17,7 @@ std::vector<Edit> native_line_before_return(const Site& exit, Range scope, Symbo
 // Takes a keyword argument out of the site's call.
 std::vector<Edit> remove_keyword(const Site& site, Symbol keyword);
 
-// The last place where a function's own code reads a name, or makes a closure over it.
+// The last place where a function's own code reads a name.
 Range last_use(const Code& code, Symbol name);
 // Whether the function can read the name once execution has reached `place`. Loops around `binding`
 // are taken to bind it again before they read it.

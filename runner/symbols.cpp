@@ -38,6 +38,15 @@ void resolve(const std::string& library, std::span<NativeFrame*> frames) {
   }
 }
 
+bool names_in_debug_lines(const std::string& library, const std::string& file_name) {
+  std::error_code error;
+  const uintmax_t size = fs::file_size(library, error);
+  if (error || size > kMaxSearchedBytes) return false;
+  std::string bytes(size, '\0');
+  std::ifstream(library, std::ios::binary).read(bytes.data(), static_cast<std::streamsize>(size));
+  return bytes.rfind(".debug_line") != std::string::npos && bytes.find(file_name + '\0') != std::string::npos;
+}
+
 }  // namespace
 
 void resolve_native_frames(std::vector<Trace>& traces) {
@@ -57,16 +66,17 @@ void resolve_native_frames(std::vector<Trace>& traces) {
   }
 }
 
-bool can_resolve_frames() { return !output_of({"addr2line", "--version"}).empty(); }
+bool can_resolve_frames() {
+  static const bool has_tool = !output_of({"addr2line", "--version"}).empty();
+  return has_tool;
+}
 
 bool has_lines_for(const std::string& library, const std::string& source) {
-  std::error_code error;
-  const uintmax_t size = fs::file_size(library, error);
-  if (error || size > kMaxSearchedBytes) return false;
-  std::string bytes(size, '\0');
-  std::ifstream(library, std::ios::binary).read(bytes.data(), static_cast<std::streamsize>(size));
-  return bytes.rfind(".debug_line") != std::string::npos &&
-         bytes.find(fs::path(source).filename().string() + '\0') != std::string::npos;
+  // Every rank asks the same, for every finding in the file.
+  thread_local std::map<std::pair<std::string, std::string>, bool> answers;
+  const auto [answer, is_new] = answers.try_emplace({library, source});
+  if (is_new) answer->second = names_in_debug_lines(library, fs::path(source).filename().string());
+  return answer->second;
 }
 
 bool is_same_source(const std::string& built_from, const std::string& source) {

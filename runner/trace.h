@@ -26,7 +26,6 @@ struct AllocationSite {
   // Empty for tensors.
   std::vector<NativeFrame> native;
   // For tensors.
-  bool is_on_device = false;
 };
 
 struct GpuSite : AllocationSite {

@@ -36,7 +36,6 @@ inline AllocationSite site_of(const Json& record) {
   AllocationSite site{line_of(record, "path", "line"), line_of(record, "own_path", "own_line")};
   for (const Json& frame : list(record, "native"))
     site.native.push_back({frame.value("library", ""), index(frame.at("offset"))});
-  site.is_on_device = record.value("device", false);
   return site;
 }
 

@@ -70,7 +70,7 @@ Value Interpreter::gradient_mode(const LibraryCall& call) {
   if (call.api.effect == Effect::SetGrad) {
     // It takes effect when it is called. A mode that is not known counts as off.
     const bool enables = truth(argument) == true;
-    heap_[manager].turn = std::exchange(gradients_, enables) ? 1 : 0;
+    heap_[manager].gradients_before = std::exchange(gradients_, enables);
     heap_[manager].origin = external(enables ? words::kEnableGrad : words::kNoGrad);
   }
   return manager;
@@ -136,7 +136,7 @@ void Interpreter::mark_attached(ObjectId tensor, bool is_loss, int depth) {
                            heap_[object.origin].has(Trait::Borrowed));
   object.traits.remove(Trait::Presumed);
   if (!object.may_be_tensor() || is_setting || object.traits.has_any({Trait::Attached, Trait::Parameter}) ||
-      depth > 16)
+      depth > limits::kInferenceDepth)
     return;
   // Known tensors have what their inputs give them.
   const bool is_untraced = object.kind == ObjectKind::Unknown
@@ -195,7 +195,7 @@ void Interpreter::backpropagate(const std::vector<ObjectId>& roots, BackwardPass
       return edge.kind == EdgeKind::Derives || edge.kind == EdgeKind::Feeds;
     });
     pass.reached.insert(pass.reached.end(), inputs.objects().begin(), inputs.objects().end());
-    if (pass.reached.size() > limits::kProgramSteps) break;
+    if (pass.reached.size() > limits::kGraphObjects) break;
   }
   std::ranges::sort(pass.reached);
   total_steps_ += static_cast<uint32_t>(pass.reached.size() / 8);

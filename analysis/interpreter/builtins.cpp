@@ -4,6 +4,13 @@
 #include "analysis/interpreter/interpreter.h"
 
 namespace torchleak {
+namespace {
+
+bool is_single_digit(const Object& object) {
+  return object.literal == ir::Literal::Integer && object.name.text().size() == 1;
+}
+
+}  // namespace
 
 Value Interpreter::call_library(const LibraryCall& call) {
   const Effect effect = call.api.effect;
@@ -116,8 +123,7 @@ Value Interpreter::wrapper_call(const LibraryCall& call) {
     const ObjectId cache = wrap(call.api, has_options ? Value() : subject);
     if (call.arguments.at(0, words::kMaxSize).only() != none()) heap_[cache].traits.add(Trait::Bounded);
     const ObjectId size = call.arguments.at(0, words::kMaxSize).only();
-    if (size && heap_[size].literal == ir::Literal::Integer && heap_[size].name.text().size() == 1)
-      heap_[cache].traits.add(Trait::Small);
+    if (size && is_single_digit(heap_[size])) heap_[cache].traits.add(Trait::Small);
     return cache;
   }
   const ObjectId wrapper = wrap(call.api, subject.empty() ? unknown() : subject);

@@ -182,7 +182,7 @@ Value Interpreter::decorate(const Value& decorators, const Value& definition) {
       const Api* mode = decorator.api;
       if (decorator.does(Effect::SetGrad)) {
         mode = heap_[decorator.origin].api;
-        gradients_ = decorator.turn != 0;
+        gradients_ = decorator.gradients_before;
       }
       if (mode != nullptr) decorated.add(wrap(*mode, definition));
     } else if (decorator.does(Effect::StepCallback)) {

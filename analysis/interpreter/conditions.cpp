@@ -66,8 +66,8 @@ Value Interpreter::compare(ir::Comparison comparison, Inputs inputs) {
   using enum ir::Comparison;
   for (const Value& input : inputs) {
     for (const ObjectId id : input) {
-      if (heap_[id].has(Trait::Measured) && heap_[id].is_plain())
-        heap_[heap_[id].origin].traits.add(Trait::Measured);
+      if (heap_[id].has(Trait::Length) && heap_[id].origin)
+        heap_[heap_[id].origin].traits.add(Trait::Managed);
     }
   }
   if (inputs.size() != 2) return plain();

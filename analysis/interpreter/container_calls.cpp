@@ -90,7 +90,7 @@ Value Interpreter::container_method(const LibraryCall& call, ObjectId container)
       if (heap_[copy].kind != ObjectKind::Dict) extend(copy, container);
       return copy;
     }
-    case Effect::Length: return make(ObjectKind::Plain, {Trait::Measured, Trait::Counter}, container);
+    case Effect::Length: return make(ObjectKind::Plain, {Trait::Length, Trait::Counter}, container);
     default:
       // Each call gives a new element.
       return heap_[container].kind == ObjectKind::Unknown ? unknown() : element(container, 0);
@@ -108,7 +108,7 @@ ObjectId Interpreter::make_iterator(const LibraryCall& call) {
   if (call.api.effect == Effect::Range && count == 1 && stop) {
     // Counting over a model's layers, or to two, is no repetition to speak of.
     const Object& limit = heap_[stop];
-    const Object* measured = limit.has(Trait::Measured) ? &heap_[limit.origin] : nullptr;
+    const Object* measured = limit.has(Trait::Length) && limit.origin ? &heap_[limit.origin] : nullptr;
     if (stop == position(1) || stop == position(2) ||
         (measured != nullptr && (measured->kind == ObjectKind::Module || measured->has(Trait::Structure)))) {
       heap_[iterator].traits.add(Trait::Structure);

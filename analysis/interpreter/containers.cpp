@@ -216,7 +216,7 @@ void Interpreter::store_item(ObjectId container, const Value& key, const Value& 
 void Interpreter::drop_elements(ObjectId container, bool is_certain) {
   const Setting in_scope(scope_, is_certain ? scope_ : open_scope({.kind = ScopeKind::Arm}, true));
   heap_[container].traits.remove(Trait::Exact);
-  if (!is_certain) heap_[container].traits.add(Trait::Measured);
+  if (!is_certain) heap_[container].traits.add(Trait::Managed);
   for (const EdgeId id : heap_.out_of(container)) {
     const bool is_content = heap_[id].kind == EdgeKind::Element || heap_[id].kind == EdgeKind::Key;
     if (is_content && (is_certain || !heap_[id].last_drop) && is_present(id)) drop(id);

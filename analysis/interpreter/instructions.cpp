@@ -128,10 +128,8 @@ Value Interpreter::enter(const Value& managers) {
     } else if (manager.does(Effect::Gather)) {
       record(EventKind::GatherBegan, id);
     } else if (manager.does(Effect::NoGrad) || manager.does(Effect::EnableGrad)) {
-      manager.turn =
-          std::exchange(gradients_, manager.does(Effect::EnableGrad) && (managers.size() == 1 || gradients_))
-              ? 1
-              : 0;
+      manager.gradients_before =
+          std::exchange(gradients_, manager.does(Effect::EnableGrad) && (managers.size() == 1 || gradients_));
     }
   }
   return entered;
@@ -151,7 +149,7 @@ void Interpreter::exit(const Value& managers) {
     } else if (manager.does(Effect::Gather)) {
       record(EventKind::GatherEnded, id);
     } else if (!manager.does(Effect::PackHooks)) {
-      gradients_ = manager.turn != 0;
+      gradients_ = manager.gradients_before;
     }
   }
 }

@@ -33,6 +33,9 @@ inline constexpr size_t kNestedSecondPasses = 3;
 inline constexpr size_t kLookUpDepth = 40;
 inline constexpr size_t kNesting = 120;
 inline constexpr size_t kElements = 32;
+// How far back a backward pass shows that tensors have a graph, and how many objects it goes through.
+inline constexpr int kInferenceDepth = 16;
+inline constexpr size_t kGraphObjects = 40'000;
 }  // namespace limits
 
 // Sets a variable until the end of the block.
@@ -249,7 +252,7 @@ class Interpreter {
   Value element(ObjectId iterable, uint8_t turn);
   Value iterator_element(ObjectId iterator, uint8_t turn);
   std::pair<Value, Value> entry_of(ObjectId container, uint8_t turn);
-  ObjectId generator_behind(ObjectId iterable) const;
+  ObjectId generator_behind(ObjectId iterable);
   Value replay_generator(ObjectId generator, const Value& elements);
   Value yielded_now(const Value& elements, int depth);
   void describe_loop(ObjectId iterable, LoopState& loop, int depth);

@@ -25,10 +25,9 @@ Value Interpreter::next(const Value& iterables) {
   return value;
 }
 
-ObjectId Interpreter::generator_behind(ObjectId iterable) const {
+ObjectId Interpreter::generator_behind(ObjectId iterable) {
   if (iterable && heap_[iterable].does(Effect::Enumerate))
-    iterable = heap_.target(iterable, EdgeKind::Capture,
-                            {.key = constants_[static_cast<size_t>(ir::Literal::Integer)].at(words::kZero)});
+    iterable = heap_.target(iterable, EdgeKind::Capture, {.key = position(0)});
   return iterable && heap_[iterable].has(Trait::Generated) ? iterable : ObjectId();
 }
 

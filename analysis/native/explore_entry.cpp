@@ -73,6 +73,15 @@ bool Explorer::has_release_in_sight(const Api& acquire) const {
   });
 }
 
+// No path was dropped, and one gets to the last statement.
+bool Explorer::reaches_the_end(const std::vector<Exit>& exits) const {
+  const uint32_t last_statement =
+      entry_->function->statements.empty() ? 0 : entry_->function->statements.back().range.begin;
+  return !has_dropped_paths_ && std::ranges::any_of(exits, [&](const Exit& exit) {
+    return !exit.throws && exit.site.instruction->range.end >= last_statement;
+  });
+}
+
 void Explorer::judge(const std::vector<Exit>& exits) {
   std::vector<std::vector<CellId>> lost;
   // Each resource that some path disposes of, with that path's way out.
@@ -84,12 +93,7 @@ void Explorer::judge(const std::vector<Exit>& exits) {
       if (std::ranges::count(lost.back(), id) == 0) disposals.emplace(id, exit.site.instruction);
     }
   }
-  // If no path gets to the end, or some were dropped, a release may have gone unseen.
-  const uint32_t last_statement =
-      entry_->function->statements.empty() ? 0 : entry_->function->statements.back().range.begin;
-  const bool reaches_the_end = !has_dropped_paths_ && std::ranges::any_of(exits, [&](const Exit& exit) {
-    return !exit.throws && exit.site.instruction->range.end >= last_statement;
-  });
+  const bool may_miss_a_release = !reaches_the_end(exits);
   std::vector<Loss> losses;
   for (size_t index = 0; index < exits.size(); ++index) {
     const Exit& exit = exits[index];
@@ -107,7 +111,7 @@ void Explorer::judge(const std::vector<Exit>& exits) {
                 .way = resources_[id].was_released_in_loop ? Way::Skipped : Way::Overwritten,
                 .where = holding.overwritten_at};
       } else if (std::ranges::any_of(disposals, is_this) ||
-                 (!reaches_the_end && has_release_in_sight(*loss.acquisition.api))) {
+                 (may_miss_a_release && has_release_in_sight(*loss.acquisition.api))) {
         loss.way = std::ranges::any_of(disposals, is_here) ? Way::Skipped : Way::Exit;
       }
       // A reference that is only taken is for the caller, or is meant to keep its object to the end.
@@ -118,20 +122,29 @@ void Explorer::judge(const std::vector<Exit>& exits) {
       if (exit.throws && loss.acquisition.owner > 0 &&
           loss.acquisition.site().code->function->kind == ir::FunctionKind::Constructor)
         continue;
-      for (const Exit& other : exits) {
-        const auto is_alike = [&](CellId resource) { return is_same_acquisition(id, resource); };
-        if (other.site != exit.site || std::ranges::any_of(other.state.resources, is_this)) continue;
-        (std::ranges::any_of(other.state.failed, is_alike) ? loss.may_have_failed : loss.is_conditional) =
-            true;
-      }
-      loss.follows_failed_call = exit.throws && exit.state.checks_a_call;
-      loss.is_scratch = std::ranges::any_of(
-          resources_, [&](const auto& entry) { return entry.second.was_released && is_this(entry); });
+      describe_circumstances(loss, id, exit, exits);
       name_holder(loss, exit, holding.subject);
       losses.push_back(std::move(loss));
     }
   }
-  // The plainest account of each resource comes first.
+  record_plainest(std::move(losses));
+}
+
+void Explorer::describe_circumstances(Loss& loss, CellId resource, const Exit& exit,
+                                      const std::vector<Exit>& exits) const {
+  const auto is_alike = [&](CellId other) { return is_same_acquisition(resource, other); };
+  const auto is_this = [&](const auto& entry) { return is_alike(entry.first); };
+  for (const Exit& other : exits) {
+    if (other.site != exit.site || std::ranges::any_of(other.state.resources, is_this)) continue;
+    (std::ranges::any_of(other.state.failed, is_alike) ? loss.may_have_failed : loss.is_conditional) = true;
+  }
+  loss.follows_failed_call = exit.throws && exit.state.checks_a_call;
+  loss.is_scratch = std::ranges::any_of(
+      resources_, [&](const auto& entry) { return entry.second.was_released && is_this(entry); });
+}
+
+// One account for each resource.
+void Explorer::record_plainest(std::vector<Loss> losses) {
   std::ranges::stable_sort(losses, {}, [](const Loss& loss) {
     return std::tuple(loss.way, loss.thrown_at.code != nullptr, loss.follows_failed_call, loss.where.index());
   });

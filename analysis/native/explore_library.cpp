@@ -65,6 +65,7 @@ Explorer::Outcome Explorer::call_library(State state, const Api& api, const Term
       break;
     case Effect::Element: result = elements(0).cells; break;
     case Effect::Append:
+    case Effect::Insert:
       for (size_t index = 1; index < inputs.size(); ++index) {
         // The arguments may be a range, a pair, or those of an element's constructor.
         if (inputs.size() > 2 || last_part(frame().site.instruction->name).text().starts_with("emplace"))

@@ -75,6 +75,10 @@ class Explorer {
   // explore_entry.cpp
   std::vector<Exit> run_entry(const Code& entry, State state, int64_t round);
   void judge(const std::vector<Exit>& exits);
+  bool reaches_the_end(const std::vector<Exit>& exits) const;
+  void describe_circumstances(Loss& loss, CellId resource, const Exit& exit,
+                              const std::vector<Exit>& exits) const;
+  void record_plainest(std::vector<Loss> losses);
   void judge_next_call(const Code& entry, const std::vector<Exit>& exits);
   std::vector<CellId> lost_in(const State& state) const;
   void note_members(const Exit& exit);

@@ -20,12 +20,13 @@ inline constexpr auto kResourceKindNames =
 // clang-format off
 enum class Effect : uint8_t {
   Acquire, Retain, Release, MayRelease, Wrap, Borrow, CopyBytes, Keep, Abort, Wait,
-  LastStatus, Exchange, Identity, Element, Append, Measure, TensorHook, MarkDirty, MarkNonDifferentiable,
+  LastStatus, Exchange, Identity, Element, Append, Insert, Measure, TensorHook, MarkDirty, MarkNonDifferentiable,
 };
 // As model files spell them. The first three come from `[[resource]]` tables.
 inline constexpr auto kEffectNames = std::to_array<std::string_view>({
   "acquire", "retain", "release", "may-release", "wrap", "borrow", "copy-bytes", "keep", "abort", "wait",
-  "last-status", "exchange", "identity", "element", "append", "measure", "tensor-hook", "mark-dirty", "mark-non-differentiable",
+  "last-status", "exchange", "identity", "element", "append", "insert", "measure", "tensor-hook",
+  "mark-dirty", "mark-non-differentiable",
 });
 // clang-format on
 
@@ -40,7 +41,7 @@ struct Api {
   std::optional<uint32_t> into;
   // The argument that is the stream, for stream-ordered calls.
   std::optional<uint32_t> stream;
-  // The argument that is released or waited on.
+  // The argument that is released.
   uint32_t argument = 0;
   // Acquiring it may take over the arguments.
   bool keeps_arguments = false;

@@ -20,7 +20,7 @@ struct Callee {
   const Api* api = nullptr;
 };
 
-// What a function, or anything that it calls, can do.
+// What a function can do. All but the last include what it calls.
 enum class Ability : uint8_t { Acquires, Releases, Leaves, UsesAutograd };
 
 // Immutable once built, so threads share it freely.

@@ -1,4 +1,4 @@
-// Everything that the analysis of a project's native code found. Checks read this and nothing else.
+// Everything that the analysis of a project's native code found.
 #pragma once
 
 #include "analysis/native/program.h"

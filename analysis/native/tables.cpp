@@ -27,8 +27,9 @@ bool only_reads_or_adds(const Program& program, const ir::Function& function, co
   const bool initializes = user.op == Op::Store && operands[0].range == user.range;
   if (user.op == Op::Store) return index == 1 || initializes;
   if (user.op != Op::CallMethod) return user.op == Op::LoadItem;
-  return index == 0 && std::ranges::any_of(std::array{Effect::Append, Effect::Measure, Effect::Element},
-                                           [&](Effect effect) { return has_effect(program, user, effect); });
+  return index == 0 &&
+         std::ranges::any_of(std::array{Effect::Append, Effect::Insert, Effect::Measure, Effect::Element},
+                             [&](Effect effect) { return has_effect(program, user, effect); });
 }
 
 // The table whose size an operand is.
@@ -60,10 +61,8 @@ std::vector<Site> find_growing_tables(const Program& program) {
         const ir::Instruction* table = table_behind(function, operands[index]);
         if (table == nullptr) continue;
         if (!only_reads_or_adds(program, function, user, index)) bounded.insert(last_part(table->name));
-        const std::string_view method = last_part(user.name).text();
-        // A map stops growing when its keys repeat.
-        if (index == 0 && has_effect(program, user, Effect::Append) &&
-            method.find('_') != std::string_view::npos)
+        // Inserting does not count: a map stops growing when its keys repeat.
+        if (index == 0 && has_effect(program, user, Effect::Append))
           additions.emplace_back(table->name, Site{&code, &user});
       }
     }

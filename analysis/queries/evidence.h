@@ -37,6 +37,10 @@ struct KeptGraph {
   GraphFate fate = GraphFate::Needed;
   // The backward pass that went through the same graph in the same step, if one did.
   const BackwardPass* backward = nullptr;
+
+  bool is_spent() const {
+    return backward != nullptr && !backward->may_retain_graph && !backward->retains_graph;
+  }
 };
 
 // A variable that stays bound through a training loop that never uses it.
@@ -148,7 +152,17 @@ class Evidence {
   const std::vector<Symbol>& names_consulted() const { return names_consulted_; }
 
  private:
+  // What the visible backward passes do with a kept graph.
+  struct BackwardUse {
+    const BackwardPass* in_same_step = nullptr;
+    bool needs_graph = false;
+    bool is_retained_by_next_step = false;
+  };
+
   const Marks& requiring_grad() const;
+  ObjectId graph_kept_by(const Growth& growth, ScopeId pass) const;
+  BackwardUse backward_use(ObjectId tensor, const Growth& growth, ScopeId pass) const;
+  GraphFate fate_without_backward(ObjectId tensor, ScopeId pass) const;
   bool adds_a_graph(const Growth& chain) const;
   GraphFate fate_after_backward(ObjectId tensor, const BackwardPass& backward, ScopeId pass) const;
 

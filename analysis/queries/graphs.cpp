@@ -113,50 +113,89 @@ bool Evidence::adds_a_graph(const Growth& chain) const {
   });
 }
 
-std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
-  const ScopeId pass = timeline.pass_of(heap[growth.first].added.scope, growth.loop);
+// A tensor that a pass made with a graph, and that the growing holder keeps.
+ObjectId Evidence::graph_kept_by(const Growth& growth, ScopeId pass) const {
   const auto is_fresh_graph = [&](ObjectId id) { return has_graph(id) && is_born_in(id, pass); };
   // Closures, exceptions and models have rules of their own.
   const auto is_plain_holder = [&](ObjectId id) {
     return !heap[id].is_callable() && heap[id].kind != ObjectKind::Exception &&
            heap[id].kind != ObjectKind::Module && is_born_in(id, growth.loop);
   };
-  if (!is_plain_holder(growth.kept)) return std::nullopt;
+  if (!is_plain_holder(growth.kept)) return {};
   const std::optional<Path> path = find_path(growth.kept, is_fresh_graph, is_plain_holder);
   if (!path ||
       is_detached_in_other_arm(heap, timeline, path->edges.empty() ? growth.first : path->edges.back()))
-    return std::nullopt;
+    return {};
   // Later code may treat an unknown value as a list on a path that this one never takes.
   const auto is_guessed = [&](EdgeId id) {
     return id > growth.first && !heap[id].is_assumed && heap[heap[id].from].kind == ObjectKind::Unknown;
   };
-  if (std::ranges::any_of(path->edges, is_guessed)) return std::nullopt;
-  if (growth.is_chain && !adds_a_graph(growth)) return std::nullopt;
+  if (std::ranges::any_of(path->edges, is_guessed)) return {};
+  if (growth.is_chain && !adds_a_graph(growth)) return {};
+  return path->end;
+}
 
-  KeptGraph kept{.tensor = path->end};
-  const Marks graph = graph_of(kept.tensor);
-  bool is_retained_by_next_step = false;
+Evidence::BackwardUse Evidence::backward_use(ObjectId tensor, const Growth& growth, ScopeId pass) const {
+  const Marks graph = graph_of(tensor);
+  BackwardUse use;
   for (const BackwardPass& backward : run.backward_passes) {
     if (backward.is_assumed) continue;
-    const auto is_shared = [&](ObjectId id) { return is_fresh_graph(id) && backward.reaches(id); };
+    const auto is_shared = [&](ObjectId id) {
+      return has_graph(id) && is_born_in(id, pass) && backward.reaches(id);
+    };
     if (timeline.are_exclusive(backward.moment.scope, heap[growth.first].added.scope)) {
       // Under `set_grad_enabled(training)`, only the arm that trains has a graph.
       const auto is_switched = [&](ObjectId id) {
         return is_shared(id) && heap[id].has(Trait::MadeWithoutGradients);
       };
-      if (std::ranges::any_of(graph.objects(), is_switched)) return kept;
+      if (std::ranges::any_of(graph.objects(), is_switched))
+        return {.in_same_step = use.in_same_step, .needs_graph = true};
     } else if (timeline.is_inside(backward.moment.scope, pass)) {
-      const bool is_better = kept.backward == nullptr || !backward.retains_graph;
-      if (is_better && std::ranges::any_of(graph.objects(), is_shared)) kept.backward = &backward;
-    } else if (backward.reaches(kept.tensor)) {
+      const bool is_better = use.in_same_step == nullptr || !backward.retains_graph;
+      if (is_better && std::ranges::any_of(graph.objects(), is_shared)) use.in_same_step = &backward;
+    } else if (backward.reaches(tensor)) {
       // Without `retain_graph`, going through the same graph on every step would raise.
       const bool is_next_step = timeline.is_inside(backward.moment.scope, growth.loop);
-      if (!is_next_step || !backward.retains_graph || backward.may_create_graph) return kept;
-      is_retained_by_next_step = true;
+      if (!is_next_step || !backward.retains_graph || backward.may_create_graph)
+        return {.in_same_step = use.in_same_step, .needs_graph = true};
+      use.is_retained_by_next_step = true;
     }
   }
-  const bool is_spent =
-      kept.backward != nullptr && !kept.backward->may_retain_graph && !kept.backward->retains_graph;
+  return use;
+}
+
+// Without a source of its own, each pass only hangs a node on one graph that exists anyway.
+GraphFate Evidence::fate_without_backward(ObjectId tensor, ScopeId pass) const {
+  const Marks graph = graph_of(tensor);
+  GraphFate fate = GraphFate::Needed;
+  for (const ObjectId id : graph.objects()) {
+    if (!is_born_in(id, pass)) continue;
+    // What an unseen caller passes in, it also backpropagates.
+    if (heap[id].traits.has_any({Trait::Attached, Trait::RequiresGrad, Trait::Yielded})) {
+      fate = std::max(fate, heap[id].traits.has_any({Trait::Borrowed, Trait::Presumed})
+                                ? GraphFate::Nodes
+                                : GraphFate::Activations);
+    }
+    for (const EdgeId edge : heap.out_of(id)) {
+      const Object& input = heap[heap[edge].to];
+      if (!is_graph_edge(heap[edge]) || !requiring_grad().has(heap[edge].to)) continue;
+      if (input.kind == ObjectKind::Module ||
+          (input.has(Trait::Borrowed) && heap[id].has(Trait::SavesInputs)))
+        fate = GraphFate::Activations;
+      if (input.has(Trait::Parameter))
+        fate = std::max(fate, heap[id].has(Trait::SavesInputs) ? GraphFate::Activations : GraphFate::Nodes);
+    }
+  }
+  return fate;
+}
+
+std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
+  const ScopeId pass = timeline.pass_of(heap[growth.first].added.scope, growth.loop);
+  KeptGraph kept{.tensor = graph_kept_by(growth, pass)};
+  if (!kept.tensor) return std::nullopt;
+  const BackwardUse use = backward_use(kept.tensor, growth, pass);
+  kept.backward = use.in_same_step;
+  if (use.needs_graph) return kept;
   // `create_graph` announces a later backward. Only a local total can be seen not to take part in it.
   const bool is_local = heap[heap[growth.first].from].kind == ObjectKind::Frame ||
                         (heap[heap[growth.first].from].is_container() &&
@@ -165,34 +204,15 @@ std::optional<KeptGraph> Evidence::kept_graph(const Growth& growth) const {
   const bool is_own_state = !is_visible(growth.loop);
   const bool is_for_evaluation = kept.backward == nullptr && evaluates(growth.loop) && !trains(growth.loop);
   const bool is_for_show = is_program() && kept.backward != nullptr && !kept.backward->may_create_graph;
-  const bool may_be_needed = !is_spent && !is_own_state && !is_for_evaluation && !is_for_show &&
+  const bool may_be_needed = !kept.is_spent() && !is_own_state && !is_for_evaluation && !is_for_show &&
                              may_be_backpropagated_elsewhere(kept.tensor);
   if (may_be_needed && kept.backward != nullptr) return kept;
 
-  if (kept.backward != nullptr && !is_retained_by_next_step) {
+  if (kept.backward != nullptr && !use.is_retained_by_next_step) {
     kept.fate = fate_after_backward(kept.tensor, *kept.backward, pass);
     return kept;
   }
-  // Without a source of its own, each pass only hangs a node on one graph that exists anyway.
-  for (const ObjectId id : graph.objects()) {
-    if (!is_born_in(id, pass)) continue;
-    // What an unseen caller passes in, it also backpropagates.
-    if (heap[id].traits.has_any({Trait::Attached, Trait::RequiresGrad, Trait::Yielded})) {
-      kept.fate = std::max(kept.fate, heap[id].traits.has_any({Trait::Borrowed, Trait::Presumed})
-                                          ? GraphFate::Nodes
-                                          : GraphFate::Activations);
-    }
-    for (const EdgeId edge : heap.out_of(id)) {
-      const Object& input = heap[heap[edge].to];
-      if (!is_graph_edge(heap[edge]) || !requiring_grad().has(heap[edge].to)) continue;
-      if (input.kind == ObjectKind::Module ||
-          (input.has(Trait::Borrowed) && heap[id].has(Trait::SavesInputs)))
-        kept.fate = GraphFate::Activations;
-      if (input.has(Trait::Parameter))
-        kept.fate =
-            std::max(kept.fate, heap[id].has(Trait::SavesInputs) ? GraphFate::Activations : GraphFate::Nodes);
-    }
-  }
+  kept.fate = fate_without_backward(kept.tensor, pass);
   // An average of weights that an optimizer keeps changing is for nobody to backpropagate.
   const bool trains_plainly =
       trains(growth.loop) && std::ranges::none_of(run.backward_passes, &BackwardPass::may_create_graph);

@@ -95,7 +95,7 @@ class GrowthFinder {
 
   void match_addition(EdgeId second, ScopeId loop) {
     const Edge& later = heap_[second];
-    if (heap_[later.from].traits.has_any({Trait::Bounded, Trait::Measured})) return;
+    if (heap_[later.from].traits.has_any({Trait::Bounded, Trait::Managed})) return;
     size_t compared = 0;
     for (const EdgeId first : heap_.out_of(later.from)) {
       const Edge& earlier = heap_[first];
@@ -164,10 +164,12 @@ class GrowthFinder {
 bool is_related(const Code& body, const std::vector<ObjectId>& lineage, const Heap& heap) {
   const auto is_named_as_base = [&](const Code& ancestor) {
     if (body.definition == nullptr) return false;
-    return std::ranges::any_of(
-        body.parent->function->operands_of(*body.definition), [&](const ir::Operand& base) {
-          return body.unit->source.slice(base.range).ends_with(ancestor.function->name.text());
-        });
+    return std::ranges::any_of(body.parent->function->operands_of(*body.definition),
+                               [&](const ir::Operand& base) {
+                                 const std::string_view spelled = body.unit->source.slice(base.range);
+                                 const std::string_view name = spelled.substr(0, spelled.find('['));
+                                 return name.substr(name.rfind('.') + 1) == ancestor.function->name.text();
+                               });
   };
   const Code& own = *heap[lineage.front()].code;
   return is_named_as_base(own) ||

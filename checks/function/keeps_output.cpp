@@ -1,6 +1,5 @@
 // function-keeps-output: an autograd context holds its own output, whose `grad_fn` it is.
 #include "checks/edits.h"
-#include "checks/native/lost_resource.h"
 #include "checks/rules.h"
 
 namespace torchleak {

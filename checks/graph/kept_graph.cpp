@@ -52,9 +52,7 @@ std::optional<GraphLeak> graph_leak(const Inspection& it, const Growth& growth) 
   const std::optional<KeptGraph> graph = it.kept_graph(growth);
   if (!graph || graph->fate == GraphFate::Needed) return std::nullopt;
   // A graph that backward has already freed is useless, however soon the holder is reset.
-  const bool is_spent =
-      graph->backward != nullptr && !graph->backward->may_retain_graph && !graph->backward->retains_graph;
-  if (!is_spent && it.may_be_drained(growth)) return std::nullopt;
+  if (!graph->is_spent() && it.may_be_drained(growth)) return std::nullopt;
 
   if (!it.is_visible(growth.loop)) return GraphLeak{*graph, severity_without_driver(it, growth, *graph)};
   const bool is_certain = graph->fate == GraphFate::Activations &&

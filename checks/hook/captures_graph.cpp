@@ -1,5 +1,4 @@
 // hook-captures-graph: a hook in the graph holds a tensor of that graph.
-#include "checks/native/lost_resource.h"
 #include "checks/rules.h"
 
 namespace torchleak {

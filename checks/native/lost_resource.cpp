@@ -161,14 +161,6 @@ void add_trace(Draft& draft, const Loss& loss) {
 
 }  // namespace
 
-Severity severity_in(const Code& code, Severity severity) {
-  const std::string_view name = code.function->qualified_name.text();
-  const bool runs_once = code.unit->role == Role::Test || name == "main" || name.starts_with("main::") ||
-                         name.starts_with("PyInit_");
-  return runs_once && (severity < Severity::Error || code.unit->role == Role::Test) ? Severity::Note
-                                                                                    : severity;
-}
-
 void report_lost_resources(const NativeProject& project, native::ResourceKind kind, Findings& findings) {
   for (const Loss& loss : project.survey.losses) {
     const native::Acquisition& acquisition = loss.acquisition;

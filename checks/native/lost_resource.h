@@ -6,7 +6,5 @@
 namespace torchleak {
 
 void report_lost_resources(const NativeProject& project, native::ResourceKind kind, Findings& findings);
-// Tests, `main` and a module's set-up run once, so what they leak is a note.
-Severity severity_in(const Code& code, Severity severity);
 
 }  // namespace torchleak

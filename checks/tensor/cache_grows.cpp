@@ -1,6 +1,5 @@
 // tensor-cache-grows: a cache or a table that lasts as long as the process keeps tensors or models.
 #include "analysis/words.h"
-#include "checks/native/lost_resource.h"
 #include "checks/rules.h"
 
 namespace torchleak {
@@ -56,7 +55,7 @@ bool is_pool(const Inspection& it, EdgeId table) {
   for (const EdgeId id : it.heap.out_of(it.heap[table].from)) {
     const Object& sibling = it.heap[it.heap[id].to];
     const bool is_class_table = it.heap[it.heap[table].from].kind == ObjectKind::Class;
-    if (is_class_table && sibling.is_container() && sibling.has(Trait::Measured)) return true;
+    if (is_class_table && sibling.is_container() && sibling.has(Trait::Managed)) return true;
   }
   return false;
 }

@@ -107,7 +107,7 @@ Cupti subscribe(CUpti_CallbackFunc callback) {
   link_map* loaded = nullptr;
   if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0) cupti.path = loaded->l_name;
   require(get_version(&cupti.version), "give its version");
-  if (cupti.version < kOldestVersion) throw CuptiError(cupti.path + " is older than CUDA 12");
+  if (cupti.version < kOldestVersion) throw CuptiError(cupti.path + " is older than CUDA 12.1");
   require(add_subscriber(&cupti.subscriber, callback, nullptr), "start");
   return cupti;
 }

@@ -15,6 +15,7 @@ function(add_fuzzer name)
 endfunction()
 
 add_fuzzer(python APP project/encoding.cpp LINKS torchleak_python)
+add_fuzzer(analysis LINKS torchleak_checks torchleak_python)
 add_fuzzer(notebook APP project/notebook_file.cpp project/files.cpp fix/patch.cpp LINKS torchleak_python)
 add_fuzzer(lsp APP lsp/transport.cpp lsp/protocol.cpp lsp/documents.cpp)
 add_fuzzer(cache APP cache/index.cpp)

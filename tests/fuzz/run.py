@@ -52,6 +52,7 @@ def seeds(torchleak):
     )
     return {
         "python": cases,
+        "analysis": [b"import torch\nfrom torch import nn\n" + case for case in cases],
         "notebook": [(STORED / "study.ipynb").read_bytes(), notebook.encode()],
         "lsp": [conversation()],
         "cache": cache_entries(torchleak),

@@ -662,3 +662,37 @@ def count(model: nn.Module, loader):
         labels.append(model(batch).to(torch.long))
         labels.append(model(batch).to("cpu", dtype=torch.int64))
     print(labels)
+
+
+# case: a class whose base only ends in the same name is no subclass
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(8, 8)
+        self.outputs = []
+
+    def forward(self, x):
+        self.outputs.append(self.layer(x))  # warning
+        return self.layer(x)
+
+
+class Other(library.PreTrainedModel):
+    def reset(self):
+        self.outputs = []
+
+
+# case: a subclass of a generic class empties the list
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(8, 8)
+        self.outputs = []
+
+    def forward(self, x):
+        self.outputs.append(self.layer(x))
+        return self.layer(x)
+
+
+class Other(Model[torch.Tensor]):
+    def reset(self):
+        self.outputs = []

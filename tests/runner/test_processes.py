@@ -93,6 +93,26 @@ def test_ranks_that_the_program_starts_itself(project, jobs, method):
     assert statuses(jobs.report("run")["processes"]) == [(0, "no-growth"), (1, "growth")]
 
 
+def test_a_fix_is_tested_in_a_forked_worker(project, jobs):
+    project.write(
+        "train.py",
+        """
+        import torch
+
+        def work(rank, steps):
+            model, kept = torch.nn.Linear(16, 16), []
+            for _ in range(steps):
+                kept.append(model(torch.rand(4096, 16)))
+
+        torch.set_num_threads(1)
+        work(0, 1)
+        torch.multiprocessing.start_processes(work, (8,), start_method="fork")
+        """,
+    )
+    verdict = jobs.verdicts()[6]
+    assert (verdict["status"], verdict["tie"]) == ("confirmed", "fix")
+
+
 def test_forks_while_threads_allocate(jobs, training):
     setup = """
         import os, threading

@@ -93,10 +93,10 @@
 #define AT_DISPATCH_COMPLEX_TYPES TORCHLEAK_DISPATCH0
 #define AT_DISPATCH_INDEX_TYPES TORCHLEAK_DISPATCH0
 
-#define PYBIND11_MODULE(name, variable) void PyInit_module(pybind11::module_& variable)
-#define TORCH_LIBRARY(name, variable) void PyInit_library_##name(torch::Library& variable)
-#define TORCH_LIBRARY_FRAGMENT(name, variable) void PyInit_fragment_##name(torch::Library& variable)
-#define TORCH_LIBRARY_IMPL(name, key, variable) void PyInit_##name##_##key(torch::Library& variable)
+#define PYBIND11_MODULE(name, variable) void pybind11_init_module(pybind11::module_& variable)
+#define TORCH_LIBRARY(name, variable) void TORCH_LIBRARY_init_##name(torch::Library& variable)
+#define TORCH_LIBRARY_FRAGMENT(name, variable) void TORCH_LIBRARY_FRAGMENT_init_##name(torch::Library& variable)
+#define TORCH_LIBRARY_IMPL(name, key, variable) void TORCH_LIBRARY_IMPL_init_##name##_##key(torch::Library& variable)
 
 namespace c10 {
 using std::nullopt;

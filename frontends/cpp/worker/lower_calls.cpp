@@ -209,13 +209,17 @@ Operand Lowering::construct(clang::QualType type, const clang::CXXConstructorDec
   Operands operands{temporary(range)};
   add_arguments(operands, arguments, constructor);
   if (!is_owned) destroy(Op::Enter, operands[0], type);
-  if (constructor->isUserProvided())
-    compute({.op = Op::Construct,
-             .index = signature_of(*constructor),
-             .name = qualified_name(*constructor),
-             .range = range},
-            operands);
+  if (constructor->isUserProvided()) call_constructor(*constructor, operands, range);
   return operands[0];
+}
+
+void Lowering::call_constructor(const clang::CXXConstructorDecl& constructor, const Operands& operands,
+                                Range range) {
+  compute({.op = Op::Construct,
+           .index = signature_of(constructor),
+           .name = qualified_name(constructor),
+           .range = range},
+          operands);
 }
 
 Operand Lowering::allocate(const clang::CXXNewExpr& node, Range range) {
@@ -232,11 +236,7 @@ Operand Lowering::allocate(const clang::CXXNewExpr& node, Range range) {
       !made->getConstructor()->isCopyOrMoveConstructor()) {
     Operands operands{object};
     add_arguments(operands, {made->getArgs(), made->getNumArgs()}, made->getConstructor());
-    compute({.op = Op::Construct,
-             .index = signature_of(*made->getConstructor()),
-             .name = qualified_name(*made->getConstructor()),
-             .range = range},
-            operands);
+    call_constructor(*made->getConstructor(), operands, range);
   } else {
     store(object, owned(node.getInitializer(), node.getAllocatedType()), range);
   }

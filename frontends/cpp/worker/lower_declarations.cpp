@@ -199,11 +199,7 @@ void Lowering::initialize_members(const clang::CXXConstructorDecl& constructor) 
     } else if (base != nullptr && initializer->isWritten()) {
       Operands operands{place_of(nullptr, range)};
       add_arguments(operands, {base->getArgs(), base->getNumArgs()}, base->getConstructor());
-      compute({.op = Op::Construct,
-               .index = signature_of(*base->getConstructor()),
-               .name = qualified_name(*base->getConstructor()),
-               .range = range},
-              operands);
+      call_constructor(*base->getConstructor(), operands, range);
     } else if (initializer->isWritten()) {
       opaque(*initializer->getInit(), range);
     }

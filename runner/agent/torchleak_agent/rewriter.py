@@ -33,7 +33,7 @@ class Rewriter:
         if text is not None:
             # Tracebacks and TorchScript read the text again.
             linecache.cache[path] = (len(text), None, io.StringIO(text, None).readlines(), path)
-            self._session.trace.write("fixed", path=real)
+            self._session.trace.write_lasting("fixed", path=real)
             return ast.parse(text, path)
         if source is not None:
             return ast.parse(source, path)

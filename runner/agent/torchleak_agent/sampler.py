@@ -13,7 +13,7 @@ from .trace import Trace
 from .watches import Watches
 
 MAX_SITES = 200
-# Below these rises per step, runner/growth.cpp sees no growth, so holders are not worth searching for.
+# A search for holders is costly, so it takes at least one of these rises per step.
 LEAST_RISES = {"live": 1024, "shared": 1024, "direct": 1024, "other": 65536, "nodes": 0.5, "hooks": 0.5}
 LARGE_RISE = 4 << 20
 

@@ -42,9 +42,7 @@ class Session:
 
     def attach(self, torch: Any) -> bool:
         """Whether the probe works with this torch."""
-        description = {"type": "torch", "version": str(torch.__version__)}
-        self.trace.write("torch", version=description["version"])
-        self.trace.preamble.append(description)
+        self.trace.write_lasting("torch", version=str(torch.__version__))
         probe = Probe(self.plan.probe)
         probe.start(self.plan.tracks_extensions)
         if not probe.passes_test(torch):
@@ -102,6 +100,7 @@ class Session:
 
     def after_fork(self) -> None:
         self.trace.after_fork()
+        self.watches.after_fork()
         self._loops.clear()
         if self.meter is not None:
             self.meter.device.after_fork()

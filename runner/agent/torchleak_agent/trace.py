@@ -34,7 +34,7 @@ class Trace:
         self._is_broken = False
         self._problems: set[str] = set()
         # Records that a forked child's trace needs too.
-        self.preamble: list[dict[str, Any]] = []
+        self._lasting: list[dict[str, Any]] = []
 
     @property
     def exists(self) -> bool:
@@ -43,6 +43,7 @@ class Trace:
     def after_fork(self) -> None:
         self._path = ""
         self._is_forked = True
+        self._problems.clear()
 
     def write(self, kind: str, /, **fields: Any) -> None:
         records = [] if self._path else self._begin()
@@ -51,6 +52,11 @@ class Trace:
             for record in [*records, {"type": kind, **fields}]
         )
         self.append_lines("".join(lines).encode("utf-8", "replace"))
+
+    def write_lasting(self, kind: str, /, **fields: Any) -> None:
+        """For what also holds in the children that are forked later."""
+        self.write(kind, **fields)
+        self._lasting.append({"type": kind, **fields})
 
     def report(self, problem: str) -> None:
         if problem not in self._problems and len(self._problems) < 16:
@@ -85,7 +91,7 @@ class Trace:
             "python": sys.version.split()[0],
             "started": time.time(),
         }
-        return [header, *self.preamble]
+        return [header, *self._lasting]
 
     def append_lines(self, lines: bytes) -> None:
         """Only once the trace exists."""

@@ -29,13 +29,18 @@ class Watches:
         self._built_graphs: set[Watch] = set()
         self._awaiting_backward: list[Watch] = []
 
+    def after_fork(self) -> None:
+        self._called.clear()
+        for watch in self.by_number.values():
+            watch.hits = 0
+
     def note_loaded(self, path: str) -> None:
         if path in self._unloaded:
             self._unloaded.discard(path)
-            self._trace.write("loaded", path=path)
+            self._trace.write_lasting("loaded", path=path)
 
     def give_up(self, number: int, reason: str) -> None:
-        self._trace.write("unwatched", finding=number, reason=reason)
+        self._trace.write_lasting("unwatched", finding=number, reason=reason)
 
     def note_call(self, number: int, index: int) -> None:
         if (number, index) not in self._called:
