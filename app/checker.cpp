@@ -1,6 +1,7 @@
 #include "app/checker.h"
 
 #include <thread>
+#include <unordered_set>
 
 #include "app/output/progress_line.h"
 #include "app/project/torch_requirement.h"
@@ -39,7 +40,18 @@ fs::path cache_folder_for(const ProjectFiles& project, const CheckOptions& optio
       options.cache_folder.empty() ? environment_variable("TORCHLEAK_CACHE_DIR") : options.cache_folder;
   std::error_code ignored;
   if (!chosen.empty()) return fs::weakly_canonical(fs::absolute(chosen), ignored);
-  return (project.has_context ? project.root : fs::current_path()) / ".torchleak_cache";
+  return (project.has_context() ? project.root : working_directory()) / ".torchleak_cache";
+}
+
+// A file that is context to one project may be reported on by another, and then it may be fixed.
+void mark_reported(Report& report, const std::vector<ProjectFiles>& projects) {
+  std::unordered_set<std::string_view> reported;
+  for (const ProjectFiles& project : projects) {
+    for (const ProjectFile& file : project.files) {
+      if (file.is_reported) reported.insert(file.absolute.native());
+    }
+  }
+  for (auto& [source, file] : report.files) file.is_reported = reported.contains(file.absolute.native());
 }
 
 void put_in_order(Report& report, const CheckOptions& options) {
@@ -74,10 +86,10 @@ Checker::~Checker() = default;
 Checker::Memory& Checker::memory_for(const ProjectFiles& project, const CheckOptions& options) {
   const TorchVersion version = torch_version_for(project, options);
   const auto model_files = user_models(project.settings);
-  Digest key = digest_of(project.root.native(), project.has_context, version.text());
+  Digest key = digest_of(project.root.native(), project.subject, version.text());
   for (const auto& [name, text] : model_files) key = digest_of(key, text);
   for (const std::string_view rule : project.settings.rules) key = digest_of(key, rule);
-  const std::pair place(project.root, project.has_context);
+  const std::pair place(project.root, project.subject);
   auto known = projects_.find(place);
   if (known == projects_.end() || known->second->cache.key() != key) {
     auto fresh =
@@ -98,7 +110,7 @@ Report Checker::attempt(const CheckOptions& options, const Progress& progress, c
       .jobs = options.jobs > 0 ? options.jobs : std::max(1U, std::thread::hardware_concurrency()),
       .progress = progress};
   Report report;
-  Filter filter(report);
+  Filter filter(report, options);
   const std::vector<ProjectFiles> projects = discover(options, buffers, report.skipped);
   for (const ProjectFiles& project : projects) filter.prepare(project.settings);
   for (const ProjectFiles& project : projects) {
@@ -108,6 +120,7 @@ Report Checker::attempt(const CheckOptions& options, const Progress& progress, c
     memory.cache.save();
   }
   filter.finish();
+  if (projects.size() > 1) mark_reported(report, projects);
   put_in_order(report, options);
   return report;
 }

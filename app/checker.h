@@ -26,7 +26,7 @@ class Checker {
   Report attempt(const CheckOptions& options, const Progress& progress, const Buffers& buffers);
   Memory& memory_for(const ProjectFiles& project, const CheckOptions& options);
 
-  std::map<std::pair<std::filesystem::path, bool>, std::unique_ptr<Memory>> projects_;
+  std::map<std::pair<std::filesystem::path, Digest>, std::unique_ptr<Memory>> projects_;
 };
 
 // For a command: with progress on a terminal, and a checker that lasts as long as the process.

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <iostream>
+#include <utility>
 
 #include "app/check_command.h"
 #include "app/lsp/server_command.h"
@@ -32,9 +33,27 @@ void add_switch(CLI::App& command, const std::string& name, std::optional<bool>&
   command.add_flag_callback("--no-" + name, [&target] { target = false; })->trigger_on_parse()->group("");
 }
 
+// A comma inside a glob's braces separates nothing.
+void add_items(const std::string& list, std::vector<std::string>& items) {
+  std::string item;
+  for (const char letter : list + ",") {
+    if (letter != ',' || std::ranges::count(item, '{') > std::ranges::count(item, '}')) {
+      item += letter;
+    } else if (!item.empty()) {
+      items.push_back(std::exchange(item, {}));
+    }
+  }
+  if (!item.empty()) items.push_back(item.substr(0, item.size() - 1));
+}
+
 void add_list(CLI::App& command, const std::string& name, const std::string& type,
               std::vector<std::string>& target, const std::string& help) {
-  command.add_option(name, target, help)->type_name(type)->delimiter(',')->allow_extra_args(false);
+  const auto take = [&target](const std::vector<std::string>& lists) {
+    for (const std::string& list : lists) add_items(list, target);
+  };
+  command.add_option_function<std::vector<std::string>>(name, take, help)
+      ->type_name(type)
+      ->allow_extra_args(false);
 }
 
 void add_output_options(CLI::App& command, Format& format, std::string& output, bool has_findings) {
@@ -50,7 +69,9 @@ void add_subjects(CLI::App& check, CheckOptions& options) {
   check.add_option("--package", options.packages, "Check an installed package, without importing it")
       ->type_name("NAME")
       ->allow_extra_args(false);
-  check.add_option("--root", options.root, "The project's root (default: the nearest folder with .git)")
+  check
+      .add_option("--root", options.root,
+                  "The project's root (default: the nearest folder with .git or a configuration)")
       ->type_name("DIR");
 }
 

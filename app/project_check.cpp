@@ -29,7 +29,8 @@ ProjectCheck::ProjectCheck(const ProjectFiles& project, ProjectCache& cache, con
 
 void ProjectCheck::run(Filter& filter) {
   if (report_.files_checked == 0) report_.torch_version = models_.version();
-  report_.projects.push_back({project_.top, project_.settings.rules});
+  report_.projects.push_back({project_.root, project_.top, project_.origin, project_.settings.rules,
+                              project_.settings.least_severity});
   check_python();
   check_native();
   std::erase_if(findings_, [&](const Finding& finding) {
@@ -44,7 +45,7 @@ void ProjectCheck::run(Filter& filter) {
     if (!file.is_reported) continue;
     ++report_.files_checked;
     if (cache_.record(index).names_torchleak) commented.push_back(source_of(index));
-    if (!has_gaps_[index]) report_.projects.back().understood.emplace(below(file.absolute, project_.top));
+    if (!has_gaps_[index]) report_.projects.back().understood.insert(file.absolute);
   }
   filter.admit(std::move(findings_), commented, project_.settings);
 }

@@ -27,12 +27,18 @@ struct FileInfo {
   bool is_reported = false;
 };
 
+// How a project came to have its root.
+enum class Origin : uint8_t { Marked, Chosen, Rootless, Installed };
+
 struct ProjectInfo {
+  std::filesystem::path root;
   // That of its repository, or else its root.
   std::filesystem::path top;
+  Origin origin = Origin::Marked;
   RuleSet rules;
-  // From the top: the reported files that were checked in full, so that a finding that is missing is gone.
-  std::set<std::string, std::less<>> understood;
+  Severity least_severity = Severity::Warning;
+  // The reported files that were checked in full, so that a finding that is missing is gone.
+  std::set<std::string> understood;
 };
 
 struct SkippedFile {

@@ -123,10 +123,11 @@ const std::shared_ptr<const Unit>& ProjectCache::unit(size_t index) {
   }
 }
 
-void ProjectCache::lower_native(size_t index, const cpp::Request& request) {
+void ProjectCache::lower_native(size_t index, const cpp::Request& request, Digest headers,
+                                const std::function<void()>& while_waiting) {
   FileRecord& record = index_.files[index];
   NativeInputs& inputs = record.native;
-  const Digest asked = digest_of(cpp::encode(request), worker_identity());
+  const Digest asked = digest_of(cpp::encode(request), headers, worker_identity());
   std::optional<std::string> bytes;
   if (inputs.request == asked) {
     // An editor would otherwise wait for the same time-out after every key.
@@ -142,7 +143,7 @@ void ProjectCache::lower_native(size_t index, const cpp::Request& request) {
     inputs = {.request = asked};
     note_change();
     try {
-      cpp::Answer answer = lower_in_worker(request);
+      cpp::Answer answer = lower_in_worker(request, while_waiting);
       for (const std::string& path : answer.consulted) inputs.consulted.emplace_back(path);
       inputs.stamps = stamps_->of_all(inputs.consulted);
       bytes = std::move(answer.ir);

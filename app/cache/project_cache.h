@@ -30,8 +30,10 @@ class ProjectCache {
   FileRecord& record(size_t file) { return index_.files[file]; }
   // Throws FileChanged.
   const std::shared_ptr<const Unit>& unit(size_t file);
-  // Fills in the record's `lowered`, or its `lowering_failure`.
-  void lower_native(size_t file, const cpp::Request& request);
+  // Fills in the record's `lowered`, or its `lowering_failure`. A failure stands until the request or the
+  // digest of the project's `headers` changes.
+  void lower_native(size_t file, const cpp::Request& request, Digest headers,
+                    const std::function<void()>& while_waiting);
 
   const Buffers& buffers() const { return *buffers_; }
   Stamps& stamps() { return *stamps_; }

@@ -30,8 +30,9 @@ class Stamps {
   std::unordered_map<Symbol, Digest> known_;
 };
 
-// These two trust the times, however recent. A new hard link changes only the second, which nobody can forge.
+// These two trust the times, however recent. This one stays the same when the file gets a new hard link.
 Digest identity_of(const char* path);
+// This one has the time of the last change of any kind, which cannot be set back.
 Digest history_of(const char* path);
 
 }  // namespace torchleak

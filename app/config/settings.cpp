@@ -24,7 +24,7 @@ void choose_rules(Settings& settings, const CheckOptions& options) {
 void apply_flags(Settings& settings, const CheckOptions& options) {
   choose_rules(settings, options);
   for (const std::string& text : options.exclude)
-    settings.exclude.push_back(PlacedPatterns::read(text, fs::current_path()));
+    settings.exclude.push_back(PlacedPatterns::read(text, working_directory()));
   settings.least_severity = options.least_severity.value_or(settings.least_severity);
   settings.forces_exclusion = options.forces_exclusion.value_or(settings.forces_exclusion);
   settings.respects_gitignore = options.respects_gitignore.value_or(settings.respects_gitignore);
@@ -47,7 +47,11 @@ PlacedPatterns PlacedPatterns::read(const std::string& text, const fs::path& bas
     // As in Ruff, and unlike in `.gitignore`, a first slash means the root of the file system.
     if (text.starts_with('/')) return {"/", patterns_with_braces(text)};
     if (!text.starts_with("../")) return {base, patterns_with_braces(text)};
-    return {"/", patterns_with_braces((base / text).lexically_normal().native())};
+    // The folders above stay out of the pattern, since their names may look like globs.
+    fs::path start = base;
+    std::string_view rest = text;
+    for (; rest.starts_with("../"); rest.remove_prefix(3)) start = start.parent_path();
+    return {start, patterns_with_braces("./" + std::string(rest))};
   } catch (const std::invalid_argument& error) {
     throw UsageError(fmt::format("bad pattern `{}`: {}", text, error.what()));
   }

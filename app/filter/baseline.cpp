@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "app/project/roots.h"
+
 namespace torchleak {
 namespace {
 
@@ -57,19 +59,51 @@ std::string json_text(std::string_view text) {
 // As it reads back from JSON, which cannot hold a name that is not UTF-8.
 std::string entry_path(std::string_view path) { return Json::parse(json_text(path)); }
 
-// The rules that ran, for each file that was reported on.
-std::map<std::string, const RuleSet*> coverage_of(const Report& report) {
-  std::map<std::string, const RuleSet*> coverage;
-  for (const ProjectInfo& project : report.projects) {
-    for (const std::string& path : project.understood) coverage[entry_path(path)] = &project.rules;
-  }
-  return coverage;
+// Where the paths of a project's entries start. Projects that share a baseline must not share a path.
+fs::path anchor_for(const ProjectInfo& project, const fs::path& baseline) {
+  std::error_code ignored;
+  const fs::path folder = fs::weakly_canonical(fs::absolute(baseline).parent_path(), ignored);
+  std::optional<fs::path> home = repository_of(folder);
+  if (!home) home = project.origin == Origin::Rootless ? folder : root_above(folder);
+  return home && project.origin != Origin::Installed && is_under(project.root, *home) ? *home : project.top;
 }
 
-bool was_checked(const Baseline::Entry& entry, const std::map<std::string, const RuleSet*>& coverage) {
-  const auto file = coverage.find(entry.path);
-  return file != coverage.end() && file->second->contains(entry.rule);
+std::string entry_path(const Finding& finding, const Report& report, const fs::path& baseline) {
+  const FileInfo& file = report.files.at(finding.location.source);
+  return entry_path(below(file.absolute, anchor_for(report.projects[file.project], baseline)));
 }
+
+// What a report can say about the entries of a baseline.
+class Coverage {
+ public:
+  Coverage(const Report& report, const fs::path& baseline) {
+    for (const ProjectInfo& project : report.projects) {
+      const fs::path& anchor = places_.emplace_back(anchor_for(project, baseline), project.root).first;
+      for (const std::string& path : project.understood)
+        checkers_[entry_path(below(path, anchor))] = &project;
+    }
+  }
+
+  bool was_checked(const Baseline::Entry& entry) const {
+    const auto file = checkers_.find(entry.path);
+    return file != checkers_.end() && file->second->rules.contains(entry.rule) &&
+           entry.severity >= file->second->least_severity;
+  }
+
+  bool has_lost_its_file(const Baseline::Entry& entry) const {
+    bool is_sought = false;
+    for (const auto& [anchor, root] : places_) {
+      if (is_present(anchor / entry.path)) return false;
+      is_sought |= is_under(anchor / entry.path, root);
+    }
+    return is_sought;
+  }
+
+ private:
+  // Each project's anchor and root.
+  std::vector<std::pair<fs::path, fs::path>> places_;
+  std::map<std::string, const ProjectInfo*> checkers_;
+};
 
 // A line for each, so that a diff shows what came and went.
 std::string text_of(const std::vector<Baseline::Entry>& entries) {
@@ -88,27 +122,28 @@ std::vector<Baseline::Entry> entries_to_keep(const fs::path& file, const Report&
   std::error_code ignored;
   if (!is_present(file) || fs::file_size(file, ignored) == 0) return {};
   std::vector<Baseline::Entry> entries = read_entries(file);
-  const auto coverage = coverage_of(report);
+  const Coverage coverage(report, file);
   std::erase_if(entries, [&](const Baseline::Entry& entry) {
-    const auto has_file = [&](const ProjectInfo& project) { return is_present(project.top / entry.path); };
-    return was_checked(entry, coverage) || std::ranges::none_of(report.projects, has_file);
+    return coverage.was_checked(entry) || coverage.has_lost_its_file(entry);
   });
   return entries;
 }
 
 }  // namespace
 
-Baseline::Baseline(const fs::path& file) {
+Baseline::Baseline(const fs::path& file) : file_(file) {
   try {
-    for (const Entry& entry : read_entries(file)) unmatched_.emplace(entry.fingerprint, entry);
+    for (const Entry& entry : read_entries(file))
+      unmatched_.emplace(std::pair(entry.path, entry.fingerprint), entry);
   } catch (const FileError& error) {
     throw UsageError(fmt::format("{}: {}{}", shown_path(fs::absolute(file)), error.what(),
                                  is_present(file) ? "" : "; --write-baseline makes one"));
   }
 }
 
-bool Baseline::accepts(const Finding& finding) {
-  const auto [first, last] = unmatched_.equal_range(finding.fingerprint);
+bool Baseline::accepts(const Finding& finding, const Report& report) {
+  const auto [first, last] =
+      unmatched_.equal_range({entry_path(finding, report, file_), finding.fingerprint});
   if (first == last) return false;
   const bool is_as_known = finding.severity <= first->second.severity;
   unmatched_.erase(first);
@@ -117,18 +152,17 @@ bool Baseline::accepts(const Finding& finding) {
 
 size_t Baseline::count_stale(const Report& report) const {
   if (unmatched_.empty()) return 0;
-  const auto coverage = coverage_of(report);
+  const Coverage coverage(report, file_);
   return static_cast<size_t>(std::ranges::count_if(
-      unmatched_, [&](const auto& entry) { return was_checked(entry.second, coverage); }));
+      unmatched_, [&](const auto& entry) { return coverage.was_checked(entry.second); }));
 }
 
 size_t Baseline::write(const fs::path& file, const Report& report) {
   try {
     std::vector<Entry> entries = entries_to_keep(file, report);
     for (const Finding& finding : report.findings) {
-      const FileInfo& home = report.files.at(finding.location.source);
-      Entry entry{entry_path(below(home.absolute, report.projects[home.project].top)),
-                  std::string(finding.rule), finding.message, finding.fingerprint, finding.severity};
+      Entry entry{entry_path(finding, report, file), std::string(finding.rule), finding.message,
+                  finding.fingerprint, finding.severity};
       entries.insert(entries.begin(), std::move(entry));
     }
     // A finding outside the named paths may have been kept as well; the new one comes first.

@@ -8,7 +8,7 @@ namespace torchleak {
 class Baseline {
  public:
   struct Entry {
-    // From the top of the repository, or else from the project's root.
+    // From the top of the baseline's repository or project; outside that, from the top of the file's.
     std::string path;
     std::string rule;
     std::string message;
@@ -22,16 +22,18 @@ class Baseline {
   explicit Baseline(const std::filesystem::path& file);
 
   // Each entry stands for one finding. One that has become graver is new.
-  bool accepts(const Finding& finding);
+  bool accepts(const Finding& finding, const Report& report);
   // The entries that matched nothing, though their file and rule were checked.
   size_t count_stale(const Report& report) const;
 
-  // Records the report's findings, and keeps the entries of files and rules that it did not check.
-  // Returns the number of entries. Throws UsageError, and never replaces anything but a baseline.
+  // Records the report's findings, and keeps the entries of files, rules and severities that it did not
+  // check. Returns the number of entries. Throws UsageError, and never replaces anything but a baseline.
   static size_t write(const std::filesystem::path& file, const Report& report);
 
  private:
-  std::multimap<std::string, Entry> unmatched_;
+  std::filesystem::path file_;
+  // By path and fingerprint.
+  std::multimap<std::pair<std::string, std::string>, Entry> unmatched_;
 };
 
 }  // namespace torchleak

@@ -1,11 +1,23 @@
 #include "app/filter/filter.h"
 
 #include "app/filter/suppressions.h"
+#include "app/project/roots.h"
 
 namespace torchleak {
 
 void Filter::prepare(const Settings& settings) {
   if (!settings.baseline.empty()) baselines_.try_emplace(settings.baseline, settings.baseline);
+}
+
+// A project can come upon a leak in one that is nested in it, whose own choice of rules holds too.
+bool Filter::is_ignored_at_home(const Finding& finding) const {
+  const ProjectInfo& project = report_.projects.back();
+  if (project.origin != Origin::Marked) return false;
+  const std::filesystem::path& file = report_.files.at(finding.location.source).absolute;
+  const std::filesystem::path home = root_above(file).value_or(project.root);
+  if (home == project.root) return false;
+  const Settings settings = settings_for(home, options_);
+  return !settings.rules.contains(finding.rule) || settings.ignores(finding.rule, file);
 }
 
 void Filter::admit(std::vector<Finding> findings, const std::vector<const Source*>& sources,
@@ -20,10 +32,12 @@ void Filter::admit(std::vector<Finding> findings, const std::vector<const Source
       ++report_.suppressed_findings;
       continue;
     }
-    if (settings.ignores(finding.rule, report_.files.at(source).absolute)) continue;
+    if (settings.ignores(finding.rule, report_.files.at(source).absolute) || is_ignored_at_home(finding))
+      continue;
     if (const auto chosen = settings.severities.find(finding.rule); chosen != settings.severities.end())
       finding.severity = chosen->second;
-    const bool is_accepted = !settings.baseline.empty() && baselines_.at(settings.baseline).accepts(finding);
+    const bool is_accepted =
+        !settings.baseline.empty() && baselines_.at(settings.baseline).accepts(finding, report_);
     if (is_accepted) {
       ++report_.accepted_findings;
     } else if (finding.severity < settings.least_severity) {
@@ -35,8 +49,7 @@ void Filter::admit(std::vector<Finding> findings, const std::vector<const Source
   for (const Source* source : sources) {
     for (const auto& [range, message] : comments_of(source).malformed())
       report_.diagnostics.push_back({{source, range}, Gap::MalformedSuppression, message});
-    const ProjectInfo& project = report_.projects.back();
-    if (!project.understood.contains(below(report_.files.at(source).absolute, project.top))) continue;
+    if (!report_.projects.back().understood.contains(report_.files.at(source).absolute)) continue;
     for (const auto& [range, message] : comments_of(source).unused(settings.rules))
       report_.diagnostics.push_back({{source, range}, Gap::UnusedSuppression, message});
   }

@@ -8,7 +8,7 @@ namespace torchleak {
 
 class Filter {
  public:
-  explicit Filter(Report& report) : report_(report) {}
+  Filter(Report& report, const CheckOptions& options) : report_(report), options_(options) {}
 
   // Fails for a bad baseline before the work begins. Throws UsageError.
   void prepare(const Settings& settings);
@@ -18,7 +18,10 @@ class Filter {
   void finish();
 
  private:
+  bool is_ignored_at_home(const Finding& finding) const;
+
   Report& report_;
+  const CheckOptions& options_;
   std::map<std::filesystem::path, Baseline> baselines_;
 };
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "app/native/scan.h"
+#include "app/native/layout.h"
 #include "app/options.h"
 #include "frontends/python/lexer.h"
 #include "frontends/python/magics.h"

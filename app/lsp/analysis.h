@@ -24,11 +24,11 @@ struct Outcome {
 // For the progress function to throw. The work done so far is kept for the next job.
 struct Abandoned {};
 
-// Never throws. `on_first_sight` is called before a project is first indexed.
 class Analyser {
  public:
   explicit Analyser(CheckOptions options);
 
+  // Never throws. `on_first_sight` is called before a project is first indexed.
   Outcome run(const Job& job, const Progress& progress, const std::function<void()>& on_first_sight);
 
  private:

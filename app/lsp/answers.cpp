@@ -48,6 +48,11 @@ const Document* Answers::document_at(const Location& location) const {
                          location.source->place(location.range.begin).cell);
 }
 
+std::string Answers::uri_at(const Location& location) const {
+  const Document* open = document_at(location);
+  return open != nullptr ? open->uri : uri_of_path(report_.files.at(location.source).absolute.native());
+}
+
 Range Answers::own_range(const Location& location) const {
   const NotebookCell* cell = location.source->cell_at(location.range.begin);
   const uint32_t start = cell != nullptr ? cell->range.begin : 0;
@@ -57,12 +62,11 @@ Range Answers::own_range(const Location& location) const {
 
 Json Answers::related(const TraceStep& step) const {
   const Document* open = document_at(step.location);
-  const std::string uri =
-      open != nullptr ? open->uri : uri_of_path(report_.files.at(step.location.source).absolute.native());
   // The cells of a closed notebook have no URI.
   const bool has_place = open != nullptr || step.location.source->cells().empty();
   return {{"location",
-           {{"uri", uri}, {"range", range_json(has_place ? step.location : Location{step.location.source})}}},
+           {{"uri", uri_at(step.location)},
+            {"range", range_json(has_place ? step.location : Location{step.location.source})}}},
           {"message", printable(has_place ? step.message : with_cell(step.message, step.location))}};
 }
 
@@ -98,10 +102,7 @@ Json Answers::diagnostics() const {
 Json Answers::workspace_edit(const std::vector<Edit>& edits) const {
   Json changes = Json::object();
   for (const auto& [location, text] : edits) {
-    const Document* open = document_at(location);
-    const std::string uri =
-        open != nullptr ? open->uri : uri_of_path(report_.files.at(location.source).absolute.native());
-    changes[uri].push_back({{"range", range_json(location)}, {"newText", text}});
+    changes[uri_at(location)].push_back({{"range", range_json(location)}, {"newText", text}});
   }
   if (!client_.takes_versioned_edits) return {{"changes", changes}};
   Json versioned = Json::array();

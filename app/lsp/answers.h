@@ -1,20 +1,10 @@
 // What the findings in one document come to: diagnostics, code actions and hovers.
 #pragma once
 
+#include "app/lsp/capabilities.h"
 #include "app/lsp/documents.h"
 
 namespace torchleak::lsp {
-
-// What the client said that it can do.
-struct Client {
-  ColumnUnit unit = ColumnUnit::Utf16;
-  bool pulls_diagnostics = false;
-  bool refreshes_diagnostics = false;
-  bool shows_progress = false;
-  bool watches_files = false;
-  bool reads_markdown = false;
-  bool takes_versioned_edits = false;
-};
 
 class Answers {
  public:
@@ -28,6 +18,7 @@ class Answers {
 
  private:
   const Document* document_at(const Location& location) const;
+  std::string uri_at(const Location& location) const;
   // In the document's own offsets.
   Range own_range(const Location& location) const;
   Json range_json(const Location& location) const {
@@ -44,8 +35,5 @@ class Answers {
   const Documents& documents_;
   const Client& client_;
 };
-
-inline constexpr const char* kFixAll = "source.fixAll.torchleak";
-inline constexpr const char* kFixNotebook = "notebook.source.fixAll.torchleak";
 
 }  // namespace torchleak::lsp

@@ -1,5 +1,6 @@
 #include "app/lsp/capabilities.h"
 
+#include "app/project/torch_requirement.h"
 #include "app/version.h"
 
 namespace torchleak::lsp {
@@ -50,6 +51,7 @@ Json file_watchers() {
   Json watchers = Json::array();
   for (const char* glob : {"**/*.{py,ipynb,c,cc,cpp,cxx,cu,cuh,h,hpp,toml,json}", "**/.gitignore"})
     watchers.push_back({{"globPattern", glob}});
+  for (const char* name : kRequirementFiles) watchers.push_back({{"globPattern", std::string("**/") + name}});
   const Json registration{{"id", "torchleak-files"},
                           {"method", "workspace/didChangeWatchedFiles"},
                           {"registerOptions", {{"watchers", watchers}}}};

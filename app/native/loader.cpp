@@ -1,6 +1,7 @@
 #include "app/native/loader.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "app/native/scan.h"
 #include "core/parallel.h"
@@ -26,6 +27,27 @@ bool can_leak_on_its_own(const Scan& scan, const native::Models& models) {
          std::ranges::any_of(scan.words, [&](std::string_view word) { return models.tracks(word); });
 }
 
+// A file has the words of the macros that it uses, whichever file defines them.
+void expand_macros(std::vector<Scan>& scans) {
+  std::unordered_map<std::string_view, Names> bodies;
+  for (const Scan& scan : scans) {
+    for (const std::vector<std::string_view>& words : scan.macros) {
+      if (words.size() > 1) bodies[words.front()].insert(words.begin() + 1, words.end());
+    }
+  }
+  for (Scan& scan : scans) {
+    std::vector<std::string_view> waiting(scan.words.begin(), scan.words.end());
+    while (!waiting.empty()) {
+      const auto body = bodies.find(waiting.back());
+      waiting.pop_back();
+      if (body == bodies.end()) continue;
+      for (const std::string_view word : body->second) {
+        if (scan.words.insert(word).second) waiting.push_back(word);
+      }
+    }
+  }
+}
+
 class Loader {
  public:
   Loader(const std::vector<NativeFile>& files, const ProjectFiles& project, ProjectCache& cache,
@@ -39,6 +61,7 @@ class Loader {
         is_tried_(files.size()) {
     parallel_for(files.size(), exploration.jobs,
                  [&](size_t index) { scans_[index] = scan_native(text_of(index)); });
+    expand_macros(scans_);
     for (size_t index = 0; index < files.size(); ++index)
       by_name_.emplace(path_of(index).filename().string(), index);
   }
@@ -48,8 +71,9 @@ class Loader {
         files_where([&](const Scan& scan) { return can_leak_on_its_own(scan, models_); });
     for (int round = 0; round < kMaxRounds && !wanted.empty(); ++round) {
       parallel_for(wanted.size(), exploration_.jobs, [&](size_t next) {
-        exploration_.progress("parsing C++ and CUDA", next, wanted.size());
-        lower(wanted[next]);
+        const auto tell = [&] { exploration_.progress("parsing C++ and CUDA", next, wanted.size()); };
+        tell();
+        lower(wanted[next], tell);
       });
       for (const size_t index : wanted) is_tried_[index] = true;
       wanted = related_files();
@@ -139,8 +163,10 @@ class Loader {
     return best;
   }
 
-  // Their folders come after the system's, so that a project's own `math.h` hides nothing.
-  void add_own_headers(size_t index, cpp::Request& request) const {
+  // Their folders come after the system's, so that a project's own `math.h` hides nothing. Returns a digest
+  // of their texts.
+  Digest add_own_headers(size_t index, cpp::Request& request) const {
+    Digest texts = 0;
     std::vector<size_t> reached{index};
     for (size_t next = 0; next < reached.size(); ++next) {
       for (const std::string_view name : scans_[reached[next]].includes) {
@@ -149,6 +175,7 @@ class Loader {
         const std::string& path = path_of(*header).native();
         if (std::ranges::count(reached, *header) == 0) {
           reached.push_back(*header);
+          texts = digest_of(texts, cache_.record(files_[*header].index).content);
           if (cache_.buffers().contains(path)) request.unsaved.push_back({path, text_of(*header)});
         }
         const std::string flag =
@@ -156,16 +183,19 @@ class Loader {
         if (!flag.empty() && std::ranges::count(request.flags, flag) == 0) request.flags.push_back(flag);
       }
     }
+    return texts;
   }
 
-  void lower(size_t index) {
+  void lower(size_t index, const std::function<void()>& tell_progress) {
     cpp::Request request{.path = path_of(index).string(),
                          .text = text_of(index),
                          .flags = files_[index].flags,
                          .root = project_.root.string(),
                          .uses_real_headers = project_.settings.native.uses_real_headers};
-    add_own_headers(index, request);
-    cache_.lower_native(files_[index].index, request);
+    const Digest headers = add_own_headers(index, request);
+    // The next edit may be the cure for an open file that Clang is stuck on. Any other file is seen through.
+    const bool is_open = cache_.buffers().contains(request.path);
+    cache_.lower_native(files_[index].index, request, headers, is_open ? tell_progress : [] {});
   }
 
   const std::vector<NativeFile>& files_;

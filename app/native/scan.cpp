@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <utility>
 
 namespace torchleak {
 namespace {
@@ -19,7 +18,26 @@ size_t after(std::string_view text, std::string_view end, size_t from) {
   return found == std::string_view::npos ? text.size() : found + end.size();
 }
 
-// The end of the comment or literal that starts at `at`; `at` if none does.
+std::string_view included_name(std::string_view rest) {
+  const size_t open = rest.find_first_not_of(" \t");
+  if (open == std::string_view::npos || (rest[open] != '"' && rest[open] != '<')) return {};
+  return rest.substr(open + 1, rest.find_first_of("\">\r\n", open + 1) - open - 1);
+}
+
+// Lines that end in a backslash belong to it.
+size_t end_of_directive(std::string_view text, size_t at) {
+  while ((at = text.find_first_of("\r\n", at)) != std::string_view::npos && text[at - 1] == '\\')
+    at += text.substr(at).starts_with("\r\n") ? 2 : 1;
+  return std::min(at, text.size());
+}
+
+bool follows_hash(std::string_view text, size_t at) {
+  const size_t last = text.substr(0, at).find_last_not_of(" \t");
+  return last != std::string_view::npos && text[last] == '#';
+}
+
+}  // namespace
+
 size_t skip_inert(std::string_view text, size_t at) {
   const std::string_view rest = text.substr(at);
   if (rest.starts_with("//")) return std::min(text.find_first_of("\r\n", at), text.size());
@@ -38,66 +56,12 @@ size_t skip_inert(std::string_view text, size_t at) {
   return std::min(end + 1, text.size());
 }
 
-std::string_view included_name(std::string_view rest) {
-  const size_t open = rest.find_first_not_of(" \t");
-  if (open == std::string_view::npos || (rest[open] != '"' && rest[open] != '<')) return {};
-  return rest.substr(open + 1, rest.find_first_of("\">\r\n", open + 1) - open - 1);
-}
-
-class StatementSplitter {
- public:
-  explicit StatementSplitter(std::string_view text) : text_(text) {}
-
-  Layout split() {
-    for (size_t at = 0; at < text_.size();) {
-      const size_t end = std::max(skip_inert(text_, at), at + 1);
-      const Range token{static_cast<uint32_t>(at), static_cast<uint32_t>(end)};
-      const char letter = text_[at];
-      if (letter == '/' && token.size() > 1) {
-        layout_.comments.push_back(token);
-      } else if (std::isspace(static_cast<unsigned char>(letter)) == 0) {
-        add(token, letter);
-      } else if ((letter == '\n' || letter == '\r') && ends_directive()) {
-        is_open_ = false;
-      }
-      at = end;
-    }
-    return std::move(layout_);
-  }
-
- private:
-  bool ends_directive() const {
-    return is_open_ && text_[layout_.statements.back().begin] == '#' && last_ != '\\';
-  }
-
-  void add(Range token, char letter) {
-    if (!std::exchange(is_open_, true)) layout_.statements.push_back(token);
-    layout_.statements.back().end = token.end;
-    const bool is_in_block = brackets_.empty() || brackets_.back() == '{';
-    // Inside parentheses only a lambda has a block; other braces hold values.
-    const bool opens_block = letter == '{' && (is_in_block || last_ == ')' || last_ == ']');
-    if (letter == '(' || letter == '{') brackets_.push_back(opens_block ? '{' : '(');
-    if ((letter == ')' || letter == '}') && !brackets_.empty()) brackets_.pop_back();
-    if (opens_block || (is_in_block && (letter == ';' || letter == '}'))) is_open_ = false;
-    last_ = letter;
-  }
-
-  std::string_view text_;
-  Layout layout_;
-  std::string brackets_;
-  char last_ = 0;
-  bool is_open_ = false;
-};
-
-}  // namespace
-
-Layout native_layout(std::string_view text) { return StatementSplitter(text).split(); }
-
 Scan scan_native(std::string_view text) {
   Scan scan;
   std::vector<std::string_view> open_calls;
   std::string_view last_word;
   std::string_view just_closed;
+  size_t macro_end = 0;
   for (size_t at = 0; at < text.size();) {
     if (const size_t end = skip_inert(text, at); end != at) {
       at = end;
@@ -107,6 +71,12 @@ Scan scan_native(std::string_view text) {
                               text.begin()) -
           at;
       last_word = text.substr(at, length);
+      if (at < macro_end) {
+        scan.macros.back().push_back(last_word);
+      } else if (last_word == "define" && follows_hash(text, at)) {
+        scan.macros.emplace_back();
+        macro_end = end_of_directive(text, at);
+      }
       at += length;
       scan.words.insert(last_word);
       if (last_word == "include" && !included_name(text.substr(at)).empty())

@@ -29,6 +29,7 @@ namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
 constexpr int kDefaultSeconds = 120;
+constexpr int kWaitMilliseconds = 250;
 constexpr size_t kMaxAnswerBytes = size_t{512} << 20U;
 
 fs::path worker_path() {
@@ -80,16 +81,18 @@ class Child {
     while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) continue;
   }
 
-  std::string read_answer(int seconds) const {
+  std::string read_answer(int seconds, const std::function<void()>& while_waiting) const {
     const Clock::time_point deadline = Clock::now() + std::chrono::seconds(seconds);
     std::string answer;
     std::array<char, 65536> buffer{};
     while (answer.size() < kMaxAnswerBytes) {
-      const auto left =
-          std::chrono::duration_cast<std::chrono::milliseconds>(deadline - Clock::now()).count();
+      if (Clock::now() > deadline) throw FileError(fmt::format("Clang did not finish within {} s", seconds));
       pollfd readable{.fd = output_, .events = POLLIN, .revents = 0};
-      const int ready = left > 0 ? poll(&readable, 1, static_cast<int>(left)) : 0;
-      if (ready == 0) throw FileError(fmt::format("Clang did not finish within {} s", seconds));
+      const int ready = poll(&readable, 1, kWaitMilliseconds);
+      if (ready == 0) {
+        while_waiting();
+        continue;
+      }
       const ssize_t count = ready > 0 ? read(output_, buffer.data(), buffer.size()) : -1;
       if (count == 0 || (count < 0 && errno != EINTR)) break;
       if (count > 0) answer.append(buffer.data(), static_cast<size_t>(count));
@@ -111,14 +114,15 @@ Digest worker_identity() {
   return identity;
 }
 
-cpp::Answer lower_in_worker(const cpp::Request& request) {
+cpp::Answer lower_in_worker(const cpp::Request& request, const std::function<void()>& while_waiting) {
   const fs::path program = worker_path();
   if (access(program.c_str(), X_OK) != 0) {
     throw FileError(
         "this build has no Clang worker; install libclang-22-dev, libclang-cpp22-dev and llvm-22-dev, and "
         "build or install torchleak again");
   }
-  const std::string answer = Child(program, cpp::encode(request)).read_answer(allowed_seconds());
+  const std::string answer =
+      Child(program, cpp::encode(request)).read_answer(allowed_seconds(), while_waiting);
   try {
     cpp::Answer decoded = cpp::decode_answer(answer);
     ir::decode(decoded.ir);

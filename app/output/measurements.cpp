@@ -23,7 +23,7 @@ std::string code_at(const runner::SourceLine& place) {
   const bool is_native = is_native_path(place.path);
   if (place.line == 0 || (!is_native && !place.path.ends_with(".py"))) return "";
   try {
-    const Source source("", (is_native ? decode_native : decode)(read_file(place.path)).first);
+    const Source source("", (is_native ? decode_native : decode_python)(read_file(place.path)).first);
     if (place.line > source.position(static_cast<uint32_t>(source.text().size())).line) return "";
     std::string_view code = source.slice(source.line(place.line));
     code.remove_prefix(std::min(code.find_first_not_of(" \t"), code.size()));

@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 
 // The working directory's repository comes first, so that a submodule's files keep its folder in their paths.
 fs::path top_for(const Report& report) {
-  fs::path here = fs::current_path();
+  const fs::path& here = working_directory();
   if (report.projects.empty()) return here;
   const fs::path& top = report.projects.front().top;
   if (const std::optional<fs::path> own = repository_of(here); own && is_under(top, *own)) return *own;

@@ -5,19 +5,15 @@
 #include <algorithm>
 #include <set>
 
-#include "app/config/config_file.h"
 #include "app/project/environment.h"
 #include "app/project/exclusions.h"
 #include "app/project/roots.h"
+#include "core/among.h"
 
 namespace torchleak {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
 
 Role role_of(const fs::path& relative) {
   const std::string stem = relative.stem().string();
@@ -32,6 +28,14 @@ Role role_of(const fs::path& relative) {
   return role;
 }
 
+ProjectFile project_file(const fs::path& root, const fs::path& path) {
+  const std::string_view relative = below(path, root);
+  return {.absolute = path,
+          .relative = std::string(relative),
+          .role = role_of(relative),
+          .is_native = is_native_path(relative)};
+}
+
 bool is_script(const fs::path& file) {
   if (file.has_extension()) return file.extension() == ".pyw";
   const std::string text = read_if_present(file);
@@ -39,13 +43,13 @@ bool is_script(const fs::path& file) {
 }
 
 ProjectFiles with_top(ProjectFiles project) {
-  project.top = project.has_context ? repository_of(project.root).value_or(project.root) : project.root;
+  project.top = project.has_context() ? repository_of(project.root).value_or(project.root) : project.root;
   return project;
 }
 
 class ProjectBuilder {
  public:
-  // With `nested`, a folder that has a configuration of its own is put there, and is only context here.
+  // With `nested`, a folder that is a root itself is put there, and is only context here.
   ProjectBuilder(ProjectFiles project, const Buffers& buffers, std::vector<SkippedFile>& skipped,
                  std::vector<fs::path>* nested)
       : project_(with_top(std::move(project))),
@@ -56,7 +60,11 @@ class ProjectBuilder {
 
   ProjectFiles build(const std::vector<fs::path>& paths) {
     for (const fs::path& path : paths) add_named(path);
-    if (project_.has_context) walk(project_.root, false);
+    if (project_.has_context()) {
+      walk(project_.root, false);
+    } else {
+      for (const fs::path& path : paths) project_.subject += digest_of(path.native());
+    }
     for (auto& [relative, file] : files_) project_.files.push_back(std::move(file));
     return std::move(project_);
   }
@@ -64,7 +72,7 @@ class ProjectBuilder {
  private:
   void add_named(const fs::path& path) {
     const fs::path start =
-        project_.has_context || !is_under(path, fs::current_path()) ? project_.root : fs::current_path();
+        project_.has_context() || !is_under(path, working_directory()) ? project_.root : working_directory();
     if (project_.settings.forces_exclusion && exclusions_.hides(start, path)) return;
     if (fs::is_directory(path)) {
       walk(path, true);
@@ -83,9 +91,9 @@ class ProjectBuilder {
   }
 
   void descend(const fs::path& folder, bool is_reported) {
-    const bool is_nested = is_reported && nested_ != nullptr && has_config(folder);
+    const bool is_nested = is_reported && nested_ != nullptr && is_root(folder);
     if (is_nested) nested_->push_back(folder);
-    if (!is_nested || project_.has_context) walk(folder, is_reported && !is_nested);
+    if (!is_nested || project_.has_context()) walk(folder, is_reported && !is_nested);
   }
 
   // Links to folders are not followed, so there can be no loop.
@@ -133,14 +141,6 @@ bool is_hidden_from_above(const fs::path& root, const CheckOptions& options) {
 
 }  // namespace
 
-ProjectFile project_file(const fs::path& root, const fs::path& path) {
-  const std::string_view relative = below(path, root);
-  return {.absolute = path,
-          .relative = std::string(relative),
-          .role = role_of(relative),
-          .is_native = is_native_path(relative)};
-}
-
 fs::path resolved(const std::string& given) {
   std::error_code error;
   const fs::path target = fs::canonical(given, error);
@@ -165,21 +165,22 @@ std::vector<ProjectFiles> discover(const CheckOptions& options, const Buffers& b
   std::vector<ProjectFiles> projects;
   const auto add_project = [&](ProjectFiles project, const std::vector<fs::path>& paths) {
     std::vector<fs::path> nested;
-    const bool splits = project.root != chosen;
+    const bool splits = project.origin != Origin::Chosen;
     projects.push_back(
         ProjectBuilder(std::move(project), buffers, skipped, splits ? &nested : nullptr).build(paths));
     for (const fs::path& folder : nested) by_root[folder].push_back(folder);
   };
-  if (!rootless.empty()) add_project({common_base(rootless), settings_for({}, options), false}, rootless);
+  if (!rootless.empty())
+    add_project({common_base(rootless), settings_for({}, options), Origin::Rootless}, rootless);
   // A nested root sorts after its parent, so the loop comes to those that it adds.
   for (const auto& [root, paths] : by_root) {
     Settings settings = settings_for(root, options);
     if (settings.forces_exclusion && root != chosen && is_hidden_from_above(root, options)) continue;
-    add_project({root, std::move(settings)}, paths);
+    add_project({root, std::move(settings), root == chosen ? Origin::Chosen : Origin::Marked}, paths);
   }
   for (const std::string& name : options.packages) {
     const InstalledPackage package = find_package(name, options.python_prefix);
-    ProjectFiles project{package.search_path, settings_for({}, options), false};
+    ProjectFiles project{package.search_path, settings_for({}, options), Origin::Installed};
     project.settings.respects_gitignore = false;
     projects.push_back(ProjectBuilder(std::move(project), buffers, skipped, nullptr).build(package.paths));
   }

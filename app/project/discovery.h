@@ -3,6 +3,7 @@
 
 #include "app/config/settings.h"
 #include "app/report.h"
+#include "core/digest.h"
 
 namespace torchleak {
 
@@ -24,20 +25,22 @@ struct ProjectFile {
 struct ProjectFiles {
   std::filesystem::path root;
   Settings settings;
-  // All of the root is read, not only the named paths.
-  bool has_context = true;
+  Origin origin = Origin::Marked;
   // That of the root's repository, or else the root.
   std::filesystem::path top;
   // By relative path.
   std::vector<ProjectFile> files;
+  // Tells apart the projects that have one root but no context.
+  Digest subject = 0;
+
+  // All of the root is read, not only the named paths.
+  bool has_context() const { return origin == Origin::Marked || origin == Origin::Chosen; }
 };
 
 // A walk takes it by its ending.
 inline bool is_source_path(std::string_view path) {
   return path.ends_with(".py") || is_notebook_path(path) || is_native_path(path);
 }
-
-ProjectFile project_file(const std::filesystem::path& root, const std::filesystem::path& path);
 
 // These throw UsageError for a path or package that does not exist, or a faulty configuration.
 // A link to a file stays where the user sees it; folders are resolved.

@@ -7,6 +7,7 @@
 #include <memory>
 #include <regex>
 
+#include "core/among.h"
 #include "core/unicode.h"
 
 namespace torchleak {
@@ -32,9 +33,19 @@ std::string declared_encoding(std::string_view bytes) {
 std::string iconv_name(std::string name) {
   std::ranges::transform(name, name.begin(),
                          [](unsigned char letter) { return letter == '_' ? '-' : std::tolower(letter); });
-  if (name.starts_with("utf-8") || name == "utf8") return {};
+  if (name.starts_with("utf-8") || is_among(name, {"utf8", "utf", "u8", "cp65001"})) return {};
+  // Emacs adds the line ends, as in `latin-1-unix`.
+  for (const std::string_view start : {"latin-1-", "iso-latin-1-", "iso-8859-1-"}) {
+    if ((name + "-").starts_with(start)) return "latin1";
+  }
+  // iconv's Shift JIS has a yen sign for the backslash.
+  if (is_among(name, {"shift-jis", "shiftjis", "sjis", "s-jis", "mskanji", "ms-kanji"})) return "cp932";
   if (name.starts_with("latin-")) name.erase(5, 1);
   return name == "mac-roman" ? "macintosh" : name;
+}
+
+bool is_utf16(std::string_view bytes) {
+  return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
 }
 
 bool is_utf8(std::string_view bytes) {
@@ -68,9 +79,8 @@ std::string convert(std::string input, const std::string& from, const std::strin
 
 }  // namespace
 
-std::pair<std::string, Encoding> decode(std::string bytes) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
-    throw FileError("UTF-16, which Python does not read; save it as UTF-8");
+std::pair<std::string, Encoding> decode_python(std::string bytes) {
+  if (is_utf16(bytes)) throw FileError("UTF-16, which Python does not read; save it as UTF-8");
   if (bytes.find('\0') != std::string::npos) throw FileError("binary data, not Python source");
   Encoding encoding{.has_byte_order_mark = bytes.starts_with(kByteOrderMark)};
   if (encoding.has_byte_order_mark) {
@@ -84,8 +94,7 @@ std::pair<std::string, Encoding> decode(std::string bytes) {
 }
 
 std::pair<std::string, Encoding> decode_native(std::string bytes) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
-    throw FileError("UTF-16, which Clang does not read; save it as UTF-8");
+  if (is_utf16(bytes)) throw FileError("UTF-16, which Clang does not read; save it as UTF-8");
   if (bytes.find('\0') != std::string::npos) throw FileError("binary data, not C++ source");
   const bool has_mark = bytes.starts_with(kByteOrderMark);
   try {
@@ -98,8 +107,7 @@ std::pair<std::string, Encoding> decode_native(std::string bytes) {
 }
 
 std::pair<std::string, Encoding> decode_utf8(std::string bytes) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
-    throw FileError("UTF-16; save it as UTF-8");
+  if (is_utf16(bytes)) throw FileError("UTF-16; save it as UTF-8");
   const bool has_mark = bytes.starts_with(kByteOrderMark);
   if (has_mark) bytes.erase(0, kByteOrderMark.size());
   return {std::move(bytes), Encoding{.has_byte_order_mark = has_mark}};

@@ -1,4 +1,4 @@
-// Between the bytes of a Python file and UTF-8, by Python's own rules.
+// Between the bytes of a file and UTF-8, by the rules of its language.
 #pragma once
 
 #include <string>
@@ -15,7 +15,7 @@ struct Encoding {
 };
 
 // These throw FileError.
-std::pair<std::string, Encoding> decode(std::string bytes);
+std::pair<std::string, Encoding> decode_python(std::string bytes);
 std::pair<std::string, Encoding> decode_native(std::string bytes);
 std::pair<std::string, Encoding> decode_utf8(std::string bytes);
 std::string encode(const std::string& text, const Encoding& encoding);

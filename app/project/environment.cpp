@@ -50,7 +50,7 @@ fs::path prefix_behind_shim() {
   return prefix.substr(0, prefix.find('\n'));
 }
 
-fs::path active_prefix() {
+fs::path find_active_prefix() {
   for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     if (!environment_variable(name).empty()) return environment_variable(name);
   }
@@ -59,6 +59,12 @@ fs::path active_prefix() {
       return folder.filename() == "shims" ? prefix_behind_shim() : folder.parent_path();
   }
   return {};
+}
+
+// The server asks after every edit, and a shim is slow.
+const fs::path& active_prefix() {
+  static const fs::path prefix = find_active_prefix();
+  return prefix;
 }
 
 void add_site_folders(const fs::path& prefix, std::vector<fs::path>& folders) {
@@ -80,7 +86,7 @@ void add_site_folders(const fs::path& prefix, std::vector<fs::path>& folders) {
 std::vector<fs::path> search_paths(const fs::path& given) {
   const std::vector<std::string> listed = split(environment_variable("PYTHONPATH"), ':');
   std::vector<fs::path> folders(listed.begin(), listed.end());
-  const fs::path prefix = given.empty() ? active_prefix() : given;
+  const fs::path& prefix = given.empty() ? active_prefix() : given;
   if (prefix.empty()) return folders;
   if (!is_present(prefix / "pyvenv.cfg"))
     add_site_folders(fs::path(environment_variable("HOME")) / ".local", folders);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "app/project/files.h"
+#include "core/among.h"
 
 namespace torchleak {
 namespace {
@@ -13,12 +14,10 @@ namespace fs = std::filesystem;
 
 bool holds_other_peoples_code(const fs::path& folder) {
   const std::string name = folder.filename().string();
-  const auto is_among = [&](std::initializer_list<std::string_view> names) {
-    return std::ranges::find(names, name) != names.end();
-  };
-  if (name.starts_with('.') || is_among({"__pycache__", "node_modules", "site-packages", "dist-packages"}))
+  if (name.starts_with('.') ||
+      is_among(name, {"__pycache__", "node_modules", "site-packages", "dist-packages"}))
     return true;
-  if (is_among({"build", "_build", "dist"})) return !is_present(folder / "__init__.py");
+  if (is_among(name, {"build", "_build", "dist"})) return !is_present(folder / "__init__.py");
   if (is_present(folder / "CMakeCache.txt")) return !is_present(folder / "CMakeLists.txt");
   return is_present(folder / "pyvenv.cfg") || is_present(folder / "conda-meta");
 }

@@ -124,9 +124,17 @@ void write_file(const fs::path& path, std::string_view content) {
   }
 }
 
+const fs::path& working_directory() {
+  static const fs::path folder = [] {
+    std::error_code error;
+    const fs::path current = fs::current_path(error);
+    return error ? fs::path("/") : current;
+  }();
+  return folder;
+}
+
 std::string shown_path(const fs::path& absolute) {
-  static const fs::path working_directory = fs::current_path();
-  return absolute.lexically_proximate(working_directory).generic_string();
+  return absolute.lexically_proximate(working_directory()).generic_string();
 }
 
 }  // namespace torchleak

@@ -33,6 +33,8 @@ std::string read_if_present(const std::filesystem::path& path);
 void replace_file(const std::filesystem::path& path, std::string_view expected, std::string_view content);
 // Makes the file or replaces it, in one step.
 void write_file(const std::filesystem::path& path, std::string_view content);
+// As it was first seen, since a server can outlive it; `/` if it was gone by then.
+const std::filesystem::path& working_directory();
 // Relative to the working directory, with forward slashes.
 std::string shown_path(const std::filesystem::path& absolute);
 

@@ -26,10 +26,9 @@ std::optional<fs::path> nearest_folder(fs::path folder, bool (*is_wanted)(const 
   }
 }
 
-std::optional<fs::path> root_above(const fs::path& path) {
-  return nearest_folder(folder_of(path),
-                        [](const fs::path& folder) { return is_repository(folder) || has_config(folder); });
-}
+bool is_root(const fs::path& folder) { return is_repository(folder) || has_config(folder); }
+
+std::optional<fs::path> root_above(const fs::path& path) { return nearest_folder(folder_of(path), is_root); }
 
 std::optional<fs::path> repository_of(const fs::path& folder) {
   return nearest_folder(folder, is_repository);

@@ -11,6 +11,7 @@ namespace torchleak {
 // an installed package is no part of the repository that its environment lies in.
 std::optional<std::filesystem::path> nearest_folder(std::filesystem::path folder,
                                                     bool (*is_wanted)(const std::filesystem::path&));
+bool is_root(const std::filesystem::path& folder);
 std::optional<std::filesystem::path> root_above(const std::filesystem::path& path);
 std::optional<std::filesystem::path> repository_of(const std::filesystem::path& folder);
 // Where names start when there is no root: above all the paths, and outside their packages.

@@ -11,7 +11,7 @@ std::pair<Source, Encoding> decode_source(const std::string& relative, std::stri
     auto [json, encoding] = decode_utf8(std::move(bytes));
     return {NotebookFile(relative, std::move(json)).code(), encoding};
   }
-  auto [text, encoding] = (is_native_path(relative) ? decode_native : decode)(std::move(bytes));
+  auto [text, encoding] = (is_native_path(relative) ? decode_native : decode_python)(std::move(bytes));
   return {Source(relative, std::move(text)), encoding};
 }
 

@@ -37,7 +37,11 @@ std::optional<TorchVersion> required_torch_version(std::string_view text) {
       std::regex::icase);
   static const std::regex upper_bound(
       R"((?:^|[\s,])(={0,3}|<=|<|~=|~|\^)\s*(\d{1,3})(?:\.(\d{1,3}))?(?:\.(\d{1,3}))?(\.\*)?)");
+  static const std::regex marker(R"(^[\s)]*;)");
   std::optional<TorchVersion> newest;
+  // A bound that has an environment marker holds for some users only.
+  std::optional<TorchVersion> newest_unmarked;
+  bool is_open_somewhere = false;
   std::istringstream lines{std::string(text)};
   for (std::string line; std::getline(lines, line);) {
     line.resize(std::min({line.size(), line.find('#'), kLongestRequirementLine}));
@@ -53,14 +57,15 @@ std::optional<TorchVersion> required_torch_version(std::string_view text) {
       if (bound && (!tightest || *bound < *tightest)) tightest = bound;
     }
     newest = std::max(newest, tightest);
+    if (!std::regex_search(found.suffix().str(), marker))
+      newest_unmarked = std::max(newest_unmarked, tightest);
+    is_open_somewhere |= !tightest && clauses.find_first_of("<>=~^") != std::string::npos;
   }
-  return newest;
+  return is_open_somewhere ? newest_unmarked : newest;
 }
 
 TorchVersion torch_version_of(const std::filesystem::path& root) {
-  for (const char* name :
-       {"pyproject.toml", "requirements.txt", "requirements/requirements.txt", "requirements/base.txt",
-        "setup.cfg", "setup.py", "environment.yml", "environment.yaml"}) {
+  for (const char* name : kRequirementFiles) {
     if (const auto version = required_torch_version(read_if_present(root / name))) return *version;
   }
   return installed_torch_version().value_or(kNewestKnownTorch);

@@ -1,11 +1,18 @@
 // Which torch release a project runs on, when the user does not say.
 #pragma once
 
+#include <array>
 #include <filesystem>
 
 #include "core/torch_version.h"
 
 namespace torchleak {
+
+// From the root; the first that bounds torch decides.
+inline constexpr std::array kRequirementFiles{
+    "pyproject.toml",        "requirements.txt", "requirements/requirements.txt",
+    "requirements/base.txt", "setup.cfg",        "setup.py",
+    "environment.yml",       "environment.yaml"};
 
 // The newest release that an exact pin or an upper bound in `text` allows.
 std::optional<TorchVersion> required_torch_version(std::string_view text);

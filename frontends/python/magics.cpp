@@ -4,14 +4,12 @@
 
 #include "frontends/python/lexer.h"
 
+#include "core/among.h"
+
 namespace torchleak::python {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
-
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 std::string_view after_blanks(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));

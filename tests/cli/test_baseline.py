@@ -119,3 +119,40 @@ def test_any_other_file_is_refused_and_kept(mixed, flag, text, message):
     assert result.returncode == 2
     assert message in result.stderr
     assert path.read_text() == text
+
+
+def test_writing_keeps_what_it_could_not_have_seen(mixed):
+    write(mixed)
+    before = (mixed.root / "known.json").read_bytes()
+    mixed.write("empty/torchleak.toml", "")
+    mixed.write("torchleak.toml", 'exclude = ["empty"]')
+    for narrower in (["--severity", "error"], ["--force-exclude", "empty"], ["empty"]):
+        write(mixed, *narrower)
+        assert (mixed.root / "known.json").read_bytes() == before
+
+
+def test_writing_with_no_root_keeps_the_other_folders(project, samples):
+    (project.root / "torchleak.toml").unlink()
+    for folder in "ab":
+        project.write(f"{folder}/train.py", samples.error)
+        entries = write(project, folder)
+    assert [entry["path"] for entry in entries] == ["a/train.py", "b/train.py"]
+
+
+@pytest.mark.parametrize("marker", [".git", "torchleak.toml"])
+def test_nested_projects_share_a_baseline_however_they_are_named(project, samples, check, marker):
+    project.write(f"inner/{marker}", "")
+    project.write("inner/train.py", samples.error)
+    assert [entry["path"] for entry in write(project)] == ["inner/train.py"]
+    assert new(check, "inner/train.py") == []
+    project.write("train.py", samples.error)
+    assert new(check) == [("train.py", 6)]
+    write(project, "train.py")
+    assert [entry["path"] for entry in write(project, "inner")] == ["inner/train.py", "train.py"]
+
+
+def test_a_copy_outside_the_project_still_applies(mixed, check, tmp_path_factory):
+    write(mixed)
+    copy = tmp_path_factory.mktemp("elsewhere") / "copy.json"
+    copy.write_bytes((mixed.root / "known.json").read_bytes())
+    assert check("--baseline", copy)["findings"] == []

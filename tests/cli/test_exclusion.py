@@ -98,3 +98,15 @@ def test_a_hook_is_not_failed_by_an_unreadable_file(project, check):
     assert [file["path"] for file in check("--force-exclude", "data.h")["summary"]["files_skipped"]] == [
         "data.h"
     ]
+
+
+def test_a_comma_in_braces_separates_no_patterns(tree, check):
+    assert names(check("--exclude", "{a,b}.py,gen*", "--exclude", "#h.py")) == ["x y.py"]
+    assert "its braces do not pair" in tree.run("check", "--exclude", "{a,b").stderr
+
+
+def test_a_pattern_can_lead_out_of_a_folder_that_looks_like_a_glob(project, samples, check):
+    for name in ("kept.py", "gen/a.py"):
+        project.write(f"br[1]/{name}", samples.error)
+    project.write("br[1]/settings/lint.toml", 'exclude = ["../gen"]')
+    assert names(check("--config", "settings/lint.toml", cwd="br[1]")) == ["kept.py"]

@@ -374,3 +374,11 @@ def test_no_free_is_added_where_the_pointer_may_be_the_callers(project):
     )
     [finding] = project.findings()
     assert finding["fix"]["edits"] == []
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_call_hidden_in_a_macro_of_a_header_is_seen(project, newline):
+    header = "#define RAW(p, n) \\\n  cudaMalloc(&p, n)\n#  define TAKE(p, n) RAW(p, n)\n"
+    project.write("memory.h", header.replace("\n", newline).encode())
+    project.write("stage.cu", '#include "memory.h"\nvoid stage(int n) {\n  void* p;\n  TAKE(p, n);\n}\n')
+    assert places(project.findings()) == [("stage.cu", 4)]

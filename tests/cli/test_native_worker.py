@@ -1,7 +1,9 @@
 """Whatever goes wrong in the Clang worker costs no more than the file it was given."""
 
 import os
+import select
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -116,3 +118,19 @@ def test_the_precompiled_stubs_are_only_for_speed(both, check, real_worker, stub
     report = check("--no-cache", ".", env={"TORCHLEAK_WORKER": worker})
     assert paths(report) == ["stage.cu", "train.py"]
     assert report == check("--no-cache", ".")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process of its parent's end")
+def test_the_worker_does_not_outlive_torchleak(both, fake_worker, real_worker):
+    request = both.root / "request"
+    os.mkfifo(request)
+    env = fake_worker(f"exec '{real_worker}' stubs.pch < request")
+    process = both.start("check", "stage.cu", env=env)
+    with request.open("wb", buffering=0) as pipe:
+        # More than a pipe holds, so the worker is reading by now.
+        pipe.write(bytes(4 << 20))
+        process.kill()
+        process.wait()
+        watch = select.poll()
+        watch.register(pipe, select.POLLERR)
+        assert watch.poll(60_000)

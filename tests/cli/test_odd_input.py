@@ -64,11 +64,25 @@ def test_positions_in_every_form_of_source(project, samples, old, new, encoding,
     assert report["summary"]["diagnostics"] == []
 
 
-def test_a_declared_encoding_is_decoded(project, samples):
-    text = "# -*- coding: latin-1 -*-\n" + samples.error.replace("history", "história")
-    project.write("job.py", text.encode("latin-1"))
-    [finding] = project.findings()
-    assert "`história`" in finding["message"]
+@pytest.mark.parametrize(
+    ("declared", "codec", "name"),
+    [
+        ("latin-1", "latin-1", "história"),
+        ("iso-latin-1-unix", "latin-1", "história"),
+        ("iso-8859-15", "iso-8859-15", "cœur"),
+        ("u8", "utf-8", "história"),
+        ("shift_jis", "shift_jis", "表示"),
+    ],
+)
+def test_a_declared_encoding_is_decoded(project, samples, declared, codec, name):
+    text = f"# -*- coding: {declared} -*-\n" + samples.error.replace("history", name).replace(
+        " = ", " = \\\n"
+    )
+    project.write("job.py", text.encode(codec))
+    report = project.report()
+    assert report["summary"]["diagnostics"] == []
+    [finding] = report["findings"]
+    assert f"`{name}`" in finding["message"]
 
 
 UNREADABLE = {

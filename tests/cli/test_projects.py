@@ -165,6 +165,8 @@ class TestTorchVersion:
             ("requirements.txt", "torch~=1.9.0", "1.9"),
             ("requirements.txt", "torch==1.11.*", "1.11"),
             ("requirements.txt", "torch==1.9.0 ; python_version < '3.10'", "1.9"),
+            ("requirements.txt", "torch==1.9.0; python_version < '3.8'\ntorch>=2.1", "2.13"),
+            ("requirements.txt", "torch>=1.8\ntorch==1.9.0", "1.9"),
             ("requirements.txt", "torch>=1.8", "2.13"),
             ("requirements.txt", "torch>=1.8,!=1.9.0", "2.13"),
             ("requirements.txt", "torch<3", "2.13"),
@@ -180,3 +182,26 @@ class TestTorchVersion:
     def test_requirements(self, project, version, name, content, expected):
         project.write(name, content + "\n")
         assert version() == expected
+
+
+class TestALeakInANestedProject:
+    @pytest.fixture(autouse=True)
+    def nested(self, project, samples):
+        project.write(".git/HEAD", "")
+        project.write("inner/torchleak.toml", "")
+        project.write("inner/tools.py", samples.warning)
+        caller = "from inner.tools import snapshot\nfor model in models():\n    snapshot(model)\n"
+        project.write("train.py", caller)
+
+    def test_it_is_shown_once_and_fixed(self, project, check):
+        assert [finding["path"] for finding in check("train.py")["findings"]] == ["inner/tools.py"]
+        assert len(check()["findings"]) == 1
+        assert "Fixed 1 finding" in project.run("check", "--fix").stdout
+
+    @pytest.mark.parametrize(
+        "setting", ['ignore = ["closure-*"]', 'per-file-ignores = {"tools.py" = ["ALL"]}']
+    )
+    def test_its_own_settings_can_ignore_it(self, project, check, setting):
+        project.write("inner/torchleak.toml", setting)
+        assert check()["findings"] == check("train.py")["findings"] == []
+        assert len(check("--root", ".")["findings"]) == 1

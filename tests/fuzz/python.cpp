@@ -8,7 +8,7 @@
 void try_input(const std::string& bytes) {
   using namespace torchleak;
   try {
-    const Source source("a.py", decode(bytes).first);
+    const Source source("a.py", decode_python(bytes).first);
     const auto is_inside = [&](Range range) {
       return range.begin <= range.end && range.end <= source.text().size();
     };

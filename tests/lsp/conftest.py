@@ -26,7 +26,8 @@ def serve(project):
 @pytest.fixture
 def slow_worker(project):
     """Variables under which each native file takes until `release()` is called, and then crashes Clang."""
-    path = project.write("worker", '#!/bin/sh\nwhile [ ! -e "$0.go" ]; do sleep 0.02; done\nkill -SEGV $$\n')
+    script = '#!/bin/sh\ntouch "$0.started"\nwhile [ ! -e "$0.go" ]; do sleep 0.02; done\nkill -SEGV $$\n'
+    path = project.write("worker", script)
     path.chmod(0o755)
     yield {"TORCHLEAK_WORKER": str(path)}, path.with_suffix(".go").touch
     path.with_suffix(".go").touch()

@@ -1,5 +1,7 @@
 """The lifecycle, the order of messages, and what no well-behaved client would send."""
 
+import time
+
 import pytest
 from lsp_client import framed
 
@@ -151,3 +153,45 @@ def test_excluded_files_and_other_languages_get_nothing_and_nothing_is_written(p
         client.open((project.root / name).as_uri(), samples.error, language)
         assert client.pull((project.root / name).as_uri()) == []
     assert [path.name for path in project.root.iterdir()] == ["torchleak.toml"]
+
+
+def test_an_edit_ends_a_worker_that_is_stuck_on_the_old_text(project, serve, slow_worker):
+    client = serve(capabilities=PULLING, env={**slow_worker[0], "TORCHLEAK_WORKER_SECONDS": "9999"})
+    client.open(URI, CUDA, "cuda")
+    while not (project.root / "worker.started").exists():
+        time.sleep(0.02)
+    client.change(URI, 2, {"text": "void stage() {}\n"})
+    assert client.pull(URI) == []
+
+
+def test_a_file_that_broke_clang_is_tried_again_when_its_header_changes(project, serve):
+    header = project.write("flag.h", "int flag = " + "!" * 100_000 + "1;\n")
+    source = project.write("stage.cu", '#include "flag.h"\n' + CUDA)
+    client = serve(capabilities=PULLING, folders=[project.root])
+    client.open(source.as_uri(), source.read_text(), "cuda")
+    assert codes(client.pull(source.as_uri())) == ["skipped"]
+    client.open(header.as_uri(), "int flag = 1;\n", "cpp")
+    assert codes(client.pull(source.as_uri())) == ["cuda-memory-leak"]
+
+
+def test_loose_files_in_one_folder_do_not_evict_each_other(project, serve):
+    worker = project.write("worker", '#!/bin/sh\necho >> "$0.runs"\n')
+    worker.chmod(0o755)
+    client = serve(capabilities=PULLING, env={"TORCHLEAK_WORKER": str(worker)})
+    native, script = project.write("a.cu", CUDA).as_uri(), project.write("b.py", "").as_uri()
+    client.open(native, CUDA, "cuda")
+    assert codes(client.pull(native)) == ["skipped"]
+    client.open(script, "")
+    for version in (2, 3):
+        client.change(script, version, {"text": f"x = {version}\n"})
+        assert client.pull(script) == []
+    assert (project.root / "worker.runs").read_text() == "\n"
+
+
+def test_the_working_directory_may_be_deleted(project, serve, samples, tmp_path_factory):
+    path = tmp_path_factory.mktemp("elsewhere") / "train.py"
+    path.write_text(samples.error)
+    client = serve(capabilities=PULLING)
+    project.root.rmdir()
+    client.open(path.as_uri(), samples.error)
+    assert codes(client.pull(path.as_uri())) == ["graph-accumulates"]

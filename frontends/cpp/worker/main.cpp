@@ -1,6 +1,10 @@
 // torchleak-clang: reads a request from standard input, and writes that file's IR to standard output.
 #include <sys/resource.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
+#include <csignal>
 #include <iostream>
 #include <sstream>
 
@@ -25,6 +29,10 @@ int run(std::span<char*> arguments) {
   const rlimit no_core_dump{0, 0};
   setrlimit(RLIMIT_AS, &memory);
   setrlimit(RLIMIT_CORE, &no_core_dump);
+#ifdef __linux__
+  // Only the parent keeps the time, and an editor may kill it.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
   std::ostringstream input;
   input << std::cin.rdbuf();
   const auto file = parse(decode_request(input.view()), arguments[1]);
