@@ -20,7 +20,9 @@ constexpr size_t kMaxDefinitions = 4;
 bool can_leak_on_its_own(const Scan& scan, const native::Models& models) {
   const auto has = [&](std::string_view word) { return scan.words.contains(word); };
   const bool collects_tensors =
-      has("Tensor") && (has("push_back") || has("emplace_back") || has("push_front"));
+      has("Tensor") &&
+      std::ranges::any_of(std::array{"push", "push_back", "push_front", "emplace_back", "emplace_front"},
+                          has);
   const bool uses_pybind =
       has("inc_ref") || has("dec_ref") || (has("release") && (has("py") || has("pybind11")));
   return collects_tensors || uses_pybind || has("saved_data") || has("register_hook") ||

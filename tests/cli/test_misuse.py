@@ -1,5 +1,6 @@
 """Half-typed code uses the libraries in ways that their models do not expect."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def names_in(model):
     """One function and one member of each entry, as all its names are treated alike."""
     for api in tomllib.loads(model.read_text()).get("api", []):
         for name in (api.get("functions", []) + api.get("operators", []))[:1]:
-            yield ".".join(filter(None, [api.get("in"), name.split("[")[0].replace("*", "a")]))
+            yield ".".join(filter(None, [api.get("in"), re.sub(r"\[(.).*?]", r"\1", name).replace("*", "a")]))
         for name in (api.get("methods", []) + api.get("attributes", []) + api.get("operators", []))[:1]:
             yield from (f"{value}.{name}" for value in VALUES)
 

@@ -190,7 +190,7 @@ class TestALeakInANestedProject:
         project.write(".git/HEAD", "")
         project.write("inner/torchleak.toml", "")
         project.write("inner/tools.py", samples.warning)
-        caller = "from inner.tools import snapshot\nfor model in models():\n    snapshot(model)\n"
+        caller = "from inner.tools import snapshot\ndef save(model):\n    return snapshot(model)\n"
         project.write("train.py", caller)
 
     def test_it_is_shown_once_and_fixed(self, project, check):

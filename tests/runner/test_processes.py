@@ -99,17 +99,17 @@ def test_a_fix_is_tested_in_a_forked_worker(project, jobs):
         """
         import torch
 
-        def work(rank, steps):
-            model, kept = torch.nn.Linear(16, 16), []
-            for _ in range(steps):
+        kept = []
+        def work(rank):
+            model = torch.nn.Linear(16, 16)
+            for _ in range(12):
                 kept.append(model(torch.rand(4096, 16)))
 
         torch.set_num_threads(1)
-        work(0, 1)
-        torch.multiprocessing.start_processes(work, (8,), start_method="fork")
+        torch.multiprocessing.start_processes(work, start_method="fork")
         """,
     )
-    verdict = jobs.verdicts()[6]
+    verdict = jobs.verdicts()[7]
     assert (verdict["status"], verdict["tie"]) == ("confirmed", "fix")
 
 
