@@ -11,6 +11,7 @@
 
 #include "app/options.h"
 #include "app/project/files.h"
+#include "app/project/roots.h"
 #include "app/variables.h"
 
 namespace torchleak {
@@ -50,13 +51,26 @@ fs::path prefix_behind_shim() {
   return prefix.substr(0, prefix.find('\n'));
 }
 
+// Running pyenv's shim would take a third of a warm check. Empty unless its choice is plain to see.
+fs::path prefix_chosen_by_pyenv(const fs::path& pyenv) {
+  const auto project = nearest_folder(
+      working_directory(), [](const fs::path& folder) { return is_present(folder / ".python-version"); });
+  std::string names = environment_variable("PYENV_VERSION");
+  if (names.empty()) names = read_if_present(project ? *project / ".python-version" : pyenv / "version");
+  const std::string first = names.substr(0, names.find_first_of(": \t\r\n"));
+  const fs::path prefix = pyenv / "versions" / first;
+  return first.find('/') == std::string::npos && is_present(prefix / "bin/python3") ? prefix : fs::path();
+}
+
 fs::path find_active_prefix() {
   for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     if (!environment_variable(name).empty()) return environment_variable(name);
   }
   for (const fs::path folder : split(environment_variable("PATH"), ':')) {
-    if (is_present(folder / "python3"))
-      return folder.filename() == "shims" ? prefix_behind_shim() : folder.parent_path();
+    if (!is_present(folder / "python3")) continue;
+    if (folder.filename() != "shims") return folder.parent_path();
+    const fs::path chosen = prefix_chosen_by_pyenv(folder.parent_path());
+    return chosen.empty() ? prefix_behind_shim() : chosen;
   }
   return {};
 }

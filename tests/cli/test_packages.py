@@ -85,3 +85,23 @@ def test_a_path_is_no_package_name(project, venv, name):
     result = project.run("check", "--package", name, env=venv.env)
     assert result.returncode == 2
     assert "a package's name" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("variable", "local", "expected"),
+    [("", None, "1.9"), ("", "new\r\nold\n", "2.4"), ("old:new", "new", "1.9")],
+)
+def test_the_choice_of_pyenv_is_read_without_running_it(project, check, variable, local, expected):
+    project.write(".pyenv/shims/python3", "")
+    project.write(".pyenv/version", "old\n")
+    for name, release in (("old", "1.9.0"), ("new", "2.4.0")):
+        project.write(f".pyenv/versions/{name}/bin/python3", "")
+        project.write(
+            f".pyenv/versions/{name}/lib/python3.9/site-packages/torch-{release}.dist-info/RECORD", ""
+        )
+    if local:
+        project.write(".python-version", local)
+    project.write("src/a.py", "")
+    env = dict.fromkeys(["VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"], "")
+    env |= {"PATH": str(project.root / ".pyenv/shims"), "HOME": str(project.root), "PYENV_VERSION": variable}
+    assert check(cwd="src", env=env)["summary"]["torch_version"] == expected
