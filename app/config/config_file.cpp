@@ -64,7 +64,9 @@ class Reader {
     if (const toml::node* version = table.get("version");
         version && version->value_exact<int64_t>() != kFormatVersion)
       fail(version->source(),
-           fmt::format("this torchleak reads version {}; a newer one may help", kFormatVersion));
+           version->is_integer()
+               ? fmt::format("this torchleak reads version {}; a newer one may help", kFormatVersion)
+               : "expected a whole number");
     RuleSet ignored;
     const auto exclude = [&](const toml::node& node) {
       for (const toml::node& one : list_of(node))

@@ -39,6 +39,7 @@ nlohmann::json parse(const std::string& text) {
 std::vector<Baseline::Entry> read_entries(const fs::path& file) {
   nlohmann::json json = parse(decode_utf8(read_file(file, kMaxBaselineBytes)).first);
   if (!json.is_object() || json["format"] != kFormatName) throw FileError("not a torchleak baseline");
+  if (!json["version"].is_number()) throw FileError("it has no `version` number");
   if (json["version"] != kFormatVersion)
     throw FileError(fmt::format("this torchleak reads version {}; a newer one may help", kFormatVersion));
   if (!json["findings"].is_array()) throw FileError("it has no list of `findings`");

@@ -113,6 +113,10 @@ std::pair<std::string, Encoding> decode_utf8(std::string bytes) {
   return {std::move(bytes), Encoding{.has_byte_order_mark = has_mark}};
 }
 
+std::string decode_by_mark(std::string bytes) {
+  return is_utf16(bytes) ? convert(std::move(bytes), "UTF-16", "UTF-8") : decode_utf8(std::move(bytes)).first;
+}
+
 std::string encode(const std::string& text, const Encoding& encoding) {
   if (!encoding.name.empty()) return convert(text, "UTF-8", encoding.name);
   return encoding.has_byte_order_mark ? std::string(kByteOrderMark) + text : text;

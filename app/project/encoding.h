@@ -18,6 +18,8 @@ struct Encoding {
 std::pair<std::string, Encoding> decode_python(std::string bytes);
 std::pair<std::string, Encoding> decode_native(std::string bytes);
 std::pair<std::string, Encoding> decode_utf8(std::string bytes);
+// As pip reads a requirements file: PowerShell's `pip freeze >` writes UTF-16.
+std::string decode_by_mark(std::string bytes);
 std::string encode(const std::string& text, const Encoding& encoding);
 
 }  // namespace torchleak

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/project/files.h"
+#include "core/among.h"
 
 namespace torchleak {
 namespace {
@@ -32,7 +33,7 @@ struct CountingIterator {
 };
 
 struct StoredCell {
-  bool is_code = false;
+  std::string type;
   bool is_foreign = false;
   std::string text;
   std::vector<NotebookFile::Piece> pieces;
@@ -78,7 +79,7 @@ class Reader : public nlohmann::json_sax<Json> {
   bool string(string_t& text) override {
     const bool is_in_list = is_at({"cells", kList, "source", kList});
     if (is_in_list || is_at({"cells", kList, "source"})) add_piece(text, is_in_list);
-    if (is_at({"cells", kList, "cell_type"})) cells_.back().is_code = text == "code";
+    if (is_at({"cells", kList, "cell_type"})) cells_.back().type = text;
     if (is_at({"cells", kList, "metadata", "vscode", "languageId"}))
       cells_.back().is_foreign = !is_python(text);
     if (is_at({"metadata", "language_info", "name"}) ||
@@ -145,7 +146,9 @@ NotebookFile::NotebookFile(const std::string& path, std::string json)
   const std::vector<StoredCell> cells = Reader(stored_.text()).read();
   std::vector<CellText> texts;
   for (size_t index = 0; index < cells.size(); ++index) {
-    if (cells[index].is_code && !cells[index].is_foreign)
+    if (!is_among(cells[index].type, {"code", "markdown", "raw"}))
+      throw FileError(fmt::format("the `cell_type` of cell {} is not code, markdown or raw", index + 1));
+    if (cells[index].type == "code" && !cells[index].is_foreign)
       texts.push_back({static_cast<uint32_t>(index + 1), cells[index].text});
   }
   code_ = Source(path, texts);

@@ -4,6 +4,7 @@
 #include <regex>
 #include <sstream>
 
+#include "app/project/encoding.h"
 #include "app/project/environment.h"
 #include "app/project/files.h"
 
@@ -26,6 +27,16 @@ std::optional<TorchVersion> bound_of(const std::smatch& clause) {
   if (comparison != "<" || (has_patch && std::stoi(clause[4]) > 0)) return version;
   if (version.minor_number > 0) return TorchVersion{version.major_number, version.minor_number - 1};
   return version.major_number == 2 ? std::optional(kLastOfTorch1) : std::nullopt;
+}
+
+std::string requirements_in(const std::filesystem::path& file) {
+  try {
+    std::string text = decode_by_mark(read_file(file));
+    std::ranges::replace(text, '\r', '\n');
+    return text;
+  } catch (const FileError&) {
+    return {};
+  }
 }
 
 }  // namespace
@@ -66,7 +77,7 @@ std::optional<TorchVersion> required_torch_version(std::string_view text) {
 
 TorchVersion torch_version_of(const std::filesystem::path& root) {
   for (const char* name : kRequirementFiles) {
-    if (const auto version = required_torch_version(read_if_present(root / name))) return *version;
+    if (const auto version = required_torch_version(requirements_in(root / name))) return *version;
   }
   return installed_torch_version().value_or(kNewestKnownTorch);
 }

@@ -108,6 +108,7 @@ def test_the_configured_baseline_applies_from_any_folder(mixed, check):
         ('{"version": 1, "findings": []}', "not a torchleak baseline"),
         ("[1e999]", "not a torchleak baseline"),
         pytest.param("[" * 100_000 + "]" * 100_000, "not a torchleak baseline", id="deep"),
+        ('{"format": "torchleak-baseline", "version": "1"}', "it has no `version` number"),
         ('{"format": "torchleak-baseline", "version": 2}', "this torchleak reads version 1"),
         ('{"format": "torchleak-baseline", "version": 1, "findings": [3]}', "finding 1 has no `severity`"),
     ],

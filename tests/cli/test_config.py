@@ -169,6 +169,7 @@ def test_native_settings_and_models_reach_the_analysis(project, check):
         ('exclude = ["{a,b"]', "1:12: bad pattern `{a,b`: its braces do not pair"),
         ('models = ["absent.toml"]', "1:11: absent.toml does not exist"),
         ('[native]\nmacros = ["-DX"]', "2:11: expected NAME or NAME=VALUE"),
+        ('version = "1"', "1:11: expected a whole number"),
         ("version = 2\nnovelty = 1", "1:11: this torchleak reads version 1; a newer one may help"),
         ("[tool.torchleak]", "1:1: here the settings stand at the top"),
         ("\n\nselect = [", "3:11: Error while parsing"),

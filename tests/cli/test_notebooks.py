@@ -121,6 +121,7 @@ def test_a_notebook_on_one_line_with_a_mark_is_fixed(project, samples):
         (b'{\n"cells": [\n<<<<<<< HEAD', "line 3 is not valid JSON", 2),
         (b'{"worksheets": [], "nbformat": 3}', "not a notebook of format 4", 2),
         (b'{"cells": {"[]": {"source": "x"}}}', "not a notebook of format 4", 2),
+        (b'{"cells": [{"cell_type": "raw"}, {"source": "x"}]}', "the `cell_type` of cell 2 is not code", 2),
         pytest.param(b"[" * 100_000, "nested more than 10000 levels deep", 2, id="deep"),
         (b'{"cells": [], "metadata": {"kernelspec": {"language": "R"}}}', "a notebook in R, not Python", 0),
     ],

@@ -183,6 +183,12 @@ class TestTorchVersion:
         project.write(name, content + "\n")
         assert version() == expected
 
+    @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+    @pytest.mark.parametrize("text", ["torch==1.10.2\r\ntqdm\r\n", "# pins\rtorch==1.10.2\r"])
+    def test_requirements_as_pip_reads_them(self, project, version, text, encoding):
+        project.write("requirements.txt", f"\ufeff{text}".encode(encoding))
+        assert version() == "1.10"
+
 
 class TestALeakInANestedProject:
     @pytest.fixture(autouse=True)
