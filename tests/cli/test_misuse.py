@@ -1,10 +1,10 @@
 """Half-typed code uses the libraries in ways that their models do not expect."""
 
 import re
-import tomllib
 from pathlib import Path
 
 import pytest
+import tomllib
 
 MODELS = sorted((Path(__file__).resolve().parents[2] / "rules/models").glob("*.toml"))
 VALUES = ["x", "[]", "torch.ones(1)", "torch.nn.Linear(1, 1)"]
