@@ -130,7 +130,14 @@ class Repair {
   }
 
   size_t end_of_valid_run(const std::vector<uint32_t>& cuts, size_t first) const {
-    for (size_t last = first + 2; last < cuts.size() && last <= first + kMaxJoinedPieces; ++last) {
+    const size_t furthest = std::min(first + kMaxJoinedPieces, cuts.size() - 1);
+    Lexer lexer(slice({0, cuts[furthest]}));
+    lexer.skip_to(cuts[first]);
+    uint32_t line_end = 0;
+    for (size_t last = first + 2; last <= furthest; ++last) {
+      while (lexer.seek() && lexer.offset() < cuts[last - 1]) line_end = lexer.take_statement().end;
+      // A cut between logical lines has broken nothing, and each attempt is a parse.
+      if (line_end <= cuts[last - 1]) break;
       const std::string_view added = slice({cuts[last - 1], cuts[last]});
       const bool can_close = added.find_first_of(")]}\"'") != std::string_view::npos;
       if (can_close && !first_error({cuts[first], cuts[last]})) return last;
