@@ -15,6 +15,9 @@ struct Part {
   ir::FunctionId first;
   // Zero for a top level or class body of the skeleton, which is a part of its own.
   Digest digest = 0;
+  // The text of a `def`, which the digest covers. Other parts have an empty one, so that the list is in
+  // order.
+  Range stretch;
 };
 
 // A function's place, in terms that edits of other parts do not change.
@@ -25,8 +28,11 @@ struct PlaceInPart {
 
 struct Parts {
   Digest skeleton = 0;
+  // Of the text between the stretches, letter by letter.
+  Digest surroundings = 0;
   std::vector<Part> list;
 
+  uint32_t last_begun_at(uint32_t offset) const;
   PlaceInPart place_of(uint32_t function) const;
   uint32_t function_at(PlaceInPart place) const { return list[place.part].first.index() + place.offset; }
 };

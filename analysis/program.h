@@ -30,7 +30,6 @@ struct Outline;
 struct ProgramFile {
   Symbol path;
   Role role = Role::Library;
-  Digest content = 0;
   const Outline* outline = nullptr;
 };
 

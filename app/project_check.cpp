@@ -78,7 +78,7 @@ void ProjectCheck::check_python() {
   std::vector<ProgramFile> files;
   for (const size_t index : readable) {
     const FileRecord& record = cache_.record(index);
-    files.push_back({record.path, project_.files[index].role, record.content, &record.outline});
+    files.push_back({record.path, project_.files[index].role, &record.outline});
     for (const Diagnostic& diagnostic : record.diagnostics) mention(index, diagnostic);
     checked_.push_back(index);
   }

@@ -8,6 +8,9 @@ StoredRun RunStore::store(const Run& run, Dependencies dependencies, const std::
                           const std::vector<ProjectFact>& facts) const {
   const std::vector<Sighting> sightings = torchleak::sightings_in(run);
   dependencies.codes.push_back(run.entry.code);
+  std::vector<AnchoredFinding> anchored;
+  anchored.reserve(findings.size());
+  for (const Finding& finding : findings) anchored.push_back(anchor(finding, program_, dependencies.codes));
   for (const Code* code : dependencies.codes) dependencies.files.push_back(code->file);
   dependencies.remove_duplicates();
   const auto name_of = [&](const Code& code) {
@@ -21,6 +24,7 @@ StoredRun RunStore::store(const Run& run, Dependencies dependencies, const std::
                    .submodules = dependencies.submodules,
                    .methods = dependencies.methods,
                    .resets = dependencies.resets,
+                   .findings = std::move(anchored),
                    .is_abandoned = run.is_abandoned};
   stored.files.reserve(dependencies.files.size());
   for (const uint32_t file : dependencies.files) stored.files.push_back(program_.files()[file].path);
@@ -34,7 +38,6 @@ StoredRun RunStore::store(const Run& run, Dependencies dependencies, const std::
   stored.callees.reserve(sightings.size());
   for (const auto& [callee, context, covers] : sightings)
     stored.callees.push_back({name_of(*callee), context, covers});
-  for (const Finding& finding : findings) stored.findings.push_back(torchleak::store(finding));
   for (const ProjectFact& fact : facts) {
     StoredRun::Fact& kept = stored.facts.emplace_back(StoredRun::Fact{fact.kind});
     for (const Site& site : {fact.site, fact.related}) {
@@ -53,9 +56,9 @@ Digest RunStore::answers_for(const StoredRun& run) const {
     const std::optional<uint32_t> file = program_.file_named(run.files[number]);
     if (!file) return 0;
     digest = digest_of(digest, program_.digest_of_file(*file));
+    const auto& [skeleton, surroundings, parts] = program_.files()[*file].outline->parts;
     // Findings have positions, and quote the source.
-    if (!run.findings.empty()) digest = digest_of(digest, program_.files()[*file].content);
-    const std::vector<Part>& parts = program_.files()[*file].outline->parts.list;
+    if (!run.findings.empty()) digest = digest_of(digest, surroundings);
     for (; part != run.parts.end() && part->file == number; ++part)
       digest = digest_of(digest, part->place.part < parts.size() ? parts[part->place.part].digest : 0);
   }
@@ -89,8 +92,8 @@ std::vector<Sighting> RunStore::sightings_in(const StoredRun& run) const {
 }
 
 void RunStore::open_files(const StoredRun& run) const {
-  for (const StoredFinding& finding : run.findings) {
-    for (const Symbol path : finding.contributors) source_named(path);
+  for (const AnchoredFinding& finding : run.findings) {
+    for (const Symbol path : finding.relative.contributors) source_named(path);
   }
   for (const StoredRun::Fact& fact : run.facts) {
     for (const Symbol path : fact.contributors) source_named(path);
@@ -98,8 +101,8 @@ void RunStore::open_files(const StoredRun& run) const {
 }
 
 void RunStore::add_findings(const StoredRun& run, std::vector<Finding>& findings) const {
-  for (const StoredFinding& stored : run.findings)
-    findings.push_back(restore(stored, [&](Symbol path) { return source_named(path); }));
+  for (const AnchoredFinding& anchored : run.findings)
+    findings.push_back(restore(locate(anchored, program_), [&](Symbol path) { return source_named(path); }));
 }
 
 void RunStore::add_facts(const StoredRun& run, const Code& entry, std::vector<ProjectFact>& facts) const {

@@ -4,7 +4,7 @@
 #include "analysis/parts.h"
 #include "analysis/project_facts.h"
 #include "analysis/schedule.h"
-#include "checks/stored_finding.h"
+#include "checks/anchored_finding.h"
 
 namespace torchleak {
 
@@ -40,7 +40,7 @@ struct StoredRun {
   // Of the project's answers for those lists.
   Digest answers = 0;
   std::vector<Callee> callees;
-  std::vector<StoredFinding> findings;
+  std::vector<AnchoredFinding> findings;
   std::vector<Fact> facts;
   bool is_abandoned = false;
 };

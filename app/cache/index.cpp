@@ -8,13 +8,13 @@ void fields(auto& stream, Like<Outline::Function> auto& it) {
   stream(it.name, it.parent, it.round, it.is_method, it.handed_out);
 }
 
-void fields(auto& stream, Like<Part> auto& it) { stream(it.first, it.digest); }
+void fields(auto& stream, Like<Part> auto& it) { stream(it.first, it.digest, it.stretch); }
 void fields(auto& stream, Like<Outline::Reset> auto& it) {
   stream(it.name, it.function, it.is_on_self, it.clears);
 }
 void fields(auto& stream, Like<Outline> auto& it) {
-  stream(it.functions, it.parts.skeleton, it.parts.list, it.imports, it.resets, it.mentions,
-         it.self_mentions);
+  stream(it.functions, it.parts.skeleton, it.parts.surroundings, it.parts.list, it.imports, it.resets,
+         it.mentions, it.self_mentions);
 }
 void fields(auto& stream, Like<StoredFinding::Remark> auto& it) { stream(it.path, it.range, it.text); }
 
@@ -23,6 +23,7 @@ void fields(auto& stream, Like<StoredFinding> auto& it) {
          it.contributors, it.fingerprint);
 }
 
+void fields(auto& stream, Like<AnchoredFinding> auto& it) { stream(it.relative, it.parts); }
 void fields(auto& stream, Like<CallerContext> auto& it) { stream(it.repeats, it.gradients); }
 void fields(auto& stream, Like<StoredRun::CodeName> auto& it) {
   stream(it.file, it.place.part, it.place.offset);

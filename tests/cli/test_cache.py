@@ -1,5 +1,6 @@
 """The cache changes no finding, whatever happens to the project or to the cache."""
 
+import json
 import os
 import pty
 import random
@@ -8,11 +9,13 @@ import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 import tangled
 
 OPTIONS = ["check", "--format", "json", "--severity", "note", "--torch-version", "1.10"]
+RULE_CASES = sorted((Path(__file__).resolve().parents[1] / "rules").glob("*.py"))
 NATIVE = (
     '#include <cuda_runtime.h>\n#include "done.inc"\nvoid stage() { void* p; cudaMalloc(&p, 8); DONE(p); }\n'
 )
@@ -69,6 +72,28 @@ def test_findings_equal_a_cold_runs_after_any_edit_move_or_deletion(tree, seed):
         reports.add(report := warm(tree, *named))
         assert report == cold(tree, *named), f"step {step}"
     assert len(reports) > 15
+
+
+def test_findings_and_fixes_move_with_their_functions(project):
+    chance = random.Random(0)
+    files = {path.name: path.read_text().splitlines(keepends=True) for path in RULE_CASES}
+    for step in range(12):
+        for name, lines in files.items():
+            project.write(name, "".join(lines))
+            number = chance.choice([number for number, line in enumerate(lines) if line.startswith("    ")])
+            line = lines[number]
+            blanks = line[: len(line) - len(line.lstrip())]
+            lines[number] = chance.choice(
+                [
+                    f"{blanks}é = 1\n{line}",
+                    f"{blanks}half = (\n{line}",
+                    f"{line[:-1]}  # why\n",
+                    f"\r\n{line}",
+                ]
+            )
+        report = warm(project)
+        assert report == cold(project), f"step {step}"
+        assert len(json.loads(report)["findings"]) > len(files)
 
 
 @pytest.mark.parametrize(("old", "new"), tangled.SWAPS)

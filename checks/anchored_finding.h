@@ -1,0 +1,21 @@
+// A stored finding that follows its text when other functions in the file grow or shrink.
+#pragma once
+
+#include "analysis/program.h"
+#include "checks/stored_finding.h"
+
+namespace torchleak {
+
+struct AnchoredFinding {
+  // Each offset counts from the end of a part's stretch, and wraps around if it lies inside.
+  StoredFinding relative;
+  // For each offset, that part.
+  std::vector<uint32_t> parts;
+};
+
+// Adds to `enclosing` the functions that it points into. It stands as long as those, and the surroundings in
+// its files, are unchanged.
+AnchoredFinding anchor(const Finding& finding, const Program& program, std::vector<const Code*>& enclosing);
+StoredFinding locate(const AnchoredFinding& anchored, const Program& program);
+
+}  // namespace torchleak
