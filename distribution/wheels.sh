@@ -8,6 +8,8 @@ need_manylinux_toolchain() {
   create_conda_environment "$folder" --file "$wanted"
   # This GCC would write its own folder into the library path of all that it links.
   sed -i 's/%{!static:-rpath [^}]*}//' "$folder"/lib/gcc/*/*/specs
+  # The wheel uses glibc's iconv, which this header would hide.
+  rm -f "$folder/include/iconv.h"
   cp "$wanted" "$folder/installed.txt"
 }
 

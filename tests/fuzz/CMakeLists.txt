@@ -14,7 +14,7 @@ function(add_fuzzer name)
   target_link_libraries(fuzz_${name} PRIVATE torchleak_core nlohmann_json::nlohmann_json ${fuzzer_LINKS})
 endfunction()
 
-add_fuzzer(python APP project/encoding.cpp LINKS torchleak_python)
+add_fuzzer(python APP project/encoding.cpp LINKS torchleak_python torchleak_iconv)
 add_fuzzer(analysis LINKS torchleak_checks torchleak_python)
 add_fuzzer(notebook APP project/notebook_file.cpp project/files.cpp fix/patch.cpp LINKS torchleak_python)
 add_fuzzer(lsp APP lsp/transport.cpp lsp/protocol.cpp lsp/documents.cpp)
