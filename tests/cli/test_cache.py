@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 import tangled
+from terminals import read_to_the_end
 
 OPTIONS = ["check", "--format", "json", "--severity", "note", "--torch-version", "1.10"]
 RULE_CASES = sorted((Path(__file__).resolve().parents[1] / "rules").glob("*.py"))
@@ -228,5 +229,5 @@ def test_a_long_run_shows_progress_on_a_terminal_only(project):
     env = {"TORCHLEAK_WORKER": str(worker), "TERM": "xterm"}
     ours, theirs = pty.openpty()
     project.start("check", "--jobs", "1", env=env, stdout=subprocess.DEVNULL, stderr=theirs).wait()
-    assert b"parsing C++ and CUDA, 2 of 2\r\x1b[Ktorchleak: warning" in os.read(ours, 4096)
+    assert b"parsing C++ and CUDA, 2 of 2\r\x1b[Ktorchleak: warning" in read_to_the_end(ours, theirs)
     assert "2 of 2" not in project.run("check", "--jobs", "1", env=env).stderr

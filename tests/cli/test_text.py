@@ -1,12 +1,11 @@
 """The reports for people, in a pipe and on a terminal."""
 
-import contextlib
-import os
 import pty
 import re
 import subprocess
 
 import pytest
+from terminals import read_to_the_end
 
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 CONTROLS = "\x1b\x07\x08\x9b\u202e"
@@ -21,13 +20,7 @@ def on_terminal(project):
         command = [executable, "check", *arguments]
         env = {"TERM": "xterm", **variables}
         with subprocess.Popen(command, cwd=project.root, env=env, stdout=terminal, stderr=terminal):
-            os.close(terminal)
-            output = b""
-            # Linux reports the end of a terminal's output as an error.
-            with contextlib.suppress(OSError):
-                while chunk := os.read(reader, 4096):
-                    output += chunk
-        os.close(reader)
+            output = read_to_the_end(reader, terminal)
         return output.decode().replace("\r\n", "\n")
 
     return run
