@@ -73,6 +73,10 @@ set_source_files_properties(app/command_line.cpp PROPERTIES
 
 add_executable(torchleak app/main.cpp)
 target_link_libraries(torchleak PRIVATE torchleak_app)
+# Only a wheel brings its own copy of libraries that lie outside the system's folders.
+if(NOT SKBUILD)
+  set_target_properties(torchleak PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 install(TARGETS torchleak)
 include(cmake/Probe.cmake)
 if(TORCHLEAK_BUILD_WORKER)

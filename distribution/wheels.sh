@@ -69,5 +69,6 @@ test_install() {
   configure "$build"
   cmake --build "$build" --parallel "$jobs" --target torchleak
   wheel
+  create_conda_environment "$build/conda-libraries" cli11 libiconv
   test_installations "$build"/dist/*.whl --durations 3
 }

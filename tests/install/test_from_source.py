@@ -2,8 +2,11 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
+
+CONDA_LIBRARIES = Path(__file__).resolve().parents[2] / "build/conda-libraries"
 
 # What a compiler's package brings, and the basics that pip, git and pre-commit call.
 BARE_TOOLS = "ar as basename bash c++ cc dirname env g++ gcc git ld objdump ranlib sed sh strip uname"
@@ -47,6 +50,28 @@ def test_the_hook_installs_itself_with_only_a_compiler(user, source, tmp_path):
     (program,) = tmp_path.glob("pre-commit/*/py_env*/bin/torchleak")
     assert not (program.parent.parent / "libexec/torchleak/lib").exists(), "it used a library of the system"
     user.assert_confirms_a_leak(program)
+
+
+def test_a_build_with_condas_libiconv_starts_and_credits_it(user, source, tmp_path):
+    build, prefix = tmp_path / "build", tmp_path / "prefix"
+    options = [
+        f"-DCMAKE_PREFIX_PATH={CONDA_LIBRARIES}",
+        "-DCMAKE_BUILD_TYPE=None",
+        "-DTORCHLEAK_BUILD_WORKER=OFF",
+        "-DTORCHLEAK_CUDA_HEADERS=none",
+    ]
+    user.run("cmake", "-G", "Ninja", "-S", source, "-B", build, *options)
+    user.run("cmake", "--build", build, "--target", "all", "portable")
+    user.run("cmake", "--install", build, "--prefix", prefix)
+    user.write_python(leaks=True)
+    history = user.folder / "history.py"
+    history.write_bytes(b"# coding: latin-1\n# caf\xe9\n" + history.read_bytes())
+    assert "history.py:8:9" in user.run(prefix / "bin/torchleak", "check", status=1).stdout
+
+    user.run("cmake", "--install", build, "--prefix", prefix, "--component", "portable")
+    assert (prefix / "libexec/torchleak/lib/libiconv.so.2").is_file()
+    licences = (prefix / "share/licenses/torchleak/libiconv").iterdir()
+    assert any("GENERAL PUBLIC LICENSE" in file.read_text() for file in licences)
 
 
 def test_the_action_builds_its_own_wheel(user, action):
