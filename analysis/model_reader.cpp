@@ -15,6 +15,8 @@ constexpr auto kReceiverNames = std::to_array<std::string_view>(
     {"container", "module", "tensor", "optimizer", "handle", "context", "node", "other"});
 constexpr auto kBehaviorNames =
     std::to_array<std::string_view>({"backward-hook-keeps-gradient", "saves-copy-of-parameter"});
+constexpr auto kLivenessEffectNames = std::to_array<std::string_view>(
+    {"reads-locals", "reads-globals", "reads-frames", "watches-lifetime", "consumes"});
 
 }  // namespace
 
@@ -23,10 +25,11 @@ class ModelReader {
   ModelReader(Models& models, std::string_view file_name) : models_(models), file_name_(file_name) {}
 
   void read(const toml::table& file) {
-    allow_only(file, {"version", "api", "callback", "behavior", "resource", "native"});
+    allow_only(file, {"version", "api", "callback", "behavior", "liveness", "resource", "native"});
     if (file["version"].value<int64_t>() != kFormatVersion) fail(file, "expected `version = 1`");
     for (const toml::table* table : tables(file, "api")) read_api(*table);
     for (const toml::table* table : tables(file, "callback")) read_callback(*table);
+    for (const toml::table* table : tables(file, "liveness")) read_liveness(*table);
     for (const toml::table* table : tables(file, "resource")) read_resource(*table);
     for (const toml::table* table : tables(file, "native")) read_native(*table);
     for (const toml::table* table : tables(file, "behavior")) {
@@ -174,6 +177,16 @@ class ModelReader {
                             .attached_arguments = setting<uint32_t>(table, "attached_arguments", 0)};
     for (const std::string& method : names(table, "methods"))
       models_.callbacks_[Symbol(method)].push_back(callback);
+  }
+
+  void read_liveness(const toml::table& table) {
+    allow_only(table, {"effect", "functions", "members", "with_arguments"});
+    LivenessModel model{.effect = static_cast<LivenessEffect>(choice(table, "effect", kLivenessEffectNames))};
+    if (table.contains("with_arguments")) model.with_arguments = setting(table, "with_arguments", true);
+    for (const std::string& name : names(table, "functions"))
+      models_.function_liveness_[Symbol(name)].push_back(model);
+    for (const std::string& name : names(table, "members"))
+      models_.member_liveness_[Symbol(name)].push_back(model);
   }
 
   Models& models_;

@@ -26,6 +26,12 @@ const Api* member(const Members& members, Symbol name, std::optional<Receiver> r
   return best;
 }
 
+std::span<const LivenessModel> entries(const std::unordered_map<Symbol, std::vector<LivenessModel>>& table,
+                                       Symbol name) {
+  const auto found = table.find(name);
+  return found != table.end() ? std::span(found->second) : std::span<const LivenessModel>();
+}
+
 }  // namespace
 
 Models::Models(TorchVersion version) : version_(version) {
@@ -59,6 +65,14 @@ const Api* Models::method(Symbol name, std::optional<Receiver> receiver) const {
 
 const Api* Models::attribute(Symbol name, std::optional<Receiver> receiver) const {
   return member(attributes_, name, receiver);
+}
+
+std::span<const LivenessModel> Models::function_liveness(Symbol name) const {
+  return entries(function_liveness_, name);
+}
+
+std::span<const LivenessModel> Models::member_liveness(Symbol name) const {
+  return entries(member_liveness_, name);
 }
 
 const Callback* Models::callback(Symbol base_class, Symbol method) const {

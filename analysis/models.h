@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <shared_mutex>
+#include <span>
 #include <stdexcept>
 #include <unordered_map>
 #include <vector>
@@ -46,6 +47,15 @@ struct Callback {
 // Things that torch did only in some releases.
 enum class Behavior : uint8_t { BackwardHookKeepsGradient, SavesCopyOfParameter };
 
+// What a library's name means for a fix that clears a variable. docs/models.md defines each.
+enum class LivenessEffect : uint8_t { ReadsLocals, ReadsGlobals, ReadsFrames, WatchesLifetime, Consumes };
+
+struct LivenessModel {
+  LivenessEffect effect = LivenessEffect::ReadsLocals;
+  // It applies only to calls that have arguments, or only to those that have none.
+  std::optional<bool> with_arguments;
+};
+
 struct ModelError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -75,6 +85,9 @@ class Models {
   const Api* attribute(Symbol name, std::optional<Receiver> receiver) const;
   const Callback* callback(Symbol base_class, Symbol method) const;
   bool is_callback_name(Symbol method) const { return callbacks_.contains(method); }
+  // By dotted name, and by the name of a method or attribute of any object.
+  std::span<const LivenessModel> function_liveness(Symbol name) const;
+  std::span<const LivenessModel> member_liveness(Symbol name) const;
 
   const native::Models& native() const { return native_; }
 
@@ -96,6 +109,8 @@ class Models {
   Members methods_;
   Members attributes_;
   std::unordered_map<Symbol, std::vector<Callback>> callbacks_;
+  std::unordered_map<Symbol, std::vector<LivenessModel>> function_liveness_;
+  std::unordered_map<Symbol, std::vector<LivenessModel>> member_liveness_;
   mutable std::shared_mutex matched_mutex_;
   mutable std::unordered_map<Symbol, const Api*> matched_;
 };

@@ -7,6 +7,7 @@ namespace torchleak::words {
 
 inline const Symbol kInit("__init__");
 inline const Symbol kPostInit("__post_init__");
+inline const Symbol kFinalizer("__del__");
 inline const Symbol kCall("__call__");
 inline const Symbol kEnter("__enter__");
 inline const Symbol kExit("__exit__");

@@ -13,7 +13,7 @@ Draft& Draft::edits(Applicability applicability, std::vector<Edit> edits) {
     const NotebookCell* cell = source->cell_at(range.begin);
     return cell != nullptr && !cell->range.contains(range);
   };
-  if (std::ranges::any_of(edits, spans_cells)) return *this;
+  if (applicability == Applicability::Manual || std::ranges::any_of(edits, spans_cells)) return *this;
   if (!edits.empty()) finding_.fix.applicability = applicability;
   finding_.fix.edits = std::move(edits);
   return *this;

@@ -15,6 +15,15 @@ bool starts_its_line(const Source& source, uint32_t offset) {
   return source.line(source.position(offset).line).begin + source.indentation(offset).size() == offset;
 }
 
+// A backslash joins the next line to it, so no line can go between the two.
+bool is_continued(const Source& source, uint32_t line) {
+  return line > 0 && source.slice(source.line(line)).ends_with('\\');
+}
+
+bool starts_a_python_line(const Source& source, uint32_t offset) {
+  return starts_its_line(source, offset) && !is_continued(source, source.position(offset).line - 1);
+}
+
 template <typename Visit>
 void for_each_use(const Code& code, Symbol name, Visit visit) {
   const ir::Function& function = *code.function;
@@ -46,7 +55,7 @@ std::vector<Edit> call_on(const Site& site, const ir::Operand* operand, std::str
 std::vector<Edit> line_before(const Code& code, Range place, std::string_view text) {
   const Source& source = code.unit->source;
   const ir::Statement* statement = code.function->statement_at(place);
-  if (statement == nullptr || !starts_its_line(source, statement->range.begin)) return {};
+  if (statement == nullptr || !starts_a_python_line(source, statement->range.begin)) return {};
   const uint32_t begin = statement->range.begin;
   return {insertion(source, begin,
                     std::string(text).append(source.line_end()).append(source.indentation(begin)))};
@@ -57,17 +66,18 @@ std::vector<Edit> line_after_outer_statement(const Code& code, Range place, std:
   const std::vector<ir::Statement>& statements = code.function->statements;
   const auto outer = std::ranges::find_if(
       statements, [&](const ir::Statement& statement) { return statement.range.contains(place); });
-  if (outer == statements.end() || !starts_its_line(source, outer->range.begin)) return {};
+  if (outer == statements.end() || !starts_a_python_line(source, outer->range.begin)) return {};
   // A line after a `return` would never run.
   const auto leaves = [&](const ir::Instruction& instruction) {
     return instruction.op == Op::Return && !instruction.range.empty() &&
            outer->range.contains(instruction.range);
   };
-  const uint32_t line_end = source.line(source.position(outer->range.end - 1).line).end;
+  const uint32_t last_line = source.position(outer->range.end - 1).line;
+  const uint32_t line_end = source.line(last_line).end;
   const auto shares_the_line = [&](const ir::Statement& other) {
     return other.range.begin >= outer->range.end && other.range.begin < line_end;
   };
-  if (std::ranges::any_of(code.function->instructions, leaves) ||
+  if (is_continued(source, last_line) || std::ranges::any_of(code.function->instructions, leaves) ||
       std::ranges::any_of(statements, shares_the_line))
     return {};
   return {
@@ -93,10 +103,9 @@ std::vector<Edit> remove_keyword(const Site& site, Symbol keyword) {
   return {{{&source, range}, ""}};
 }
 
-Range last_use(const Code& code, Symbol name) {
-  Range last;
-  for_each_use(code, name, [&](Range use) { last = std::max(last, use); });
-  return last;
+Applicability applicability_of_clearing(Liveness liveness) {
+  if (liveness == Liveness::Live) return Applicability::Manual;
+  return liveness == Liveness::Dead ? Applicability::Safe : Applicability::Unsafe;
 }
 
 bool is_used_from(const Code& code, Symbol name, Range place, Range binding) {

@@ -1,6 +1,7 @@
 // The mechanical changes that fixes are made of. Each returns no edits where it does not apply.
 #pragma once
 
+#include "analysis/queries/name_uses.h"
 #include "analysis/timeline.h"
 
 namespace torchleak {
@@ -14,13 +15,13 @@ std::vector<Edit> line_after_outer_statement(const Code& code, Range place, std:
 // Adds a line that uses the variable `name`, which is visible in `scope`, before a native function returns.
 std::vector<Edit> native_line_before_return(const Site& exit, Range scope, Symbol name,
                                             std::string_view text);
+// The grade of an edit that clears a name.
+Applicability applicability_of_clearing(Liveness liveness);
 // Takes a keyword argument out of the site's call.
 std::vector<Edit> remove_keyword(const Site& site, Symbol keyword);
 
-// The last place where a function's own code reads a name.
-Range last_use(const Code& code, Symbol name);
-// Whether the function can read the name once execution has reached `place`. Loops around `binding`
-// are taken to bind it again before they read it.
+// Whether the function's own text uses the name from `place` on. Loops around `binding` are taken to bind it
+// again before they read it. That is enough for a finding; an edit needs `Evidence::uses_of`.
 bool is_used_from(const Code& code, Symbol name, Range place, Range binding);
 
 }  // namespace torchleak

@@ -24,7 +24,7 @@ StoredRun inspect(const Run& run, const Knowledge& knowledge, std::span<const Ch
     std::erase_if(findings, [&](const Finding& finding) { return finding.location.source != &unit.source; });
   const std::vector<ProjectFact> facts = project_facts_of(inspection);
   Dependencies dependencies = run.dependencies;
-  dependencies.add({.resets = inspection.names_consulted()});
+  dependencies.add(inspection.consulted());
   return store.store(run, std::move(dependencies), findings, facts);
 }
 
@@ -45,6 +45,9 @@ std::vector<Finding> merge(std::vector<Finding> findings) {
       merged.push_back(std::move(finding));
     } else {
       Draft(merged.back()).contributors(finding.contributors);
+      // A fix is safe only if it is for every caller.
+      Applicability& grade = merged.back().fix.applicability;
+      if (grade == Applicability::Safe && finding.fix.applicability != grade) grade = Applicability::Unsafe;
     }
   }
   return merged;

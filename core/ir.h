@@ -96,6 +96,8 @@ enum class Operator : uint8_t { Other, Sum, Product, Quotient };
 enum class Pick : uint8_t { FromStart, FromEnd, Rest };
 enum class Comparison : uint8_t { Is, IsNot, Equal, NotEqual, In, NotIn, Less, Greater };
 
+// The detail of a Python call.
+enum class Wait : uint8_t { None, Awaited };
 // The detail of a native call. Its index is the callee's signature, or 0 if that is not known.
 enum class Dispatch : uint8_t { Direct, Unresolved, Virtual, NoReturn, Kernel };
 // The detail of a native `LoadGlobal`.
@@ -190,6 +192,7 @@ struct Function {
   Range range;
   Range name_range;
   bool is_generator = false;
+  bool is_async = false;
   // Tells overloads apart.
   uint32_t signature = 0;
   // Names in its source that the parser's recovery dropped.
@@ -223,6 +226,12 @@ struct LostCall {
   std::vector<Symbol> argument_names;
 };
 
+// A name in Python code that no instruction stands for, as in an assertion, a pattern or a magic.
+struct Mention {
+  Symbol name;
+  Range range;
+};
+
 struct File {
   // The first is the file's own top level.
   std::vector<Function> functions;
@@ -230,6 +239,7 @@ struct File {
   std::vector<Instruction> wildcard_imports;
   std::vector<Diagnostic> diagnostics;
   std::vector<LostCall> lost_calls;
+  std::vector<Mention> mentions;
   // Classes that have an instance with static storage.
   std::vector<Symbol> singletons;
 

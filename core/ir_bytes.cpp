@@ -7,6 +7,7 @@ namespace torchleak::ir {
 void fields(auto& stream, Like<Register> auto& it) { stream(it.kind, it.index); }
 void fields(auto& stream, Like<Cell> auto& it) { stream(it.name, it.outer); }
 void fields(auto& stream, Like<Statement> auto& it) { stream(it.range, it.header); }
+void fields(auto& stream, Like<Mention> auto& it) { stream(it.name, it.range); }
 void fields(auto& stream, Like<LostCall> auto& it) { stream(it.offset, it.callee, it.argument_names); }
 
 void fields(auto& stream, Like<Operand> auto& it) {
@@ -31,12 +32,12 @@ void fields(auto& stream, Like<Parameter> auto& it) {
 
 void fields(auto& stream, Like<Function> auto& it) {
   stream(it.kind, it.name, it.qualified_name, it.parent, it.range, it.name_range, it.is_generator,
-         it.signature, it.lost_names, it.parameters, it.variables, it.cells, it.temporaries, it.instructions,
-         it.operands, it.blocks, it.regions, it.statements);
+         it.is_async, it.signature, it.lost_names, it.parameters, it.variables, it.cells, it.temporaries,
+         it.instructions, it.operands, it.blocks, it.regions, it.statements);
 }
 
 void fields(auto& stream, Like<File> auto& it) {
-  stream(it.functions, it.wildcard_imports, it.diagnostics, it.lost_calls, it.singletons);
+  stream(it.functions, it.wildcard_imports, it.diagnostics, it.lost_calls, it.mentions, it.singletons);
 }
 
 std::string encode(const File& file) { return to_bytes(file); }

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "analysis/queries/name_uses.h"
 #include "analysis/queries/reach.h"
 #include "analysis/summary.h"
 
@@ -148,8 +149,14 @@ class Evidence {
   // overstay.cpp
   std::vector<Overstay> overstays(const ObjectTest& matters) const;
 
-  // The project-wide names that the answers so far depended on.
-  const std::vector<Symbol>& names_consulted() const { return names_consulted_; }
+  // liveness.cpp
+  // What could tell if `code` set the name to `None`.
+  NameUses uses_of(const Code& code, Symbol name) const;
+  // Whether anything could tell that the variable's value is freed before the work.
+  Liveness liveness_of_value(const Overstay& overstay) const;
+
+  // What the answers so far depended on, beyond the run.
+  const Dependencies& consulted() const { return consulted_; }
 
  private:
   // What the visible backward passes do with a kept graph.
@@ -166,12 +173,15 @@ class Evidence {
   bool adds_a_graph(const Growth& chain) const;
   GraphFate fate_after_backward(ObjectId tensor, const BackwardPass& backward, ScopeId pass) const;
 
+  // Every function of the files that the run entered. The answer then depends on them all.
+  std::vector<const Code*> consult_entered_files() const;
+
   const NameIndex& names_;
   const Program& program_;
   mutable std::optional<Marks> requiring_grad_;
   mutable std::optional<Marks> used_elsewhere_;
   mutable std::optional<std::vector<Growth>> growths_;
-  mutable std::vector<Symbol> names_consulted_;
+  mutable Dependencies consulted_;
 };
 
 }  // namespace torchleak

@@ -186,7 +186,7 @@ const std::vector<Growth>& Evidence::growths() const {
 bool Evidence::is_reset_elsewhere(EdgeId field, const Code* storing) const {
   const Edge& edge = heap[field];
   const Object& owner = heap[edge.from];
-  names_consulted_.push_back(edge.slot.name);
+  consulted_.resets.push_back(edge.slot.name);
   const auto lineage = run.lineages.find(owner.kind == ObjectKind::Class ? edge.from : owner.type);
   return std::ranges::any_of(names_.resets_of(edge.slot.name), [&](const NameIndex::Reset& reset) {
     if (reset.is_on_self && lineage != run.lineages.end() &&
@@ -199,7 +199,7 @@ bool Evidence::is_reset_elsewhere(EdgeId field, const Code* storing) const {
 
 bool Evidence::is_cleared_elsewhere(EdgeId field) const {
   const Edge& edge = heap[field];
-  names_consulted_.push_back(edge.slot.name);
+  consulted_.resets.push_back(edge.slot.name);
   const auto lineage = run.lineages.find(heap[edge.from].type);
   return lineage != run.lineages.end() &&
          std::ranges::any_of(names_.resets_of(edge.slot.name), [&](const NameIndex::Reset& reset) {
@@ -234,8 +234,8 @@ bool Evidence::may_be_drained(const Growth& growth) const {
 bool Evidence::clears_cache(ObjectId cache) const {
   const ObjectId function = heap.target(cache, EdgeKind::Capture, {words::kFunction});
   if (!function || heap[function].code == nullptr) return false;
-  names_consulted_.push_back(heap[function].code->function->name);
-  return !names_.resets_of(names_consulted_.back()).empty();
+  consulted_.resets.push_back(heap[function].code->function->name);
+  return !names_.resets_of(consulted_.resets.back()).empty();
 }
 
 bool Evidence::is_in_hook(const Growth& growth) const {

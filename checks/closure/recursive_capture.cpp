@@ -8,26 +8,23 @@ namespace torchleak {
 
 namespace {
 
-// Safe only if nothing can call the function once the line after its last use is reached.
-std::vector<Edit> clear_the_name(const Inspection& it, ObjectId closure, const Edge& binding) {
-  const Code& outer = *it.heap[closure].code->parent;
-  const ir::Function& function = *outer.function;
-  const Symbol name = binding.slot.name;
-  const auto loads_it = [&](ir::Register value) {
-    const ir::Instruction* load = function.definition_of(value);
-    return load != nullptr && load->op == ir::Op::LoadCell && load->name == name;
-  };
-  for (const ir::Instruction& instruction : function.instructions) {
-    const auto operands = function.operands_of(instruction);
-    for (size_t index = instruction.op == ir::Op::Call ? 1 : 0; index < operands.size(); ++index) {
-      if (loads_it(operands[index].value)) return {};
-    }
+// Clears the name after the last statement that can call the function.
+void clear_the_name(const Inspection& it, ObjectId closure, const Edge& binding, Draft& draft) {
+  const Code& nested = *it.heap[closure].code;
+  const Code& outer = *nested.parent;
+  if (binding.to != closure || binding.added.site.code != &outer) return;
+  const NameUses uses = it.uses_of(outer, binding.slot.name);
+  if (uses.places.empty()) return;
+  const Range last = std::max(std::ranges::max(uses.places), nested.function->range);
+  Liveness liveness = uses.anywhere;
+  // On another path the name may be bound to an object that does something as it dies.
+  for (const EdgeId id : it.heap.out_of(binding.from)) {
+    const Object& value = it.heap[it.heap[id].to];
+    if (value.kind != ObjectKind::Function && !value.is_plain())
+      liveness = std::max(liveness, Liveness::Doubtful);
   }
-  size_t capturers = 0;
-  for (const EdgeId id : it.heap.into(binding.from))
-    capturers += it.heap[id].kind == EdgeKind::Capture ? 1 : 0;
-  if (capturers > 1 || it.heap[closure].code->function->is_generator || binding.to != closure) return {};
-  return line_after_outer_statement(outer, last_use(outer, name), fmt::format("{} = None", name.text()));
+  draft.edits(applicability_of_clearing(liveness),
+              line_after_outer_statement(outer, last, fmt::format("{} = None", binding.slot.name.text())));
 }
 
 // The same cycle, inside a library whose source is not in the project.
@@ -100,17 +97,18 @@ void inspect_closure_recursive_capture(Inspection& it) {
 
     const Edge& binding = it.heap[*std::ranges::find(std::views::reverse(cycle->edges), EdgeKind::Variable,
                                                      [&](EdgeId id) { return it.heap[id].kind; })];
-    it.report(made.moment,
-              loop && (is_known_large || it.is_visible(loop)) ? Severity::Warning : Severity::Note,
-              Impact::UntilGc)
+    Draft draft = it.report(
+        made.moment, loop && (is_known_large || it.is_visible(loop)) ? Severity::Warning : Severity::Note,
+        Impact::UntilGc);
+    draft
         .says("{} refers to itself, so it keeps {} after {} returns, until the garbage collector runs",
               it.name(closure), it.end_of(*held), quoted(it.heap[closure].code->parent->function->name))
         .steps(it.steps(*cycle))
         .steps(it.steps(*held))
         .repeated(it.timeline, made.moment.scope, loop)
         .fix("set `{} = None` after its last call, or pass what it collects as an argument",
-             binding.slot.name.text())
-        .edits(Applicability::Safe, clear_the_name(it, closure, binding));
+             binding.slot.name.text());
+    clear_the_name(it, closure, binding, draft);
   }
 }
 

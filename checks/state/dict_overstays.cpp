@@ -22,6 +22,16 @@ bool is_of_deleted_model(const Inspection& it, const Object& dict, uint32_t time
   return was_named;
 }
 
+// The edit goes before the whole statement that trains, which may itself read the name.
+Liveness liveness_before_work(const Inspection& it, const Overstay& overstay) {
+  const Edge& variable = it.heap[overstay.variable];
+  const auto& [code, binding] = variable.added.site;
+  const ir::Statement* statement = code->function->statement_at(overstay.work.range);
+  if (statement == nullptr || overstay.work.source != &code->unit->source) return Liveness::Live;
+  return std::max(it.uses_of(*code, variable.slot.name).before(*code->function, *statement, binding->range),
+                  it.liveness_of_value(overstay));
+}
+
 void inspect_kept_variables(Inspection& it) {
   for (size_t index = 0; index < it.heap.object_count(); ++index) {
     const Object& dict = it.heap[ObjectId(index)];
@@ -55,9 +65,6 @@ void inspect_state_dict_overstays(Inspection& it) {
     const Code& code = *variable.added.site.code;
     const Symbol name = variable.slot.name;
     if (is_used_from(code, name, overstay.work.range, variable.added.site.instruction->range)) continue;
-    // Other functions can read a global or a captured variable.
-    const bool is_provably_unused = variable.added.site.instruction->op == ir::Op::Assign &&
-                                    !is_used_from(code, name, overstay.work.range, {});
     it.report(variable.added,
               is_of_unknown_origin || dict.has(Trait::OnCpu) ? Severity::Note : Severity::Warning,
               Impact::Bounded)
@@ -66,7 +73,7 @@ void inspect_state_dict_overstays(Inspection& it) {
         .step(dict.born.site.location(), "the weights come from here")
         .step(overstay.work, "training runs here while the name is still bound")
         .fix("`del {}` after its last use, or load it in a function of its own", name.text())
-        .edits(is_provably_unused ? Applicability::Safe : Applicability::Unsafe,
+        .edits(applicability_of_clearing(liveness_before_work(it, overstay)),
                line_before(code, overstay.work.range, fmt::format("{} = None", name.text())));
   }
   inspect_kept_variables(it);

@@ -42,6 +42,7 @@ Lowering::Lowering(FileContext& context, const Node& node, Lowering* parent, ir:
   if (parent == nullptr) return;
   const Node* name = node.child(Field::Name);
   function.parent = parent->id_;
+  function.is_async = text(node).starts_with("async");
   function.name = name != nullptr ? symbol(*name) : Symbol("<lambda>");
   function.name_range = name != nullptr ? name->range : node.range;
   function.qualified_name = qualify(parent->builder_.function().qualified_name, function.name);

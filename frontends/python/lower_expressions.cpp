@@ -57,7 +57,7 @@ ir::Operand Lowering::expression(const Node& node) {
                      Operands{expression(node[Field::Object])});
     case Kind::Subscript:
       return compute({.op = Op::LoadItem}, node, Operands{expression(node[Field::Value]), key_of(node)});
-    case Kind::Call: return call(node);
+    case Kind::Call: return call(node, ir::Wait::None);
     case Kind::UnaryOperator:
       if (node.child(Kind::Integer) != nullptr) return constant(Literal::Integer, node, symbol(node));
       [[fallthrough]];
@@ -81,8 +81,9 @@ ir::Operand Lowering::expression(const Node& node) {
     case Kind::ParenthesizedExpression:
     case Kind::Await:
       if (const Node* inner = node.first_child()) {
-        return {
-            .value = expression(*inner).value, .range = node.range, .is_primary = node.kind != Kind::Await};
+        const bool awaits_a_call = node.kind == Kind::Await && inner->kind == Kind::Call;
+        const Operand value = awaits_a_call ? call(*inner, ir::Wait::Awaited) : expression(*inner);
+        return {.value = value.value, .range = node.range, .is_primary = node.kind != Kind::Await};
       }
       [[fallthrough]];
     default: return compute({.op = Op::Unknown}, node, operands_of(node));
@@ -126,7 +127,7 @@ ir::Operand Lowering::key_of(const Node& subscript) {
   return compute({.op = Op::Build, .detail = detail(Shape::Tuple)}, subscript, keys);
 }
 
-ir::Operand Lowering::call(const Node& node) {
+ir::Operand Lowering::call(const Node& node, ir::Wait wait) {
   const Node& callee = node[Field::Function];
   const bool is_method = callee.kind == Kind::Attribute;
   Operands operands{expression(is_method ? callee[Field::Object] : callee)};
@@ -136,8 +137,9 @@ ir::Operand Lowering::call(const Node& node) {
   } else {
     operands.push_back(expression(arguments));
   }
-  if (!is_method) return compute({.op = Op::Call}, node, operands);
-  return compute({.op = Op::CallMethod, .name = symbol(callee[Field::Attribute])}, node, operands);
+  if (!is_method) return compute({.op = Op::Call, .detail = detail(wait)}, node, operands);
+  return compute({.op = Op::CallMethod, .detail = detail(wait), .name = symbol(callee[Field::Attribute])},
+                 node, operands);
 }
 
 ir::Operand Lowering::comparison(const Node& node) {

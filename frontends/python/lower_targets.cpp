@@ -36,6 +36,7 @@ uint32_t Lowering::cell_of(const Binding& binding) {
 }
 
 ir::Instruction Lowering::store_to(const Node& identifier) {
+  context_.accesses.push_back(identifier.range.begin);
   ir::Instruction store{.op = Op::StoreGlobal, .name = symbol(identifier), .range = identifier.range};
   const Binding* binding = Names::resolve(*scope_, store.name);
   if (binding == nullptr) return store;
@@ -54,7 +55,10 @@ ir::Instruction Lowering::store_to(const Node& identifier) {
 ir::Operand Lowering::load_name(const Node& identifier) {
   ir::Instruction access = store_to(identifier);
   switch (access.op) {
-    case Op::Assign: return {.value = access.result, .range = identifier.range};
+    case Op::Assign:
+      // A variable needs no load, so only an instruction that takes it shows the read.
+      context_.accesses.pop_back();
+      return {.value = access.result, .range = identifier.range};
     case Op::StoreCell: access.op = Op::LoadCell; break;
     case Op::StoreMember: access.op = Op::LoadMember; break;
     default: access.op = Op::LoadGlobal; break;

@@ -14,6 +14,8 @@ struct FileContext {
   ir::File& file;
   // A `finally` body is lowered once per exit, but the functions in it only once.
   std::unordered_map<const Node*, ir::FunctionId> lowered;
+  // Where the names begin that became loads or stores.
+  std::vector<uint32_t> accesses;
 };
 
 class Lowering {
@@ -64,7 +66,7 @@ class Lowering {
   Operand string(const Node& node);
   Operand collection(const Node& node, ir::Shape shape);
   Operand key_of(const Node& subscript);
-  Operand call(const Node& node);
+  Operand call(const Node& node, ir::Wait wait);
   Operand comparison(const Node& node);
   Operand yield(const Node& node);
   void add_argument(const Node& node, Operands& operands);
