@@ -2,9 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
+#include <climits>
 #include <cstdlib>
+#include <map>
 
 namespace torchleak {
 namespace {
@@ -32,6 +35,48 @@ void write_all(const Descriptor& file, std::string_view content) {
     const ssize_t count = write(file.number(), content.data(), content.size());
     if (count < 0 && errno != EINTR) fail_with_errno();
     if (count > 0) content.remove_prefix(static_cast<size_t>(count));
+  }
+}
+
+// Access lists and security labels are among them.
+std::map<std::string, std::string> extended_attributes(const Descriptor& file) {
+  const auto fetch = [](const auto& call) {
+    std::string bytes(static_cast<size_t>(std::max<ssize_t>(call(nullptr, 0), 0)), '\0');
+    bytes.resize(static_cast<size_t>(std::max<ssize_t>(call(bytes.data(), bytes.size()), 0)));
+    return bytes;
+  };
+  const std::string names =
+      fetch([&](char* into, size_t size) { return flistxattr(file.number(), into, size); });
+  std::map<std::string, std::string> attributes;
+  for (size_t at = 0; at < names.size(); at = names.find('\0', at) + 1) {
+    const char* name = &names[at];
+    attributes[name] =
+        fetch([&](char* into, size_t size) { return fgetxattr(file.number(), name, into, size); });
+  }
+  return attributes;
+}
+
+// Whether renaming `copy` over `original` would change nothing but the content.
+bool can_stand_in(const Descriptor& copy, const Descriptor& original, const struct stat& status) {
+  return status.st_nlink == 1 && fchown(copy.number(), status.st_uid, status.st_gid) == 0 &&
+         fchmod(copy.number(), status.st_mode & ~static_cast<mode_t>(S_IFMT)) == 0 &&
+         extended_attributes(copy) == extended_attributes(original);
+}
+
+// It does not empty the file first, so the old text keeps its room on a full disk.
+void overwrite(const Descriptor& file, std::string_view content) {
+  if (lseek(file.number(), 0, SEEK_SET) != 0) fail_with_errno();
+  write_all(file, content);
+  if (ftruncate(file.number(), static_cast<off_t>(content.size())) != 0 || fsync(file.number()) != 0)
+    fail_with_errno();
+}
+
+bool restores(const Descriptor& file, std::string_view content) {
+  try {
+    overwrite(file, content);
+    return true;
+  } catch (const FileError&) {
+    return false;
   }
 }
 
@@ -91,21 +136,34 @@ void replace_file(const fs::path& path, std::string_view expected, std::string_v
   if (stat(target.c_str(), &status) != 0 || access(target.c_str(), W_OK) != 0) fail_with_errno();
   if ((status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) == 0) throw FileError("it is read-only");
 
-  std::string temporary = (target.parent_path() / ".torchleak-XXXXXX").string();
-  const Descriptor file(mkstemp(temporary.data()));
+  const Descriptor original(open(target.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+
+  // The whole new text is on the disk, under a name that tells whose it is, before the file is touched.
+  const std::string name = target.filename().string().substr(0, NAME_MAX / 2);
+  std::string temporary = (target.parent_path() / (name + ".torchleak-XXXXXX")).string();
+  const Descriptor copy(mkstemp(temporary.data()));
+  bool is_in_place = false;
   try {
-    write_all(file, content);
-    // Only root may give a file away; anyone else becomes its owner, as with any editor that renames.
-    if (fchown(file.number(), status.st_uid, status.st_gid) != 0 && errno != EPERM) fail_with_errno();
-    if (fchmod(file.number(), status.st_mode & ~static_cast<mode_t>(S_IFMT)) != 0 ||
-        fsync(file.number()) != 0)
-      fail_with_errno();
-    if (read_file(target, SIZE_MAX) != expected) throw FileError("it changed after it was read");
-    if (rename(temporary.c_str(), target.c_str()) != 0) fail_with_errno();
-  } catch (const FileError&) {
+    write_all(copy, content);
+    const bool is_renamed = can_stand_in(copy, original, status);
+    if (fsync(copy.number()) != 0) fail_with_errno();
+    // The same change may have come through another link.
+    if (const std::string now = read_file(target, SIZE_MAX); now != expected && now != content)
+      throw FileError("it changed after it was read");
+    if (is_renamed) {
+      if (rename(temporary.c_str(), target.c_str()) != 0) fail_with_errno();
+      return;
+    }
+    is_in_place = true;
+    overwrite(original, content);
+  } catch (const FileError& failure) {
+    if (is_in_place && !restores(original, expected))
+      throw std::runtime_error(shown_path(target) + " is half written (" + failure.what() +
+                               "); its whole new text is in " + shown_path(temporary));
     unlink(temporary.c_str());
     throw;
   }
+  unlink(temporary.c_str());
 }
 
 void write_file(const fs::path& path, std::string_view content) {

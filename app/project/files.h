@@ -1,4 +1,4 @@
-// Reading files, and replacing them without ever leaving one half written.
+// Reading files, and replacing them so that no failure loses their text.
 #pragma once
 
 #include <filesystem>
@@ -28,8 +28,11 @@ void require_within_limit(size_t bytes, size_t max_bytes = kMaxFileBytes);
 std::string read_file(const std::filesystem::path& path, size_t max_bytes = kMaxFileBytes);
 // Empty if it cannot be read.
 std::string read_if_present(const std::filesystem::path& path);
-// Keeps permissions and ownership, and writes through symbolic links. Refuses if the file no longer holds
-// `expected`.
+// Keeps hard links, permissions, ownership and extended attributes, and writes through symbolic links.
+// Refuses if the file no longer holds `expected`. After a FileError the file is as it was.
+//
+// Where a rename would lose one of those, the file is overwritten while a copy of `content` lies beside it.
+// If that fails and cannot be undone, the copy stays, and the error, which is no FileError, names it.
 void replace_file(const std::filesystem::path& path, std::string_view expected, std::string_view content);
 // Makes the file or replaces it, in one step.
 void write_file(const std::filesystem::path& path, std::string_view content);

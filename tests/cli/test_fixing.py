@@ -1,7 +1,12 @@
 """--fix, --unsafe-fixes and --diff."""
 
+import json
+import os
+import resource
+import signal
 import stat
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -105,6 +110,117 @@ def test_a_file_seen_under_two_names_is_fixed_once(project, samples):
     (project.root / "link.py").symlink_to("job.py")
     assert project.run(*FIX_ALL).returncode == 0
     assert target.read_text().count(".detach()") == 1
+
+
+@pytest.mark.parametrize("paths", [["job.py"], ["."]], ids=["one name", "both names"])
+def test_hard_links_are_kept(project, samples, paths):
+    job, link = project.write("job.py", samples.error), project.root / "link.py"
+    link.hardlink_to(job)
+    before = contents(project)
+    result = project.run(*FIX_ALL, *paths)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert link.samefile(job)
+    assert link.read_text().count(".detach()") == 1
+    assert changed(project, before) == {"job.py", "link.py"}
+
+
+def test_extended_attributes_are_kept(project, samples):
+    job = project.write("job.py", samples.error)
+    try:
+        os.setxattr(job, "user.origin", b"cluster")
+    except OSError:
+        pytest.skip("this file system has no extended attributes")
+    assert project.run(*FIX_ALL).returncode == 0
+    assert ".detach()" in job.read_text()
+    assert os.getxattr(job, "user.origin") == b"cluster"
+
+
+@pytest.mark.parametrize("links", [[], ["link"]], ids=["one link", "two links"])
+def test_a_file_that_has_no_room_to_grow_is_left_alone(project, samples, links):
+    job = project.write("job.py", samples.error)
+    for name in links:
+        (project.root / name).hardlink_to(job)
+    before = contents(project)
+
+    def limit_size():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(samples.error),) * 2)
+
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    _, errors = project.start(*FIX_ALL, "--no-cache", preexec_fn=limit_size, **pipes).communicate()
+    assert "job.py was left alone: File too large" in errors
+    assert changed(project, before) == set()
+
+
+@pytest.fixture(scope="module")
+def failing_write(tmp_path_factory):
+    """The variables that make a write stop halfway."""
+    library = tmp_path_factory.mktemp("fault") / "failing_write.so"
+    source = Path(__file__).with_name("failing_write.cpp")
+    subprocess.run(["c++", "-std=c++17", "-shared", "-fPIC", source, "-o", library], check=True)
+    sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": sanitizer}
+
+
+def test_an_overwrite_that_fails_is_undone(project, samples, failing_write):
+    (project.root / "link").hardlink_to(project.write("job.py", samples.error + samples.warning))
+    before = contents(project)
+    result = project.run(*FIX_ALL, env=failing_write | {"FAULT": "once"})
+    assert "job.py was left alone: No space left" in result.stderr
+    assert changed(project, before) == set()
+
+
+@pytest.mark.parametrize(("fault", "status"), [("always", 2), ("kill", -signal.SIGKILL)])
+def test_an_overwrite_that_cannot_be_undone_leaves_the_whole_text(
+    project, samples, failing_write, fault, status
+):
+    text = samples.error + samples.warning
+    fixed = project.write("plain.py", text)
+    assert project.run(*FIX_ALL).returncode == 0
+    job = project.write("job.py", text)
+    (project.root / "link").hardlink_to(job)
+    result = project.run(*FIX_ALL, env=failing_write | {"FAULT": fault})
+    assert result.returncode == status
+    assert job.read_text() not in (text, fixed.read_text())
+    (copy,) = project.root.glob("job.py.torchleak-*")
+    assert copy.read_text() == fixed.read_text()
+    assert fault == "kill" or copy.name in result.stderr
+
+
+def test_the_grade_of_a_cached_fix_follows_an_edit_of_another_file(project, samples):
+    project.write(
+        "job.py", "import log\n" + samples.warning.replace("    return", "    log.say()\n    return")
+    )
+    helpers = "import sys\ndef say():\n    pass\ndef other():\n    print({})\n"
+    for text, grade in [("1", "safe"), ("sys._getframe(2).f_locals", "unsafe"), ("2", "safe")]:
+        project.write("log.py", helpers.format(text))
+        assert [finding["fix"]["applicability"] for finding in project.findings()] == [grade]
+
+
+def test_a_magic_may_read_a_name(project):
+    lines = [
+        "import torch",
+        "def main(model, loader, path):",
+        "    checkpoint = torch.load(path)",
+        "    model.load_state_dict(checkpoint['model'])",
+        "    for batch in loader:",
+        "        model(batch).sum().backward()",
+    ]
+    for magic, grade in [("!echo {path}", "safe"), ("!echo {checkpoint['epoch']}", "manual")]:
+        cell = {"cell_type": "code", "source": "\n".join([*lines, f"    {magic}"])}
+        project.write("job.ipynb", json.dumps({"nbformat": 4, "metadata": {}, "cells": [cell]}))
+        assert [finding["fix"]["applicability"] for finding in project.findings()] == [grade]
+
+
+def test_a_model_tells_of_a_library_that_reads_variables(project, samples):
+    project.write(
+        "job.py", "import shell\n" + samples.warning.replace("    return", "    shell.open()\n    return")
+    )
+    project.write(
+        "shell.toml", 'version = 1\n[[liveness]]\neffect = "reads-locals"\nfunctions = ["shell.open"]\n'
+    )
+    for options, grade in [([], "safe"), (["--models", "shell.toml"], "unsafe")]:
+        assert [finding["fix"]["applicability"] for finding in project.findings(*options)] == [grade]
 
 
 def test_context_is_not_edited(project, samples):

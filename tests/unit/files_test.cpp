@@ -76,6 +76,16 @@ TEST_F(FilesTest, ReplacingWritesThroughSymbolicLinks) {
   EXPECT_EQ(read_file(file), "new");
 }
 
+TEST_F(FilesTest, ReplacingKeepsHardLinksWhetherTheFileGrowsOrShrinks) {
+  const fs::path link = folder.path() / "link.py";
+  fs::create_hard_link(file, link);
+  replace_file(file, "old", "longer");
+  EXPECT_EQ(read_file(link), "longer");
+  replace_file(link, "longer", "n");
+  EXPECT_EQ(read_file(file), "n");
+  EXPECT_EQ(entry_count(), 2);
+}
+
 TEST_F(FilesTest, ReplacingRefusesAFileThatChangedSinceItWasRead) {
   // The same size and time: only the content tells.
   const fs::file_time_type time = fs::last_write_time(file);
