@@ -1,4 +1,4 @@
-"""Compares the findings with what was measured for each program in corpus/."""
+"""Compares the findings with what was measured for each program in corpus/, and executes the fixes."""
 
 import ast
 import csv
@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
+from execution import compare_runs, execute
 
 CORPUS = Path(__file__).resolve().parent.parent / "corpus"
 MARKER = re.compile(r"[ \t]*(#|//) leak$", re.MULTILINE)
@@ -63,6 +64,37 @@ def test_measured_program(project, name, torch, expect, rewrite):
 @pytest.mark.parametrize(("name", "torch", "expect"), list(scored_rows("native")))
 def test_measured_extension(project, name, torch, expect):
     assert_as_measured(project, name, torch or "2.13", expect, str)
+
+
+@pytest.mark.parametrize(
+    "name", sorted({row.values[0] for row in scored_rows("founding", "python") if row.values[2] != "quiet"})
+)
+def test_fixes_keep_what_a_measured_program_computes(project, name, record_property):
+    assert_fixes_keep_results(project, name, record_property)
+
+
+@pytest.mark.parametrize("name", sorted(f"harm/fixes/{path.name}" for path in CORPUS.glob("harm/fixes/*.py")))
+def test_a_name_that_is_still_read_is_not_cleared(project, name, record_property):
+    """The leak is still reported, so the program is right because of the fix's grade."""
+    program = project.write("program.py", (CORPUS / name).read_bytes())
+    assert project.findings()
+    before = execute({program.name: program.read_text()})
+    assert before["output"]
+    assert_fixes_keep_results(project, name, record_property)
+    assert execute({program.name: program.read_text()})["output"] == before["output"]
+
+
+def assert_fixes_keep_results(project, name, record):
+    original = last = (CORPUS / name).read_text()
+    program = project.write("program.py", original.encode())
+    for grade, flags in {"safe": [], "unsafe": ["--unsafe-fixes"]}.items():
+        result = project.run("check", "--severity", "note", "--torch-version", "2.13", "--fix", *flags)
+        assert result.returncode in (0, 1), result.stderr
+        if program.read_text() != last:
+            last = program.read_text()
+            obstacle = compare_runs({program.name: original}, {program.name: last}, is_safe=grade == "safe")
+            record(f"{grade} fix", obstacle or "executed")
+            assert obstacle is None
 
 
 def assert_as_measured(project, name, torch, expect, rewrite):

@@ -5,11 +5,16 @@ In a case file, the text before the first case is put at the top of every file o
     # case: what it shows (torch 1.10)     starts a case; the version is optional
     # file: pkg/mod.py                     starts another file of that case's project
     total += loss  # warning               expects a finding of the rule here: error, warning or note
+    kept = load()  # note, safe fix        also expects that grade of its fix: safe, unsafe or manual
 
 A .cpp case file has the same form with `//`, and its cases are CUDA files.
 
 A case with marks may have no other warning or error of the rule. A case without marks may have no
 warning or error of any rule. For a rule that only ever gives notes, an unmarked note fails too.
+
+A Python case that gets edits is executed before and after them, and must compute the same, unless it is
+marked as having an unsafe fix. Functions that it never calls are given the samples of support/observer.py.
+A safe edit must really be executed, unless the case needs a library that is not installed.
 """
 
 import ast
@@ -18,6 +23,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
+from execution import compare_runs
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 PAGES = {path.stem: path.read_text() for path in sorted((REPOSITORY / "rules").glob("*.md"))}
@@ -26,7 +32,7 @@ SECTIONS = ["Why it leaks", "Example", "Fix", "Severity", "When it stays quiet",
 NEWEST_TORCH = "2.13"
 NOTE_ONLY_RULES = {"cuda-cross-stream-free", "function-returns-saved-input", "graph-overstays"}
 MAIN_FILES = {".py": "program.py", "python": "program.py", ".cpp": "program.cu", "cpp": "program.cu"}
-MARK = re.compile(r" +(?:#|//) (error|warning|note)$")
+MARK = re.compile(r" +(?:#|//) (error|warning|note)(?:, (safe|unsafe|manual) fix)?$")
 
 
 @dataclass
@@ -36,6 +42,7 @@ class Case:
     torch: str
     files: dict[str, str] = field(default_factory=dict)
     marks: set[tuple[str, int, str]] = field(default_factory=set)
+    grades: dict[tuple[str, int, str], str] = field(default_factory=dict)
 
     def __str__(self):
         return f"{self.rule}: {self.name}"
@@ -45,6 +52,8 @@ class Case:
         for number, line in enumerate(lines, 1):
             if mark := MARK.search(line):
                 self.marks.add((name, number, mark[1]))
+                if mark[2]:
+                    self.grades[name, number, mark[1]] = mark[2]
         self.files[name] = "".join(MARK.sub("", line) + "\n" for line in lines)
 
 
@@ -110,25 +119,38 @@ def assert_well_formed(finding):
         assert not any(re.search(r"\.(detach|item)\(", edit["text"]) for edit in fix["edits"])
 
 
-def assert_edits_work(project, case, findings):
-    """The edits give valid code, remove their findings and only those, and then have nothing to do."""
+def assert_results_are_kept(case, fixed, record, *, is_safe):
+    if "program.py" not in fixed:
+        return
+    obstacle = compare_runs(case.files, fixed, is_safe=is_safe)
+    record("safe fix" if is_safe else "unsafe fix", obstacle or "executed")
+    assert not (is_safe and obstacle) or obstacle.startswith("ModuleNotFoundError"), obstacle
+
+
+def assert_edits_work(project, case, findings, record):
+    """The edits give the same results, remove their findings and only those, and then have nothing to do."""
     own = [finding for finding in findings if finding["rule"] == case.rule]
     manual = [finding for finding in own if not finding["fix"]["edits"]]
     if manual == own:
         return
 
-    def fix():
+    def fix(*flags):
         options = ["--select", case.rule, "--severity", "note", "--torch-version", case.torch, "--root", "."]
-        result = project.run("check", *options, "--fix", "--unsafe-fixes")
+        result = project.run("check", *options, "--fix", *flags)
         assert result.returncode in (0, 1), result.stderr
         return {name: (project.root / name).read_text() for name in case.files}
 
-    fixed = fix()
+    safely_fixed = fix()
+    if safely_fixed != case.files:
+        assert_results_are_kept(case, safely_fixed, record, is_safe=True)
+    fixed = fix("--unsafe-fixes")
     assert fixed != case.files
     assert_parses(fixed)
+    if fixed != safely_fixed and "unsafe" not in case.grades.values():
+        assert_results_are_kept(case, fixed, record, is_safe=False)
     left = project.findings("--select", case.rule, torch=case.torch)
     assert {finding["message"] for finding in left} <= {finding["message"] for finding in manual}, fixed
-    assert fix() == fixed
+    assert fix("--unsafe-fixes") == fixed
 
 
 def place(finding):
@@ -140,22 +162,24 @@ def describe(findings):
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
-def test_case(project, case):
+def test_case(project, case, record_property):
     findings = check(project, case)
     judged = [finding for finding in findings if finding["rule"] == case.rule or not case.marks]
     found = {place(each) for each in judged if each["severity"] != "note" or place(each) in case.marks}
     if case.rule in NOTE_ONLY_RULES:
         found |= {place(each) for each in findings if each["rule"] == case.rule}
     assert found == case.marks, describe(findings)
-    assert_edits_work(project, case, findings)
+    assert_edits_work(project, case, findings, record_property)
+    grades = {place(each): each["fix"]["applicability"] for each in judged if place(each) in case.grades}
+    assert grades == case.grades
 
 
 @pytest.mark.parametrize("rule", PAGES)
-def test_page_example_is_reported(project, rule):
+def test_page_example_is_reported(project, rule, record_property):
     case = page_case(rule, "Example")
     findings = check(project, case)
     assert rule in {finding["rule"] for finding in findings}, describe(findings)
-    assert_edits_work(project, case, findings)
+    assert_edits_work(project, case, findings, record_property)
 
 
 @pytest.mark.parametrize("rule", PAGES)

@@ -14,7 +14,7 @@ class Engine:
     def consolidate(self):
         weights = {}
 
-        def visit(module, prefix=""):  # warning
+        def visit(module, prefix=""):  # warning, safe fix
             with deepspeed.zero.GatheredParameters(list(module.parameters(recurse=False))):
                 for name, param in module.named_parameters(recurse=False):
                     weights[prefix + name] = param.detach().cpu()
@@ -29,7 +29,7 @@ class Engine:
 def load(model, path):
     weights = torch.load(path)
 
-    def visit(module, prefix):  # warning
+    def visit(module, prefix):  # warning, safe fix
         module._load_from_state_dict(weights, prefix, {}, True, [], [], [])
         for name, child in module.named_children():
             visit(child, prefix + name + ".")
@@ -114,6 +114,7 @@ def load(model, path):
     visit(model)
 
 if __name__ == "__main__":
+    torch.save(nn.Linear(8, 8).state_dict(), "model.pt")
     load(nn.Linear(8, 8), "model.pt")
 
 
@@ -121,7 +122,7 @@ if __name__ == "__main__":
 def snapshot(model):
     weights = copy.deepcopy(model.state_dict())
 
-    def visit(module):  # warning
+    def visit(module):  # warning, safe fix
         print(len(weights))
         visit_children(module)
 
@@ -130,3 +131,212 @@ def snapshot(model):
             visit(child)
 
     visit(model)
+
+
+# case: the recursion goes through generators that are used up
+def snapshot(model):
+    weights = {}
+
+    def visit(module):  # warning, safe fix
+        for name, param in module.named_parameters(recurse=False):
+            weights[name] = param.detach().clone()
+        for child in module.children():
+            visit(child)
+        return 1 + sum(visit(child) for child in module.children())
+
+    list(visit(child) for child in model.children())
+    return weights
+
+
+# case: a coroutine is awaited at once
+import asyncio
+
+async def snapshot(model):
+    weights = {}
+
+    async def visit(module):  # warning, safe fix
+        for name, param in module.named_parameters(recurse=False):
+            weights[name] = param.detach().clone()
+        for child in module.children():
+            await visit(child)
+
+    await visit(model)
+    return weights
+
+
+# case: a generator function is used up by a loop
+def snapshot(model):
+    weights = {}
+
+    def visit(module):  # warning, safe fix
+        for name, param in module.named_parameters(recurse=False):
+            weights[name] = param.detach().clone()
+        for child in module.children():
+            yield from visit(child)
+        yield module
+
+    for module in visit(model):
+        print(type(module).__name__)
+    return weights
+
+
+# case: another nested function makes the last call
+def snapshot(model):
+    weights = {}
+
+    def visit(module):  # warning, safe fix
+        for name, param in module.named_parameters(recurse=False):
+            weights[name] = param.detach().clone()
+        for child in module.children():
+            visit(child)
+
+    def again():
+        visit(model)
+
+    visit(model)
+    again()
+    return weights
+
+
+# case: a coroutine is awaited later
+import asyncio
+
+async def snapshot(model):
+    weights = {}
+
+    async def visit(module):  # warning, manual fix
+        for name, param in module.named_parameters(recurse=False):
+            weights[name] = param.detach().clone()
+        for child in module.children():
+            await visit(child)
+
+    pending = visit(model)
+    await pending
+    return weights
+
+
+# case: it starts tasks that outlast it
+import asyncio
+
+async def snapshot(model):
+    weights = {}
+
+    async def visit(module):  # warning, manual fix
+        for name, param in module.named_parameters(recurse=False):
+            weights[name] = param.detach().clone()
+        for child in module.children():
+            tasks.append(asyncio.ensure_future(visit(child)))
+
+    tasks = []
+    await visit(model)
+    while tasks:
+        await tasks.pop()
+    return weights
+
+
+# case: it hands itself to a queue
+def snapshot(model):
+    weights = {}
+
+    def visit(module):  # warning, manual fix
+        for name, param in module.named_parameters(recurse=False):
+            weights[name] = param.detach().clone()
+        for child in module.children():
+            queue.append((visit, child))
+
+    queue = []
+    visit(model)
+    while queue:
+        function, child = queue.pop()
+        function(child)
+    return weights
+
+
+# case: it hands itself to a thread
+import threading
+
+def snapshot(model):
+    weights = {}
+
+    def visit(module):  # warning, manual fix
+        for name, param in module.named_parameters(recurse=False):
+            weights[name] = param.detach().clone()
+        for child in module.children():
+            threads.append(threading.Thread(target=visit, args=[child]))
+
+    threads = []
+    visit(model)
+    while threads:
+        thread = threads.pop()
+        thread.start()
+        thread.join()
+    return weights
+
+
+# case: it returns a generator that calls it
+def snapshot(model):
+    weights = {}
+
+    def visit(module):  # warning, manual fix
+        for name, param in module.named_parameters(recurse=False):
+            weights[name] = param.detach().clone()
+        for child in module.children():
+            visit(child)
+        return (visit(child) for child in module.children())
+
+    rest = visit(model)
+    list(rest)
+    return weights
+
+
+# case: a decorator keeps it
+steps = []
+
+def register(function):
+    steps.append(function)
+    return function
+
+def snapshot(model):
+    weights = {}
+
+    @register
+    def visit(module):  # warning, manual fix
+        for name, param in module.named_parameters(recurse=False):
+            weights[name] = param.detach().clone()
+        for child in module.children():
+            visit(child)
+
+    visit(model)
+    steps[0](model)
+    return weights
+
+
+# case: it is looked up after the last call
+def snapshot(model):
+    weights = {}
+
+    def visit(module):  # warning, unsafe fix
+        for name, param in module.named_parameters(recurse=False):
+            weights[name] = param.detach().clone()
+        for child in module.children():
+            visit(child)
+
+    visit(model)
+    eval("visit(model)")
+    return weights
+
+
+# case: the variables are kept, and it is called through them
+def snapshot(model):
+    weights = {}
+
+    def visit(module):  # warning, unsafe fix
+        for name, param in module.named_parameters(recurse=False):
+            weights[name] = param.detach().clone()
+        for child in module.children():
+            visit(child)
+
+    names = dict(locals())
+    visit(model)
+    names["visit"](model)
+    return weights
