@@ -8,6 +8,7 @@
 #include "app/lsp/server_command.h"
 #include "app/measure/run_command.h"
 #include "app/measure/verify_command.h"
+#include "app/output/destinations.h"
 #include "app/output/terminal.h"
 #include "app/rule_pages.h"
 #include "app/version.h"
@@ -244,6 +245,7 @@ ExitStatus run(int argc, char** argv) {
     app.exit(error);
     return ExitStatus::Clean;
   }
+  require_safe_destinations(options, running);
   if (check.parsed()) return run_check(options);
   if (server.parsed()) lsp::serve(options);
   if (measure.parsed()) return run_and_judge(running);

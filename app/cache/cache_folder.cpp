@@ -42,7 +42,18 @@ bool make_real_folder(const fs::path& path) {
 }
 
 bool is_entry_name(const std::string& name) {
-  return name.size() >= kHexLength && name.find_first_not_of("0123456789abcdef") >= kHexLength;
+  return name.size() == kHexLength && name.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+// Marking a folder of the user's as a cache would hide it from git and from backups.
+bool holds_only_entries(const fs::path& folder) {
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const std::string name = entry->path().filename().string();
+    if (name != ".gitignore" && !is_entry_name(name)) return false;
+  }
+  return !error;
 }
 
 }  // namespace
@@ -53,11 +64,10 @@ CacheFolder::CacheFolder(const fs::path& path, bool may_write) : may_write_(may_
   const fs::path entries = path / "entries";
   const fs::path tag = entries / "CACHEDIR.TAG";
   if (path.empty() || (may_write && !make_real_folder(entries))) return;
-  if (may_write) {
-    create(entries / ".gitignore", "*\n");
+  if (may_write && !is_present(tag) && holds_only_entries(entries))
     create(tag, "Signature: 8a477f597d28d172789f06886806bc55\n# torchleak's cache. It is safe to delete.\n");
-  }
   if (!is_present(tag)) return;
+  if (may_write) create(entries / ".gitignore", "*\n");
   entries_ = entries;
   // Entries are trusted, so those that came with a checkout or from another build must not pass.
   seal_ = digest_of(version(), identity_of("/proc/self/exe"), history_of(tag.c_str()));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "app/output/replaceable.h"
 #include "app/project/roots.h"
 
 namespace torchleak {
@@ -119,10 +120,22 @@ std::string text_of(const std::vector<Baseline::Entry>& entries) {
                      kFormatName, kFormatVersion, lines);
 }
 
-std::vector<Baseline::Entry> entries_to_keep(const fs::path& file, const Report& report) {
+std::vector<Baseline::Entry> entries_to_replace(const fs::path& file) {
+  if (!is_present(file)) return {};
+  if (is_named_as_source(file)) throw FileError("it is source code");
   std::error_code ignored;
-  if (!is_present(file) || fs::file_size(file, ignored) == 0) return {};
-  std::vector<Baseline::Entry> entries = read_entries(file);
+  if (fs::file_size(file, ignored) > 0) return read_entries(file);
+  if (fs::hard_link_count(file, ignored) > 1) throw FileError("it is a hard link to another file");
+  return {};
+}
+
+[[noreturn]] void leave_alone(const fs::path& file, const FileError& error) {
+  throw UsageError(fmt::format("{} was left alone: {}", file.string(), error.what()));
+}
+
+std::vector<Baseline::Entry> entries_to_keep(const fs::path& file, const Report& report) {
+  std::vector<Baseline::Entry> entries = entries_to_replace(file);
+  if (entries.empty()) return entries;
   const Coverage coverage(report, file);
   std::erase_if(entries, [&](const Baseline::Entry& entry) {
     return coverage.was_checked(entry) || coverage.has_lost_its_file(entry);
@@ -158,6 +171,14 @@ size_t Baseline::count_stale(const Report& report) const {
       unmatched_, [&](const auto& entry) { return coverage.was_checked(entry.second); }));
 }
 
+void Baseline::require_replaceable(const fs::path& file) {
+  try {
+    entries_to_replace(file);
+  } catch (const FileError& error) {
+    leave_alone(file, error);
+  }
+}
+
 size_t Baseline::write(const fs::path& file, const Report& report) {
   try {
     std::vector<Entry> entries = entries_to_keep(file, report);
@@ -174,7 +195,7 @@ size_t Baseline::write(const fs::path& file, const Report& report) {
     write_file(file, text_of(entries));
     return entries.size();
   } catch (const FileError& error) {
-    throw UsageError(fmt::format("{} was left alone: {}", file.string(), error.what()));
+    leave_alone(file, error);
   }
 }
 

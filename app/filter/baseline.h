@@ -26,6 +26,8 @@ class Baseline {
   // The entries that matched nothing, though their file and rule were checked.
   size_t count_stale(const Report& report) const;
 
+  // Fails as `write` would for a file that is no baseline, before the work is done.
+  static void require_replaceable(const std::filesystem::path& file);
   // Records the report's findings, and keeps the entries of files, rules and severities that it did not
   // check. Returns the number of entries. Throws UsageError, and never replaces anything but a baseline.
   static size_t write(const std::filesystem::path& file, const Report& report);

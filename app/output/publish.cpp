@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "app/output/formats.h"
+#include "app/output/replaceable.h"
 
 namespace torchleak {
 namespace {
@@ -15,11 +16,22 @@ namespace {
   throw UsageError(fmt::format("cannot write {}: {}", file, std::generic_category().message(error)));
 }
 
+[[noreturn]] void refuse_to_replace(const std::string& file, std::string_view reason) {
+  throw UsageError(fmt::format("{} was left alone: {}; name another file for the report", file, reason));
+}
+
 }  // namespace
 
 void publish(const std::string& text, const std::string& file) {
-  if (file.empty()) {
+  // Opening `/dev/stdout` anew would empty the log that it is redirected to.
+  if (file.empty() || is_open_as(file, STDOUT_FILENO)) {
     std::cout << text;
+  } else if (is_open_as(file, STDERR_FILENO)) {
+    std::cerr << text;
+  } else if (const std::string_view reason = reason_to_keep(file); !reason.empty()) {
+    // The job has put something there meanwhile. Neither that nor hours of measuring may be lost.
+    std::cout << text;
+    refuse_to_replace(file, reason);
   } else if (!(std::ofstream(file, std::ios::binary) << text).flush()) {
     fail_to_write(file, errno);
   }
@@ -47,7 +59,9 @@ void require_writable(const std::string& file) {
   if (file.empty()) return;
   std::error_code ignored;
   if (std::filesystem::is_directory(file, ignored)) fail_to_write(file, EISDIR);
-  if (access(file.c_str(), W_OK) == 0) return;
+  if (const std::string_view reason = reason_to_keep(file); !reason.empty()) refuse_to_replace(file, reason);
+  if (is_open_as(file, STDOUT_FILENO) || is_open_as(file, STDERR_FILENO) || access(file.c_str(), W_OK) == 0)
+    return;
   if (errno != ENOENT || access(std::filesystem::absolute(file).parent_path().c_str(), W_OK) != 0)
     fail_to_write(file, errno);
 }

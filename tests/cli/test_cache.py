@@ -202,6 +202,22 @@ def test_a_link_in_its_place_is_not_followed(tree, tmp_path_factory):
     assert list(elsewhere.iterdir()) == []
 
 
+def test_a_folder_of_the_users_is_not_made_a_cache(tree):
+    old = tree.write(f"entries/{'a' * 16}", "data")
+    os.utime(old, (0, 0))
+    notes = tree.write("entries/notes.md", "mine")
+    assert warm(tree, "--cache-dir", ".") == cold(tree)
+    assert set(old.parent.iterdir()) == {old, notes}
+
+
+def test_it_starts_anew_when_emptied(tree):
+    warm(tree)
+    for path in entries(tree)[0].parent.glob("[!.]*"):
+        path.unlink()
+    warm(tree)
+    assert entries(tree)
+
+
 def test_git_does_not_see_it(tree):
     warm(tree)
     subprocess.run(["git", "init", "-q"], cwd=tree.root, check=True)

@@ -142,7 +142,7 @@ def test_text_from_a_trace_stays_text(project):
         ("run --step other.py:1 -- touch ran", "No such file"),
         ("run --html missing/page.html -- touch ran", "cannot write missing/page.html"),
         ("run --output . -- touch ran", "cannot write ."),
-        ("run --trace-dir job.py -- touch ran", "cannot create job.py"),
+        ("run --trace-dir job.py -- touch ran", "job.py: not a folder"),
         ("report missing", "missing: No such file"),
         ("report .", "holds no traces"),
     ],
