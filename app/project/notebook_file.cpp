@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/project/files.h"
+#include "app/project/python_json.h"
 #include "core/among.h"
 
 namespace torchleak {
@@ -74,6 +75,12 @@ class Reader : public nlohmann::json_sax<Json> {
   bool end_array() override { return leave(); }
   bool key(string_t& name) override {
     path_.back() = name == kList ? "" : name;
+    // Of a key that a merge has left twice, Jupyter takes the last.
+    if (is_at({"cells"})) cells_.clear();
+    if (is_at({"cells", kList, "source"})) {
+      cells_.back().text.clear();
+      cells_.back().pieces.clear();
+    }
     return true;
   }
   bool string(string_t& text) override {
@@ -135,7 +142,7 @@ std::pair<uint32_t, uint32_t> lengths_of_first(std::string_view json) {
   if (json.front() != '\\') return {1, 1};
   if (json[1] != 'u') return {2, 1};
   const unsigned long unit = std::stoul(std::string(json.substr(2, 4)), nullptr, 16);
-  if (unit >= 0xD800 && unit < 0xDC00) return {12, 4};
+  if (starts_with_surrogate_pair(json)) return {12, 4};
   return {6, unit < 0x80 ? 1 : unit < 0x800 ? 2 : 3};
 }
 
@@ -143,7 +150,7 @@ std::pair<uint32_t, uint32_t> lengths_of_first(std::string_view json) {
 
 NotebookFile::NotebookFile(const std::string& path, std::string json)
     : stored_(path, std::move(json)), code_(path, "") {
-  const std::vector<StoredCell> cells = Reader(stored_.text()).read();
+  const std::vector<StoredCell> cells = Reader(as_standard_json(stored_.text())).read();
   std::vector<CellText> texts;
   for (size_t index = 0; index < cells.size(); ++index) {
     if (!is_among(cells[index].type, {"code", "markdown", "raw"}))

@@ -2,11 +2,13 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
+HARM = Path(__file__).resolve().parents[2] / "corpus/harm"
 SETUP = "import torch\nmodel = torch.nn.Linear(8, 8)\nhistory = []"
 LOOP = 'for step in range(1000):\n    "é😀\\t"; history.append(model(torch.randn(4, 8)))'
 
@@ -114,6 +116,63 @@ def test_a_notebook_on_one_line_with_a_mark_is_fixed(project, samples):
     assert path.read_bytes().startswith(b"\xef\xbb\xbf")
 
 
+@pytest.mark.parametrize("name", ["nan.ipynb", "surrogate.ipynb"])
+def test_a_notebook_that_is_not_standard_json_is_checked(project, check, name):
+    project.write(name, (HARM / name).read_bytes())
+    report = check(".")
+    assert places(report) == [(1, 6, 5)]
+    assert report["findings"][0]["rule"] == "graph-accumulates"
+
+
+def with_output(value, *cells):
+    """`value` is JSON text, put both before and after the code."""
+    shown = new_output("display_data", data={"application/json": {"loss": "VALUE"}})
+    first, last = (new_code_cell(source, outputs=[shown]) for source in (SETUP, "print(NaN)"))
+    return notebook(first, *cells, last).replace(b'"VALUE"', value.encode())
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "NaN",
+        "[Infinity,-Infinity]",
+        "-1e999",
+        pytest.param("9" * 400, id="long"),
+        r'"\ud83d"',
+        r'"\uDE00\ud83d\ud83d\ude00\ud83d\n"',
+        r'{"\udc80": "\\ud83d\\", "NaN\"": NaN}',
+    ],
+)
+def test_an_output_that_jupyter_reads_is_no_obstacle_and_keeps_its_bytes(project, value):
+    path = project.write("study.ipynb", with_output(value, LOOP))
+    assert len(nbformat.read(path, as_version=4).cells) == 3
+    assert places(project.report()) == [(2, 2, 13)]
+    assert project.run("check", "--fix", "--unsafe-fixes").returncode == 0
+    assert path.read_bytes() == with_output(value, LOOP[:-1] + ".detach())")
+
+
+@pytest.mark.parametrize("value", ["nan", "-NaN", "+Infinity", "NaN1", "NaN NaN", r'"\ud83"'])
+def test_an_output_that_jupyter_rejects_is_rejected(project, value):
+    path = project.write("study.ipynb", with_output(value, LOOP))
+    with pytest.raises(nbformat.reader.NotJSONError):
+        nbformat.read(path, as_version=4)
+    assert "is not valid JSON" in project.run("check", "study.ipynb").stderr
+
+
+def test_half_a_surrogate_pair_in_the_code_does_not_move_a_fix(project):
+    loop = LOOP.replace("é", "\ud83d-\udc80")
+    path = project.write("study.ipynb", notebook(SETUP, loop, ensure_ascii=True))
+    assert project.run("check", "--fix", "--unsafe-fixes").returncode == 0
+    assert path.read_bytes() == notebook(SETUP, loop[:-1] + ".detach())", ensure_ascii=True)
+
+
+def test_of_a_repeated_key_the_last_counts(project):
+    content = notebook(SETUP, LOOP).replace(b'"source":', b'"source": "if (", "source":')
+    path = project.write("study.ipynb", content.replace(b'"cells":', b'"cells": [{}], "cells":'))
+    assert [cell.source for cell in nbformat.read(path, as_version=4).cells] == [SETUP, LOOP]
+    assert places(project.report()) == [(2, 2, 13)]
+
+
 @pytest.mark.parametrize(
     ("content", "reason", "status"),
     [
@@ -132,6 +191,7 @@ def test_what_is_no_python_notebook_is_skipped_aloud(project, content, reason, s
     assert project.run("check", "odd.ipynb").returncode == status
 
 
-def test_verify_says_that_it_leaves_notebooks_out(project):
-    project.write("study.ipynb", notebook(SETUP, LOOP))
+@pytest.mark.parametrize("name", ["study.ipynb", "STUDY.IPYNB"])
+def test_verify_says_that_it_leaves_notebooks_out(project, name):
+    project.write(name, notebook(SETUP, LOOP))
     assert "left out 1 finding in notebooks" in project.run("verify", "--", "true").stderr
