@@ -26,7 +26,7 @@ std::vector<std::pair<std::string, std::string>> user_models(const Settings& set
   for (const fs::path& path : settings.models) {
     const std::string shown = shown_path(fs::absolute(path));
     try {
-      files.emplace_back(shown, read_file(path));
+      files.emplace_back(shown, decode_utf8(read_file(path)).first);
     } catch (const FileError& error) {
       throw UsageError(fmt::format("{}: {}", shown, error.what()));
     }

@@ -218,7 +218,9 @@ class Reader {
 };
 
 bool configures_torchleak(const fs::path& pyproject) {
-  const std::string text = is_present(pyproject) ? read_if_present(pyproject) : "";
+  std::string text = is_present(pyproject) ? read_if_present(pyproject) : "";
+  // In UTF-16 the name is not found as text, and the settings must not be passed over in silence.
+  std::erase(text, '\0');
   if (text.find("torchleak") == std::string::npos) return false;
   try {
     return static_cast<bool>(parse_toml(text)["tool"]["torchleak"]);

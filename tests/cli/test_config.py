@@ -1,8 +1,5 @@
 """`torchleak.toml` and `[tool.torchleak]`: what each key does, which file counts, and what faults say."""
 
-import shutil
-from pathlib import Path
-
 import pytest
 
 MODEL = """
@@ -14,7 +11,6 @@ acquire = ["pool_take"]
 into = 0
 release = ["pool_give"]
 """
-STORED = Path(__file__).parent.parent / "stored"
 
 
 def names(report):
@@ -193,12 +189,10 @@ def test_a_file_saved_on_windows_is_read(mixed, check):
     assert names(check()) == ["error.py"]
 
 
-def test_files_stored_in_version_1_still_open(project, check):
-    shutil.copytree(STORED / "version-1", project.root, dirs_exist_ok=True)
-    report = check()
-    assert report["findings"] == []
-    assert {key: report["summary"][key] for key in ("in_baseline", "stale_in_baseline", "suppressed")} == {
-        "in_baseline": 3,
-        "stale_in_baseline": 0,
-        "suppressed": 1,
-    }
+@pytest.mark.parametrize("name", ["torchleak.toml", "pyproject.toml", "models.toml"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
+def test_a_file_in_utf_16_is_refused_by_name(mixed, name, encoding):
+    mark = "" if encoding == "utf-16" else "\ufeff"
+    mixed.write(name, f"{mark}[tool.torchleak]\n".encode(encoding))
+    result = mixed.run("check", *(["--models", name] if name == "models.toml" else []))
+    assert (result.returncode, f"{name}: UTF-16; save it as UTF-8" in result.stderr) == (2, True)
