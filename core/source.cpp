@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/file_ending.h"
+
 namespace torchleak {
 namespace {
 
@@ -77,10 +79,10 @@ std::string_view Source::line_end() const {
   return slice({line(1).end, line_starts_[1]});
 }
 
+bool is_notebook_path(std::string_view path) { return has_ending(path, {".ipynb"}); }
+
 bool is_native_path(std::string_view path) {
-  const std::initializer_list<std::string_view> endings{".c",  ".cc",  ".cpp", ".cxx",
-                                                        ".cu", ".cuh", ".h",   ".hpp"};
-  return std::ranges::any_of(endings, [&](std::string_view ending) { return path.ends_with(ending); });
+  return has_ending(path, {".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp"});
 }
 
 size_t count_code_points(std::string_view text) {

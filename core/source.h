@@ -80,7 +80,7 @@ class Source {
 
 inline bool is_utf8_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 size_t count_code_points(std::string_view text);
-inline bool is_notebook_path(std::string_view path) { return path.ends_with(".ipynb"); }
+bool is_notebook_path(std::string_view path);
 // It names a C, C++ or CUDA file.
 bool is_native_path(std::string_view path);
 

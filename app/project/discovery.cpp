@@ -9,6 +9,7 @@
 #include "app/project/exclusions.h"
 #include "app/project/roots.h"
 #include "core/among.h"
+#include "core/file_ending.h"
 
 namespace torchleak {
 namespace {
@@ -37,7 +38,7 @@ ProjectFile project_file(const fs::path& root, const fs::path& path) {
 }
 
 bool is_script(const fs::path& file) {
-  if (file.has_extension()) return file.extension() == ".pyw";
+  if (file.has_extension()) return has_ending(file.native(), {".pyw"});
   const std::string text = read_if_present(file);
   return text.starts_with("#!") && text.find("python") < text.find('\n');
 }
@@ -47,19 +48,27 @@ ProjectFiles with_top(ProjectFiles project) {
   return project;
 }
 
+// With no root, `check src` still heeds the `.gitignore` that `check .` does.
+fs::path top_of_ignore_files(const ProjectFiles& project) {
+  const bool is_below = project.origin == Origin::Rootless && is_under(project.top, working_directory());
+  return is_below ? working_directory() : project.top;
+}
+
 class ProjectBuilder {
  public:
   // With `nested`, a folder that is a root itself is put there, and is only context here.
   ProjectBuilder(ProjectFiles project, const Buffers& buffers, std::vector<SkippedFile>& skipped,
                  std::vector<fs::path>* nested)
       : project_(with_top(std::move(project))),
-        exclusions_(project_.settings, project_.top),
+        exclusions_(project_.settings, top_of_ignore_files(project_)),
         buffers_(buffers),
         skipped_(skipped),
         nested_(nested) {}
 
   ProjectFiles build(const std::vector<fs::path>& paths) {
-    for (const fs::path& path : paths) add_named(path);
+    // The deepest first, or a named folder that git ignores could be taken for one that a walk came upon.
+    for (const fs::path& path : std::set<fs::path, std::greater<>>(paths.begin(), paths.end()))
+      add_named(path);
     if (project_.has_context()) {
       walk(project_.root, false);
     } else {
@@ -140,6 +149,10 @@ bool is_hidden_from_above(const fs::path& root, const CheckOptions& options) {
 }
 
 }  // namespace
+
+bool is_source_path(std::string_view path) {
+  return has_ending(path, {".py"}) || is_notebook_path(path) || is_native_path(path);
+}
 
 fs::path resolved(const std::string& given) {
   std::error_code error;

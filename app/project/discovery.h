@@ -38,9 +38,7 @@ struct ProjectFiles {
 };
 
 // A walk takes it by its ending.
-inline bool is_source_path(std::string_view path) {
-  return path.ends_with(".py") || is_notebook_path(path) || is_native_path(path);
-}
+bool is_source_path(std::string_view path);
 
 // These throw UsageError for a path or package that does not exist, or a faulty configuration.
 // A link to a file stays where the user sees it; folders are resolved.

@@ -382,3 +382,10 @@ def test_a_call_hidden_in_a_macro_of_a_header_is_seen(project, newline):
     project.write("memory.h", header.replace("\n", newline).encode())
     project.write("stage.cu", '#include "memory.h"\nvoid stage(int n) {\n  void* p;\n  TAKE(p, n);\n}\n')
     assert places(project.findings()) == [("stage.cu", 4)]
+
+
+@pytest.mark.parametrize("ending", ["C", "CC", "Cpp", "CXX", "CU", "CUH", "H", "HPP"])
+def test_an_ending_in_upper_case_is_read(project, ending):
+    is_cuda = ending.startswith("CU")
+    project.write(f"STAGE.{ending}", GUARDED.replace("STAGING", "defined(__CUDACC__)") if is_cuda else LEAK)
+    assert places(project.findings()) == [(f"STAGE.{ending}", 5)]

@@ -1,5 +1,6 @@
 """Broken, unusual and extreme files cost no more than themselves."""
 
+import json
 import os
 
 import pytest
@@ -153,3 +154,20 @@ def test_the_code_is_never_run(project, samples, arguments):
     result = project.run("check", *arguments, env={"PYTHONPATH": str(project.root)})
     assert "in 5 files" in result.stdout
     assert not (project.root / "ran").exists()
+
+
+def test_an_ending_in_upper_case_is_read_and_fixed(project, samples):
+    cell = {"cell_type": "code", "source": samples.error}
+    project.write("STUDY.IPYNB", json.dumps({"cells": [cell]}))
+    project.write("TRAIN.PY", samples.error)
+    project.write("GUI.PYW", samples.error)
+    assert [one["path"] for one in project.findings(".", "GUI.PYW")] == ["GUI.PYW", "STUDY.IPYNB", "TRAIN.PY"]
+    assert project.run("check", "--fix", "--unsafe-fixes").returncode == 0
+    assert ".detach()" in json.loads((project.root / "STUDY.IPYNB").read_text())["cells"][0]["source"]
+
+
+def test_an_import_means_the_file_with_the_lower_case_ending(project, samples):
+    project.write("log.PY", "def keep(value):\n    pass\n")
+    project.write("log.py", "history = []\ndef keep(value):\n    history.append(value)\n")
+    project.write("train.py", "from log import keep\n" + samples.error.replace("history.append", "keep"))
+    assert [finding["path"] for finding in project.findings("train.py")] == ["log.py"]

@@ -8,6 +8,7 @@
 #include <clang/Sema/SemaConsumer.h>
 #include <clang/Tooling/Tooling.h>
 
+#include "core/file_ending.h"
 #include "frontends/cpp/worker/file_system.h"
 #include "frontends/cpp/worker/lowering.h"
 
@@ -171,7 +172,7 @@ std::optional<ir::File> parse(const Request& request, const std::string& precomp
     std::vector<std::string> command = command_for(request.path);
     // Extensions keep much of their code behind these.
     command.insert(command.end(), {"-DWITH_CUDA", "-DUSE_CUDA", "-DHAVE_CUDA"});
-    if (request.path.ends_with(".cu") || request.path.ends_with(".cuh")) command.emplace_back("-D__CUDACC__");
+    if (has_ending(request.path, {".cu", ".cuh"})) command.emplace_back("-D__CUDACC__");
     command.insert(command.end(), prelude.begin(), prelude.end());
     command.insert(command.end(), request.flags.begin(), request.flags.end());
     clang::IgnoringDiagConsumer silence;
