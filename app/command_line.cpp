@@ -10,6 +10,7 @@
 #include "app/measure/verify_command.h"
 #include "app/output/destinations.h"
 #include "app/output/terminal.h"
+#include "app/project/files.h"
 #include "app/rule_pages.h"
 #include "app/version.h"
 
@@ -224,6 +225,16 @@ std::vector<std::string> take_command(int& argc, char** argv) {
   return {separator + 1, words.end()};
 }
 
+// Last first, as CLI11 wants them. It would read a folder named `[a]` as a list that holds `a`.
+std::vector<std::string> arguments_of(int argc, char** argv) {
+  std::vector<std::string> words;
+  for (int index = argc - 1; index > 0; --index) {
+    const std::string word = argv[index];
+    words.push_back(word.starts_with('[') && word.ends_with(']') && is_present(word) ? "./" + word : word);
+  }
+  return words;
+}
+
 ExitStatus run(int argc, char** argv) {
   CLI::App app("Finds memory leaks in PyTorch code, and proves them by running it.", "torchleak");
   app.set_version_flag("--version", "torchleak " + std::string(version()));
@@ -239,7 +250,7 @@ ExitStatus run(int argc, char** argv) {
   const CLI::App& verify = add_verify(app, options, running);
   const CLI::App& report = add_report(app, running);
   try {
-    app.parse(argc, argv);
+    app.parse(arguments_of(argc, argv));
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() != 0) throw UsageError(std::string(error.what()) + "; see --help");
     app.exit(error);

@@ -23,8 +23,11 @@ std::string_view rule_text(std::string_view line) {
   return line.starts_with('#') ? "" : line;
 }
 
-// Git does not tidy a pattern as a path, so `./a` and `a//b` match nothing.
+// Git does not tidy a pattern as a path, so `./a` and `a//b` match nothing. Nor does an open bracket.
 bool can_match(std::string_view pattern) {
+  const size_t bracket = pattern.find_last_of("[]");
+  if (bracket != std::string_view::npos && pattern[bracket] == '[' && !is_escaped(pattern, bracket))
+    return false;
   const std::string enclosed =
       (pattern.starts_with('/') ? "" : "/") + std::string(pattern) + (pattern.ends_with('/') ? "" : "/");
   return enclosed.find("//") == std::string::npos && enclosed.find("/./") == std::string::npos;

@@ -41,6 +41,9 @@ std::vector<std::string> choices_in(const std::string& text) {
 
 PathPattern::PathPattern(std::string_view text) : parts_(parts_of(text)), wants_folder_(text.ends_with('/')) {
   if (parts_.empty()) return;
+  for (std::string& part : parts_) {
+    if (part.starts_with(kAnyFolders) && part.find_first_not_of('*') == std::string::npos) part = kAnyFolders;
+  }
   // `a/**` means what is in `a`, not `a` itself.
   if (parts_.back() == kAnyFolders) parts_.emplace_back("*");
   if (text.find('/') >= text.size() - 1) parts_.emplace(parts_.begin(), kAnyFolders);
