@@ -80,6 +80,7 @@ class ModelReader {
 
   size_t choice(const toml::table& table, std::string_view key,
                 std::span<const std::string_view> options) const {
+    if (!table.contains(key)) fail(table, fmt::format("this table needs `{}`", key));
     const auto text = setting<std::string>(table, key, "");
     const auto found = std::ranges::find(options, text);
     if (found == options.end()) fail(table, fmt::format("unknown {} `{}`", key, text));

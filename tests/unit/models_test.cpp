@@ -34,6 +34,7 @@ TEST(ModelReader, ErrorsNameTheFileTheLineAndTheMistake) {
       {"[[apis]]", "2: unknown key `apis`"},
       {"[api]", "2: expected `[[api]]` tables"},
       {"[[api]]\neffect = 'teleport'", "2: unknown effect `teleport`"},
+      {"[[api]]\nfunctions = ['a']", "2: this table needs `effect`"},
       {"[[api]]\neffect = 3", "3: `effect` has the wrong type"},
       {"[[api]]\neffect = 'view'\nmethod = ['a']", "4: unknown key `method`"},
       {"[[api]]\neffect = 'view'\non = 'tensors'", "2: unknown on `tensors`"},
