@@ -51,20 +51,20 @@ def test_frees_wait_behind_a_slow_stream(programs, faults):
 )
 def test_only_the_reserve_grows(programs, free):
     # Each request is larger than any block that the pool has.
-    body = "OK(cuMemAllocAsync(&block, 2 * MiB * (step + 1), main));\n" + free
+    body = "OK(cuMemAllocAsync(&block, 32 * MiB * (step + 1), main));\n" + free
     process = programs.build(body, STREAMS).process("--step-kernel", "scale")
     assert (process["status"], process["gpu"]["rising"]) == ("no-growth", "reserve")
     assert "only the pool's reserve grows" in process["reason"]
-    assert rates(process)["pool_reserve"] >= 2**21
+    assert rates(process)["pool_reserve"] >= 2**25
 
 
 def test_a_reserve_that_grows_is_charted(programs):
-    body = "OK(cuMemAllocAsync(&block, 2 * MiB * (step + 1), main)); OK(cuMemFreeAsync(block, main));"
+    body = "OK(cuMemAllocAsync(&block, 32 * MiB * (step + 1), main)); OK(cuMemFreeAsync(block, main));"
     assert "└ unused in stream-ordered pools, steps 2 to" in programs.build(body, STREAMS).run("run").stdout
 
 
 def test_a_temporary_that_counts_the_steps_is_not_live(programs):
-    body = "OK(cuMemAllocAsync(&block, 2 * MiB * (step + 1), main)); OK(cuMemFreeAsync(block, main));"
+    body = "OK(cuMemAllocAsync(&block, 32 * MiB * (step + 1), main)); OK(cuMemFreeAsync(block, main));"
     process = programs.build(body, STREAMS).process()
     assert process["clock"]["kind"] == "allocation"
     assert (process["status"], process["gpu"]["rising"]) == ("no-growth", "reserve")

@@ -3,10 +3,14 @@
 import json
 import re
 import struct
+from collections import Counter
 from typing import NamedTuple
 
-MEMORY2 = 49
+MEMORY2, MEMORY_POOL = 49, 50
 ALLOCATE, RELEASE = 1, 2
+CONTEXT_DESTROY_STARTING = 2
+ACQUIRES = "cuMem(Host)?Alloc.*|cu(Mem|Event|Stream)Create.*"
+RELEASES = "cuMemFree.*|cuMemRelease|cu(Event|Stream)Destroy"
 
 
 class Record(NamedTuple):
@@ -24,7 +28,22 @@ class Record(NamedTuple):
     pool_used: int
 
 
-LAYOUT = struct.Struct("<4I3Q32xI28x2Q")
+class PoolRecord(NamedTuple):
+    kind: int
+    operation: int
+    correlation: int
+    size: int
+    used: int
+
+
+LAYOUTS = {
+    MEMORY2: (Record, struct.Struct("<4I3Q32xI28x2Q")),
+    MEMORY_POOL: (PoolRecord, struct.Struct("<2I4xI24xQ16xQ")),
+}
+
+
+def matching(pattern, names):
+    return [name for name in names if re.fullmatch(pattern, name)]
 
 
 def plain(name):
@@ -32,11 +51,12 @@ def plain(name):
     return re.sub(r"(_v\d+|_ptsz|_ptds)+$", "", name)
 
 
-def records_in(buffer):
+def records_in(buffer, kind):
+    record, layout = LAYOUTS[kind]
     data = bytes.fromhex(buffer["hex"])
     for offset in map(int, buffer["offsets"].split()):
-        if struct.unpack_from("<I", data, offset) == (MEMORY2,):
-            yield Record._make(LAYOUT.unpack_from(data, offset))
+        if struct.unpack_from("<I", data, offset) == (kind,):
+            yield record._make(layout.unpack_from(data, offset))
 
 
 class RawLog:
@@ -46,7 +66,10 @@ class RawLog:
         for line in self.lines:
             mark = line["mark"] = line["name"] if line["type"] == "mark" else mark
         self.marks = {line["name"]: line for line in self.of("mark")}
-        self.records = [record for buffer in self.of("buffer") for record in records_in(buffer)]
+        self.records = [record for buffer in self.of("buffer") for record in records_in(buffer, MEMORY2)]
+        self.pool_records = [
+            record for buffer in self.of("buffer") for record in records_in(buffer, MEMORY_POOL)
+        ]
 
     def of(self, kind, mark=None):
         """The lines of one type; with a mark, those from it to the next one."""
@@ -58,6 +81,18 @@ class RawLog:
 
     def ids(self, mark):
         return {call["name"]: call["id"] for call in self.of("driver", mark)}
+
+    def acquired(self, *marks):
+        return Counter(name for mark in marks for name in matching(ACQUIRES, self.calls(mark)))
+
+    def released(self, *marks):
+        """Libraries free address 0 to start the runtime, which releases nothing."""
+        calls = [call for mark in marks for call in self.of("driver", mark) if call["result"] == 0]
+        return Counter(matching(RELEASES, [plain(call["name"]) for call in calls if call.get("freed") != 0]))
+
+    def context_ends(self):
+        """The marks after which a context was destroyed."""
+        return [each["mark"] for each in self.of("resource") if each["id"] == CONTEXT_DESTROY_STARTING]
 
     def allocations(self, mark=None):
         return [call for call in self.of("driver", mark) if "allocated" in call]

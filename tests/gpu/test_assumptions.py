@@ -8,13 +8,12 @@ import re
 import shutil
 import sys
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 import fixtures
 import toolkit
 from harness import ALLOCATORS, MIB, GpuTest, for_each
-from raw_log import ALLOCATE, RELEASE, RawLog
+from raw_log import ALLOCATE, RELEASE, RawLog, matching
 
 from build import BUILT
 
@@ -33,14 +32,7 @@ DRIVER_CALLS = {
     "cudaLaunchKernel": "cuLaunchKernel(Ex)?",
     "cudaStreamSynchronize": "cuStreamSynchronize",
 }
-ACQUIRES = "cuMem(Host)?Alloc.*|cu(Mem|Event|Stream)Create.*"
-RELEASES = "cuMemFree.*|cuMemRelease|cu(Event|Stream)Destroy"
-CONTEXT_DESTROY_STARTING = 2
 NOBODY = 65534
-
-
-def matching(pattern, names):
-    return [name for name in names if re.fullmatch(pattern, name)]
 
 
 def described(records):
@@ -191,10 +183,9 @@ class Assumptions(GpuTest):
         log = self.torch("handles")
         made, unmade = {}, {}
         for name in ("cublas", "cublasLt", "cudnn"):
-            made[name] = Counter(matching(ACQUIRES, log.calls(f"{name}Create")))
-            unmade[name] = Counter(matching(RELEASES, log.calls(f"{name}Destroy")))
-            # What creation needed only for a moment.
-            unmade[name].update(matching(RELEASES, log.calls(f"{name}Create")))
+            made[name] = log.acquired(f"{name}Create")
+            # Creation may need something only for a moment.
+            unmade[name] = log.released(f"{name}Create", f"{name}Destroy")
         self.observe(acquired=made, released=unmade, visible=[name for name in made if made[name]])
         assert made["cublas"], "a lost cuBLAS handle cannot be seen"
         for name in made:
@@ -205,7 +196,7 @@ class Assumptions(GpuTest):
         log = self.binary(case)
         (call,) = log.allocations("cudaMalloc")
         frees = [each for each in log.of("driver") if each.get("freed") == call["allocated"]]
-        ends = [each["mark"] for each in log.of("resource") if each["id"] == CONTEXT_DESTROY_STARTING]
+        ends = log.context_ends()
         releases = described(log.records_at(call["allocated"], RELEASE))
         self.observe(free_callbacks=frees, release_records=releases, context_destroyed_after=ends)
         assert not frees, "teardown looks like the program's own free"

@@ -6,7 +6,9 @@
 //   fatal                 after the 10th allocation, CUPTI reports a fatal error and detaches
 //   no-callbacks          records arrive, callbacks never do
 //   late-records          a flush that is not forced hands over nothing
-//   records-for-mappings  mapping and registering memory leave records too
+//   records-for-mappings  mapping virtual memory leaves records too
+//   overtaking            a release's record follows that of the next allocation, and both are handed over
+//                         before that call returns, as when other threads free and flush
 //   bare-releases         release records have no size
 //   damaged               one record has an invalid kind
 #pragma once

@@ -7,8 +7,8 @@
 
 namespace cuda_double {
 
-// Later versions of both records only append fields.
-using Record = std::variant<CUpti_ActivityMemory3, CUpti_ActivityMemoryPool2>;
+// Later versions of these records only append fields.
+using Record = std::variant<CUpti_ActivityMemory3, CUpti_ActivityMemoryPool2, CUpti_ActivityKernel9>;
 
 // Both are called on the thread that called the driver, with no lock held.
 struct Observer {

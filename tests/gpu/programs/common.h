@@ -33,7 +33,13 @@ __global__ void advance(int step) {}
 }  // namespace job
 
 inline void launch_step(int step, cudaStream_t stream = nullptr) {
+#ifdef __CUDACC__
   job::advance<<<1, 1, 0, stream>>>(step);
+#else
+  // tests/cuda runs these programs on the doubles, without nvcc.
+  void* arguments[] = {&step};
+  cudaLaunchKernel(job::advance, 1, 1, arguments, 0, stream);
+#endif
   CHECK(cudaGetLastError());
 }
 

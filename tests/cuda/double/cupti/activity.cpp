@@ -1,9 +1,13 @@
 #include "tests/cuda/double/cupti/activity.h"
 
+#include <unistd.h>
+
+#include <chrono>
 #include <condition_variable>
 #include <cstring>
 #include <mutex>
 #include <set>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -26,6 +30,7 @@ struct Activity {
   std::set<CUpti_ActivityKind> kinds;
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
+  CUpti_TimestampCallbackFunc clock = nullptr;
   // More than one when threads asked the client at the same time.
   std::vector<Buffer> buffers;
   int deliveries = 0;
@@ -36,7 +41,7 @@ struct Activity {
 
 Activity& activity() { return forever<Activity>(); }
 
-// Memory4 and MemoryPool3 each append 8 bytes, which stay zero here.
+// Memory4, MemoryPool3 and Kernel10 each append 8 bytes, which stay zero here.
 std::size_t appended_bytes(CUpti_ActivityKind kind) {
   static const std::uint32_t version = [] {
     std::uint32_t number = 0;
@@ -78,11 +83,37 @@ std::uint8_t* claim_room(Lock& lock, std::size_t bytes) {
   return buffer.start + std::exchange(buffer.filled, buffer.filled + bytes);
 }
 
+std::uint64_t now() {
+  const std::chrono::nanoseconds time = std::chrono::system_clock::now().time_since_epoch();
+  return activity().clock ? activity().clock() : time.count();
+}
+
+void stamp(auto& fields) {
+  fields.timestamp = now();
+  fields.processId = getpid();
+}
+
+void stamp(CUpti_ActivityKernel9& kernel) {
+  kernel.start = now();
+  kernel.end = kernel.start + 1000;
+}
+
+// The real CUPTI has a thread of its own from then on, with the signal mask of its first client.
+void start_worker() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    std::thread([] {
+      while (true) pause();
+    }).detach();
+  });
+}
+
 template <class Fields>
 void write_fields(Fields fields) {
   const std::size_t bytes = sizeof fields + appended_bytes(fields.kind);
   Lock lock(activity().mutex);
   if (!activity().kinds.contains(fields.kind)) return;
+  stamp(fields);
   const std::size_t number = ++activity().records;
   if (number == 3 && has_fault("damaged")) fields.kind = CUPTI_ACTIVITY_KIND_INVALID;
   std::uint8_t* room = number % 5 == 0 && has_fault("drops") ? nullptr : claim_room(lock, bytes);
@@ -118,6 +149,14 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
   const Lock lock(activity().mutex);
   activity().request = request;
   activity().complete = complete;
+  start_worker();
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
+  if (!clock) return CUPTI_ERROR_INVALID_PARAMETER;
+  const Lock lock(activity().mutex);
+  activity().clock = clock;
   return CUPTI_SUCCESS;
 }
 

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <bitset>
 #include <mutex>
+#include <optional>
+#include <utility>
 
 #include "tests/cuda/double/cupti/activity.h"
 #include "tests/cuda/double/faults.h"
@@ -59,10 +61,20 @@ void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* d
   cuptiFinalize();
 }
 
+void let_allocations_overtake(const CUpti_ActivityMemory3& record) {
+  thread_local std::optional<CUpti_ActivityMemory3> release;
+  const bool is_release = record.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
+  if (!is_release) write_record(record);
+  if (const auto late = std::exchange(release, is_release ? std::optional(record) : std::nullopt))
+    write_record(*late);
+  cuptiActivityFlushAll(0);
+}
+
 void on_record(const Record& record) {
   static std::atomic<int> allocations;
-  write_record(record);
   const auto* memory = std::get_if<CUpti_ActivityMemory3>(&record);
+  if (memory && has_fault("overtaking")) return let_allocations_overtake(*memory);
+  write_record(record);
   if (!memory || memory->memoryOperationType != CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION) return;
   if (has_fault("fatal") && ++allocations == 10) fails_after_this_call = true;
 }
@@ -82,6 +94,13 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc fu
   *handle = subscriber_handle();
   return CUPTI_SUCCESS;
 }
+
+#if CUDA_VERSION >= 13000
+CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc function, void* argument,
+                              CUpti_SubscriberParams*) {
+  return cuptiSubscribe(handle, function, argument);
+}
+#endif
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
   const std::lock_guard lock(mutex);

@@ -1,9 +1,6 @@
 #include "tests/cuda/double/driver/call.h"
 
-#include <unistd.h>
-
 #include <atomic>
-#include <chrono>
 #include <utility>
 #include <vector>
 
@@ -29,13 +26,6 @@ void raise_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void
 }
 
 void report(Record record) {
-  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
-  std::visit(
-      [&](auto& fields) {
-        fields.timestamp = now.count();
-        fields.processId = getpid();
-      },
-      record);
   if (!held_records) held_records = new std::vector<Record>();
   held_records->push_back(record);
 }

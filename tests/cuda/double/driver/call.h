@@ -19,7 +19,7 @@ std::mutex& driver_lock();
 CUresult check(Needs needs);
 CUcontext current_context();
 
-// Stamps a record and holds it until the current call has dropped the lock.
+// Holds a record until the current call has dropped the lock.
 void report(Record record);
 void raise_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
 

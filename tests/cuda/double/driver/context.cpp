@@ -44,6 +44,8 @@ CUresult destroy_context() {
   return CUDA_SUCCESS;
 }
 
+CUresult reset(CUdevice device) { return device == 0 ? destroy_context() : CUDA_ERROR_INVALID_DEVICE; }
+
 CUresult synchronize_context() {
   wait_until(end_of_all_work());
   shrink_pools();
@@ -141,7 +143,15 @@ CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
 
 CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) {
   return CALL(cuDevicePrimaryCtxReset_v2, device).needs(Needs::Driver).run_unlocked([&] {
-    return device == 0 ? destroy_context() : CUDA_ERROR_INVALID_DEVICE;
+    return reset(device);
+  });
+}
+
+// The runtime calls the first version.
+#undef cuDevicePrimaryCtxReset
+extern "C" CUresult cuDevicePrimaryCtxReset(CUdevice device) {
+  return CALL(cuDevicePrimaryCtxReset, device).needs(Needs::Driver).run_unlocked([&] {
+    return reset(device);
   });
 }
 

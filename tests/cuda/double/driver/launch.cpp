@@ -1,4 +1,4 @@
-// Kernels, which run nothing, host functions, and graphs, which replay only host functions.
+// Kernels, which run nothing, host functions, and graphs, which replay only those.
 
 #include <set>
 #include <string>
@@ -6,6 +6,7 @@
 
 #include "tests/cuda/double/driver/call.h"
 #include "tests/cuda/double/driver/handles.h"
+#include "tests/cuda/double/driver/memory.h"
 #include "tests/cuda/double/driver/timeline.h"
 
 // A function's handle is the address of its name.
@@ -27,8 +28,21 @@ CUresult load(CUmodule* module, const void* source) {
   return module && source ? give(module, create<CUmod_st>()) : CUDA_ERROR_INVALID_VALUE;
 }
 
-CUresult launch_kernel(CUfunction function, CUstream stream) {
-  return function && find_stream(stream) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+CUresult launch_kernel(CUfunction function, CUstream handle) {
+  const Stream* stream = find_stream(handle);
+  if (!function || !stream) return CUDA_ERROR_INVALID_HANDLE;
+  if (stream->capture) return CUDA_SUCCESS;
+  report(CUpti_ActivityKernel9{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                               .contextId = context_id,
+                               .streamId = stream->id,
+                               .gridX = 1,
+                               .gridY = 1,
+                               .gridZ = 1,
+                               .blockX = 1,
+                               .blockY = 1,
+                               .blockZ = 1,
+                               .name = name_of(function)});
+  return CUDA_SUCCESS;
 }
 
 CUresult launch_host_call(CUstream handle, HostCall call) {
@@ -149,6 +163,10 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream handle) {
   return CALL(cuGraphLaunch, executable, handle).run([&] {
     Stream* stream = find_stream(handle);
     if (!stream || !exists(executable)) return CUDA_ERROR_INVALID_VALUE;
+    // What backs all of the graph's allocations has one record, with no address.
+    if (const std::size_t bytes = std::exchange(executable->graph.allocated_bytes, 0))
+      report(
+          memory_record(allocated, CUPTI_ACTIVITY_MEMORY_KIND_DEVICE, 0, round_up(bytes, pool_granularity)));
     for (const HostCall call : executable->graph.calls) enqueue(*stream, call);
     return CUDA_SUCCESS;
   });

@@ -175,7 +175,7 @@ CUresult cuMemHostRegister_v2(void* pointer, size_t bytes, unsigned flags) {
     if (!address || bytes == 0) return CUDA_ERROR_INVALID_VALUE;
     if (containing(memory().registered, address)) return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
     memory().registered[address] = {bytes, pinned};
-    if (has_fault("records-for-mappings")) report(memory_record(allocated, pinned, address, bytes));
+    report(memory_record(allocated, pinned, address, bytes));
     return CUDA_SUCCESS;
   });
 }
@@ -184,9 +184,7 @@ CUresult cuMemHostUnregister(void* pointer) {
   return CALL(cuMemHostUnregister, pointer).run([&] {
     const auto entry = memory().registered.extract(as_address(pointer));
     if (!entry) return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
-    if (has_fault("records-for-mappings")) {
-      report(memory_record(released, pinned, entry.key(), entry.mapped().bytes));
-    }
+    report(memory_record(released, pinned, entry.key(), entry.mapped().bytes));
     return CUDA_SUCCESS;
   });
 }

@@ -10,6 +10,7 @@ namespace cuda_double {
 
 inline constexpr std::size_t device_bytes = std::size_t{80} << 30;
 inline constexpr std::size_t granularity = std::size_t{2} << 20;
+inline constexpr std::size_t pool_granularity = std::size_t{32} << 20;
 
 constexpr std::size_t round_up(std::size_t bytes, std::size_t unit) {
   return (bytes + unit - 1) / unit * unit;

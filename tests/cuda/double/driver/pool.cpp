@@ -1,17 +1,22 @@
 #include "tests/cuda/double/driver/pool.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "tests/cuda/double/driver/call.h"
 #include "tests/cuda/double/driver/handles.h"
 #include "tests/cuda/double/driver/memory.h"
 #include "tests/cuda/double/driver/reserve.h"
+#include "tests/cuda/double/forever.h"
 
 struct CUmemPoolHandle_st {
   cuda_double::Reserve reserve;
   cuuint64_t release_threshold = 0;
   cuuint64_t most_reserved = 0;
   cuuint64_t most_used = 0;
+  // Its record of creation comes with its first use.
+  bool is_announced = false;
   // A destroyed pool stays until its last block is freed.
   bool destroyed = false;
 };
@@ -25,15 +30,26 @@ Pool* default_pool_if_made = nullptr;
 
 bool is_usable(Pool* pool) { return exists(pool) && !pool->destroyed; }
 
-void report_pool(CUpti_ActivityMemoryPoolOperationType operation, const Pool& pool, std::size_t kept = 0) {
-  report(CUpti_ActivityMemoryPool2{.kind = CUPTI_ACTIVITY_KIND_MEMORY_POOL,
-                                   .memoryPoolOperationType = operation,
-                                   .memoryPoolType = CUPTI_ACTIVITY_MEMORY_POOL_TYPE_LOCAL,
-                                   .minBytesToKeep = kept,
-                                   .address = reinterpret_cast<std::uint64_t>(&pool),
-                                   .size = pool.reserve.reserved_bytes(),
-                                   .releaseThreshold = pool.release_threshold,
-                                   .utilizedSize = pool.reserve.used_bytes()});
+// Those that captured calls made. They leave no records, and the driver keeps their memory.
+std::set<CUdeviceptr>& graph_blocks() { return forever<std::set<CUdeviceptr>>(); }
+
+CUpti_ActivityMemoryPool2 pool_record(CUpti_ActivityMemoryPoolOperationType operation, const Pool& pool,
+                                      std::size_t kept = 0) {
+  return {.kind = CUPTI_ACTIVITY_KIND_MEMORY_POOL,
+          .memoryPoolOperationType = operation,
+          .memoryPoolType = CUPTI_ACTIVITY_MEMORY_POOL_TYPE_LOCAL,
+          .minBytesToKeep = kept,
+          .address = reinterpret_cast<std::uint64_t>(&pool),
+          .size = pool.reserve.reserved_bytes(),
+          .releaseThreshold = pool.release_threshold,
+          .utilizedSize = pool.reserve.used_bytes()};
+}
+
+void announce(Pool& pool) {
+  if (std::exchange(pool.is_announced, true)) return;
+  auto record = pool_record(CUPTI_ACTIVITY_MEMORY_POOL_OPERATION_TYPE_CREATED, pool);
+  record.size = pool_granularity;
+  report(record);
 }
 
 void report_block(CUpti_ActivityMemoryOperationType operation, const Pool& pool, CUdeviceptr address,
@@ -45,25 +61,28 @@ void report_block(CUpti_ActivityMemoryOperationType operation, const Pool& pool,
   record.memoryPoolConfig.address = reinterpret_cast<std::uint64_t>(&pool);
   record.memoryPoolConfig.releaseThreshold = pool.release_threshold;
   record.memoryPoolConfig.pool.size = pool.reserve.reserved_bytes();
-  record.memoryPoolConfig.utilizedSize = pool.reserve.used_bytes();
+  // A release's record still counts its block, though the pool no longer does.
+  record.memoryPoolConfig.utilizedSize = pool.reserve.used_bytes() + (operation == released ? bytes : 0);
   report(record);
 }
 
-Pool* create_pool() {
-  Pool* pool = create<Pool>();
-  report_pool(CUPTI_ACTIVITY_MEMORY_POOL_OPERATION_TYPE_CREATED, *pool);
-  return pool;
-}
-
 Pool* default_pool() {
-  if (!default_pool_if_made) default_pool_if_made = create_pool();
+  if (!default_pool_if_made) default_pool_if_made = create<Pool>();
   return default_pool_if_made;
 }
 
 void trim(Pool& pool, std::size_t kept) {
   if (pool.reserve.shrink_to(kept) && !pool.destroyed) {
-    report_pool(CUPTI_ACTIVITY_MEMORY_POOL_OPERATION_TYPE_TRIMMED, pool, kept);
+    report(pool_record(CUPTI_ACTIVITY_MEMORY_POOL_OPERATION_TYPE_TRIMMED, pool, kept));
   }
+}
+
+CUresult allocate_in_graph(CUdeviceptr* address, std::size_t bytes, CUgraph graph) {
+  const CUdeviceptr start = map_pages(bytes);
+  if (!start) return CUDA_ERROR_OUT_OF_MEMORY;
+  graph_blocks().insert(start);
+  graph->allocated_bytes += bytes;
+  return give(address, start);
 }
 
 CUresult allocate(CUdeviceptr* address, std::size_t bytes, Pool* pool, CUstream handle) {
@@ -71,6 +90,8 @@ CUresult allocate(CUdeviceptr* address, std::size_t bytes, Pool* pool, CUstream 
   if (!stream) return CUDA_ERROR_INVALID_HANDLE;
   if (!address || !is_usable(pool)) return CUDA_ERROR_INVALID_VALUE;
   if (bytes == 0) return give(address, 0);
+  announce(*pool);
+  if (stream->capture) return allocate_in_graph(address, bytes, stream->capture);
   const CUdeviceptr start = pool->reserve.take(bytes, advance(*stream));
   if (!start) return CUDA_ERROR_OUT_OF_MEMORY;
   pool->most_reserved = std::max(pool->most_reserved, pool->reserve.reserved_bytes());
@@ -82,6 +103,7 @@ CUresult allocate(CUdeviceptr* address, std::size_t bytes, Pool* pool, CUstream 
 }  // namespace
 
 bool release_to_pool(CUdeviceptr address, Stream* stream) {
+  if (graph_blocks().erase(address) != 0) return true;
   const Point when = stream ? advance(*stream) : Point();
   for (const auto& [pool, owner] : all<Pool>()) {
     if (const auto bytes = pool->reserve.put_back(address, when)) {
@@ -136,14 +158,14 @@ CUresult cuDeviceGetDefaultMemPool(CUmemoryPool* pool, CUdevice device) {
 
 CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
   return CALL(cuMemPoolCreate, pool, properties).needs(Needs::Driver).run([&] {
-    return pool && properties ? give(pool, create_pool()) : CUDA_ERROR_INVALID_VALUE;
+    return pool && properties ? give(pool, create<Pool>()) : CUDA_ERROR_INVALID_VALUE;
   });
 }
 
 CUresult cuMemPoolDestroy(CUmemoryPool pool) {
   return CALL(cuMemPoolDestroy, pool).needs(Needs::Driver).run([&] {
     if (!is_usable(pool) || pool == default_pool_if_made) return CUDA_ERROR_INVALID_VALUE;
-    report_pool(CUPTI_ACTIVITY_MEMORY_POOL_OPERATION_TYPE_DESTROYED, *pool);
+    report(pool_record(CUPTI_ACTIVITY_MEMORY_POOL_OPERATION_TYPE_DESTROYED, *pool));
     pool->destroyed = true;
     trim(*pool, 0);
     if (pool->reserve.reserved_bytes() == 0) destroy(pool);

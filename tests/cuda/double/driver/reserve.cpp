@@ -34,7 +34,7 @@ CUdeviceptr Reserve::take(std::size_t bytes, const Point& when) {
   for (auto chunk = chunks_.begin(); !address && chunk != chunks_.end(); ++chunk)
     address = cut(*chunk, bytes, when);
   if (!address) {
-    const std::size_t growth = round_up(bytes, granularity);
+    const std::size_t growth = round_up(bytes, pool_granularity);
     const CUdeviceptr start = map_pages(growth);
     if (!start) return 0;
     reserved_bytes_ += growth;

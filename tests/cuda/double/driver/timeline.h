@@ -21,6 +21,7 @@ struct HostCall {
 
 struct CUgraph_st {
   std::vector<cuda_double::HostCall> calls;
+  std::size_t allocated_bytes = 0;
 };
 
 struct CUstream_st {

@@ -2,10 +2,20 @@
 //
 // Their headers are not at hand, so each declares only the arguments that it uses. Status 0 is success.
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 
+#include "tests/cuda/double/runtime/forward.h"
+
 namespace {
+
+// What a real handle holds.
+struct Blas {
+  static constexpr std::array<std::size_t, 3> sizes{1 << 10, 128 << 10, 64 << 20};
+  std::array<void*, sizes.size()> blocks{};
+  std::array<cudaEvent_t, 18> events{};
+};
 
 // Distinct, because torch keeps a workspace for each handle.
 int make_handle(std::uintptr_t* handle) {
@@ -23,7 +33,22 @@ int give_default(int* mode) {
 
 extern "C" {
 
-int cublasCreate_v2(std::uintptr_t* handle) { return make_handle(handle); }
+int cublasCreate_v2(Blas** handle) {
+  cudaFree(nullptr);
+  Blas& made = *(*handle = new Blas);
+  for (std::size_t index = 0; index < made.blocks.size(); ++index)
+    cudaMalloc(&made.blocks[index], Blas::sizes[index]);
+  for (cudaEvent_t& event : made.events) cudaEventCreate(&event);
+  return 0;
+}
+
+int cublasDestroy_v2(Blas* handle) {
+  for (cudaEvent_t event : handle->events) cudaEventDestroy(event);
+  for (void* block : handle->blocks) cudaFree(block);
+  delete handle;
+  return 0;
+}
+
 int cublasLtCreate(std::uintptr_t* handle) { return make_handle(handle); }
 int cublasLtMatmulDescCreate(std::uintptr_t* handle) { return make_handle(handle); }
 int cublasLtMatmulPreferenceCreate(std::uintptr_t* handle) { return make_handle(handle); }
@@ -37,7 +62,6 @@ int cublasLtMatmulAlgoGetHeuristic(void*, void*, void*, void*, void*, void*, voi
   return 0;
 }
 
-int cublasDestroy_v2() { return 0; }
 int cublasSetStream_v2() { return 0; }
 int cublasSetWorkspace_v2() { return 0; }
 int cublasSetMathMode() { return 0; }

@@ -9,6 +9,10 @@
 
 #include "tests/cuda/double/runtime/forward.h"
 
+// The real runtime calls the first version, which the header hides.
+#undef cuDevicePrimaryCtxReset
+extern "C" CUresult cuDevicePrimaryCtxReset(CUdevice device);
+
 namespace cuda_double {
 namespace {
 

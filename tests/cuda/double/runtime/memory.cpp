@@ -25,9 +25,7 @@ cudaError_t cudaMallocManaged(void** pointer, size_t bytes, unsigned flags) {
   return forward(cuMemAllocManaged, as_result(pointer), bytes, flags);
 }
 
-cudaError_t cudaFree(void* pointer) {
-  return pointer ? forward(cuMemFree, as_address(pointer)) : finish(start_context());
-}
+cudaError_t cudaFree(void* pointer) { return forward(cuMemFree, as_address(pointer)); }
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) { return forward(cuMemGetInfo, free, total); }
 
 cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned flags) {
