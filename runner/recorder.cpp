@@ -99,8 +99,6 @@ std::map<std::string, std::string> variables_for(const Plan& plan, const fs::pat
   if (plan.cuda_library.empty()) return variables;
   variables[kInjection] = plan.cuda_library;
   if (!plan.step_range.empty()) variables["NVTX_INJECTION64_PATH"] = plan.cuda_library;
-  // Otherwise torch's profiler may shut CUPTI down when it is done.
-  if (value_of("TEARDOWN_CUPTI").empty()) variables["TEARDOWN_CUPTI"] = "0";
   return variables;
 }
 

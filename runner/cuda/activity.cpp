@@ -107,4 +107,11 @@ void start_activity(const Cupti& cupti, void (*deliver)(const Delivery&)) {
   require(cupti.enable_activity(CUPTI_ACTIVITY_KIND_MEMORY_POOL), "record pools");
 }
 
+void stop_activity(const Cupti& cupti) {
+  if (lender == nullptr) return;
+  cupti.disable_activity(CUPTI_ACTIVITY_KIND_MEMORY2);
+  cupti.disable_activity(CUPTI_ACTIVITY_KIND_MEMORY_POOL);
+  cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+}
+
 }  // namespace torchleak::cuda

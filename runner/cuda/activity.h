@@ -25,5 +25,7 @@ struct Delivery {
 
 // `cupti` must outlive the process's threads. `deliver` is called on any of them. Throws CuptiError.
 void start_activity(const Cupti& cupti, void (*deliver)(const Delivery&));
+// Takes back every buffer, which would otherwise go to the next client.
+void stop_activity(const Cupti& cupti);
 
 }  // namespace torchleak::cuda

@@ -1,7 +1,7 @@
 // Matches the allocations that callbacks announce with CUPTI's records, which come later and in any order.
 //
 // It pairs them by address: the headers do not say whose correlation id a record carries when the runtime
-// calls the driver.
+// calls the driver. A record can also come before its callback, if another thread flushes during the call.
 #pragma once
 
 #include <deque>
@@ -22,8 +22,8 @@ struct Corroboration {
 
 class CrossCheck {
  public:
-  void expect(uint64_t address);
-  void receive(const Delivery& delivery);
+  void expect(uint64_t address, Moment began);
+  void receive(const Delivery& delivery, Moment now);
   void await(uint64_t clock, uint64_t step);
   // Those since the last call.
   std::vector<Corroboration> take_corroborations() { return std::exchange(corroborated_, {}); }
@@ -42,11 +42,19 @@ class CrossCheck {
     uint64_t expected = 0;
   };
 
+  struct SetAside {
+    uint64_t address = 0;
+    Moment moment = 0;
+  };
+
   void shift(uint64_t address, int64_t change);
+  void set_aside(uint64_t address, Moment now);
   void release_waiting();
 
   // Callbacks less records, where that is not 0.
   std::map<uint64_t, int64_t> balances_;
+  // The latest records that had no callback yet when a release of their address came, oldest first.
+  std::deque<SetAside> set_aside_;
   std::map<std::pair<uint64_t, uint32_t>, uint64_t> pools_;
   std::deque<Waiting> waiting_;
   std::vector<Corroboration> corroborated_;

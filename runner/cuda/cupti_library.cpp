@@ -81,14 +81,15 @@ void resolve(Function& function, void* library, const std::string& name) {
 void require(CUptiResult result, std::string_view action) {
   if (result == CUPTI_SUCCESS) return;
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
-    throw CuptiError(
-        "another tool holds CUPTI, which serves one at a time; run without Nsight or torch.profiler");
+    throw CuptiError("another tool holds CUPTI, which serves one at a time; run without Nsight or cuda-gdb");
   std::string message = "CUPTI could not " + std::string(action) + " (error " + std::to_string(result) + ")";
   if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES) message += ": this user may not trace the GPU";
   if (result == CUPTI_ERROR_NOT_INITIALIZED || result == CUPTI_ERROR_UNKNOWN)
     message += ": the driver is missing, or older than libcupti";
   throw CuptiError(message);
 }
+
+bool is_cupti_loaded() { return !loaded_library("libcupti").empty(); }
 
 Cupti subscribe(CUpti_CallbackFunc callback) {
   void* library = find_library();
@@ -97,10 +98,12 @@ Cupti subscribe(CUpti_CallbackFunc callback) {
   decltype(&cuptiSubscribe) add_subscriber = nullptr;
   resolve(get_version, library, "cuptiGetVersion");
   resolve(add_subscriber, library, "cuptiSubscribe");
+  resolve(cupti.unsubscribe, library, "cuptiUnsubscribe");
   resolve(cupti.enable_callback, library, "cuptiEnableCallback");
   resolve(cupti.get_callback_state, library, "cuptiGetCallbackState");
   resolve(cupti.register_buffers, library, "cuptiActivityRegisterCallbacks");
   resolve(cupti.enable_activity, library, "cuptiActivityEnable");
+  resolve(cupti.disable_activity, library, "cuptiActivityDisable");
   resolve(cupti.flush, library, "cuptiActivityFlushAll");
   resolve(cupti.next_record, library, "cuptiActivityGetNextRecord");
   resolve(cupti.count_dropped, library, "cuptiActivityGetNumDroppedRecords");

@@ -40,7 +40,7 @@ struct Call {
     const bool outlives_context =
         kind == Kind::Ordered || kind == Kind::Virtual || kind == Kind::Graph || kind == Kind::Pool;
     if (key_of(key) != 0)
-      session.acquire({kind, key_of(key), bytes, stream, outlives_context ? 0 : context()});
+      session.acquire({kind, key_of(key), bytes, stream, outlives_context ? 0 : context()}, began());
   }
 
   void release(Kind kind, auto key) const {

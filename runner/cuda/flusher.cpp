@@ -1,6 +1,6 @@
 #include "runner/cuda/flusher.h"
 
-#include <csignal>
+#include "runner/cuda/blocked_signals.h"
 
 namespace torchleak::cuda {
 
@@ -9,18 +9,13 @@ void Flusher::wake() {
   is_wanted_ = true;
   changed_.notify_one();
   if (is_stopped_ || thread_.joinable()) return;
-  // The thread inherits this mask, so the program's signals never land on it.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const BlockedSignals blocked;
   try {
     thread_ = std::thread(&Flusher::run, this);
   } catch (const std::system_error&) {
     // The flush at exit remains.
     is_stopped_ = true;
   }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void Flusher::stop() {

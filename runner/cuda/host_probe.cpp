@@ -19,6 +19,7 @@ const HostProbe found_probe = [] {
   resolve(probe.offer_device_block, "torchleak_offer_device_block");
   resolve(probe.forget, "torchleak_forget");
   resolve(probe.device_bytes, "torchleak_device_bytes");
+  resolve(probe.borrow_cupti, "torchleak_borrow_cupti");
   return probe;
 }();
 

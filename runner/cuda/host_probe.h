@@ -19,6 +19,8 @@ struct HostProbe {
                                                                                     bool) { return false; };
   void (*forget)(uint64_t address) = [](uint64_t) {};
   uint64_t (*device_bytes)() = [] { return uint64_t{0}; };
+  // See runner/probe/cupti_loan.h. Null without the probe.
+  bool (*borrow_cupti)(void (*take)(), void (*give_back)()) = nullptr;
 };
 
 const HostProbe& host_probe();

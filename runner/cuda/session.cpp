@@ -2,11 +2,20 @@
 
 #include <unistd.h>
 
+#include "runner/cuda/blocked_signals.h"
 #include "runner/cuda/driver_calls.h"
 #include "runner/cuda/host_probe.h"
+#include "runner/cuda/stopping.h"
 
 namespace torchleak::cuda {
 namespace {
+
+constexpr const char* kGaveWay =
+    "CUPTI was left to the program's own profiler, so direct allocations, pools and handles were not traced";
+
+void finish_trace() {
+  Session::guarded([](Session& session) { session.finish(); });
+}
 
 // The kinds whose allocations the headers promise a record for.
 bool has_record(Kind kind) {
@@ -43,14 +52,30 @@ void Session::report(const std::string& problem) {
 }
 
 void Session::start() {
-  bool counts_launches = false;
   {
     const std::scoped_lock lock(mutex_);
     if (has_started_.exchange(true)) return;
     if (!is_following_) journal_.open_own_trace(settings_);
-    counts_launches = !is_following_;
   }
   pthread_atfork(nullptr, nullptr, [] { get().is_inert_ = true; });
+  const auto take = [] { guarded([](Session& session) { session.take_cupti(); }); };
+  if (const auto borrow = host_probe().borrow_cupti) {
+    if (!borrow(take, [] { get().give_way(); })) report(kGaveWay);
+  } else if (is_cupti_loaded()) {
+    report("LD_PRELOAD was reset, so CUPTI was left to the program, which may have a profiler");
+  } else {
+    take();
+  }
+  // Registered after CUPTI's own handlers, it runs before them.
+  std::atexit(finish_trace);
+}
+
+void Session::take_cupti() {
+  std::unique_lock lock(mutex_);
+  const bool counts_launches = !is_following_;
+  lock.unlock();
+  // CUPTI starts threads of its own.
+  const BlockedSignals blocked;
   try {
     cupti_ = subscribe(on_callback);
     enable_callbacks(cupti_, counts_launches);
@@ -58,16 +83,29 @@ void Session::start() {
       guarded([&](Session& session) { session.receive(delivery); });
     });
     is_tracing_ = true;
-    const std::scoped_lock lock(mutex_);
+    lock.lock();
     journal_.write_lasting("cupti", {{"path", cupti_.path}, {"version", cupti_.version}});
   } catch (const CuptiError& error) {
     report(error.what());
   }
-  // Registered after CUPTI's own handlers, it runs before them.
-  std::atexit([] { guarded([](Session& session) { session.finish(); }); });
 }
 
-void Session::acquire(const Resource& resource) {
+// Not cuptiFinalize: that is safe only while no thread uses the GPU.
+void Session::release_cupti() {
+  const std::scoped_lock lock(cupti_mutex_);
+  is_tracing_ = false;
+  if (cupti_.subscriber == nullptr) return;
+  stop_activity(cupti_);
+  cupti_.unsubscribe(std::exchange(cupti_.subscriber, nullptr));
+}
+
+// It gives way after `finish` too, when nothing is reported any more.
+void Session::give_way() {
+  guarded([](Session& session) { session.report(kGaveWay); });
+  release_cupti();
+}
+
+void Session::acquire(const Resource& resource, Moment began) {
   Origin origin = origin_of_call(resource.kind);
   const bool is_torch = origin.is_torch;
   if (!is_torch) host_probe().note_activity();
@@ -79,7 +117,7 @@ void Session::acquire(const Resource& resource) {
   if (resource.kind == Kind::Ordered) books_.pending.note_reuse(resource.key, resource.bytes);
   // A captured call only adds a node to a graph.
   const bool may_be_captured = resource.kind == Kind::Ordered && !books_.captures.empty();
-  if (has_record(resource.kind) && !may_be_captured && resource.key != 0) check_.expect(resource.key);
+  if (has_record(resource.kind) && !may_be_captured && resource.key != 0) check_.expect(resource.key, began);
   lock.unlock();
   if (wants_flush) flusher_.wake();
 }
@@ -92,21 +130,27 @@ void Session::change(const std::function<void(Books&)>& action) {
 void Session::note_launch(std::string_view symbol) {
   std::unique_lock lock(mutex_);
   ++books_.work;
-  if (!counts_steps() || !sample_if_due(pacers_.after_launch(symbol))) return;
-  lock.unlock();
-  flusher_.wake();
+  if (counts_steps()) count_step(pacers_.after_launch(symbol), lock);
 }
 
 void Session::note_named_range() {
   std::unique_lock lock(mutex_);
-  if (!counts_steps() || !sample_if_due(pacers_.at_named_range())) return;
+  if (counts_steps()) count_step(pacers_.at_named_range(), lock);
+}
+
+void Session::count_step(const std::optional<Tick>& tick, std::unique_lock<std::mutex>& lock) {
+  const bool wants_flush = sample_if_due(tick);
   lock.unlock();
-  flusher_.wake();
+  if (tick && tick->is_last) {
+    stop_program(finish_trace);
+  } else if (wants_flush) {
+    flusher_.wake();
+  }
 }
 
 void Session::receive(const Delivery& delivery) {
   const std::scoped_lock lock(mutex_);
-  check_.receive(delivery);
+  check_.receive(delivery, now());
   write_corroborations();
 }
 
@@ -118,7 +162,7 @@ bool Session::sample_if_due(const std::optional<Tick>& tick) {
   journal_.write("sample", {{"clock", clock}, {"step", step}, {"live", tensors}, {"device", tensors}});
   sample(clock, step);
   has_stopped_ = is_last;
-  return is_last || check_.is_waiting();
+  return check_.is_waiting();
 }
 
 void Session::sample(uint64_t clock, uint64_t step) {
@@ -133,6 +177,7 @@ void Session::write_corroborations() {
 }
 
 void Session::flush(uint32_t flags) {
+  const std::scoped_lock lock(cupti_mutex_);
   if (!is_tracing_) return;
   if (!has_callbacks(cupti_)) {
     is_tracing_ = false;
@@ -149,14 +194,8 @@ bool Session::flush_for_thread() {
   bool still_waits = false;
   guarded([&](Session&) {
     flush(0);
-    std::unique_lock lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     still_waits = is_tracing_ && check_.is_waiting();
-    if (!has_stopped_) return;
-    lock.unlock();
-    // The program's threads run on, so its exit handlers cannot.
-    finish();
-    std::fflush(stdout);
-    _exit(0);
   });
   return still_waits;
 }

@@ -1,7 +1,7 @@
 // The library's state in one process.
 //
-// Any thread may call it. One lock guards it, and neither CUPTI nor CUDA is called under that lock. It is
-// never destroyed, since the program's static objects still free memory after `finish`.
+// Any thread may call it. One lock guards its books, and neither CUPTI nor CUDA is called under that lock. It
+// is never destroyed, since the program's static objects still free memory after `finish`.
 #pragma once
 
 #include "runner/cuda/cross_check.h"
@@ -44,7 +44,7 @@ class Session {
   void finish();
   void report(const std::string& problem);
 
-  void acquire(const Resource& resource);
+  void acquire(const Resource& resource, Moment began);
   void change(const std::function<void(Books&)>& action);
   void note_launch(std::string_view symbol);
   void note_named_range();
@@ -60,6 +60,11 @@ class Session {
   Session() = default;
 
   static void report_fault(const std::exception& fault) noexcept;
+  void take_cupti();
+  void release_cupti();
+  // The program's own profiler is about to start.
+  void give_way();
+  void count_step(const std::optional<Tick>& tick, std::unique_lock<std::mutex>& lock);
   bool counts_steps() const { return has_started_ && !is_following_ && !has_stopped_; }
   // These three need the lock. The first says whether to wake the flusher, once the lock is given up.
   bool sample_if_due(const std::optional<Tick>& tick);
@@ -74,6 +79,8 @@ class Session {
   std::atomic<bool> has_started_ = false;
   std::atomic<bool> is_tracing_ = false;
   std::atomic<bool> has_finished_ = false;
+  // Keeps a flush from reaching into the next client's session. It is taken before `mutex_`.
+  std::mutex cupti_mutex_;
   Cupti cupti_;
   Flusher flusher_{[this] { return flush_for_thread(); }};
 

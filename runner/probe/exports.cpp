@@ -1,6 +1,7 @@
 // What the agent calls, through ctypes, and what the CUPTI library calls.
 #include <dlfcn.h>
 
+#include "runner/probe/cupti_loan.h"
 #include "runner/probe/device_tensors.h"
 #include "runner/probe/ledger.h"
 #include "runner/probe/lock.h"
@@ -38,6 +39,10 @@ TORCHLEAK_EXPORT void torchleak_forget(const void* block) { forget(block); }
 
 TORCHLEAK_EXPORT bool torchleak_offer_device_block(const void* block, size_t size, bool is_ordered) {
   return offer_device_block(block, size, is_ordered);
+}
+
+TORCHLEAK_EXPORT bool torchleak_borrow_cupti(void (*take)(), void (*give_back)()) {
+  return borrow_cupti(take, give_back);
 }
 
 TORCHLEAK_EXPORT const char* torchleak_module(uint64_t address, uint64_t* offset) {

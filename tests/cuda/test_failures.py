@@ -36,26 +36,11 @@ def test_callbacks_that_never_come(programs):
     assert "raised no callback" in reason_of(programs.build(LEAK).process(faults="no-callbacks"))
 
 
-@pytest.mark.parametrize(
-    ("call", "cause"),
-    [
-        (
-            """cuptiActivityRegisterCallbacks(
-                [](uint8_t** buffer, size_t* size, size_t* most) {
-                  *buffer = new uint8_t[*size = MiB];
-                  *most = 0;
-                },
-                [](CUcontext, uint32_t, uint8_t*, size_t, size_t) {});""",
-            "a profiler in the program may have taken them",
-        ),
-        ("cuptiFinalize();", "CUPTI was shut down during the run"),
-    ],
-)
-def test_a_profiler_inside_the_program(programs, call, cause):
+def test_a_program_that_shuts_cupti_down(programs):
     flags = ["-Wl,--unresolved-symbols=ignore-all", "-fPIC", "-Wl,-z,dynamic-undefined-weak"]
-    weak = "#pragma weak cuptiActivityRegisterCallbacks\n#pragma weak cuptiFinalize"
-    programs.build(f"{SCRATCH} if (step == 9) {call}", functions=weak, includes=["cupti.h"], flags=flags)
-    assert cause in reason_of(programs.process())
+    body = f"{SCRATCH} if (step == 9) cuptiFinalize();"
+    programs.build(body, functions="#pragma weak cuptiFinalize", includes=["cupti.h"], flags=flags)
+    assert "CUPTI was shut down during the run" in reason_of(programs.process())
 
 
 def test_a_tool_that_came_first_keeps_its_variable(programs):

@@ -134,6 +134,34 @@ def test_threads_that_reuse_each_others_addresses(programs):
     assert (process["status"], process["gpu"]["direct"]["bytes"]) == ("no-growth", 0)
 
 
+@pytest.mark.parametrize(("lost", "status"), [(0, "no-growth"), (512, "growth")])
+def test_a_late_release_record_does_not_cancel_the_next_block_at_its_address(programs, lost, status):
+    """The order that threads like those above produce now and then."""
+    body = f"""
+        CUdeviceptr again;
+        OK(cuMemAllocAsync(&block, MiB, 0)); OK(cuMemFreeAsync(block, 0));
+        OK(cuMemAllocAsync(&again, MiB, 0)); OK(cuMemFreeAsync(again, 0));
+        if (again != block) return 4;
+        cuMemAlloc(&block, {lost});
+    """
+    process = programs.build(body).process("--step-kernel", "scale", faults="overtaking")
+    assert (process["status"], process["gpu"]["problem"], process["bytes_per_step"]) == (status, None, lost)
+
+
+def test_what_a_graph_allocates_is_no_missing_record(programs):
+    setup = """
+        CUstream stream; CUgraph graph; CUgraphExec replay;
+        OK(cuStreamCreate(&stream, 0));
+        OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+        OK(cuMemAllocAsync(&block, MiB, stream)); OK(cuMemFreeAsync(block, stream));
+        OK(cuStreamEndCapture(stream, &graph));
+        OK(cuGraphInstantiate(&replay, graph, 0));
+        OK(cuMemAlloc(&block, MiB));
+    """
+    process = programs.build("OK(cuGraphLaunch(replay, stream));", setup).process()
+    assert (process["status"], process["gpu"]["problem"]) == ("no-growth", None)
+
+
 def test_a_forked_child_leaves_the_trace_alone(programs):
     body = "OK(cuMemAlloc(&block, 512)); if (fork() == 0) std::exit(0); wait(nullptr);"
     process = programs.build(body, includes=["sys/wait.h"]).process()

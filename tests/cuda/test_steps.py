@@ -102,15 +102,6 @@ def test_a_name_that_never_comes(programs):
     assert programs.process("--step-range", "step")["reason"] == "no NVTX range named `step` began"
 
 
-def test_steps_ends_an_endless_program(programs):
-    programs.build(SCRATCH + "usleep(1000); step = 0;", 'std::printf("started\\n");')
-    report = programs.report("run", "--step-kernel", "scale", "--steps", "30")
-    (process,) = report["processes"]
-    assert (process["status"], process["steps"], process["complete"]) == ("no-growth", 30, True)
-    assert "started" in report["result"].stderr
-    assert "stopped the job after 30 steps" in report["result"].stderr
-
-
 def test_the_trace_grows_with_the_logarithm_of_the_steps(programs):
     process = programs.build(SCRATCH, steps=50_000).process("--trace-dir", "traces")
     assert (process["status"], process["steps"]) == ("no-growth", 50_000)

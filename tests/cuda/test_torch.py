@@ -4,6 +4,7 @@ Kernels compute nothing there, so no job may depend on a tensor's values.
 """
 
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -221,7 +222,11 @@ def test_a_finding_in_an_extension_is_confirmed_by_its_site(jobs, training):
     ("options", "body", "cause"),
     [
         (["--no-cupti"], "", "--no-cupti was given"),
-        ([], "if step == 3:\n    with torch.profiler.profile():\n        model(x)\n", "torch.profiler takes"),
+        (
+            [],
+            "if step == 3:\n    with torch.profiler.profile():\n        model(x)\n",
+            "program's own profiler",
+        ),
     ],
     ids=["no-cupti", "profiler"],
 )
@@ -254,6 +259,24 @@ def test_a_profiler_of_the_host_alone_is_no_obstacle_and_still_hears_of_memory(j
     training.write(body, "from torch.profiler import ProfilerActivity, profile")
     process = jobs.process()
     assert (process["status"], process["gpu"]["problem"]) == ("no-growth", None)
+
+
+@pytest.mark.parametrize("case", ["before_cuda", "later", "twice", "autograd"])
+def test_torchs_profiler_gets_its_kernels(project, jobs, case):
+    project.write("profiled.py", (Path(__file__).parent.parent / "gpu/programs/profiled.py").read_bytes())
+    process = jobs.process(command=f"python profiled.py {case}")
+    assert (process["status"], process["gpu"]["direct"]) == ("inconclusive", None)
+    assert "left to the program's own profiler" in process["gpu"]["problem"]
+
+
+def test_proton_gets_cupti(project, jobs, training, cuda):
+    """It looks CUPTI up at run time, and raises an error if it cannot subscribe."""
+    (project.root / "libcupti.so").symlink_to(cuda.folder / "cupti13/libcupti.so.13")
+    body = 'if step == 3:\n    proton.start("profile", "shadow", "tree", "cupti", "")\n' + KEEP
+    training.write(body, "from triton._C.libproton import proton")
+    process = jobs.process(env={"TRITON_CUPTI_LIB_PATH": str(project.root)})
+    assert (process["bytes_per_step"], process["gpu"]["direct"]) == (TENSOR, None)
+    assert "left to the program's own profiler" in process["gpu"]["problem"]
 
 
 def test_steps_inside_a_graph_capture_are_left_alone(jobs, training):

@@ -49,6 +49,11 @@ class SharedRuntime(GpuTest):
         assert process["clock"]["kind"] == "range", process
         assert is_near(process["bytes_per_step"], MIB), process
 
+    def test_stopping_at_a_step(self):
+        process = self.measured([self.program, "lose-device", *CLEAN], *BY_KERNEL, "--steps", "12")
+        assert (process["status"], process["steps"], process["complete"]) == ("growth", 12, True), process
+        assert "could not finish its cleanup" not in (self.folder / "log.txt").read_text()
+
     def test_steps_unaided(self):
         process = self.measured([self.program, "lose-device"])
         assert process["clock"]["kind"] in ("allocation", "kernel"), process

@@ -73,11 +73,6 @@ class Session:
         if self.meter is not None:
             self.meter.may_unpack = False
 
-    def note_gpu_profiler(self) -> None:
-        if self.meter is not None:
-            with self.trace.reporting_errors():
-                self.meter.device.report("torch.profiler takes CUPTI's records for itself; run without it")
-
     def before_backward(self, tensors: Any) -> None:
         assert self.meter is not None
         assert self.steps is not None

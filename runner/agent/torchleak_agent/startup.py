@@ -24,7 +24,6 @@ def attach(session: Session, torch: Any) -> None:
             torch_hooks.watch_optimizers(torch, calls.after_optimizer)
             torch_hooks.watch_backward(torch, calls.before_backward, calls.after_backward)
             torch_hooks.watch_saved_tensor_hooks(torch, session.forbid_unpacking)
-            torch_hooks.watch_gpu_profiler(torch, session.note_gpu_profiler)
 
 
 def keep_from_compiler(dynamo: Any) -> None:

@@ -76,19 +76,6 @@ def watch_saved_tensor_hooks(torch: Any, on_use: Callable[[], None]) -> None:
     hooks.__init__ = initialize_and_report
 
 
-def watch_gpu_profiler(torch: Any, on_use: Callable[[], None]) -> None:
-    prepare = getattr(torch.autograd.profiler, "_prepare_profiler", None)
-    if prepare is None:
-        return
-
-    def report_and_prepare(config: Any, activities: Any, *arguments: Any, **options: Any) -> Any:
-        if any(activity.name == "CUDA" for activity in activities):
-            on_use()
-        return prepare(config, activities, *arguments, **options)
-
-    torch.autograd.profiler._prepare_profiler = report_and_prepare
-
-
 def is_inside_backward(torch: Any) -> bool:
     """Also on autograd's own threads, whose Python stacks do not show it. Unknown before torch 2.0."""
     return bool(getattr(torch._C, "_current_graph_task_id", lambda: -1)() != -1)
