@@ -184,7 +184,7 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
   run.prefix_command(options.command.empty());
   run.footer(
       "The command follows `--`: torchleak run -- python train.py\nExit status: 0 no growth, 1 growth, 2 "
-      "inconclusive.");
+      "no growth found, but inconclusive or the command failed.");
   return run;
 }
 
@@ -197,10 +197,12 @@ CLI::App& add_verify(CLI::App& app, CheckOptions& checking, RunOptions& running)
   verify.add_option("--max-runs", running.max_runs, "Run the command at most this many times (default: 10)")
       ->type_name("N")
       ->check(CLI::Range(1, 1'000'000).description(""));
+  verify.add_flag("--allow-network", running.allows_network,
+                  "Test fixes even if the command talks to a service, which then hears from every run");
   verify.footer(
       "The command follows `--`: torchleak verify src -- python train.py\n"
-      "Exit status: 0 nothing confirmed or inconclusive, 1 a finding confirmed, 2 none confirmed and one "
-      "inconclusive.");
+      "Exit status: 0 nothing confirmed or inconclusive, 1 a finding confirmed, 2 none confirmed, and one "
+      "inconclusive or the command failed.");
   return verify;
 }
 

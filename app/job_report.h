@@ -1,7 +1,7 @@
 // A judged job, with what is known of the command that ran it.
 #pragma once
 
-#include "runner/child.h"
+#include "runner/launch/child.h"
 #include "runner/job.h"
 
 namespace torchleak {
@@ -11,6 +11,8 @@ struct JobReport {
   // Both are empty for traces that were recorded earlier.
   std::vector<std::string> command;
   std::optional<runner::Outcome> outcome;
+  // Stopping at --steps is no failure, whatever the outcome.
+  bool has_failed = false;
 };
 
 }  // namespace torchleak

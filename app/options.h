@@ -72,6 +72,7 @@ struct RunOptions {
   unsigned max_runs = 10;
   bool tracks_extensions = false;
   bool avoids_cupti = false;
+  bool allows_network = false;
   bool is_quiet = false;
 };
 

@@ -1,14 +1,18 @@
-# Builds what `run` loads into the user's processes: the host probe, the CUPTI library and the Python agent.
+# Builds what is loaded into the user's processes: the host probe, the undo log, the CUPTI library and the agent.
 
-file(GLOB probe_sources CONFIGURE_DEPENDS runner/probe/*.cpp)
-add_library(torchleak_probe MODULE ${probe_sources})
-# It is never sanitized and links no C++ runtime: ours would take the place of the one that torch brings.
-target_link_libraries(torchleak_probe PRIVATE torchleak_warnings Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_options(torchleak_probe PRIVATE -O2 -fno-exceptions -fno-rtti -fno-builtin -fvisibility=hidden
-  -fasynchronous-unwind-tables -ftls-model=initial-exec)
-target_link_options(torchleak_probe PRIVATE -static-libstdc++ -static-libgcc
-  LINKER:--as-needed,--exclude-libs,ALL,-z,now)
-set_target_properties(torchleak_probe PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/libexec/torchleak")
+foreach(name IN ITEMS probe undo)
+  file(GLOB sources CONFIGURE_DEPENDS runner/${name}/*.cpp)
+  add_library(torchleak_${name} MODULE ${sources})
+  # It is never sanitized and links no C++ runtime: ours would take the place of the one that torch brings.
+  target_link_libraries(torchleak_${name} PRIVATE torchleak_warnings Threads::Threads ${CMAKE_DL_LIBS})
+  target_compile_options(torchleak_${name} PRIVATE -O2 -fno-exceptions -fno-rtti -fno-builtin -fvisibility=hidden
+    -fasynchronous-unwind-tables -ftls-model=initial-exec)
+  target_link_options(torchleak_${name} PRIVATE -static-libstdc++ -static-libgcc
+    LINKER:--as-needed,--exclude-libs,ALL,-z,now)
+  set_target_properties(torchleak_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/libexec/torchleak")
+endforeach()
+# Fortified headers define functions that the undo log wraps, and a static's guard could block a signal handler.
+target_compile_options(torchleak_undo PRIVATE -U_FORTIFY_SOURCE -fno-threadsafe-statics)
 
 if(TARGET cuda_headers)
   file(GLOB cuda_sources CONFIGURE_DEPENDS runner/cuda/*.cpp)
@@ -34,7 +38,7 @@ foreach(source IN LISTS agent_sources)
 endforeach()
 add_custom_target(torchleak_agent DEPENDS ${agent_copies})
 
-add_dependencies(torchleak torchleak_probe torchleak_agent)
-install(TARGETS torchleak_probe LIBRARY DESTINATION libexec/torchleak)
+add_dependencies(torchleak torchleak_probe torchleak_undo torchleak_agent)
+install(TARGETS torchleak_probe torchleak_undo LIBRARY DESTINATION libexec/torchleak)
 install(DIRECTORY runner/agent DESTINATION libexec/torchleak FILES_MATCHING PATTERN "*.py"
   PATTERN __pycache__ EXCLUDE)

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "runner/phrases.h"
 
@@ -12,28 +11,12 @@ namespace {
 
 // A saving must be this share of the figure that it is saved from.
 constexpr double kLeastShare = 0.01;
-// Threads add up floats in no fixed order.
-constexpr double kLossTolerance = 1e-5;
 
 Clock up_to(const Clock& clock, double last_step) {
   Clock part = clock;
   std::erase_if(part.steps, [&](const Step& step) { return step.step > last_step; });
   std::erase_if(part.samples, [&](const Sample& sample) { return sample.step > last_step; });
   return part;
-}
-
-bool is_same_loss(double left, double right) {
-  return left == right || (std::isnan(left) && std::isnan(right)) ||
-         std::abs(left - right) <= kLossTolerance * std::min(std::abs(left), std::abs(right));
-}
-
-void compare_losses(const Trace& before, const Trace& after, FixEffect& effect) {
-  effect.losses_compared = std::min(before.losses.size(), after.losses.size());
-  if (effect.losses_compared == 0) return;
-  const auto different = std::ranges::mismatch(before.losses, after.losses, is_same_loss).in1;
-  const auto matching = static_cast<size_t>(different - before.losses.begin());
-  effect.losses = matching == effect.losses_compared ? Losses::Match : Losses::Differ;
-  if (effect.losses == Losses::Differ) effect.first_different_loss = matching + 1;
 }
 
 // Pinned tensors, and those around an extension's memory, count as the GPU's memory.
@@ -67,9 +50,10 @@ FixEffect effect_of(const Clock& before, const Trace& before_trace, const Clock&
   const size_t common = std::min(original.steps.size(), fixed.steps.size());
   for (size_t index = 0; index < common && original.steps[index].step == fixed.steps[index].step; ++index)
     effect.allocations_spared = original.steps[index].allocated - fixed.steps[index].allocated;
-  compare_losses(before_trace, after_trace, effect);
+  effect.losses = compare_losses(before_trace, after_trace);
+  effect.parameters = compare_parameters(before_trace, after_trace);
   // Runs with the same losses saw the same batches, so their ups and downs cancel.
-  if (effect.losses != Losses::Match) effect.noise = 2 * noise_of(history_of(original, Memory::Garbage));
+  if (!effect.losses.matches().value_or(false)) effect.noise = 2 * noise_of(history_of(original, Memory::Garbage));
   return effect;
 }
 
@@ -107,12 +91,6 @@ Evidence fix_evidence(const FixEffect& effect) {
                  0, effect.level_before - effect.level_after);
   }
   return {Ruling::Refuted, "the fix saves nothing", Tie::Fix};
-}
-
-std::string describe_losses(const FixEffect& effect) {
-  if (effect.losses == Losses::NotRecorded) return "no losses to compare";
-  if (effect.losses == Losses::Match) return fmt::format("all {} losses match", effect.losses_compared);
-  return fmt::format("the losses differ from backward pass {} on", effect.first_different_loss);
 }
 
 }  // namespace torchleak::runner

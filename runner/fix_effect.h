@@ -3,10 +3,9 @@
 
 #include "runner/evidence.h"
 #include "runner/job.h"
+#include "runner/results.h"
 
 namespace torchleak::runner {
-
-enum class Losses : uint8_t { NotRecorded, Match, Differ };
 
 // Over the steps that both runs took.
 struct FixEffect {
@@ -21,10 +20,8 @@ struct FixEffect {
   double noise = 0;
   // A run that allocated less may owe its lower peak to that, as when the first one filled a cache.
   double allocations_spared = 0;
-  Losses losses = Losses::NotRecorded;
-  // From 1, if they differ.
-  size_t first_different_loss = 0;
-  size_t losses_compared = 0;
+  Comparison losses;
+  Comparison parameters;
 
   double growth_saved() const;
   double peak_saved() const { return peak_before - peak_after; }
@@ -33,7 +30,5 @@ struct FixEffect {
 FixEffect effect_of(const Clock& before, const Trace& before_trace, const Clock& after,
                     const Trace& after_trace);
 Evidence fix_evidence(const FixEffect& effect);
-// "the losses match"
-std::string describe_losses(const FixEffect& effect);
 
 }  // namespace torchleak::runner

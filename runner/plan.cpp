@@ -39,6 +39,7 @@ std::string to_json(const Plan& plan) {
               {"max_steps", plan.max_steps},
               {"tracks_extensions", plan.tracks_extensions},
               {"is_compared", plan.is_compared},
+              {"seed", plan.seed},
               {"fixed_texts", plan.fixed_texts},
               {"claims", claims}}
       .dump(-1, ' ', true, Json::error_handler_t::replace);

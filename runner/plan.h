@@ -21,8 +21,9 @@ struct Plan {
   std::string step_range;
   uint64_t max_steps = 0;
   bool tracks_extensions = false;
-  // Another run is compared with it, so random numbers are seeded and losses recorded.
+  // Another run is compared with it, so random numbers are seeded and results recorded.
   bool is_compared = false;
+  uint32_t seed = 0;
   std::map<std::string, std::string> fixed_texts;
   std::vector<Claim> claims;
 

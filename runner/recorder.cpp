@@ -12,6 +12,8 @@
 #include "runner/driver.h"
 #include "runner/error.h"
 #include "runner/gpu_doubts.h"
+#include "runner/undo/layout.h"
+#include "runner/launch/scratch_folder.h"
 #include "runner/progress.h"
 #include "runner/symbols.h"
 #include "runner/trace_reader.h"
@@ -23,35 +25,13 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 constexpr std::string_view kProbe = "libtorchleak_probe.so";
+constexpr std::string_view kUndoLibrary = "libtorchleak_undo.so";
 constexpr std::string_view kCudaLibrary = "libtorchleak_cuda.so";
 constexpr const char* kInjection = "CUDA_INJECTION64_PATH";
 
 [[noreturn]] void fail(std::string_view action, const fs::path& path, int error = errno) {
-  throw RunError(
-      fmt::format("cannot {} {}: {}", action, path.string(), std::generic_category().message(error)));
+  throw_system_error(fmt::format("{} {}", action, path.string()), error);
 }
-
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    std::error_code error;
-    const fs::path parent = fs::temp_directory_path(error);
-    std::string name = (fs::absolute(error ? "/tmp" : parent) / "torchleak-XXXXXX").string();
-    if (mkdtemp(name.data()) == nullptr) fail("create", name);
-    path_ = name;
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
 
 // LD_PRELOAD and PYTHONPATH have no way to quote their separators.
 fs::path listable_path_to(const fs::path& libexec, const fs::path& scratch) {
@@ -66,7 +46,7 @@ fs::path writable_folder(const fs::path& folder) {
   fs::create_directories(folder, error);
   if (error) fail("create", folder, error.value());
   if (access(folder.c_str(), W_OK | X_OK) != 0) fail("write to", folder);
-  return fs::absolute(folder);
+  return fs::canonical(folder);
 }
 
 std::string value_of(const char* variable) {
@@ -102,6 +82,12 @@ std::map<std::string, std::string> variables_for(const Plan& plan, const fs::pat
   // Otherwise torch's profiler may shut CUPTI down when it is done.
   if (value_of("TEARDOWN_CUPTI").empty()) variables["TEARDOWN_CUPTI"] = "0";
   return variables;
+}
+
+void add_undo_log(const fs::path& library, const fs::path& folder, Launch& launch) {
+  if (access(library.c_str(), R_OK) != 0) fail("read the undo log's library", library);
+  launch.variables["LD_PRELOAD"].insert(0, library.string() + ':');
+  launch.variables[undo::kVariable] = folder;
 }
 
 // Starting the driver takes seconds, so it is asked only when its answer will be shown.
@@ -146,6 +132,16 @@ std::function<void()> progress_reporter(const Setup& setup, const Plan& plan) {
 
 }  // namespace
 
+// A test runner or a launcher may call the stop a failure. A script that goes on to fail has its own reasons.
+bool Recording::has_failed() const {
+  if (!outcome.has_failed()) return false;
+  const auto was_stopped = [](const Process& one) { return one.trace->was_stopped && !one.trace->had_failed; };
+  const auto is_command = [&](const Process& one) { return was_stopped(one) && one.trace->pid == outcome.pid; };
+  const auto is_rank = [&](const Process& one) { return was_stopped(one) && one.trace->local_size.has_value(); };
+  return outcome.was_interrupted ||
+         !(std::ranges::any_of(job.processes, is_command) || std::ranges::all_of(job.processes, is_rank));
+}
+
 Recording record(const Setup& setup, Plan plan) {
   const ScratchFolder scratch;
   const fs::path libexec = listable_path_to(setup.libexec, scratch.path());
@@ -156,10 +152,14 @@ Recording record(const Setup& setup, Plan plan) {
   const fs::path plan_file = scratch.path() / "plan.json";
   if (!(std::ofstream(plan_file) << to_json(plan)).flush()) fail("write", plan_file);
 
-  const Outcome outcome = run_child({.command = setup.command,
-                                     .variables = variables_for(plan, plan_file, libexec),
-                                     .diverts_output = setup.diverts_output,
-                                     .while_waiting = progress_reporter(setup, plan)});
+  Launch launch{.command = setup.command,
+                .variables = variables_for(plan, plan_file, libexec),
+                .diverts_output = setup.diverts_output,
+                .ends_leftovers = setup.isolate != nullptr,
+                .while_waiting = progress_reporter(setup, plan)};
+  if (setup.isolate) launch.prepare = [&] { setup.isolate({scratch.path(), plan.trace_folder}); };
+  if (!setup.undo_log.empty()) add_undo_log(libexec / kUndoLibrary, setup.undo_log, launch);
+  const Outcome outcome = run_child(launch);
   std::vector<Trace> traces = read_traces(plan.trace_folder, plan.run).traces;
   resolve_native_frames(traces);
   Recording recording{.outcome = outcome, .why_no_cuda = why_no_cuda(traces, plan)};

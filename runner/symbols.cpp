@@ -8,7 +8,7 @@
 #include <span>
 #include <sstream>
 
-#include "runner/child.h"
+#include "runner/launch/child.h"
 
 namespace torchleak::runner {
 namespace {

@@ -181,6 +181,14 @@ struct Clock {
   std::vector<GpuSample> gpu_samples;
 };
 
+// Stands for the parameters after one update, in a form that rounding barely changes.
+struct ParameterDigest {
+  double tensors = 0;
+  // For each group of tensors.
+  std::vector<double> norms;
+  std::vector<double> sums;
+};
+
 struct Trace {
   std::string file;
   std::string run;
@@ -200,11 +208,15 @@ struct Trace {
   bool has_named_step = false;
   bool has_end = false;
   bool was_stopped = false;
+  // A test had failed before --steps stopped it.
+  bool had_failed = false;
   std::vector<Clock> clocks;
   std::vector<AllocationSite> sites;
   GpuTrace gpu;
   std::vector<std::string> libraries;
   std::vector<double> losses;
+  // By the number of the update, from 1.
+  std::map<size_t, ParameterDigest> parameters;
   std::set<std::string> loaded_paths;
   std::set<std::string> fixed_paths;
   std::set<size_t> reached;

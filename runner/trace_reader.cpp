@@ -105,12 +105,25 @@ void read_step(const Json& record, Trace& trace) {
 void read_end(const Json& record, Trace& trace) {
   trace.has_end = true;
   trace.was_stopped = record.value("stopped", false);
+  trace.had_failed = record.value("failed", false);
   trace.libraries = list(record, "libraries").get<std::vector<std::string>>();
   size_t clock = 0;
   for (const Json& count : list(record, "steps")) trace.clocks.at(clock++).step_count = figure(count);
   clock = 0;
   for (const Json& peak : list(record, "peaks"))
     trace.clocks.at(clock++).peak_after_last_record = figure(peak);
+}
+
+// They are written as text, because JSON has no NaN.
+double number_in(const Json& text) { return std::strtod(text.get<std::string>().c_str(), nullptr); }
+
+void read_parameters(const Json& record, Trace& trace) {
+  ParameterDigest digest{.tensors = figure(record, "tensors")};
+  for (const Json& group : list(record, "groups")) {
+    digest.norms.push_back(number_in(group.at(0)));
+    digest.sums.push_back(number_in(group.at(1)));
+  }
+  trace.parameters[index(record.at("update"))] = std::move(digest);
 }
 
 // Later releases may add types of record, which are passed over.
@@ -132,7 +145,8 @@ void read_record(const Json& record, Trace& trace) {
     trace.sites.resize(std::min(trace.sites.size(), index(record.at("first"))));
     for (const Json& site : list(record, "sites")) trace.sites.push_back(site_of(site));
   }
-  if (type == "loss") trace.losses.push_back(std::strtod(record.value("value", "").c_str(), nullptr));
+  if (type == "loss") trace.losses.push_back(number_in(record.value("value", "")));
+  if (type == "parameters") read_parameters(record, trace);
   if (type == "loaded") trace.loaded_paths.insert(record.value("path", ""));
   if (type == "fixed") trace.fixed_paths.insert(record.value("path", ""));
   if (type == "reached") trace.reached.insert(index(record.at("finding")));

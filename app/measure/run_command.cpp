@@ -18,8 +18,8 @@ ExitStatus present(const JobReport& report, const RunOptions& options) {
           options.output);
   if (!options.html.empty()) publish(format_html(report), options.html);
   const runner::Status status = report.job.status();
-  if (status == runner::Status::Inconclusive) return ExitStatus::Failure;
-  return status == runner::Status::Growth ? ExitStatus::Findings : ExitStatus::Clean;
+  if (status == runner::Status::Growth) return ExitStatus::Findings;
+  return status == runner::Status::Inconclusive || report.has_failed ? ExitStatus::Failure : ExitStatus::Clean;
 }
 
 }  // namespace
@@ -29,7 +29,7 @@ ExitStatus run_and_judge(const RunOptions& options) {
   const runner::Plan plan = plan_for(options);
   const runner::Recording recording = runner::record(setup, plan);
   mention_outcome(recording, plan);
-  return present({recording.job, options.command, recording.outcome}, options);
+  return present({recording.job, options.command, recording.outcome, recording.has_failed()}, options);
 }
 
 ExitStatus judge_traces(const RunOptions& options) {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <random>
 
 #include "app/checker.h"
 #include "app/fix/fixer.h"
@@ -12,7 +13,9 @@
 #include "app/output/publish.h"
 #include "app/project/environment.h"
 #include "app/project/files.h"
+#include "runner/error.h"
 #include "runner/phrases.h"
+#include "runner/sandbox/sandbox.h"
 
 namespace torchleak {
 namespace {
@@ -78,7 +81,9 @@ class Verifier {
     }
     std::ranges::stable_sort(fixable_, std::greater(), &Claim::severity);
     planned_runs_ = std::min<size_t>(1 + fixable_.size(), options.max_runs);
+    if (planned_runs_ > 1) make_sandbox();
     plan_.is_compared = planned_runs_ > 1;
+    plan_.seed = std::random_device()();
     plan_.tracks_extensions =
         plan_.tracks_extensions || std::ranges::any_of(claims_, &Claim::is_tied_by_heap);
   }
@@ -88,27 +93,51 @@ class Verifier {
     runner::Plan watching = plan_;
     watching.claims = claims_;
     const runner::Recording baseline = record(watching, "as it is");
+    if (sandbox_ && !options_.allows_network) refuse_fixes_if_online(*sandbox_);
     for (const Claim* claim : fixable_) {
       if (runner::is_worth_a_fix_run(*claim, baseline.job))
         fix_runs_[claim->number] = try_fix(report_.findings[claim->number]);
     }
     for (const Claim& claim : claims_)
       report_.verdicts.push_back(runner::verdict_on(claim, claims_, baseline, fix_runs_[claim.number]));
-    report_.baseline = {baseline.job, options_.command, baseline.outcome};
+    report_.baseline = {baseline.job, options_.command, baseline.outcome, baseline.has_failed()};
     report_.runs = runs_;
   }
 
+  bool was_interrupted() const { return was_interrupted_; }
+
  private:
+  void make_sandbox() {
+    try {
+      sandbox_.emplace();
+    } catch (const runner::RunError& error) {
+      refuse_fixes(fmt::format("this machine cannot keep a second run from changing your files: {}", error.what()));
+      planned_runs_ = 1;
+    }
+  }
+
+  void refuse_fixes_if_online(const runner::Sandbox& sandbox) {
+    if (const std::optional<std::string> service = sandbox.outside_service()) {
+      refuse_fixes(fmt::format("the command connected to {}, and what a second run sends there cannot be undone; "
+                               "--allow-network runs it regardless", *service));
+    }
+  }
+
+  void refuse_fixes(const std::string& reason) {
+    why_no_fixes_ = reason;
+    warn("fixes are not tested: " + reason);
+  }
+
   void announce() const {
     if (planned_runs_ == 1) {
       tell("the command will run once");
     } else {
       tell(
-          fmt::format("the command will run at most {} times, with fixed random seeds: as it is, then with "
-                      "each fix whose line is reached",
+          fmt::format("the command will run at most {} times, with the same random seeds: as it is, then on "
+                      "a private copy of your files with each fix whose line is reached",
                       planned_runs_));
     }
-    if (planned_runs_ <= fixable_.size())
+    if (planned_runs_ <= fixable_.size() && why_no_fixes_.empty())
       tell(fmt::format("to test every fix could take --max-runs {}", fixable_.size() + 1));
   }
 
@@ -118,7 +147,9 @@ class Verifier {
     if (!options_.is_quiet) tell(fmt::format("run {}: {}", runs_, purpose));
     // Where the input is a file, every run reads it from the start.
     if (input_start_ >= 0) lseek(STDIN_FILENO, input_start_, SEEK_SET);
-    runner::Recording recording = runner::record(setup, plan);
+    runner::Recording recording = !sandbox_    ? runner::record(setup, plan)
+                                  : runs_ == 1 ? sandbox_->record_first(setup, plan)
+                                               : sandbox_->record_again(setup, plan);
     mention_outcome(recording, plan);
     was_interrupted_ = recording.outcome.was_interrupted;
     return recording;
@@ -126,7 +157,8 @@ class Verifier {
 
   runner::FixRun try_fix(const Finding& finding) {
     if (was_interrupted_) return {.why_not = "torchleak was interrupted"};
-    if (runs_ >= planned_runs_) return {.why_not = "--max-runs was reached"};
+    if (!why_no_fixes_.empty()) return {.why_not = why_no_fixes_};
+    if (!sandbox_ || runs_ >= planned_runs_) return {.why_not = "--max-runs was reached"};
     const std::vector<Edit>& edits = finding.fix.edits;
     const std::string path = real_path(report_, edits.front().location);
     runner::Plan plan = plan_;
@@ -137,8 +169,14 @@ class Verifier {
     }
     if (plan.step.path == path) plan.step.line = line_after(edits, plan.step.line);
     const Location& flagged = finding.location;
-    return {record(plan, fmt::format("with the fix for {}:{}", report_.path_of(flagged),
-                                     flagged.source->position(flagged.range.begin).line))};
+    try {
+      sandbox_->require_all_originals();
+      return {record(plan, fmt::format("with the fix for {}:{}", report_.path_of(flagged),
+                                       flagged.source->position(flagged.range.begin).line))};
+    } catch (const runner::RunError& error) {
+      refuse_fixes(fmt::format("a second run cannot start from the same files: {}", error.what()));
+      return {.why_not = why_no_fixes_};
+    }
   }
 
   Report& report_;
@@ -148,6 +186,8 @@ class Verifier {
   std::vector<Claim> claims_;
   std::vector<runner::FixRun> fix_runs_;
   std::vector<const Claim*> fixable_;
+  std::optional<runner::Sandbox> sandbox_;
+  std::string why_no_fixes_;
   off_t input_start_;
   size_t planned_runs_ = 0;
   size_t runs_ = 0;
@@ -180,12 +220,13 @@ void mention_other_torch(const Report& report) {
   }
 }
 
-ExitStatus status_of(const Report& report) {
+ExitStatus status_of(const Report& report, bool was_interrupted) {
   Ruling gravest = Ruling::NotReached;
   for (const runner::Verdict& verdict : report.verdicts)
     gravest = std::max(gravest, verdict.decisive().evidence.ruling);
-  if (gravest == Ruling::Inconclusive) return ExitStatus::Failure;
-  return gravest == Ruling::Confirmed ? ExitStatus::Findings : ExitStatus::Clean;
+  if (gravest == Ruling::Confirmed) return ExitStatus::Findings;
+  const bool has_failed = was_interrupted || (report.baseline && report.baseline->has_failed);
+  return gravest == Ruling::Inconclusive || has_failed ? ExitStatus::Failure : ExitStatus::Clean;
 }
 
 }  // namespace
@@ -206,7 +247,7 @@ ExitStatus run_verify(CheckOptions checking, const RunOptions& running) {
   mention_other_torch(report);
   publish_findings(report, running.format, running.output);
   if (!running.html.empty()) publish(format_html(report), running.html);
-  return status_of(report);
+  return status_of(report, verifier.was_interrupted());
 }
 
 }  // namespace torchleak

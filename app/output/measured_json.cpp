@@ -105,15 +105,17 @@ Json to_json(const runner::Process& process) {
 }
 
 Json to_json(const runner::FixEffect& effect) {
-  const bool has_losses = effect.losses != runner::Losses::NotRecorded;
+  const auto or_null = [](std::optional<bool> answer) { return answer ? Json(*answer) : Json(); };
   return {{"bytes_per_step_before", whole(effect.growth_before.bytes())},
           {"bytes_per_step_after", whole(effect.growth_after.bytes())},
           {"bytes_per_step_saved", whole(effect.growth_saved())},
           {"peak_bytes_before", whole(effect.peak_before)},
           {"peak_bytes_after", whole(effect.peak_after)},
           {"peak_bytes_saved", whole(effect.peak_saved())},
-          {"losses_match", has_losses ? Json(effect.losses == runner::Losses::Match) : Json()},
-          {"losses_compared", effect.losses_compared}};
+          {"losses_match", or_null(effect.losses.matches())},
+          {"losses_compared", effect.losses.count},
+          {"parameters_match", or_null(effect.parameters.matches())},
+          {"parameters_compared", effect.parameters.count}};
 }
 
 Json to_json(const runner::RankVerdict& verdict) {

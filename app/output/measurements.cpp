@@ -203,7 +203,7 @@ std::string fix_text(const runner::RankVerdict& verdict) {
   const runner::FixEffect& effect = *verdict.effect;
   return fmt::format("growth {} → {} a step, peak {} → {}; {}", bytes_text(effect.growth_before.bytes()),
                      bytes_text(effect.growth_after.bytes()), bytes_text(effect.peak_before),
-                     bytes_text(effect.peak_after), describe_losses(effect));
+                     bytes_text(effect.peak_after), describe_results(effect.losses, effect.parameters));
 }
 
 Plot plot_of(const runner::RankVerdict& verdict) {

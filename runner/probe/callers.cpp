@@ -36,7 +36,7 @@ Caller kind_of(const char* path) {
     });
   };
   if (starts_with_any({"libc10.so"})) return Caller::TensorAllocator;
-  if (starts_with_any({"libc.so", "libc-", "libstdc++", "libc++", "libtorchleak_probe"}))
+  if (starts_with_any({"libc.so", "libc-", "libstdc++", "libc++", "libtorchleak_probe", "libtorchleak_undo"}))
     return Caller::Runtime;
   // The executable, which is the interpreter, has no name here.
   const bool is_framework =

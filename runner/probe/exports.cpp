@@ -25,7 +25,6 @@ TORCHLEAK_EXPORT void torchleak_add_folder(const char* prefix, Owner owner) { ad
 TORCHLEAK_EXPORT void torchleak_read_frames(const FrameLayout* layout) { read_frames_with(layout); }
 TORCHLEAK_EXPORT const Counters* torchleak_counters() { return &counters(); }
 TORCHLEAK_EXPORT uint64_t torchleak_take_peak() { return take_peak(); }
-TORCHLEAK_EXPORT uint64_t torchleak_freed_by_thread() { return freed_by_thread(); }
 TORCHLEAK_EXPORT void torchleak_block(uint64_t address, Block* block) { *block = find_block(address); }
 TORCHLEAK_EXPORT void torchleak_site(uint64_t number, Site* site) { *site = site_at(number); }
 TORCHLEAK_EXPORT const char* torchleak_file(uint32_t file) { return file_name(file); }

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from .session import Session
+from .signals import Interrupted, signals
 
 Value = TypeVar("Value")
 
@@ -20,21 +21,26 @@ set_compiler: Callable[[Any], Any] = bool
 
 
 def perform(action: Callable[..., Any], *arguments: Any) -> None:
-    """After a graph break, torch.compile would go on to compile the agent."""
+    """Signals wait meanwhile. After a graph break, torch.compile would go on to compile the agent."""
     compiler = set_compiler(None)
     try:
+        signals.defer()
+        attempt(action, arguments)
+    finally:
+        set_compiler(compiler)
+        signals.deliver()
+
+
+def attempt(action: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+    try:
         action(*arguments)
+    except Interrupted:
+        pass
     except Exception as error:
         # pytest's way to stop is an ordinary exception.
         if session.steps is not None and session.steps.was_stopped and hasattr(error, "returncode"):
             raise
         session.trace.report_failure(error)
-    finally:
-        set_compiler(compiler)
-
-
-def imported() -> None:
-    perform(session.after_imports)
 
 
 def enter(path: str, line: int) -> None:
@@ -56,8 +62,8 @@ def step() -> None:
 
 
 def after_optimizer(optimizer: Any, *_: Any) -> None:
-    if not is_compiling() and session.steps is not None:
-        perform(session.steps.after_optimizer, optimizer)
+    if not is_compiling():
+        perform(session.after_optimizer, optimizer)
 
 
 def before_backward(tensors: Any) -> None:
@@ -129,7 +135,6 @@ def function(finding: int) -> Callable[[Value], Value]:
 
 
 FOR_REWRITTEN_CODE = (
-    imported,
     enter,
     turn,
     step,

@@ -11,12 +11,11 @@ from collections.abc import Callable
 from typing import Any
 
 from . import ownership
-from .freezing import freezing_new_objects
 from .rewriter import Rewriter
 
 
 class AfterImport:
-    """A finder that calls back once one module has been run, and freezes what that created."""
+    """A finder that calls back once one module has been run."""
 
     def __init__(self, name: str, callback: Callable[[Any], None]) -> None:
         self._name = name
@@ -37,8 +36,7 @@ class AfterImport:
         run = loader.exec_module
 
         def run_and_call_back(module: types.ModuleType) -> None:
-            with freezing_new_objects():
-                run(module)
+            run(module)
             if self in sys.meta_path:
                 # A new list, because another thread may be going through the old one.
                 sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
@@ -128,7 +126,7 @@ def rewrite_main_script(rewriter: Rewriter) -> None:
         path = frame.f_code.co_filename
         if frame.f_globals["__name__"] != "__main__" or sys.flags.inspect or not rewriter.wants(path):
             return
-        code = rewriter.compile(path, True, command_text() if path == "<string>" else None)
+        code = rewriter.compile(path, command_text() if path == "<string>" else None)
         if code is None:
             return
         try:
@@ -136,6 +134,9 @@ def rewrite_main_script(rewriter: Rewriter) -> None:
         except BaseException:
             hide_agent_from_traceback()
             raise
+        # Python removes these once a script has run to its end, but not after a SystemExit.
+        for name in ("__file__", "__cached__"):
+            frame.f_globals.pop(name, None)
         raise SystemExit
 
     if sys.getprofile() is None:

@@ -40,19 +40,20 @@ class Meter:
         self.torch = torch
         self.probe = probe
         self.device = device
-        # The tensor bytes that collections have freed so far, the program's own collections included.
-        self.collected = 0
         # Reading a saved tensor would run its unpack hook, which may recompute a whole layer.
         self.may_unpack = True
-        self._freed_before = 0
         self._take_back = reclaimer(torch)
-        gc.callbacks.append(self._on_collection)
+        gc.callbacks.append(probe.on_collection)
 
-    def _on_collection(self, phase: str, _: dict[str, int]) -> None:
-        freed = self.probe.freed_by_thread()
-        if phase == "stop":
-            self.collected += freed - self._freed_before
-        self._freed_before = freed
+    @property
+    def collected(self) -> int:
+        """The tensor bytes that collections have freed so far, the program's own collections included."""
+        return int(self.probe.collected())
+
+    def stop(self) -> None:
+        self.probe.stop()
+        with contextlib.suppress(ValueError):
+            gc.callbacks.remove(self.probe.on_collection)
 
     def collect(self) -> None:
         for _ in range(MAX_COLLECTIONS):

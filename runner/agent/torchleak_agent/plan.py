@@ -46,6 +46,7 @@ class Plan:
         self.max_steps: int = fields["max_steps"]
         self.tracks_extensions: bool = fields["tracks_extensions"]
         self.is_compared: bool = fields["is_compared"]
+        self.seed: int = fields["seed"]
         self.fixed_texts: dict[str, str] = fields["fixed_texts"]
         self.claims = [
             Claim(claim["number"], claim["rule"], span_of(claim["place"]), list(map(span_of, claim["calls"])))

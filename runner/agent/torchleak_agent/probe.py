@@ -43,7 +43,8 @@ class Probe:
         self._file = self._function("file", c_char_p, c_uint32)
         self._module = self._function("module", c_char_p, c_uint64, POINTER(c_uint64))
         self.take_peak = self._function("take_peak", c_uint64)
-        self.freed_by_thread = self._function("freed_by_thread", c_uint64)
+        self.on_collection = self._function("on_collection", None, ctypes.c_wchar_p, ctypes.py_object)
+        self.collected = self._function("collected", c_uint64)
         self.note_backward = self._function("note_backward", None)
         self.heap_bytes = self._function("heap_bytes", c_uint64)
         self.counters: Counters = self._function("counters", POINTER(Counters))().contents

@@ -13,6 +13,7 @@ from typing import Any
 from . import listing
 from .probe import Probe
 from .scopes import Scope
+from .signals import Interrupted, signals
 
 ATOM, PLAIN, TENSOR, NODE, ARRAY, MODULE = range(6)
 ATOMIC_TYPES = (str, bytes, int, float, bool, type(None), type((lambda: None).__code__))
@@ -172,9 +173,11 @@ class Walk:
 
     def visit(self, roots: Iterable[Any], children: Callable[[Any], list[Any]] | None = None) -> Walk:
         children = children or self.references.children
-        seen, kind = self.seen, self.references.kind
+        seen, kind, must_stop = self.seen, self.references.kind, signals.is_asked_to_stop
         queue = collections.deque(root for root in roots if self._is_new(root))
         while queue:
+            if must_stop.value:
+                raise Interrupted
             thing = queue.popleft()
             self.visited.append(thing)
             for child in children(thing):

@@ -37,16 +37,16 @@ class Cut:
         self.counts: dict[int, int] = {}
         if watch.claim.rule == "hook-backward-cycle":
             self._add_kept_gradients(objects)
-        for function in list(watch.callables.values()):
+        for function in watch.callables.values():
             self.add_target(function)
         if self.targets:
             # Each registration makes a new callable, or adds a reference to the same one.
             self.counts[0] = len(self.targets) + max(
                 sys.getrefcount(self.values[key]) for key in self.targets
             )
-        for (_, name), owner in list(watch.owners.items()):
+        for (_, name), owner in watch.owners.items():
             self._add_attribute(owner, name)
-        for leaf in list(watch.leaves.values()):
+        for leaf in watch.leaves.values():
             gradient = read(leaf, "grad")
             self._add_pair([gradient], read(gradient, "grad_fn"))
             if read(gradient, "grad_fn") is not None:
@@ -166,10 +166,8 @@ class Retention:
         tensors = self._references.select(unseen, TENSOR)
         wanted = {id(thing): thing for thing in behind.visited + tensors}
         variables = [scope.variables for scope in libraries if scope.key not in self._by_holder]
-        # These may be frozen, and so missing from `unseen`.
-        tables = [value for value in gc.get_referents(*variables) if issubclass(type(value), (list, dict))]
         skipped = behind.seen | wanted.keys() | set(map(id, holders))
-        outside = variables + [thing for thing in unseen + tables if id(thing) not in skipped]
+        outside = variables + [thing for thing in unseen if id(thing) not in skipped]
         referred = gc.get_referents(*outside)
         referred += [
             child for holder in holders if id(holder) not in behind.seen for child in self._uncut(holder)

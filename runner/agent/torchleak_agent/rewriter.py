@@ -40,24 +40,22 @@ class Rewriter:
         with open(path, "rb") as file:
             return ast.parse(file.read(), path)
 
-    def compile(self, path: str, is_main: bool = False, source: str | None = None) -> types.CodeType | None:
+    def compile(self, path: str, source: str | None = None) -> types.CodeType | None:
         """None leaves the file, and any error in it, to Python."""
         try:
             with warnings.catch_warnings():
                 # Python shows them only when it has no cached bytecode.
                 warnings.simplefilter("ignore")
                 module = self.parse(path, source)
-                self.instrument(module, path, is_main)
+                self.instrument(module, path)
                 return compile(module, path, "exec", dont_inherit=True)
         except (OSError, SyntaxError, ValueError, RecursionError):
             return None
 
-    def instrument(self, module: ast.Module, path: str, is_main: bool = False) -> None:
+    def instrument(self, module: ast.Module, path: str) -> None:
         session, tree = self._session, Tree(module)
         real = path if path.startswith("<") else os.path.realpath(path)
         is_own = ownership.is_own(path, ownership.folders())
-        if is_main:
-            step_rewriter.mark_end_of_imports(tree)
         if is_own and step_rewriter.trains(tree):
             session.note_training_code()
         flagged = self._watch_claims(tree, real)

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import torch_hooks
 from .device import Device
-from .freezing import freeze_all_but
 from .meter import Meter
 from .plan import Plan
 from .probe import Probe
-from .references import MODULE, TENSOR, read
+from .results import Results
 from .sampler import Sampler
+from .seeds import Seeds
 from .steps import Loop, Steps
 from .trace import Trace
 from .watches import Watches
-
-MAX_LOSSES = 256
 
 
 class Session:
@@ -24,12 +21,13 @@ class Session:
         self.plan = plan
         self.trace = Trace(plan)
         self.watches = Watches(plan, self.trace)
+        self.seeds = Seeds(plan)
         self._loops: dict[tuple[str, int], Loop] = {}
         # Both are None until torch is imported.
         self.meter: Meter | None = None
         self.steps: Steps | None = None
         self._has_training_code = False
-        self._losses = 0
+        self._results: Results | None = None
 
     def loop_at(self, path: str, line: int) -> Loop:
         """Known by its place, because a function can be pickled into another process."""
@@ -54,20 +52,14 @@ class Session:
         self.meter = self.watches.meter = Meter(torch, probe, Device(torch, self.plan, self.trace))
         self._begin_counting()
         if self.plan.is_compared:
-            torch_hooks.seed(torch, self.plan.scratch_folder)
+            self.seeds.after_torch(torch)
         return True
 
     def _begin_counting(self) -> None:
         assert self.meter is not None
         self.steps = Steps(self.plan, self.trace, self.meter, Sampler(self.meter, self.trace, self.watches))
         self.steps.loops_may_stop = not self._has_training_code
-
-    def after_imports(self) -> None:
-        """Freezes what the script's imports made, unless a model is among it."""
-        if self.meter is not None and self.meter.probe.counters.live < 65536:
-            with self.meter.inspecting() as references:
-                # The census must still find the hooks and graphs of these.
-                freeze_all_but(references.select(references.all_objects(has_tuples=False), TENSOR, MODULE))
+        self._results = Results(self.meter, self.trace) if self.plan.is_compared else None
 
     def forbid_unpacking(self) -> None:
         if self.meter is not None:
@@ -88,10 +80,14 @@ class Session:
             return
         roots = list(tensors) if isinstance(tensors, (list, tuple)) else [tensors]
         self.watches.before_backward(roots)
-        if self.plan.is_compared and self._losses < MAX_LOSSES and roots and read(roots[0], "ndim") == 0:
-            self._losses += 1
-            # As text, because JSON has no NaN.
-            self.trace.write("loss", value=repr(float(roots[0].detach())))
+        if self._results is not None:
+            self._results.before_backward(roots)
+
+    def after_optimizer(self, optimizer: Any) -> None:
+        if self._results is not None:
+            self._results.after_optimizer(optimizer)
+        if self.steps is not None:
+            self.steps.after_optimizer(optimizer)
 
     def before_fork(self) -> None:
         if self.meter is not None:
@@ -101,6 +97,7 @@ class Session:
     def after_fork(self) -> None:
         self.trace.after_fork()
         self.watches.after_fork()
+        self.seeds.after_fork()
         self._loops.clear()
         if self.meter is not None:
             self.meter.device.after_fork()
@@ -115,7 +112,7 @@ class Session:
                 summary = self.steps.summary() if self.steps else {}
                 self.trace.write("end", **summary, libraries=self._libraries())
         if self.meter is not None:
-            self.meter.probe.stop()
+            self.meter.stop()
 
     def _libraries(self) -> list[str]:
         if not self.plan.tracks_extensions:

@@ -14,10 +14,17 @@ from . import calls, loaders, syntax, torch_hooks
 from .plan import Plan
 from .rewriter import Rewriter
 from .session import Session
+from .signals import signals
 from .steps import Loop
 
 
 def attach(session: Session, torch: Any) -> None:
+    with session.trace.reporting_errors():
+        signals.connect(session.plan.probe)
+    calls.perform(watch_torch, session, torch)
+
+
+def watch_torch(session: Session, torch: Any) -> None:
     with session.trace.reporting_errors():
         calls.is_compiling = torch_hooks.is_compiling_test(torch) or calls.is_compiling
         if session.attach(torch):
@@ -53,6 +60,8 @@ def start(plan_path: str) -> None:
     os.register_at_fork(before=session.before_fork, after_in_child=session.after_fork)
     rewriter = Rewriter(session)
     loaders.AfterImport("torch", functools.partial(attach, session))
+    if session.plan.is_compared:
+        loaders.AfterImport("numpy.random", functools.partial(calls.perform, session.seeds.after_numpy))
     loaders.AfterImport("torch._dynamo", keep_from_compiler)
     loaders.AfterImport("_pytest.assertion.rewrite", functools.partial(loaders.rewrite_tests, rewriter))
     loaders.rewrite_imports(rewriter)

@@ -49,15 +49,3 @@ def time_line(tree: Tree, line: int) -> bool:
 def trains(tree: Tree) -> bool:
     calls = (node.func for node in tree.nodes if isinstance(node, ast.Call))
     return any(isinstance(function, ast.Attribute) and function.attr in TRAINING_CALLS for function in calls)
-
-
-def mark_end_of_imports(tree: Tree) -> None:
-    """Only while the script has made nothing of its own, which the collector would then never free."""
-    last = None
-    for statement in tree.module.body:
-        if isinstance(statement, (ast.Import, ast.ImportFrom)):
-            last = statement
-        elif not isinstance(statement, ast.Expr):
-            break
-    if last is not None:
-        tree.insert(last, agent_statement(last, "imported"), 1)

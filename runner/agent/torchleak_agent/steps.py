@@ -5,15 +5,15 @@ from __future__ import annotations
 import sys
 import threading
 import time
-import weakref
 from typing import Any
 
 from .clock import Clock
 from .meter import Meter
 from .plan import Plan
 from .sampler import Sampler
-from .stopping import stop_job
+from .stopping import has_failed_test, stop_job
 from .trace import Trace
+from .weak_table import WeakTable
 
 LEAST_STEPS = 4
 # An optimizer that sets the pace is replaced after this many steps of others.
@@ -53,6 +53,7 @@ class Steps:
         # Whether a loop may count towards --steps. In a training program it might be one that loads data.
         self.loops_may_stop = True
         self.was_stopped = False
+        self._had_failed = False
         self._busy = threading.Lock()
         self._numbering = threading.RLock()
         self._has_begun_training = False
@@ -61,7 +62,7 @@ class Steps:
         self._training_steps = 0
         self._backwards = 0
         self._usual_backwards = 0
-        self._optimizers: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._optimizers: WeakTable[int] = WeakTable()
         self._leader = 0
         self._steps_of_others = 0
 
@@ -86,8 +87,8 @@ class Steps:
     def after_optimizer(self, optimizer: Any) -> None:
         """Of several optimizers, the newest sets the pace."""
         self._steps_of_others += 1
-        if optimizer not in self._optimizers or self._steps_of_others > LEADER_PATIENCE:
-            self._optimizers.add(optimizer)
+        if id(optimizer) not in self._optimizers or self._steps_of_others > LEADER_PATIENCE:
+            self._optimizers.add(id(optimizer), optimizer)
             self._leader = id(optimizer)
         if id(optimizer) == self._leader and self._backwards:
             self._usual_backwards, self._backwards, self._steps_of_others = self._backwards, 0, 0
@@ -123,7 +124,7 @@ class Steps:
         clock = self._by_kind.get(kind) or self._new_clock(kind, path, line)
         if clock is not None:
             self._by_kind[kind] = clock
-            self._advance(clock, kind != "backward" or not self._optimizers)
+            self._advance(clock, kind != "backward" or not self._optimizers.values())
 
     def _advance(self, clock: Clock, may_stop: bool, may_feed: bool = False) -> None:
         # A finalizer that a sample runs, or another thread, can take a step too.
@@ -138,6 +139,7 @@ class Steps:
             must_stop = may_stop and 0 < self._plan.max_steps <= clock.step
             is_last = must_stop and not self.was_stopped
             self.was_stopped |= must_stop
+            self._had_failed |= is_last and has_failed_test()
             if clock.claim_record():
                 self._record(clock)
             if clock.is_sample_due() or is_last:
@@ -172,4 +174,5 @@ class Steps:
             "steps": [clock.step for clock in self._clocks],
             "peaks": [max(clock.peak, peak) for clock in self._clocks],
             "stopped": self.was_stopped,
+            "failed": self._had_failed,
         }

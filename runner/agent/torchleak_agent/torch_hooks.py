@@ -1,18 +1,11 @@
-"""Has torch report optimizer steps and backward passes, and makes two runs comparable."""
+"""Has torch report optimizer steps and backward passes."""
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import itertools
-import os
-import random
 import sys
-import zlib
 from collections.abc import Callable
 from typing import Any
-
-from .trace import launcher_rank
 
 
 def is_compiling_test(torch: Any) -> Callable[[], bool] | None:
@@ -54,7 +47,12 @@ def watch_backward(torch: Any, before: Callable[[Any], None], after: Callable[[]
     @functools.wraps(backward)
     def backward_and_report(tensors: Any, *arguments: Any, **options: Any) -> None:
         before(tensors)
-        backward(tensors, *arguments, **options)
+        try:
+            backward(tensors, *arguments, **options)
+        except BaseException as error:
+            # The traceback that the program shows starts below this frame.
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            raise
         if not is_inside_backward(torch):
             after()
 
@@ -92,16 +90,3 @@ def watch_gpu_profiler(torch: Any, on_use: Callable[[], None]) -> None:
 def is_inside_backward(torch: Any) -> bool:
     """Also on autograd's own threads, whose Python stacks do not show it. Unknown before torch 2.0."""
     return bool(getattr(torch._C, "_current_graph_task_id", lambda: -1)() != -1)
-
-
-def seed(torch: Any, folder: str) -> None:
-    """Each process gets its own seed, the same in every run. The program's own seeds come later, and win."""
-    for ordinal in itertools.count():
-        name = f"seed-{launcher_rank()}-{ordinal}"
-        with contextlib.suppress(FileExistsError), open(os.path.join(folder, name), "x"):
-            break
-    number = zlib.crc32(name.encode())
-    random.seed(number)
-    torch.manual_seed(number)
-    if "numpy" in sys.modules:
-        sys.modules["numpy"].random.seed(number)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import inspect
 import itertools
@@ -12,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .plan import Claim
+from .weak_table import WeakTable
 
 MAX_IDS = 4096
 MAX_ENTRIES = 64
@@ -41,13 +41,6 @@ def parts_of(value: Any, depth: int = 4) -> Iterator[Any]:
             yield from parts_of(entry, depth - 1)
 
 
-def remember(table: weakref.WeakValueDictionary[Any, Any], key: Any, thing: Any) -> bool:
-    with contextlib.suppress(TypeError):
-        table[key] = thing
-        return True
-    return False
-
-
 class Watch:
     def __init__(self, claim: Claim) -> None:
         self.claim = claim
@@ -56,12 +49,12 @@ class Watch:
         self.is_tied = False
         # It stored something that cannot be recognized later, so seeing nothing proves nothing.
         self.is_blind = False
-        self.values: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self.values: WeakTable[int] = WeakTable()
         self.exceptions = Identities()
         self.containers = Identities()
-        self.owners: weakref.WeakValueDictionary[tuple[int, str], Any] = weakref.WeakValueDictionary()
-        self.callables: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-        self.leaves: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self.owners: WeakTable[tuple[int, str]] = WeakTable()
+        self.callables: WeakTable[int] = WeakTable()
+        self.leaves: WeakTable[int] = WeakTable()
         # The probe's blocks by serial number: each one's address, and the parameter that it belonged to.
         self.blocks: dict[int, tuple[int, weakref.ref[Any] | None]] = {}
         # Bytes kept at an instant inside the step, for what is gone by its end.
@@ -76,7 +69,7 @@ class Watch:
             if issubclass(type(part), BaseException):
                 self.exceptions.add(id(part))
             else:
-                remember(self.values, id(part), part)
+                self.values.add(id(part), part)
         is_long = issubclass(type(value), (list, tuple, dict)) and len(value) > MAX_ENTRIES
         self.is_blind |= is_long and not self.is_noted(value)
 
@@ -120,11 +113,11 @@ class Watch:
         )
 
     def note_owner(self, owner: Any, attribute: str) -> None:
-        self.is_tied |= remember(self.owners, (id(owner), attribute), owner)
+        self.is_tied |= self.owners.add((id(owner), attribute), owner)
 
     def note_callable(self, function: Any) -> None:
         if issubclass(type(function), CALLABLES):
             self.note_function(function)
 
     def note_function(self, function: Any) -> None:
-        self.is_tied |= remember(self.callables, id(function), function)
+        self.is_tied |= self.callables.add(id(function), function)

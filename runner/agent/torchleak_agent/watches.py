@@ -147,7 +147,8 @@ class Watches:
                     (read(tensor, "grad_fn") for tensor in tensors), references.next_nodes
                 )
                 leaves = (read(node, "variable") for node in graph.visited)
-                watch.leaves.update((id(leaf), leaf) for leaf in leaves if references.kind(leaf) == TENSOR)
+                for leaf in references.select(list(leaves), TENSOR):
+                    watch.leaves.add(id(leaf), leaf)
 
     def _reached(self) -> list[Watch]:
         return [watch for watch in self.by_number.values() if watch.hits]

@@ -1,4 +1,4 @@
-#include "runner/descendants.h"
+#include "runner/launch/descendants.h"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -17,8 +17,8 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr auto kUntilAsked = 2s;
-constexpr auto kUntilKilled = 7s;
+constexpr auto kMoment = 2s;
+constexpr auto kUntilKilled = 5s;
 // A process stuck in a driver cannot even be killed.
 constexpr auto kUntilAbandoned = 30s;
 
@@ -43,17 +43,29 @@ std::set<pid_t> children() {
 
 Descendants::Descendants() : inherited_(children()) { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
+std::set<pid_t> Descendants::running() const {
+  while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
+  std::set<pid_t> left = children();
+  std::erase_if(left, [&](pid_t id) { return inherited_.contains(id); });
+  return left;
+}
+
+size_t Descendants::wait_a_moment() const {
+  const auto deadline = std::chrono::steady_clock::now() + kMoment;
+  while (!running().empty() && std::chrono::steady_clock::now() < deadline) std::this_thread::sleep_for(20ms);
+  return running().size();
+}
+
 size_t Descendants::end_all() const {
+  wait_a_moment();
   const auto began = std::chrono::steady_clock::now();
   std::set<pid_t> asked;
   for (;; std::this_thread::sleep_for(20ms)) {
-    while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
-    std::set<pid_t> left = children();
-    std::erase_if(left, [&](pid_t id) { return inherited_.contains(id); });
+    const std::set<pid_t> left = running();
     const auto waited = std::chrono::steady_clock::now() - began;
     if (left.empty() || waited > kUntilAbandoned) return asked.size();
     for (const pid_t id : left) {
-      if (waited > kUntilAsked && asked.insert(id).second) kill(id, SIGTERM);
+      if (asked.insert(id).second) kill(id, SIGTERM);
       if (waited > kUntilKilled) kill(id, SIGKILL);
     }
   }

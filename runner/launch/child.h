@@ -1,5 +1,7 @@
-// Runs a command as if the user had run it, and leaves none of its processes behind.
+// Runs a command as if the user had run it.
 #pragma once
+
+#include <sys/types.h>
 
 #include <functional>
 #include <map>
@@ -9,12 +11,13 @@
 namespace torchleak::runner {
 
 struct Outcome {
+  pid_t pid = 0;
   int exit_status = 0;
   // The signal that killed it, or 0.
   int signal = 0;
   // The user or the system asked torchleak to stop.
   bool was_interrupted = false;
-  // Processes that outlived the command and had to be ended.
+  // Processes that outlived the command.
   size_t leftovers = 0;
 
   bool has_failed() const { return exit_status != 0 || signal != 0; }
@@ -28,12 +31,18 @@ struct Launch {
   std::map<std::string, std::string> variables;
   // Standard output is reserved for a report that a program will read.
   bool diverts_output = false;
+  // Otherwise the processes that outlive the command go on, as they do without torchleak.
+  bool ends_leftovers = false;
+  // Called in the new process, before it becomes the command. What it throws is thrown as a RunError.
+  std::function<void()> prepare;
   // Called a few times a second.
   std::function<void()> while_waiting;
 };
 
 // Input, output and signals pass through. Throws RunError if it cannot be started.
 Outcome run_child(const Launch& launch);
+// Does the work in a process of its own. Returns what that threw, or nothing.
+std::string failure_of(const std::function<void()>& work);
 // A tool's standard output; empty if it is missing.
 std::string output_of(const std::vector<std::string>& command);
 

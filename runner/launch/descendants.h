@@ -1,4 +1,4 @@
-// Adopts the processes that a command leaves behind, and ends them.
+// Adopts the processes that a command leaves behind.
 #pragma once
 
 #include <sys/types.h>
@@ -12,10 +12,14 @@ class Descendants {
  public:
   Descendants();
 
-  // Gives them a moment to finish, then asks them to, then kills them. Returns how many did not finish.
+  // Gives them a moment to finish their traces. Returns how many did not finish.
+  size_t wait_a_moment() const;
+  // The same, but then asks them to finish, and then kills them.
   size_t end_all() const;
 
  private:
+  std::set<pid_t> running() const;
+
   // A shell can hand torchleak children, such as the `tee` of a process substitution.
   std::set<pid_t> inherited_;
 };

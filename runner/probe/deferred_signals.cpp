@@ -1,0 +1,85 @@
+// Keeps the program's Python signal handlers waiting while the agent works on the main thread.
+//
+// The agent catches errors, turns off the collector and runs finalizers, so a handler that ran there would
+// not have its usual effect. Blocking the signals would not do, since another thread would take them.
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstddef>
+
+#include "runner/probe/tracking.h"
+
+namespace torchleak::probe {
+namespace {
+
+struct Deferral {
+  bool is_active = false;
+  struct sigaction program_action{};
+  std::atomic<uint32_t> arrivals = 0;
+};
+
+std::array<Deferral, NSIG> deferrals;
+int depth = 0;
+std::atomic<bool> is_asked_to_stop = false;
+
+bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
+
+// Returning from the handler of one of these would repeat the fault.
+bool is_fault(int signal) { return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE; }
+
+void note_arrival(int signal) {
+  ++deferrals[signal].arrivals;
+  if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) is_asked_to_stop = true;
+}
+
+void defer(int signal) {
+  struct sigaction waiting{};
+  waiting.sa_handler = note_arrival;
+  waiting.sa_flags = SA_RESTART | SA_ONSTACK;
+  deferrals[signal].is_active = sigaction(signal, &waiting, &deferrals[signal].program_action) == 0;
+}
+
+void end_deferrals(bool delivers) {
+  for (int signal = 1; signal < NSIG; ++signal) {
+    Deferral& deferral = deferrals[signal];
+    if (deferral.is_active) {
+      struct sigaction current{};
+      sigaction(signal, nullptr, &current);
+      // A finalizer may have set a handler meanwhile.
+      if (current.sa_handler == note_arrival) sigaction(signal, &deferral.program_action, nullptr);
+      deferral.is_active = false;
+    }
+    for (uint32_t count = deferral.arrivals.exchange(0); delivers && count > 0; --count) kill(getpid(), signal);
+  }
+  is_asked_to_stop = false;
+}
+
+// Another thread can fork at any time.
+__attribute__((constructor)) void prepare_for_fork() {
+  pthread_atfork(nullptr, nullptr, [] {
+    depth = 0;
+    end_deferrals(false);
+  });
+}
+
+}  // namespace
+
+// The flags say which signals, from 1, have a handler in Python. Calls may nest.
+TORCHLEAK_EXPORT void torchleak_defer_signals(const char* has_handler, size_t count) {
+  if (!is_main_thread() || depth++ > 0) return;
+  for (int signal = 1; signal < NSIG && static_cast<size_t>(signal) <= count; ++signal) {
+    if (has_handler[signal - 1] != 0 && !is_fault(signal)) defer(signal);
+  }
+}
+
+TORCHLEAK_EXPORT void torchleak_deliver_signals() {
+  if (is_main_thread() && depth > 0 && --depth == 0) end_deferrals(true);
+}
+
+TORCHLEAK_EXPORT const void* torchleak_stop_flag() { return &is_asked_to_stop; }
+
+}  // namespace torchleak::probe
