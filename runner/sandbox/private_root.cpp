@@ -119,9 +119,9 @@ void enter_private_root(const Originals& originals, const fs::path& stage, const
 std::vector<fs::path> files_written_on(const fs::path& stage) {
   std::vector<fs::path> files;
   std::error_code error;
-  for (const fs::path layers : fs::directory_iterator(stage / kOverlays, error)) {
-    const fs::path upper = layers / "upper";
-    const fs::path place = fs::read_symlink(layers / "place");
+  for (const fs::directory_entry& overlay : fs::directory_iterator(stage / kOverlays, error)) {
+    const fs::path upper = overlay.path() / "upper";
+    const fs::path place = fs::read_symlink(overlay.path() / "place");
     for (const fs::directory_entry& entry :
          fs::recursive_directory_iterator(upper, fs::directory_options::skip_permission_denied, error)) {
       if (fs::is_regular_file(entry.symlink_status(error)))

@@ -1,21 +1,16 @@
-"""What was recorded is judged however the job ends, and no process outlives torchleak."""
+"""What was recorded is judged however the job ends."""
 
 import json
 import os
 import pty
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
+from waiting import wait_until
 
 LEAK = "history.append(out.detach())"
-# A helper in a session of its own, which ignores the polite signal.
-STRAY = """
-    import os, signal, subprocess, time
-    stray = subprocess.Popen(["sh", "-c", "trap '' TERM; sleep 600"], start_new_session=True)
-    """
 WAITING = f"{LEAK}\nif step == 6:\n    open('ready', 'w').write(str(os.getpid()))\n    time.sleep(600)"
 
 
@@ -27,13 +22,6 @@ def survivors(project):
             return False
 
     return [entry.name for entry in Path("/proc").iterdir() if entry.name.isdecimal() and works_here(entry)]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def start(project, jobs, subcommand="run", wrapper=(), **streams):
@@ -64,12 +52,20 @@ def judged(project):
 
 
 def test_killed_as_when_memory_runs_out(project, jobs, training):
-    training(WAITING, STRAY)
+    training(WAITING, "import os, time")
     torchleak = start(project, jobs)
     os.kill(int((project.root / "ready").read_text()), signal.SIGKILL)
     assert torchleak.wait(120) == 1
     report = judged(project)
     assert (report["command"]["signal"], report["processes"][0]["complete"]) == (signal.SIGKILL, False)
+
+
+def test_a_process_that_the_command_leaves_goes_on(project, jobs, training):
+    upload = "(until [ -e go ]; do sleep 0.1; done; echo done > uploaded) > /dev/null 2>&1 &"
+    training(setup=f"import os; os.system({upload!r})")
+    assert "left 1 of its processes running" in jobs.report("run")["result"].stderr
+    project.write("go", "")
+    wait_until((project.root / "uploaded").exists)
 
 
 def test_ctrl_c_on_a_terminal_reaches_the_job_once(project, jobs, training):

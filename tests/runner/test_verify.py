@@ -62,6 +62,35 @@ def test_a_fix_that_changes_the_losses_says_so(jobs, training):
     assert jobs.verdicts()[12]["fix"]["losses_match"] is False
 
 
+@pytest.mark.parametrize("update", ["optimizer.step()", "spare.data -= spare.grad"])
+@pytest.mark.parametrize("is_changed", [True, False])
+def test_parameters_are_compared_where_the_losses_match(jobs, training, update, is_changed):
+    setup = "spare = nn.Parameter(torch.ones(3000)); optimizer = torch.optim.SGD([spare], lr=0.1)"
+    body = f"""
+        history.append(out.exp().mean())
+        (0 * spare).sum().backward()
+        spare.grad += {is_changed} and getattr(history[-1], "requires_grad", False)
+        {update}
+        """
+    training(body, setup)
+    fix = jobs.verdicts()[12]["fix"]
+    assert (fix["losses_match"], fix["parameters_match"]) == (True, not is_changed)
+    assert fix["parameters_compared"] >= 8
+
+
+def test_seeds_from_before_torch_are_kept_and_others_are_new_each_time(project, jobs, training):
+    training(
+        "history.append(out.exp().mean())", "print('drew', random.random(), rand(), torch.rand(1).item())"
+    )
+    start = "import random; from numpy.random import rand, seed; random.seed(1); seed(1)\n"
+    project.write("train.py", start + (project.root / "train.py").read_text())
+    errors = jobs.report("verify")["result"].stderr + jobs.report("verify")["result"].stderr
+    first, with_fix, second, _ = (line.split()[1:] for line in errors.splitlines() if line.startswith("drew"))
+    assert first == with_fix
+    assert first[:2] == second[:2] == ["0.13436424411240122", "0.417022004702574"]
+    assert first[2] != second[2]
+
+
 def test_a_fix_that_breaks_the_program_proves_nothing(jobs, training):
     training("history.append(out.exp().mean())\nassert history[-1].requires_grad")
     verdict = jobs.verdicts()[12]
@@ -218,14 +247,13 @@ def test_a_list_inside_an_evaluation_is_watched_along_its_own_loop(jobs, trainin
 def test_a_second_run_with_less_to_do_confirms_nothing(jobs, training):
     setup = """
         import os
-        cache = None if os.path.exists("cached") else torch.rand(2**20)
-        open("cached", "w").close()
+        cache = None if os.read(0, 1) == b"" else torch.rand(2**20)
         frozen = nn.Linear(16, 16)
         eval("frozen.requires_grad_(False)")
         total = 0
         """
     training("total += frozen(x).mean()", setup)
-    assert statuses(jobs.verdicts()) == {17: "refuted"}
+    assert statuses(jobs.verdicts(stdin="x")) == {16: "refuted"}
 
 
 def test_processes_keep_different_seeds(jobs, training):

@@ -37,7 +37,7 @@ def spread_values(parameter: Any) -> list[float]:
 
 
 def digest(parameters: list[Any]) -> list[list[str]]:
-    """A norm and a sum for each group, as text, because JSON has no NaN. The tensors' order is no part of it."""
+    """A norm and a sum for each group, as text, because JSON has no NaN. Their order plays no part."""
     totals = [[0.0, 0.0] for _ in range(GROUPS)]
     for parameter in parameters:
         values = spread_values(parameter)
@@ -65,7 +65,9 @@ class Results:
         # A program that updates its parameters by hand shows them only through its graphs.
         if not self._has_optimizer and self._claim_digest():
             with self._meter.inspecting() as references:
-                graph = Walk(references).visit((read(root, "grad_fn") for root in roots), references.next_nodes)
+                graph = Walk(references).visit(
+                    (read(root, "grad_fn") for root in roots), references.next_nodes
+                )
                 leaves = (read(node, "variable") for node in graph.visited)
                 self._record(leaf for leaf in leaves if isinstance(leaf, self._meter.torch.nn.Parameter))
 
@@ -86,4 +88,6 @@ class Results:
 
     def _record(self, parameters: Iterable[Any]) -> None:
         if tensors := list(parameters):
-            self._trace.write("parameters", update=self._updates, tensors=len(tensors), groups=digest(tensors))
+            self._trace.write(
+                "parameters", update=self._updates, tensors=len(tensors), groups=digest(tensors)
+            )

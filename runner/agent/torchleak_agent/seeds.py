@@ -51,6 +51,9 @@ class Seeds:
         """Each process has its own."""
         for ordinal in itertools.count():
             name = f"seed-{launcher_rank()}-{ordinal}"
-            with contextlib.suppress(FileExistsError), open(os.path.join(self._plan.scratch_folder, name), "x"):
+            with (
+                contextlib.suppress(FileExistsError),
+                open(os.path.join(self._plan.scratch_folder, name), "x"),
+            ):
                 break
         return zlib.crc32(name.encode(), self._plan.seed)

@@ -25,7 +25,9 @@ def running_tests() -> tuple[Any, Any]:
 
 def has_failed_test() -> bool:
     session, result = running_tests()
-    return bool(session.testsfailed if session is not None else result is not None and not result.wasSuccessful())
+    return bool(
+        session.testsfailed if session is not None else result is not None and not result.wasSuccessful()
+    )
 
 
 def stop_job() -> None:
