@@ -1,8 +1,8 @@
 // A judged job, with what is known of the command that ran it.
 #pragma once
 
-#include "runner/launch/child.h"
 #include "runner/job.h"
+#include "runner/launch/child.h"
 
 namespace torchleak {
 

@@ -53,7 +53,8 @@ FixEffect effect_of(const Clock& before, const Trace& before_trace, const Clock&
   effect.losses = compare_losses(before_trace, after_trace);
   effect.parameters = compare_parameters(before_trace, after_trace);
   // Runs with the same losses saw the same batches, so their ups and downs cancel.
-  if (!effect.losses.matches().value_or(false)) effect.noise = 2 * noise_of(history_of(original, Memory::Garbage));
+  if (!effect.losses.matches().value_or(false))
+    effect.noise = 2 * noise_of(history_of(original, Memory::Garbage));
   return effect;
 }
 

@@ -12,11 +12,11 @@
 #include "runner/driver.h"
 #include "runner/error.h"
 #include "runner/gpu_doubts.h"
-#include "runner/undo/layout.h"
 #include "runner/launch/scratch_folder.h"
 #include "runner/progress.h"
 #include "runner/symbols.h"
 #include "runner/trace_reader.h"
+#include "runner/undo/layout.h"
 
 namespace torchleak::runner {
 namespace {
@@ -135,9 +135,15 @@ std::function<void()> progress_reporter(const Setup& setup, const Plan& plan) {
 // A test runner or a launcher may call the stop a failure. A script that goes on to fail has its own reasons.
 bool Recording::has_failed() const {
   if (!outcome.has_failed()) return false;
-  const auto was_stopped = [](const Process& one) { return one.trace->was_stopped && !one.trace->had_failed; };
-  const auto is_command = [&](const Process& one) { return was_stopped(one) && one.trace->pid == outcome.pid; };
-  const auto is_rank = [&](const Process& one) { return was_stopped(one) && one.trace->local_size.has_value(); };
+  const auto was_stopped = [](const Process& one) {
+    return one.trace->was_stopped && !one.trace->had_failed;
+  };
+  const auto is_command = [&](const Process& one) {
+    return was_stopped(one) && one.trace->pid == outcome.pid;
+  };
+  const auto is_rank = [&](const Process& one) {
+    return was_stopped(one) && one.trace->local_size.has_value();
+  };
   return outcome.was_interrupted ||
          !(std::ranges::any_of(job.processes, is_command) || std::ranges::all_of(job.processes, is_rank));
 }

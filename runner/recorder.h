@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "runner/launch/child.h"
 #include "runner/job.h"
+#include "runner/launch/child.h"
 #include "runner/plan.h"
 
 namespace torchleak::runner {

@@ -12,7 +12,8 @@ namespace {
 constexpr double kTolerance = 1e-5;
 
 bool is_close(double left, double right, double scale) {
-  return left == right || (std::isnan(left) && std::isnan(right)) || std::abs(left - right) <= kTolerance * scale;
+  return left == right || (std::isnan(left) && std::isnan(right)) ||
+         std::abs(left - right) <= kTolerance * scale;
 }
 
 bool is_same(double left, double right) {
@@ -51,7 +52,8 @@ Comparison compare_parameters(const Trace& before, const Trace& after) {
 }
 
 std::string describe_results(const Comparison& losses, const Comparison& parameters) {
-  std::string text = losses.count == 0 ? "no losses to compare" : fmt::format("all {} losses match", losses.count);
+  std::string text =
+      losses.count == 0 ? "no losses to compare" : fmt::format("all {} losses match", losses.count);
   if (losses.first_difference)
     text = fmt::format("the losses differ from backward pass {} on", *losses.first_difference);
   if (parameters.first_difference)

@@ -59,7 +59,8 @@ void mention_outcome(const runner::Recording& recording, const runner::Plan& pla
   const runner::Outcome& outcome = recording.outcome;
   const runner::Job& job = recording.job;
   if (outcome.has_failed()) tell(fmt::format("the command {}", outcome.text()));
-  if (outcome.leftovers > 0) tell(fmt::format("the command left {} of its processes running", outcome.leftovers));
+  if (outcome.leftovers > 0)
+    tell(fmt::format("the command left {} of its processes running", outcome.leftovers));
   if (std::ranges::any_of(job.processes, [](const runner::Process& one) { return one.trace->was_stopped; }))
     tell(fmt::format("stopped the job after {} steps", plan.max_steps));
   const auto lacks_agent = [](const runner::Process& one) { return one.trace->is_from_cupti; };

@@ -19,7 +19,8 @@ ExitStatus present(const JobReport& report, const RunOptions& options) {
   if (!options.html.empty()) publish(format_html(report), options.html);
   const runner::Status status = report.job.status();
   if (status == runner::Status::Growth) return ExitStatus::Findings;
-  return status == runner::Status::Inconclusive || report.has_failed ? ExitStatus::Failure : ExitStatus::Clean;
+  return status == runner::Status::Inconclusive || report.has_failed ? ExitStatus::Failure
+                                                                     : ExitStatus::Clean;
 }
 
 }  // namespace

@@ -111,15 +111,18 @@ class Verifier {
     try {
       sandbox_.emplace();
     } catch (const runner::RunError& error) {
-      refuse_fixes(fmt::format("this machine cannot keep a second run from changing your files: {}", error.what()));
+      refuse_fixes(
+          fmt::format("this machine cannot keep a second run from changing your files: {}", error.what()));
       planned_runs_ = 1;
     }
   }
 
   void refuse_fixes_if_online(const runner::Sandbox& sandbox) {
     if (const std::optional<std::string> service = sandbox.outside_service()) {
-      refuse_fixes(fmt::format("the command connected to {}, and what a second run sends there cannot be undone; "
-                               "--allow-network runs it regardless", *service));
+      refuse_fixes(
+          fmt::format("the command connected to {}, and what a second run sends there cannot be undone; "
+                      "--allow-network runs it regardless",
+                      *service));
     }
   }
 

@@ -56,12 +56,15 @@ std::string format_text(const JobReport& report, const Palette& palette, bool ha
                         palette.paint(style, status_text(process)), printable(process.reason));
   }
   if (!has_details) return text;
+  if (worst.clock != nullptr) {
+    if (processes.size() > 1)
+      text += fmt::format("\n{}:\n", palette.paint(Style::Bold, printable(title_of(worst, report.job))));
+    text += details(worst, palette);
+  }
   if (report.has_failed && report.outcome)
-    text += fmt::format("{}: the command {}\n", palette.paint(Style::Error, "failed"), report.outcome->text());
-  if (worst.clock == nullptr) return text;
-  if (processes.size() > 1)
-    text += fmt::format("\n{}:\n", palette.paint(Style::Bold, printable(title_of(worst, report.job))));
-  return text + details(worst, palette);
+    text +=
+        fmt::format("\n{}: the command {}\n", palette.paint(Style::Error, "failed"), report.outcome->text());
+  return text;
 }
 
 }  // namespace torchleak

@@ -26,7 +26,8 @@ ScratchFolder::~ScratchFolder() {
   // An overlay, and a program that ran on one, leave folders that their owner may not enter or empty.
   for (fs::recursive_directory_iterator entry(path_, error); !error && entry != fs::end(entry);
        entry.increment(error)) {
-    if (fs::is_directory(entry->symlink_status(ignored))) fs::permissions(*entry, fs::perms::owner_all, ignored);
+    if (fs::is_directory(entry->symlink_status(ignored)))
+      fs::permissions(*entry, fs::perms::owner_all, ignored);
   }
   fs::remove_all(path_, ignored);
 }

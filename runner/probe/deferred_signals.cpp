@@ -29,7 +29,9 @@ std::atomic<bool> is_asked_to_stop = false;
 bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
 
 // Returning from the handler of one of these would repeat the fault.
-bool is_fault(int signal) { return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE; }
+bool is_fault(int signal) {
+  return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE;
+}
 
 void note_arrival(int signal) {
   ++deferrals[signal].arrivals;
@@ -53,7 +55,8 @@ void end_deferrals(bool delivers) {
       if (current.sa_handler == note_arrival) sigaction(signal, &deferral.program_action, nullptr);
       deferral.is_active = false;
     }
-    for (uint32_t count = deferral.arrivals.exchange(0); delivers && count > 0; --count) kill(getpid(), signal);
+    for (uint32_t count = deferral.arrivals.exchange(0); delivers && count > 0; --count)
+      kill(getpid(), signal);
   }
   is_asked_to_stop = false;
 }

@@ -75,8 +75,8 @@ bool mount_overlay(const fs::path& lower, const fs::path& layers, const fs::path
   // The options name folders through descriptors, because a path may hold their separators.
   const int below = open(lower.c_str(), O_PATH | O_CLOEXEC);
   const int above = open(layers.c_str(), O_PATH | O_CLOEXEC);
-  const std::string options = fmt::format("userxattr,lowerdir={0}{1},upperdir={0}{2}/upper,workdir={0}{2}/work",
-                                          "/proc/self/fd/", below, above);
+  const std::string options = fmt::format(
+      "userxattr,lowerdir={0}{1},upperdir={0}{2}/upper,workdir={0}{2}/work", "/proc/self/fd/", below, above);
   const bool is_mounted = mount("torchleak", target.c_str(), "overlay", 0, options.c_str()) == 0;
   const int error = errno;
   close(below);

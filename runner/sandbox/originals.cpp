@@ -32,7 +32,8 @@ bool hide_lower_folder(const fs::path& upper) {
 }  // namespace
 
 void make_whiteout(const fs::path& path) {
-  if (mknod(path.c_str(), S_IFCHR, 0) != 0) throw_system_error("make a whiteout in " + path.parent_path().string());
+  if (mknod(path.c_str(), S_IFCHR, 0) != 0)
+    throw_system_error("make a whiteout in " + path.parent_path().string());
 }
 
 Originals::Originals(const fs::path& undo_log) : tree_(undo_log / undo::kOriginals) {}

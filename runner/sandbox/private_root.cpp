@@ -63,8 +63,10 @@ class RootBuilder {
     if (folder == "/proc" || folder == "/sys" || folder == "/dev") return show_kernel_folder(folder);
     const std::set<fs::path> mounted = mounts_.beneath(folder);
     if (!mounts_.is_automounted(folder)) {
-      if (!mounted.empty() && !can_show_without_submounts(folder, inside(folder))) return show_entries(folder);
-      if (is_read_only(folder) || !show_under_overlay(folder, mounted)) bind_read_only(folder, inside(folder));
+      if (!mounted.empty() && !can_show_without_submounts(folder, inside(folder)))
+        return show_entries(folder);
+      if (is_read_only(folder) || !show_under_overlay(folder, mounted))
+        bind_read_only(folder, inside(folder));
     }
     for (const fs::path& point : mounted) show(point);
   }
@@ -96,7 +98,8 @@ class RootBuilder {
     originals_.restore_over(folder, layers / "upper", mounted);
     if (mount_overlay(folder, layers, inside(folder))) return true;
     const int error = errno;
-    if (!originals_.changed_in(folder).empty()) throw_system_error("put an overlay on " + folder.string(), error);
+    if (!originals_.changed_in(folder).empty())
+      throw_system_error("put an overlay on " + folder.string(), error);
     return false;
   }
 
@@ -109,7 +112,8 @@ class RootBuilder {
 
 }  // namespace
 
-void enter_private_root(const Originals& originals, const fs::path& stage, const std::vector<fs::path>& shared) {
+void enter_private_root(const Originals& originals, const fs::path& stage,
+                        const std::vector<fs::path>& shared) {
   const fs::path working_folder = fs::current_path();
   enter_mount_namespace();
   switch_root(RootBuilder(originals, stage).build(shared));

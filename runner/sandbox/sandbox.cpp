@@ -8,9 +8,9 @@
 #include <sstream>
 
 #include "runner/error.h"
-#include "runner/undo/layout.h"
 #include "runner/sandbox/mounts.h"
 #include "runner/sandbox/private_root.h"
+#include "runner/undo/layout.h"
 
 namespace torchleak::runner {
 namespace {
@@ -99,7 +99,8 @@ std::optional<std::string> Sandbox::outside_service() const {
   const auto own = addresses_in(log_->path() / undo::kListeners);
   for (const auto& [port, address] : addresses_in(log_->path() / undo::kConnections)) {
     if (own.contains(port)) continue;
-    return address.find(':') == std::string::npos ? address + ':' + port : fmt::format("[{}]:{}", address, port);
+    return address.find(':') == std::string::npos ? address + ':' + port
+                                                  : fmt::format("[{}]:{}", address, port);
   }
   return std::nullopt;
 }
@@ -109,8 +110,10 @@ void Sandbox::require_all_originals() const {
   if (!fs::exists(fs::symlink_status(gap))) return;
   int error = ENOSPC;
   std::string path = "a file";
-  if (fs::is_symlink(gap)) std::getline(std::istringstream(fs::read_symlink(gap)) >> error >> std::ws, path, '\0');
-  throw_system_error(fmt::format("keep a copy of {} in {}", path, log_->path().parent_path().string()), error);
+  if (fs::is_symlink(gap))
+    std::getline(std::istringstream(fs::read_symlink(gap)) >> error >> std::ws, path, '\0');
+  throw_system_error(fmt::format("keep a copy of {} in {}", path, log_->path().parent_path().string()),
+                     error);
 }
 
 // A static program, or one with a cleared environment, has no undo log. The later run shows what it writes.

@@ -18,14 +18,14 @@
     return TORCHLEAK_NEXT(name)(__VA_ARGS__);                 \
   }
 
-#define TORCHLEAK_WRAP_OPEN(name, parameters, folder, ...)              \
-  TORCHLEAK_WRAPPER int name parameters {                               \
-    va_list rest;                                                       \
-    va_start(rest, flags);                                              \
-    const mode_t mode = takes_mode(flags) ? va_arg(rest, mode_t) : 0;   \
-    va_end(rest);                                                       \
-    before_opening(folder, path, flags);                                \
-    return TORCHLEAK_NEXT(name)(__VA_ARGS__, flags, mode);              \
+#define TORCHLEAK_WRAP_OPEN(name, parameters, folder, ...)            \
+  TORCHLEAK_WRAPPER int name parameters {                             \
+    va_list rest;                                                     \
+    va_start(rest, flags);                                            \
+    const mode_t mode = takes_mode(flags) ? va_arg(rest, mode_t) : 0; \
+    va_end(rest);                                                     \
+    before_opening(folder, path, flags);                              \
+    return TORCHLEAK_NEXT(name)(__VA_ARGS__, flags, mode);            \
   }
 
 #define TORCHLEAK_WRAP_TEMPORARY(name, parameters, ...) \

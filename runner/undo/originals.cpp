@@ -73,7 +73,8 @@ bool has_room_for(uint64_t size) {
   rlimit limit{};
   if (statvfs(log_folder(), &disk) != 0 || getrlimit(RLIMIT_FSIZE, &limit) != 0) return false;
   errno = EFBIG;
-  return size <= std::min<uint64_t>({kLargestCopy, limit.rlim_cur, disk.f_bavail * disk.f_frsize / kShareOfFreeSpace});
+  return size <= std::min<uint64_t>(
+                     {kLargestCopy, limit.rlim_cur, disk.f_bavail * disk.f_frsize / kShareOfFreeSpace});
 }
 
 bool copy_content(int from, int to, const struct stat& status) {

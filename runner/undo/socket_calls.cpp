@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <cstddef>
 
-#include "runner/undo/log.h"
 #include "runner/undo/layout.h"
+#include "runner/undo/log.h"
 #include "runner/undo/originals.h"
 
 namespace torchleak::undo {

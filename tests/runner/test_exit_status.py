@@ -28,7 +28,7 @@ def test_a_failure_without_growth(project, jobs, command):
     shutil.copytree(HARM, project.root, dirs_exist_ok=True)
     result = jobs.run("run", "--", *command.split())
     assert result.returncode == 2
-    assert "no growth" in result.stdout
+    assert "no-growth" in result.stdout
     assert "failed: the command exited with status 1" in result.stdout
 
 
