@@ -106,6 +106,7 @@ void ProjectCheck::check_native() {
   for (const auto& [path, failure] : outcome.failures) {
     const size_t index = index_of(path.text());
     const ProjectFile& file = project_.files[index];
+    if (file.is_named) throw UsageError(fmt::format("{}: {}", shown_path(file.absolute), failure.message));
     if (file.is_reported) report_.skipped.push_back({shown_path(file.absolute), failure.message});
     std::erase(readable, index);
   }
