@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "app/project/discovery.h"
-#include "runner/child.h"
+#include "runner/launch/child.h"
 
 namespace torchleak {
 namespace {
@@ -53,9 +53,9 @@ fs::path exclude_file_of(const fs::path& top) {
 
 // Sorted. A hook's variables may name another repository, and a file monitor is a program of the checkout's.
 std::vector<std::string> tracked_paths(const fs::path& top) {
-  std::istringstream listed(
-      runner::output_of({"env", "-u", "GIT_DIR", "-u", "GIT_WORK_TREE", "-u", "GIT_INDEX_FILE", "git", "-C",
-                         top.string(), "-c", "core.fsmonitor=", "ls-files", "-z"}));
+  std::istringstream listed(runner::output_of({"env", "-u", "GIT_DIR", "-u", "GIT_WORK_TREE", "-u",
+                                               "GIT_INDEX_FILE", "GIT_NO_LAZY_FETCH=1", "git", "-C",
+                                               top.string(), "-c", "core.fsmonitor=", "ls-files", "-z"}));
   std::vector<std::string> paths;
   for (std::string path; std::getline(listed, path, '\0');) paths.push_back(path);
   return paths;

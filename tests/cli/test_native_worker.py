@@ -81,9 +81,10 @@ def test_a_missing_worker_is_mentioned_with_the_remedy(both, check):
     assert "install libclang" in reason_for_skipping(report, "stage.cu")
 
 
-def test_a_failure_is_mentioned_and_leaves_the_status_alone(both, fake_worker):
-    result = both.run("check", "stage.cu", env=fake_worker("exit 1"))
-    assert result.returncode == 0
+@pytest.mark.parametrize(("options", "status"), [([], 2), (["--force-exclude"], 0)])
+def test_a_named_file_that_was_not_checked_fails_outside_a_hook(both, fake_worker, options, status):
+    result = both.run("check", *options, "stage.cu", env=fake_worker("exit 1"))
+    assert result.returncode == status
     assert "stage.cu" in result.stderr
     assert "crashed" in result.stderr
 
@@ -93,7 +94,7 @@ def test_a_failure_is_mentioned_and_leaves_the_status_alone(both, fake_worker):
 )
 def test_the_worker_starts_only_for_a_file_that_could_leak(both, check, fake_worker, named, is_started):
     both.write("plain.cpp", '// No malloc here.\nconst char* name() { return "cudaMalloc"; }\n')
-    check(named, env=fake_worker("touch started"))
+    check("--force-exclude", named, env=fake_worker("touch started"))
     assert (both.root / "started").exists() == is_started
 
 
