@@ -84,8 +84,9 @@ def test_the_precompiled_stubs_serve_where_they_are_installed(user, installed, t
     user.run(installed / "bin/torchleak", "check", "--no-cache", env=worker, status=0)
 
 
-def test_it_has_the_cuda_probe(installed):
-    assert (installed / "libexec/torchleak/libtorchleak_cuda.so").read_bytes().startswith(b"\x7fELF")
+@pytest.mark.parametrize("library", ["cuda", "undo"])
+def test_it_has_the_libraries_that_only_some_runs_load(installed, library):
+    assert (installed / f"libexec/torchleak/libtorchleak_{library}.so").read_bytes().startswith(b"\x7fELF")
 
 
 @pytest.mark.parametrize(
