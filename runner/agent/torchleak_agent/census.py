@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from .references import MODULE, MODULE_HOOKS, NODE, TENSOR, References, Walk, graph_links
+from .references import MODULE_HOOKS, NODE, TENSOR, References, Walk, graph_links
 
 
 def count_graph(torch: Any, references: References) -> dict[str, int]:
-    found = references.select(references.all_objects(has_tuples=False), TENSOR, NODE, MODULE)
+    found = references.torch_objects()
     links = [link for tensor in references.select(found, TENSOR) for link in graph_links(tensor)]
     links += [link for gradient in references.select(links, TENSOR) for link in graph_links(gradient)]
     heads = references.select(links + found, NODE)

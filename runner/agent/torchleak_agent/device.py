@@ -49,7 +49,7 @@ class Device:
 
     def before_fork(self) -> None:
         """The child could not ask: another thread may hold the driver's locks as it is made."""
-        self._had_started_at_fork = self._is_forked_from_user or self._has_started()
+        self._had_started_at_fork = self._is_forked_from_user or self.has_started()
 
     def after_fork(self) -> None:
         """CUDA cannot be used again in the child of a process that has used it."""
@@ -95,14 +95,14 @@ class Device:
         if lines:
             self._has_heard = True
             self._trace.append_lines(lines)
-        if self._is_used or self._is_forked_from_user or not self._has_started():
+        if self._is_used or self._is_forked_from_user or not self.has_started():
             return
         self._is_used = True
         self._trace.write("device", name="cuda")
         if not self._has_heard and not self._plan.has_gpu_step:
             self.report(self._why_unheard())
 
-    def _has_started(self) -> bool:
+    def has_started(self) -> bool:
         return self._is_used or self._cuda.is_initialized() or has_context()
 
     def _why_unheard(self) -> str:

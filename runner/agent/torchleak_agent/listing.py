@@ -5,23 +5,34 @@ from __future__ import annotations
 import gc
 import itertools
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 
-def without_tuples() -> list[Any]:
+def whose_type(is_wanted: Callable[[Iterator[type]], Iterator[bool]]) -> list[Any]:
     """A tuple that is still being built must have no second reference, or the thread that builds it fails.
 
-    So tuples are dropped within one call of C code, in which no other thread gets a turn.
+    So the others are dropped within one call of C code, in which no other thread gets a turn.
     """
     everything: list[Any] = []
     # All three are lazy, and only the second yields anything.
     fill: Iterator[Any] = filter(None, map(everything.extend, map(gc.get_objects, [None])))
-    keep = itertools.compress(
-        everything, map(operator.is_not, map(type, everything), itertools.repeat(tuple))
-    )
+    keep = itertools.compress(everything, is_wanted(map(type, everything)))
     drop: Iterator[Any] = filter(None, map(list.clear, [everything]))
     return list(itertools.chain(fill, keep, drop))
+
+
+def without_tuples() -> list[Any]:
+    return whose_type(lambda types: map(operator.is_not, types, itertools.repeat(tuple)))
+
+
+def instances_of(bases: list[type]) -> list[Any]:
+    """Types are known by id, because hashing one can run its metaclass's code."""
+    wanted, pending = set(), list(bases)
+    while pending:
+        wanted.add(id(pending[-1]))
+        pending += type.__subclasses__(pending.pop())
+    return whose_type(lambda types: map(wanted.__contains__, map(id, types)))
 
 
 def add_tuples(objects: list[Any]) -> None:

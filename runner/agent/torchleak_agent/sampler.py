@@ -1,4 +1,4 @@
-"""Takes a sample: collects garbage, then records what is left, where it came from and who holds it."""
+"""Takes a sample: collects any garbage, then records what is left, where it came from and who holds it."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 from . import census, holders
 from .meter import Meter
 from .probe import Site
+from .references import References
 from .trace import Trace
 from .watches import Watches
 
@@ -16,6 +17,7 @@ MAX_SITES = 200
 # A search for holders is costly, so it takes at least one of these rises per step.
 LEAST_RISES = {"live": 1024, "shared": 1024, "direct": 1024, "other": 65536, "nodes": 0.5, "hooks": 0.5}
 LARGE_RISE = 4 << 20
+EXACT = ("live", "blocks", "collected", "shared")
 
 
 class History:
@@ -23,6 +25,7 @@ class History:
 
     def __init__(self) -> None:
         self.previous: dict[str, int] = {}
+        self.after_collection: dict[str, int] = {}
         self.was_rising = False
         self.had_garbage = False
         self.is_deep = False
@@ -42,22 +45,17 @@ class Sampler:
         with meter.inspecting() as references:
             before, collected = probe.sites(), meter.collected
             in_cycles = self._watches.before_collection()
-            garbage = holders.garbage_holders(references) if history.had_garbage else []
-            meter.collect()
+            figures = self._unchanged_figures(step, history, references)
+            garbage = []
+            if figures is None:
+                references.release()
+                garbage = holders.garbage_holders(references) if history.had_garbage else []
+                meter.collect()
+                figures = history.after_collection = self._figures(step) | census.count_graph(
+                    meter.torch, references
+                )
             history.had_garbage = meter.collected > collected
             after = probe.sites()
-            live = probe.counters.live
-            figures = {
-                "step": step,
-                "live": live,
-                "device": probe.counters.device,
-                "least_blocks": probe.counters.least_blocks,
-                "blocks": sum(site.blocks for site in after),
-                "collected": meter.collected,
-                "shared": census.shared_bytes(),
-                "other": max(0, probe.heap_bytes() - live + probe.counters.device),
-                **census.count_graph(meter.torch, references),
-            }
         holding = self._holders({**figures, "direct": meter.device.direct_bytes()}, history)
         details = {**meter.device.figures(), **holding}
         if garbage:
@@ -69,6 +67,36 @@ class Sampler:
         self.describe_process(after)
         self._trace.write("sample", clock=clock, **figures, sites=self._changes(before, after), **details)
         meter.device.after_sample(clock, step)
+
+    def _figures(self, step: int) -> dict[str, int]:
+        probe, counters = self._meter.probe, self._meter.probe.counters
+        return {
+            "step": step,
+            "live": counters.live,
+            "device": counters.device,
+            "least_blocks": counters.least_blocks,
+            "blocks": sum(site.blocks for site in probe.sites()),
+            "collected": self._meter.collected,
+            "shared": census.shared_bytes(),
+            "other": max(0, probe.heap_bytes() - counters.live + counters.device),
+        }
+
+    def _unchanged_figures(
+        self, step: int, history: History, references: References
+    ) -> dict[str, int] | None:
+        """None unless all is as the last collection left it, so that another would tell nothing."""
+        last = history.after_collection
+        # Garbage can also hold what a finding watches, and a GPU's handles.
+        if not last or history.had_garbage or self._watches.by_number or self._meter.device.has_started():
+            return None
+        figures = self._figures(step)
+        heap_slack = min(LEAST_RISES["other"] // 2 * (step - last["step"]), LARGE_RISE)
+        if figures["other"] - last["other"] > heap_slack or any(
+            figures[name] != last[name] for name in EXACT
+        ):
+            return None
+        graph = census.count_graph(self._meter.torch, references)
+        return figures | graph if graph.items() <= last.items() else None
 
     def _holders(self, figures: dict[str, int], history: History) -> dict[str, Any]:
         previous, history.previous = history.previous or figures, figures
