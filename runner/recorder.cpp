@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <fstream>
 #include <random>
 #include <utility>
@@ -25,7 +26,6 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 constexpr std::string_view kProbe = "libtorchleak_probe.so";
-constexpr std::string_view kUndoLibrary = "libtorchleak_undo.so";
 constexpr std::string_view kCudaLibrary = "libtorchleak_cuda.so";
 constexpr const char* kInjection = "CUDA_INJECTION64_PATH";
 
@@ -133,17 +133,18 @@ std::function<void()> progress_reporter(const Setup& setup, const Plan& plan) {
 // A test runner or a launcher may call the stop a failure. A script that goes on to fail has its own reasons.
 bool Recording::has_failed() const {
   if (!outcome.has_failed()) return false;
+  if (outcome.was_interrupted || outcome.signal == SIGKILL) return true;
   const auto was_stopped = [](const Process& one) {
     return one.trace->was_stopped && !one.trace->had_failed;
   };
-  const auto is_command = [&](const Process& one) {
-    return was_stopped(one) && one.trace->pid == outcome.pid;
+  const auto is_command = [&](const auto& trace) { return trace->pid == outcome.pid; };
+  const auto is_stopped_command = [&](const Process& one) {
+    return was_stopped(one) && is_command(one.trace);
   };
-  const auto is_rank = [&](const Process& one) {
-    return was_stopped(one) && one.trace->local_size.has_value();
-  };
-  return outcome.was_interrupted ||
-         !(std::ranges::any_of(job.processes, is_command) || std::ranges::all_of(job.processes, is_rank));
+  const auto is_stopped_rank = [&](const Process& one) { return was_stopped(one) && one.trace->local_size; };
+  const bool is_launcher = std::ranges::any_of(job.helpers, is_command);
+  return !(is_launcher ? std::ranges::all_of(job.processes, is_stopped_rank)
+                       : std::ranges::any_of(job.processes, is_stopped_command));
 }
 
 Recording record(const Setup& setup, Plan plan) {
@@ -159,10 +160,12 @@ Recording record(const Setup& setup, Plan plan) {
   Launch launch{.command = setup.command,
                 .variables = variables_for(plan, plan_file, libexec),
                 .diverts_output = setup.diverts_output,
-                .ends_leftovers = setup.isolate != nullptr,
-                .while_waiting = progress_reporter(setup, plan)};
-  if (setup.isolate) launch.prepare = [&] { setup.isolate({scratch.path(), plan.trace_folder}); };
-  if (!setup.undo_log.empty()) add_undo_log(libexec / kUndoLibrary, setup.undo_log, launch);
+                .while_waiting = [&setup, report_progress = progress_reporter(setup, plan)] {
+                  if (setup.while_waiting) setup.while_waiting();
+                  if (report_progress) report_progress();
+                }};
+  if (setup.isolate) launch.isolate = [&] { setup.isolate({scratch.path(), plan.trace_folder}); };
+  if (!setup.undo_log.empty()) add_undo_log(libexec / undo::kLibrary, setup.undo_log, launch);
   const Outcome outcome = run_child(launch);
   std::vector<Trace> traces = read_traces(plan.trace_folder, plan.run).traces;
   resolve_native_frames(traces);

@@ -20,6 +20,8 @@ struct Setup {
   std::filesystem::path undo_log;
   // If set, it cuts the new process off from all folders but the given ones, and nothing outlives the run.
   std::function<void(const std::vector<std::filesystem::path>&)> isolate;
+  // Called a few times a second. May be empty.
+  std::function<void()> while_waiting;
   // Gets a line now and then. May be empty.
   std::function<void(const std::string&)> show_progress;
 };

@@ -1,7 +1,6 @@
 #include "app/measure/verify_command.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <random>
@@ -74,8 +73,7 @@ class Verifier {
         setup_(std::move(setup)),
         plan_(plan_for(options)),
         claims_(claims_of(report)),
-        fix_runs_(claims_.size()),
-        input_start_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {
+        fix_runs_(claims_.size()) {
     for (const Claim& claim : claims_) {
       if (!claim.is_native() && !report.findings[claim.number].fix.edits.empty()) fixable_.push_back(&claim);
     }
@@ -148,8 +146,6 @@ class Verifier {
     runner::Setup setup = setup_;
     if (++runs_ > 1 && !setup.trace_folder.empty()) setup.trace_folder /= fmt::format("run-{}", runs_);
     if (!options_.is_quiet) tell(fmt::format("run {}: {}", runs_, purpose));
-    // Where the input is a file, every run reads it from the start.
-    if (input_start_ >= 0) lseek(STDIN_FILENO, input_start_, SEEK_SET);
     runner::Recording recording = !sandbox_    ? runner::record(setup, plan)
                                   : runs_ == 1 ? sandbox_->record_first(setup, plan)
                                                : sandbox_->record_again(setup, plan);
@@ -191,7 +187,6 @@ class Verifier {
   std::vector<const Claim*> fixable_;
   std::optional<runner::Sandbox> sandbox_;
   std::string why_no_fixes_;
-  off_t input_start_;
   size_t planned_runs_ = 0;
   size_t runs_ = 0;
   bool was_interrupted_ = false;

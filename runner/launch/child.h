@@ -31,10 +31,9 @@ struct Launch {
   std::map<std::string, std::string> variables;
   // Standard output is reserved for a report that a program will read.
   bool diverts_output = false;
-  // Otherwise the processes that outlive the command go on, as they do without torchleak.
-  bool ends_leftovers = false;
-  // Called in the new process, before it becomes the command. What it throws is thrown as a RunError.
-  std::function<void()> prepare;
+  // If set, the new process calls it to enter a mount namespace, and nothing in there outlives the command.
+  // What it throws is thrown as a RunError.
+  std::function<void()> isolate;
   // Called a few times a second.
   std::function<void()> while_waiting;
 };

@@ -39,14 +39,23 @@ std::set<pid_t> children() {
   return found;
 }
 
+bool has_other_mounts(pid_t id) {
+  std::error_code error;
+  const fs::path its = fs::read_symlink("/proc/" + std::to_string(id) + "/ns/mnt", error);
+  return !error && its != fs::read_symlink("/proc/self/ns/mnt", error);
+}
+
 }  // namespace
 
-Descendants::Descendants() : inherited_(children()) { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+Descendants::Descendants(bool is_isolated) : inherited_(children()), is_isolated_(is_isolated) {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
 
 std::set<pid_t> Descendants::running() const {
   while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
   std::set<pid_t> left = children();
-  std::erase_if(left, [&](pid_t id) { return inherited_.contains(id); });
+  std::erase_if(left,
+                [&](pid_t id) { return inherited_.contains(id) || (is_isolated_ && !has_other_mounts(id)); });
   return left;
 }
 

@@ -10,7 +10,8 @@ namespace torchleak::runner {
 // Make it before the command is started.
 class Descendants {
  public:
-  Descendants();
+  // A command with a mount namespace of its own is told by that from what earlier commands left.
+  explicit Descendants(bool is_isolated);
 
   // Gives them a moment to finish their traces. Returns how many did not finish.
   size_t wait_a_moment() const;
@@ -22,6 +23,7 @@ class Descendants {
 
   // A shell can hand torchleak children, such as the `tee` of a process substitution.
   std::set<pid_t> inherited_;
+  bool is_isolated_;
 };
 
 }  // namespace torchleak::runner

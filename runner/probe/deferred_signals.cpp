@@ -17,7 +17,7 @@ namespace torchleak::probe {
 namespace {
 
 struct Deferral {
-  bool is_active = false;
+  std::atomic<bool> is_active = false;
   struct sigaction program_action{};
   std::atomic<uint32_t> arrivals = 0;
 };
@@ -33,16 +33,29 @@ bool is_fault(int signal) {
   return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE;
 }
 
-void note_arrival(int signal) {
-  ++deferrals[signal].arrivals;
+void note_arrival(int signal, siginfo_t* details, void* context) {
+  Deferral& deferral = deferrals[signal];
+  if (!deferral.is_active) {
+    // system() on another thread saves this handler, and can put it back after the deferral.
+    const struct sigaction& action = deferral.program_action;
+    if ((action.sa_flags & SA_SIGINFO) != 0) return action.sa_sigaction(signal, details, context);
+    return action.sa_handler(signal);
+  }
+  ++deferral.arrivals;
   if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) is_asked_to_stop = true;
 }
 
 void defer(int signal) {
-  struct sigaction waiting{};
-  waiting.sa_handler = note_arrival;
-  waiting.sa_flags = SA_RESTART | SA_ONSTACK;
-  deferrals[signal].is_active = sigaction(signal, &waiting, &deferrals[signal].program_action) == 0;
+  Deferral& deferral = deferrals[signal];
+  struct sigaction action{};
+  if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler == SIG_IGN ||
+      action.sa_handler == SIG_DFL)
+    return;
+  if (action.sa_sigaction != note_arrival) deferral.program_action = action;
+  deferral.is_active = true;
+  action.sa_sigaction = note_arrival;
+  action.sa_flags |= SA_SIGINFO;
+  sigaction(signal, &action, nullptr);
 }
 
 void end_deferrals(bool delivers) {
@@ -52,7 +65,7 @@ void end_deferrals(bool delivers) {
       struct sigaction current{};
       sigaction(signal, nullptr, &current);
       // A finalizer may have set a handler meanwhile.
-      if (current.sa_handler == note_arrival) sigaction(signal, &deferral.program_action, nullptr);
+      if (current.sa_sigaction == note_arrival) sigaction(signal, &deferral.program_action, nullptr);
       deferral.is_active = false;
     }
     for (uint32_t count = deferral.arrivals.exchange(0); delivers && count > 0; --count)

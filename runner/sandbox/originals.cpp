@@ -1,6 +1,9 @@
 #include "runner/sandbox/originals.h"
 
+#include <fcntl.h>
 #include <sys/xattr.h>
+
+#include <array>
 
 #include "runner/error.h"
 #include "runner/undo/layout.h"
@@ -24,6 +27,20 @@ void make_folder_like(const fs::path& mirror, const fs::path& copy) {
   fs::permissions(copy, status_of(mirror).permissions() & fs::perms::all);
 }
 
+void copy_times(const fs::path& mirror, const fs::path& copy) {
+  struct stat status{};
+  if (lstat(mirror.c_str(), &status) != 0) return;
+  const std::array<timespec, 2> times{status.st_atim, status.st_mtim};
+  utimensat(AT_FDCWD, copy.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+}
+
+// Zero if there is no such file.
+std::pair<time_t, long> time_of_last_change(const fs::path& path) {
+  struct stat status{};
+  lstat(path.c_str(), &status);
+  return {status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+}
+
 // An overlay can rename only a folder that takes nothing from the layer below.
 bool hide_lower_folder(const fs::path& upper) {
   return setxattr(upper.c_str(), "user.overlay.opaque", "y", 1, 0) == 0;
@@ -36,13 +53,18 @@ void make_whiteout(const fs::path& path) {
     throw_system_error("make a whiteout in " + path.parent_path().string());
 }
 
-Originals::Originals(const fs::path& undo_log) : tree_(undo_log / undo::kOriginals) {}
+Originals::Originals(const fs::path& undo_log)
+    : tree_(undo_log / undo::kOriginals), start_(undo_log / undo::kStart) {}
 
 fs::path Originals::mirror_of(const fs::path& path) const { return tree_ / path.relative_path(); }
 
 bool Originals::has_changed(const fs::path& path) const {
   std::error_code error;
   return fs::exists(fs::symlink_status(mirror_of(path), error)) || error == std::errc::not_a_directory;
+}
+
+bool Originals::has_unseen_change(const fs::path& path) const {
+  return time_of_last_change(path) > time_of_last_change(start_) && !has_changed(path);
 }
 
 bool Originals::replaces(const fs::path& path) const {
@@ -62,14 +84,14 @@ std::set<fs::path> Originals::changed_in(const fs::path& folder) const {
 void Originals::restore(const fs::path& path, const fs::path& copy) const {
   const fs::path mirror = mirror_of(path);
   const fs::file_status original = status_of(mirror);
-  if (fs::is_symlink(original)) fs::copy_symlink(mirror, copy);
-  if (fs::is_regular_file(original)) {
-    fs::copy_file(mirror, copy);
-    fs::last_write_time(copy, fs::last_write_time(mirror));
+  if (fs::is_symlink(original))
+    fs::create_symlink(fs::read_symlink(mirror).native().substr(undo::kDeadEnd.size()), copy);
+  if (fs::is_regular_file(original)) fs::copy_file(mirror, copy);
+  if (fs::is_directory(original)) {
+    make_folder_like(mirror, copy);
+    for (const fs::path& entry : changed_in(path)) restore(entry, copy / entry.filename());
   }
-  if (!fs::is_directory(original)) return;
-  make_folder_like(mirror, copy);
-  for (const fs::path& entry : changed_in(path)) restore(entry, copy / entry.filename());
+  copy_times(mirror, copy);
 }
 
 void Originals::restore_over(const fs::path& folder, const fs::path& upper,
@@ -91,6 +113,7 @@ void Originals::restore_over(const fs::path& folder, const fs::path& upper,
       }
     }
   }
+  copy_times(has_changed(folder) ? mirror_of(folder) : folder, upper);
 }
 
 }  // namespace torchleak::runner

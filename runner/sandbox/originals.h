@@ -12,6 +12,8 @@ class Originals {
 
   // The first run changed it, or something under it.
   bool has_changed(const std::filesystem::path& path) const;
+  // It has changed since the first run began, but its original was not saved.
+  bool has_unseen_change(const std::filesystem::path& path) const;
   // Nothing of what now lies there is needed to show it as it was.
   bool replaces(const std::filesystem::path& path) const;
   // Makes `copy` what the path was, or leaves it out if it was nothing. For a path that it `replaces`.
@@ -26,6 +28,7 @@ class Originals {
   std::filesystem::path mirror_of(const std::filesystem::path& path) const;
 
   std::filesystem::path tree_;
+  std::filesystem::path start_;
 };
 
 // Makes an overlay's mark for an entry that is hidden. Throws RunError.

@@ -42,6 +42,7 @@ class RootBuilder {
  private:
   fs::path inside(const fs::path& path) const { return root_ / path.relative_path(); }
 
+  // Sockets and FIFOs are left out, since they lead to programs outside.
   void show(const fs::path& path) {
     std::error_code error;
     const bool is_there = fs::exists(fs::symlink_status(inside(path), error));
@@ -54,7 +55,9 @@ class RootBuilder {
       fs::copy_symlink(path, inside(path), error);
     } else if (fs::is_directory(status)) {
       if (is_there || fs::create_directories(inside(path), error)) show_folder(path);
-    } else if (fs::exists(status)) {
+    } else if (fs::is_regular_file(status)) {
+      // shm_open() makes its files past the undo log.
+      if (path.parent_path() == kSharedMemory && originals_.has_unseen_change(path)) return;
       if (is_there || std::ofstream(inside(path))) bind_read_only(path, inside(path));
     }
   }

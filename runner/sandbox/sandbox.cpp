@@ -1,6 +1,5 @@
 #include "runner/sandbox/sandbox.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -40,16 +39,6 @@ std::unique_ptr<ScratchFolder> folder_for_overlays() {
   throw RunError(first_failure);
 }
 
-// As from `3>results.txt`. Through these, the run would reach real files.
-void mute_inherited_files() {
-  const int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
-  for (const fs::directory_entry& entry : fs::directory_iterator("/proc/self/fd")) {
-    const int file = std::stoi(entry.path().filename());
-    if (file <= STDERR_FILENO || fcntl(file, F_GETFD) != 0) continue;
-    if ((fcntl(file, F_GETFL) & O_ACCMODE) != O_RDONLY || entry.is_directory()) dup2(nowhere, file);
-  }
-}
-
 // Each as its port and its address.
 std::map<std::string, std::string> addresses_in(const fs::path& folder) {
   std::map<std::string, std::string> addresses;
@@ -62,13 +51,6 @@ std::map<std::string, std::string> addresses_in(const fs::path& folder) {
   return addresses;
 }
 
-// Zero if there is no such file.
-std::pair<time_t, long> time_of_last_change(const fs::path& path) {
-  struct stat status{};
-  lstat(path.c_str(), &status);
-  return {status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
-}
-
 }  // namespace
 
 Sandbox::Sandbox() : log_(folder_for_overlays()) {
@@ -77,22 +59,40 @@ Sandbox::Sandbox() : log_(folder_for_overlays()) {
 }
 
 Recording Sandbox::record_first(Setup setup, const Plan& plan) const {
-  if (!std::ofstream(log_->path() / undo::kLock)) throw_system_error("write to " + log_->path().string());
+  for (const char* name : {undo::kLock, undo::kStart}) {
+    if (!std::ofstream(log_->path() / name)) throw_system_error("write to " + log_->path().string());
+  }
   setup.undo_log = log_->path();
+  setup.while_waiting = [this] { give_up_if_disk_is_needed(); };
   return record(setup, plan);
 }
 
 Recording Sandbox::record_again(Setup setup, const Plan& plan) const {
   const ScratchFolder stage(log_->path());
+  ErrorRelay errors(stage.path());
+  inputs_.rewind();
   // Standard output may be a file of results.
   setup.diverts_output = true;
+  setup.while_waiting = [&] { errors.pass_on(); };
   setup.isolate = [&](const std::vector<fs::path>& shared) {
-    mute_inherited_files();
+    errors.redirect_outputs();
     enter_private_root(Originals(log_->path()), stage.path(), shared);
   };
   Recording recording = record(setup, plan);
-  require_no_unseen_change(stage.path());
+  errors.pass_on();
+  // A static program has no undo log either, but this run shows what it writes.
+  for (const fs::path& file : files_written_on(stage.path())) require_no_unseen_change(file);
   return recording;
+}
+
+// The job's own output comes before the copies, which are useless anyway once one is missing.
+void Sandbox::give_up_if_disk_is_needed() const {
+  const fs::path gap = log_->path() / undo::kGap;
+  uint64_t copied = 0;
+  std::ifstream(log_->path() / undo::kLock).read(reinterpret_cast<char*>(&copied), sizeof(copied));
+  std::error_code error;
+  if (fs::space(log_->path(), error).available < copied) mkfifo(gap.c_str(), S_IRUSR);
+  if (fs::exists(fs::symlink_status(gap, error))) fs::remove_all(log_->path() / undo::kOriginals, error);
 }
 
 std::optional<std::string> Sandbox::outside_service() const {
@@ -106,24 +106,29 @@ std::optional<std::string> Sandbox::outside_service() const {
 }
 
 void Sandbox::require_all_originals() const {
-  const fs::path gap = log_->path() / undo::kGap;
-  if (!fs::exists(fs::symlink_status(gap))) return;
-  int error = ENOSPC;
-  std::string path = "a file";
-  if (fs::is_symlink(gap))
-    std::getline(std::istringstream(fs::read_symlink(gap)) >> error >> std::ws, path, '\0');
-  throw_system_error(fmt::format("keep a copy of {} in {}", path, log_->path().parent_path().string()),
-                     error);
+  if (const fs::path gap = log_->path() / undo::kGap; fs::exists(fs::symlink_status(gap))) {
+    int error = ENOSPC;
+    std::string path = "each changed file";
+    if (fs::is_symlink(gap))
+      std::getline(std::istringstream(fs::read_symlink(gap)) >> error >> std::ws, path, '\0');
+    if (error == EMLINK) throw RunError(path + " was changed, and has other hard links");
+    throw_system_error(fmt::format("keep a copy of {} in {}", path, log_->path().parent_path().string()),
+                       error);
+  }
+  if (!fs::exists(log_->path() / undo::kUnfollowed)) return;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(fs::current_path(),
+                                              fs::directory_options::skip_permission_denied, error);
+       !error && entry != fs::end(entry); entry.increment(error)) {
+    if (entry->path() == log_->path()) entry.disable_recursion_pending();
+    std::error_code ignored;
+    if (!entry->is_directory(ignored)) require_no_unseen_change(*entry);
+  }
 }
 
-// A static program, or one with a cleared environment, has no undo log. The later run shows what it writes.
-void Sandbox::require_no_unseen_change(const fs::path& stage) const {
-  const Originals originals(log_->path());
-  const auto began = time_of_last_change(log_->path() / undo::kLock);
-  for (const fs::path& file : files_written_on(stage)) {
-    if (!originals.has_changed(file) && time_of_last_change(file) > began)
-      throw RunError(fmt::format("{} was changed by a process that torchleak cannot follow", file.string()));
-  }
+void Sandbox::require_no_unseen_change(const fs::path& file) const {
+  if (Originals(log_->path()).has_unseen_change(file) && !is_own_output(file))
+    throw RunError(fmt::format("{} was changed by a process that torchleak cannot follow", file.string()));
 }
 
 }  // namespace torchleak::runner

@@ -9,6 +9,7 @@
 
 #include "runner/launch/scratch_folder.h"
 #include "runner/recorder.h"
+#include "runner/sandbox/inherited_files.h"
 
 namespace torchleak::runner {
 
@@ -25,9 +26,11 @@ class Sandbox {
   std::optional<std::string> outside_service() const;
 
  private:
-  void require_no_unseen_change(const std::filesystem::path& stage) const;
+  void give_up_if_disk_is_needed() const;
+  void require_no_unseen_change(const std::filesystem::path& file) const;
 
   std::unique_ptr<ScratchFolder> log_;
+  InputPositions inputs_;
 };
 
 }  // namespace torchleak::runner

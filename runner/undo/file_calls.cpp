@@ -2,7 +2,9 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <unistd.h>
+#include <utime.h>
 
 #include <cstdarg>
 #include <cstdlib>
@@ -12,12 +14,6 @@
 #include "runner/undo/originals.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses, bugprone-reserved-identifier, readability-identifier-naming)
-#define TORCHLEAK_WRAP(result, name, parameters, before, ...) \
-  TORCHLEAK_WRAPPER result name parameters {                  \
-    before;                                                   \
-    return TORCHLEAK_NEXT(name)(__VA_ARGS__);                 \
-  }
-
 #define TORCHLEAK_WRAP_OPEN(name, parameters, folder, ...)            \
   TORCHLEAK_WRAPPER int name parameters {                             \
     va_list rest;                                                     \
@@ -38,7 +34,6 @@
 namespace torchleak::undo {
 namespace {
 
-using Name = const char*;
 constexpr int kHere = AT_FDCWD;
 constexpr int kReplace = O_WRONLY | O_CREAT | O_TRUNC;
 
@@ -89,11 +84,20 @@ TORCHLEAK_WRAP(int, rmdir, (Name path) noexcept, before_removing(kHere, path), p
 TORCHLEAK_WRAP(int, mkdir, (Name path, mode_t mode) noexcept, before_creating(kHere, path), path, mode)
 TORCHLEAK_WRAP(int, mkdirat, (int at, Name path, mode_t mode) noexcept, before_creating(at, path), at, path, mode)
 TORCHLEAK_WRAP(int, mkfifo, (Name path, mode_t mode) noexcept, before_creating(kHere, path), path, mode)
-TORCHLEAK_WRAP(int, link, (Name from, Name to) noexcept, before_creating(kHere, to), from, to)
+TORCHLEAK_WRAP(int, link, (Name from, Name to) noexcept,
+               (before_touching(kHere, from), before_creating(kHere, to)), from, to)
 TORCHLEAK_WRAP(int, linkat, (int from_at, Name from, int at, Name to, int flags) noexcept,
-               before_creating(at, to), from_at, from, at, to, flags)
+               (before_touching(from_at, from), before_creating(at, to)), from_at, from, at, to, flags)
 TORCHLEAK_WRAP(int, symlink, (Name from, Name to) noexcept, before_creating(kHere, to), from, to)
 TORCHLEAK_WRAP(int, symlinkat, (Name from, int at, Name to) noexcept, before_creating(at, to), from, at, to)
+
+TORCHLEAK_WRAP(int, chmod, (Name path, mode_t mode) noexcept, before_touching(kHere, path), path, mode)
+TORCHLEAK_WRAP(int, fchmodat, (int at, Name path, mode_t mode, int flags) noexcept,
+               before_touching(at, path), at, path, mode, flags)
+TORCHLEAK_WRAP(int, utime, (Name path, const utimbuf* times) noexcept, before_touching(kHere, path), path, times)
+TORCHLEAK_WRAP(int, utimes, (Name path, const timeval times[2]) noexcept, before_touching(kHere, path), path, times)
+TORCHLEAK_WRAP(int, utimensat, (int at, Name path, const timespec times[2], int flags) noexcept,
+               before_touching(at, path), at, path, times, flags)
 
 TORCHLEAK_WRAP_TEMPORARY(mkstemp, (char* path), path)
 TORCHLEAK_WRAP_TEMPORARY(mkstemp64, (char* path), path)

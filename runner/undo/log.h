@@ -10,8 +10,17 @@
 #define TORCHLEAK_WRAPPER extern "C" __attribute__((visibility("default")))
 // The function that a wrapper stands in front of.
 #define TORCHLEAK_NEXT(name) torchleak::undo::next<name>(#name)
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define TORCHLEAK_WRAP(result, name, parameters, before, ...) \
+  TORCHLEAK_WRAPPER result name parameters {                  \
+    before;                                                   \
+    return TORCHLEAK_NEXT(name)(__VA_ARGS__);                 \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace torchleak::undo {
+
+using Name = const char*;
 
 template <auto Wrapper>
 auto next(const char* name) {

@@ -20,8 +20,8 @@
 namespace torchleak::undo {
 namespace {
 
-// The program waits for each copy, and may need the same disk.
-constexpr uint64_t kLargestCopy = uint64_t{16} << 30U;
+// Limits for all copies together. The program waits for each, and may need the same disk.
+constexpr uint64_t kMostBytes = uint64_t{16} << 30U;
 constexpr uint64_t kShareOfFreeSpace = 4;
 
 // One process of the job saves at a time. It fails once the undo log is gone.
@@ -39,6 +39,22 @@ class Lock {
   }
 
   explicit operator bool() const { return file_ >= 0; }
+
+  // False, with `errno`, if a copy of this size would be too much.
+  bool reserve(uint64_t size) const {
+    uint64_t total = 0;
+    struct statvfs disk{};
+    rlimit limit{};
+    if (pread(file_, &total, sizeof(total), 0) < 0 || fstatvfs(file_, &disk) != 0 ||
+        getrlimit(RLIMIT_FSIZE, &limit) != 0)
+      return false;
+    const uint64_t room = std::min(kMostBytes, (disk.f_bavail * disk.f_frsize + total) / kShareOfFreeSpace);
+    total += size;
+    errno = ENOSPC;
+    // Writing past the limit would raise SIGXFSZ.
+    return total <= room && std::max<uint64_t>(size, sizeof(total)) <= limit.rlim_cur &&
+           pwrite(file_, &total, sizeof(total), 0) > 0;
+  }
 
  private:
   int file_;
@@ -68,13 +84,9 @@ void note_gap(const Path& path, int error) {
   if (symlink(Path("%d %s", error, path.c_str()).c_str(), gap.c_str()) != 0) mkfifo(gap.c_str(), S_IRUSR);
 }
 
-bool has_room_for(uint64_t size) {
-  struct statvfs disk{};
-  rlimit limit{};
-  if (statvfs(log_folder(), &disk) != 0 || getrlimit(RLIMIT_FSIZE, &limit) != 0) return false;
-  errno = EFBIG;
-  return size <= std::min<uint64_t>(
-                     {kLargestCopy, limit.rlim_cur, disk.f_bavail * disk.f_frsize / kShareOfFreeSpace});
+bool set_times(const Path& path, const struct stat& status) {
+  const std::array<timespec, 2> times{status.st_atim, status.st_mtim};
+  return utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 bool copy_content(int from, int to, const struct stat& status) {
@@ -83,14 +95,11 @@ bool copy_content(int from, int to, const struct stat& status) {
     sent = TEMP_FAILURE_RETRY(sendfile(to, from, &offset, static_cast<size_t>(status.st_size - offset)));
     if (sent <= 0) break;
   }
-  const std::array<timespec, 2> times{status.st_atim, status.st_mtim};
-  return sent >= 0 && fchmod(to, (status.st_mode & ACCESSPERMS) | S_IRUSR) == 0 &&
-         futimens(to, times.data()) == 0;
+  return sent >= 0 && fchmod(to, (status.st_mode & ACCESSPERMS) | S_IRUSR) == 0;
 }
 
 // It gets its name when it is whole, since the process can be killed at any time.
 bool copy_file(const Path& path, const Path& mirror, const struct stat& status) {
-  if (!has_room_for(static_cast<uint64_t>(status.st_size))) return false;
   const int from = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (from < 0) return false;
   const Path partial("%s/partial", log_folder());
@@ -105,30 +114,46 @@ bool copy_file(const Path& path, const Path& mirror, const struct stat& status) 
   return is_copied;
 }
 
-bool save_entry(const Path& path, bool is_new) {
+bool copy_link(const Path& path, const Path& mirror) {
+  Path target("%s", kDeadEnd.data());
+  char* end = target.data() + kDeadEnd.size();
+  end[std::max<ssize_t>(readlink(path.c_str(), end, PATH_MAX - kDeadEnd.size() - 1), 0)] = '\0';
+  return symlink(target.c_str(), mirror.c_str()) == 0;
+}
+
+bool save_entry(const Path& path, bool is_new, const Lock& lock) {
   const Path mirror = mirror_of(path);
   struct stat status{};
   if (is_new || lstat(path.c_str(), &status) != 0) return mkfifo(mirror.c_str(), S_IRUSR) == 0;
-  if (S_ISREG(status.st_mode)) return copy_file(path, mirror, status);
-  if (S_ISDIR(status.st_mode)) {
-    return mkdir(mirror.c_str(), S_IRWXU) == 0 &&
-           chmod(mirror.c_str(), (status.st_mode & ACCESSPERMS) | S_IRWXU) == 0;
+  if (S_ISREG(status.st_mode)) {
+    if (!lock.reserve(static_cast<uint64_t>(status.st_size)) || !copy_file(path, mirror, status))
+      return false;
+  } else if (S_ISDIR(status.st_mode)) {
+    if (mkdir(mirror.c_str(), S_IRWXU) != 0 ||
+        chmod(mirror.c_str(), (status.st_mode & ACCESSPERMS) | S_IRWXU) != 0)
+      return false;
+  } else if (!S_ISLNK(status.st_mode)) {
+    return true;
+  } else if (!copy_link(path, mirror)) {
+    return false;
   }
-  if (!S_ISLNK(status.st_mode)) return true;
-  Path target;
-  const ssize_t length = readlink(path.c_str(), target.data(), PATH_MAX - 1);
-  target.data()[std::max<ssize_t>(length, 0)] = '\0';
-  return symlink(target.c_str(), mirror.c_str()) == 0;
+  return set_times(mirror, status);
 }
 
 // Saves the folders on the way to it too.
 void save(const Path& path, bool is_new = false) {
   if (!is_stored_file(path.c_str()) || is_known(path) || has_gap()) return;
   const Lock lock;
+  Path parent = mirror_of({});
   for (const char* end = path.c_str(); lock && *end != '\0';) {
     end = strchrnul(end + 1, '/');
     const Path part("%.*s", static_cast<int>(end - path.c_str()), path.c_str());
-    if (!is_known(part) && !save_entry(part, is_new && *end == '\0')) return note_gap(part, errno);
+    if (struct stat folder{}; !is_known(part) && lstat(parent.c_str(), &folder) == 0) {
+      if (!save_entry(part, is_new && *end == '\0', lock)) return note_gap(part, errno);
+      // A program may choose the newest of several folders.
+      set_times(parent, folder);
+    }
+    parent = mirror_of(part);
   }
 }
 
@@ -168,7 +193,17 @@ void before_opening(int folder, const char* name, int flags) {
   if (!entry) return;
   const Path path = real_path_of_target(folder, name);
   const bool is_refused = (flags & O_EXCL) != 0 || faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0;
-  if (mode_of(path) == 0 ? (flags & O_CREAT) != 0 : may_change && !is_refused) save(path);
+  struct stat status{};
+  if (lstat(path.c_str(), &status) == 0 ? !may_change || is_refused : (flags & O_CREAT) == 0) return;
+  // Its other names would show the change.
+  if (S_ISREG(status.st_mode) && status.st_nlink > 1 && !is_known(path)) return note_gap(path, EMLINK);
+  save(path);
+}
+
+void before_touching(int folder, const char* name) {
+  const Entry entry;
+  if (!entry) return;
+  if (const Path path = real_path_of_target(folder, name); mode_of(path) != 0) save(path);
 }
 
 void before_removing(int folder, const char* name) {

@@ -8,6 +8,8 @@ void before_creating(int folder, const char* name);
 // It has just been made, under a name that was not known before.
 void after_creating(const char* name);
 void before_opening(int folder, const char* name, int flags);
+// Its mode, its times or its number of links will change.
+void before_touching(int folder, const char* name);
 void before_removing(int folder, const char* name);
 void before_renaming(int old_folder, const char* old_name, int new_folder, const char* new_name);
 

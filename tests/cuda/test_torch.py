@@ -158,12 +158,12 @@ def test_kept_pinned_tensors(jobs, training):
 @pytest.mark.parametrize("loses_cupti", [False, True])
 def test_a_fix_that_saves_pinned_memory(jobs, training, loses_cupti):
     setup = f"""
-        if {loses_cupti} and os.path.exists("ran"):
+        if {loses_cupti} and os.read(0, 1) == b"":
             os.environ["CUDA_DOUBLE_FAULT"] = "drops"
-        open("ran", "w").close()
     """
     training.write("history.append((out.cpu() * x.cpu().pin_memory()).sum())", setup)
-    (verdict,) = jobs.verdicts().values()
+    # Only the first run gets the input.
+    (verdict,) = jobs.verdicts(stdin="x").values()
     assert (verdict["status"], verdict["tie"]) == ("confirmed", "holder" if loses_cupti else "fix")
     assert verdict["bytes_per_step"] == pytest.approx(TENSOR, rel=0.01)
     assert ("CUPTI dropped" in str(verdict["fix_untested"])) == loses_cupti

@@ -61,7 +61,8 @@ def test_a_program_that_calls_the_stop_a_failure(project, jobs, training):
     assert (report["command"]["exit_status"], report["result"].returncode) == (3, 0)
 
 
-def test_a_script_that_fails_after_the_stop(jobs, training):
+@pytest.mark.parametrize("launcher", ["", "-m torch.distributed.run --standalone"])
+def test_a_script_that_fails_after_the_stop(jobs, training, launcher):
     training(steps=20)
-    report = jobs.report("run", "--steps", "5", command=["sh", "-c", "python train.py && exit 3"])
+    report = jobs.report("run", "--steps", "5", command=["sh", "-c", f"python {launcher} train.py && exit 3"])
     assert (report["processes"][0]["status"], report["result"].returncode) == ("no-growth", 2)

@@ -1,5 +1,6 @@
 """After `verify` the files are those of one plain run, and every run started from the same ones."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -19,7 +20,8 @@ CHANGES = """
     import json, os, pathlib, shutil, subprocess, tempfile
     from folders import contents_of
     os.chdir("data")
-    times = {name: os.stat(name).st_mtime_ns for name in ("kept", "overwritten", "rotated/a")}
+    timed = ("kept", "touched", "overwritten", "rotated", "rotated/a", "checkpoint", "tree", "latest")
+    times = {name: (os.lstat(name).st_mtime_ns, os.lstat(name).st_mode) for name in timed}
     print("found", json.dumps([contents_of(pathlib.Path()), times], default=bytes.hex, sort_keys=True))
     open("appended", "a").write("more")
     open("overwritten", "w").write("new")
@@ -38,12 +40,18 @@ CHANGES = """
     os.write(handle, b"whole")
     os.replace(name, "replaced")
     os.symlink("kept", "new link")
+    pathlib.Path("touched").touch()
+    os.chmod("touched", 0o600)
+    os.link("kept", "hard link")
+    os.remove("latest")
+    os.mkdir("latest")
+    open("latest/new", "w").close()
     subprocess.run("echo child >> by-child && sed -i s/old/new/ edited", shell=True, check=True)
     subprocess.run("cp -r tree copy && mv tree/a moved && rm -r tree", shell=True, check=True)
     """
 FILES = """
-    kept appended overwritten linked truncated removed replaced edited
-    rotated/a rotated/b/c checkpoint/a tree/a
+    kept touched appended overwritten linked truncated removed replaced edited
+    rotated/a rotated/b/c checkpoint/a tree/a store/a
     """
 
 
@@ -53,6 +61,7 @@ def fill(folder):
         (folder / name).write_text(f"old {name}")
     (folder / "link").symlink_to("linked")
     (folder / "dangling").symlink_to("nowhere")
+    (folder / "latest").symlink_to(folder / "store")
 
 
 def verdict_of(result):
@@ -130,10 +139,61 @@ def test_files_outside_the_project_are_covered(jobs, training, place, tmp_path_f
     assert list(scratch.iterdir()) == []
 
 
-def test_a_file_that_the_shell_opened_gets_one_runs_output(project, jobs, training):
-    training(LEAK, "import os; os.write(3, b'x')")
-    assert verdict_of(verify_through(["sh", "-c", 'exec "$@" 3>results', "sh"], project, jobs))["fix"]
-    assert (project.root / "results").read_text() == "x"
+def test_files_that_the_shell_opened(project, jobs, training):
+    project.write("input", "x")
+    setup = """
+        import os
+        open("/dev/stderr", "w").close()
+        print("run", os.read(4, 1).decode(), os.path.isfile("/proc/self/fd/3"), flush=True)
+        os.write(3, b"y")
+        """
+    training(LEAK, setup)
+    wrapper = ["sh", "-c", 'exec "$@" 2>>log 3>results 4<input', "sh"]
+    assert verdict_of(verify_through(wrapper, project, jobs))["fix"]
+    assert (project.root / "results").read_text() == "y"
+    lines = (project.root / "log").read_text().splitlines()
+    assert [line for line in lines if line.startswith("run")] == ["run x True", "run x False"]
+
+
+def test_shared_memory_of_the_first_run_is_gone(project, jobs, training):
+    segment = Path("/dev/shm", f"torchleak-test-{os.getpid()}")
+    training(LEAK, f"import os, _posixshmem; _posixshmem.shm_open('/{segment.name}', os.O_CREAT | os.O_EXCL)")
+    try:
+        assert jobs.verdicts()[12]["fix"]
+    finally:
+        segment.unlink()
+
+
+@pytest.mark.parametrize("wrapper", [[], WITH_A_MOUNT + UNPRIVILEGED])
+def test_a_local_socket_hears_from_one_run(project, jobs, training, wrapper):
+    project.write("data/a", "")
+    training(LEAK, "from socket import *; print('reached', socket(AF_UNIX).connect_ex('service') == 0)")
+    with socket.socket(socket.AF_UNIX) as service, contextlib.chdir(project.root):
+        service.bind("service")
+        service.listen()
+        lines = verify_through(wrapper, project, jobs).stderr.splitlines()
+    assert [line for line in lines if line.startswith("reached")] == ["reached True", "reached False"]
+
+
+def test_the_copies_leave_the_job_its_disk(project, jobs, training):
+    """The old checkpoint and the new one each take most of the disk."""
+    (project.root / "disk").mkdir()
+    setup = """
+        import os, shutil
+        shutil.rmtree("disk/old")
+        for shard in range(60):
+            with open(f"disk/{shard}", "wb") as file:
+                file.write(bytes(2**20))
+        """
+    training(LEAK, setup)
+    script = """
+        mount -t tmpfs -o size=100m disk disk && mkdir disk/old
+        head -c 60M /dev/zero | split -b 1M - disk/old/
+        TMPDIR=$PWD/disk exec "$@"
+        """
+    result = verify_through(["unshare", "-rm", "sh", "-c", script, "sh"], project, jobs)
+    assert json.loads(result.stdout)["command"]["exit_status"] == 0
+    assert "No space left" in verdict_of(result)["fix_untested"]
 
 
 def test_no_fix_is_run_where_namespaces_are_forbidden(project, jobs, training):
@@ -156,10 +216,28 @@ def test_no_fix_is_run_without_room_for_an_original(project, jobs, training):
     assert (report["summary"]["runs"], (project.root / "huge").read_text()) == (1, "small")
 
 
-def test_a_change_that_could_not_be_undone_voids_the_comparison(project, jobs, training):
-    training(LEAK, "import subprocess; subprocess.run('echo x >> log', shell=True, env={})")
-    assert "log was changed by a process that torchleak cannot follow" in jobs.verdicts()[12]["fix_untested"]
+@pytest.mark.parametrize(
+    "change",
+    [
+        "subprocess.run('test -e log || echo x > log', shell=True, env={})",
+        "subprocess.run(['./static'])",
+    ],
+)
+def test_a_change_that_was_not_saved_voids_the_comparison(project, jobs, training, change):
+    project.write("static.cc", '#include <cstdio>\nint main() { fputs("x\\n", fopen("log", "a")); }\n')
+    subprocess.run(["c++", "-static", "static.cc", "-o", "static"], cwd=project.root, check=True)
+    training(LEAK, f"import subprocess; {change}")
+    assert (
+        "log was changed by a process that torchleak cannot follow"
+        in jobs.verdicts("train.py")[12]["fix_untested"]
+    )
     assert (project.root / "log").read_text() == "x\n"
+
+
+def test_no_fix_is_run_after_a_change_through_a_hard_link(project, jobs, training):
+    os.link(project.write("best", "old"), project.root / "last")
+    training(LEAK, "open('last', 'w').write('new')")
+    assert jobs.verdicts()[12]["fix_untested"].endswith("last was changed, and has other hard links")
 
 
 @pytest.mark.parametrize(("options", "runs"), [([], 1), (["--allow-network"], 2)])
@@ -182,10 +260,15 @@ def test_ranks_and_workers_run_in_the_sandbox(jobs, training):
     assert [rank["tie"] for rank in jobs.verdicts(command=command)[12]["processes"]] == ["fix", "fix"]
 
 
-def test_a_run_with_a_fix_leaves_no_process(project, jobs, training):
+def test_only_the_processes_of_a_run_with_a_fix_are_ended(jobs, training, tmp_path_factory):
+    """The first run's helper becomes an orphan once the second run has begun."""
+    jobs.env["TMPDIR"] = str(tmp_path_factory.mktemp("scratch"))
     setup = """
-        from subprocess import DEVNULL, Popen
-        print("helper", Popen(["sleep", "600"], stdout=DEVNULL, stderr=DEVNULL).pid)
+        import os, subprocess
+        helper = "sleep 600 & echo $!; until [ -d $0/torchleak-*/torchleak-*/root ]; do sleep 0.1; done"
+        quiet = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        shell = subprocess.Popen(["sh", "-c", helper, os.environ["TMPDIR"]], **quiet)
+        print("helper", int(shell.stdout.readline()))
         """
     training(LEAK, setup)
     lines = jobs.report("verify")["result"].stderr.splitlines()

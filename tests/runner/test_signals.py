@@ -14,9 +14,9 @@ HARM = Path(__file__).resolve().parents[2] / "corpus/harm"
 # It writes one byte for each delivery, and ends with its input.
 COUNTING = """
     import os, signal, sys
-    {setup}
     for number in signal.valid_signals() - {{signal.SIGKILL, signal.SIGSTOP}}:
         signal.signal(number, lambda *_: None)
+    {setup}
     signal.set_wakeup_fd(os.open("signals", os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK))
     print(os.getpid(), flush=True)
     sys.stdin.read()
@@ -92,12 +92,44 @@ def test_a_signal_that_torchleak_inherits_as_ignored_still_reaches_a_handler(pro
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_a_job_is_suspended_and_continued(project, jobs, send):
-    job = Counting(project, jobs)
+    job = Counting(project, jobs, "signal.signal(signal.SIGTSTP, signal.SIG_DFL)")
     send(job.pid, signal.SIGTSTP)
-    wait_until(lambda: state_of(job.pid) == "T")
-    job.settle(1)
+    wait_until(lambda: state_of(job.pid) == state_of(job.program) == "T")
     send(job.pid, signal.SIGCONT)
-    assert job.finish(2) == [signal.SIGTSTP, signal.SIGCONT]
+    assert job.finish(1) == [signal.SIGCONT]
+
+
+def test_a_job_that_handles_ctrl_z_goes_on(project, jobs):
+    job = Counting(project, jobs)
+    os.killpg(job.pid, signal.SIGTSTP)
+    assert job.finish(1) == [signal.SIGTSTP]
+
+
+def test_ctrl_c_outlasts_a_thread_that_runs_shell_commands(jobs, training):
+    """system() saves the handler of SIGINT, and here it puts it back after the sample that it began in."""
+    setup = """
+        import gc, os, signal, threading, time
+        command = "touch began; until [ -e go ]; do sleep 0.05; done"
+        monitor = threading.Thread(target=os.system, args=[command])
+        class Garbage:
+            def __del__(self):
+                monitor.start()
+                while not os.path.exists("began"):
+                    time.sleep(0.05)
+        gc.disable()
+        garbage = Garbage()
+        garbage.itself = garbage
+        del garbage
+        """
+    body = """
+        if step == 4:
+            open("go", "w").close()
+            monitor.join()
+        if step == 6:
+            os.kill(os.getpid(), signal.SIGINT)
+        """
+    training(body, setup)
+    assert jobs.report("run")["command"]["signal"] == signal.SIGINT
 
 
 def test_a_search_by_name_finds_the_witness_only_with_the_command(project, jobs):

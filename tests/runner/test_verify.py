@@ -65,7 +65,10 @@ def test_a_fix_that_changes_the_losses_says_so(jobs, training):
 @pytest.mark.parametrize("update", ["optimizer.step()", "spare.data -= spare.grad"])
 @pytest.mark.parametrize("is_changed", [True, False])
 def test_parameters_are_compared_where_the_losses_match(jobs, training, update, is_changed):
-    setup = "spare = nn.Parameter(torch.ones(3000)); optimizer = torch.optim.SGD([spare], lr=0.1)"
+    setup = """
+        spare = nn.Parameter(torch.ones(3000))
+        optimizer = torch.optim.SGD([spare, nn.UninitializedParameter()], lr=0.1)
+        """
     body = f"""
         history.append(out.exp().mean())
         (0 * spare).sum().backward()
@@ -73,7 +76,7 @@ def test_parameters_are_compared_where_the_losses_match(jobs, training, update, 
         {update}
         """
     training(body, setup)
-    fix = jobs.verdicts()[12]["fix"]
+    fix = jobs.verdicts()[13]["fix"]
     assert (fix["losses_match"], fix["parameters_match"]) == (True, not is_changed)
     assert fix["parameters_compared"] >= 8
 

@@ -26,13 +26,17 @@ def without_tuples() -> list[Any]:
     return whose_type(lambda types: map(operator.is_not, types, itertools.repeat(tuple)))
 
 
-def instances_of(bases: list[type]) -> list[Any]:
+def subclass_test(bases: list[type]) -> Callable[[Iterator[type]], Iterator[bool]]:
     """Types are known by id, because hashing one can run its metaclass's code."""
     wanted, pending = set(), list(bases)
     while pending:
         wanted.add(id(pending[-1]))
         pending += type.__subclasses__(pending.pop())
-    return whose_type(lambda types: map(wanted.__contains__, map(id, types)))
+    return lambda types: map(wanted.__contains__, map(id, types))
+
+
+def instances_among(objects: list[Any], base: type) -> list[Any]:
+    return list(itertools.compress(objects, subclass_test([base])(map(type, objects))))
 
 
 def add_tuples(objects: list[Any]) -> None:
@@ -42,7 +46,10 @@ def add_tuples(objects: list[Any]) -> None:
     while parents:
         children = gc.get_referents(*parents)
         tuples = itertools.compress(children, map(operator.is_, map(type, children), itertools.repeat(tuple)))
-        new = {id(found): found for found in filter(gc.is_tracked, tuples) if id(found) not in known}
+        tracked = list(filter(gc.is_tracked, tuples))
+        new = dict(zip(map(id, tracked), tracked))
+        for identity in new.keys() & known.keys():
+            del new[identity]
         known.update(new)
         parents = list(new.values())
     objects += known.values()

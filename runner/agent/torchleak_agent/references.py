@@ -54,20 +54,25 @@ class References:
         self._listings: list[list[Any]] = []
         self._saved_names: dict[int, list[str]] = {}
 
-    def all_objects(self) -> list[Any]:
+    def all_objects(self, has_tuples: bool = True) -> list[Any]:
         """The objects that the collector tracks, until `release`."""
         objects = listing.without_tuples()
-        listing.add_tuples(objects)
+        if has_tuples:
+            listing.add_tuples(objects)
         return self._until_release(objects)
 
     def torch_objects(self) -> list[Any]:
         """The tensors, graph nodes and modules among them, found much faster."""
         nodes = [base for base in object.__subclasses__() if self._classify(base) == NODE]
-        return self._until_release(listing.instances_of([self._torch.Tensor, self._torch.nn.Module, *nodes]))
+        bases = [self._torch.Tensor, self._torch.nn.Module, *nodes]
+        return self._until_release(listing.whose_type(listing.subclass_test(bases)))
+
+    def tensors_among(self, objects: list[Any]) -> list[Any]:
+        return listing.instances_among(objects, self._torch.Tensor)
 
     def _until_release(self, objects: list[Any]) -> list[Any]:
         self._listings.append(objects)
-        for tensor in self.select(objects, TENSOR):
+        for tensor in self.tensors_among(objects):
             self._take_back(tensor)
         return objects
 

@@ -24,7 +24,7 @@ WEIGHTS = [math.cos(index * index) for index in range(VALUES_PER_TENSOR)]
 
 def spread_values(parameter: Any) -> list[float]:
     """A view is read, because a copy or a cast of the whole tensor would raise the peak that is measured."""
-    # Sparse, meta and released tensors have nothing to read.
+    # Sparse, lazy, meta and released tensors have nothing to read.
     with contextlib.suppress(Exception):
         shard = read(parameter, "_local_tensor")
         tensor = (parameter if shard is None else shard).detach()
@@ -40,7 +40,8 @@ def digest(parameters: list[Any]) -> list[list[str]]:
     """A norm and a sum for each group, as text, because JSON has no NaN. Their order plays no part."""
     totals = [[0.0, 0.0] for _ in range(GROUPS)]
     for parameter in parameters:
-        values = spread_values(parameter)
+        if not (values := spread_values(parameter)):
+            continue
         group = totals[zlib.crc32(repr(tuple(parameter.shape)).encode()) % GROUPS]
         group[0] = math.hypot(group[0], *values)
         # Each value has its own weight, since the updates of a softmax layer add up to zero.

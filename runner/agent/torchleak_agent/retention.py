@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import gc
+import itertools
 import sys
 import types
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
+from . import listing
 from .references import ARRAY, NODE, TENSOR, References, Walk, read
 from .scopes import Roots, Scope
 from .watch import Watch
@@ -17,6 +19,13 @@ def key_of(holder: Any) -> int:
     if type(holder) is Scope:
         return holder.key
     return id(holder.f_code if type(holder) is types.FrameType else holder)
+
+
+def with_keys(things: list[Any], keys: Container[int]) -> list[Any]:
+    """Those whose `key_of` is among the keys. No Python code runs for an ordinary object."""
+    ordinary = itertools.compress(things, map(keys.__contains__, map(id, things)))
+    frames = listing.instances_among(things, types.FrameType)
+    return [*ordinary, *(frame for frame in frames if key_of(frame) in keys)]
 
 
 def sequence_numbers(nodes: Iterable[Any]) -> set[int]:
@@ -118,14 +127,13 @@ class Cut:
 
 def storages_in_cycles(references: References, watches: list[Watch]) -> list[dict[int, int]]:
     """For each watch, what its cycles reach. The caller sees which of it a collection frees."""
-    objects = references.all_objects()
+    objects = references.all_objects(has_tuples=False)
     covered = Roots().covered
     results = []
     for watch in watches:
         cut = Cut(watch, objects)
-        for thing in objects if watch.containers.ids else ():
-            if key_of(thing) in watch.containers.ids:
-                cut.collect_from(thing, references.children(thing))
+        for thing in with_keys(objects, watch.containers.ids) if watch.containers.ids else ():
+            cut.collect_from(thing, references.children(thing))
         walk, is_cycle = cut.follow(references, covered)
         results.append(walk.storages() if is_cycle else {})
     return results
@@ -146,7 +154,8 @@ class Retention:
         self._base = Walk(references, roots.covered | targets).visit(roots.own + roots.calls, self._uncut)
         self.named_storages = self._base.storages()
         unseen = self._base.unseen(objects)
-        holders = [thing for thing in unseen + roots.libraries if key_of(thing) in self._by_holder]
+        holders = with_keys(unseen, self._by_holder)
+        holders += [scope for scope in roots.libraries if scope.key in self._by_holder]
         for holder in holders:
             self._uncut(holder)
         values = [value for cut in cuts for value in cut.values.values()]
@@ -163,7 +172,7 @@ class Retention:
 
         One step from every object finds them ten times as fast as a walk from the libraries' modules.
         """
-        tensors = self._references.select(unseen, TENSOR)
+        tensors = self._references.tensors_among(unseen)
         wanted = {id(thing): thing for thing in behind.visited + tensors}
         variables = [scope.variables for scope in libraries if scope.key not in self._by_holder]
         skipped = behind.seen | wanted.keys() | set(map(id, holders))

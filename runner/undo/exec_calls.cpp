@@ -1,0 +1,42 @@
+// Notes when the job starts a program without this library, whose changes are then not in the log.
+#include <unistd.h>
+
+#include <string_view>
+
+#include "runner/undo/layout.h"
+#include "runner/undo/log.h"
+
+namespace torchleak::undo {
+namespace {
+
+using Words = char* const*;
+
+void before_starting(Words environment) {
+  const Entry entry;
+  if (!entry) return;
+  bool has_library = false;
+  bool has_log = false;
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    const std::string_view variable = *environment;
+    has_library |= variable.starts_with("LD_PRELOAD=") && variable.find(kLibrary) != std::string_view::npos;
+    has_log |= variable.starts_with(kVariable);
+  }
+  if (!has_library || !has_log) mkfifo(Path("%s/%s", log_folder(), kUnfollowed).c_str(), S_IRUSR);
+}
+
+// These are called after vfork(), where looking a function up could deadlock.
+__attribute__((constructor)) void look_up_early() {
+  TORCHLEAK_NEXT(execve);
+  TORCHLEAK_NEXT(execv);
+  TORCHLEAK_NEXT(execvp);
+}
+
+}  // namespace
+
+// clang-format off
+TORCHLEAK_WRAP(int, execve, (Name path, Words words, Words with) noexcept, before_starting(with), path, words, with)
+TORCHLEAK_WRAP(int, execv, (Name path, Words words) noexcept, before_starting(environ), path, words)
+TORCHLEAK_WRAP(int, execvp, (Name path, Words words) noexcept, before_starting(environ), path, words)
+// clang-format on
+
+}  // namespace torchleak::undo
