@@ -63,10 +63,16 @@ void ErrorRelay::pass_on() {
   if (reader_.is_open() && reader_.rdbuf()->sgetc() != EOF) std::cerr << reader_.rdbuf();
 }
 
-bool is_own_output(const fs::path& path) {
-  std::error_code ignored;
-  return fs::equivalent(path, path_of(STDOUT_FILENO), ignored) ||
-         fs::equivalent(path, path_of(STDERR_FILENO), ignored);
+bool is_held_open(const fs::path& path) {
+  for (const fs::directory_entry& process : fs::directory_iterator("/proc")) {
+    std::error_code error;
+    for (fs::directory_iterator file(process.path() / "fd", error); !error && file != fs::end(file);
+         file.increment(error)) {
+      std::error_code closed;
+      if (fs::read_symlink(*file, closed) == path) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace torchleak::runner

@@ -36,7 +36,7 @@ class ErrorRelay {
   std::ifstream reader_;
 };
 
-// It is torchleak's standard output or error.
-bool is_own_output(const std::filesystem::path& path);
+// A process of this user has it open, as the shell or `tee` has a log.
+bool is_held_open(const std::filesystem::path& path);
 
 }  // namespace torchleak::runner

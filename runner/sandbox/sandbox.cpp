@@ -127,7 +127,7 @@ void Sandbox::require_all_originals() const {
 }
 
 void Sandbox::require_no_unseen_change(const fs::path& file) const {
-  if (Originals(log_->path()).has_unseen_change(file) && !is_own_output(file))
+  if (Originals(log_->path()).has_unseen_change(file) && !is_held_open(file))
     throw RunError(fmt::format("{} was changed by a process that torchleak cannot follow", file.string()));
 }
 

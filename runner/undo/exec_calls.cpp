@@ -11,9 +11,10 @@ namespace {
 
 using Words = char* const*;
 
-void before_starting(Words environment) {
+void before_starting(std::string_view program, Words environment) {
   const Entry entry;
-  if (!entry) return;
+  // Python's ctypes asks that one where a library is, in almost every job.
+  if (!entry || program.ends_with("/ldconfig")) return;
   bool has_library = false;
   bool has_log = false;
   for (; environment != nullptr && *environment != nullptr; ++environment) {
@@ -24,19 +25,20 @@ void before_starting(Words environment) {
   if (!has_library || !has_log) mkfifo(Path("%s/%s", log_folder(), kUnfollowed).c_str(), S_IRUSR);
 }
 
+}  // namespace
+
+// clang-format off
+TORCHLEAK_WRAP(int, execve, (Name path, Words words, Words with) noexcept,
+               before_starting(path, with), path, words, with)
+TORCHLEAK_WRAP(int, execv, (Name path, Words words) noexcept, before_starting(path, environ), path, words)
+TORCHLEAK_WRAP(int, execvp, (Name path, Words words) noexcept, before_starting(path, environ), path, words)
+// clang-format on
+
 // These are called after vfork(), where looking a function up could deadlock.
-__attribute__((constructor)) void look_up_early() {
+__attribute__((constructor)) static void look_up_early() {
   TORCHLEAK_NEXT(execve);
   TORCHLEAK_NEXT(execv);
   TORCHLEAK_NEXT(execvp);
 }
-
-}  // namespace
-
-// clang-format off
-TORCHLEAK_WRAP(int, execve, (Name path, Words words, Words with) noexcept, before_starting(with), path, words, with)
-TORCHLEAK_WRAP(int, execv, (Name path, Words words) noexcept, before_starting(environ), path, words)
-TORCHLEAK_WRAP(int, execvp, (Name path, Words words) noexcept, before_starting(environ), path, words)
-// clang-format on
 
 }  // namespace torchleak::undo

@@ -142,7 +142,8 @@ def test_files_outside_the_project_are_covered(jobs, training, place, tmp_path_f
 def test_files_that_the_shell_opened(project, jobs, training):
     project.write("input", "x")
     setup = """
-        import os
+        import os, subprocess
+        subprocess.run("true", env={})
         open("/dev/stderr", "w").close()
         print("run", os.read(4, 1).decode(), os.path.isfile("/proc/self/fd/3"), flush=True)
         os.write(3, b"y")
@@ -232,6 +233,14 @@ def test_a_change_that_was_not_saved_voids_the_comparison(project, jobs, trainin
         in jobs.verdicts("train.py")[12]["fix_untested"]
     )
     assert (project.root / "log").read_text() == "x\n"
+
+
+def test_what_others_write_meanwhile_stops_no_fix(project, jobs, training):
+    training(LEAK, "import ctypes.util; ctypes.util.find_library('c')")
+    other_job = '(until [ -e began ]; do sleep 0.1; done; echo x > other) > /dev/null & exec "$@"'
+    project.write("train.py", "open('began', 'w')\n" + (project.root / "train.py").read_text())
+    assert verdict_of(verify_through(["sh", "-c", other_job, "sh"], project, jobs))["fix"]
+    assert (project.root / "other").exists()
 
 
 def test_no_fix_is_run_after_a_change_through_a_hard_link(project, jobs, training):
