@@ -93,7 +93,8 @@ TORCHLEAK_EXPORT void torchleak_defer_signals(const char* has_handler, size_t co
 }
 
 TORCHLEAK_EXPORT void torchleak_deliver_signals() {
-  if (is_main_thread() && depth > 0 && --depth == 0) end_deferrals(true);
+  if (!is_main_thread() || depth == 0) return;
+  if (--depth == 0) end_deferrals(true);
 }
 
 TORCHLEAK_EXPORT const void* torchleak_stop_flag() { return &is_asked_to_stop; }

@@ -99,7 +99,7 @@ std::optional<std::string> Sandbox::outside_service() const {
   const auto own = addresses_in(log_->path() / undo::kListeners);
   for (const auto& [port, address] : addresses_in(log_->path() / undo::kConnections)) {
     if (own.contains(port)) continue;
-    return address.find(':') == std::string::npos ? address + ':' + port
+    return address.find(':') == std::string::npos ? fmt::format("{}:{}", address, port)
                                                   : fmt::format("[{}]:{}", address, port);
   }
   return std::nullopt;

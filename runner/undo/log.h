@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <atomic>
 #include <climits>
 #include <cstdio>
 
@@ -24,8 +25,9 @@ using Name = const char*;
 
 template <auto Wrapper>
 auto next(const char* name) {
-  static void* const function = dlsym(RTLD_NEXT, name);
-  return reinterpret_cast<decltype(Wrapper)>(function);
+  static constinit std::atomic<void*> function = nullptr;
+  if (function == nullptr) function = dlsym(RTLD_NEXT, name);
+  return reinterpret_cast<decltype(Wrapper)>(function.load());
 }
 
 // Empty if the text does not fit.

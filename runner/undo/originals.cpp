@@ -115,8 +115,8 @@ bool copy_file(const Path& path, const Path& mirror, const struct stat& status) 
 }
 
 bool copy_link(const Path& path, const Path& mirror) {
-  Path target("%s", kDeadEnd.data());
-  char* end = target.data() + kDeadEnd.size();
+  Path target;
+  char* end = std::ranges::copy(kDeadEnd, target.data()).out;
   end[std::max<ssize_t>(readlink(path.c_str(), end, PATH_MAX - kDeadEnd.size() - 1), 0)] = '\0';
   return symlink(target.c_str(), mirror.c_str()) == 0;
 }
