@@ -18,8 +18,9 @@ CORPUS = Path(__file__).resolve().parents[2] / "corpus"
 MEASURED = sorted(
     str(path.relative_to(CORPUS)) for part in ("founding", "python") for path in (CORPUS / part).rglob("*.py")
 )
+WARNS_FROM_BACKWARD = "founding/backward_hook/builtin_loss.py"
 if "TORCHLEAK_WHOLE_CORPUS" not in os.environ:
-    MEASURED = random.Random(0).sample(MEASURED, 6)
+    MEASURED = [*random.Random(0).sample(MEASURED, 6), WARNS_FROM_BACKWARD]
 
 # The measured programs print nothing, so this shows what they compute, in ways that an exit can lose.
 OBSERVER = """

@@ -12,6 +12,7 @@ from typing import Any
 
 from . import ownership
 from .rewriter import Rewriter
+from .wrappers import unseen_by_warnings
 
 
 class AfterImport:
@@ -35,6 +36,7 @@ class AfterImport:
         loader: Any = spec.loader
         run = loader.exec_module
 
+        @unseen_by_warnings
         def run_and_call_back(module: types.ModuleType) -> None:
             run(module)
             if self in sys.meta_path:

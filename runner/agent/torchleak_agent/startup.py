@@ -7,10 +7,9 @@ import builtins
 import functools
 import os
 import sys
-import types
 from typing import Any
 
-from . import calls, loaders, syntax, torch_hooks
+from . import calls, loaders, syntax, torch_hooks, wrappers
 from .plan import Plan
 from .rewriter import Rewriter
 from .session import Session
@@ -44,9 +43,8 @@ def keep_from_compiler(dynamo: Any) -> None:
             Loop.__init__,
         ):
             dynamo.eval_frame.skip_code(function.__code__)
-        for code in torch_hooks.watch_backward.__code__.co_consts:
-            if isinstance(code, types.CodeType):
-                dynamo.eval_frame.skip_code(code)
+        for code in wrappers.codes:
+            dynamo.eval_frame.skip_code(code)
         calls.set_compiler = torch._C._dynamo.eval_frame.set_eval_frame
 
 

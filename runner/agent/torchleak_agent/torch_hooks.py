@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from .wrappers import unseen_by_warnings
+
 
 def is_compiling_test(torch: Any) -> Callable[[], bool] | None:
     """A function that torch.compile traces as True, and that returns False when it is really called."""
@@ -23,6 +25,7 @@ def watch_optimizers(torch: Any, after_step: Callable[..., None]) -> None:
     initialize = base.__init__
 
     @functools.wraps(initialize)
+    @unseen_by_warnings
     def initialize_and_wrap(self: Any, *arguments: Any, **options: Any) -> None:
         initialize(self, *arguments, **options)
         step = type(self).step
@@ -30,6 +33,7 @@ def watch_optimizers(torch: Any, after_step: Callable[..., None]) -> None:
             return
 
         @functools.wraps(step)
+        @unseen_by_warnings
         def step_and_report(self: Any, *arguments: Any, **options: Any) -> Any:
             result = step(self, *arguments, **options)
             after_step(self)
@@ -45,6 +49,7 @@ def watch_backward(torch: Any, before: Callable[[Any], None], after: Callable[[]
     backward = torch.autograd.backward
 
     @functools.wraps(backward)
+    @unseen_by_warnings
     def backward_and_report(tensors: Any, *arguments: Any, **options: Any) -> None:
         before(tensors)
         try:
@@ -67,6 +72,7 @@ def watch_saved_tensor_hooks(torch: Any, on_use: Callable[[], None]) -> None:
     initialize = hooks.__init__
 
     @functools.wraps(initialize)
+    @unseen_by_warnings
     def initialize_and_report(self: Any, *arguments: Any, **options: Any) -> None:
         on_use()
         initialize(self, *arguments, **options)

@@ -1,0 +1,22 @@
+"""Keeps the agent's wrappers of library functions out of the places that warnings are reported at."""
+
+from __future__ import annotations
+
+import types
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from .ownership import AGENT_FOLDER
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# A warning's `stacklevel` does not count frames whose file is named like that of the import system.
+FILE = AGENT_FOLDER + "<importlib._bootstrap>"
+
+codes: list[types.CodeType] = []
+
+
+def unseen_by_warnings(wrapper: Function) -> Function:
+    wrapper.__code__ = wrapper.__code__.replace(co_filename=FILE)
+    codes.append(wrapper.__code__)
+    return wrapper
