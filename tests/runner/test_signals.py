@@ -109,6 +109,8 @@ def test_ctrl_c_outlasts_a_thread_that_runs_shell_commands(jobs, training):
     """system() saves the handler of SIGINT, and here it puts it back after the sample that it began in."""
     setup = """
         import gc, os, signal, threading, time
+        # A suite that a shell starts in the background inherits SIGINT as ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         command = "touch began; until [ -e go ]; do sleep 0.05; done"
         monitor = threading.Thread(target=os.system, args=[command])
         class Garbage:
