@@ -116,7 +116,7 @@ def test_it_carries_the_licence(installed, name, words):
 
 def test_no_library_is_sought_in_the_build(user, installed):
     programs = [installed / "bin/torchleak", *installed.glob("libexec/torchleak/*torchleak[-_]*")]
-    assert len(programs) == 4
+    assert len(programs) == 5
     for path in re.findall(r"R(?:UN)?PATH.*\[(.*)\]", user.run("readelf", "--dynamic", *programs).stdout):
         assert all(folder.startswith("$ORIGIN") for folder in path.split(":"))
 
