@@ -36,8 +36,6 @@ runner::SourceLine named_step(const std::string& text) {
 runner::Setup setup_for(const RunOptions& options) {
   if (options.command.empty())
     throw UsageError("put the command to run after `--`, as in `-- python train.py`");
-  require_writable(options.output);
-  require_writable(options.html);
   runner::Setup setup{.command = options.command,
                       .libexec = libexec_folder(),
                       .trace_folder = options.trace_folder,

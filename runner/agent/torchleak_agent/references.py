@@ -133,6 +133,11 @@ class References:
     def next_nodes(self, node: Any) -> list[Any]:
         return [following for following, _ in read(node, "next_functions") or () if following is not None]
 
+    def leaves_behind(self, tensors: list[Any]) -> list[Any]:
+        """The tensors that a backward pass from these gives gradients to."""
+        graph = Walk(self).visit((read(tensor, "grad_fn") for tensor in tensors), self.next_nodes)
+        return self.select([read(node, "variable") for node in graph.visited], TENSOR)
+
     def _saved(self, node: Any) -> list[Any]:
         if not self._reads_packed and not self._may_unpack:
             return []

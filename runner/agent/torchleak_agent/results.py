@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .meter import Meter
-from .references import Walk, read
+from .references import read
 from .trace import Trace
 
 MAX_LOSSES = 256
@@ -66,10 +66,7 @@ class Results:
         # A program that updates its parameters by hand shows them only through its graphs.
         if not self._has_optimizer and self._claim_digest():
             with self._meter.inspecting() as references:
-                graph = Walk(references).visit(
-                    (read(root, "grad_fn") for root in roots), references.next_nodes
-                )
-                leaves = (read(node, "variable") for node in graph.visited)
+                leaves = references.leaves_behind(roots)
                 self._record(leaf for leaf in leaves if isinstance(leaf, self._meter.torch.nn.Parameter))
 
     def after_optimizer(self, optimizer: Any) -> None:

@@ -143,11 +143,7 @@ class Watches:
             while self._awaiting_backward:
                 watch = self._awaiting_backward.pop()
                 watch.is_tied = True
-                graph = Walk(references).visit(
-                    (read(tensor, "grad_fn") for tensor in tensors), references.next_nodes
-                )
-                leaves = (read(node, "variable") for node in graph.visited)
-                for leaf in references.select(list(leaves), TENSOR):
+                for leaf in references.leaves_behind(tensors):
                     watch.leaves.add(id(leaf), leaf)
 
     def _reached(self) -> list[Watch]:
