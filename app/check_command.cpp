@@ -9,7 +9,7 @@
 #include "app/fix/fixer.h"
 #include "app/output/publish.h"
 #include "app/output/terminal.h"
-#include "runner/phrases.h"
+#include "runner/judge/phrases.h"
 
 namespace torchleak {
 namespace {

@@ -1,7 +1,7 @@
 // A judged job, with what is known of the command that ran it.
 #pragma once
 
-#include "runner/job.h"
+#include "runner/judge/job.h"
 #include "runner/launch/child.h"
 
 namespace torchleak {

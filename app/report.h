@@ -10,7 +10,7 @@
 #include "app/project/encoding.h"
 #include "app/rule_selection.h"
 #include "core/torch_version.h"
-#include "runner/verdict.h"
+#include "runner/verify/verdict.h"
 
 namespace torchleak {
 

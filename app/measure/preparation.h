@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/options.h"
-#include "runner/recorder.h"
+#include "runner/launch/recorder.h"
 
 namespace torchleak {
 

@@ -5,8 +5,8 @@
 #include "app/measure/preparation.h"
 #include "app/output/job_formats.h"
 #include "app/output/publish.h"
-#include "runner/symbols.h"
-#include "runner/trace_reader.h"
+#include "runner/trace/symbols.h"
+#include "runner/trace/trace_reader.h"
 
 namespace torchleak {
 namespace {

@@ -13,7 +13,7 @@
 #include "app/project/environment.h"
 #include "app/project/files.h"
 #include "runner/error.h"
-#include "runner/phrases.h"
+#include "runner/judge/phrases.h"
 #include "runner/sandbox/sandbox.h"
 
 namespace torchleak {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "runner/phrases.h"
+#include "runner/judge/phrases.h"
 
 namespace torchleak {
 

@@ -5,7 +5,7 @@
 
 #include "app/output/job_formats.h"
 #include "app/output/measurements.h"
-#include "runner/gpu_doubts.h"
+#include "runner/judge/gpu_doubts.h"
 
 namespace torchleak {
 namespace {

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/job_report.h"
-#include "runner/verdict.h"
+#include "runner/verify/verdict.h"
 
 namespace torchleak {
 

@@ -8,7 +8,7 @@
 #include "app/output/gpu_measurements.h"
 #include "app/project/encoding.h"
 #include "app/project/files.h"
-#include "runner/phrases.h"
+#include "runner/judge/phrases.h"
 
 namespace torchleak {
 namespace {

@@ -1,7 +1,7 @@
 // The wording of measurements, which the text and the page share. Nothing here is escaped.
 #pragma once
 
-#include "runner/verdict.h"
+#include "runner/verify/verdict.h"
 
 namespace torchleak {
 

@@ -5,7 +5,7 @@
 
 #include "app/output/formats.h"
 #include "app/output/measurements.h"
-#include "runner/phrases.h"
+#include "runner/judge/phrases.h"
 
 namespace torchleak {
 namespace {

@@ -1,4 +1,4 @@
-// What torchleak asks of this library, from the plan that runner/plan.cpp writes.
+// What torchleak asks of this library, from the plan that runner/launch/plan.cpp writes.
 #pragma once
 
 #include <cstdint>

@@ -7,8 +7,8 @@
 #include <memory>
 #include <optional>
 
+#include "runner/launch/recorder.h"
 #include "runner/launch/scratch_folder.h"
-#include "runner/recorder.h"
 #include "runner/sandbox/inherited_files.h"
 
 namespace torchleak::runner {

@@ -1,8 +1,8 @@
 // Any trace can be read and judged.
 #include <sstream>
 
-#include "runner/job.h"
-#include "runner/trace_reader.h"
+#include "runner/judge/job.h"
+#include "runner/trace/trace_reader.h"
 #include "tests/fuzz/fuzz.h"
 
 void try_input(const std::string& bytes) {

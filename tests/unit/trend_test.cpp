@@ -1,4 +1,4 @@
-#include "runner/trend.h"
+#include "runner/judge/trend.h"
 
 #include <gtest/gtest.h>
 

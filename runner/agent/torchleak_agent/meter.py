@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .device import Device
+from .heap.references import References
 from .probe import Probe
-from .references import References
 
 # Freeing one cycle can release, through the graph, the next one.
 MAX_COLLECTIONS = 100

@@ -1,4 +1,4 @@
-"""What torchleak asks of one run. runner/plan.cpp writes it."""
+"""What torchleak asks of one run. runner/launch/plan.cpp writes it."""
 
 from __future__ import annotations
 

@@ -8,12 +8,12 @@ from .device import Device
 from .meter import Meter
 from .plan import Plan
 from .probe import Probe
-from .results import Results
-from .sampler import Sampler
-from .seeds import Seeds
-from .steps import Loop, Steps
+from .steps.sampler import Sampler
+from .steps.steps import Loop, Steps
 from .trace import Trace
-from .watches import Watches
+from .verify.results import Results
+from .verify.seeds import Seeds
+from .verify.watches import Watches
 
 
 class Session:

@@ -9,12 +9,14 @@ import os
 import sys
 from typing import Any
 
-from . import calls, loaders, syntax, torch_hooks, wrappers
+from . import calls, torch_hooks, wrappers
+from .imports import AfterImport
 from .plan import Plan
-from .rewriter import Rewriter
+from .rewrite import loaders, syntax
+from .rewrite.rewriter import Rewriter
 from .session import Session
 from .signals import signals
-from .steps import Loop
+from .steps.steps import Loop
 
 
 def attach(session: Session, torch: Any) -> None:
@@ -56,11 +58,11 @@ def start(plan_path: str) -> None:
     atexit.register(session.finish)
     os.register_at_fork(before=session.before_fork, after_in_child=session.after_fork)
     rewriter = Rewriter(session)
-    loaders.AfterImport("torch", functools.partial(attach, session))
+    AfterImport("torch", functools.partial(attach, session))
     if session.plan.is_compared:
-        loaders.AfterImport("numpy.random", functools.partial(calls.perform, session.seeds.after_numpy))
-    loaders.AfterImport("torch._dynamo", keep_from_compiler)
-    loaders.AfterImport("_pytest.assertion.rewrite", functools.partial(loaders.rewrite_tests, rewriter))
+        AfterImport("numpy.random", functools.partial(calls.perform, session.seeds.after_numpy))
+    AfterImport("torch._dynamo", keep_from_compiler)
+    AfterImport("_pytest.assertion.rewrite", functools.partial(loaders.rewrite_tests, rewriter))
     loaders.rewrite_imports(rewriter)
     loaders.rewrite_run_path(rewriter)
     loaders.rewrite_main_script(rewriter)

@@ -1,0 +1,1 @@
+"""Reads the live objects: what refers to what, and who holds the memory."""

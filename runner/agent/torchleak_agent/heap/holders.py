@@ -1,0 +1,93 @@
+"""Adds up bytes, graph nodes and hooks by the chain of references that holds them."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import gc
+import types
+from typing import Any
+
+from ..verify.watch import CALLABLES
+from .chains import Chain, Chains
+from .references import ARRAY, MODULE, NODE, TENSOR, References, Walk, graph_links
+from .scopes import Roots
+
+MAX_CHAINS = 200
+# A chain is recorded if it holds this much. A node or a hook weighs the same.
+LEAST_BYTES = 1024
+# A cycle has no first object. These say most about where it was made.
+CYCLE_STARTS = (BaseException, types.FunctionType, types.MethodType, functools.partial)
+
+
+def tally(walk: Walk, roots: dict[int, str]) -> list[dict[str, Any]]:
+    references, chains = walk.references, Chains(walk, roots)
+    totals: dict[Chain, collections.Counter[str]] = collections.defaultdict(collections.Counter)
+    counted = set()
+    for thing in walk.of_kind(TENSOR, ARRAY, NODE, MODULE):
+        address, size = references.footprint(thing)
+        amounts = {
+            "bytes": 0 if address in counted else size,
+            "nodes": int(references.kind(thing) == NODE),
+            "hooks": references.hooks_on(thing),
+        }
+        counted.add(address)
+        if any(amounts.values()):
+            totals[chains.to(thing)].update(amounts)
+    weights = {
+        chain: part["bytes"] + LEAST_BYTES * (part["nodes"] + part["hooks"]) for chain, part in totals.items()
+    }
+    largest = sorted(totals, key=weights.__getitem__, reverse=True)[:MAX_CHAINS]
+    return [{**chain._asdict(), **totals[chain]} for chain in largest if weights[chain] >= LEAST_BYTES]
+
+
+def held_natively(walk: Walk, objects: list[Any]) -> list[Any]:
+    """The unseen objects that no Python object refers to, apart from the graph's own parts."""
+    unseen = walk.unseen(objects)
+    referred = set(map(id, gc.get_referents(*unseen)))
+    kind = walk.references.kind
+    found = [thing for thing in unseen if id(thing) not in referred and kind(thing) not in (TENSOR, NODE)]
+    # Native code keeps callbacks in tables. The callback makes a better start for a chain.
+    tables = [table for table in found if type(table) in (collections.OrderedDict, tuple)]
+    return [entry for entry in gc.get_referents(*tables) if issubclass(type(entry), CALLABLES)] + found
+
+
+def visit_cycles(walk: Walk, objects: list[Any], roots: dict[int, str]) -> None:
+    unseen, select = walk.unseen(objects), walk.references.select
+    starts = [thing for kind in CYCLE_STARTS for thing in unseen if issubclass(type(thing), kind)]
+    starts += [leaf for leaf in select(unseen, TENSOR) if select(graph_links(leaf), TENSOR)]
+    for start in starts + select(unseen, MODULE) + select(unseen, NODE):
+        if id(start) not in walk.seen:
+            roots[id(start)] = "cycle"
+            walk.visit([start])
+
+
+def live_holders(references: References, is_deep: bool) -> list[dict[str, Any]]:
+    """A deep search also starts from libraries and from what only native code or a cycle keeps."""
+    objects = references.all_objects() if is_deep else []
+    scopes = Roots()
+    walk = Walk(references, scopes.covered).visit(scopes.own).visit(scopes.calls)
+    roots: dict[int, str] = {}
+    if is_deep:
+        walk.visit(scopes.libraries)
+        walk.visit(held_natively(walk, objects))
+        visit_cycles(walk, objects, roots)
+    return tally(walk, roots)
+
+
+def garbage_holders(references: References) -> list[dict[str, Any]]:
+    """The cycles that the next collection frees."""
+    flags, kept = gc.get_debug(), len(gc.garbage)
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        gc.collect()
+        garbage = gc.garbage[kept:]
+    finally:
+        gc.set_debug(flags)
+        del gc.garbage[kept:]
+    alive = set(map(id, gc.get_referents(*garbage))) - set(map(id, garbage))
+    walk = Walk(references, alive)
+    roots: dict[int, str] = {}
+    visit_cycles(walk, garbage, roots)
+    rest = walk.unseen(garbage)
+    return tally(walk.visit(rest), {**dict.fromkeys(map(id, rest), "cycle"), **roots})

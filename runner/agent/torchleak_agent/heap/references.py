@@ -1,0 +1,219 @@
+"""What an object holds, as the collector sees it and through the autograd graph, which it does not see."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import gc
+import itertools
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..probe import Probe
+from ..signals import Interrupted, signals
+from . import listing
+from .scopes import Scope
+
+ATOM, PLAIN, TENSOR, NODE, ARRAY, MODULE = range(6)
+ATOMIC_TYPES = (str, bytes, int, float, bool, type(None), type((lambda: None).__code__))
+MODULE_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+TENSOR_HOOKS = ("_backward_hooks", "_post_accumulate_grad_hooks")
+
+
+def read(thing: Any, name: str) -> Any:
+    """None for what is missing or freed. A subclass's `__getattr__` is not run."""
+    try:
+        return object.__getattribute__(thing, name)
+    except Exception:
+        return None
+
+
+def graph_links(tensor: Any) -> list[Any]:
+    """A tensor's node and its gradient.
+
+    Asking a view of a weight for either would give it a new node if the weight has changed since.
+    """
+    if read(read(tensor, "_base"), "is_leaf"):
+        return []
+    has_gradient = read(tensor, "is_leaf") or read(tensor, "retains_grad")
+    return [read(tensor, "grad_fn"), read(tensor, "grad") if has_gradient else None]
+
+
+class References:
+    """Made anew for each sample, so that it keeps nothing alive."""
+
+    def __init__(self, torch: Any, probe: Probe, may_unpack: bool, take_back: Callable[[Any], None]) -> None:
+        self._take_back = take_back
+        self._torch = torch
+        self._probe = probe
+        self._may_unpack = may_unpack
+        self._reads_packed = hasattr(getattr(torch._C._autograd, "SavedTensor", None), "data")
+        self._array = getattr(sys.modules.get("numpy"), "ndarray", ())
+        self._kinds = {id(atomic): ATOM for atomic in ATOMIC_TYPES}
+        self._listings: list[list[Any]] = []
+        self._saved_names: dict[int, list[str]] = {}
+
+    def all_objects(self, has_tuples: bool = True) -> list[Any]:
+        """The objects that the collector tracks, until `release`."""
+        objects = listing.without_tuples()
+        if has_tuples:
+            listing.add_tuples(objects)
+        return self._until_release(objects)
+
+    def torch_objects(self) -> list[Any]:
+        """The tensors, graph nodes and modules among them, found much faster."""
+        nodes = [base for base in object.__subclasses__() if self._classify(base) == NODE]
+        bases = [self._torch.Tensor, self._torch.nn.Module, *nodes]
+        return self._until_release(listing.whose_type(listing.subclass_test(bases)))
+
+    def tensors_among(self, objects: list[Any]) -> list[Any]:
+        return listing.instances_among(objects, self._torch.Tensor)
+
+    def _until_release(self, objects: list[Any]) -> list[Any]:
+        self._listings.append(objects)
+        for tensor in self.tensors_among(objects):
+            self._take_back(tensor)
+        return objects
+
+    def own_ids(self) -> list[int]:
+        return [id(self), id(self._listings), *map(id, self._listings)]
+
+    def release(self) -> None:
+        """A listing can contain the very cell that refers to it."""
+        for objects in self._listings:
+            objects.clear()
+
+    def kind(self, thing: Any) -> int:
+        kind = self._kinds.get(id(type(thing)))
+        if kind is None:
+            kind = self._kinds[id(type(thing))] = self._classify(type(thing))
+        return kind
+
+    def _classify(self, category: type) -> int:
+        if issubclass(category, self._torch.Tensor):
+            return TENSOR
+        if issubclass(category, self._torch.nn.Module):
+            return MODULE
+        if issubclass(category, self._array):
+            return ARRAY
+        is_node = issubclass(category, self._torch._C._FunctionBase) or (
+            type(category) is type
+            and "next_functions" in vars(category)
+            and "register_hook" in vars(category)
+        )
+        return NODE if is_node else PLAIN
+
+    def select(self, objects: list[Any], *kinds: int) -> list[Any]:
+        """Those of the given kinds. No Python code runs per object, as there can be a million."""
+        categories = list(map(id, map(type, objects)))
+        wanted = {
+            category for category, one in dict(zip(categories, objects)).items() if self.kind(one) in kinds
+        }
+        return list(itertools.compress(objects, map(wanted.__contains__, categories)))
+
+    def children(self, thing: Any) -> list[Any]:
+        if type(thing) is Scope:
+            return list(thing.variables.values())
+        found = gc.get_referents(thing)
+        kind = self.kind(thing)
+        if kind == TENSOR:
+            found += graph_links(thing) + [read(thing, name) for name in ("_base", *TENSOR_HOOKS)]
+        elif kind == NODE:
+            found += [*self.next_nodes(thing), *self._saved(thing), read(thing, "variable")]
+        elif kind == ARRAY:
+            found.append(read(thing, "base"))
+        return found
+
+    def data_children(self, thing: Any) -> list[Any]:
+        """Goes only through tensors, graphs and plain containers."""
+        is_data = self.kind(thing) in (TENSOR, NODE, ARRAY) or issubclass(type(thing), (list, tuple, dict))
+        return self.children(thing) if is_data else []
+
+    def next_nodes(self, node: Any) -> list[Any]:
+        return [following for following, _ in read(node, "next_functions") or () if following is not None]
+
+    def leaves_behind(self, tensors: list[Any]) -> list[Any]:
+        """The tensors that a backward pass from these gives gradients to."""
+        graph = Walk(self).visit((read(tensor, "grad_fn") for tensor in tensors), self.next_nodes)
+        return self.select([read(node, "variable") for node in graph.visited], TENSOR)
+
+    def _saved(self, node: Any) -> list[Any]:
+        if not self._reads_packed and not self._may_unpack:
+            return []
+        if id(type(node)) not in self._saved_names:
+            prefix = "_raw_saved_" if self._reads_packed else ("_saved_", "saved_tensors")
+            self._saved_names[id(type(node))] = [name for name in dir(type(node)) if name.startswith(prefix)]
+        found: list[Any] = []
+        for name in self._saved_names[id(type(node))]:
+            value = read(node, name)
+            found += value if isinstance(value, tuple) else [value]
+        return [read(saved, "data") for saved in found] if self._reads_packed else found
+
+    def storage(self, thing: Any) -> tuple[int, int]:
+        """The address and size of the memory that a tensor or an array owns, else zeros.
+
+        A GPU's padding is left out, or kept scalars would get another verdict than on the host.
+        """
+        kind = self.kind(thing)
+        # Sparse, fake and wrapped tensors have no storage to ask for.
+        with contextlib.suppress(Exception):
+            if kind == ARRAY and thing.flags.owndata:
+                return thing.__array_interface__["data"][0], thing.nbytes
+            if kind == TENSOR:
+                storage = thing.untyped_storage() if hasattr(thing, "untyped_storage") else thing.storage()
+                if storage.device.type in ("cpu", "cuda"):
+                    address = storage.data_ptr()
+                    size = self._probe.block(address).size if storage.device.type == "cpu" else 0
+                    return address, size or storage.size() * storage.element_size()
+        return 0, 0
+
+    def footprint(self, thing: Any) -> tuple[int, int]:
+        """The same with the padding, as the probe counts it."""
+        address, size = self.storage(thing)
+        return address, max(size, self._probe.block(address).size) if address else size
+
+    def hooks_on(self, thing: Any) -> int:
+        names = {TENSOR: TENSOR_HOOKS, MODULE: MODULE_HOOKS}.get(self.kind(thing), ())
+        return sum(len(read(thing, name) or ()) for name in names)
+
+
+class Walk:
+    """A breadth-first search that can be continued from further roots."""
+
+    def __init__(self, references: References, excluded: Iterable[int] = ()) -> None:
+        self.references = references
+        self.seen = {*references.own_ids(), *excluded}
+        # Holding what was visited keeps the wrappers of graph nodes, and so their ids, stable.
+        self.visited: list[Any] = []
+        self.parents: dict[int, Any] = {}
+
+    def visit(self, roots: Iterable[Any], children: Callable[[Any], list[Any]] | None = None) -> Walk:
+        children = children or self.references.children
+        seen, kind, must_stop = self.seen, self.references.kind, signals.is_asked_to_stop
+        queue = collections.deque(root for root in roots if self._is_new(root))
+        while queue:
+            if must_stop.value:
+                raise Interrupted
+            thing = queue.popleft()
+            self.visited.append(thing)
+            for child in children(thing):
+                if id(child) not in seen and kind(child) != ATOM:
+                    seen.add(id(child))
+                    self.parents[id(child)] = thing
+                    queue.append(child)
+        return self
+
+    def _is_new(self, root: Any) -> bool:
+        is_new = id(root) not in self.seen and self.references.kind(root) != ATOM
+        self.seen.add(id(root))
+        return is_new
+
+    def of_kind(self, *kinds: int) -> list[Any]:
+        return self.references.select(self.visited, *kinds)
+
+    def storages(self) -> dict[int, int]:
+        return dict(map(self.references.storage, self.of_kind(TENSOR, ARRAY)))
+
+    def unseen(self, objects: list[Any]) -> list[Any]:
+        return [thing for thing in objects if id(thing) not in self.seen]

@@ -1,0 +1,79 @@
+"""The roots of the heap that have names: the variables of running functions and of modules."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+import types
+from typing import Any
+
+from .. import ownership
+
+
+class Scope:
+    def __init__(self, name: str, path: str, identity: object, variables: dict[str, Any]) -> None:
+        self.name = name
+        self.path = path
+        # The id of the function's code or of the module's dict, by which a watch knows its variable.
+        self.key = id(identity)
+        self.variables = variables
+
+
+def variables_of(frame: types.FrameType) -> dict[str, Any]:
+    snapshot = frame.f_locals
+    variables = dict(snapshot)
+    # Before Python 3.13 the frame keeps the snapshot, and with it tensors that the program goes on to drop.
+    # It is the dict that `locals()` returns, which the program may still be using.
+    code = frame.f_code
+    is_in_use = not {"locals", "vars"}.isdisjoint(code.co_names) and sys.getrefcount(snapshot) > 3
+    if type(snapshot) is dict and not is_in_use:
+        for name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars):
+            snapshot.pop(name, None)
+    return variables
+
+
+def running_frames() -> list[types.FrameType]:
+    """Outer frames come first, as their names say most: `trainer`, not `self`.
+
+    The agent's own are left out. One that held itself in a variable would keep the sample's tensors alive.
+    """
+    frames: list[types.FrameType] = []
+    frame: types.FrameType | None
+    for frame in sys._current_frames().values():
+        start = len(frames)
+        while frame is not None:
+            if not frame.f_code.co_filename.startswith(ownership.AGENT_FOLDER):
+                frames.insert(start, frame)
+            frame = frame.f_back
+    return frames
+
+
+class Roots:
+    def __init__(self) -> None:
+        self.own: list[Scope] = []
+        # The running functions of libraries, and their modules.
+        self.calls: list[Scope] = []
+        self.libraries: list[Scope] = []
+        # What the scopes stand for. A walk that entered these would lose the names.
+        self.covered: set[int] = set()
+        self._folders = ownership.folders()
+        for frame in running_frames():
+            code = frame.f_code
+            self.covered.add(id(frame))
+            if code.co_flags & inspect.CO_OPTIMIZED:
+                self._add(Scope(code.co_name, code.co_filename, code, variables_of(frame)), self.calls)
+            else:
+                self._add_globals(frame.f_globals, code.co_filename)
+        for module in list(sys.modules.values()):
+            if issubclass(type(module), types.ModuleType):
+                self.covered.add(id(module))
+                variables = object.__getattribute__(module, "__dict__")
+                self._add_globals(variables, variables.get("__file__"))
+
+    def _add(self, scope: Scope, others: list[Scope]) -> None:
+        (self.own if scope.path and ownership.is_own(scope.path, self._folders) else others).append(scope)
+
+    def _add_globals(self, variables: dict[str, Any], path: object) -> None:
+        if id(variables) not in self.covered:
+            self.covered.add(id(variables))
+            self._add(Scope("", path if isinstance(path, str) else "", variables, variables), self.libraries)

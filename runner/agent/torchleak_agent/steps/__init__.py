@@ -1,0 +1,1 @@
+"""Counts steps, and decides what to record at each."""

@@ -1,0 +1,1 @@
+"""Measures what flagged statements keep, and what a run computes."""

@@ -1,0 +1,171 @@
+#include "runner/judge/causes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "runner/judge/gpu_growth.h"
+#include "runner/judge/phrases.h"
+
+namespace torchleak::runner {
+namespace {
+
+constexpr size_t kMaxCauses = 8;
+// A cause is listed if it explains this share of the growth.
+constexpr double kLeastShare = 0.02;
+
+// The allocating wrappers of the standard library, of CUDA and of Rust's crates say nothing.
+bool is_wrapper(const SourceLine& line) {
+  const auto parts = {"/include/c++/", "/include/cuda", "/include/crt/", "/thrust/",
+                      "/cub/",         "/rustc/",       "/.cargo/"};
+  return std::ranges::any_of(parts,
+                             [&](const char* part) { return line.path.find(part) != std::string::npos; });
+}
+
+// A site's share of the garbage is its share of what the samples' own collections freed.
+std::map<size_t, double> garbage_by_site(const Growth& growth, const Clock& clock) {
+  std::map<size_t, double> rates;
+  double total = 0;
+  for (size_t index = 1; index < clock.samples.size(); ++index) {
+    for (const auto& [site, use] : clock.samples[index].sites) {
+      rates[site] += use.freed;
+      total += use.freed;
+    }
+  }
+  for (auto& [site, rate] : rates) rate *= growth.garbage / std::max(total, 1.0);
+  return rates;
+}
+
+std::map<size_t, double> rise_by_site(const Clock& clock) {
+  std::map<size_t, double> rates;
+  const Sample& last = clock.samples.back();
+  const Sample& before = clock.samples[clock.samples.size() - 2];
+  for (const auto& [site, use] : last.sites) rates[site] = site_rise(clock, site, 1);
+  if (std::ranges::any_of(rates, [](const auto& entry) { return entry.second >= kLeastTensorRise; }))
+    return rates;
+  // Growth that began late shows only between the last samples.
+  for (const auto& [site, use] : last.sites) {
+    const double earlier = before.sites.contains(site) ? before.sites.at(site).bytes : 0;
+    rates[site] = (use.bytes - earlier) / (last.step - before.step);
+  }
+  return rates;
+}
+
+std::vector<GrowingLine> lines_of(const Growth& growth, const Clock& clock, const Trace& trace) {
+  std::map<std::pair<SourceLine, SourceLine>, double> rates;
+  const bool is_garbage = growth.leader() == Memory::Garbage;
+  for (const auto& [number, rate] : is_garbage ? garbage_by_site(growth, clock) : rise_by_site(clock)) {
+    if (number >= trace.sites.size() || rate <= 0) continue;
+    const AllocationSite& site = trace.sites[number];
+    const SourceLine place = place_of(site);
+    rates[{place, site.own == place ? SourceLine{} : site.own}] += rate;
+  }
+  std::vector<GrowingLine> lines;
+  for (const auto& [places, rate] : rates) {
+    if (rate >= std::max(kLeastShare * growth.bytes(), 1.0))
+      lines.push_back({places.first, places.second, rate});
+  }
+  return lines;
+}
+
+std::vector<GrowingLine> gpu_lines(const Clock& clock, const Trace& trace) {
+  std::vector<GrowingLine> lines;
+  for (const auto& [number, rise] : rising_sites(clock, trace)) {
+    const GpuSite& site = trace.gpu.sites[number];
+    const SourceLine place = place_of(site);
+    const GrowingLine one{.place = place,
+                          .caller = site.own == place ? SourceLine{} : site.own,
+                          .resource = resource_name(site)};
+    auto same = std::ranges::find_if(lines, [&](const GrowingLine& other) {
+      return std::tie(other.place, other.caller, other.resource) ==
+             std::tie(one.place, one.caller, one.resource);
+    });
+    if (same == lines.end()) same = lines.insert(same, one);
+    same->bytes_per_step += rise.bytes + rise.pending;
+    same->handles_per_step += site.is_memory() ? 0 : rise.count;
+  }
+  return lines;
+}
+
+Holders garbage_holders(const Growth& growth, const Clock& clock) {
+  Holders holders;
+  double total = 0;
+  for (const Sample& sample : clock.samples) {
+    for (const auto& [chain, amounts] : sample.garbage) {
+      holders[chain].bytes += amounts.bytes;
+      total += amounts.bytes;
+    }
+  }
+  for (auto& [chain, amounts] : holders) amounts.bytes *= growth.garbage / std::max(total, 1.0);
+  return holders;
+}
+
+// Between the first and the last search of the same depth.
+Holders rising_holders(const Clock& clock, bool& was_deep) {
+  std::vector<std::pair<double, const Holders*>> searches;
+  for (const Sample& sample : clock.samples) {
+    if (!sample.holders) continue;
+    if (std::exchange(was_deep, sample.is_deep) != sample.is_deep) searches.clear();
+    searches.emplace_back(sample.step, &*sample.holders);
+  }
+  was_deep = was_deep && searches.size() > 1;
+  if (searches.size() < 2) return {};
+  const auto& [first_step, first] = searches.front();
+  const double steps = searches.back().first - first_step;
+  Holders holders = *searches.back().second;
+  for (auto& [chain, now] : holders) {
+    const Amounts then = first->contains(chain) ? first->at(chain) : Amounts{};
+    now = {std::max(0.0, now.bytes - then.bytes) / steps, std::max(0.0, now.nodes - then.nodes) / steps,
+           std::max(0.0, now.hooks - then.hooks) / steps};
+  }
+  return holders;
+}
+
+}  // namespace
+
+SourceLine place_of(const AllocationSite& site) {
+  if (site.native.empty()) return site.inner;
+  for (const NativeFrame& frame : site.native) {
+    const auto own = std::ranges::find_if_not(frame.lines, is_wrapper);
+    if (own != frame.lines.end()) return *own;
+  }
+  return {fmt::format("{}+{:#x}", site.native.front().library, site.native.front().offset)};
+}
+
+SourceLine place_of(const Clock& clock, const Trace& trace) {
+  const bool has_site = clock.kind == ClockKind::Allocation && clock.site < trace.gpu.sites.size();
+  return has_site ? place_of(trace.gpu.sites[clock.site]) : clock.place;
+}
+
+Causes causes_of(const Growth& growth, const Clock& clock, const Trace& trace) {
+  const std::optional<Memory> memory = growth.leader();
+  if (!memory || clock.samples.size() < 2) return {};
+  const bool is_graph = memory == Memory::Graph;
+  const auto weight = [&](const GrowingHolder& holder) {
+    return is_graph ? holder.per_step.nodes + holder.per_step.hooks : holder.per_step.bytes;
+  };
+  const double total = is_graph ? growth.nodes + growth.hooks : growth.bytes();
+  Causes causes;
+  if (growth.tensors > 0 || growth.extensions > 0 || memory == Memory::Garbage)
+    causes.lines = lines_of(growth, clock, trace);
+  std::ranges::copy(gpu_lines(clock, trace), std::back_inserter(causes.lines));
+  std::ranges::stable_sort(causes.lines, std::greater(), &GrowingLine::bytes_per_step);
+  causes.lines.resize(std::min(causes.lines.size(), kMaxCauses));
+  // No Python object is known to own a handle or a freed block.
+  if (memory == Memory::GpuHandles || memory == Memory::PendingFrees) return causes;
+  bool was_deep = false;
+  double explained = 0;
+  for (const auto& [chain, rates] :
+       memory == Memory::Garbage ? garbage_holders(growth, clock) : rising_holders(clock, was_deep)) {
+    const GrowingHolder holder{chain, rates};
+    explained += weight(holder);
+    if (weight(holder) >= kLeastShare * total) causes.holders.push_back(holder);
+  }
+  std::ranges::stable_sort(causes.holders, std::greater(), weight);
+  causes.holders.resize(std::min(causes.holders.size(), kMaxCauses));
+  causes.is_held_by_graph_only = memory == Memory::Tensors && was_deep && explained < total / 2;
+  return causes;
+}
+
+}  // namespace torchleak::runner

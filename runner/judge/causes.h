@@ -1,0 +1,38 @@
+// Where growing memory was allocated, and who holds it.
+#pragma once
+
+#include "runner/judge/growth.h"
+
+namespace torchleak::runner {
+
+struct GrowingLine {
+  // No path if the line is unknown, as on a thread of torch's own.
+  SourceLine place;
+  // The user's own line that led to it, if that is another.
+  SourceLine caller;
+  double bytes_per_step = 0;
+  // What CUPTI saw it make, such as "pinned memory" or "event"; else empty.
+  std::string resource;
+  double handles_per_step = 0;
+};
+
+struct GrowingHolder {
+  Chain chain;
+  Amounts per_step;
+};
+
+// Both lists have the largest first.
+struct Causes {
+  std::vector<GrowingLine> lines;
+  std::vector<GrowingHolder> holders;
+  // The whole heap was searched, and no Python object leads to most of the growth.
+  bool is_held_by_graph_only = false;
+};
+
+// The line to show for a site.
+SourceLine place_of(const AllocationSite& site);
+// That of a loop, a named line or an allocation; no path for the other kinds.
+SourceLine place_of(const Clock& clock, const Trace& trace);
+Causes causes_of(const Growth& growth, const Clock& clock, const Trace& trace);
+
+}  // namespace torchleak::runner

@@ -1,0 +1,62 @@
+// How fast each kind of memory grows along one clock.
+#pragma once
+
+#include "core/finding.h"
+#include "runner/judge/trend.h"
+#include "runner/trace/trace.h"
+
+namespace torchleak::runner {
+
+// The least rises per step that count. Below the first lie lists of logged scalars.
+inline constexpr double kLeastTensorRise = 1024;
+inline constexpr double kLeastGarbageRise = 16 * 1024;
+inline constexpr double kLeastHeapRise = 64 * 1024;
+inline constexpr double kLeastCountRise = 0.5;
+// The least bytes that count as kept, or as saved, without growth.
+inline constexpr double kLeastKept = 64 * 1024;
+
+enum class Memory : uint8_t {
+  Tensors,
+  Extensions,
+  Garbage,
+  Graph,
+  Heap,
+  GpuMemory,
+  GpuHandles,
+  PendingFrees
+};
+std::string_view name_of(Memory memory);
+
+// Per step. Each is 0 unless the rise is steady.
+struct Growth {
+  double tensors = 0;
+  // Blocks that native extensions allocated, where those were tracked.
+  double extensions = 0;
+  // Tensors that only a collection frees.
+  double garbage = 0;
+  double nodes = 0;
+  double hooks = 0;
+  // The rest of the heap. With growing nodes or hooks any rise counts, as their cost.
+  double heap = 0;
+  // Live CUDA memory outside torch's allocator, and events, streams and the like.
+  double gpu_memory = 0;
+  double gpu_handles = 0;
+  double pending_frees = 0;
+
+  // What grows; of several, what matters most.
+  std::optional<Memory> leader() const;
+  std::optional<Impact> impact() const;
+  double bytes() const;
+};
+
+Growth growth_of(const Clock& clock, const Trace& trace);
+// A site's bytes per step, if they rise steadily.
+double site_rise(const Clock& clock, size_t site, double least);
+// The figure that shows this kind of growth.
+Series history_of(const Clock& clock, Memory memory);
+// The same, for the kinds of the GPU too.
+Series history_of(const Clock& clock, const Trace& trace, Memory memory);
+// After warm-up.
+double peak_of(const Clock& clock);
+
+}  // namespace torchleak::runner

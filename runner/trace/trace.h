@@ -1,0 +1,231 @@
+// What one process recorded. docs/traces.md describes the file.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "runner/trace/source_line.h"
+
+namespace torchleak::runner {
+
+// The first is warm-up, and a trend takes three more.
+inline constexpr double kLeastSteps = 4;
+
+struct NativeFrame {
+  std::string library;
+  uint64_t offset = 0;
+  // From debug information, innermost first: inlined calls give several.
+  std::vector<SourceLine> lines;
+};
+
+struct AllocationSite {
+  // The innermost Python line outside torch, and the innermost in the user's own files.
+  SourceLine inner;
+  SourceLine own;
+  // Empty for tensors.
+  std::vector<NativeFrame> native;
+  // For tensors.
+};
+
+struct GpuSite : AllocationSite {
+  // As in the trace: "device", "pinned", "event" and so on.
+  std::string kind;
+  // For one of torch's own caches.
+  bool is_torch = false;
+
+  bool is_memory() const {
+    return kind == "device" || kind == "managed" || kind == "pinned" || kind == "registered" ||
+           kind == "stream-ordered" || kind == "virtual";
+  }
+};
+
+struct GpuUse {
+  double bytes = 0;
+  double count = 0;
+  // Bytes whose free is queued on another stream than they came from.
+  double pending = 0;
+};
+
+struct GpuSample {
+  double step = 0;
+  // Orders the samples of all clocks.
+  double moment = 0;
+  // Launches and releases so far.
+  double work = 0;
+  // Live blocks that have a record of CUPTI's, and had no callback.
+  double unannounced = 0;
+  // The sites that changed since the clock's sample before.
+  std::map<size_t, GpuUse> changes;
+  // The size of the stream-ordered pools, once CUPTI's records have caught up with the sample.
+  std::optional<double> pools;
+};
+
+struct GpuEnd {
+  double work = 0;
+  // Allocations that must have a record, and those of them that have none.
+  double expected = 0;
+  double missing = 0;
+  double dropped = 0;
+  double unannounced = 0;
+  // The sites that made something which the program never released.
+  std::set<size_t> unreleased;
+};
+
+struct GpuTrace {
+  std::string cupti_path;
+  // 0 if CUPTI did not start.
+  double cupti_version = 0;
+  std::vector<GpuSite> sites;
+  std::optional<GpuEnd> end;
+  // These spoil only what CUPTI measured.
+  std::vector<std::string> problems;
+};
+
+// torch's own totals for its GPUs.
+struct AllocatorFigures {
+  std::string backend;
+  double allocated = 0;
+  double reserved = 0;
+};
+
+struct SiteUse {
+  double bytes = 0;
+  double blocks = 0;
+  // By the sample's own collection.
+  double freed = 0;
+};
+
+struct Amounts {
+  double bytes = 0;
+  double nodes = 0;
+  double hooks = 0;
+};
+
+struct Chain {
+  std::string text;
+  // "variable", "native" or "cycle".
+  std::string root;
+  std::string function;
+  std::string path;
+
+  auto operator<=>(const Chain&) const = default;
+};
+
+using Holders = std::map<Chain, Amounts>;
+
+// What a finding's holder kept at one sample.
+struct Watched {
+  double hits = 0;
+  bool is_tied = false;
+  // Kept by it alone.
+  double bytes = 0;
+  double nodes = 0;
+  // Kept by it and perhaps by others.
+  double shared_bytes = 0;
+  double shared_nodes = 0;
+  double references = 0;
+  double freed = 0;
+  double inside_step = 0;
+  // Its graph contains what it held at the sample before.
+  bool is_carried = false;
+};
+
+struct Step {
+  double step = 0;
+  double live = 0;
+  double peak = 0;
+  double allocated = 0;
+  double collected = 0;
+  // The fewest live bytes at the end of any step since the record before.
+  double low = 0;
+};
+
+// Taken after a collection.
+struct Sample {
+  double step = 0;
+  double live = 0;
+  double collected = 0;
+  double shared = 0;
+  double other = 0;
+  double nodes = 0;
+  double hooks = 0;
+  double blocks = 0;
+  // The part of `live` that is on a GPU, and how many of those blocks are of the least size.
+  double device = 0;
+  double least_blocks = 0;
+  std::optional<AllocatorFigures> allocator;
+  std::map<size_t, SiteUse> sites;
+  std::optional<Holders> holders;
+  bool is_deep = false;
+  Holders garbage;
+  std::map<size_t, Watched> findings;
+};
+
+enum class ClockKind : uint8_t { Named, Optimizer, Backward, Loop, Kernel, Range, Allocation };
+std::string_view name_of(ClockKind kind);
+
+// One way in which the process counted steps.
+struct Clock {
+  ClockKind kind = ClockKind::Loop;
+  SourceLine place;
+  // Of a kernel or a range.
+  std::string name;
+  // Of an allocation, among the GPU's.
+  size_t site = 0;
+  // Not every step has a record.
+  double step_count = 0;
+  double peak_after_last_record = 0;
+  std::vector<Step> steps;
+  std::vector<Sample> samples;
+  std::vector<GpuSample> gpu_samples;
+};
+
+// Stands for the parameters after one update, in a form that rounding barely changes.
+struct ParameterDigest {
+  double tensors = 0;
+  // For each group of tensors.
+  std::vector<double> norms;
+  std::vector<double> sums;
+};
+
+struct Trace {
+  std::string file;
+  std::string run;
+  std::string host;
+  int64_t pid = 0;
+  double started = 0;
+  std::optional<int64_t> rank;
+  std::optional<int64_t> world_size;
+  std::optional<int64_t> local_size;
+  std::string python;
+  // Empty if torch was never imported.
+  std::string torch;
+  bool is_forked = false;
+  bool uses_device = false;
+  // The CUPTI library wrote it, not the agent, so it says nothing of the host.
+  bool is_from_cupti = false;
+  bool has_named_step = false;
+  bool has_end = false;
+  bool was_stopped = false;
+  // A test had failed before --steps stopped it.
+  bool had_failed = false;
+  std::vector<Clock> clocks;
+  std::vector<AllocationSite> sites;
+  GpuTrace gpu;
+  std::vector<std::string> libraries;
+  std::vector<double> losses;
+  // By the number of the update, from 1.
+  std::map<size_t, ParameterDigest> parameters;
+  std::set<std::string> loaded_paths;
+  std::set<std::string> fixed_paths;
+  std::set<size_t> reached;
+  // A finding, and the index of one of its calls.
+  std::set<std::pair<size_t, size_t>> called;
+  std::map<size_t, std::string> unwatched;
+  // Anything here makes the trace untrustworthy.
+  std::vector<std::string> problems;
+};
+
+}  // namespace torchleak::runner
