@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "runner/probe/ledger.h"
+#include "runner/probe/recurrence.h"
 #include "runner/probe/tracking.h"
 
 namespace torchleak::probe {
@@ -65,10 +66,10 @@ void note(void* block, size_t size, const void* caller, bool may_be_tensor) {
   const int error = errno;
   const Caller kind = module_at(reinterpret_cast<uint64_t>(caller)).kind;
   if (kind == Caller::TensorAllocator && may_be_tensor) {
-    record(block, size, {.python = python_place()});
+    record(block, size, {.python = note_allocation(size)});
   } else if (kind >= Caller::Runtime && tracking == Tracking::TensorsAndExtensions) {
     if (const NativeStack stack = extension_stack(); stack[0] != 0)
-      record(block, size, {python_place(), stack});
+      record(block, size, {note_allocation(size), stack});
   }
   errno = error;
   is_recording = false;

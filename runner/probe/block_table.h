@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace torchleak::probe {
 
@@ -48,6 +49,8 @@ class BlockTable {
   }
 
   size_t capacity() const { return capacity_; }
+  // Those that are free are all zero.
+  std::span<const Block> slots() const { return {slots_, capacity_}; }
 
  private:
   size_t wrap(size_t index) const { return index & (capacity_ - 1); }

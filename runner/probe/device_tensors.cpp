@@ -6,6 +6,7 @@
 
 #include "runner/probe/ledger.h"
 #include "runner/probe/lock.h"
+#include "runner/probe/recurrence.h"
 #include "runner/probe/tracking.h"
 
 // c10::reportMemoryUsageToProfiler, from torch 2.0 and from 1.10 on. The allocator calls it for every block,
@@ -24,7 +25,7 @@ std::atomic<bool> is_caching = false;
 PythonPlace backward_place;
 
 void record_tensor(const void* block, size_t size) {
-  Origin origin{.python = python_place(), .is_on_device = true};
+  Origin origin{.python = note_allocation(size, Locks::Held), .is_on_device = true};
   if (origin.python.inner.file == 0) {
     const Lock lock;
     origin.python = backward_place;

@@ -5,7 +5,10 @@
 #include "runner/probe/device_tensors.h"
 #include "runner/probe/ledger.h"
 #include "runner/probe/lock.h"
+#include "runner/probe/python_api.h"
+#include "runner/probe/recurrence.h"
 #include "runner/probe/tracking.h"
+#include "runner/probe/wakeups.h"
 
 namespace torchleak::probe {
 namespace {
@@ -30,8 +33,17 @@ TORCHLEAK_EXPORT void torchleak_block(uint64_t address, Block* block) { *block =
 TORCHLEAK_EXPORT void torchleak_site(uint64_t number, Site* site) { *site = site_at(number); }
 TORCHLEAK_EXPORT const char* torchleak_file(uint32_t file) { return file_name(file); }
 
+TORCHLEAK_EXPORT const Level* torchleak_levels() { return levels(); }
+TORCHLEAK_EXPORT uint64_t torchleak_untouched_bytes() { return untouched_bytes(); }
+
+TORCHLEAK_EXPORT void torchleak_use_python(const PythonApi* api) { python = *api; }
+TORCHLEAK_EXPORT void torchleak_send_wakeups_to(void* callback) { send_wakeups_to(callback); }
+TORCHLEAK_EXPORT void torchleak_note_frames_read() { note_frames_read(); }
+TORCHLEAK_EXPORT Marker* torchleak_take_due_marker() { return take_due_marker(); }
+TORCHLEAK_EXPORT void torchleak_forget_markers() { forget_markers(); }
+
 TORCHLEAK_EXPORT void torchleak_note_backward() { note_backward(); }
-TORCHLEAK_EXPORT void torchleak_note_activity() { note_activity(); }
+TORCHLEAK_EXPORT void torchleak_note_activity() { note_allocation(0, Locks::Held); }
 TORCHLEAK_EXPORT uint64_t torchleak_device_bytes() { return counters().device; }
 TORCHLEAK_EXPORT void torchleak_python_place(PythonPlace* place) { *place = python_place(); }
 TORCHLEAK_EXPORT void torchleak_forget(const void* block) { forget(block); }

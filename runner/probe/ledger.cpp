@@ -1,5 +1,7 @@
 #include "runner/probe/ledger.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 
@@ -14,14 +16,16 @@ constexpr uint32_t kOtherTensors = 0;
 constexpr uint32_t kOtherBlocks = 1;
 constexpr uint32_t kOtherDeviceTensors = 2;
 constexpr uint64_t kLeastDeviceBlock = 512;
+constexpr uint64_t kLargeBlock = 128 << 10;
 
 BlockTable blocks;
 Counters totals{.sites = 3};
 std::array<Site, kMaxSites> sites;
+std::array<Level, kMaxSites> site_levels;
 std::array<uint32_t, 2 * kMaxSites> site_numbers;
 // How many live blocks hash to each entry. Most calls of free() see a 0 and take no lock.
 std::array<std::atomic<uint32_t>, size_t{1} << 16U> occupancy;
-thread_local uint64_t freed_here = 0;
+thread_local bool is_collecting = false;
 
 std::atomic<uint32_t>& occupancy_of(uint64_t address) {
   return occupancy[scatter(address) % occupancy.size()];
@@ -57,8 +61,9 @@ void add(const Block& block) {
     return;
   }
   occupancy_of(block.address).fetch_add(1, std::memory_order_relaxed);
-  sites[block.site].bytes += block.size;
-  ++sites[block.site].blocks;
+  site_levels[block.site].bytes += block.size;
+  ++site_levels[block.site].blocks;
+  sites[block.site].largest_block = std::max(sites[block.site].largest_block, block.size);
   if (!holds_tensors(block.site)) return;
   totals.live += block.size;
   totals.allocated += block.size;
@@ -72,17 +77,32 @@ Block remove(uint64_t address) {
   const Block block = blocks.erase(address);
   if (block.address == 0) return block;
   occupancy_of(address).fetch_sub(1, std::memory_order_relaxed);
-  sites[block.site].bytes -= block.size;
-  --sites[block.site].blocks;
+  site_levels[block.site].bytes -= block.size;
+  --site_levels[block.site].blocks;
+  site_levels[block.site].collected += is_collecting ? block.size : 0;
   if (holds_tensors(block.site)) {
     totals.live -= block.size;
-    freed_here += block.size;
+    totals.collected += is_collecting ? block.size : 0;
   }
   if (is_on_device(block.site)) {
     totals.device -= block.size;
     totals.least_blocks -= block.size == kLeastDeviceBlock ? 1 : 0;
   }
   return block;
+}
+
+uint64_t untouched_in(const Block& block) {
+  const auto page = static_cast<uint64_t>(getpagesize());
+  const uint64_t end = (block.address + block.size) / page * page;
+  std::array<unsigned char, 4096> flags{};
+  uint64_t pages = 0;
+  for (uint64_t start = (block.address / page + 1) * page; start < end; start += flags.size() * page) {
+    const uint64_t count = std::min<uint64_t>(flags.size(), (end - start) / page);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the table keeps addresses as numbers
+    if (mincore(reinterpret_cast<void*>(start), count * page, flags.data()) != 0) break;
+    for (uint64_t index = 0; index < count; ++index) pages += (flags[index] & 1U) == 0 ? 1 : 0;
+  }
+  return pages * page;
 }
 
 }  // namespace
@@ -113,11 +133,6 @@ Block find_block(uint64_t address) {
   return blocks.find(address);
 }
 
-void note_activity() {
-  const Lock lock;
-  ++totals.serial;
-}
-
 const Counters& counters() { return totals; }
 
 Site site_at(size_t number) {
@@ -132,6 +147,17 @@ uint64_t take_peak() {
   return peak;
 }
 
-uint64_t freed_by_thread() { return freed_here; }
+const Level* levels() { return site_levels.data(); }
+
+void set_collecting(bool is_on) { is_collecting = is_on; }
+
+uint64_t untouched_bytes() {
+  const Lock lock;
+  uint64_t bytes = 0;
+  for (const Block& block : blocks.slots()) {
+    if (block.size >= kLargeBlock && !is_on_device(block.site)) bytes += untouched_in(block);
+  }
+  return bytes;
+}
 
 }  // namespace torchleak::probe

@@ -19,10 +19,17 @@ struct Origin {
   bool operator==(const Origin&) const = default;
 };
 
-struct Site {
-  Origin origin;
+// What one site's blocks come to.
+struct Level {
   uint64_t bytes = 0;
   uint64_t blocks = 0;
+  // Freed by Python's collector so far.
+  uint64_t collected = 0;
+};
+
+struct Site {
+  Origin origin;
+  uint64_t largest_block = 0;
 };
 
 struct Counters {
@@ -38,6 +45,8 @@ struct Counters {
   // gives.
   uint64_t device = 0;
   uint64_t least_blocks = 0;
+  // The tensor bytes that Python's collector has freed.
+  uint64_t collected = 0;
 };
 
 void record(const void* address, size_t size, const Origin& origin);
@@ -46,15 +55,17 @@ Block forget(const void* address);
 // Undoes `forget`.
 void restore(const Block& block);
 Block find_block(uint64_t address);
-// Takes a serial number, for an allocation that is recorded elsewhere.
-void note_activity();
 
 const Counters& counters();
 // Sites are numbered from 0, and keep their numbers.
 Site site_at(size_t number);
 // The peak since the last call.
 uint64_t take_peak();
-// The tensor bytes that this thread has freed so far.
-uint64_t freed_by_thread();
+// By the number of the site.
+const Level* levels();
+// Says whether what this thread frees from now on is the collector's doing.
+void set_collecting(bool is_on);
+// The bytes of large blocks on the host that have no page yet, because nothing has been written there.
+uint64_t untouched_bytes();
 
 }  // namespace torchleak::probe

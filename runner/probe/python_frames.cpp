@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstring>
 
 #include "runner/probe/block_table.h"
@@ -83,16 +84,23 @@ uint32_t file_of(const char* code) {
   return known.file;
 }
 
-uint32_t line_of(const char* frame, const char* code) {
+// -1 if the frame has not begun.
+int offset_in(const char* frame, const char* code) {
   int64_t offset = field<int32_t>(frame, layout.frame_to_instruction) * layout.instruction_size;
   if (layout.instruction_size == 0) {
     offset = field(frame, layout.frame_to_instruction) - (code + layout.code_to_instructions);
     const auto units = field<int64_t>(code, layout.object_to_type + static_cast<int64_t>(sizeof(void*)));
     if (offset >= 2 * units) offset = -1;
   }
-  const int line = layout.line_of(code, offset < 0 ? -1 : static_cast<int>(offset));
+  return offset < 0 ? -1 : static_cast<int>(offset);
+}
+
+uint32_t line_of(const char* frame, const char* code) {
+  const int line = layout.line_of(code, offset_in(frame, code));
   return line < 0 ? 0 : static_cast<uint32_t>(line);
 }
+
+uint64_t mixed(uint64_t hash, uint64_t value) { return (std::rotl(hash, 23) ^ value) * 0x9E3779B97F4A7C15ULL; }
 
 const char* innermost_frame() {
   const char* state = layout.thread_state();
@@ -106,6 +114,21 @@ const char* code_of(const char* frame) {
   // From Python 3.14 on, the low bits are a tag.
   code -= reinterpret_cast<uintptr_t>(code) % sizeof(void*);
   return code != nullptr && field(code, layout.object_to_type) == layout.code_type ? code : nullptr;
+}
+
+// The file is part of it, because a freed code object's address can be given to another.
+template <typename Position>
+uint64_t hash_of_frames(Position position) {
+  uint64_t hash = 0;
+  const char* frame = is_reading ? innermost_frame() : nullptr;
+  for (int depth = 0; frame != nullptr && depth < kMaxDepth; ++depth) {
+    if (const char* code = code_of(frame)) {
+      hash = mixed(mixed(hash, reinterpret_cast<uint64_t>(code)), field<uint64_t>(code, layout.code_to_file));
+      hash = mixed(hash, position(code, offset_in(frame, code)));
+    }
+    frame = field(frame, layout.frame_to_previous);
+  }
+  return hash;
 }
 
 }  // namespace
@@ -135,6 +158,21 @@ PythonPlace python_place() {
     frame = field(frame, layout.frame_to_previous);
   }
   return place;
+}
+
+uint64_t hash_of_instructions() {
+  return hash_of_frames([](const char*, int offset) { return static_cast<uint32_t>(offset); });
+}
+
+uint64_t hash_of_expressions() {
+  return hash_of_frames([](const char* code, int offset) {
+    std::array<int, 4> location{offset};
+    auto& [line, column, end_line, end_column] = location;
+    if (layout.location_of != nullptr) layout.location_of(code, offset, &line, &column, &end_line, &end_column);
+    uint64_t hash = 0;
+    for (const int part : location) hash = mixed(hash, static_cast<uint32_t>(part));
+    return hash;
+  });
 }
 
 const char* file_name(uint32_t file) { return files[file < kMaxFiles ? file : 0].name.data(); }

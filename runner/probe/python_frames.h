@@ -12,6 +12,8 @@ namespace torchleak::probe {
 struct FrameLayout {
   const char* (*thread_state)() = nullptr;
   int (*line_of)(const void* code, int offset) = nullptr;
+  // Null before Python 3.11.
+  int (*location_of)(const void* code, int offset, int* line, int* column, int* end_line, int* end_column) = nullptr;
   ptrdiff_t (*length_of)(const void* text) = nullptr;
   uint32_t (*character_of)(const void* text, ptrdiff_t index) = nullptr;
   const void* code_type = nullptr;
@@ -53,6 +55,10 @@ void add_folder(const char* prefix, Owner owner);
 // Null stops the reading, as the interpreter's shutdown requires.
 void read_frames_with(const FrameLayout* layout);
 PythonPlace python_place();
+// A quick hash of where each frame stands; 0 without frames. It changes as Python specializes the code.
+uint64_t hash_of_instructions();
+// A slow hash of the expression that each frame is in, which does not.
+uint64_t hash_of_expressions();
 const char* file_name(uint32_t file);
 
 }  // namespace torchleak::probe

@@ -1,0 +1,108 @@
+#include "runner/probe/wakeups.h"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdint>
+#include <ctime>
+
+#include "runner/probe/python_api.h"
+
+namespace torchleak::probe {
+namespace {
+
+enum class Stage : uint8_t { Idle, Started, FramesRead };
+
+constexpr int kPatienceSeconds = 2;
+
+std::atomic<void*> agent = nullptr;
+std::atomic<bool> is_pending = false;
+std::atomic<Stage> stage = Stage::Idle;
+// Once a wait has kept the agent from starting, as when the GIL's holder needs a lock of the waiting thread.
+std::atomic<bool> is_waiting_harmful = false;
+
+bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
+
+// An error is left set: it is the program's own, from a signal's handler, or the stop of --steps.
+int call_agent(void* /*unused*/) {
+  void* callback = agent;
+  if (callback == nullptr) return 0;
+  void* result = python.call(callback, nullptr);
+  python.release(result);
+  return result == nullptr ? -1 : 0;
+}
+
+int call_on_main_thread(void* argument) {
+  is_pending = false;
+  return call_agent(argument);
+}
+
+void* call_on_own_thread(void* argument) {
+  if (agent != nullptr) {
+    const int state = python.take_gil();
+    if (call_agent(argument) != 0) python.clear_error();
+    python.give_back_gil(state);
+  }
+  stage = Stage::Idle;
+  return nullptr;
+}
+
+bool start_thread() {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  pthread_t thread{};
+  const bool has_started = pthread_create(&thread, nullptr, call_on_own_thread, nullptr) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (has_started) pthread_detach(thread);
+  return has_started;
+}
+
+template <typename Condition>
+void wait_while(Condition condition) {
+  const auto seconds = [] {
+    timespec time{};
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec;
+  };
+  const timespec pause{.tv_nsec = 50'000};
+  for (const time_t end = seconds() + kPatienceSeconds; condition() && seconds() <= end;) nanosleep(&pause, nullptr);
+}
+
+__attribute__((constructor)) void prepare_for_fork() {
+  pthread_atfork(nullptr, nullptr, [] {
+    is_pending = false;
+    stage = Stage::Idle;
+  });
+}
+
+}  // namespace
+
+void send_wakeups_to(void* callback) {
+  agent = callback;
+  wait_while([] { return stage != Stage::Idle; });
+}
+
+void wake_agent(bool may_wait_for_sample) {
+  if (agent == nullptr) return;
+  if (is_main_thread()) {
+    if (!is_pending.exchange(true) && python.add_pending_call(call_on_main_thread, nullptr) != 0) is_pending = false;
+    return;
+  }
+  if (Stage idle = Stage::Idle; !stage.compare_exchange_strong(idle, Stage::Started)) return;
+  if (!start_thread()) stage = Stage::Idle;
+  if (is_waiting_harmful || python.holds_gil() != 0) return;
+  wait_while([&] { return may_wait_for_sample ? stage != Stage::Idle : stage == Stage::Started; });
+  if (stage == Stage::Started) is_waiting_harmful = true;
+}
+
+void note_frames_read() {
+  Stage started = Stage::Started;
+  if (!is_main_thread()) stage.compare_exchange_strong(started, Stage::FramesRead);
+}
+
+}  // namespace torchleak::probe
