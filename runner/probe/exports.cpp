@@ -1,6 +1,4 @@
 // What the agent calls, through ctypes, and what the CUPTI library calls.
-#include <dlfcn.h>
-
 #include "runner/probe/cupti_loan.h"
 #include "runner/probe/device_tensors.h"
 #include "runner/probe/ledger.h"
@@ -9,12 +7,6 @@
 
 namespace torchleak::probe {
 namespace {
-
-// glibc's mallinfo2, which older headers lack.
-struct HeapFigures {
-  size_t arena, free_chunks, fast_chunks, mapped_regions, mapped_bytes, unused, fast_bytes, used_bytes,
-      free_bytes, trimmable_bytes;
-};
 
 // Registered first, its handler takes the lock after all the handlers that might still allocate.
 __attribute__((constructor)) void prepare_for_fork() { Lock::hold_across_fork(); }
@@ -48,13 +40,6 @@ TORCHLEAK_EXPORT const char* torchleak_module(uint64_t address, uint64_t* offset
   const Module module = module_at(address);
   *offset = address - module.bias;
   return module.path;
-}
-
-// The bytes in use on glibc's heap, tensors included. 0 before glibc 2.33.
-TORCHLEAK_EXPORT uint64_t torchleak_heap_bytes() {
-  const auto read = reinterpret_cast<HeapFigures (*)()>(dlsym(RTLD_DEFAULT, "mallinfo2"));
-  const HeapFigures figures = read == nullptr ? HeapFigures{} : read();
-  return figures.used_bytes + figures.mapped_bytes;
 }
 
 }  // namespace torchleak::probe

@@ -46,7 +46,7 @@ class Probe:
         self.on_collection = self._function("on_collection", None, ctypes.c_wchar_p, ctypes.py_object)
         self.collected = self._function("collected", c_uint64)
         self.note_backward = self._function("note_backward", None)
-        self.heap_bytes = self._function("heap_bytes", c_uint64)
+        self._heap = self._function("heap", None, POINTER(c_uint64))
         self.counters: Counters = self._function("counters", POINTER(Counters))().contents
 
     def _function(self, name: str, result: Any, *parameters: Any) -> Any:
@@ -73,6 +73,11 @@ class Probe:
         was_seen = self.block(address).size >= 4096
         del tensor
         return bool(was_seen and not self.block(address).address)
+
+    def heap_bytes(self) -> int:
+        figures = (c_uint64 * 2)()
+        self._heap(figures)
+        return int(figures[0])
 
     def block(self, address: int) -> Block:
         """All zero if the probe knows none there."""
