@@ -35,11 +35,6 @@ std::vector<std::string> gpu_remarks(const runner::Process& process) {
   std::vector<std::string> remarks;
   if (process.status == runner::Status::Growth && !process.gpu_doubt.empty())
     remarks.push_back(fmt::format("More may grow on the GPU, unseen: {}.", process.gpu_doubt));
-  if (usage.pending_frees.per_step > 0) {
-    remarks.emplace_back(
-        "The pool cannot reuse a block until its free has run. "
-        "Free it on the stream that allocated it, or make that stream wait.");
-  }
   if (usage.rising() == runner::Rising::Reserve) {
     remarks.emplace_back(
         usage.pool_reserve.per_step > 0

@@ -6,6 +6,7 @@
 #include "app/output/job_formats.h"
 #include "app/output/measurements.h"
 #include "runner/judge/gpu_doubts.h"
+#include "runner/judge/remedies.h"
 
 namespace torchleak {
 namespace {
@@ -28,14 +29,18 @@ void add_causes(const runner::Process& process, Json& json) {
     line["caller"] = caller.path.empty() ? Json() : to_json(caller);
     if (!resource.empty()) line.update({{"resource", resource}, {"handles_per_step", rate(handles)}});
   }
-  for (const auto& [chain, per_step] : process.causes.holders) {
+  for (const runner::GrowingHolder& holder : process.causes.holders) {
+    const runner::Chain& chain = holder.chain;
+    const runner::Amounts& per_step = holder.per_step;
     json["holders"].push_back({{"chain", chain.text},
                                {"root", chain.root},
                                {"function", chain.function},
                                {"path", shown_source(chain.path)},
-                               {"bytes_per_step", whole(per_step.bytes)},
+                               {"bytes_per_step", whole(held_bytes(holder, process.growth))},
                                {"nodes_per_step", rate(per_step.nodes)},
                                {"hooks_per_step", rate(per_step.hooks)}});
+    if (!holder.native_type.empty())
+      json["holders"].back().update({{"native_type", holder.native_type}, {"natives_per_step", rate(per_step.natives)}});
   }
   json["held_by_graph_only"] = process.causes.is_held_by_graph_only;
   for (const auto& [place, bytes] : process.other_loops)
@@ -94,6 +99,14 @@ Json to_json(const runner::Process& process) {
             {"steps", whole(process.steps)},
             {"clock", clock}};
   add_causes(process, json);
+  json["remedy"] = memory ? Json(remedy_for(process)) : Json();
+  json["stretch"] = nullptr;
+  if (const auto& stretch = process.stretch) {
+    json["stretch"] = {{"first_step", whole(stretch->first)},
+                       {"last_step", whole(stretch->last)},
+                       {"test", stretch->test.empty() ? Json() : Json(stretch->test)}};
+  }
+  json["worker_of"] = trace.worker_of ? Json(*trace.worker_of) : Json();
   json.update({{"gpu", gpu_json(process)},
                {"host", trace.host},
                {"pid", trace.pid},

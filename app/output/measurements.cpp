@@ -9,6 +9,7 @@
 #include "app/project/encoding.h"
 #include "app/project/files.h"
 #include "runner/judge/phrases.h"
+#include "runner/judge/remedies.h"
 
 namespace torchleak {
 namespace {
@@ -66,11 +67,12 @@ void add_remarks_on_shape(const runner::Process& process, std::vector<std::strin
   if (!process.growth.leader() && has_levelled_off(live) && rise > std::max(kNoticeable, live.front().value))
     remarks.push_back(
         fmt::format("Tensors rose by {} and then stayed level, as when a buffer fills.", bytes_text(rise)));
-  if (process.growth.tensors > 0 && !process.trace->is_from_cupti &&
+  if (process.growth.tensors > 0 && !process.trace->is_from_cupti && !process.stretch &&
+      std::ranges::none_of(process.growth.sites, [](const auto& site) { return site.second.gains_blocks; }) &&
       slope(runner::series_of(clock.samples, &runner::Sample::blocks)) == 0)
     remarks.emplace_back(
         "Tensors get larger, not more numerous. Batches or models that grow on purpose look the same.");
-  if (clock.peak_after_last_record > 2 * peak_of(clock) + kNoticeable && process.other_loops.empty()) {
+  if (clock.peak_after_last_record > 2 * peak_of(clock) + kNoticeable && process.other_loops.empty() && !process.growth.leader()) {
     remarks.push_back(
         fmt::format("After the last step tensors peaked at {}; --step can name a line that repeats there.",
                     bytes_text(clock.peak_after_last_record)));
@@ -78,14 +80,14 @@ void add_remarks_on_shape(const runner::Process& process, std::vector<std::strin
 }
 
 Plot plot_of(Memory memory, const runner::Clock& clock, const runner::Trace& trace) {
-  static constexpr std::array<std::string_view, 8> kTitles{"live tensors",
+  static constexpr std::array<std::string_view, 10> kTitles{"live tensors",
                                                            "rise of the heap outside tensors",
                                                            "tensors, if nothing were collected",
                                                            "graph nodes and hooks",
                                                            "rise of the heap outside tensors",
                                                            "live CUDA memory",
                                                            "live CUDA handles",
-                                                           "pending frees"};
+                                                           "pending frees", "rise of Python's objects and the heap", "rise of other private memory"};
   return {std::string(kTitles.at(static_cast<size_t>(memory))),
           memory != Memory::Graph && memory != Memory::GpuHandles, history_of(clock, trace, memory)};
 }
@@ -114,7 +116,10 @@ std::string shown_line(const runner::SourceLine& line) {
 std::string title_of(const runner::Process& process, const runner::Job& job) {
   const runner::Trace& trace = *process.trace;
   if (trace.host.empty() && !trace.file.empty()) return trace.file;
-  const bool is_unique = std::ranges::count(job.processes, process.rank, &runner::Process::rank) == 1;
+  if (trace.worker_of) return fmt::format("a DataLoader worker of rank {}", process.rank);
+  const bool is_unique = std::ranges::count_if(job.processes, [&](const runner::Process& one) {
+                           return one.rank == process.rank && !one.trace->worker_of;
+                         }) == 1;
   if (is_unique) return fmt::format("rank {}", process.rank);
   return fmt::format("rank {} (process {} on {})", process.rank, trace.pid, trace.host);
 }
@@ -127,13 +132,13 @@ std::string status_text(const runner::Process& process) {
 
 std::string steps_text(const runner::Process& process) {
   const runner::Clock& clock = *process.clock;
-  static constexpr std::array<std::string_view, 7> kCounters{"at ",
+  static constexpr std::array<std::string_view, 9> kCounters{"at ",
                                                              "by the optimizer",
                                                              "by backward passes",
                                                              "by the loop at ",
                                                              "by the kernel ",
                                                              "by the NVTX range ",
-                                                             "by the allocation at "};
+                                                             "by the allocation at ", "by its batches", "by pytest's tests"};
   const runner::SourceLine place = place_of(clock, *process.trace);
   const bool has_place = !place.path.empty() || clock.kind == runner::ClockKind::Allocation;
   return fmt::format("{}, counted {}{}{}", runner::counted(clock.step_count, "step"),
@@ -157,10 +162,12 @@ std::vector<Row> line_rows(const runner::Process& process) {
 
 std::vector<Row> holder_rows(const runner::Process& process) {
   std::vector<Row> rows;
-  for (const auto& [chain, rates] : process.causes.holders) {
-    const bool is_graph = process.growth.leader() == Memory::Graph;
-    rows.push_back({is_graph ? runner::graph_parts(rates.nodes, rates.hooks) : bytes_text(rates.bytes),
-                    chain.text, origin_of(chain)});
+  for (const runner::GrowingHolder& holder : process.causes.holders) {
+    const runner::Amounts& rates = holder.per_step;
+    std::string amount = process.growth.leader() == Memory::Graph ? runner::graph_parts(rates.nodes, rates.hooks)
+                                                                  : bytes_text(held_bytes(holder, process.growth));
+    if (!holder.native_type.empty()) amount = runner::counted(rates.natives, holder.native_type + " object");
+    rows.push_back({amount, holder.chain.text, origin_of(holder.chain)});
   }
   return rows;
 }
@@ -174,8 +181,10 @@ std::vector<std::string> remarks_on(const runner::Process& process) {
   if (growth.garbage > 0 && growth.leader() != Memory::Garbage)
     remarks.push_back(fmt::format("Besides, {} a step wait in cycles for the garbage collector.",
                                   bytes_text(growth.garbage)));
-  if (growth.leader() == Memory::Heap && process.causes.holders.empty())
-    remarks.emplace_back("If a native extension allocates it, --native finds the line.");
+  if (growth.leader() != Memory::GpuHandles &&
+      std::ranges::any_of(process.causes.holders, [](const auto& one) { return !one.native_type.empty(); }))
+    remarks.emplace_back("Python cannot see inside those objects, but they pile up as the memory does.");
+  remarks.insert(remarks.end(), process.excuses.begin(), process.excuses.end());
   for (const auto& [place, rate] : process.other_loops) {
     remarks.push_back(
         fmt::format("Memory grew by {} a pass during the loop at {}; --step with that line judges it.",
@@ -184,6 +193,7 @@ std::vector<std::string> remarks_on(const runner::Process& process) {
   if (process.clock != nullptr) add_remarks_on_shape(process, remarks);
   if (process.clock != nullptr && !process.trace->has_end && !process.trace->is_forked)
     remarks.emplace_back("The trace was cut short; this is judged on what it holds.");
+  if (growth.leader()) remarks.push_back("Remedy: " + remedy_for(process));
   return remarks;
 }
 

@@ -11,7 +11,6 @@
 namespace torchleak::runner {
 namespace {
 
-constexpr size_t kMaxCauses = 8;
 // A cause is listed if it explains this share of the growth.
 constexpr double kLeastShare = 0.02;
 
@@ -37,17 +36,18 @@ std::map<size_t, double> garbage_by_site(const Growth& growth, const Clock& cloc
   return rates;
 }
 
-std::map<size_t, double> rise_by_site(const Clock& clock) {
+std::map<size_t, double> rise_by_site(const Growth& growth, const Clock& clock) {
   std::map<size_t, double> rates;
-  const Sample& last = clock.samples.back();
-  const Sample& before = clock.samples[clock.samples.size() - 2];
-  for (const auto& [site, use] : last.sites) rates[site] = site_rise(clock, site, 1);
-  if (std::ranges::any_of(rates, [](const auto& entry) { return entry.second >= kLeastTensorRise; }))
+  for (const auto& [site, rise] : growth.sites) rates[site] = rise.per_step;
+  if (std::ranges::any_of(rates, [](const auto& entry) { return entry.second >= kLeastTensorRise; }) ||
+      clock.samples.size() < 2 || growth.tensors == 0)
     return rates;
-  // Growth that began late shows only between the last samples.
+  // No site rises by itself, so the growth is shared out by what each has gained.
+  const Sample& first = clock.samples.front();
+  const Sample& last = clock.samples.back();
   for (const auto& [site, use] : last.sites) {
-    const double earlier = before.sites.contains(site) ? before.sites.at(site).bytes : 0;
-    rates[site] = (use.bytes - earlier) / (last.step - before.step);
+    const double earlier = first.sites.contains(site) ? first.sites.at(site).bytes : 0;
+    rates[site] = (use.bytes - earlier) / (last.step - first.step);
   }
   return rates;
 }
@@ -55,7 +55,7 @@ std::map<size_t, double> rise_by_site(const Clock& clock) {
 std::vector<GrowingLine> lines_of(const Growth& growth, const Clock& clock, const Trace& trace) {
   std::map<std::pair<SourceLine, SourceLine>, double> rates;
   const bool is_garbage = growth.leader() == Memory::Garbage;
-  for (const auto& [number, rate] : is_garbage ? garbage_by_site(growth, clock) : rise_by_site(clock)) {
+  for (const auto& [number, rate] : is_garbage ? garbage_by_site(growth, clock) : rise_by_site(growth, clock)) {
     if (number >= trace.sites.size() || rate <= 0) continue;
     const AllocationSite& site = trace.sites[number];
     const SourceLine place = place_of(site);
@@ -88,40 +88,6 @@ std::vector<GrowingLine> gpu_lines(const Clock& clock, const Trace& trace) {
   return lines;
 }
 
-Holders garbage_holders(const Growth& growth, const Clock& clock) {
-  Holders holders;
-  double total = 0;
-  for (const Sample& sample : clock.samples) {
-    for (const auto& [chain, amounts] : sample.garbage) {
-      holders[chain].bytes += amounts.bytes;
-      total += amounts.bytes;
-    }
-  }
-  for (auto& [chain, amounts] : holders) amounts.bytes *= growth.garbage / std::max(total, 1.0);
-  return holders;
-}
-
-// Between the first and the last search of the same depth.
-Holders rising_holders(const Clock& clock, bool& was_deep) {
-  std::vector<std::pair<double, const Holders*>> searches;
-  for (const Sample& sample : clock.samples) {
-    if (!sample.holders) continue;
-    if (std::exchange(was_deep, sample.is_deep) != sample.is_deep) searches.clear();
-    searches.emplace_back(sample.step, &*sample.holders);
-  }
-  was_deep = was_deep && searches.size() > 1;
-  if (searches.size() < 2) return {};
-  const auto& [first_step, first] = searches.front();
-  const double steps = searches.back().first - first_step;
-  Holders holders = *searches.back().second;
-  for (auto& [chain, now] : holders) {
-    const Amounts then = first->contains(chain) ? first->at(chain) : Amounts{};
-    now = {std::max(0.0, now.bytes - then.bytes) / steps, std::max(0.0, now.nodes - then.nodes) / steps,
-           std::max(0.0, now.hooks - then.hooks) / steps};
-  }
-  return holders;
-}
-
 }  // namespace
 
 SourceLine place_of(const AllocationSite& site) {
@@ -134,37 +100,25 @@ SourceLine place_of(const AllocationSite& site) {
 }
 
 SourceLine place_of(const Clock& clock, const Trace& trace) {
-  const bool has_site = clock.kind == ClockKind::Allocation && clock.site < trace.gpu.sites.size();
+  const bool has_site = trace.is_from_cupti && clock.kind == ClockKind::Allocation && clock.site < trace.gpu.sites.size();
   return has_site ? place_of(trace.gpu.sites[clock.site]) : clock.place;
 }
 
 Causes causes_of(const Growth& growth, const Clock& clock, const Trace& trace) {
   const std::optional<Memory> memory = growth.leader();
-  if (!memory || clock.samples.size() < 2) return {};
-  const bool is_graph = memory == Memory::Graph;
-  const auto weight = [&](const GrowingHolder& holder) {
-    return is_graph ? holder.per_step.nodes + holder.per_step.hooks : holder.per_step.bytes;
-  };
-  const double total = is_graph ? growth.nodes + growth.hooks : growth.bytes();
+  if (!memory) return {};
   Causes causes;
-  if (growth.tensors > 0 || growth.extensions > 0 || memory == Memory::Garbage)
+  if (growth.tensors > 0 || growth.extensions > 0 || memory == Memory::Garbage || memory == Memory::Heap)
     causes.lines = lines_of(growth, clock, trace);
   std::ranges::copy(gpu_lines(clock, trace), std::back_inserter(causes.lines));
   std::ranges::stable_sort(causes.lines, std::greater(), &GrowingLine::bytes_per_step);
   causes.lines.resize(std::min(causes.lines.size(), kMaxCauses));
-  // No Python object is known to own a handle or a freed block.
-  if (memory == Memory::GpuHandles || memory == Memory::PendingFrees) return causes;
-  bool was_deep = false;
+  const auto [holders, were_compared, were_compared_deeply] = holders_of(growth, clock, trace);
   double explained = 0;
-  for (const auto& [chain, rates] :
-       memory == Memory::Garbage ? garbage_holders(growth, clock) : rising_holders(clock, was_deep)) {
-    const GrowingHolder holder{chain, rates};
-    explained += weight(holder);
-    if (weight(holder) >= kLeastShare * total) causes.holders.push_back(holder);
-  }
-  std::ranges::stable_sort(causes.holders, std::greater(), weight);
-  causes.holders.resize(std::min(causes.holders.size(), kMaxCauses));
-  causes.is_held_by_graph_only = memory == Memory::Tensors && was_deep && explained < total / 2;
+  for (const GrowingHolder& holder : holders) explained += holder.native_type.empty() ? holder.share : 1;
+  causes.holders = holders;
+  causes.were_holders_compared = were_compared;
+  causes.is_held_by_graph_only = memory == Memory::Tensors && were_compared_deeply && explained < 0.5;
   return causes;
 }
 

@@ -1,9 +1,11 @@
 // Where growing memory was allocated, and who holds it.
 #pragma once
 
-#include "runner/judge/growth.h"
+#include "runner/judge/holders.h"
 
 namespace torchleak::runner {
+
+inline constexpr size_t kMaxCauses = 8;
 
 struct GrowingLine {
   // No path if the line is unknown, as on a thread of torch's own.
@@ -16,17 +18,14 @@ struct GrowingLine {
   double handles_per_step = 0;
 };
 
-struct GrowingHolder {
-  Chain chain;
-  Amounts per_step;
-};
-
 // Both lists have the largest first.
 struct Causes {
   std::vector<GrowingLine> lines;
   std::vector<GrowingHolder> holders;
   // The whole heap was searched, and no Python object leads to most of the growth.
   bool is_held_by_graph_only = false;
+  // Memory rose between two searches for holders.
+  bool were_holders_compared = false;
 };
 
 // The line to show for a site.

@@ -7,8 +7,10 @@
 
 namespace torchleak::runner {
 
+bool is_loop(const Clock& clock) { return clock.kind == ClockKind::Loop || clock.kind == ClockKind::Allocation; }
+
 bool has_enough_steps(const Clock& clock) {
-  return clock.samples.size() + 1 >= static_cast<size_t>(kLeastSteps);
+  return !clock.is_inside_step && clock.samples.size() + 1 >= static_cast<size_t>(kLeastSteps);
 }
 
 double work_of(const Clock& clock) {
@@ -16,13 +18,15 @@ double work_of(const Clock& clock) {
   const Step& first = clock.steps.front();
   const Step& last = clock.steps.back();
   // Loading data keeps what it allocates, whereas computing frees most of it.
-  return last.allocated - first.allocated - 0.99 * std::max(0.0, last.live - first.live);
+  const double work = last.allocated - first.allocated - 0.99 * std::max(0.0, last.live - first.live);
+  // The first steps of a loop have no record, which matters if it has few.
+  return is_loop(clock) && last.step > first.step ? work * clock.step_count / (last.step - first.step) : work;
 }
 
 bool is_setup(const Clock& clock, const Trace& trace) {
   const auto training = std::ranges::find_if(
-      trace.clocks, [](const Clock& one) { return one.kind != ClockKind::Loop && !one.steps.empty(); });
-  if (clock.kind != ClockKind::Loop || training == trace.clocks.end()) return false;
+      trace.clocks, [](const Clock& one) { return !is_loop(one) && one.kind != ClockKind::Test && !one.steps.empty(); });
+  if (!is_loop(clock) || training == trace.clocks.end()) return false;
   return clock.steps.empty() || clock.steps.back().allocated < training->steps.front().allocated;
 }
 
@@ -30,12 +34,12 @@ namespace {
 
 // It gathered plain tensors, and another loop came after it.
 bool may_load_data(const Clock& clock, const Trace& trace) {
-  if (clock.kind != ClockKind::Loop || clock.steps.empty() || !has_enough_steps(clock)) return false;
+  if (!is_loop(clock) || clock.steps.empty() || !has_enough_steps(clock)) return false;
   const Sample& first = clock.samples.front();
   const Sample& last = clock.samples.back();
   return last.live > first.live && last.nodes == first.nodes &&
          std::ranges::any_of(trace.clocks, [&](const Clock& later) {
-           return !later.steps.empty() && later.steps.front().allocated > clock.steps.back().allocated;
+           return has_enough_steps(later) && !later.steps.empty() && later.steps.front().allocated > clock.steps.back().allocated;
          });
 }
 
@@ -54,9 +58,18 @@ const Clock* main_clock(const Trace& trace) {
     const double weight = weight_of(clock, trace);
     const bool is_enough = has_enough_steps(clock);
     return std::tuple(!is_setup(clock, trace), is_enough,
-                      is_enough ? weight * work_of(clock) : clock.step_count, weight);
+                      is_enough ? weight * work_of(clock) : (clock.is_inside_step ? 0 : clock.step_count), weight);
   };
-  return trace.clocks.empty() ? nullptr : &*std::ranges::max_element(trace.clocks, {}, merit);
+  if (trace.clocks.empty()) return nullptr;
+  const Clock* best = &*std::ranges::max_element(trace.clocks, {}, merit);
+  if (!is_loop(*best) || !has_enough_steps(*best)) return best;
+  // Of the loops that cover about as much, the outermost.
+  const double least = 0.75 * std::get<2>(merit(*best));
+  for (const Clock& clock : trace.clocks) {
+    const auto [is_job, is_enough, work, weight] = merit(clock);
+    if (is_loop(clock) && is_job && is_enough && work >= least && clock.since < best->since) best = &clock;
+  }
+  return best;
 }
 
 const Clock* counterpart(const Clock& clock, const Trace& other) {

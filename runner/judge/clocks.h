@@ -5,6 +5,8 @@
 
 namespace torchleak::runner {
 
+// Of the agent's: it is counted by an allocation that recurs.
+bool is_loop(const Clock& clock);
 bool has_enough_steps(const Clock& clock);
 // The tensor bytes that were allocated and freed while it ran: a measure of how much of the job it covers.
 double work_of(const Clock& clock);

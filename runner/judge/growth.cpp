@@ -4,67 +4,113 @@
 #include <array>
 
 #include "runner/judge/gpu_growth.h"
+#include "runner/judge/host_growth.h"
 
 namespace torchleak::runner {
 namespace {
 
-// Even a block of a few bytes that is lost in every step is a leak.
-constexpr double kLeastBlockRise = 1;
 constexpr double kScalarPadding = 512 - 8;
-constexpr double kHeapDrift = 1 << 20;
-constexpr double kCertainHeapRise = 32 << 20;
+// The largest object that Python keeps outside malloc's heap.
+constexpr double kLargestSmallObject = 512;
 
-Series site_series(const Clock& clock, size_t site, double SiteUse::* part) {
-  return series_of(clock.samples, [&](const Sample& sample) {
-    const auto found = sample.sites.find(site);
-    return found == sample.sites.end() ? 0 : found->second.*part;
-  });
-}
-
-// The sum over the sites whose number of blocks rises too.
-double rise_by_site(const Clock& clock, const Trace& trace, bool is_native, double least) {
-  double total = 0;
-  for (const auto& [site, use] : clock.samples.back().sites) {
-    if (site >= trace.sites.size() || trace.sites[site].native.empty() == is_native) continue;
-    const Series blocks = site_series(clock, site, &SiteUse::blocks);
-    if (unbroken_rise(blocks, kLeastCountRise) > 0 && !is_drained(blocks))
-      total += site_rise(clock, site, kLeastBlockRise);
+template <typename Test>
+Rise sum_of(const std::map<size_t, SiteRise>& rises, const Trace& trace, Test is_wanted) {
+  Rise sum;
+  double largest = 0;
+  for (const auto& [site, rise] : rises) {
+    if (site >= trace.sites.size() || !is_wanted(trace.sites[site])) continue;
+    sum.per_step += rise.per_step;
+    sum.height += rise.height;
+    if (rise.per_step > largest) sum.onset = rise.onset;
+    largest = std::max(largest, rise.per_step);
   }
-  return total >= std::max(least, kLeastTensorRise) ? total : 0;
+  return sum;
 }
 
-double tensor_rise(const Clock& clock, const Trace& trace, double least) {
+// For a leak that is spread over many lines, or lies in blocks whose sizes vary.
+Rise total_rise(const Clock& clock, double least) {
   const Series uncollected = history_of(clock, Memory::Garbage);
-  if (has_levelled_off(uncollected)) return 0;
+  if (has_levelled_off(uncollected)) return {};
+  // Where sites are known, a few stairs from different lines are things that were set up late.
+  const Demands demands{.per_step = least, .stairs = clock.has_sites_in_steps ? 4U : 2U};
   const double noise = noise_of(uncollected);
   const Series lows = series_of(clock.steps, &Step::low);
-  double rise = steady_rise(lows, least, noise);
+  Rise rise = lasting_rise_of(lows, demands);
   // Between samples the figures include garbage, so where there is some, the samples must agree.
   if (slope(series_of(clock.samples, &Sample::collected)) > 0) {
     const Series sampled = series_of(clock.samples, &Sample::live);
-    rise = is_drained(sampled) && rise == 0 ? 0 : steady_rise(sampled, least, noise);
-  } else if (rise == 0) {
-    rise = late_rise(lows, least, noise);
+    rise = is_drained(sampled) && !rise ? Rise{} : lasting_rise_of(sampled, demands);
   }
-  // A small leak hides in the total when batches differ in size.
-  return rise == 0 && noise > 0 ? rise_by_site(clock, trace, false, least) : rise;
+  return rise.height > 2 * noise ? rise : Rise{};
 }
 
-double count_rise(const Clock& clock, double Sample::* count) {
+Rise tensor_rise(const Clock& clock, const Trace& trace, const Growth& growth, double least) {
+  const Rise by_site = sum_of(growth.sites, trace, std::mem_fn(&AllocationSite::is_tensor));
+  const Rise total = total_rise(clock, least);
+  return by_site.per_step >= std::max(least, total.per_step / 2) ? by_site : total;
+}
+
+Rise count_rise(const Clock& clock, double Sample::* count, double least = kLeastCountRise) {
   const Series series = series_of(clock.samples, count);
-  return is_drained(series) ? 0 : steady_rise(series, kLeastCountRise, noise_of(series));
+  return is_drained(series) ? Rise{} : lasting_rise_of(series, {.per_step = least, .stairs = 3, .points = 3});
 }
 
-// Over a long run, a slower rise is past doubt too.
-double least_heap_rise(const Clock& clock) {
-  return std::clamp(kCertainHeapRise / std::max(1.0, clock.step_count), kLeastTensorRise, kLeastHeapRise);
+double garbage_rise(const Clock& clock) {
+  // Until the first collection, the garbage is still counted as live.
+  const auto swept = std::ranges::find_if(clock.samples, &Sample::is_swept);
+  Series collected = series_of(clock.samples, &Sample::collected);
+  if (clock.samples.end() - swept >= 3) std::erase_if(collected, [&](Point one) { return one.step < swept->step; });
+  return steady_rise(collected, kLeastGarbageRise);
+}
+
+void add_graph(const Clock& clock, const Trace& trace, Growth& growth) {
+  const Rise nodes = count_rise(clock, &Sample::nodes);
+  const Rise hooks = count_rise(clock, &Sample::hooks);
+  growth.nodes = nodes.per_step;
+  growth.hooks = hooks.per_step;
+  // Graphs that are kept by kept tensors go when those do, which every step shows and samples can miss.
+  const bool samples_gain_tensors = steady_rise(series_of(clock.samples, &Sample::live), kLeastCountRise) > 0;
+  const bool is_quiet = noise_of(history_of(clock, Memory::Garbage)) == 0;
+  if (samples_gain_tensors && is_quiet && !tensor_rise(clock, trace, growth, kLeastCountRise)) growth.nodes = 0;
+  if (growth.tensors == 0) growth.onset = growth.nodes > 0 ? nodes.onset : hooks.onset;
+}
+
+void add_host(const Clock& clock, const Trace& trace, Growth& growth) {
+  if (growth.nodes > 0 || growth.hooks > 0) {
+    growth.heap = slope(history_of(clock, Memory::Heap));
+    return;
+  }
+  const bool is_first = !growth.leader();
+  const Rise buffers = sum_of(growth.sites, trace, std::mem_fn(&AllocationSite::is_buffer));
+  const Rise both = heap_rise(clock);
+  const Rise rest = rest_rise(clock);
+  const auto slope_since = [&](const Rise& rise, double Sample::* part) {
+    return slope(series_of(part_of(clock, rise.onset, clock.steps.back().step).samples, part));
+  };
+  if (both) {
+    growth.objects = std::min(both.per_step, kBytesPerObject * slope_since(both, &Sample::objects));
+    growth.heap = both.per_step - growth.objects;
+  }
+  const bool has_buffers = buffers.per_step >= kLeastTensorRise && is_past_drift(buffers, clock);
+  if (has_buffers && 2 * buffers.per_step > growth.heap) growth.heap = buffers.per_step;
+  if (rest) {
+    const bool is_objects = kLargestSmallObject * slope_since(rest, &Sample::objects) >= rest.per_step;
+    (is_objects ? growth.objects : growth.rest) = std::max(rest.per_step, is_objects ? growth.objects : 0);
+  }
+  if (is_first) growth.onset = has_buffers ? buffers.onset : (both ? both : rest).onset;
+}
+
+Series above_lowest(Series series) {
+  const double floor = lowest(series);
+  for (Point& point : series) point.value -= floor;
+  return series;
 }
 
 }  // namespace
 
 std::string_view name_of(Memory memory) {
-  static constexpr std::array<std::string_view, 8> kNames{
-      "tensors", "extensions", "garbage", "graph", "heap", "gpu-memory", "gpu-handles", "pending-frees"};
+  static constexpr std::array<std::string_view, 10> kNames{
+      "tensors", "extensions", "garbage", "graph", "heap", "gpu-memory", "gpu-handles", "pending-frees", "python-objects", "private"};
   return kNames.at(static_cast<size_t>(memory));
 }
 
@@ -75,6 +121,8 @@ std::optional<Memory> Growth::leader() const {
   if (garbage > 0) return Memory::Garbage;
   if (gpu_handles > 0) return Memory::GpuHandles;
   if (nodes > 0 || hooks > 0) return Memory::Graph;
+  if (rest > heap + objects) return Memory::Rest;
+  if (objects > heap) return Memory::PythonObjects;
   return heap > 0 ? std::optional(Memory::Heap) : std::nullopt;
 }
 
@@ -88,38 +136,28 @@ std::optional<Impact> Growth::impact() const {
 double Growth::bytes() const {
   if (const double live = tensors + extensions + gpu_memory; live > 0) return live;
   if (pending_frees > 0) return pending_frees;
-  return garbage > 0 ? garbage : heap;
+  return garbage > 0 ? garbage : heap + objects + rest;
 }
 
 Growth growth_of(const Clock& clock, const Trace& trace) {
-  if (clock.samples.size() < 3) return {};
-  Growth growth{.extensions = rise_by_site(clock, trace, true, kLeastTensorRise),
-                .garbage = steady_rise(series_of(clock.samples, &Sample::collected), kLeastGarbageRise),
-                .nodes = count_rise(clock, &Sample::nodes),
-                .hooks = count_rise(clock, &Sample::hooks)};
+  if (clock.steps.empty() || (clock.has_sites_in_steps ? clock.steps.size() : clock.samples.size()) < 3) return {};
+  Growth growth{.garbage = garbage_rise(clock), .sites = rises_by_site(clock)};
   // On a GPU a logged scalar takes 512 bytes. It must count as little as on the host.
   const double padding = kScalarPadding * slope(series_of(clock.samples, &Sample::least_blocks));
-  growth.tensors = tensor_rise(clock, trace, kLeastTensorRise + padding) +
-                   unbroken_rise(series_of(clock.samples, &Sample::shared), kLeastTensorRise);
-  // Graphs that are kept by kept tensors go when those do, which every step shows and samples can miss.
-  const bool samples_gain_tensors = steady_rise(series_of(clock.samples, &Sample::live), kLeastCountRise) > 0;
-  const bool is_quiet = noise_of(history_of(clock, Memory::Garbage)) == 0;
-  if (samples_gain_tensors && is_quiet && tensor_rise(clock, trace, kLeastCountRise) == 0) growth.nodes = 0;
-  const Series heap = history_of(clock, Memory::Heap);
-  if (growth.nodes > 0 || growth.hooks > 0) {
-    growth.heap = slope(heap);
-  } else if (!is_drained(heap, kHeapDrift)) {
-    growth.heap = unbroken_rise(heap, least_heap_rise(clock));
-  }
+  const Rise tensors = tensor_rise(clock, trace, growth, kLeastTensorRise + padding);
+  growth.tensors = tensors.per_step + unbroken_rise(series_of(clock.samples, &Sample::shared), kLeastTensorRise);
+  growth.onset = tensors.onset;
+  const Rise native = sum_of(growth.sites, trace, [](const AllocationSite& site) { return !site.native.empty(); });
+  if (native.per_step >= kLeastTensorRise) growth.extensions = native.per_step;
+  add_graph(clock, trace, growth);
+  add_host(clock, trace, growth);
   const GpuUsage gpu = gpu_usage(clock, trace, growth.tensors);
   growth.gpu_memory = gpu.direct.per_step;
-  growth.gpu_handles = gpu.handles.per_step;
+  // torch keeps the driver's handles for reuse, so it is its own objects that show a leak of them.
+  const double objects = trace.uses_device ? count_rise(clock, &Sample::handles, kLeastResourceRise).per_step : 0;
+  growth.gpu_handles = std::max(gpu.handles.per_step, objects);
   growth.pending_frees = gpu.pending_frees.per_step;
   return growth;
-}
-
-double site_rise(const Clock& clock, size_t site, double least) {
-  return steady_rise(site_series(clock, site, &SiteUse::bytes), least);
 }
 
 Series history_of(const Clock& clock, Memory memory) {
@@ -129,13 +167,11 @@ Series history_of(const Clock& clock, Memory memory) {
       return series_of(clock.steps, [](const Step& step) { return step.live + step.collected; });
     case Memory::Graph:
       return series_of(clock.samples, [](const Sample& one) { return one.nodes + one.hooks; });
-    default: break;
+    // The libraries' own share of these is large and says nothing.
+    case Memory::PythonObjects: return above_lowest(heap_and_objects(clock));
+    case Memory::Rest: return above_lowest(series_of(clock.samples, &Sample::rest));
+    default: return above_lowest(series_of(clock.samples, &Sample::other));
   }
-  // The libraries' own share is large and says nothing.
-  Series heap = series_of(clock.samples, &Sample::other);
-  const double floor = lowest(heap);
-  for (Point& point : heap) point.value -= floor;
-  return heap;
 }
 
 Series history_of(const Clock& clock, const Trace& trace, Memory memory) {

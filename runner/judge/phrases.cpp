@@ -63,6 +63,9 @@ std::string describe(const Growth& growth) {
     case Memory::Graph:
       return fmt::format("each step adds {}{}", graph_parts(growth.nodes, growth.hooks),
                          growth.heap >= kLeastTensorRise ? ", about " + bytes : "");
+    case Memory::PythonObjects: return fmt::format("Python's own objects grow by about {} a step", bytes);
+    case Memory::Rest:
+      return fmt::format("private memory outside tensors, Python's objects and the heap grows by {} a step", bytes);
     default: return fmt::format("the heap outside torch's tensors grows by {} a step", bytes);
   }
 }

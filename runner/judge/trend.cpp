@@ -49,15 +49,6 @@ double unbroken_rise(const Series& series, double least) {
   return 5 * pauses < series.size() ? steady_rise(series, least) : 0;
 }
 
-double late_rise(const Series& series, double least, double noise) {
-  if (series.size() < 3) return 0;
-  const Part last = thirds_of(series)[2];
-  const Series late(last.begin(), last.end());
-  const Series earlier(series.begin(), series.end() - static_cast<ptrdiff_t>(late.size()));
-  const bool ends_higher = late.back().value - highest(earlier) > (late.back().value - lowest(late)) / 2;
-  return late.size() >= 6 && ends_higher ? steady_rise(late, least, noise) : 0;
-}
-
 double slope(const Series& series) {
   return series.size() < 2 ? 0 : std::max(0.0, rate(series.front(), series.back()));
 }

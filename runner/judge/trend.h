@@ -29,8 +29,6 @@ Series series_of(const std::vector<Record>& records, Value value) {
 double steady_rise(const Series& series, double least, double noise = 0);
 // The same for figures that drift by themselves: they must also rise between nearly all neighbours.
 double unbroken_rise(const Series& series, double least);
-// The rise per step of growth that begins in the last third, and ends well above all that came before.
-double late_rise(const Series& series, double least, double noise);
 // From the first point to the last, never negative.
 double slope(const Series& series);
 // The typical fall between neighbours, if falls are common, as when batches differ in size. Else 0.

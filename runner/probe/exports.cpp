@@ -32,6 +32,7 @@ TORCHLEAK_EXPORT void torchleak_use_python(const PythonApi* api) { python = *api
 TORCHLEAK_EXPORT void torchleak_send_wakeups_to(void* callback) { send_wakeups_to(callback); }
 TORCHLEAK_EXPORT void torchleak_note_frames_read() { note_frames_read(); }
 TORCHLEAK_EXPORT Marker* torchleak_take_due_marker() { return take_due_marker(); }
+TORCHLEAK_EXPORT const uint64_t* torchleak_marker_time() { return &marker_time(); }
 TORCHLEAK_EXPORT void torchleak_forget_markers() { forget_markers(); }
 
 TORCHLEAK_EXPORT void torchleak_note_backward() { note_backward(); }

@@ -112,6 +112,8 @@ Marker* take_due_marker() {
   return found;
 }
 
+const uint64_t& marker_time() { return now; }
+
 void forget_markers() {
   const Lock lock;
   for (Marker& marker : markers) {

@@ -35,5 +35,6 @@ PythonPlace note_allocation(size_t size, Locks locks = Locks::None);
 // One that the agent is being woken for, or null.
 Marker* take_due_marker();
 void forget_markers();
+const uint64_t& marker_time();
 
 }  // namespace torchleak::probe

@@ -1,6 +1,7 @@
 // What one process recorded. docs/traces.md describes the file.
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <set>
@@ -24,9 +25,12 @@ struct AllocationSite {
   // The innermost Python line outside torch, and the innermost in the user's own files.
   SourceLine inner;
   SourceLine own;
-  // Empty for tensors.
+  // Empty for tensors and buffers.
   std::vector<NativeFrame> native;
-  // For tensors.
+  // A large block of a library's, such as the data of a NumPy array.
+  bool is_buffer = false;
+
+  bool is_tensor() const { return native.empty() && !is_buffer; }
 };
 
 struct GpuSite : AllocationSite {
@@ -93,14 +97,44 @@ struct AllocatorFigures {
 struct SiteUse {
   double bytes = 0;
   double blocks = 0;
-  // By the sample's own collection.
+  // In a sample, by its own collection. In a step, by all collections so far.
   double freed = 0;
 };
 
-struct Amounts {
+struct SiteAtExit {
   double bytes = 0;
+  double largest_block = 0;
+};
+
+// What lies behind one chain.
+struct Amounts {
+  // Of tensors and arrays: in all, in NumPy's arrays, and in tensors that show only a small part of them.
+  double bytes = 0;
+  double arrays = 0;
+  double oversized = 0;
+  double blocks = 0;
   double nodes = 0;
   double hooks = 0;
+  // Objects of extensions, into which Python cannot see.
+  double natives = 0;
+  // For a variable or a container: the bytes of Python's own objects, and its entries.
+  double python = 0;
+  double entries = 0;
+  // For the deques with a `maxlen` on the way: their lengths and their limits.
+  double queued = 0;
+  double limit = 0;
+};
+
+inline constexpr std::array<std::pair<const char*, double Amounts::*>, 11> kAmounts{{
+    {"bytes", &Amounts::bytes}, {"arrays", &Amounts::arrays}, {"oversized", &Amounts::oversized},
+    {"blocks", &Amounts::blocks}, {"nodes", &Amounts::nodes}, {"hooks", &Amounts::hooks},
+    {"natives", &Amounts::natives}, {"python", &Amounts::python}, {"entries", &Amounts::entries},
+    {"queued", &Amounts::queued}, {"limit", &Amounts::limit}}};
+
+struct Holding : Amounts {
+  // The chain with the indexes and keys that are known; empty if it has none.
+  std::string expression;
+  std::string native_type;
 };
 
 struct Chain {
@@ -113,7 +147,7 @@ struct Chain {
   auto operator<=>(const Chain&) const = default;
 };
 
-using Holders = std::map<Chain, Amounts>;
+using Holders = std::map<Chain, Holding>;
 
 // What a finding's holder kept at one sample.
 struct Watched {
@@ -140,9 +174,13 @@ struct Step {
   double collected = 0;
   // The fewest live bytes at the end of any step since the record before.
   double low = 0;
+  // The sites that changed since the record before.
+  std::map<size_t, SiteUse> changes;
+  // Set where another test of pytest's has begun; empty if it is none.
+  std::optional<std::string> test;
 };
 
-// Taken after a collection.
+// Taken after a collection, unless nothing had risen.
 struct Sample {
   double step = 0;
   double live = 0;
@@ -155,15 +193,24 @@ struct Sample {
   // The part of `live` that is on a GPU, and how many of those blocks are of the least size.
   double device = 0;
   double least_blocks = 0;
+  // Counts of Python's small objects, and of torch's objects for CUDA events, streams and graphs.
+  double objects = 0;
+  double handles = 0;
+  // The process's private memory, and what of it is not malloc's. Only the changes of the latter mean anything.
+  double private_bytes = 0;
+  double rest = 0;
+  bool is_swept = true;
   std::optional<AllocatorFigures> allocator;
   std::map<size_t, SiteUse> sites;
   std::optional<Holders> holders;
   bool is_deep = false;
+  // The search weighed Python's own objects too.
+  bool is_weighed = false;
   Holders garbage;
   std::map<size_t, Watched> findings;
 };
 
-enum class ClockKind : uint8_t { Named, Optimizer, Backward, Loop, Kernel, Range, Allocation };
+enum class ClockKind : uint8_t { Named, Optimizer, Backward, Loop, Kernel, Range, Allocation, Batch, Test };
 std::string_view name_of(ClockKind kind);
 
 // One way in which the process counted steps.
@@ -174,6 +221,12 @@ struct Clock {
   std::string name;
   // Of an allocation, among the GPU's.
   size_t site = 0;
+  // Of two loops, the one around the other has the lower.
+  double since = 0;
+  // A loop that makes the input of a backward pass, such as a rollout.
+  bool is_inside_step = false;
+  // Otherwise only samples have sites.
+  bool has_sites_in_steps = false;
   // Not every step has a record.
   double step_count = 0;
   double peak_after_last_record = 0;
@@ -203,6 +256,8 @@ struct Trace {
   // Empty if torch was never imported.
   std::string torch;
   bool is_forked = false;
+  // For a DataLoader worker, the process that started it.
+  std::optional<int64_t> worker_of;
   bool uses_device = false;
   // The CUPTI library wrote it, not the agent, so it says nothing of the host.
   bool is_from_cupti = false;
@@ -213,6 +268,7 @@ struct Trace {
   bool had_failed = false;
   std::vector<Clock> clocks;
   std::vector<AllocationSite> sites;
+  std::map<size_t, SiteAtExit> sites_at_exit;
   GpuTrace gpu;
   std::vector<std::string> libraries;
   std::vector<double> losses;

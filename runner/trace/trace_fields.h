@@ -34,6 +34,7 @@ inline SourceLine line_of(const Json& record, const char* path, const char* line
 
 inline AllocationSite site_of(const Json& record) {
   AllocationSite site{line_of(record, "path", "line"), line_of(record, "own_path", "own_line")};
+  site.is_buffer = record.value("buffer", false);
   for (const Json& frame : list(record, "native"))
     site.native.push_back({frame.value("library", ""), index(frame.at("offset"))});
   return site;
@@ -45,6 +46,8 @@ void append_in_order(std::vector<Record>& records, Record record) {
   records.push_back(std::move(record));
 }
 
+std::map<size_t, SiteUse> site_rows(const Json& record);
+Sample sample_of(const Json& record);
 // Passes over the types that the CUPTI library does not write.
 void read_gpu_record(const std::string& type, const Json& record, Trace& trace);
 

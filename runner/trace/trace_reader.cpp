@@ -18,57 +18,11 @@ using namespace fields;
 
 constexpr int kNewestVersion = 1;
 constexpr std::string_view kHeaderType = "torchleak-trace";
-constexpr std::array<std::string_view, 7> kClockKinds{"named",  "optimizer", "backward",  "loop",
-                                                      "kernel", "range",     "allocation"};
+constexpr std::array<std::string_view, 9> kClockKinds{"named",  "optimizer", "backward",  "loop", "kernel", "range", "allocation", "batch", "test"};
 
 std::optional<int64_t> optional_number(const Json& record, const char* key) {
   if (!record.contains(key) || record[key].is_null()) return std::nullopt;
   return static_cast<int64_t>(figure(record[key]));
-}
-
-Holders holders_of(const Json& records) {
-  Holders holders;
-  for (const Json& one : records) {
-    holders[{one.value("text", ""), one.value("root", ""), one.value("function", ""),
-             one.value("path", "")}] = {figure(one, "bytes"), figure(one, "nodes"), figure(one, "hooks")};
-  }
-  return holders;
-}
-
-Sample sample_of(const Json& record) {
-  Sample sample{.step = figure(record.at("step")),
-                .live = figure(record.at("live")),
-                .collected = figure(record, "collected"),
-                .shared = figure(record, "shared"),
-                .other = figure(record, "other"),
-                .nodes = figure(record, "nodes"),
-                .hooks = figure(record, "hooks"),
-                .blocks = figure(record, "blocks"),
-                .device = figure(record, "device"),
-                .least_blocks = figure(record, "least_blocks"),
-                .is_deep = record.value("deep", false),
-                .garbage = holders_of(list(record, "garbage"))};
-  for (const Json& row : list(record, "sites"))
-    sample.sites[index(row.at(0))] = {figure(row.at(1)), figure(row.at(2)), figure(row.at(3))};
-  if (record.contains("allocator")) {
-    const Json& figures = record["allocator"];
-    sample.allocator = {figures.value("backend", ""), figure(figures, "allocated"),
-                        figure(figures, "reserved")};
-  }
-  if (record.contains("holders")) sample.holders = holders_of(record["holders"]);
-  for (const Json& one : list(record, "findings")) {
-    sample.findings[index(one.at("finding"))] = {.hits = figure(one, "hits"),
-                                                 .is_tied = one.value("tied", false),
-                                                 .bytes = figure(one, "bytes"),
-                                                 .nodes = figure(one, "nodes"),
-                                                 .shared_bytes = figure(one, "shared_bytes"),
-                                                 .shared_nodes = figure(one, "shared_nodes"),
-                                                 .references = figure(one, "references"),
-                                                 .freed = figure(one, "freed"),
-                                                 .inside_step = figure(one, "inside_step"),
-                                                 .is_carried = one.value("carried", false)};
-  }
-  return sample;
 }
 
 void read_header(const Json& record, Trace& trace) {
@@ -91,14 +45,16 @@ void read_clock(const Json& record, Trace& trace) {
   const auto kind =
       known == kClockKinds.end() ? ClockKind::Loop : static_cast<ClockKind>(known - kClockKinds.begin());
   trace.clocks.push_back({kind, line_of(record, "path", "line"), record.value("name", ""),
-                          static_cast<size_t>(figure(record, "site"))});
+                          static_cast<size_t>(figure(record, "site")), figure(record, "since")});
 }
 
 void read_step(const Json& record, Trace& trace) {
   Clock& clock = trace.clocks.at(index(record.at("clock")));
   append_in_order(clock.steps, {figure(record.at("step")), figure(record.at("live")), figure(record, "peak"),
                                 figure(record, "allocated"), figure(record, "collected"),
-                                figure(record, record.contains("low") ? "low" : "live")});
+                                figure(record, record.contains("low") ? "low" : "live"), site_rows(record)});
+  if (record.contains("test")) clock.steps.back().test = record["test"].get<std::string>();
+  clock.has_sites_in_steps |= record.contains("sites");
   clock.step_count = clock.steps.back().step;
 }
 
@@ -107,6 +63,8 @@ void read_end(const Json& record, Trace& trace) {
   trace.was_stopped = record.value("stopped", false);
   trace.had_failed = record.value("failed", false);
   trace.libraries = list(record, "libraries").get<std::vector<std::string>>();
+  for (const Json& row : list(record, "sites"))
+    trace.sites_at_exit[index(row.at(0))] = {figure(row.at(1)), figure(row.at(2))};
   size_t clock = 0;
   for (const Json& count : list(record, "steps")) trace.clocks.at(clock++).step_count = figure(count);
   clock = 0;
@@ -138,6 +96,8 @@ void read_record(const Json& record, Trace& trace) {
   }
   if (type == "device") trace.uses_device = true;
   if (type == "clock") read_clock(record, trace);
+  if (type == "inner_loop") trace.clocks.at(index(record.at("clock"))).is_inside_step = true;
+  if (type == "worker") trace.worker_of = optional_number(record, "parent");
   if (type == "step") read_step(record, trace);
   if (type == "sample")
     append_in_order(trace.clocks.at(index(record.at("clock"))).samples, sample_of(record));

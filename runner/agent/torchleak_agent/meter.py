@@ -48,7 +48,7 @@ class Meter:
     @property
     def collected(self) -> int:
         """The tensor bytes that collections have freed so far, the program's own collections included."""
-        return int(self.probe.collected())
+        return int(self.probe.counters.collected)
 
     def stop(self) -> None:
         self.probe.stop()

@@ -32,7 +32,15 @@ def folders() -> list[tuple[str, Owner]]:
     ]
 
 
+def full_path(path: str) -> str:
+    return path if not path or path.startswith("<") else os.path.abspath(path)
+
+
+def owner_of(path: str, known: list[tuple[str, Owner]]) -> Owner:
+    return next((owner for prefix, owner in known if path.startswith(prefix)), Owner.USER)
+
+
 def is_own(path: str, known: list[tuple[str, Owner]]) -> bool:
     if "/site-packages/" in path or "/dist-packages/" in path:
         return False
-    return next((owner for prefix, owner in known if path.startswith(prefix)), Owner.USER) == Owner.USER
+    return owner_of(path, known) == Owner.USER

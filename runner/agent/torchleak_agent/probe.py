@@ -1,25 +1,35 @@
-"""Reads the preloaded host probe. The structures mirror runner/probe/ledger.h."""
+"""Reads the preloaded host probe. The structures mirror those in runner/probe."""
 
 from __future__ import annotations
 
 import ctypes
+import gc
 import os
-from ctypes import POINTER, byref, c_char_p, c_uint8, c_uint32, c_uint64, c_void_p
+from collections.abc import Callable
+from ctypes import POINTER, byref, c_char_p, c_uint8, c_uint32, c_uint64, c_void_p, py_object
 from typing import Any
 
 from . import ownership
 from .frame_layout import find_layout
 
+PYTHON_API = (
+    "Py_AddPendingCall PyObject_CallObject Py_DecRef PyErr_Clear PyGILState_Check PyGILState_Ensure "
+    "PyGILState_Release PyList_Size PyList_GetItem PyList_Append PyObject_Type PyType_IsSubtype"
+)
+NOTHING, TENSORS_AND_EXTENSIONS, TENSORS_AND_BUFFERS = 0, 2, 3
+LEVEL_BYTES = 24
+
+
+def numbers(names: str) -> list[tuple[str, Any]]:
+    return [(name, c_uint64) for name in names.split()]
+
 
 class Counters(ctypes.Structure):
-    _fields_ = [
-        (name, c_uint64)
-        for name in ("live", "peak", "allocated", "serial", "sites", "lost", "device", "least_blocks")
-    ]
+    _fields_ = numbers("live peak allocated serial sites lost device least_blocks collected")
 
 
 class Block(ctypes.Structure):
-    _fields_ = [(name, c_uint64) for name in ("address", "size", "serial", "site")]
+    _fields_ = numbers("address size serial site")
 
 
 class Site(ctypes.Structure):
@@ -27,8 +37,15 @@ class Site(ctypes.Structure):
         *((name, c_uint32) for name in ("inner_file", "inner_line", "own_file", "own_line")),
         ("native", c_uint64 * 6),
         ("is_on_device", c_uint8),
-        ("bytes", c_uint64),
-        ("blocks", c_uint64),
+        ("is_buffer", c_uint8),
+        ("largest_block", c_uint64),
+    )
+
+
+class Marker(ctypes.Structure):
+    _fields_ = (
+        *numbers("stack ticks first_time previous_time last_time thread wake_at wake_above"),
+        ("is_due", ctypes.c_bool),
     )
 
 
@@ -42,11 +59,19 @@ class Probe:
         self._site = self._function("site", None, c_uint64, POINTER(Site))
         self._file = self._function("file", c_char_p, c_uint32)
         self._module = self._function("module", c_char_p, c_uint64, POINTER(c_uint64))
-        self.take_peak = self._function("take_peak", c_uint64)
-        self.on_collection = self._function("on_collection", None, ctypes.c_wchar_p, ctypes.py_object)
-        self.collected = self._function("collected", c_uint64)
-        self.note_backward = self._function("note_backward", None)
         self._heap = self._function("heap", None, POINTER(c_uint64))
+        self._find_instances = self._function("find_instances", None, py_object, py_object, py_object)
+        self._levels = self._function("levels", c_void_p)()
+        # This one waits for a thread that needs the GIL.
+        self._send_wakeups_to = ctypes.CDLL(path).torchleak_send_wakeups_to
+        self.take_peak = self._function("take_peak", c_uint64)
+        self.on_collection = self._function("on_collection", None, ctypes.c_wchar_p, py_object)
+        self.note_backward = self._function("note_backward", None)
+        self.untouched_bytes = self._function("untouched_bytes", c_uint64)
+        self.take_due_marker = self._function("take_due_marker", POINTER(Marker))
+        self.forget_markers = self._function("forget_markers", None)
+        self.note_frames_read = self._function("note_frames_read", None)
+        self.marker_time: c_uint64 = self._function("marker_time", POINTER(c_uint64))().contents
         self.counters: Counters = self._function("counters", POINTER(Counters))().contents
 
     def _function(self, name: str, result: Any, *parameters: Any) -> Any:
@@ -58,13 +83,19 @@ class Probe:
         add_folder = self._function("add_folder", None, c_char_p, c_uint8)
         for prefix, owner in ownership.folders():
             add_folder(prefix.encode("utf-8", "surrogatepass"), owner)
+        api = [ctypes.cast(ctypes.pythonapi[name], c_void_p) for name in PYTHON_API.split()]
+        self._function("use_python", None, c_void_p)((c_void_p * len(api))(*api))
         layout = find_layout()
         self._read_frames(None if layout is None else byref(layout))
-        self._track(2 if tracks_extensions else 1)
+        self._track(TENSORS_AND_EXTENSIONS if tracks_extensions else TENSORS_AND_BUFFERS)
 
     def stop(self) -> None:
-        self._track(0)
+        self._track(NOTHING)
         self._read_frames(None)
+
+    def send_wakeups_to(self, function: Callable[[], None] | None) -> None:
+        """The function must last as long as the interpreter."""
+        self._send_wakeups_to(None if function is None else py_object(function))
 
     def passes_test(self, torch: Any) -> bool:
         """A torch with another allocator would read as one that never allocates."""
@@ -74,22 +105,32 @@ class Probe:
         del tensor
         return bool(was_seen and not self.block(address).address)
 
-    def heap_bytes(self) -> int:
-        figures = (c_uint64 * 2)()
-        self._heap(figures)
-        return int(figures[0])
-
     def block(self, address: int) -> Block:
         """All zero if the probe knows none there."""
         block = Block()
         self._block(address, block)
         return block
 
-    def sites(self) -> list[Site]:
-        sites = [Site() for _ in range(self.counters.sites)]
-        for number, site in enumerate(sites):
-            self._site(number, site)
-        return sites
+    def heap(self) -> tuple[int, int]:
+        """The bytes in use on malloc's heap, and those with the allocator's reserve."""
+        figures = (c_uint64 * 2)()
+        self._heap(figures)
+        return figures[0], figures[1]
+
+    def instances_of(self, bases: list[type]) -> list[Any]:
+        """Among the objects that the collector tracks."""
+        found: list[Any] = []
+        self._find_instances(gc.get_objects, bases, found)
+        return found
+
+    def levels(self) -> bytes:
+        """For each site, three numbers: its bytes, its blocks, and its bytes that collections have freed."""
+        return ctypes.string_at(self._levels, LEVEL_BYTES * self.counters.sites)
+
+    def site(self, number: int) -> Site:
+        site = Site()
+        self._site(number, site)
+        return site
 
     def describe(self, site: Site) -> dict[str, Any]:
         return {
@@ -98,12 +139,12 @@ class Probe:
             "own_path": self._path_of(site.own_file),
             "own_line": site.own_line,
             "device": bool(site.is_on_device),
+            "buffer": bool(site.is_buffer),
             "native": [self._code_at(address) for address in site.native if address],
         }
 
     def _path_of(self, file: int) -> str:
-        path: str = self._file(file).decode("utf-8", "replace")
-        return path if not path or path.startswith("<") else os.path.abspath(path)
+        return ownership.full_path(self._file(file).decode("utf-8", "replace"))
 
     def _code_at(self, address: int) -> dict[str, Any]:
         offset = c_uint64()

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
+from . import guard
 from .device import Device
 from .meter import Meter
 from .plan import Plan
 from .probe import Probe
-from .steps.sampler import Sampler
-from .steps.steps import Loop, Steps
+from .sampling.sampler import Sampler
+from .steps.loops import Loops
+from .steps.steps import Steps
+from .steps.training import Training
 from .trace import Trace
 from .verify.results import Results
 from .verify.seeds import Seeds
@@ -22,21 +26,12 @@ class Session:
         self.trace = Trace(plan)
         self.watches = Watches(plan, self.trace)
         self.seeds = Seeds(plan)
-        self._loops: dict[tuple[str, int], Loop] = {}
-        # Both are None until torch is imported.
+        # These are None until torch is imported.
         self.meter: Meter | None = None
         self.steps: Steps | None = None
-        self._has_training_code = False
+        self.training: Training | None = None
+        self.loops: Loops | None = None
         self._results: Results | None = None
-
-    def loop_at(self, path: str, line: int) -> Loop:
-        """Known by its place, because a function can be pickled into another process."""
-        return self._loops.get((path, line)) or self._loops.setdefault((path, line), Loop(path, line))
-
-    def note_training_code(self) -> None:
-        self._has_training_code = True
-        if self.steps is not None:
-            self.steps.loops_may_stop = False
 
     def attach(self, torch: Any) -> bool:
         """Whether the probe works with this torch."""
@@ -58,7 +53,8 @@ class Session:
     def _begin_counting(self) -> None:
         assert self.meter is not None
         self.steps = Steps(self.plan, self.trace, self.meter, Sampler(self.meter, self.trace, self.watches))
-        self.steps.loops_may_stop = not self._has_training_code
+        self.training = Training(self.steps)
+        self.loops = Loops(self.steps, self.training)
         self._results = Results(self.meter, self.trace) if self.plan.is_compared else None
 
     def forbid_unpacking(self) -> None:
@@ -67,22 +63,33 @@ class Session:
 
     def before_backward(self, tensors: Any) -> None:
         assert self.meter is not None
-        assert self.steps is not None
-        self.steps.before_backward()
+        assert self.training is not None
+        self.training.before_backward()
         if self.meter.probe.counters.device:
             self.meter.probe.note_backward()
-        if (not self.plan.is_compared and not self.plan.claims) or self.meter.device.is_capturing():
-            return
-        roots = list(tensors) if isinstance(tensors, (list, tuple)) else [tensors]
+        if (self.plan.is_compared or self.plan.claims) and not self.meter.device.is_capturing():
+            guard.perform(self._show_roots, list(tensors) if isinstance(tensors, (list, tuple)) else [tensors])
+
+    def _show_roots(self, roots: list[Any]) -> None:
         self.watches.before_backward(roots)
         if self._results is not None:
             self._results.before_backward(roots)
 
     def after_optimizer(self, optimizer: Any) -> None:
+        assert self.training is not None
         if self._results is not None:
-            self._results.after_optimizer(optimizer)
-        if self.steps is not None:
-            self.steps.after_optimizer(optimizer)
+            guard.perform(self._results.after_optimizer, optimizer)
+        self.training.after_optimizer(optimizer)
+
+    def before_batch(self) -> None:
+        """In a DataLoader worker. The batch before has been sent by now."""
+        assert self.steps is not None
+        if not self.steps.sampler.is_worker:
+            self.steps.sampler.is_worker = True
+            self.steps.meter.probe.send_wakeups_to(None)
+            self.trace.hold()
+            self.trace.write("worker", parent=os.getppid())
+        self.steps.advance_kind("batch", False)
 
     def before_fork(self) -> None:
         if self.meter is not None:
@@ -93,16 +100,19 @@ class Session:
         self.trace.after_fork()
         self.watches.after_fork()
         self.seeds.after_fork()
-        self._loops.clear()
         if self.meter is not None:
             self.meter.device.after_fork()
+            self.meter.probe.forget_markers()
             self._begin_counting()
 
     def finish(self) -> None:
-        if self.trace.exists:
+        if self.meter is not None:
+            self.meter.probe.send_wakeups_to(None)
+        if self.trace.exists and not self.trace.is_held:
             with self.trace.reporting_errors():
-                if self.steps is not None and self.meter is not None:
-                    self.steps.sampler.describe_process(self.meter.probe.sites())
+                if self.steps is not None and self.loops is not None and self.meter is not None:
+                    self.loops.finish()
+                    self.steps.sampler.describe_process()
                     self.meter.device.finish()
                 summary = self.steps.summary() if self.steps else {}
                 self.trace.write("end", **summary, libraries=self._libraries())

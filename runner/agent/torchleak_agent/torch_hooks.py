@@ -45,23 +45,51 @@ def watch_optimizers(torch: Any, after_step: Callable[..., None]) -> None:
     base.__init__ = initialize_and_wrap
 
 
-def watch_backward(torch: Any, before: Callable[[Any], None], after: Callable[[], None]) -> None:
+def watch_backward(torch: Any, before: Callable[[Any], None], after: Callable[[bool], None]) -> None:
     backward = torch.autograd.backward
 
     @functools.wraps(backward)
     @unseen_by_warnings
     def backward_and_report(tensors: Any, *arguments: Any, **options: Any) -> None:
-        before(tensors)
         try:
+            before(tensors)
             backward(tensors, *arguments, **options)
         except BaseException as error:
             # The traceback that the program shows starts below this frame.
             error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            after(False)
             raise
-        if not is_inside_backward(torch):
-            after()
+        after(not is_inside_backward(torch))
 
     torch.autograd.backward = backward_and_report
+
+
+def watch_batches(torch: Any, before: Callable[[], None]) -> None:
+    """A worker makes its fetcher as it starts, so only there is anything wrapped."""
+    kind = torch.utils.data._DatasetKind
+    create = kind.create_fetcher
+
+    @functools.wraps(create)
+    @unseen_by_warnings
+    def create_and_wrap(*arguments: Any, **options: Any) -> Any:
+        fetcher = create(*arguments, **options)
+        if torch.utils.data.get_worker_info() is None:
+            return fetcher
+
+        class Reporting(type(fetcher)):  # type: ignore[misc]
+            @unseen_by_warnings
+            def fetch(self, index: Any) -> Any:
+                before()
+                try:
+                    return super().fetch(index)
+                except BaseException as error:
+                    error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+                    raise
+
+        fetcher.__class__ = Reporting
+        return fetcher
+
+    kind.create_fetcher = staticmethod(create_and_wrap)
 
 
 def watch_saved_tensor_hooks(torch: Any, on_use: Callable[[], None]) -> None:

@@ -35,6 +35,7 @@ class Trace:
         self._problems: set[str] = set()
         # Records that a forked child's trace needs too.
         self._lasting: list[dict[str, Any]] = []
+        self._held: list[dict[str, Any]] | None = None
 
     @property
     def exists(self) -> bool:
@@ -44,12 +45,33 @@ class Trace:
         self._path = ""
         self._is_forked = True
         self._problems.clear()
+        self._held = None
+
+    @property
+    def is_held(self) -> bool:
+        return self._held is not None
+
+    def hold(self) -> None:
+        """Until `release`, records stay in memory. A job starts new workers in each epoch, and few grow."""
+        self._held = []
+
+    def release(self) -> None:
+        held, self._held = self._held, None
+        if held:
+            self._append(held)
 
     def write(self, kind: str, /, **fields: Any) -> None:
-        records = [] if self._path else self._begin()
+        record = {"type": kind, **fields}
+        if self._held is not None and kind in ("worker", "clock", "step", "sample", "sites", "rank"):
+            self._held.append(record)
+        else:
+            self._append([record])
+
+    def _append(self, records: list[dict[str, Any]]) -> None:
+        head = [] if self._path else self._begin()
         lines = (
             json.dumps(record, separators=(",", ":"), ensure_ascii=False) + "\n"
-            for record in [*records, {"type": kind, **fields}]
+            for record in head + records
         )
         self.append_lines("".join(lines).encode("utf-8", "replace"))
 

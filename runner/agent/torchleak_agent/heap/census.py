@@ -1,13 +1,13 @@
-"""Counts what grows without a tensor allocation: graph nodes, hooks and shared memory."""
+"""Counts what grows without a tensor allocation: graph nodes, hooks and the objects of CUDA handles."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from .references import MODULE_HOOKS, NODE, TENSOR, References, Walk, graph_links
+from .references import MODULE_HOOKS, NATIVE, NODE, TENSOR, References, Walk, graph_links
 
 
-def count_graph(torch: Any, references: References) -> dict[str, int]:
+def count(torch: Any, references: References) -> dict[str, int]:
     found = references.torch_objects()
     links = [link for tensor in references.select(found, TENSOR) for link in graph_links(tensor)]
     links += [link for gradient in references.select(links, TENSOR) for link in graph_links(gradient)]
@@ -16,11 +16,5 @@ def count_graph(torch: Any, references: References) -> dict[str, int]:
     return {
         "nodes": len(Walk(references).visit(heads, references.next_nodes).visited),
         "hooks": sum(map(references.hooks_on, found)) + sum(map(len, everywhere)),
+        "handles": len(references.select(found, NATIVE)),
     }
-
-
-def shared_bytes() -> int:
-    """Batches from DataLoader workers arrive as mapped files, which the allocator never sees."""
-    with open("/proc/self/maps", "rb") as maps:
-        spans = [line.split(maxsplit=1)[0].split(b"-") for line in maps if b"/dev/shm/torch_" in line]
-    return sum(int(end, 16) - int(start, 16) for start, end in spans)

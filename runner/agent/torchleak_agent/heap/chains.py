@@ -14,6 +14,10 @@ MAX_LENGTH = 160
 COLLECTIONS = (list, tuple, set, frozenset, dict, collections.deque)
 # torch.nn.Module presents the entries of these as attributes.
 MEMBER_TABLES = ("._modules", "._parameters", "._buffers")
+# Wrappers pass attributes on, so the user's own expression goes without these.
+WRAPPED = ("._fsdp_wrapped_module", "._checkpoint_wrapped_module", "._orig_mod", "._local_tensor")
+ANY_ENTRY = "[*]"
+MAX_KEY_LENGTH = 32
 
 
 class Chain(NamedTuple):
@@ -38,9 +42,25 @@ def title_of(thing: Any) -> str:
     return thing.__name__ if issubclass(type(thing), type) else type(thing).__name__
 
 
+def is_bounded_queue(thing: Any) -> bool:
+    return issubclass(type(thing), collections.deque) and read(thing, "maxlen") is not None
+
+
 def name_in(table: Any, thing: Any) -> str | None:
     entries = list(dict.items(table)) if issubclass(type(table), dict) else []
     return next((name for name, value in entries if value is thing and type(name) is str), None)
+
+
+def key_in(container: Any, entry: Any) -> str:
+    """As the user would write it, or `*`."""
+    if issubclass(type(container), dict):
+        key = next((key for key, value in list(dict.items(container)) if value is entry), None)
+        return repr(key) if type(key) in (str, int) and len(repr(key)) <= MAX_KEY_LENGTH else "*"
+    for kind in (list, tuple, collections.deque):
+        if issubclass(type(container), kind):
+            identities = list(map(id, kind.__iter__(container)))  # type: ignore[attr-defined]
+            return str(identities.index(id(entry))) if id(entry) in identities else "*"
+    return "*"
 
 
 class Chains:
@@ -53,6 +73,10 @@ class Chains:
         self._known: dict[int, Chain] = {}
         self._attribute_tables: set[int] = set()
         self._in_graph: set[int] = set()
+        # The objects whose last link is an entry of a container.
+        self._entries: set[int] = set()
+        # For an object behind a deque with a `maxlen`, the first such deque.
+        self.queues: dict[int, collections.deque[Any]] = {}
 
     def to(self, thing: Any) -> Chain:
         pending = []
@@ -62,12 +86,37 @@ class Chains:
         chain = self._known.get(id(thing)) or self._start(thing)
         for child in reversed(pending):
             link = self._link(thing, child)
-            is_repeated = link != "[*]" and chain.text.endswith(link)
-            if not is_repeated and len(chain.text) < MAX_LENGTH:
+            # Nested entries and linked objects would spell out their depth, which says nothing.
+            is_repeated = chain.text.endswith(2 * link if link == ANY_ENTRY else link)
+            if not is_repeated and link not in WRAPPED and len(chain.text) < MAX_LENGTH:
                 chain = chain._replace(text=chain.text + link)
+                self._entries.update([id(child)] if link == ANY_ENTRY else [])
+            if id(thing) in self.queues or is_bounded_queue(thing):
+                self.queues[id(child)] = self.queues.get(id(thing), thing)
             self._known[id(child)] = chain
             thing = child
         return chain
+
+    def is_container(self, thing: Any) -> bool:
+        """Not the dict of an object's attributes. Call `to` first."""
+        return issubclass(type(thing), COLLECTIONS) and id(thing) not in self._attribute_tables
+
+    def expression(self, first: Any, last: Any) -> str:
+        """The chain of two objects, with the indexes and keys that they have in common."""
+        parts = self.to(first).text.split(ANY_ENTRY)
+        keys = [one if one == other else "*" for one, other in zip(self._keys(first), self._keys(last))]
+        keys += ["*"] * len(parts)
+        return parts[0] + "".join(f"[{key}]{part}" for key, part in zip(keys, parts[1:]))
+
+    def _keys(self, thing: Any) -> list[str]:
+        keys = []
+        while id(thing) in self._parents:
+            parent = self._parents[id(thing)]
+            if id(thing) in self._entries:
+                key = key_in(parent, thing)
+                keys.append(key.strip("'") if id(parent) in self._attribute_tables else key)
+            thing = parent
+        return keys[::-1]
 
     def _start(self, root: Any) -> Chain:
         if type(root) is Scope:
@@ -94,13 +143,13 @@ class Chains:
     def _python_link(self, parent: Any, child: Any) -> str:
         if id(parent) in self._attribute_tables:
             name = name_in(parent, child)
-            return "[*]" if name is None or name.isdecimal() else f".{name}"
+            return ANY_ENTRY if name is None or name.isdecimal() else f".{name}"
         holder = self._parents.get(id(parent))
         if type(holder) is types.FunctionType and parent is holder.__closure__:
             index = [id(cell) for cell in parent or ()].index(id(child))
             return f" → {holder.__code__.co_freevars[index]}"
         if issubclass(type(parent), COLLECTIONS):
-            return "[*]"
+            return ANY_ENTRY
         if type(parent) is types.FrameType and (name := name_in(variables_of(parent), child)):
             return f" → {name}"
         if type(parent) is types.TracebackType and type(child) is types.TracebackType:

@@ -1,4 +1,4 @@
-"""Adds up bytes, graph nodes and hooks by the chain of references that holds them."""
+"""Searches the heap for what holds memory: from the variables, from native code and in cycles."""
 
 from __future__ import annotations
 
@@ -9,36 +9,12 @@ import types
 from typing import Any
 
 from ..verify.watch import CALLABLES
-from .chains import Chain, Chains
-from .references import ARRAY, MODULE, NODE, TENSOR, References, Walk, graph_links
+from .references import MODULE, NODE, TENSOR, References, Walk, graph_links
 from .scopes import Roots
+from .tally import tally
 
-MAX_CHAINS = 200
-# A chain is recorded if it holds this much. A node or a hook weighs the same.
-LEAST_BYTES = 1024
 # A cycle has no first object. These say most about where it was made.
 CYCLE_STARTS = (BaseException, types.FunctionType, types.MethodType, functools.partial)
-
-
-def tally(walk: Walk, roots: dict[int, str]) -> list[dict[str, Any]]:
-    references, chains = walk.references, Chains(walk, roots)
-    totals: dict[Chain, collections.Counter[str]] = collections.defaultdict(collections.Counter)
-    counted = set()
-    for thing in walk.of_kind(TENSOR, ARRAY, NODE, MODULE):
-        address, size = references.footprint(thing)
-        amounts = {
-            "bytes": 0 if address in counted else size,
-            "nodes": int(references.kind(thing) == NODE),
-            "hooks": references.hooks_on(thing),
-        }
-        counted.add(address)
-        if any(amounts.values()):
-            totals[chains.to(thing)].update(amounts)
-    weights = {
-        chain: part["bytes"] + LEAST_BYTES * (part["nodes"] + part["hooks"]) for chain, part in totals.items()
-    }
-    largest = sorted(totals, key=weights.__getitem__, reverse=True)[:MAX_CHAINS]
-    return [{**chain._asdict(), **totals[chain]} for chain in largest if weights[chain] >= LEAST_BYTES]
 
 
 def held_natively(walk: Walk, objects: list[Any]) -> list[Any]:
@@ -62,7 +38,7 @@ def visit_cycles(walk: Walk, objects: list[Any], roots: dict[int, str]) -> None:
             walk.visit([start])
 
 
-def live_holders(references: References, is_deep: bool) -> list[dict[str, Any]]:
+def live_holders(references: References, is_deep: bool, weighs: bool) -> list[dict[str, Any]]:
     """A deep search also starts from libraries and from what only native code or a cycle keeps."""
     objects = references.all_objects() if is_deep else []
     scopes = Roots()
@@ -72,7 +48,7 @@ def live_holders(references: References, is_deep: bool) -> list[dict[str, Any]]:
         walk.visit(scopes.libraries)
         walk.visit(held_natively(walk, objects))
         visit_cycles(walk, objects, roots)
-    return tally(walk, roots)
+    return tally(walk, roots, weighs)
 
 
 def garbage_holders(references: References) -> list[dict[str, Any]]:
@@ -90,4 +66,4 @@ def garbage_holders(references: References) -> list[dict[str, Any]]:
     roots: dict[int, str] = {}
     visit_cycles(walk, garbage, roots)
     rest = walk.unseen(garbage)
-    return tally(walk.visit(rest), {**dict.fromkeys(map(id, rest), "cycle"), **roots})
+    return tally(walk.visit(rest), {**dict.fromkeys(map(id, rest), "cycle"), **roots}, False)

@@ -7,16 +7,20 @@ import contextlib
 import gc
 import itertools
 import sys
+import types
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from .. import ownership
 from ..probe import Probe
 from ..signals import Interrupted, signals
 from . import listing
 from .scopes import Scope
 
-ATOM, PLAIN, TENSOR, NODE, ARRAY, MODULE = range(6)
+# A NATIVE object is an extension's, and may hold memory that Python cannot see.
+ATOM, PLAIN, TENSOR, NODE, ARRAY, MODULE, NATIVE = range(7)
 ATOMIC_TYPES = (str, bytes, int, float, bool, type(None), type((lambda: None).__code__))
+VALUE_TYPES = ("dtype", "device")
 MODULE_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 TENSOR_HOOKS = ("_backward_hooks", "_post_accumulate_grad_hooks")
 
@@ -40,6 +44,37 @@ def graph_links(tensor: Any) -> list[Any]:
     return [read(tensor, "grad_fn"), read(tensor, "grad") if has_gradient else None]
 
 
+def is_node(category: type, torch: Any) -> bool:
+    return issubclass(category, torch._C._FunctionBase) or (
+        type(category) is type and "next_functions" in vars(category) and "register_hook" in vars(category)
+    )
+
+
+def handle_types(torch: Any) -> list[type]:
+    return [getattr(torch.cuda, name) for name in ("Event", "Stream", "CUDAGraph") if hasattr(torch.cuda, name)]
+
+
+def is_native(category: type) -> bool:
+    if category.__name__ in VALUE_TYPES or issubclass(category, (tuple, type)):
+        return False
+    return any(
+        base.__name__ in ("PyCapsule", "pybind11_object")
+        or (
+            type(vars(base).get("__new__")) is types.BuiltinFunctionType
+            and is_extension(str(base.__module__).partition(".")[0])
+        )
+        for base in category.__mro__
+    )
+
+
+def is_extension(package: str) -> bool:
+    """NumPy's own objects are scalars."""
+    path = read(sys.modules.get(package), "__file__")
+    if package in ("torch", "numpy") or type(path) is not str:
+        return package == "torch"
+    return ownership.owner_of(path, ownership.folders()) != ownership.Owner.RUNTIME
+
+
 class References:
     """Made anew for each sample, so that it keeps nothing alive."""
 
@@ -50,6 +85,7 @@ class References:
         self._may_unpack = may_unpack
         self._reads_packed = hasattr(getattr(torch._C._autograd, "SavedTensor", None), "data")
         self._array = getattr(sys.modules.get("numpy"), "ndarray", ())
+        self._device_array = getattr(sys.modules.get("cupy"), "ndarray", ())
         self._kinds = {id(atomic): ATOM for atomic in ATOMIC_TYPES}
         self._listings: list[list[Any]] = []
         self._saved_names: dict[int, list[str]] = {}
@@ -62,10 +98,10 @@ class References:
         return self._until_release(objects)
 
     def torch_objects(self) -> list[Any]:
-        """The tensors, graph nodes and modules among them, found much faster."""
-        nodes = [base for base in object.__subclasses__() if self._classify(base) == NODE]
-        bases = [self._torch.Tensor, self._torch.nn.Module, *nodes]
-        return self._until_release(listing.whose_type(listing.subclass_test(bases)))
+        """The tensors, graph nodes, modules and CUDA handles among them, found much faster."""
+        nodes = [base for base in object.__subclasses__() if is_node(base, self._torch)]
+        bases = [self._torch.Tensor, self._torch.nn.Module, *nodes, *handle_types(self._torch)]
+        return self._until_release(self._probe.instances_of(bases))
 
     def tensors_among(self, objects: list[Any]) -> list[Any]:
         return listing.instances_among(objects, self._torch.Tensor)
@@ -95,14 +131,11 @@ class References:
             return TENSOR
         if issubclass(category, self._torch.nn.Module):
             return MODULE
-        if issubclass(category, self._array):
+        if issubclass(category, (self._array, self._device_array)):
             return ARRAY
-        is_node = issubclass(category, self._torch._C._FunctionBase) or (
-            type(category) is type
-            and "next_functions" in vars(category)
-            and "register_hook" in vars(category)
-        )
-        return NODE if is_node else PLAIN
+        if is_node(category, self._torch):
+            return NODE
+        return NATIVE if is_native(category) else PLAIN
 
     def select(self, objects: list[Any], *kinds: int) -> list[Any]:
         """Those of the given kinds. No Python code runs per object, as there can be a million."""
@@ -158,6 +191,8 @@ class References:
         kind = self.kind(thing)
         # Sparse, fake and wrapped tensors have no storage to ask for.
         with contextlib.suppress(Exception):
+            if kind == ARRAY and isinstance(thing, self._device_array):
+                return thing.data.mem.ptr, thing.data.mem.size
             if kind == ARRAY and thing.flags.owndata:
                 return thing.__array_interface__["data"][0], thing.nbytes
             if kind == TENSOR:
@@ -172,6 +207,9 @@ class References:
         """The same with the padding, as the probe counts it."""
         address, size = self.storage(thing)
         return address, max(size, self._probe.block(address).size) if address else size
+
+    def is_host_array(self, thing: Any) -> bool:
+        return issubclass(type(thing), self._array)
 
     def hooks_on(self, thing: Any) -> int:
         names = {TENSOR: TENSOR_HOOKS, MODULE: MODULE_HOOKS}.get(self.kind(thing), ())

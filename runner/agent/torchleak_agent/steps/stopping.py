@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
+import re
 import sys
 import threading
+import types
 from typing import Any
+
+from .. import ownership
+
+TRAINING_CALL = re.compile(rb"\.(backward|fit|train)\(")
 
 
 def running_tests() -> tuple[Any, Any]:
@@ -30,13 +37,24 @@ def has_failed_test() -> bool:
     )
 
 
+def own_code_trains(folders: list[tuple[str, ownership.Owner]]) -> bool:
+    files = [vars(module).get("__file__") for module in list(sys.modules.values()) if type(module) is types.ModuleType]
+    for path in files:
+        if type(path) is str and path.endswith(".py") and ownership.is_own(path, folders):
+            with contextlib.suppress(OSError), open(path, "rb") as file:
+                if TRAINING_CALL.search(file.read()):
+                    return True
+    with open("/proc/self/cmdline", "rb") as command:
+        return bool(TRAINING_CALL.search(command.read()))
+
+
 def stop_job() -> None:
     session, result = running_tests()
     # Both would count SystemExit as a failed test, and go on to the next.
     if result is not None:
         result.stop()
     main = threading.main_thread()
-    if threading.current_thread() is not main:
+    if threading.get_ident() != main.ident:
         ctypes.pythonapi.PyThreadState_SetAsyncExc(
             ctypes.c_ulong(main.ident or 0), ctypes.py_object(SystemExit)
         )

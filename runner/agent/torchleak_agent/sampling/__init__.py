@@ -1,0 +1,1 @@
+"""Takes samples, each only as thorough as what has risen calls for."""

@@ -1,0 +1,40 @@
+"""Compares readings of the probe's sites. In each, a site has its bytes, its blocks and its collected bytes."""
+
+from __future__ import annotations
+
+import itertools
+import struct
+from collections.abc import Iterator
+
+from ..probe import Probe
+
+MAX_SITES = 200
+Level = tuple[int, int, int]
+EMPTY = (0, 0, 0)
+
+
+def rows(levels: bytes) -> Iterator[Level]:
+    return struct.iter_unpack("3Q", levels)  # type: ignore[return-value]
+
+
+def pairs(before: bytes, after: bytes) -> Iterator[tuple[int, tuple[Level, Level]]]:
+    return enumerate(itertools.zip_longest(rows(before), rows(after), fillvalue=EMPTY))
+
+
+def changes(before: bytes, after: bytes) -> list[list[int]]:
+    return [] if before == after else [[site, *new] for site, (old, new) in pairs(before, after) if old != new]
+
+
+def largest(before: bytes, after: bytes) -> list[list[int]]:
+    """Around a collection: each site's bytes and blocks, and the bytes that went."""
+    found = [
+        [site, new[0], new[1], max(0, old[0] - new[0])]
+        for site, (old, new) in pairs(before, after)
+        if old[0] or new[0]
+    ]
+    return sorted(found, key=lambda row: -row[1] - row[3])[:MAX_SITES]
+
+
+def at_exit(probe: Probe) -> list[list[int]]:
+    """Each site's bytes, and the largest block that it ever had."""
+    return [[site, level[0], probe.site(site).largest_block] for site, level in enumerate(rows(probe.levels()))]

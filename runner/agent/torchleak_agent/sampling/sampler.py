@@ -1,0 +1,152 @@
+"""Takes a sample. If memory has risen, it collects any garbage first and then looks for the holders."""
+
+from __future__ import annotations
+
+import gc
+import sys
+import time
+from typing import Any
+
+from ..heap import census, holders, tally
+from ..meter import Meter
+from ..trace import Trace
+from ..verify.watches import Watches
+from . import levels, process_memory
+from .history import History
+
+# For each figure, the part of a holder's record that explains it.
+EXPLAINED_BY = {"sites": "bytes", "shared": "bytes", "direct": "bytes", "nodes": "nodes", "hooks": "hooks", "handles": "natives", "objects": "outermost", "other": "outermost"}
+BYTES_PER_OBJECT = 32
+# Libraries fill their caches in the first steps. Only a heap that goes on rising is worth a deep search.
+LEAST_HEAP_RISES = 4
+
+
+class Sampler:
+    def __init__(self, meter: Meter, trace: Trace, watches: Watches) -> None:
+        self._meter = meter
+        self._trace = trace
+        self._watches = watches
+        self.is_worker = False
+        self._described = 0
+        self._has_rank = False
+        # The private memory that samples have themselves added.
+        self._own_bytes = 0
+
+    def take(self, clock: int, step: int, history: History, is_new_high: bool) -> None:
+        meter, probe = self._meter, self._meter.probe
+        _, rest_before = self._kernel_figures()
+        before = probe.levels()
+        figures, details = self._settled_figures(step, history)
+        after = probe.levels()
+        rises = history.rises(figures, after)
+        if rises and (is_new_high or history.may_search(list(rises), False)):
+            details |= self._holders(figures, rises, history)
+        if findings := self._watches.after_collection(details.pop("cycles")):
+            details["findings"] = findings
+        if details["swept"]:
+            # A cycle that the search left would keep this step's tensors, and pass for the program's garbage.
+            gc.collect(0)
+        private, rest = self._kernel_figures()
+        self._own_bytes += max(0, rest - rest_before)
+        history.note_sample(figures, after, rises)
+        if rises or is_new_high:
+            self._trace.release()
+        self.describe_process()
+        figures |= {"private": private, "rest": rest + probe.untouched_bytes() - self._own_bytes}
+        figures |= meter.device.figures()
+        self._trace.write("sample", clock=clock, **figures, sites=levels.largest(before, after), **details)
+        meter.device.after_sample(clock, step)
+
+    def _kernel_figures(self) -> tuple[int, int]:
+        """The private memory, and what of it is not malloc's."""
+        private = process_memory.private_bytes(self.is_worker)
+        return private, private - self._meter.probe.heap()[1]
+
+    def _settled_figures(self, step: int, history: History) -> tuple[dict[str, int], dict[str, Any]]:
+        meter = self._meter
+        with meter.inspecting() as references:
+            collected = meter.collected
+            details: dict[str, Any] = {"cycles": self._watches.before_collection()}
+            # In a worker, listing objects would copy the pages that it shares with its parent.
+            counts = {} if self.is_worker else census.count(meter.torch, references)
+            references.release()
+            figures = self._figures(step) | counts
+            # Garbage can also hold what a finding watches.
+            details["swept"] = bool(history.rises(figures, meter.probe.levels()) or self._watches.by_number)
+            if details["swept"]:
+                if history.had_garbage and (garbage := holders.garbage_holders(references)):
+                    details["garbage"] = garbage
+                meter.collect()
+                counts = counts and census.count(meter.torch, references)
+                references.release()
+                figures = self._figures(step) | counts
+                history.had_garbage = meter.collected > collected
+        return figures, details
+
+    def _figures(self, step: int) -> dict[str, int]:
+        probe, counters = self._meter.probe, self._meter.probe.counters
+        return {
+            "step": step,
+            "live": counters.live,
+            "device": counters.device,
+            "least_blocks": counters.least_blocks,
+            "blocks": sum(blocks for _, blocks, _ in levels.rows(probe.levels())),
+            "collected": counters.collected,
+            "shared": 0 if self.is_worker else process_memory.shared_bytes(),
+            "other": max(0, probe.heap()[0] - counters.live + counters.device),
+            "objects": sys.getallocatedblocks(),
+            "direct": self._meter.device.direct_bytes(),
+        }
+
+    def _holders(self, figures: dict[str, int], rises: dict[str, int], history: History) -> dict[str, Any]:
+        weighs = not rises.keys().isdisjoint(("objects", "other")) or history.times_risen["other"] > 0
+        found = self._search(list(rises), history, False, weighs)
+        missed = self._unexplained_rises(figures, rises, found, history)
+        is_deep = bool(missed) and history.may_search(missed, True)
+        if is_deep:
+            found = self._search(missed, history, True, weighs)
+        return {"holders": found, "deep": is_deep, "weighed": weighs}
+
+    def _search(self, names: list[str], history: History, is_deep: bool, weighs: bool) -> list[dict[str, Any]]:
+        began = time.monotonic()
+        with self._meter.inspecting() as references:
+            found = holders.live_holders(references, is_deep, weighs)
+        history.note_search(names, is_deep, time.monotonic() - began)
+        return found
+
+    @staticmethod
+    def _unexplained_rises(
+        figures: dict[str, int], rises: dict[str, int], found: list[dict[str, Any]], history: History
+    ) -> list[str]:
+        """The figures whose rise the user's own variables do not lead to."""
+        held = tally.totals(found)
+        missed = []
+        for name in rises:
+            is_heap = EXPLAINED_BY[name] == "outermost"
+            scale = BYTES_PER_OBJECT if name == "objects" else 1
+            whole = scale * figures["live" if name == "sites" else name]
+            rest = whole - held[EXPLAINED_BY[name]] - (held["arrays"] if name == "other" else 0)
+            earlier, history.unexplained[name] = history.unexplained.get(name, 0), rest
+            if 2 * (rest - earlier) >= scale * rises[name] and (
+                not is_heap or history.times_risen[name] >= LEAST_HEAP_RISES
+            ):
+                missed.append(name)
+        return missed
+
+    def describe_sites(self) -> None:
+        probe = self._meter.probe
+        first, self._described = self._described, probe.counters.sites
+        if self._described > first:
+            sites = [probe.describe(probe.site(number)) for number in range(first, self._described)]
+            self._trace.write("sites", first=first, sites=sites)
+
+    def describe_process(self) -> None:
+        """Records what has become known since the last call."""
+        self.describe_sites()
+        if self._meter.probe.counters.lost:
+            self._trace.report("the probe ran out of memory and lost records")
+        distributed = sys.modules.get("torch.distributed")
+        if not self._has_rank and distributed and distributed.is_available() and distributed.is_initialized():
+            self._has_rank = True
+            self._trace.write("rank", rank=distributed.get_rank(), world_size=distributed.get_world_size())
+        self._watches.check_loaders()

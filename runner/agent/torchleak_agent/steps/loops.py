@@ -1,0 +1,178 @@
+"""Counts steps by the markers of runner/probe/recurrence.h: one clock for each loop that is no part of a step."""
+
+from __future__ import annotations
+
+import sys
+import time
+
+from .. import guard, ownership
+from ..probe import Marker
+from .clock import DENSE_STEPS, Clock
+from .stacks import Stack
+from .steps import Steps
+from .stopping import own_code_trains
+from .training import Training
+
+NEVER = 2**64 - 1
+MAX_LOOPS = 4096
+# Beyond these, one call's repetitions are not followed one by one.
+MAX_REPEATS_IN_CALL = 64
+# A loop that goes on after so few backward passes makes their input: a rollout, or a sequence.
+PASSES_OF_ONE_STEP = 2
+
+
+class Loop:
+    def __init__(self, marker: Marker) -> None:
+        self.marker = marker
+        self.stack = marker.stack
+        self.first_time = marker.first_time
+        self.clock: Clock | None = None
+        self.is_own = False
+        self.steps = 1
+        self.ticks_per_step = 1.0
+        # As they were at its last step. No time is 0, and both are after it has slept.
+        self.ticks = marker.ticks - 1
+        self.times = (0, 0)
+        self.passes = 0
+        self.call = 0
+        self.repeats_in_call = 0
+        self.is_layer = False
+        self.woken = (0, 0.0)
+        # The tensor bytes that were live, and that had been allocated, as its clock began.
+        self.start = (0, 0)
+
+    def sleep(self) -> None:
+        """For ever longer, in case the reason ends."""
+        self.marker.wake_at, self.marker.wake_above = 2 * self.marker.ticks, NEVER
+        self.times = (0, 0)
+
+    def steps_by_now(self) -> int:
+        is_striding = self.steps > DENSE_STEPS and self.times[1] and self.marker.stack == self.stack
+        return self.steps + (round((self.marker.ticks - self.ticks) / self.ticks_per_step) if is_striding else 0)
+
+
+class Loops:
+    def __init__(self, steps: Steps, training: Training) -> None:
+        self._steps = steps
+        self._training = training
+        self._probe = steps.meter.probe
+        self._folders = ownership.folders()
+        self._loops: dict[int, Loop] = {}
+        self._latest: list[Loop] = []
+        self._trains: bool | None = None
+
+    def on_wakeup(self) -> None:
+        stepped: list[Loop] = []
+        guard.perform(self._read_markers, stepped)
+        for loop in stepped:
+            assert loop.clock is not None
+            self._steps.advance(loop.clock, loop.steps, self._may_stop(loop))
+            self._plan_wakeup(loop, loop.clock)
+
+    def finish(self) -> None:
+        for loop in self._loops.values():
+            if loop.clock is not None:
+                loop.clock.step = max(loop.clock.step, loop.steps_by_now())
+
+    def _read_markers(self, stepped: list[Loop]) -> None:
+        if len(self._loops) > MAX_LOOPS:
+            self._loops = {key: one for key, one in self._loops.items() if one.marker.stack == key or one.clock}
+        while pointer := self._probe.take_due_marker():
+            marker = pointer.contents
+            loop = self._loops.get(marker.stack) or self._loops.setdefault(marker.stack, Loop(marker))
+            loop.marker = marker
+            if self._takes_step(loop):
+                stepped.append(loop)
+        self._probe.note_frames_read()
+
+    def _takes_step(self, loop: Loop) -> bool:
+        marker, since = loop.marker, loop.times[1] or loop.marker.previous_time
+        if self._steps.meter.device.is_capturing():
+            return False
+        if self._belongs_to_training(loop, since) or not (loop.clock or self._steps.may_count("loop")):
+            loop.sleep()
+            return False
+        stack = Stack(sys._current_frames().get(marker.thread), self._folders)
+        call, is_first = stack.call_number(), loop.times[1] == 0
+        if call and call == loop.call:
+            self._note_repeat_in_call(loop)
+            return False
+        if self._gives_way(loop, since):
+            loop.sleep()
+            return False
+        self._count(loop, call)
+        # Whether the tick before was in another call shows only at the next.
+        if is_first and (call or marker.last_time == marker.previous_time + 1):
+            return False
+        if loop.clock is None:
+            self._start_clock(loop, stack)
+        return True
+
+    def _belongs_to_training(self, loop: Loop, since: int) -> bool:
+        training = self._training
+        if training.running_passes:
+            return True
+        if training.last_time < since:
+            return False
+        if loop.clock is None or loop.times[1] == 0:
+            return True
+        if training.passes - loop.passes > PASSES_OF_ONE_STEP:
+            return False
+        self._steps.trace.write("inner_loop", clock=loop.clock.number)
+        loop.clock = None
+        return True
+
+    @staticmethod
+    def _note_repeat_in_call(loop: Loop) -> None:
+        if loop.clock is None and not loop.is_layer:
+            loop.steps = 1
+        loop.is_layer = True
+        loop.repeats_in_call += 1
+        if loop.repeats_in_call > MAX_REPEATS_IN_CALL:
+            loop.sleep()
+
+    def _gives_way(self, loop: Loop, since: int) -> bool:
+        """Of two that tick in turn, the one nearer to the head of the loop stays."""
+        for other in self._latest:
+            if other is loop or other.clock is None:
+                continue
+            if other.times[0] < since < other.times[1] or (loop.is_layer and since < other.times[1]):
+                if (other.is_layer, other.first_time) < (loop.is_layer, loop.first_time):
+                    return True
+                other.sleep()
+        return False
+
+    def _count(self, loop: Loop, call: int) -> None:
+        marker = loop.marker
+        steps = max(loop.steps + 1, loop.steps_by_now())
+        if steps <= DENSE_STEPS and loop.times[1]:
+            loop.ticks_per_step += (marker.ticks - loop.ticks - loop.ticks_per_step) / (steps - 2 or 1)
+        loop.steps, loop.ticks, loop.passes = steps, marker.ticks, self._training.passes
+        loop.times = (loop.times[1] or marker.previous_time, marker.last_time)
+        loop.call, loop.repeats_in_call = call, 0
+        marker.wake_at = 0
+        self._latest = [loop, *(other for other in self._latest[:15] if other is not loop)]
+
+    def _start_clock(self, loop: Loop, stack: Stack) -> None:
+        details = stack.describe()
+        loop.is_own = details.pop("own", False)
+        loop.clock = self._steps.new_clock(details.pop("kind"), **details, since=loop.first_time)
+        loop.start = self._probe.counters.live, self._probe.counters.allocated
+        if self._steps.plan.max_steps and self._trains is None:
+            self._trains = own_code_trains(self._folders)
+
+    def _may_stop(self, loop: Loop) -> bool:
+        """A loop may be loading data or weights, with the job still to come."""
+        counters = self._probe.counters
+        computes = 10 * (counters.live - loop.start[0]) < counters.allocated - loop.start[1]
+        return not self._trains and not self._training.passes and (loop.is_own or computes)
+
+    def _plan_wakeup(self, loop: Loop, clock: Clock) -> None:
+        """The probe alone counts the steps that have no record, for about a second at most."""
+        marker, now = loop.marker, time.monotonic()
+        stride = min(clock.next_step, self._steps.plan.max_steps or NEVER) - loop.steps
+        if loop.steps > DENSE_STEPS and loop.times[1]:
+            in_a_second = (loop.steps - loop.woken[0]) / max(now - loop.woken[1], 1e-6)
+            marker.wake_at = loop.ticks + max(0, int(min(stride, in_a_second) * loop.ticks_per_step))
+            marker.wake_above = clock.next_high
+        loop.woken = (loop.steps, now)

@@ -1,0 +1,46 @@
+#include "runner/judge/host_growth.h"
+
+#include <algorithm>
+
+#include "runner/judge/growth.h"
+
+namespace torchleak::runner {
+namespace {
+
+constexpr double kMebibyte = 1 << 20;
+// Libraries import and fill their caches in a few stairs.
+constexpr Demands kDrifting{.per_step = kLeastTensorRise, .stairs = 4, .points = 4};
+
+Rise rise_of_sparse(const Series& samples) {
+  const Series series = without_large_free(samples);
+  return is_drained(series, kMebibyte) && noise_of(series) < kMebibyte ? Rise{} : lasting_rise_of(series, kDrifting);
+}
+
+}  // namespace
+
+Series heap_and_objects(const Clock& clock) {
+  return series_of(clock.samples, [](const Sample& one) { return one.other + kBytesPerObject * one.objects; });
+}
+
+bool is_past_drift(const Rise& rise, const Clock& clock) {
+  // Each test has code of its own to load.
+  if (clock.kind == ClockKind::Test) return rise.per_step >= kMebibyte && rise.height >= 64 * kMebibyte;
+  const bool is_from_the_start = clock.samples.empty() || rise.onset <= clock.samples.front().step;
+  return rise.height >= 4 * kMebibyte || (rise.per_step >= kLeastHeapRise && is_from_the_start);
+}
+
+Rise heap_rise(const Clock& clock) {
+  const Rise rise = rise_of_sparse(heap_and_objects(clock));
+  return rise && is_past_drift(rise, clock) ? rise : Rise{};
+}
+
+Rise rest_rise(const Clock& clock) {
+  const Rise rise = rise_of_sparse(series_of(clock.samples, &Sample::rest));
+  if (!rise || rise.height < 16 * kMebibyte || !is_past_drift(rise, clock)) return {};
+  // It also rises when the allocator gives up reserve that it had never touched.
+  const Series whole = without_large_free(series_of(clock.samples, &Sample::private_bytes));
+  const auto onset = std::ranges::lower_bound(whole, rise.onset, {}, &Point::step);
+  return 2 * (whole.back().value - onset->value) >= rise.height ? rise : Rise{};
+}
+
+}  // namespace torchleak::runner

@@ -1,0 +1,129 @@
+#include "runner/judge/process.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "runner/judge/clocks.h"
+#include "runner/judge/gpu_clocks.h"
+#include "runner/judge/gpu_doubts.h"
+#include "runner/judge/phrases.h"
+#include "runner/judge/stretches.h"
+
+namespace torchleak::runner {
+namespace {
+
+constexpr std::string_view kNameAStep = "name a step with --step-kernel or --step-range";
+
+std::string why_unjudged(const Trace& trace, const Clock* clock) {
+  if (!trace.problems.empty()) return trace.problems.front();
+  if (trace.is_from_cupti) {
+    if (const std::string problem = gpu_problem(trace); !problem.empty()) return problem;
+    if (trace.has_named_step && clock == nullptr) return "the named step came fewer than twice";
+    if (clock == nullptr || misses_the_work(*clock, trace))
+      return fmt::format("no kernel or allocation repeats through the program's work; {}", kNameAStep);
+  } else if (trace.torch.empty()) {
+    return "torch was never imported";
+  }
+  if (clock == nullptr)
+    return "no steps were seen; if the program repeats something, name it with --step FILE:LINE";
+  if (clock->step_count >= kLeastSteps) return "the trace ends before its third sample";
+  return fmt::format("only {} ran, and a judgement takes {}", counted(clock->step_count, "step"),
+                     kLeastSteps);
+}
+
+std::vector<GrowingLoop> other_loops(const Trace& trace, const Clock& judged) {
+  std::vector<GrowingLoop> loops;
+  for (const Clock& clock : trace.clocks) {
+    if (&clock == &judged || !is_loop(clock) || !has_enough_steps(clock) || trace.is_from_cupti || is_setup(clock, trace)) continue;
+    const bool is_listed = std::ranges::count(loops, clock.place, &GrowingLoop::place) > 0;
+    const Growth growth = growth_of(clock, trace);
+    const double rise = growth.tensors + growth.gpu_memory;
+    if (rise >= kLeastKept && !is_listed && clock.place != judged.place) loops.push_back({clock.place, rise});
+  }
+  return loops;
+}
+
+// Growth that was seen stands. It is its absence that needs the whole GPU in view.
+void weigh_gpu(Process& process) {
+  const Trace& trace = *process.trace;
+  const GpuUsage& usage = process.gpu.emplace(gpu_usage(*process.clock, trace, process.growth.tensors));
+  process.gpu_doubt = gpu_doubt(*process.clock, trace);
+  if (process.status == Status::Growth) return;
+  if (!process.gpu_doubt.empty()) {
+    const bool sees_tensors = unseen_tensors(*process.clock, trace).empty();
+    process.status = Status::Inconclusive;
+    process.reason = trace.is_from_cupti
+                         ? process.gpu_doubt
+                         : fmt::format("{} not grow, but {} measured: {}",
+                                       sees_tensors ? "tensors and host memory do" : "host memory does",
+                                       sees_tensors ? "the rest of the GPU was not" : "the GPU was not",
+                                       process.gpu_doubt);
+  } else if (trace.is_from_cupti && busier_growing_clock(*process.clock, trace) != nullptr) {
+    process.status = Status::Inconclusive;
+    process.reason =
+        fmt::format("memory grew in an earlier loop, which may have been set-up; {}", kNameAStep);
+  } else if (usage.rising() == Rising::Reserve) {
+    const bool is_pool = usage.pool_reserve.per_step >= usage.cache_reserve.per_step;
+    process.reason = fmt::format("live memory is level and no frees pile up; only the {} grows, by {} a step",
+                                 is_pool ? "pool's reserve" : "reserve of torch's cache",
+                                 bytes_text((is_pool ? usage.pool_reserve : usage.cache_reserve).per_step));
+  } else if (trace.is_from_cupti) {
+    process.reason = "CUDA memory and handles do not grow";
+  }
+}
+
+std::string reason_for(const Observation& seen) {
+  if (!seen.growth.leader()) return seen.excuses.empty() ? "memory does not grow" : "memory rises only up to a bound";
+  if (!seen.stretch) return describe(seen.growth);
+  const auto& [first, last, height, test] = *seen.stretch;
+  if (!test.empty()) return fmt::format("in {}, {}", test, describe(seen.growth));
+  const std::string steps = fmt::format("from step {} to {}", first, last);
+  if (seen.growth.leader() != Memory::Tensors) return fmt::format("{}, {}", steps, describe(seen.growth));
+  return fmt::format("{} pile up by {} a step, to {} {}", seen.growth.nodes > 0 ? "graphs" : "tensors",
+                     bytes_text(seen.growth.tensors), bytes_text(height), steps);
+}
+
+bool can_judge(const Trace& trace, const Clock* clock) {
+  if (clock == nullptr || !has_enough_steps(*clock) || !trace.problems.empty()) return false;
+  return !trace.is_from_cupti || (gpu_problem(trace).empty() && !misses_the_work(*clock, trace));
+}
+
+}  // namespace
+
+std::string_view name_of(Status status) {
+  static constexpr std::array<std::string_view, 3> kNames{"no-growth", "inconclusive", "growth"};
+  return kNames.at(static_cast<size_t>(status));
+}
+
+Process judge(Trace recorded) {
+  Process process{.rank = recorded.rank.value_or(0), .trace = std::make_shared<Trace>(std::move(recorded))};
+  const Trace& trace = *process.trace;
+  const Clock* clock = main_clock(trace);
+  process.steps = clock == nullptr ? 0 : clock->step_count;
+  if (!can_judge(trace, clock)) {
+    process.reason = why_unjudged(trace, clock);
+    if (uses_gpu(trace)) process.gpu_doubt = gpu_problem(trace);
+    return process;
+  }
+  Observation seen = observe(*clock, trace);
+  process.excuses = seen.excuses;
+  // What piles up elsewhere may matter more than a few graph nodes or a cycle here.
+  if (seen.growth.impact() != Impact::Unbounded) {
+    std::optional<Observation> other = growth_in_stretches(*clock, trace);
+    if (other && other->growth.impact() > seen.growth.impact()) seen = std::move(*other);
+  }
+  process.clock = seen.clock;
+  process.steps = seen.clock->step_count;
+  process.growth = seen.growth;
+  process.causes = seen.causes;
+  process.stretch = seen.stretch;
+  process.other_loops = other_loops(trace, *seen.clock);
+  process.status = process.growth.leader() ? Status::Growth : Status::NoGrowth;
+  process.reason = reason_for(seen);
+  if (uses_gpu(trace)) weigh_gpu(process);
+  return process;
+}
+
+}  // namespace torchleak::runner

@@ -1,0 +1,73 @@
+// Reads a sample.
+#include <algorithm>
+#include <cmath>
+
+#include "runner/trace/trace_fields.h"
+
+namespace torchleak::runner::fields {
+namespace {
+
+Holders holders_of(const Json& records) {
+  Holders holders;
+  for (const Json& one : records) {
+    Holding& holding =
+        holders[{one.value("text", ""), one.value("root", ""), one.value("function", ""), one.value("path", "")}];
+    // A container has one record for its tensors, and one for its own objects.
+    for (const auto& [key, amount] : kAmounts) holding.*amount = std::max(holding.*amount, figure(one, key));
+    if (holding.expression.empty()) holding.expression = one.value("expression", "");
+    if (holding.native_type.empty()) holding.native_type = one.value("native_type", "");
+  }
+  return holders;
+}
+
+}  // namespace
+
+std::map<size_t, SiteUse> site_rows(const Json& record) {
+  std::map<size_t, SiteUse> sites;
+  for (const Json& row : list(record, "sites"))
+    sites[index(row.at(0))] = {figure(row.at(1)), figure(row.at(2)), figure(row.at(3))};
+  return sites;
+}
+
+Sample sample_of(const Json& record) {
+  Sample sample{.step = figure(record.at("step")),
+                .live = figure(record.at("live")),
+                .collected = figure(record, "collected"),
+                .shared = figure(record, "shared"),
+                .other = figure(record, "other"),
+                .nodes = figure(record, "nodes"),
+                .hooks = figure(record, "hooks"),
+                .blocks = figure(record, "blocks"),
+                .device = figure(record, "device"),
+                .least_blocks = figure(record, "least_blocks"),
+                .objects = figure(record, "objects"),
+                .handles = figure(record, "handles"),
+                .private_bytes = figure(record, "private"),
+                .rest = std::copysign(figure(std::abs(record.value("rest", 0.0))), record.value("rest", 0.0)),
+                .is_swept = record.value("swept", true),
+                .sites = site_rows(record),
+                .is_deep = record.value("deep", false),
+                .is_weighed = record.value("weighed", false),
+                .garbage = holders_of(list(record, "garbage"))};
+  if (record.contains("allocator")) {
+    const Json& figures = record["allocator"];
+    sample.allocator = {figures.value("backend", ""), figure(figures, "allocated"),
+                        figure(figures, "reserved")};
+  }
+  if (record.contains("holders")) sample.holders = holders_of(record["holders"]);
+  for (const Json& one : list(record, "findings")) {
+    sample.findings[index(one.at("finding"))] = {.hits = figure(one, "hits"),
+                                                 .is_tied = one.value("tied", false),
+                                                 .bytes = figure(one, "bytes"),
+                                                 .nodes = figure(one, "nodes"),
+                                                 .shared_bytes = figure(one, "shared_bytes"),
+                                                 .shared_nodes = figure(one, "shared_nodes"),
+                                                 .references = figure(one, "references"),
+                                                 .freed = figure(one, "freed"),
+                                                 .inside_step = figure(one, "inside_step"),
+                                                 .is_carried = one.value("carried", false)};
+  }
+  return sample;
+}
+
+}  // namespace torchleak::runner::fields
