@@ -40,7 +40,8 @@ void add_causes(const runner::Process& process, Json& json) {
                                {"nodes_per_step", rate(per_step.nodes)},
                                {"hooks_per_step", rate(per_step.hooks)}});
     if (!holder.native_type.empty())
-      json["holders"].back().update({{"native_type", holder.native_type}, {"natives_per_step", rate(per_step.natives)}});
+      json["holders"].back().update(
+          {{"native_type", holder.native_type}, {"natives_per_step", rate(per_step.natives)}});
   }
   json["held_by_graph_only"] = process.causes.is_held_by_graph_only;
   for (const auto& [place, bytes] : process.other_loops)

@@ -72,7 +72,8 @@ void add_remarks_on_shape(const runner::Process& process, std::vector<std::strin
       slope(runner::series_of(clock.samples, &runner::Sample::blocks)) == 0)
     remarks.emplace_back(
         "Tensors get larger, not more numerous. Batches or models that grow on purpose look the same.");
-  if (clock.peak_after_last_record > 2 * peak_of(clock) + kNoticeable && process.other_loops.empty() && !process.growth.leader()) {
+  if (clock.peak_after_last_record > 2 * peak_of(clock) + kNoticeable && process.other_loops.empty() &&
+      !process.growth.leader()) {
     remarks.push_back(
         fmt::format("After the last step tensors peaked at {}; --step can name a line that repeats there.",
                     bytes_text(clock.peak_after_last_record)));
@@ -81,13 +82,15 @@ void add_remarks_on_shape(const runner::Process& process, std::vector<std::strin
 
 Plot plot_of(Memory memory, const runner::Clock& clock, const runner::Trace& trace) {
   static constexpr std::array<std::string_view, 10> kTitles{"live tensors",
-                                                           "rise of the heap outside tensors",
-                                                           "tensors, if nothing were collected",
-                                                           "graph nodes and hooks",
-                                                           "rise of the heap outside tensors",
-                                                           "live CUDA memory",
-                                                           "live CUDA handles",
-                                                           "pending frees", "rise of Python's objects and the heap", "rise of other private memory"};
+                                                            "rise of the heap outside tensors",
+                                                            "tensors, if nothing were collected",
+                                                            "graph nodes and hooks",
+                                                            "rise of the heap outside tensors",
+                                                            "live CUDA memory",
+                                                            "live CUDA handles",
+                                                            "pending frees",
+                                                            "rise of Python's objects and the heap",
+                                                            "rise of other private memory"};
   return {std::string(kTitles.at(static_cast<size_t>(memory))),
           memory != Memory::Graph && memory != Memory::GpuHandles, history_of(clock, trace, memory)};
 }
@@ -138,7 +141,9 @@ std::string steps_text(const runner::Process& process) {
                                                              "by the loop at ",
                                                              "by the kernel ",
                                                              "by the NVTX range ",
-                                                             "by the allocation at ", "by its batches", "by pytest's tests"};
+                                                             "by the allocation at ",
+                                                             "by its batches",
+                                                             "by pytest's tests"};
   const runner::SourceLine place = place_of(clock, *process.trace);
   const bool has_place = !place.path.empty() || clock.kind == runner::ClockKind::Allocation;
   return fmt::format("{}, counted {}{}{}", runner::counted(clock.step_count, "step"),
@@ -164,8 +169,9 @@ std::vector<Row> holder_rows(const runner::Process& process) {
   std::vector<Row> rows;
   for (const runner::GrowingHolder& holder : process.causes.holders) {
     const runner::Amounts& rates = holder.per_step;
-    std::string amount = process.growth.leader() == Memory::Graph ? runner::graph_parts(rates.nodes, rates.hooks)
-                                                                  : bytes_text(held_bytes(holder, process.growth));
+    std::string amount = process.growth.leader() == Memory::Graph
+                             ? runner::graph_parts(rates.nodes, rates.hooks)
+                             : bytes_text(held_bytes(holder, process.growth));
     if (!holder.native_type.empty()) amount = runner::counted(rates.natives, holder.native_type + " object");
     rows.push_back({amount, holder.chain.text, origin_of(holder.chain)});
   }

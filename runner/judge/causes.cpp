@@ -55,7 +55,8 @@ std::map<size_t, double> rise_by_site(const Growth& growth, const Clock& clock) 
 std::vector<GrowingLine> lines_of(const Growth& growth, const Clock& clock, const Trace& trace) {
   std::map<std::pair<SourceLine, SourceLine>, double> rates;
   const bool is_garbage = growth.leader() == Memory::Garbage;
-  for (const auto& [number, rate] : is_garbage ? garbage_by_site(growth, clock) : rise_by_site(growth, clock)) {
+  for (const auto& [number, rate] :
+       is_garbage ? garbage_by_site(growth, clock) : rise_by_site(growth, clock)) {
     if (number >= trace.sites.size() || rate <= 0) continue;
     const AllocationSite& site = trace.sites[number];
     const SourceLine place = place_of(site);
@@ -100,7 +101,8 @@ SourceLine place_of(const AllocationSite& site) {
 }
 
 SourceLine place_of(const Clock& clock, const Trace& trace) {
-  const bool has_site = trace.is_from_cupti && clock.kind == ClockKind::Allocation && clock.site < trace.gpu.sites.size();
+  const bool has_site =
+      trace.is_from_cupti && clock.kind == ClockKind::Allocation && clock.site < trace.gpu.sites.size();
   return has_site ? place_of(trace.gpu.sites[clock.site]) : clock.place;
 }
 

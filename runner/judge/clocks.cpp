@@ -7,7 +7,9 @@
 
 namespace torchleak::runner {
 
-bool is_loop(const Clock& clock) { return clock.kind == ClockKind::Loop || clock.kind == ClockKind::Allocation; }
+bool is_loop(const Clock& clock) {
+  return clock.kind == ClockKind::Loop || clock.kind == ClockKind::Allocation;
+}
 
 bool has_enough_steps(const Clock& clock) {
   return !clock.is_inside_step && clock.samples.size() + 1 >= static_cast<size_t>(kLeastSteps);
@@ -24,8 +26,9 @@ double work_of(const Clock& clock) {
 }
 
 bool is_setup(const Clock& clock, const Trace& trace) {
-  const auto training = std::ranges::find_if(
-      trace.clocks, [](const Clock& one) { return !is_loop(one) && one.kind != ClockKind::Test && !one.steps.empty(); });
+  const auto training = std::ranges::find_if(trace.clocks, [](const Clock& one) {
+    return !is_loop(one) && one.kind != ClockKind::Test && !one.steps.empty();
+  });
   if (!is_loop(clock) || training == trace.clocks.end()) return false;
   return clock.steps.empty() || clock.steps.back().allocated < training->steps.front().allocated;
 }
@@ -39,7 +42,8 @@ bool may_load_data(const Clock& clock, const Trace& trace) {
   const Sample& last = clock.samples.back();
   return last.live > first.live && last.nodes == first.nodes &&
          std::ranges::any_of(trace.clocks, [&](const Clock& later) {
-           return has_enough_steps(later) && !later.steps.empty() && later.steps.front().allocated > clock.steps.back().allocated;
+           return has_enough_steps(later) && !later.steps.empty() &&
+                  later.steps.front().allocated > clock.steps.back().allocated;
          });
 }
 
@@ -58,7 +62,8 @@ const Clock* main_clock(const Trace& trace) {
     const double weight = weight_of(clock, trace);
     const bool is_enough = has_enough_steps(clock);
     return std::tuple(!is_setup(clock, trace), is_enough,
-                      is_enough ? weight * work_of(clock) : (clock.is_inside_step ? 0 : clock.step_count), weight);
+                      is_enough ? weight * work_of(clock) : (clock.is_inside_step ? 0 : clock.step_count),
+                      weight);
   };
   if (trace.clocks.empty()) return nullptr;
   const Clock* best = &*std::ranges::max_element(trace.clocks, {}, merit);

@@ -59,7 +59,8 @@ double garbage_rise(const Clock& clock) {
   // Until the first collection, the garbage is still counted as live.
   const auto swept = std::ranges::find_if(clock.samples, &Sample::is_swept);
   Series collected = series_of(clock.samples, &Sample::collected);
-  if (clock.samples.end() - swept >= 3) std::erase_if(collected, [&](Point one) { return one.step < swept->step; });
+  if (clock.samples.end() - swept >= 3)
+    std::erase_if(collected, [&](Point one) { return one.step < swept->step; });
   return steady_rise(collected, kLeastGarbageRise);
 }
 
@@ -71,7 +72,8 @@ void add_graph(const Clock& clock, const Trace& trace, Growth& growth) {
   // Graphs that are kept by kept tensors go when those do, which every step shows and samples can miss.
   const bool samples_gain_tensors = steady_rise(series_of(clock.samples, &Sample::live), kLeastCountRise) > 0;
   const bool is_quiet = noise_of(history_of(clock, Memory::Garbage)) == 0;
-  if (samples_gain_tensors && is_quiet && !tensor_rise(clock, trace, growth, kLeastCountRise)) growth.nodes = 0;
+  if (samples_gain_tensors && is_quiet && !tensor_rise(clock, trace, growth, kLeastCountRise))
+    growth.nodes = 0;
   if (growth.tensors == 0) growth.onset = growth.nodes > 0 ? nodes.onset : hooks.onset;
 }
 
@@ -110,7 +112,8 @@ Series above_lowest(Series series) {
 
 std::string_view name_of(Memory memory) {
   static constexpr std::array<std::string_view, 10> kNames{
-      "tensors", "extensions", "garbage", "graph", "heap", "gpu-memory", "gpu-handles", "pending-frees", "python-objects", "private"};
+      "tensors",    "extensions",  "garbage",       "graph",          "heap",
+      "gpu-memory", "gpu-handles", "pending-frees", "python-objects", "private"};
   return kNames.at(static_cast<size_t>(memory));
 }
 
@@ -140,21 +143,25 @@ double Growth::bytes() const {
 }
 
 Growth growth_of(const Clock& clock, const Trace& trace) {
-  if (clock.steps.empty() || (clock.has_sites_in_steps ? clock.steps.size() : clock.samples.size()) < 3) return {};
+  if (clock.steps.empty() || (clock.has_sites_in_steps ? clock.steps.size() : clock.samples.size()) < 3)
+    return {};
   Growth growth{.garbage = garbage_rise(clock), .sites = rises_by_site(clock)};
   // On a GPU a logged scalar takes 512 bytes. It must count as little as on the host.
   const double padding = kScalarPadding * slope(series_of(clock.samples, &Sample::least_blocks));
   const Rise tensors = tensor_rise(clock, trace, growth, kLeastTensorRise + padding);
-  growth.tensors = tensors.per_step + unbroken_rise(series_of(clock.samples, &Sample::shared), kLeastTensorRise);
+  growth.tensors =
+      tensors.per_step + unbroken_rise(series_of(clock.samples, &Sample::shared), kLeastTensorRise);
   growth.onset = tensors.onset;
-  const Rise native = sum_of(growth.sites, trace, [](const AllocationSite& site) { return !site.native.empty(); });
+  const Rise native =
+      sum_of(growth.sites, trace, [](const AllocationSite& site) { return !site.native.empty(); });
   if (native.per_step >= kLeastTensorRise) growth.extensions = native.per_step;
   add_graph(clock, trace, growth);
   add_host(clock, trace, growth);
   const GpuUsage gpu = gpu_usage(clock, trace, growth.tensors);
   growth.gpu_memory = gpu.direct.per_step;
   // torch keeps the driver's handles for reuse, so it is its own objects that show a leak of them.
-  const double objects = trace.uses_device ? count_rise(clock, &Sample::handles, kLeastResourceRise).per_step : 0;
+  const double objects =
+      trace.uses_device ? count_rise(clock, &Sample::handles, kLeastResourceRise).per_step : 0;
   growth.gpu_handles = std::max(gpu.handles.per_step, objects);
   growth.pending_frees = gpu.pending_frees.per_step;
   return growth;

@@ -14,13 +14,16 @@ constexpr double kLeastShare = 0.02;
 constexpr double kBytesPerPart = 512;
 constexpr std::string_view kAnyEntry = "[*]";
 
-bool is_host(Memory memory) { return memory == Memory::Heap || memory == Memory::PythonObjects || memory == Memory::Rest; }
+bool is_host(Memory memory) {
+  return memory == Memory::Heap || memory == Memory::PythonObjects || memory == Memory::Rest;
+}
 
 double weight_of(const Amounts& amounts, Memory memory) {
   if (memory == Memory::Graph) return amounts.nodes + amounts.hooks;
   if (memory == Memory::GpuHandles) return amounts.natives;
   if (memory == Memory::Extensions) return amounts.arrays;
-  return is_host(memory) ? amounts.python + amounts.arrays + kBytesPerPart * amounts.blocks : amounts.bytes - amounts.arrays;
+  return is_host(memory) ? amounts.python + amounts.arrays + kBytesPerPart * amounts.blocks
+                         : amounts.bytes - amounts.arrays;
 }
 
 // What grows, as each sample saw it.
@@ -64,7 +67,8 @@ Searches since(Searches searches, double onset) {
 // It gains in most of the stretches in which memory does, so a variable that was set once is not blamed.
 template <typename Weight>
 bool rises_along(const Chain& chain, const Searches& searches, Weight weight) {
-  const double least = (searches.back().figure - searches.front().figure) / 100 / static_cast<double>(searches.size());
+  const double least =
+      (searches.back().figure - searches.front().figure) / 100 / static_cast<double>(searches.size());
   int balance = 0;
   for (size_t index = 1; index < searches.size(); ++index) {
     if (searches[index].figure - searches[index - 1].figure <= least) continue;
@@ -80,7 +84,8 @@ GrowingHolder measure(const Chain& chain, const Searches& searches, const Growth
   const double steps = end - std::max(searches.front().sample->step, end > growth.onset ? growth.onset : 0);
   GrowingHolder holder{.chain = chain, .native_type = last.native_type};
   if (!last.expression.empty()) holder.chain.text = last.expression;
-  for (const auto& [key, amount] : kAmounts) holder.per_step.*amount = std::max(0.0, last.*amount - first.*amount) / steps;
+  for (const auto& [key, amount] : kAmounts)
+    holder.per_step.*amount = std::max(0.0, last.*amount - first.*amount) / steps;
   const double gain = weight_of(last, memory) - weight_of(first, memory);
   holder.share = gain / (searches.back().figure - searches.front().figure);
   // Its entries must not grow themselves, nor the number of deques.
@@ -94,12 +99,14 @@ GrowingHolder measure(const Chain& chain, const Searches& searches, const Growth
 }
 
 bool lies_behind(const Chain& inner, const Chain& outer) {
-  const std::string_view rest = std::string_view(inner.text).substr(std::min(outer.text.size(), inner.text.size()));
+  const std::string_view rest =
+      std::string_view(inner.text).substr(std::min(outer.text.size(), inner.text.size()));
   return std::tie(inner.function, inner.path) == std::tie(outer.function, outer.path) &&
          inner.text.starts_with(outer.text) && rest.find_first_of(".[ ") == 0;
 }
 
-// Python's bytes are counted at each container on the way. The one to name is the outermost that gains entries.
+// Python's bytes are counted at each container on the way. The one to name is the outermost that gains
+// entries.
 void keep_one_of_nested(std::vector<GrowingHolder>& holders) {
   const auto gains_entries = [](const GrowingHolder& one) { return one.per_step.entries > 0; };
   const std::vector<GrowingHolder> all = holders;
@@ -113,7 +120,8 @@ void keep_one_of_nested(std::vector<GrowingHolder>& holders) {
   std::erase_if(holders, [&](const GrowingHolder& holder) {
     return std::ranges::any_of(all, [&](const GrowingHolder& other) {
       return (gains_entries(other) && lies_behind(holder.chain, other.chain)) ||
-             (!gains_entries(holder) && 2 * other.share > holder.share && lies_behind(other.chain, holder.chain));
+             (!gains_entries(holder) && 2 * other.share > holder.share &&
+              lies_behind(other.chain, holder.chain));
     });
   });
 }
@@ -121,8 +129,10 @@ void keep_one_of_nested(std::vector<GrowingHolder>& holders) {
 // All that an entry of the growing container holds is put down to the entry.
 void add_by_entry(GrowingHolder holder, std::vector<GrowingHolder>& holders) {
   std::string& text = holder.chain.text;
-  if (const size_t entry = text.find(kAnyEntry); entry != std::string::npos) text.resize(entry + kAnyEntry.size());
-  if (std::ranges::find(holders, holder.chain, &GrowingHolder::chain) == holders.end()) holders.push_back(holder);
+  if (const size_t entry = text.find(kAnyEntry); entry != std::string::npos)
+    text.resize(entry + kAnyEntry.size());
+  if (std::ranges::find(holders, holder.chain, &GrowingHolder::chain) == holders.end())
+    holders.push_back(holder);
 }
 
 std::vector<GrowingHolder> garbage_holders(const Growth& growth, const Clock& clock) {
@@ -164,14 +174,16 @@ GrowingHolders live_holders(const Growth& growth, const Clock& clock, const Trac
     if (holder.per_step.natives > 0 && rises_along(chain, searches, std::mem_fn(&Amounts::natives)))
       opaque.push_back(holder);
     if (memory != Memory::GpuHandles) holder.native_type.clear();
-    if (holder.share > 0 && rises_along(chain, searches, [&](const Amounts& one) { return weight_of(one, memory); }))
+    if (holder.share > 0 &&
+        rises_along(chain, searches, [&](const Amounts& one) { return weight_of(one, memory); }))
       found.holders.push_back(holder);
   }
   if (is_host(memory)) keep_one_of_nested(found.holders);
   double explained = 0;
   for (const GrowingHolder& holder : found.holders) explained += holder.share;
   // A small leak must not be lost behind a large queue.
-  const bool has_queue = std::ranges::any_of(found.holders, [](const GrowingHolder& one) { return one.limit > 0; });
+  const bool has_queue =
+      std::ranges::any_of(found.holders, [](const GrowingHolder& one) { return one.limit > 0; });
   std::erase_if(found.holders, [&](const GrowingHolder& one) {
     return one.share < kLeastShare && !(has_queue && weight_of(one.per_step, memory) >= kLeastTensorRise);
   });

@@ -13,13 +13,15 @@ constexpr Demands kDrifting{.per_step = kLeastTensorRise, .stairs = 4, .points =
 
 Rise rise_of_sparse(const Series& samples) {
   const Series series = without_large_free(samples);
-  return is_drained(series, kMebibyte) && noise_of(series) < kMebibyte ? Rise{} : lasting_rise_of(series, kDrifting);
+  return is_drained(series, kMebibyte) && noise_of(series) < kMebibyte ? Rise{}
+                                                                       : lasting_rise_of(series, kDrifting);
 }
 
 }  // namespace
 
 Series heap_and_objects(const Clock& clock) {
-  return series_of(clock.samples, [](const Sample& one) { return one.other + kBytesPerObject * one.objects; });
+  return series_of(clock.samples,
+                   [](const Sample& one) { return one.other + kBytesPerObject * one.objects; });
 }
 
 bool is_past_drift(const Rise& rise, const Clock& clock) {

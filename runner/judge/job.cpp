@@ -12,8 +12,9 @@ constexpr int64_t kMaxRanks = 1 << 16;
 bool is_outdone_worker(const Process& worker, const std::vector<Process>& all) {
   const auto standing = [](const Process& one) { return std::pair(one.growth.bytes(), one.trace->file); };
   return worker.status != Status::Growth || std::ranges::any_of(all, [&](const Process& other) {
-           return other.trace->run == worker.trace->run && other.trace->worker_of == worker.trace->worker_of &&
-                  other.status == Status::Growth && standing(other) > standing(worker);
+           return other.trace->run == worker.trace->run &&
+                  other.trace->worker_of == worker.trace->worker_of && other.status == Status::Growth &&
+                  standing(other) > standing(worker);
          });
 }
 
@@ -29,7 +30,8 @@ bool is_helper(const Process& process, const std::vector<Process>& all) {
                       its.has_named_step, !its.torch.empty(), -its.started, its.file);
   };
   return std::ranges::any_of(all, [&](const Process& other) {
-    const bool speaks_for_it = other.trace->run == trace.run && !other.trace->worker_of && (!trace.rank || other.rank == process.rank);
+    const bool speaks_for_it = other.trace->run == trace.run && !other.trace->worker_of &&
+                               (!trace.rank || other.rank == process.rank);
     return speaks_for_it && standing(other) > standing(process);
   });
 }

@@ -39,8 +39,9 @@ bool discount_queues(Observation& seen, Memory memory) {
   double elsewhere = 0;
   for (const GrowingHolder& holder : holders) (holder.limit > 0 ? queued : elsewhere) += holder.share;
   if (seen.excuses.empty()) {
-    seen.excuses.push_back(fmt::format("{} is a deque that is still filling: it has {} of at most {} entries.",
-                                       queue->chain.text.substr(0, queue->chain.text.find("[*]")), queue->queued, queue->limit));
+    seen.excuses.push_back(
+        fmt::format("{} is a deque that is still filling: it has {} of at most {} entries.",
+                    queue->chain.text.substr(0, queue->chain.text.find("[*]")), queue->queued, queue->limit));
   }
   std::erase_if(holders, [](const GrowingHolder& one) { return one.limit > 0; });
   // The bytes of Python's objects are only estimated.
@@ -54,8 +55,10 @@ bool discount_queues(Observation& seen, Memory memory) {
 
 // One line's tensors take the place of another's in a buffer of fixed size.
 bool is_replacement(const Observation& seen, const Clock& clock) {
-  const Series live = series_of(part_of(clock, seen.growth.onset, clock.steps.back().step).steps, &Step::live);
-  const bool is_level = highest(live) - lowest(live) < seen.growth.tensors * (clock.steps.back().step - seen.growth.onset) / 4;
+  const Series live =
+      series_of(part_of(clock, seen.growth.onset, clock.steps.back().step).steps, &Step::live);
+  const bool is_level =
+      highest(live) - lowest(live) < seen.growth.tensors * (clock.steps.back().step - seen.growth.onset) / 4;
   const bool is_shared = slope(series_of(clock.samples, &Sample::shared)) > 0;
   return is_level && !is_shared && seen.causes.were_holders_compared && seen.causes.holders.empty();
 }
@@ -74,7 +77,8 @@ bool is_gathered(const Growth& growth, const Clock& clock, const Trace& trace) {
       return std::abs(at_exit.largest_block - whole) <= 0.1 * whole;
     };
     const double whole = growth.tensors * clock.step_count;
-    if (is_later && (std::ranges::any_of(growth.sites, matches) || std::abs(at_exit.largest_block - whole) <= 0.1 * whole))
+    if (is_later && (std::ranges::any_of(growth.sites, matches) ||
+                     std::abs(at_exit.largest_block - whole) <= 0.1 * whole))
       gathered += at_exit.largest_block;
   }
   return gathered >= 0.5 * growth.tensors * clock.step_count;
@@ -95,11 +99,13 @@ std::string excuse_for_tensors(const Observation& seen, const Clock& clock, cons
   const Growth& growth = seen.growth;
   const std::string rate = bytes_text(growth.tensors);
   if (!clock.has_sites_in_steps || growth.nodes > 0 || seen.stretch) return "";
-  if (is_replacement(seen, clock)) return "Tensors from one line take the place of others, and no holder gains any.";
+  if (is_replacement(seen, clock))
+    return "Tensors from one line take the place of others, and no holder gains any.";
   if (growth.tensors < kSmallResult && is_gathered(growth, clock, trace))
     return fmt::format("Results of {} a step were collected, and then joined into one tensor.", rate);
   if (is_one_sequence(growth, clock, trace))
-    return fmt::format("Tensors got longer by {} a step and went afterwards, as while a sequence is generated.", rate);
+    return fmt::format(
+        "Tensors got longer by {} a step and went afterwards, as while a sequence is generated.", rate);
   return "";
 }
 

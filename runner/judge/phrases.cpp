@@ -65,7 +65,8 @@ std::string describe(const Growth& growth) {
                          growth.heap >= kLeastTensorRise ? ", about " + bytes : "");
     case Memory::PythonObjects: return fmt::format("Python's own objects grow by about {} a step", bytes);
     case Memory::Rest:
-      return fmt::format("private memory outside tensors, Python's objects and the heap grows by {} a step", bytes);
+      return fmt::format("private memory outside tensors, Python's objects and the heap grows by {} a step",
+                         bytes);
     default: return fmt::format("the heap outside torch's tensors grows by {} a step", bytes);
   }
 }

@@ -36,7 +36,9 @@ std::string why_unjudged(const Trace& trace, const Clock* clock) {
 std::vector<GrowingLoop> other_loops(const Trace& trace, const Clock& judged) {
   std::vector<GrowingLoop> loops;
   for (const Clock& clock : trace.clocks) {
-    if (&clock == &judged || !is_loop(clock) || !has_enough_steps(clock) || trace.is_from_cupti || is_setup(clock, trace)) continue;
+    if (&clock == &judged || !is_loop(clock) || !has_enough_steps(clock) || trace.is_from_cupti ||
+        is_setup(clock, trace))
+      continue;
     const bool is_listed = std::ranges::count(loops, clock.place, &GrowingLoop::place) > 0;
     const Growth growth = growth_of(clock, trace);
     const double rise = growth.tensors + growth.gpu_memory;
@@ -75,7 +77,8 @@ void weigh_gpu(Process& process) {
 }
 
 std::string reason_for(const Observation& seen) {
-  if (!seen.growth.leader()) return seen.excuses.empty() ? "memory does not grow" : "memory rises only up to a bound";
+  if (!seen.growth.leader())
+    return seen.excuses.empty() ? "memory does not grow" : "memory rises only up to a bound";
   if (!seen.stretch) return describe(seen.growth);
   const auto& [first, last, height, test] = *seen.stretch;
   if (!test.empty()) return fmt::format("in {}, {}", test, describe(seen.growth));

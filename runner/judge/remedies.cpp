@@ -19,9 +19,11 @@ std::string container_of(const Causes& causes) {
 std::string for_kept_objects(const Process& process) {
   const std::string holder = container_of(process.causes);
   if (process.trace->worker_of)
-    return fmt::format("Each worker fills a copy of its own. Give {} a limit, or keep nothing between samples.", holder);
+    return fmt::format(
+        "Each worker fills a copy of its own. Give {} a limit, or keep nothing between samples.", holder);
   if (process.stretch && process.stretch->test.empty())
-    return fmt::format("Reduce each result to what is needed before it goes into {}, or write it out.", holder);
+    return fmt::format("Reduce each result to what is needed before it goes into {}, or write it out.",
+                       holder);
   return fmt::format("Take entries out of {} once they have been used, or give it a limit.", holder);
 }
 
@@ -30,7 +32,8 @@ std::string for_tensors(const Process& process) {
   const Amounts held = holders.empty() ? Amounts{} : holders.front().per_step;
   if (held.nodes > 0 || (holders.empty() && process.growth.nodes > 0)) return std::string(kDetach);
   if (2 * held.oversized > held.bytes)
-    return "Keep `.item()` or `.clone()` of each tensor: it shows a small part of a large block, and keeps all of it.";
+    return "Keep `.item()` or `.clone()` of each tensor: it shows a small part of a large block, and keeps "
+           "all of it.";
   return for_kept_objects(process);
 }
 
@@ -48,10 +51,12 @@ std::string remedy_for(const Process& process) {
     case Memory::Garbage:
       return "Break the cycle, with a `weakref` or by clearing one of its references after use.";
     case Memory::PendingFrees:
-      return "The pool cannot reuse a block until its free has run. Free it on the stream that allocated it, or "
+      return "The pool cannot reuse a block until its free has run. Free it on the stream that allocated it, "
+             "or "
              "make that stream wait.";
     case Memory::Rest:
-      return "Look for memory that is mapped, or has an allocator of its own. In a worker, reading a large list of "
+      return "Look for memory that is mapped, or has an allocator of its own. In a worker, reading a large "
+             "list of "
              "Python objects copies its pages: keep such data in an array or a tensor.";
     default: break;
   }

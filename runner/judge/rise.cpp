@@ -49,11 +49,13 @@ class Staircase {
   Rise unbroken(const Climb& stair) const {
     const size_t least_length = std::clamp<size_t>((floor_.size() - 1) / 2, 2, demands_.points);
     const bool reaches_the_end = stair.top + (floor_.size() > 12 ? 3 : 1) >= floor_.size();
-    if (stair.top - stair.foot < least_length || !reaches_the_end || !ends_above_the_past(stair.foot)) return {};
+    if (stair.top - stair.foot < least_length || !reaches_the_end || !ends_above_the_past(stair.foot))
+      return {};
     const auto points = std::span(floor_).subspan(stair.foot, stair.top - stair.foot + 1);
     // It may have begun anywhere between its first two points.
     const auto known = stair.foot > 0 && points.size() > 3 ? points.subspan(1) : points;
-    return {steady_rise({known.begin(), known.end()}, demands_.per_step), points.front().step, height_of(stair), 1};
+    return {steady_rise({known.begin(), known.end()}, demands_.per_step), points.front().step,
+            height_of(stair), 1};
   }
 
   Rise in_stairs(std::span<const Climb> stairs) const {
@@ -62,14 +64,18 @@ class Staircase {
     const double height = last.value - floor_[stairs.front().foot].value;
     double longest_wait = 0;
     for (size_t index = 1; index < stairs.size(); ++index)
-      longest_wait = std::max(longest_wait, floor_[stairs[index].top].step - floor_[stairs[index - 1].top].step);
+      longest_wait =
+          std::max(longest_wait, floor_[stairs[index].top].step - floor_[stairs[index - 1].top].step);
     const bool goes_on = floor_.back().step - last.step <= 2 * longest_wait;
-    const bool is_even = std::ranges::all_of(stairs, [&](const Climb& one) { return height_of(one) <= 0.7 * height; });
+    const bool is_even =
+        std::ranges::all_of(stairs, [&](const Climb& one) { return height_of(one) <= 0.7 * height; });
     // A cache that follows the largest input so far gains less and less.
-    const auto middle = std::ranges::lower_bound(floor_, (first.step + floor_.back().step) / 2, {}, &Point::step);
+    const auto middle =
+        std::ranges::lower_bound(floor_, (first.step + floor_.back().step) / 2, {}, &Point::step);
     const bool keeps_pace = stairs.size() == 2 || 8 * (last.value - std::prev(middle)->value) >= height;
     const double per_step = slope({first, last});
-    if (!goes_on || !is_even || !keeps_pace || per_step < demands_.per_step || !ends_above_the_past(stairs.front().foot))
+    if (!goes_on || !is_even || !keeps_pace || per_step < demands_.per_step ||
+        !ends_above_the_past(stairs.front().foot))
       return {};
     return {per_step, floor_[stairs.front().foot].step, height, stairs.size()};
   }
@@ -83,7 +89,8 @@ class Staircase {
 // Under noise or a saw, the lowest values show the rate better than the last ones do.
 Rise rise_of_lows(const Series& series, const Demands& demands) {
   size_t falls = 0;
-  for (size_t index = 1; index < series.size(); ++index) falls += series[index].value < series[index - 1].value ? 1 : 0;
+  for (size_t index = 1; index < series.size(); ++index)
+    falls += series[index].value < series[index - 1].value ? 1 : 0;
   if (falls < demands.stairs || has_levelled_off(series)) return {};
   const double per_step = steady_rise(series, demands.per_step, noise_of(series));
   return {per_step, series.front().step, per_step * (series.back().step - series.front().step), falls + 1};

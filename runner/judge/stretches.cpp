@@ -1,6 +1,7 @@
 #include "runner/judge/stretches.h"
 
 #include <algorithm>
+#include <span>
 
 #include "runner/judge/clocks.h"
 #include "runner/judge/host_growth.h"
@@ -33,7 +34,9 @@ class Finder {
  private:
   void offer(Observation seen) {
     const auto gravity = [](const Observation& one) {
-      return std::pair(one.growth.impact(), one.growth.bytes() * (one.stretch ? one.stretch->last - one.stretch->first : one.clock->step_count));
+      return std::pair(one.growth.impact(),
+                       one.growth.bytes() *
+                           (one.stretch ? one.stretch->last - one.stretch->first : one.clock->step_count));
     };
     if (seen.growth.leader() && (!worst_ || gravity(seen) > gravity(*worst_))) worst_ = std::move(seen);
   }
@@ -48,7 +51,8 @@ class Finder {
       const Step& before = clock.steps[index - 1];
       if (clock.steps[index].live > before.live) inside += clock.steps[index].allocated - before.allocated;
     }
-    return 2 * climbs >= std::min(main_.step_count, static_cast<double>(clock.steps.size()) / kLeastPileSteps) &&
+    return 2 * climbs >=
+               std::min(main_.step_count, static_cast<double>(clock.steps.size()) / kLeastPileSteps) &&
            main_.step_count <= clock.step_count / kLeastPileSteps && 2 * inside < work_of(main_);
   }
 
@@ -56,12 +60,14 @@ class Finder {
     if (clock.kind != ClockKind::Test && (!is_loop(clock) || is_loading(clock))) return;
     Observation seen = observe(clock, trace_);
     // Keeping results is what an evaluation is for. The piles say whether they are too many.
-    const bool keeps_results = seen.growth.leader() == Memory::Tensors || seen.growth.leader() == Memory::Heap ||
-                               seen.growth.leader() == Memory::PythonObjects || seen.growth.leader() == Memory::GpuMemory;
+    const bool keeps_results =
+        seen.growth.leader() == Memory::Tensors || seen.growth.leader() == Memory::Heap ||
+        seen.growth.leader() == Memory::PythonObjects || seen.growth.leader() == Memory::GpuMemory;
     const bool is_final = clock.steps.front().allocated > main_.steps.back().allocated;
     const bool keeps_graphs = is_final && seen.growth.nodes > 0;
     const bool is_garbage = seen.growth.leader() == Memory::Garbage;
-    if (clock.kind == ClockKind::Test || keeps_graphs || is_garbage || (is_final && !keeps_results)) offer(std::move(seen));
+    if (clock.kind == ClockKind::Test || keeps_graphs || is_garbage || (is_final && !keeps_results))
+      offer(std::move(seen));
   }
 
   // What a test piles up and leaves behind stops growing only because the test ends.
@@ -71,7 +77,8 @@ class Finder {
       const auto next = std::find_if(first + 1, clock.steps.end(), begins_test);
       const Step& last = *std::prev(next);
       if (next - first >= static_cast<ptrdiff_t>(kLeastSteps) && last.live > (first + 1)->live) {
-        Observation seen = observe(clock, trace_, Stretch{first->step + 1, last.step, 0, first->test.value_or("")});
+        Observation seen =
+            observe(clock, trace_, Stretch{first->step + 1, last.step, 0, first->test.value_or("")});
         if (seen.growth.tensors > 0 && outlives_the_tests(seen.growth)) offer(std::move(seen));
       }
       first = next;
@@ -83,7 +90,8 @@ class Finder {
     double left = 0;
     for (const auto& [site, rise] : growth.sites) {
       risen += rise.height;
-      left += trace_.sites_at_exit.contains(site) ? std::min(rise.height, trace_.sites_at_exit.at(site).bytes) : 0;
+      left += trace_.sites_at_exit.contains(site) ? std::min(rise.height, trace_.sites_at_exit.at(site).bytes)
+                                                  : 0;
     }
     return 2 * left > risen;
   }
@@ -95,9 +103,12 @@ class Finder {
       // A level that stays to the end is a buffer that has filled.
       const double length = pile.last - pile.first;
       const auto later = std::span(series).subspan(top);
-      const auto fall = std::ranges::find_if(later, [&](Point one) { return 4 * (later[0].value - one.value) >= pile.height; });
+      const auto fall = std::ranges::find_if(
+          later, [&](Point one) { return 4 * (later[0].value - one.value) >= pile.height; });
       const double rest = (fall == later.end() ? later.back() : *std::prev(fall)).step - pile.last;
-      if (length + 2 >= kLeastPileSteps && top - foot >= 2 && pile.height >= least && rest <= std::max(2.0, length / 8)) piles.push_back(pile);
+      if (length + 2 >= kLeastPileSteps && top - foot >= 2 && pile.height >= least &&
+          rest <= std::max(2.0, length / 8))
+        piles.push_back(pile);
     }
     piles.resize(std::min(piles.size(), kMaxPiles));
     return piles;
@@ -116,12 +127,14 @@ class Finder {
   void look_at_sampled_piles(const Clock& clock) {
     for (Stretch pile : piles_in(series_of(clock.samples, &Sample::nodes), kLeastPiledNodes)) {
       pile.height = 0;
-      if (Observation seen = observe(clock, trace_, pile); seen.growth.leader() == Memory::Graph) offer(std::move(seen));
+      if (Observation seen = observe(clock, trace_, pile); seen.growth.leader() == Memory::Graph)
+        offer(std::move(seen));
     }
     if (is_loading(clock)) return;
     for (const Stretch& pile : piles_in(heap_and_objects(clock), kLeastHeapPile)) {
       Observation seen = observe(clock, trace_, pile);
-      if (seen.growth.leader() == Memory::Heap || seen.growth.leader() == Memory::PythonObjects) offer(std::move(seen));
+      if (seen.growth.leader() == Memory::Heap || seen.growth.leader() == Memory::PythonObjects)
+        offer(std::move(seen));
     }
   }
 

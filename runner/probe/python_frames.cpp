@@ -100,7 +100,9 @@ uint32_t line_of(const char* frame, const char* code) {
   return line < 0 ? 0 : static_cast<uint32_t>(line);
 }
 
-uint64_t mixed(uint64_t hash, uint64_t value) { return (std::rotl(hash, 23) ^ value) * 0x9E3779B97F4A7C15ULL; }
+uint64_t mixed(uint64_t hash, uint64_t value) {
+  return (std::rotl(hash, 23) ^ value) * 0x9E3779B97F4A7C15ULL;
+}
 
 const char* innermost_frame() {
   const char* state = layout.thread_state();
@@ -168,7 +170,8 @@ uint64_t hash_of_expressions() {
   return hash_of_frames([](const char* code, int offset) {
     std::array<int, 4> location{offset};
     auto& [line, column, end_line, end_column] = location;
-    if (layout.location_of != nullptr) layout.location_of(code, offset, &line, &column, &end_line, &end_column);
+    if (layout.location_of != nullptr)
+      layout.location_of(code, offset, &line, &column, &end_line, &end_column);
     uint64_t hash = 0;
     for (const int part : location) hash = mixed(hash, static_cast<uint32_t>(part));
     return hash;

@@ -13,7 +13,8 @@ struct FrameLayout {
   const char* (*thread_state)() = nullptr;
   int (*line_of)(const void* code, int offset) = nullptr;
   // Null before Python 3.11.
-  int (*location_of)(const void* code, int offset, int* line, int* column, int* end_line, int* end_column) = nullptr;
+  int (*location_of)(const void* code, int offset, int* line, int* column, int* end_line,
+                     int* end_column) = nullptr;
   ptrdiff_t (*length_of)(const void* text) = nullptr;
   uint32_t (*character_of)(const void* text, ptrdiff_t index) = nullptr;
   const void* code_type = nullptr;

@@ -69,7 +69,8 @@ size_t marker_for(uint64_t stack, const History& history) {
   if (usual.stack == stack || ticked_once_since(usual, history.last_time)) return history.marker;
   Marker* found = std::ranges::find(markers, stack, &Marker::stack);
   if (found == markers.end())
-    found = std::ranges::find_if(markers, [&](const Marker& one) { return ticked_once_since(one, history.last_time); });
+    found = std::ranges::find_if(
+        markers, [&](const Marker& one) { return ticked_once_since(one, history.last_time); });
   if (found == markers.end()) {
     found = std::ranges::min_element(markers, {}, &Marker::last_time);
     *found = {.stack = stack, .ticks = 1, .first_time = history.first_time, .last_time = history.last_time};

@@ -70,7 +70,8 @@ void wait_while(Condition condition) {
     return time.tv_sec;
   };
   const timespec pause{.tv_nsec = 50'000};
-  for (const time_t end = seconds() + kPatienceSeconds; condition() && seconds() <= end;) nanosleep(&pause, nullptr);
+  for (const time_t end = seconds() + kPatienceSeconds; condition() && seconds() <= end;)
+    nanosleep(&pause, nullptr);
 }
 
 __attribute__((constructor)) void prepare_for_fork() {
@@ -90,7 +91,8 @@ void send_wakeups_to(void* callback) {
 void wake_agent(bool may_wait_for_sample) {
   if (agent == nullptr) return;
   if (is_main_thread()) {
-    if (!is_pending.exchange(true) && python.add_pending_call(call_on_main_thread, nullptr) != 0) is_pending = false;
+    if (!is_pending.exchange(true) && python.add_pending_call(call_on_main_thread, nullptr) != 0)
+      is_pending = false;
     return;
   }
   if (Stage idle = Stage::Idle; !stage.compare_exchange_strong(idle, Stage::Started)) return;

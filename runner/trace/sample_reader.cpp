@@ -10,8 +10,8 @@ namespace {
 Holders holders_of(const Json& records) {
   Holders holders;
   for (const Json& one : records) {
-    Holding& holding =
-        holders[{one.value("text", ""), one.value("root", ""), one.value("function", ""), one.value("path", "")}];
+    Holding& holding = holders[{one.value("text", ""), one.value("root", ""), one.value("function", ""),
+                                one.value("path", "")}];
     // A container has one record for its tensors, and one for its own objects.
     for (const auto& [key, amount] : kAmounts) holding.*amount = std::max(holding.*amount, figure(one, key));
     if (holding.expression.empty()) holding.expression = one.value("expression", "");

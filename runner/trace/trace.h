@@ -125,11 +125,18 @@ struct Amounts {
   double limit = 0;
 };
 
-inline constexpr std::array<std::pair<const char*, double Amounts::*>, 11> kAmounts{{
-    {"bytes", &Amounts::bytes}, {"arrays", &Amounts::arrays}, {"oversized", &Amounts::oversized},
-    {"blocks", &Amounts::blocks}, {"nodes", &Amounts::nodes}, {"hooks", &Amounts::hooks},
-    {"natives", &Amounts::natives}, {"python", &Amounts::python}, {"entries", &Amounts::entries},
-    {"queued", &Amounts::queued}, {"limit", &Amounts::limit}}};
+inline constexpr std::array<std::pair<const char*, double Amounts::*>, 11> kAmounts{
+    {{"bytes", &Amounts::bytes},
+     {"arrays", &Amounts::arrays},
+     {"oversized", &Amounts::oversized},
+     {"blocks", &Amounts::blocks},
+     {"nodes", &Amounts::nodes},
+     {"hooks", &Amounts::hooks},
+     {"natives", &Amounts::natives},
+     {"python", &Amounts::python},
+     {"entries", &Amounts::entries},
+     {"queued", &Amounts::queued},
+     {"limit", &Amounts::limit}}};
 
 struct Holding : Amounts {
   // The chain with the indexes and keys that are known; empty if it has none.
@@ -196,7 +203,8 @@ struct Sample {
   // Counts of Python's small objects, and of torch's objects for CUDA events, streams and graphs.
   double objects = 0;
   double handles = 0;
-  // The process's private memory, and what of it is not malloc's. Only the changes of the latter mean anything.
+  // The process's private memory, and what of it is not malloc's. Only the changes of the latter mean
+  // anything.
   double private_bytes = 0;
   double rest = 0;
   bool is_swept = true;

@@ -18,7 +18,8 @@ using namespace fields;
 
 constexpr int kNewestVersion = 1;
 constexpr std::string_view kHeaderType = "torchleak-trace";
-constexpr std::array<std::string_view, 9> kClockKinds{"named",  "optimizer", "backward",  "loop", "kernel", "range", "allocation", "batch", "test"};
+constexpr std::array<std::string_view, 9> kClockKinds{"named", "optimizer",  "backward", "loop", "kernel",
+                                                      "range", "allocation", "batch",    "test"};
 
 std::optional<int64_t> optional_number(const Json& record, const char* key) {
   if (!record.contains(key) || record[key].is_null()) return std::nullopt;

@@ -53,4 +53,4 @@ class Plan:
             for claim in fields["claims"]
         ]
         watched = (span.path for claim in self.claims for span in (claim.place, *claim.calls))
-        self.named_paths = {self.step_path, *self.fixed_texts, *watched}
+        self.named_paths = {self.step_path, *self.fixed_texts, *watched} - {""}

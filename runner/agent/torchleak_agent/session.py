@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 from . import guard
@@ -57,6 +58,10 @@ class Session:
         self.loops = Loops(self.steps, self.training)
         self._results = Results(self.meter, self.trace) if self.plan.is_compared else None
 
+    def follow_loops(self, on_wakeup: Callable[[], None]) -> None:
+        assert self.meter is not None
+        self.meter.probe.send_wakeups_to(on_wakeup)
+
     def forbid_unpacking(self) -> None:
         if self.meter is not None:
             self.meter.may_unpack = False
@@ -68,7 +73,9 @@ class Session:
         if self.meter.probe.counters.device:
             self.meter.probe.note_backward()
         if (self.plan.is_compared or self.plan.claims) and not self.meter.device.is_capturing():
-            guard.perform(self._show_roots, list(tensors) if isinstance(tensors, (list, tuple)) else [tensors])
+            guard.perform(
+                self._show_roots, list(tensors) if isinstance(tensors, (list, tuple)) else [tensors]
+            )
 
     def _show_roots(self, roots: list[Any]) -> None:
         self.watches.before_backward(roots)

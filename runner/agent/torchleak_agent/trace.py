@@ -70,8 +70,7 @@ class Trace:
     def _append(self, records: list[dict[str, Any]]) -> None:
         head = [] if self._path else self._begin()
         lines = (
-            json.dumps(record, separators=(",", ":"), ensure_ascii=False) + "\n"
-            for record in head + records
+            json.dumps(record, separators=(",", ":"), ensure_ascii=False) + "\n" for record in head + records
         )
         self.append_lines("".join(lines).encode("utf-8", "replace"))
 

@@ -51,7 +51,9 @@ def is_node(category: type, torch: Any) -> bool:
 
 
 def handle_types(torch: Any) -> list[type]:
-    return [getattr(torch.cuda, name) for name in ("Event", "Stream", "CUDAGraph") if hasattr(torch.cuda, name)]
+    return [
+        getattr(torch.cuda, name) for name in ("Event", "Stream", "CUDAGraph") if hasattr(torch.cuda, name)
+    ]
 
 
 def is_native(category: type) -> bool:

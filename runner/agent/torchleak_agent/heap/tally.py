@@ -110,7 +110,9 @@ def records_of(holdings: dict[Chain, Holding], chains: Chains, has_entries: bool
             tail = ANY_ENTRY if has_entries and holding.amounts["entries"] else ""
             expression = chains.expression(holding.first, holding.last)
             record = {**chain._replace(text=chain.text + tail)._asdict(), **holding.fields()}
-            records.append(record if expression == chain.text else {**record, "expression": expression + tail})
+            records.append(
+                record if expression == chain.text else {**record, "expression": expression + tail}
+            )
     return records
 
 

@@ -65,7 +65,9 @@ class History:
             self._raise_sites(reading)
             self._anonymous_high = anonymous
         rise = anonymous - self._anonymous_high
-        return self._site_bar.is_cleared_by(self._excess(reading)[0]) or self._anonymous_bar.is_cleared_by(rise)
+        return self._site_bar.is_cleared_by(self._excess(reading)[0]) or self._anonymous_bar.is_cleared_by(
+            rise
+        )
 
     def _excess(self, reading: bytes) -> tuple[int, int]:
         """The bytes and blocks by which sites lie above their own highs, so that a free elsewhere hides nothing."""

@@ -22,7 +22,9 @@ def pairs(before: bytes, after: bytes) -> Iterator[tuple[int, tuple[Level, Level
 
 
 def changes(before: bytes, after: bytes) -> list[list[int]]:
-    return [] if before == after else [[site, *new] for site, (old, new) in pairs(before, after) if old != new]
+    return (
+        [] if before == after else [[site, *new] for site, (old, new) in pairs(before, after) if old != new]
+    )
 
 
 def largest(before: bytes, after: bytes) -> list[list[int]]:
@@ -37,4 +39,6 @@ def largest(before: bytes, after: bytes) -> list[list[int]]:
 
 def at_exit(probe: Probe) -> list[list[int]]:
     """Each site's bytes, and the largest block that it ever had."""
-    return [[site, level[0], probe.site(site).largest_block] for site, level in enumerate(rows(probe.levels()))]
+    return [
+        [site, level[0], probe.site(site).largest_block] for site, level in enumerate(rows(probe.levels()))
+    ]

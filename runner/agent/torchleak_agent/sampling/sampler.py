@@ -15,7 +15,16 @@ from . import levels, process_memory
 from .history import History
 
 # For each figure, the part of a holder's record that explains it.
-EXPLAINED_BY = {"sites": "bytes", "shared": "bytes", "direct": "bytes", "nodes": "nodes", "hooks": "hooks", "handles": "natives", "objects": "outermost", "other": "outermost"}
+EXPLAINED_BY = {
+    "sites": "bytes",
+    "shared": "bytes",
+    "direct": "bytes",
+    "nodes": "nodes",
+    "hooks": "hooks",
+    "handles": "natives",
+    "objects": "outermost",
+    "other": "outermost",
+}
 BYTES_PER_OBJECT = 32
 # Libraries fill their caches in the first steps. Only a heap that goes on rising is worth a deep search.
 LEAST_HEAP_RISES = 4
@@ -107,7 +116,9 @@ class Sampler:
             found = self._search(missed, history, True, weighs)
         return {"holders": found, "deep": is_deep, "weighed": weighs}
 
-    def _search(self, names: list[str], history: History, is_deep: bool, weighs: bool) -> list[dict[str, Any]]:
+    def _search(
+        self, names: list[str], history: History, is_deep: bool, weighs: bool
+    ) -> list[dict[str, Any]]:
         began = time.monotonic()
         with self._meter.inspecting() as references:
             found = holders.live_holders(references, is_deep, weighs)

@@ -48,7 +48,9 @@ class Loop:
 
     def steps_by_now(self) -> int:
         is_striding = self.steps > DENSE_STEPS and self.times[1] and self.marker.stack == self.stack
-        return self.steps + (round((self.marker.ticks - self.ticks) / self.ticks_per_step) if is_striding else 0)
+        return self.steps + (
+            round((self.marker.ticks - self.ticks) / self.ticks_per_step) if is_striding else 0
+        )
 
 
 class Loops:
@@ -76,7 +78,9 @@ class Loops:
 
     def _read_markers(self, stepped: list[Loop]) -> None:
         if len(self._loops) > MAX_LOOPS:
-            self._loops = {key: one for key, one in self._loops.items() if one.marker.stack == key or one.clock}
+            self._loops = {
+                key: one for key, one in self._loops.items() if one.marker.stack == key or one.clock
+            }
         while pointer := self._probe.take_due_marker():
             marker = pointer.contents
             loop = self._loops.get(marker.stack) or self._loops.setdefault(marker.stack, Loop(marker))

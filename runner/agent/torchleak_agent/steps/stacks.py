@@ -72,7 +72,9 @@ class Stack:
             is_import = name == "<module>" and frame.f_globals.get("__name__") != "__main__"
             if name in PARTS_OF_A_STEP or (is_import and self._owner_of(frame) != Owner.USER):
                 return index
-        return len(list(itertools.takewhile(lambda one: self._owner_of(one) == Owner.RUNTIME, self._frames))) - 1
+        return (
+            len(list(itertools.takewhile(lambda one: self._owner_of(one) == Owner.RUNTIME, self._frames))) - 1
+        )
 
     def call_number(self) -> int:
         """The same for as long as one call lasts. 0 outside any."""
@@ -86,7 +88,9 @@ class Stack:
 
     def describe(self) -> dict[str, Any]:
         """For a clock: the loop, or the line itself where C code or a server's threads repeat it."""
-        outside = [frame for frame in self._frames[self._call + 1 :] if self._owner_of(frame) != Owner.RUNTIME]
+        outside = [
+            frame for frame in self._frames[self._call + 1 :] if self._owner_of(frame) != Owner.RUNTIME
+        ]
         # A generator's loop feeds another.
         for frame in sorted(outside, key=is_generator):
             if line := loop_line(frame):

@@ -38,7 +38,11 @@ def has_failed_test() -> bool:
 
 
 def own_code_trains(folders: list[tuple[str, ownership.Owner]]) -> bool:
-    files = [vars(module).get("__file__") for module in list(sys.modules.values()) if type(module) is types.ModuleType]
+    files = [
+        vars(module).get("__file__")
+        for module in list(sys.modules.values())
+        if type(module) is types.ModuleType
+    ]
     for path in files:
         if type(path) is str and path.endswith(".py") and ownership.is_own(path, folders):
             with contextlib.suppress(OSError), open(path, "rb") as file:
