@@ -18,6 +18,7 @@ void for_each_offset(StoredFinding& finding, const Program& program, Visit visit
     visit(*file, parts, remark.range.end);
   };
   visit_both(finding.main);
+  visit_both(finding.holder_site);
   std::ranges::for_each(finding.trace, visit_both);
   std::ranges::for_each(finding.edits, visit_both);
 }

@@ -7,6 +7,13 @@ constexpr size_t kMaxCallSteps = 3;
 
 }  // namespace
 
+Draft& Draft::held_by(HolderKind kind) { return held_by(kind, finding_.location); }
+
+Draft& Draft::held_by(HolderKind kind, const Location& site) {
+  finding_.holder = {kind, site};
+  return *this;
+}
+
 Draft& Draft::edits(Applicability applicability, std::vector<Edit> edits) {
   const auto spans_cells = [](const Edit& edit) {
     const auto& [source, range] = edit.location;
@@ -59,6 +66,7 @@ Draft Findings::add(const Location& location, Severity severity, Impact impact) 
                                               .severity = severity,
                                               .impact = impact,
                                               .location = location,
+                                              .holder = {.site = location},
                                               .contributors = {location.source}}));
 }
 

@@ -26,6 +26,9 @@ class Draft {
     finding_.fix.description = fmt::format(format, std::forward<Parts>(parts)...);
     return *this;
   }
+  // Without a holder, `verify` can judge the finding only by its fix.
+  Draft& held_by(HolderKind kind);
+  Draft& held_by(HolderKind kind, const Location& site);
   // With no edits, the fix stays manual.
   Draft& edits(Applicability applicability, std::vector<Edit> edits);
   // Steps past the limit, and repeats, are left out.

@@ -10,6 +10,8 @@ StoredFinding store(const Finding& finding) {
                        .severity = finding.severity,
                        .impact = finding.impact,
                        .main = remark(finding.location, finding.message),
+                       .holder = finding.holder.kind,
+                       .holder_site = remark(finding.holder.site, ""),
                        .fix = finding.fix.description,
                        .applicability = finding.fix.applicability,
                        .fingerprint = finding.fingerprint};
@@ -24,6 +26,7 @@ Finding restore(const StoredFinding& stored, const SourceFinder& find) {
                   .severity = stored.severity,
                   .impact = stored.impact,
                   .location = {find(stored.main.path), stored.main.range},
+                  .holder = {stored.holder, {find(stored.holder_site.path), stored.holder_site.range}},
                   .message = stored.main.text,
                   .fix = {stored.fix, stored.applicability},
                   .fingerprint = stored.fingerprint};

@@ -20,6 +20,8 @@ struct StoredFinding {
   Severity severity = Severity::Note;
   Impact impact = Impact::Bounded;
   Remark main;
+  HolderKind holder = HolderKind::None;
+  Remark holder_site;
   std::vector<Remark> trace;
   std::string fix;
   Applicability applicability = Applicability::Manual;

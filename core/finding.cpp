@@ -22,6 +22,15 @@ std::string_view name_of(Applicability applicability) {
   return kNames[static_cast<size_t>(applicability)];
 }
 
+std::string_view name_of(HolderKind kind) {
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"none", "slot", "result", "callback", "gradient_hook", "hook_table", "exception", "graph",
+       "leaf_gradients", "returned_gradient", "saved_weight", "heap_block", "cuda_memory", "cuda_handle",
+       "pending_free"});
+  static_assert(kNames.size() == static_cast<size_t>(HolderKind::PendingFree) + 1);
+  return kNames[static_cast<size_t>(kind)];
+}
+
 bool comes_before(const Location& left, const Location& right) {
   if (left.source != right.source) return left.source->path() < right.source->path();
   return left.range < right.range;

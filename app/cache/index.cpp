@@ -19,8 +19,8 @@ void fields(auto& stream, Like<Outline> auto& it) {
 void fields(auto& stream, Like<StoredFinding::Remark> auto& it) { stream(it.path, it.range, it.text); }
 
 void fields(auto& stream, Like<StoredFinding> auto& it) {
-  stream(it.rule, it.severity, it.impact, it.main, it.trace, it.fix, it.applicability, it.edits,
-         it.contributors, it.fingerprint);
+  stream(it.rule, it.severity, it.impact, it.main, it.holder, it.holder_site, it.trace, it.fix,
+         it.applicability, it.edits, it.contributors, it.fingerprint);
 }
 
 void fields(auto& stream, Like<AnchoredFinding> auto& it) { stream(it.relative, it.parts); }

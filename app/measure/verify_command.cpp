@@ -40,8 +40,12 @@ runner::Span span_of(const Report& report, const Location& location) {
 std::vector<Claim> claims_of(const Report& report) {
   std::vector<Claim> claims;
   for (const Finding& finding : report.findings) {
-    Claim claim{claims.size(), std::string(finding.rule), finding.severity, finding.impact,
-                span_of(report, finding.location)};
+    Claim claim{.number = claims.size(),
+                .severity = finding.severity,
+                .impact = finding.impact,
+                .place = span_of(report, finding.location),
+                .holder = finding.holder.kind,
+                .site = span_of(report, finding.holder.site)};
     for (const auto& [location, message] : finding.trace) {
       const runner::Span span = span_of(report, location);
       claim.trace.push_back(span.first_line());

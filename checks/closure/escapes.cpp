@@ -31,6 +31,7 @@ void inspect_registries(Inspection& it) {
       severity = Severity::Error;
 
     it.report(kept.moment, severity, severity == Severity::Note ? Impact::Bounded : Impact::Unbounded)
+        .held_by(HolderKind::Callback)
         .says("{} holds {}, and with it {}, {}", it.name(kept.other), it.name(kept.subject), it.end_of(*held),
               is_finalizer               ? "so the object that it waits for never dies"
               : effect == Effect::Thread ? "for as long as the thread runs"
@@ -60,6 +61,7 @@ void inspect_growing_lists(Inspection& it) {
     const bool is_bulky = it.is_bulky(held->end);
     it.report(store.added, is_bulky ? it.severity_of_growth(growth.loop) : Severity::Warning,
               is_bulky ? Impact::Unbounded : Impact::GraphOnly)
+        .held_by(HolderKind::Slot)
         .says("{} gains a closure on every step, and each keeps that step's {}", it.holder(growth.first),
               it.end_of(*held))
         .steps(it.steps(*held))
@@ -81,6 +83,7 @@ void inspect_attributes(Inspection& it) {
       });
       if (!held) continue;
       it.report(store.added, Severity::Note, Impact::Bounded)
+          .held_by(HolderKind::Callback)
           .says("{} keeps the activation {} until the next call replaces it", it.holder(id), it.end_of(*held))
           .steps(it.steps(*held))
           .fix("compute the number that the closure needs now, and capture only that");

@@ -13,6 +13,7 @@ void inspect_collected(Inspection& it, ObjectId exception, ObjectId tensor) {
     if (!it.holds(growth.kept, [&](ObjectId id) { return id == exception; })) continue;
     const Moment& stored = it.heap[growth.first].added;
     it.report(stored, it.severity_of_growth(growth.loop), Impact::Unbounded)
+        .held_by(HolderKind::Exception)
         .says("{} collects exceptions, and each one's traceback keeps the failed step's tensors",
               it.holder(growth.first))
         .step(it.heap[tensor].born.site.location(), "this runs in a frame that the traceback holds")
@@ -53,6 +54,7 @@ void inspect_stored(Inspection& it, const Event& caught, ObjectId tensor) {
               is_cycle && loop && it.timeline[loop].cadence != Cadence::Assumed ? Severity::Warning
                                                                                 : Severity::Note,
               is_cycle ? Impact::UntilGc : Impact::Bounded)
+        .held_by(HolderKind::Exception)
         .says("{} keeps the exception, whose traceback holds the failed call's tensors{}", it.holder(id),
               is_cycle ? " and this frame: they stay until the garbage collector runs" : "")
         .step(it.heap[tensor].born.site.location(), "this runs in a frame that the traceback holds")
@@ -87,6 +89,7 @@ void inspect_retry(Inspection& it, const Event& caught) {
     if (it.timeline[scope].kind == ScopeKind::Call) place = it.timeline[scope].location;
   }
   it.report(retry->moment, place, type->proves_receiver ? Severity::Warning : Severity::Note, Impact::Bounded)
+      .held_by(HolderKind::Exception)
       .says(
           "this retry runs inside the handler, where the traceback still holds the failed attempt's tensors")
       .step(it.timeline[it.timeline[handler].partner].location, "the first attempt fails in here")

@@ -27,6 +27,7 @@ void inspect_closure_on_ctx(Inspection& it) {
       const bool matters = loop && (is_per_layer || keeps_output || it.is_visible(loop));
       it.report(store.added, matters ? Severity::Warning : Severity::Note,
                 keeps_output ? Impact::UntilGc : Impact::Bounded)
+          .held_by(HolderKind::Callback)
           .says("{} holds {}, which captures the activation {}: {}", it.holder(id), it.name(store.to),
                 it.end_of(*path),
                 keeps_output ? "it is the Function's own output, so only the garbage collector frees them"

@@ -19,6 +19,7 @@ void report_view_of_self(Inspection& it, EdgeId id) {
   if (!path || it.heap[store.from].has(Trait::MaybeTuple)) return;
   it.report(store.added, std::min(it.severity_of_lasting_cycle(store.from), Severity::Warning),
             Impact::Unbounded)
+      .held_by(HolderKind::Slot)
       .says(
           "{} holds a view of the tensor that it is stored on: the cycle runs through C++ and is never freed",
           it.holder(id))
@@ -69,6 +70,7 @@ void report_cycle(Inspection& it, EdgeId id, Path cycle, Reported& reported) {
   const bool is_intended = links_peers(it, cycle, owner) || is_undone_on_teardown(it, cycle, owner);
   it.report(store.added, is_intended ? Severity::Note : it.severity_of_collectable_cycle(owner),
             Impact::UntilGc)
+      .held_by(it.heap[store.to].is_callable() ? HolderKind::Callback : HolderKind::Slot)
       .says("{} leads back to {}, so its tensors stay after its last use, until the garbage collector runs",
             it.holder(id), it.name(owner))
       .steps(it.steps(cycle))

@@ -100,7 +100,7 @@ void inspect_closure_recursive_capture(Inspection& it) {
     Draft draft = it.report(
         made.moment, loop && (is_known_large || it.is_visible(loop)) ? Severity::Warning : Severity::Note,
         Impact::UntilGc);
-    draft
+    draft.held_by(HolderKind::Callback)
         .says("{} refers to itself, so it keeps {} after {} returns, until the garbage collector runs",
               it.name(closure), it.end_of(*held), quoted(it.heap[closure].code->parent->function->name))
         .steps(it.steps(*cycle))

@@ -6,6 +6,7 @@ namespace torchleak {
 void survey_cuda_cross_stream_free(const NativeProject& project, Findings& findings) {
   for (const auto& [allocation, free] : project.survey.unordered_frees) {
     findings.add(free.location(), Severity::Note, Impact::Bounded)
+        .held_by(HolderKind::PendingFree, allocation.location())
         .says(
             "this block is freed on another stream than it came from, and nothing here waits for that free: "
             "the pool grows if the allocating stream runs ahead")

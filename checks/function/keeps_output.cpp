@@ -25,6 +25,7 @@ void report_direct(Inspection& it, const Application& application, EdgeId id, co
   if (output.has(Trait::Auxiliary) || (application.returns_several && !output.is_tensor_like()))
     severity = Severity::Note;
   it.report(store.added, severity, is_lasting ? Impact::Unbounded : Impact::UntilGc)
+      .held_by(HolderKind::Slot)
       .says("{} holds the Function's output, whose `grad_fn` is the context: {}each call's graph {}",
             it.holder(id), is_cleared ? "when backward does not run, " : "",
             is_lasting ? "is never freed" : "stays until the garbage collector runs")
@@ -43,6 +44,7 @@ void report_through_owner(Inspection& it, const Application& application, EdgeId
   const Severity severity =
       it.cadence_of(oldest) == Cadence::Assumed ? Severity::Note : it.severity_of_lasting_cycle(oldest);
   it.report(it.heap[id].added, severity, Impact::Unbounded)
+      .held_by(HolderKind::Slot)
       .says("{} leads to {}, whose graph holds the context: the cycle runs through C++ and is never freed",
             it.holder(id), it.end_of(path))
       .steps(it.steps(path))

@@ -41,7 +41,8 @@ void inspect_function_keeps_tensor(Inspection& it) {
       Draft draft =
           it.report(store.added, growth != nullptr ? it.severity_of_growth(growth->loop) : Severity::Note,
                     growth != nullptr ? Impact::Unbounded : Impact::Bounded);
-      draft.step(store.added.site.location(), "backward frees saved tensors, but not attributes")
+      draft.held_by(HolderKind::Slot)
+          .step(store.added.site.location(), "backward frees saved tensors, but not attributes")
           .fix("use `ctx.save_for_backward`, or `del` {} at the end of `backward`", it.holder(id));
       if (growth == nullptr) {
         draft.says("{} keeps a tensor after backward, for as long as anything holds the loss", it.holder(id));

@@ -7,6 +7,7 @@ void join_function_returns_saved_input(const Project& project, Findings& finding
   const Models& models = project.models;
   for (const ProjectFact* returned : project.all(FactKind::SavedInputReturned)) {
     findings.add(returned->site.location(), Severity::Note, Impact::Bounded)
+        .held_by(HolderKind::ReturnedGradient)
         .says("`backward` returns a saved input, so the gradient has a graph: on torch {} it leaks under {}",
               models.version().text(),
               models.has(Behavior::BackwardHookKeepsGradient)

@@ -17,6 +17,7 @@ void join_function_saves_released_param(const Project& project, Findings& findin
           .add(saved->site.location(),
                is_view && saved->entry != release->entry ? Severity::Note : Severity::Warning,
                Impact::Bounded)
+          .held_by(HolderKind::SavedWeight)
           .says("{}, so replacing `param.data` frees nothing until backward: every layer's full weight stays",
                 is_view ? "a view of a weight is saved"
                         : fmt::format("torch {} saves a shallow copy of the weight", models.version().text()))

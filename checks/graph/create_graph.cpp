@@ -25,7 +25,7 @@ void inspect_graph_create_graph(Inspection& it) {
     const bool grows = has_fresh_leaf || is_never_reset;
     Draft draft = it.report(backward.moment, grows ? it.severity_of_growth(loop) : Severity::Note,
                             grows ? Impact::Unbounded : Impact::Bounded);
-    draft
+    draft.held_by(HolderKind::LeafGradients)
         .says("`create_graph=True` makes each `.grad` hold a graph that holds its leaf: {}",
               has_fresh_leaf   ? fmt::format("every new {} is never freed", it.name(*leaf))
               : is_never_reset ? "nothing resets the gradients, so every step's graph stays"

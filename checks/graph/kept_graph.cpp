@@ -65,7 +65,7 @@ Draft report_graph_leak(Inspection& it, const Growth& growth, const GraphLeak& l
   const bool keeps_activations = leak.graph.fate == GraphFate::Activations;
   const BackwardPass* backward = leak.graph.backward;
   Draft draft = it.report(stored, leak.severity, keeps_activations ? Impact::Unbounded : Impact::GraphOnly);
-  draft
+  draft.held_by(HolderKind::Slot)
       .says("{} keeps every step's {}", it.holder(growth.second),
             !keeps_activations    ? "graph nodes"
             : backward == nullptr ? "graph and activations, which no backward frees"

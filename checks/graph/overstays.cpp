@@ -43,6 +43,7 @@ void inspect_evaluation(Inspection& it) {
     if (!it.is_visible(loop) || it.trains(loop)) continue;
     if (!call.result || !it.has_graph(call.result) || it.backward_through(call.result) != nullptr) continue;
     it.report(call.moment, Severity::Note, Impact::Bounded)
+        .held_by(HolderKind::Graph)
         .says(
             "the model is in `eval()` mode, but gradients are on: each call builds a graph that no visible "
             "backward uses")
@@ -67,6 +68,7 @@ void inspect_stored_outputs(Inspection& it) {
     if (!it.is_visible(loop) || it.trains(loop) || it.is_born_in(store.from, loop) || !it.has_graph(store.to))
       continue;
     it.report(store.added, Severity::Note, Impact::Bounded)
+        .held_by(HolderKind::Slot)
         .says("{} keeps the last output with its whole graph, which no visible backward frees", it.holder(id))
         .step(store.added.site.location(), "the output is stored here")
         .repeated(it.timeline, store.added.scope, loop)

@@ -33,6 +33,7 @@ void inspect_hook_accumulates(Inspection& it) {
     if (is_removable && (!it.is_visible(growth.loop) || it.is_born_in(hook->handle, growth.loop)))
       severity = Severity::Note;
     it.report(store.added, severity, is_bulky ? Impact::Unbounded : Impact::GraphOnly)
+        .held_by(HolderKind::Slot)
         .says("{} gains a tensor{} each time this hook runs, and nothing empties it", it.holder(growth.first),
               is_attached ? " and its graph" : "")
         .step(store.added.site.location(), "the hook stores the tensor")

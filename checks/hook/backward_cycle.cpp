@@ -10,7 +10,7 @@ namespace {
 void report_stored_gradient(Inspection& it, const Registration& hook, const Path& path) {
   Draft draft = it.report(hook.moment, it.severity_of_lasting_cycle(it.oldest_on(path, hook.target)),
                           Impact::Unbounded);
-  draft
+  draft.held_by(HolderKind::GradientHook)
       .says(
           "this hook stores a gradient that has a graph, and that graph holds the hook: the cycle is never "
           "freed")
@@ -32,6 +32,7 @@ void report_with_trigger(const ProjectFact& hook, const ProjectFact& trigger, co
   const bool is_everywhere = hook.kind == FactKind::FullBackwardHookOnEveryModule;
   const bool is_returned = trigger.kind == FactKind::SavedInputReturned;
   findings.add(hook.site.location(), is_everywhere ? Severity::Error : Severity::Warning, Impact::Unbounded)
+      .held_by(HolderKind::GradientHook)
       .says(
           "on torch {} this full backward hook keeps its module's output gradient, and the project makes "
           "gradients "
@@ -53,6 +54,7 @@ void report_with_trigger(const ProjectFact& hook, const ProjectFact& trigger, co
 void report_without_trigger(const ProjectFact& hook, const Models& models, Findings& findings) {
   const bool keeps = models.has(Behavior::BackwardHookKeepsGradient);
   findings.add(hook.site.location(), Severity::Note, Impact::Bounded)
+      .held_by(HolderKind::GradientHook)
       .says("on torch {}, full backward hooks on every module become a leak if {}", models.version().text(),
             keeps ? "a gradient has a graph, through `create_graph=True` or a `backward` that returns a "
                     "saved input"

@@ -30,6 +30,7 @@ void inspect_hook_captures_graph(Inspection& it) {
       severity = Severity::Note;
 
     it.report(hook.moment, severity, is_collectable ? Impact::UntilGc : Impact::Unbounded)
+        .held_by(HolderKind::Callback)
         .says("{} holds {}, whose graph holds this hook: {}", it.name(hook.callable), it.end_of(*path),
               is_collectable ? "only the garbage collector frees them"
                              : "the cycle runs through C++ and is never freed")

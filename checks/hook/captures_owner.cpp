@@ -23,6 +23,7 @@ void inspect_hook_captures_owner(Inspection& it) {
       severity = Severity::Note;
 
     it.report(hook.moment, severity, is_in_autograd ? Impact::Unbounded : Impact::UntilGc)
+        .held_by(HolderKind::Callback)
         .says("{} holds {}, which holds what the hook is on: once dropped, it {}", it.name(hook.callable),
               it.name(owner),
               hook.kind == Effect::PostAccumulateHook ? "is never freed"

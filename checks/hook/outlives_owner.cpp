@@ -55,6 +55,7 @@ void inspect_hook_outlives_owner(Inspection& it) {
                     ? Severity::Warning
                     : Severity::Note,
                 Impact::Bounded)
+          .held_by(HolderKind::Callback)
           .says("if the model raises, this hook stays {} and holds {}", place, it.end_of(*held))
           .steps(it.steps(*held))
           .step(removal->site.location(), "an exception skips this removal")
@@ -72,6 +73,7 @@ void inspect_hook_outlives_owner(Inspection& it) {
     const bool is_leak = is_repeated && (is_temporary || std::ranges::any_of(held->edges, is_recorder));
     it.report(hook.moment, is_leak ? Severity::Warning : Severity::Note,
               is_leak ? Impact::Unbounded : Impact::Bounded)
+        .held_by(HolderKind::Callback)
         .says("this hook stays {} for good, and holds {}", place, it.end_of(*held))
         .step(hook.moment.site.location(), "the handle is dropped, so nothing can remove the hook")
         .steps(it.steps(*held))

@@ -25,6 +25,7 @@ void inspect_hook_pack_keeps_tensor(Inspection& it) {
                                 !it.may_be_backpropagated_elsewhere(work->result);
     it.report(packed.moment, site.location(), never_released ? Severity::Error : Severity::Note,
               never_released ? Impact::Unbounded : Impact::Bounded)
+        .held_by(HolderKind::Callback)
         .says(
             "this pack hook returns the tensor that it was given, so a saved output holds its own graph "
             "node: {}",

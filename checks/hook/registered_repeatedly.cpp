@@ -41,7 +41,7 @@ void inspect_hook_registered_repeatedly(Inspection& it) {
     const std::optional<Path> held = it.find_path(hook->callable, is_its_own);
     Draft draft = it.report(hook->moment, held ? it.severity_of_growth(growth.loop) : Severity::Warning,
                             held ? Impact::Unbounded : Impact::GraphOnly);
-    draft
+    draft.held_by(HolderKind::HookTable)
         .says("every step adds another hook to {} and none is removed{}",
               it.heap[hook->target].kind == ObjectKind::Registry ? "torch's global table"
                                                                  : it.holder(growth.first),

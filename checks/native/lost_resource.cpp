@@ -42,6 +42,15 @@ Severity severity_of(const Loss& loss, const NativeProject& project) {
   }
 }
 
+HolderKind holder_kind_of(native::ResourceKind kind) {
+  switch (kind) {
+    case native::ResourceKind::CudaMemory: return HolderKind::CudaMemory;
+    case native::ResourceKind::CudaHandle: return HolderKind::CudaHandle;
+    case native::ResourceKind::HostMemory: return HolderKind::HeapBlock;
+    default: return HolderKind::None;
+  }
+}
+
 std::string holder_of(const Loss& loss) {
   const std::string_view name = native::last_part(loss.holder).text();
   return quoted(Symbol(name.substr(0, name.find('['))));
@@ -175,7 +184,7 @@ void report_lost_resources(const NativeProject& project, native::ResourceKind ki
     Draft draft = findings.add(acquisition.site().location(), severity,
                                severity == Severity::Note ? Impact::Bounded : Impact::Unbounded);
     // Work that is still queued, or a pointer derived from it, may need it for longer.
-    draft
+    draft.held_by(holder_kind_of(kind))
         .says("{}{}", message_for(loss),
               together.size() > 1 ? fmt::format(", with {} more", together.size() - 1) : "")
         .fix("{}", advice_for(loss))

@@ -65,6 +65,7 @@ void inspect_state_dict_accumulates(Inspection& it) {
     const bool is_read_later = it.heap[growth.kept].last_use > it.timeline[growth.loop].end;
     it.report(store.added, is_read_later ? Severity::Note : it.severity_of_growth(growth.loop),
               Impact::Unbounded)
+        .held_by(HolderKind::Result)
         .says("{} keeps one more {} on every pass", it.holder(growth.first), snapshot->origin)
         .step(it.heap[snapshot->path.end].born.site.location(), "the weights are taken here")
         .step(store.added.site.location(), "they are kept here")

@@ -39,6 +39,7 @@ void inspect_kept_variables(Inspection& it) {
         it.backward_through(dict.origin) == nullptr)
       continue;
     it.report(dict.born, Severity::Note, Impact::Bounded)
+        .held_by(HolderKind::Result)
         .says(
             "with `keep_vars=True` this state dict holds the parameters themselves, so their gradients "
             "outlive the model")
@@ -68,6 +69,7 @@ void inspect_state_dict_overstays(Inspection& it) {
     it.report(variable.added,
               is_of_unknown_origin || dict.has(Trait::OnCpu) ? Severity::Note : Severity::Warning,
               Impact::Bounded)
+        .held_by(HolderKind::Result)
         .says("{} keeps a second set of weights{} through training, long after its last use", quoted(name),
               dict.has(Trait::OnCpu) ? " in host memory" : "")
         .step(dict.born.site.location(), "the weights come from here")

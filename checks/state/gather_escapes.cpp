@@ -22,6 +22,7 @@ void inspect_parts(Inspection& it) {
     const bool is_for_many = store.kind == EdgeKind::Element && it.timeline[store.added.scope].loop &&
                              it.heap[store.from].born.time < gathering->began->moment.time;
     it.report(store.added, is_for_many ? Severity::Warning : Severity::Note, Impact::Bounded)
+        .held_by(HolderKind::Result)
         .says("{} keeps a slice of a gathered parameter, which pins the whole buffer after it is released",
               it.holder(id))
         .step(gathering->began->moment.site.location(), "the parameter is gathered here")
@@ -45,6 +46,7 @@ void inspect_unreleased(Inspection& it) {
         it.heap[began.subject].has(Trait::Assumed) && it.timeline[began.moment.scope].loop;
     it.report(began.moment, is_for_all && it.is_program() ? Severity::Warning : Severity::Note,
               Impact::Bounded)
+        .held_by(HolderKind::Result)
         .says("this parameter is gathered and never partitioned again, so its full data stays on every rank")
         .step(began.moment.site.location(), "the full data is allocated here")
         .fix("gather in a `with GatheredParameters(...)` block, or call `partition()` in a `finally`");

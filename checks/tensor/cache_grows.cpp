@@ -35,7 +35,7 @@ void inspect_function_caches(Inspection& it) {
     if (it.clears_cache(call.subject)) severity = Severity::Note;
     Draft draft = it.report(call.moment, cache.born.site.location(), severity,
                             cache.has(Trait::Bounded) ? Impact::Bounded : Impact::Unbounded);
-    draft
+    draft.held_by(HolderKind::Result)
         .says("the cache of {} is keyed by {}, so it keeps {} {} alive", it.name(call.subject),
               key.is_instance() ? it.name(call.other) : "a tensor's identity",
               cache.has(Trait::Bounded) ? "each recent" : "every",
@@ -86,6 +86,7 @@ void inspect_tables(Inspection& it) {
       continue;
     it.report(store.added, is_per_step ? it.severity_of_growth(growth.loop) : Severity::Note,
               Impact::Unbounded)
+        .held_by(HolderKind::Result)
         .says("{} lasts as long as the process, gains a {} on every call, and is never emptied",
               it.holder(growth.first), it.heap[held->end].kind == ObjectKind::Tensor ? "tensor" : "model")
         .step(store.added.site.location(), "the entry is added here")

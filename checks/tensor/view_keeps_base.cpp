@@ -30,6 +30,7 @@ void inspect_tensor_view_keeps_base(Inspection& it) {
     if (is_loss && !view.has(Trait::OnCpu)) severity = Severity::Note;
     const Site& site = store.added.site;
     it.report(store.added, severity, Impact::Unbounded)
+        .held_by(HolderKind::Result)
         .says("on every step, {} keeps {}", it.holder(growth.first),
               is_loss ? "a scalar loss that, on the CPU, owns its whole unreduced buffer"
                       : "a small view that pins its whole base tensor")

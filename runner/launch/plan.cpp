@@ -23,7 +23,7 @@ std::string to_json(const Plan& plan) {
     Json calls = Json::array();
     for (const Span& call : claim.calls) calls.push_back(fields_of(call));
     claims.push_back({{"number", claim.number},
-                      {"rule", claim.rule},
+                      {"holder", name_of(claim.holder)},
                       {"place", fields_of(claim.place)},
                       {"calls", calls}});
   }

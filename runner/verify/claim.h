@@ -25,10 +25,12 @@ struct Span {
 
 struct Claim {
   size_t number = 0;
-  std::string rule;
   Severity severity = Severity::Note;
   Impact impact = Impact::Bounded;
   Span place;
+  HolderKind holder = HolderKind::None;
+  // Where the holder gets what it keeps.
+  Span site;
   // The calls among the steps of its trace. A flagged helper may run without them, for another caller.
   std::vector<Span> calls;
   // Where each step starts. One may be the loop that repeats it.
@@ -37,11 +39,12 @@ struct Claim {
   std::string text;
 
   bool is_native() const { return is_native_path(place.path); }
-  bool is_about_cuda() const { return rule.starts_with("cuda-"); }
-  bool is_about_a_free() const { return rule == "cuda-cross-stream-free"; }
+  bool is_about_cuda() const {
+    return holder == HolderKind::CudaMemory || holder == HolderKind::CudaHandle || is_about_a_free();
+  }
+  bool is_about_a_free() const { return holder == HolderKind::PendingFree; }
   // The descriptors of cuBLAS and cuDNN are blocks of the heap, which CUPTI does not see.
-  bool is_tied_by_heap() const { return rule == "native-host-leak" || rule == "cuda-handle-leak"; }
-  const Span& allocation() const { return is_about_a_free() && !calls.empty() ? calls.front() : place; }
+  bool is_tied_by_heap() const { return holder == HolderKind::HeapBlock || holder == HolderKind::CudaHandle; }
 };
 
 }  // namespace torchleak::runner

@@ -86,7 +86,7 @@ std::optional<Evidence> growth_evidence(const Claim& claim, const HolderHistory&
                  nodes * cost);
   const double references = history.rise(&Watched::references, kLeastCountRise);
   if (references == 0 && !history.is_carried()) return std::nullopt;
-  if (references > 0 && claim.rule == "hook-registered-repeatedly")
+  if (references > 0 && claim.holder == HolderKind::HookTable)
     return grows(
         fmt::format("the flagged line adds {} a step that nothing removes", counted(references, "hook")),
         references * cost);

@@ -19,7 +19,7 @@ bool passes_through(const AllocationSite& site, const Span& span) {
 }  // namespace
 
 ptrdiff_t fit(const Claim& claim, const AllocationSite& site) {
-  if (!passes_through(site, claim.allocation())) return 0;
+  if (!passes_through(site, claim.site)) return 0;
   return 1 + std::ranges::count_if(claim.calls, [&](const Span& call) { return passes_through(site, call); });
 }
 

@@ -19,7 +19,7 @@ std::set<size_t> sites_of(const Claim& claim, std::span<const Claim> all, const 
   for (size_t number = 0; number < sites.size(); ++number) {
     const ptrdiff_t own = fit(claim, sites[number]);
     const auto fits_better = [&](const Claim& other) {
-      return other.rule == claim.rule && fit(other, sites[number]) > own;
+      return other.holder == claim.holder && fit(other, sites[number]) > own;
     };
     if (own > 0 && std::ranges::none_of(all, fits_better)) numbers.insert(number);
   }

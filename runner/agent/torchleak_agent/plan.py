@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import json
 import os
 from typing import Any, NamedTuple
@@ -15,17 +16,38 @@ class Span(NamedTuple):
     end: tuple[int, int]
 
 
+class Holder(enum.Enum):
+    """What keeps a finding's memory: the kinds in core/finding.h that Python code can have."""
+
+    NONE = "none"
+    SLOT = "slot"
+    RESULT = "result"
+    CALLBACK = "callback"
+    GRADIENT_HOOK = "gradient_hook"
+    HOOK_TABLE = "hook_table"
+    EXCEPTION = "exception"
+    GRAPH = "graph"
+    LEAF_GRADIENTS = "leaf_gradients"
+    RETURNED_GRADIENT = "returned_gradient"
+    SAVED_WEIGHT = "saved_weight"
+
+
 class Claim(NamedTuple):
     """A finding to watch, and the calls by which it is said to be reached."""
 
     number: int
-    rule: str
+    holder: Holder
     place: Span
     calls: list[Span]
 
 
 def span_of(fields: dict[str, Any]) -> Span:
     return Span(fields["path"], tuple(fields["start"]), tuple(fields["end"]))
+
+
+def claim_of(fields: dict[str, Any]) -> Claim:
+    calls = list(map(span_of, fields["calls"]))
+    return Claim(fields["number"], Holder(fields["holder"]), span_of(fields["place"]), calls)
 
 
 class Plan:
@@ -48,9 +70,6 @@ class Plan:
         self.is_compared: bool = fields["is_compared"]
         self.seed: int = fields["seed"]
         self.fixed_texts: dict[str, str] = fields["fixed_texts"]
-        self.claims = [
-            Claim(claim["number"], claim["rule"], span_of(claim["place"]), list(map(span_of, claim["calls"])))
-            for claim in fields["claims"]
-        ]
+        self.claims = list(map(claim_of, fields["claims"]))
         watched = (span.path for claim in self.claims for span in (claim.place, *claim.calls))
-        self.named_paths = {self.step_path, *self.fixed_texts, *watched}
+        self.named_paths = {self.step_path, *self.fixed_texts, *watched} - {""}

@@ -6,10 +6,11 @@ import ast
 import copy
 from typing import Any
 
-from ..plan import Claim, Span
+from ..plan import Claim, Holder, Span
 from .syntax import FUNCTIONS, Function, Tree, agent_call, agent_statement, first_action
 
 STORING_METHODS = ("append", "appendleft", "add", "insert", "extend", "setdefault", "update")
+CALLABLE_HOLDERS = (Holder.CALLBACK, Holder.GRADIENT_HOOK, Holder.HOOK_TABLE)
 # What can be read a second time without an effect.
 PLAIN_READS = (ast.Name, ast.Attribute, ast.Subscript, ast.Constant, ast.expr_context)
 
@@ -46,7 +47,7 @@ class ClaimRewriter:
     def __init__(self, tree: Tree, claim: Claim, node: ast.stmt | ast.expr) -> None:
         self._tree = tree
         self._number = claim.number
-        self._rule = claim.rule
+        self._holder = claim.holder
         self._node = node
         self._statement = tree.statement_of(node)
 
@@ -56,7 +57,8 @@ class ClaimRewriter:
             self._watch_definition(statement)
             return
         report_evaluation(self._tree, node, "reach", self._number)
-        self._watch_holder(node.value if isinstance(node, ast.Expr) else node)
+        if self._holder is not Holder.NONE:
+            self._watch_holder(node.value if isinstance(node, ast.Expr) else node)
 
     def _note(self, expression: ast.expr, what: str, *details: Any) -> None:
         self._tree.wrap(expression, "noting", (self._number, what), details)
@@ -77,10 +79,10 @@ class ClaimRewriter:
         call = node if isinstance(node, ast.Call) else None
         arguments = [*call.args, *(keyword.value for keyword in call.keywords)] if call else []
         method = call.func if call and isinstance(call.func, ast.Attribute) else None
-        if self._rule == "function-returns-saved-input":
+        if self._holder is Holder.RETURNED_GRADIENT:
             if isinstance(statement, ast.Return) and statement.value is not None:
                 self._tree.wrap(statement.value, "measuring", (self._number, "blocks"))
-        elif self._rule == "function-saves-released-param":
+        elif self._holder is Holder.SAVED_WEIGHT:
             for argument in arguments:
                 self._tree.wrap(argument, "measuring", (self._number, "blocks"))
         elif method and method.attr in STORING_METHODS:
@@ -88,11 +90,11 @@ class ClaimRewriter:
             for argument in arguments:
                 is_bulk = method.attr in ("extend", "update") and argument in (call.args if call else ())
                 self._note(argument, "entries" if is_bulk else "value")
-        elif call and self._rule == "graph-overstays" and not (method and method.attr == "backward"):
+        elif call and self._holder is Holder.GRAPH:
             self._tree.wrap(call, "measuring", (self._number, "graph"))
-        elif call and self._rule == "closure-kept-exception":
+        elif call and self._holder is Holder.EXCEPTION:
             report_evaluation(self._tree, call, "handling", self._number)
-        elif call and self._rule.startswith(("hook-", "closure-")):
+        elif call and self._holder in CALLABLE_HOLDERS:
             for argument in arguments:
                 self._note(argument, "callable")
         elif (
@@ -103,7 +105,7 @@ class ClaimRewriter:
 
     def _is_what_is_assigned(self) -> bool:
         # The flagged call of `loss = model(x)` is about the graph that it builds, not about `loss`.
-        return self._node is self._statement or self._rule.startswith(("state-", "tensor-"))
+        return self._node is self._statement or self._holder is Holder.RESULT
 
     def _watch_target(self, target: ast.expr, statement: ast.Assign | ast.AugAssign | ast.AnnAssign) -> None:
         if statement.value is None:

@@ -12,6 +12,7 @@ from typing import Any
 from ..heap import listing
 from ..heap.references import ARRAY, NODE, TENSOR, References, Walk, read
 from ..heap.scopes import Roots, Scope
+from ..plan import Holder
 from .watch import Watch
 
 
@@ -44,7 +45,7 @@ class Cut:
         self.targets: set[int] = set()
         # How many of the references each holder has.
         self.counts: dict[int, int] = {}
-        if watch.claim.rule == "hook-backward-cycle":
+        if watch.claim.holder is Holder.GRADIENT_HOOK:
             self._add_kept_gradients(objects)
         for function in watch.callables.values():
             self.add_target(function)

@@ -10,7 +10,7 @@ from typing import Any
 from ..heap.references import TENSOR, Walk, read
 from ..heap.scopes import running_frames
 from ..meter import Meter
-from ..plan import Plan
+from ..plan import Holder, Plan
 from ..trace import Trace
 from .retention import Cut, Retention, storages_in_cycles
 from .watch import Watch, parts_of
@@ -67,7 +67,7 @@ class Watches:
         watch.serial = 0 if self.meter is None else self.meter.probe.counters.serial
         if watch.hits == 1:
             self._trace.write("reached", finding=watch.claim.number)
-        if watch.claim.rule == "graph-create-graph" and watch not in self._awaiting_backward:
+        if watch.claim.holder is Holder.LEAF_GRADIENTS and watch not in self._awaiting_backward:
             self._awaiting_backward.append(watch)
 
     def note_handled_exception(self, watch: Watch) -> None:
@@ -102,7 +102,7 @@ class Watches:
         """Follows the memory of saved weights and returned gradients, which outlives their Python objects."""
         if self.meter is None:
             return
-        is_weight = watch.claim.rule == "function-saves-released-param"
+        is_weight = watch.claim.holder is Holder.SAVED_WEIGHT
         watch.is_tied |= not is_weight
         with self.meter.inspecting() as references:
             for tensor in (part for part in parts_of(value) if references.kind(part) == TENSOR):
@@ -130,7 +130,7 @@ class Watches:
         # The graphs may be this pass's, if no step has ended since they were built.
         while self._built_graphs:
             self._built_graphs.pop().is_tied = False
-        saving = [watch for watch in self._reached() if watch.claim.rule == "function-saves-released-param"]
+        saving = [watch for watch in self._reached() if watch.claim.holder is Holder.SAVED_WEIGHT]
         if not saving and not self._awaiting_backward:
             return
         with self.meter.inspecting() as references:
@@ -189,7 +189,7 @@ class Watches:
                 result["freed"] = sum(
                     size for address, size, serial in blocks if block_at(address).serial != serial
                 )
-                if cut.watch.claim.rule == "function-returns-saved-input":
+                if cut.watch.claim.holder is Holder.RETURNED_GRADIENT:
                     live = self._live_blocks(cut.watch)
                     result["bytes"] = sum(size for at, size, _ in live if at not in retention.named_storages)
                     result["shared_bytes"] = sum(size for _, size, _ in live)
