@@ -90,6 +90,8 @@ def test_a_measured_program(project, compare, name):
         ("unflushed.py", 0, "result.txt", 100),
         ("finalizer.py", 0, "result.txt", 10),
         ("checkpoint.py", 0, "model.pt", None),
+        ("own_code.py", 0, "result.txt", 1),
+        ("import_hook.py", 0, "result.txt", 1),
         ("crash.py", 1, None, None),
         ("sigterm.py", 0, None, None),
         ("-m pytest -q --tb=line --assert=plain failing_suite.py", 1, None, None),
@@ -101,6 +103,20 @@ def test_a_program_that_is_easily_harmed(project, compare, command, status, writ
     assert alone.returncode == status
     assert written is None or files[written]
     assert lines is None or files[written].count(b"\n") == lines
+
+
+def test_nothing_stands_in_the_way_of_plain_python(project, compare):
+    inspection = """
+import builtins, importlib.machinery, os, runpy, sys, types
+os.remove("result.txt")
+print(count.__code__.co_code, sys._getframe().f_code.co_code, sys.gettrace(), sys.getprofile())
+print(sorted(vars(builtins)), sorted(vars(importlib.machinery.SourceFileLoader)))
+print(runpy._get_code_from_file.__module__, vars(types.FunctionType)["__code__"])
+print([name for name in sys.modules if name.startswith("torchleak_agent.rewrite")])
+"""
+    project.write("job.py", (CORPUS / "harm/python_loops.py").read_bytes() + inspection.encode())
+    alone, _ = compare("job.py")
+    assert alone.returncode == 0
 
 
 @pytest.mark.parametrize("start", [["job.py"], ["-m", "job"], ["-c", "exec(open('job.py').read())"]])

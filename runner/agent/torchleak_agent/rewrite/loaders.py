@@ -7,21 +7,34 @@ import os
 import runpy
 import sys
 import types
-from typing import Any
+import warnings
+from typing import Any, NoReturn
 
 from .. import ownership
 from .rewriter import Rewriter
 
 
+def without_cache(path: str) -> NoReturn:
+    """A loader that cannot learn its source's age neither reads nor writes a .pyc."""
+    raise OSError(f"{path} is not cached")
+
+
 def rewrite_imports(rewriter: Rewriter) -> None:
-    loader: Any = importlib.machinery.SourceFileLoader
-    get_code = loader.get_code
+    """A method that replaced `get_code` would run inside those of subclasses. This runs around them."""
 
-    def get_rewritten_code(self: Any, name: str) -> Any:
-        path = os.fspath(self.path)
-        return (rewriter.wants(path) and rewriter.compile(path)) or get_code(self, name)
+    def attribute(loader: Any, name: str) -> Any:
+        found = object.__getattribute__(loader, name)
+        named = getattr(loader, "path", None) if name in ("get_code", "get_data", "path_stats") else None
+        if not isinstance(named, (str, os.PathLike)) or not rewriter.wants(source := os.fsdecode(named)):
+            return found
+        if name == "get_code":
+            return lambda *given, **options: rewriter.load(source, lambda: found(*given, **options))
+        if name == "get_data":
+            return lambda path: rewriter.fixes.applied(os.fsdecode(path), found(path))
+        return without_cache
 
-    loader.get_code = get_rewritten_code
+    category: Any = importlib.machinery.SourceFileLoader
+    category.__getattribute__ = attribute
 
 
 def rewrite_run_path(rewriter: Rewriter) -> None:
@@ -30,17 +43,25 @@ def rewrite_run_path(rewriter: Rewriter) -> None:
     get_code = module._get_code_from_file
 
     def get_rewritten_code(*arguments: Any) -> Any:
-        result, path = get_code(*arguments), os.fsdecode(arguments[-1])
-        code = rewriter.compile(path) if rewriter.wants(path) else None
-        if code is None:
-            return result
-        return (code, *result[1:]) if isinstance(result, tuple) else code
+        path = os.fsdecode(arguments[-1])
+        if not rewriter.wants(path):
+            return get_code(*arguments)
+        rest: list[Any] = []
+
+        def get_only_code() -> Any:
+            result = get_code(*arguments)
+            # Some versions of Python return the path with the code.
+            code, *rest[:] = result if isinstance(result, tuple) else (result,)
+            return code
+
+        code = rewriter.load(path, get_only_code)
+        return (code, *rest) if rest else code
 
     module._get_code_from_file = get_rewritten_code
 
 
 def rewrite_tests(rewriter: Rewriter, pytest: Any) -> None:
-    """pytest compiles test modules itself, and would cache the agent's calls with them."""
+    """pytest compiles test modules itself, and has a cache of its own for them."""
     run = pytest.AssertionRewritingHook.exec_module
 
     def run_rewritten(self: Any, module: Any) -> None:
@@ -49,20 +70,11 @@ def rewrite_tests(rewriter: Rewriter, pytest: Any) -> None:
         if not rewriter.wants(path):
             run(self, module)
             return
-        tree = rewriter.parse(path)
-        rewriter.instrument(tree, path)
-        with open(path, "rb") as file:
-            pytest.rewrite_asserts(tree, file.read(), path, self.config)
-        getattr(self, "_rewritten_names", {})[module.__name__] = path
-        exec(compile(tree, path, "exec", dont_inherit=True), vars(module))
+        file = pytest.Path(path)
+        getattr(self, "_rewritten_names", {})[module.__name__] = file
+        exec(rewriter.load(path, lambda: pytest._rewrite_test(file, self.config)[1]), vars(module))
 
     pytest.AssertionRewritingHook.exec_module = run_rewritten
-
-
-def command_text() -> str:
-    """The argument of `python -c`, which stands just before the program's own."""
-    with open("/proc/self/cmdline", "rb") as file:
-        return os.fsdecode(file.read().split(b"\0")[:-1][-len(sys.argv)]).removeprefix("-c")
 
 
 def hide_agent_from_traceback() -> None:
@@ -79,6 +91,13 @@ def hide_agent_from_traceback() -> None:
     sys.excepthook = show_without_agent
 
 
+def compile_script(path: str) -> types.CodeType:
+    # Python has shown the warnings already.
+    with open(path, "rb") as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return compile(file.read(), path, "exec", dont_inherit=True)
+
+
 def rewrite_main_script(rewriter: Rewriter) -> None:
     """Python compiles the script in C. So as it is entered, the rewritten one is run instead."""
 
@@ -93,8 +112,9 @@ def rewrite_main_script(rewriter: Rewriter) -> None:
         path = frame.f_code.co_filename
         if frame.f_globals["__name__"] != "__main__" or sys.flags.inspect or not rewriter.wants(path):
             return
-        code = rewriter.compile(path, command_text() if path == "<string>" else None)
-        if code is None:
+        try:
+            code = rewriter.load(path, lambda: compile_script(path))
+        except (OSError, SyntaxError, ValueError):
             return
         try:
             sys.call_tracing(exec, (code, frame.f_globals))

@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from typing import Any, Union
+from typing import Any, TypeVar, Union
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
+Node = TypeVar("Node", bound=Union[ast.stmt, ast.expr])
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 # These compile a function from its bytecode or its text, and would refuse or drop a call of the agent.
 COMPILERS = re.compile(
@@ -16,7 +17,7 @@ COMPILERS = re.compile(
 
 
 def builtin_name(function: str) -> str:
-    """The functions of calls.py become builtins, so the program's own namespaces stay as they are."""
+    """The functions of reports.py become builtins, so the program's own namespaces stay as they are."""
     return f"__torchleak_{function}__"
 
 
@@ -27,7 +28,7 @@ def agent_call(at: ast.AST, name: str, *arguments: Any) -> ast.expr:
 
 
 def agent_statement(at: ast.AST, name: str, *arguments: Any) -> ast.stmt:
-    """It does nothing where there is no agent, as in a function that was pickled with a model."""
+    """It does nothing in a finalizer that runs after Python has reset the builtins."""
     absent = ast.ExceptHandler(ast.Name("NameError", ast.Load()), None, [ast.Pass()])
     return ast.copy_location(ast.Try([ast.Expr(agent_call(at, name, *arguments))], [absent], [], []), at)
 
@@ -57,6 +58,11 @@ class Tree:
         while node is not self.module:
             yield node
             node = self._parents[node]
+
+    def nodes_like(self, node: Node) -> list[Node]:
+        """Those of its type, in the order of the text."""
+        alike = [each for each in self.nodes if isinstance(each, type(node))]
+        return sorted(alike, key=lambda each: (each.lineno, each.col_offset))
 
     def is_compiled(self, node: ast.AST) -> bool:
         return any(map(has_compiler, self.ancestors(node)))
