@@ -27,6 +27,7 @@ include(cmake/Licenses.cmake)
 include(cmake/Libraries.cmake)
 include(cmake/TreeSitter.cmake)
 include(cmake/CudaHeaders.cmake)
+include(cmake/Elfutils.cmake)
 
 add_library(torchleak_warnings INTERFACE)
 target_include_directories(torchleak_warnings INTERFACE "${PROJECT_SOURCE_DIR}")
@@ -62,7 +63,8 @@ add_layer(torchleak_python frontends/python torchleak_core PRIVATE tree_sitter_p
 add_layer(torchleak_cpp frontends/cpp torchleak_core)
 add_layer(torchleak_analysis analysis torchleak_core PRIVATE tomlplusplus::tomlplusplus)
 add_layer(torchleak_checks checks torchleak_analysis)
-add_layer(torchleak_runner runner torchleak_core PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+add_layer(torchleak_runner runner torchleak_core PRIVATE nlohmann_json::nlohmann_json torchleak_libdw
+  ${CMAKE_DL_LIBS})
 add_layer(torchleak_app app torchleak_checks torchleak_cpp torchleak_python torchleak_runner
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus torchleak_iconv)
 embed_files(torchleak_analysis builtin_model_files "rules/models/*.toml")

@@ -25,6 +25,12 @@ endif()
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   set_property(TARGET torchleak APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../libexec/torchleak/lib")
+  # As an RPATH, it also serves the libraries that those libraries need.
+  target_link_options(torchleak PRIVATE LINKER:--disable-new-dtags)
+  if(IS_DIRECTORY "${TORCHLEAK_ELFUTILS}")
+    # CMake leaves out a folder that the compiler searches anyway, and the system's libdw would be copied below.
+    set_property(TARGET torchleak APPEND PROPERTY BUILD_RPATH "${TORCHLEAK_ELFUTILS}/lib")
+  endif()
   install(CODE [[
     file(GET_RUNTIME_DEPENDENCIES RESOLVED_DEPENDENCIES_VAR libraries
       EXECUTABLES "$<TARGET_FILE:torchleak>" "$<TARGET_FILE:$<IF:$<TARGET_EXISTS:static_worker>,static_worker,torchleak>>"

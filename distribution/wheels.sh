@@ -18,6 +18,8 @@ missing_licenses() {
   local toolchain=$1 folder=$build/manylinux/licenses
   python3 distribution/collect_licenses.py "$folder" "binutils=$toolchain/bin/$triple-ld.bfd"
   printf '%s;' "gcc=$toolchain/share/licenses/libstdc++/RUNTIME.LIBRARY.EXCEPTION" "gcc=$folder/binutils/COPYING3"
+  # The LGPL is a supplement to the GPL.
+  printf '%s;' "elfutils=$folder/binutils/COPYING3"
   echo "linux-headers=$folder/binutils/COPYING"
 }
 
@@ -38,6 +40,7 @@ wheel() {
     --config-settings cmake.define.TORCHLEAK_SYSTEM_LIBRARIES=OFF \
     --config-settings cmake.define.CLI11_DIR="$toolchain/share/cmake/CLI11" \
     --config-settings cmake.define.TORCHLEAK_CUDA_HEADERS=pypi \
+    --config-settings cmake.define.TORCHLEAK_ELFUTILS="$toolchain" \
     --config-settings cmake.define.TORCHLEAK_LLVM_CONFIG="$toolchain/bin/llvm-config" \
     --config-settings cmake.define.TORCHLEAK_DOWNLOAD_DIR="$build/downloads" \
     --config-settings cmake.define.TORCHLEAK_EXTRA_LICENSES="$(missing_licenses "$toolchain")" >&2

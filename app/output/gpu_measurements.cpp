@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runner/judge/phrases.h"
+#include "runner/trace/symbols.h"
 
 namespace torchleak {
 
@@ -56,7 +57,9 @@ std::vector<std::string> gpu_remarks(const runner::Process& process) {
     return !line.resource.empty() && !line.place.path.empty() && line.place.line == 0;
   };
   if (std::ranges::any_of(process.causes.lines, lacks_line))
-    remarks.emplace_back("Lines of native code take a build with debug information (-g), and addr2line.");
+    remarks.emplace_back(runner::can_resolve_frames()
+                             ? "Lines of native code take a build with debug information (-g)."
+                             : "Lines of native code take a torchleak built with libdw.");
   return remarks;
 }
 

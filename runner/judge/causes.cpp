@@ -23,6 +23,15 @@ bool is_wrapper(const SourceLine& line) {
                              [&](const char* part) { return line.path.find(part) != std::string::npos; });
 }
 
+// The same, where only a function's name is known.
+bool is_wrapper_function(std::string_view name) {
+  const std::string_view last = name.substr(name.rfind(':') + 1);
+  const auto words = {"alloc",       "Alloc", "operator new", "make_unique",
+                      "make_shared", "grow",  "reserve",      "resize"};
+  return name.starts_with("std::") || name.starts_with("__gnu_cxx::") || name.starts_with("alloc::") ||
+         std::ranges::any_of(words, [&](const char* word) { return last.find(word) != std::string::npos; });
+}
+
 // A site's share of the garbage is its share of what the samples' own collections freed.
 std::map<size_t, double> garbage_by_site(const Growth& growth, const Clock& clock) {
   std::map<size_t, double> rates;
@@ -130,7 +139,13 @@ SourceLine place_of(const AllocationSite& site) {
     const auto own = std::ranges::find_if_not(frame.lines, is_wrapper);
     if (own != frame.lines.end()) return *own;
   }
-  return {fmt::format("{}+{:#x}", site.native.front().library, site.native.front().offset)};
+  const auto telling = std::ranges::find_if_not(site.native, is_wrapper_function, &NativeFrame::function);
+  const auto first = telling == site.native.end() ? site.native.begin() : telling;
+  // A stripped library names only the functions that it exports.
+  for (auto frame = first; frame != site.native.end() && frame->library == first->library; ++frame) {
+    if (!frame->function.empty()) return {fmt::format("{} ({})", frame->library, frame->function)};
+  }
+  return {fmt::format("{}+{:#x}", first->library, first->offset)};
 }
 
 SourceLine place_of(const Clock& clock, const Trace& trace) {

@@ -18,6 +18,8 @@ struct NativeFrame {
   uint64_t offset = 0;
   // From debug information, innermost first: inlined calls give several.
   std::vector<SourceLine> lines;
+  // From the symbol table, without parameters and template arguments. Empty if the library has none for it.
+  std::string function;
 };
 
 struct AllocationSite {

@@ -173,7 +173,7 @@ def test_optimized_code_and_code_without_lines(programs):
     (line,) = programs.build("get();", functions=helper, flags=["-O2"]).process()["allocations"]
     assert line["line"] == programs.line_of(helper)
     text = programs.build("get();", functions=helper, flags=["-g0"]).run("run").stdout
-    assert "program+0x" in text
+    assert "program (get)" in text
     assert "(-g)" in text
 
 

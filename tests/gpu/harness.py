@@ -4,7 +4,6 @@ import functools
 import json
 import os
 import shlex
-import shutil
 import signal
 import subprocess
 import time
@@ -121,11 +120,11 @@ class GpuTest(unittest.TestCase):
         return {(finding["rule"], finding["line"]): finding["verdict"] for finding in findings}
 
     def need_lines(self):
-        if not shutil.which("addr2line"):
-            self.skipTest("lines of native code were not checked, since addr2line is missing")
+        if b"libdw.so" not in torchleak().read_bytes():
+            self.skipTest("lines of native code were not checked, since torchleak was built without libdw")
 
     def assert_allocated_at(self, process, source, comment):
-        """Call it last: without addr2line it ends the test."""
+        """Call it last: without libdw it ends the test."""
         self.need_lines()
         sites = [(site["path"], site["line"]) for site in process["allocations"]]
         assert sites == [(source, line_of(source, comment))], process
