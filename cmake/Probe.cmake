@@ -1,6 +1,7 @@
-# Builds what is loaded into the user's processes: the host probe, the undo log, the CUPTI library and the agent.
+# Builds what is loaded into the user's processes: the host probe, its operator new, the undo log, the CUPTI library and
+# the agent.
 
-foreach(name IN ITEMS probe undo)
+foreach(name IN ITEMS probe operators undo)
   file(GLOB sources CONFIGURE_DEPENDS runner/${name}/*.cpp)
   add_library(torchleak_${name} MODULE ${sources})
   # It is never sanitized and links no C++ runtime: ours would take the place of the one that torch brings.
@@ -38,7 +39,7 @@ foreach(source IN LISTS agent_sources)
 endforeach()
 add_custom_target(torchleak_agent DEPENDS ${agent_copies})
 
-add_dependencies(torchleak torchleak_probe torchleak_undo torchleak_agent)
-install(TARGETS torchleak_probe torchleak_undo LIBRARY DESTINATION libexec/torchleak)
+add_dependencies(torchleak torchleak_probe torchleak_operators torchleak_undo torchleak_agent)
+install(TARGETS torchleak_probe torchleak_operators torchleak_undo LIBRARY DESTINATION libexec/torchleak)
 install(DIRECTORY runner/agent DESTINATION libexec/torchleak FILES_MATCHING PATTERN "*.py"
   PATTERN __pycache__ EXCLUDE)

@@ -27,7 +27,9 @@ ExitStatus present(const JobReport& report, const RunOptions& options) {
 
 ExitStatus run_and_judge(const RunOptions& options) {
   const runner::Setup setup = setup_for(options);
-  const runner::Plan plan = plan_for(options);
+  runner::Plan plan = plan_for(options);
+  // Not in `verify`, since no finding lies inside torch.
+  plan.tracks_torch = plan.tracks_extensions;
   const runner::Recording recording = runner::record(setup, plan);
   mention_outcome(recording, plan);
   return present({recording.job, options.command, recording.outcome, recording.has_failed()}, options);

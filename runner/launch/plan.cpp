@@ -38,6 +38,7 @@ std::string to_json(const Plan& plan) {
               {"step_line", plan.step.line},
               {"max_steps", plan.max_steps},
               {"tracks_extensions", plan.tracks_extensions},
+              {"tracks_torch", plan.tracks_torch},
               {"is_compared", plan.is_compared},
               {"seed", plan.seed},
               {"fixed_texts", plan.fixed_texts},

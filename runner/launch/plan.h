@@ -21,6 +21,8 @@ struct Plan {
   std::string step_range;
   uint64_t max_steps = 0;
   bool tracks_extensions = false;
+  // Also the blocks that torch allocates for itself.
+  bool tracks_torch = false;
   // Another run is compared with it, so random numbers are seeded and results recorded.
   bool is_compared = false;
   uint32_t seed = 0;

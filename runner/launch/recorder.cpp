@@ -26,6 +26,7 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 constexpr std::string_view kProbe = "libtorchleak_probe.so";
+constexpr std::string_view kOperators = "libtorchleak_operators.so";
 constexpr std::string_view kCudaLibrary = "libtorchleak_cuda.so";
 constexpr const char* kInjection = "CUDA_INJECTION64_PATH";
 
@@ -76,6 +77,7 @@ std::map<std::string, std::string> variables_for(const Plan& plan, const fs::pat
   std::map<std::string, std::string> variables{{"TORCHLEAK_PLAN", plan_file},
                                                {"LD_PRELOAD", in_front_of("LD_PRELOAD", plan.probe)},
                                                {"PYTHONPATH", in_front_of("PYTHONPATH", libexec / "agent")}};
+  if (plan.tracks_extensions) variables["LD_PRELOAD"].insert(0, (libexec / kOperators).string() + ':');
   if (plan.cuda_library.empty()) return variables;
   variables[kInjection] = plan.cuda_library;
   if (!plan.step_range.empty()) variables["NVTX_INJECTION64_PATH"] = plan.cuda_library;

@@ -1,9 +1,9 @@
 // Stands in front of the process's allocator, which may be one that the user preloaded.
 #include <dlfcn.h>
 
-#include <cerrno>
-#include <cstring>
+#include <algorithm>
 
+#include "runner/probe/blocks.h"
 #include "runner/probe/ledger.h"
 #include "runner/probe/tracking.h"
 
@@ -25,7 +25,6 @@ Allocator real;
 alignas(std::max_align_t) std::array<char, 4096> early_memory;
 size_t early_bytes = 0;
 bool is_resolving = false;
-thread_local bool is_recording = false;
 
 template <typename Function>
 void resolve(Function& function, const char* name) {
@@ -59,24 +58,8 @@ bool is_early(const void* block) {
          early_memory.size();
 }
 
-void note(void* block, size_t size, const void* caller, bool may_be_tensor) {
-  if (block == nullptr || is_recording) return;
-  is_recording = true;
-  const int error = errno;
-  const Caller kind = module_at(reinterpret_cast<uint64_t>(caller)).kind;
-  if (kind == Caller::TensorAllocator && may_be_tensor) {
-    record(block, size, {.python = python_place()});
-  } else if (kind >= Caller::Runtime && tracking == Tracking::TensorsAndExtensions) {
-    if (const NativeStack stack = extension_stack(); stack[0] != 0)
-      record(block, size, {python_place(), stack});
-  }
-  errno = error;
-  is_recording = false;
-}
-
 void* noted(void* block, size_t size, const void* caller) {
-  if (tracking.load(std::memory_order_relaxed) == Tracking::TensorsAndExtensions)
-    note(block, size, caller, false);
+  if (may_be_recorded(size)) note_block(block, size, caller);
   return block;
 }
 
@@ -108,8 +91,14 @@ TORCHLEAK_EXPORT void* memalign(size_t alignment, size_t size) noexcept {
 
 TORCHLEAK_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
   const int error = next().posix_memalign(block, alignment, size);
-  if (error == 0 && tracking != Tracking::Nothing) note(*block, size, __builtin_return_address(0), true);
+  if (error == 0) note_aligned_block(*block, size, __builtin_return_address(0));
   return error;
+}
+
+// For operator new, in runner/operators. An alignment of 0 is malloc's.
+TORCHLEAK_EXPORT void* torchleak_allocate(size_t size, size_t alignment, const void* caller) noexcept {
+  const size_t bytes = std::max(size, size_t{1});
+  return noted(alignment == 0 ? next().malloc(bytes) : next().memalign(alignment, bytes), size, caller);
 }
 
 TORCHLEAK_EXPORT void free(void* block) noexcept {

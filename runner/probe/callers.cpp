@@ -36,14 +36,16 @@ Caller kind_of(const char* path) {
     });
   };
   if (starts_with_any({"libc10.so"})) return Caller::TensorAllocator;
-  if (starts_with_any({"libc.so", "libc-", "libstdc++", "libc++", "libtorchleak_probe", "libtorchleak_undo"}))
+  if (starts_with_any({"libc.so", "libc-", "libstdc++", "libc++", "libtorchleak_probe", "libtorchleak_undo",
+                       "libtorchleak_operators"}))
     return Caller::Runtime;
+  if (starts_with_any({"libtorch.", "libtorch_", "libc10_", "libgomp", "libiomp", "libomp", "libmkl"}))
+    return Caller::Torch;
   // The executable, which is the interpreter, has no name here.
-  const bool is_framework =
+  const bool is_interpreter =
       *name == '\0' || std::strstr(path, "/lib-dynload/") != nullptr ||
-      starts_with_any({"libpython", "libtorch.", "libtorch_", "libc10_", "libgomp", "libiomp", "libomp",
-                       "libmkl", "libgcc", "ld-", "libtorchleak_cuda", "libcupti"});
-  return is_framework ? Caller::Framework : Caller::Extension;
+      starts_with_any({"libpython", "libgcc", "ld-", "libtorchleak_cuda", "libcupti"});
+  return is_interpreter ? Caller::Interpreter : Caller::Extension;
 }
 
 Module ask_the_loader(uint64_t address) {
@@ -65,18 +67,18 @@ Module ask_the_loader(uint64_t address) {
   return found;
 }
 
-struct Unwinding {
-  NativeStack stack{};
-  size_t depth = 0;
-};
-
-_Unwind_Reason_Code visit_frame(_Unwind_Context* context, void* state) {
-  auto& [stack, depth] = *static_cast<Unwinding*>(state);
-  // A return address can belong to the next line.
-  const uint64_t address = _Unwind_GetIP(context) - 1;
-  const Caller kind = module_at(address).kind;
-  if (kind == Caller::Extension) stack[depth++] = address;
-  return kind >= Caller::Runtime && depth < stack.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
+// Calls `visit` with each call outside the runtimes, innermost first, until it returns false.
+template <typename Visit>
+void unwind(Visit visit) {
+  _Unwind_Backtrace(
+      [](_Unwind_Context* context, void* state) {
+        // A return address can belong to the next line.
+        const uint64_t address = _Unwind_GetIP(context) - 1;
+        const Caller kind = module_at(address).kind;
+        const bool goes_on = kind == Caller::Runtime || (*static_cast<Visit*>(state))(address, kind);
+        return goes_on ? _URC_NO_REASON : _URC_END_OF_STACK;
+      },
+      &visit);
 }
 
 }  // namespace
@@ -96,10 +98,24 @@ Module module_at(uint64_t address) {
   return module;
 }
 
-NativeStack extension_stack() {
-  Unwinding unwinding;
-  _Unwind_Backtrace(visit_frame, &unwinding);
-  return unwinding.stack;
+uint64_t call_into_runtime() {
+  uint64_t call = 0;
+  unwind([&](uint64_t address, Caller) {
+    call = address;
+    return false;
+  });
+  return call;
+}
+
+NativeStack stack_of(Caller kind) {
+  NativeStack stack{};
+  size_t depth = 0;
+  unwind([&](uint64_t address, Caller found) {
+    if (is_torch(kind) ? !is_torch(found) : found != kind) return false;
+    stack[depth++] = address;
+    return depth < stack.size();
+  });
+  return stack;
 }
 
 }  // namespace torchleak::probe

@@ -12,12 +12,16 @@ using NativeStack = std::array<uint64_t, 6>;
 enum class Caller : uint8_t {
   // libc10, which allocates every CPU tensor.
   TensorAllocator,
-  // The interpreter and the rest of torch.
-  Framework,
+  // The rest of torch, and the libraries that it computes with.
+  Torch,
+  // Also the loader, the tracing of CUDA, and code in no library.
+  Interpreter,
   // The C and C++ runtimes and the probe, which allocate on behalf of their callers.
   Runtime,
   Extension,
 };
+
+inline bool is_torch(Caller kind) { return kind == Caller::TensorAllocator || kind == Caller::Torch; }
 
 struct Module {
   uint64_t begin = 0;
@@ -25,11 +29,13 @@ struct Module {
   // What to subtract from an address to find it in the file.
   uint64_t bias = 0;
   const char* path = "";
-  Caller kind = Caller::Framework;
+  Caller kind = Caller::Interpreter;
 };
 
 Module module_at(uint64_t address);
-// The innermost run of extension frames. Empty unless only runtimes lie between it and the probe.
-NativeStack extension_stack();
+// The innermost call from outside the runtimes, or 0.
+uint64_t call_into_runtime();
+// The innermost run of frames of extensions, or of torch. Empty unless only runtimes lie between it and here.
+NativeStack stack_of(Caller kind);
 
 }  // namespace torchleak::probe

@@ -1,4 +1,6 @@
 // Asks the process's allocator how much it has handed out, and how much it holds.
+#include "runner/probe/heap.h"
+
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -115,13 +117,14 @@ Reader find_reader() {
 
 }  // namespace
 
-// The bytes in use on malloc's heap, and those plus the allocator's reserve. Both are 0 if unknown.
+// The bytes in use on the heap, CPU tensors included, and those plus malloc's reserve. Both are 0 if unknown.
 TORCHLEAK_EXPORT void torchleak_heap(uint64_t figures[2]) {
   static std::atomic<Reader> reader = nullptr;
   if (reader == nullptr) reader = find_reader();
   const Heap heap = reader.load()();
-  figures[0] = heap.in_use;
-  figures[1] = std::max(heap.in_use, heap.footprint);
+  const uint64_t beside = heap.in_use == 0 ? 0 : tensor_bytes_beside_malloc.load();
+  figures[0] = heap.in_use + beside;
+  figures[1] = std::max(heap.in_use, heap.footprint) + beside;
 }
 
 }  // namespace torchleak::probe

@@ -11,11 +11,15 @@ namespace torchleak::probe {
 
 struct Origin {
   PythonPlace python;
-  // Empty for a tensor.
+  // Empty for a tensor and a buffer.
   NativeStack native{};
   bool is_on_device = false;
+  // A large block of an extension, such as a NumPy array.
+  bool is_buffer = false;
+  // `native` lies in torch's own libraries.
+  bool is_in_torch = false;
 
-  bool is_tensor() const { return native[0] == 0; }
+  bool is_tensor() const { return native[0] == 0 && !is_buffer; }
   bool operator==(const Origin&) const = default;
 };
 

@@ -8,7 +8,20 @@
 
 namespace torchleak::probe {
 
-enum class Tracking : uint8_t { Nothing, Tensors, TensorsAndExtensions };
+enum class Tracking : uint8_t {
+  Nothing,
+  Tensors,
+  // Every block of an extension, with its native stack.
+  TensorsAndExtensions,
+  // Only the large blocks of extensions, and only with their Python line.
+  TensorsAndBuffers,
+  // As TensorsAndExtensions, and what torch allocates besides tensors.
+  AllLibraries,
+};
+
+inline bool tracks_extensions(Tracking what) {
+  return what == Tracking::TensorsAndExtensions || what == Tracking::AllLibraries;
+}
 
 inline std::atomic<Tracking> tracking = Tracking::Nothing;
 

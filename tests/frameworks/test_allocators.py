@@ -1,4 +1,4 @@
-"""The probe in front of jemalloc, tcmalloc and the oldest glibc that the wheel runs on."""
+"""The probe in front of jemalloc, tcmalloc an allocator of torch's own, and the wheel's oldest glibc."""
 
 import subprocess
 from pathlib import Path
@@ -10,6 +10,7 @@ PRELOADS = {"jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.
 GIB = 1 << 30
 
 JOB = """
+    import ctypes
     import os
     import numpy
     import torch
@@ -25,7 +26,16 @@ JOB = """
 """
 
 
-@pytest.mark.parametrize("allocator", PRELOADS)
+@pytest.fixture(params=[*PRELOADS, "torch's own"])
+def preload(request, project):
+    if request.param in PRELOADS:
+        return PRELOADS[request.param]
+    library = project.root / "own_allocator.so"
+    source = Path(__file__).parent / "jobs/own_allocator.cpp"
+    subprocess.run(["c++", "-shared", "-fPIC", source, "-o", library], check=True)
+    return str(library)
+
+
 @pytest.mark.parametrize(
     ("body", "memory", "rate"),
     [
@@ -34,11 +44,33 @@ JOB = """
         ("pass", None, 0),
     ],
 )
-def test_verdicts_with_a_preloaded_allocator(project, jobs, allocator, body, memory, rate):
+def test_verdicts_with_a_preloaded_allocator(project, jobs, preload, body, memory, rate):
     project.write("train.py", JOB.format(body=body))
-    process = jobs.process(env={"LD_PRELOAD": PRELOADS[allocator]})
+    process = jobs.process(env={"LD_PRELOAD": preload})
     assert (process["status"], process["memory"]) == ("growth" if memory else "no-growth", memory)
     assert process["bytes_per_step"] == pytest.approx(rate, rel=0.05)
+
+
+@pytest.mark.parametrize("allocator", PRELOADS)
+def test_native_sees_past_an_allocators_operator_new(project, jobs, allocator):
+    source = """
+        #include <new>
+        extern "C" int loses() {
+          delete[] new char[70000];
+          new char[5000];
+          try {
+            new char[1UL << 60];
+          } catch (const std::bad_alloc&) {
+            return 1;
+          }
+          return 0;
+        }
+    """
+    project.write("extension.cpp", source)
+    subprocess.run(["c++", "-shared", "-fPIC", "-g", "extension.cpp"], cwd=project.root, check=True)
+    project.write("train.py", JOB.format(body="assert ctypes.CDLL('./a.out').loses()"))
+    (place,) = jobs.process("--native", env={"LD_PRELOAD": PRELOADS[allocator]})["allocations"]
+    assert (place["path"], place["line"], place["bytes_per_step"]) == ("extension.cpp", 4, 5000)
 
 
 def old_glibc_flags():

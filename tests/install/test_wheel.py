@@ -84,7 +84,7 @@ def test_the_precompiled_stubs_serve_where_they_are_installed(user, installed, t
     user.run(installed / "bin/torchleak", "check", "--no-cache", env=worker, status=0)
 
 
-@pytest.mark.parametrize("library", ["cuda", "undo"])
+@pytest.mark.parametrize("library", ["cuda", "operators", "undo"])
 def test_it_has_the_libraries_that_only_some_runs_load(installed, library):
     assert (installed / f"libexec/torchleak/libtorchleak_{library}.so").read_bytes().startswith(b"\x7fELF")
 
@@ -94,6 +94,7 @@ def test_it_has_the_libraries_that_only_some_runs_load(installed, library):
     [
         ("CLI11", "University of Cincinnati"),
         ("clang", "Apache License"),
+        ("elfutils", "GNU LESSER GENERAL PUBLIC LICENSE"),
         ("fmt", "Victor Zverovich"),
         ("gcc", "GCC RUNTIME LIBRARY EXCEPTION"),
         ("gcc", "Version 3, 29 June 2007"),
@@ -116,7 +117,7 @@ def test_it_carries_the_licence(installed, name, words):
 
 def test_no_library_is_sought_in_the_build(user, installed):
     programs = [installed / "bin/torchleak", *installed.glob("libexec/torchleak/*torchleak[-_]*")]
-    assert len(programs) == 5
+    assert len(programs) == 6
     for path in re.findall(r"R(?:UN)?PATH.*\[(.*)\]", user.run("readelf", "--dynamic", *programs).stdout):
         assert all(folder.startswith("$ORIGIN") for folder in path.split(":"))
 
@@ -127,7 +128,10 @@ def test_auditwheel_confirms_the_tag(user, wheel):
         pytest.skip("only the wheel of `./dev test install` claims a manylinux tag")
     audit = json.loads(user.run(TOOLS / "auditwheel", "show", "--json", wheel).stdout)
     assert int(re.fullmatch(r"manylinux_2_(\d+)_x86_64", audit["overall_tag"])[1]) <= int(claimed[1]) == 28
-    assert not [name for name in zipfile.ZipFile(wheel).namelist() if ".so." in name]
+    shared = {
+        name.split("/")[-1].split(".")[0] for name in zipfile.ZipFile(wheel).namelist() if ".so." in name
+    }
+    assert shared == {"libbz2", "libdw", "libelf", "liblzma", "libz", "libzstd"}
 
 
 def test_pip_removes_all_of_it(user, wheel, tmp_path):

@@ -69,3 +69,10 @@ def test_without_debug_information_nothing_is_decided(jobs, build):
     verdicts = jobs.verdicts().values()
     assert {verdict["status"] for verdict in verdicts} == {"inconclusive"}
     assert all("built with -g" in verdict["reason"] for verdict in verdicts)
+
+
+def test_kernels_for_ever_new_shapes_are_named_by_their_function(jobs, training):
+    training("convolution(torch.rand(4, 16, 8, 99 - step))", "convolution = nn.Conv2d(16, 32, 5)", steps=16)
+    largest = jobs.process("--native")["allocations"][0]
+    assert "libtorch_cpu.so (dnnl::" in largest["path"]
+    assert largest["caller"] == {"path": "train.py", "line": 12}

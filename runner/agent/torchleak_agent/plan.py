@@ -45,6 +45,7 @@ class Plan:
         self.has_gpu_step = bool(fields["step_kernel"] or fields["step_range"])
         self.max_steps: int = fields["max_steps"]
         self.tracks_extensions: bool = fields["tracks_extensions"]
+        self.tracks_torch: bool = fields["tracks_torch"]
         self.is_compared: bool = fields["is_compared"]
         self.seed: int = fields["seed"]
         self.fixed_texts: dict[str, str] = fields["fixed_texts"]

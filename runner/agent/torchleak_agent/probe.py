@@ -54,13 +54,13 @@ class Probe:
         function.restype, function.argtypes = result, parameters
         return function
 
-    def start(self, tracks_extensions: bool) -> None:
+    def start(self, tracks_extensions: bool, tracks_torch: bool) -> None:
         add_folder = self._function("add_folder", None, c_char_p, c_uint8)
         for prefix, owner in ownership.folders():
             add_folder(prefix.encode("utf-8", "surrogatepass"), owner)
         layout = find_layout()
         self._read_frames(None if layout is None else byref(layout))
-        self._track(2 if tracks_extensions else 1)
+        self._track(4 if tracks_torch else 2 if tracks_extensions else 1)
 
     def stop(self) -> None:
         self._track(0)

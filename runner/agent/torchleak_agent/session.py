@@ -42,7 +42,7 @@ class Session:
         """Whether the probe works with this torch."""
         self.trace.write_lasting("torch", version=str(torch.__version__))
         probe = Probe(self.plan.probe)
-        probe.start(self.plan.tracks_extensions)
+        probe.start(self.plan.tracks_extensions, self.plan.tracks_torch)
         if not probe.passes_test(torch):
             probe.stop()
             self.trace.report(

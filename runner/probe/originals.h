@@ -1,0 +1,41 @@
+// Finds the function that one of ours stands in front of.
+#pragma once
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <cstddef>
+
+namespace torchleak::probe {
+
+// Null past the last. The loader is locked during its own walk, so nothing is opened from inside that.
+inline const char* loaded_library(size_t index) {
+  struct Search {
+    size_t left;
+    const char* path;
+  } search{index, nullptr};
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t, void* state) {
+        auto& [left, path] = *static_cast<Search*>(state);
+        if (left-- == 0) path = library->dlpi_name;
+        return path == nullptr ? 0 : 1;
+      },
+      &search);
+  return search.path;
+}
+
+// Python loads libraries where RTLD_NEXT does not look, and a package may have renamed or absorbed this one.
+inline void* original_of(const char* symbol) {
+  if (void* next = dlsym(RTLD_NEXT, symbol)) return next;
+  const void* ours = dlsym(RTLD_DEFAULT, symbol);
+  for (size_t index = 0; const char* path = loaded_library(index); ++index) {
+    void* library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (library == nullptr) continue;
+    // It stays open, so that the function outlives every block.
+    if (void* found = dlsym(library, symbol); found != nullptr && found != ours) return found;
+    dlclose(library);
+  }
+  return nullptr;
+}
+
+}  // namespace torchleak::probe
