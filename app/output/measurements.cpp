@@ -48,7 +48,7 @@ std::string short_source(const std::string& path) {
 std::string origin_of(const runner::Chain& chain) {
   const std::string file = short_source(chain.path);
   if (chain.root == "cycle") return file.empty() ? "a cycle" : "a cycle from " + file;
-  if (chain.root == "native") return "kept by native code, such as `atexit` or a hook on the graph";
+  if (chain.root == "native") return "in an unfinished expression, or kept by native code such as a hook";
   if (!chain.function.empty()) return fmt::format("in {}, {}", chain.function, file);
   return file.empty() ? "a global" : "a global of " + file;
 }

@@ -77,6 +77,17 @@ void add_graph(const Clock& clock, const Trace& trace, Growth& growth) {
   if (growth.tensors == 0) growth.onset = growth.nodes > 0 ? nodes.onset : hooks.onset;
 }
 
+void add_extensions(const Clock& clock, const Trace& trace, Growth& growth) {
+  const Rise own = sum_of(growth.sites, trace, [](const AllocationSite& site) {
+    return !site.native.empty() && !site.is_in_torch;
+  });
+  if (own.per_step >= kLeastTensorRise) growth.extensions = own.per_step;
+  // Graph nodes and tensors are torch's blocks too, and have rows of their own.
+  const Rise in_torch = sum_of(growth.sites, trace, std::mem_fn(&AllocationSite::is_in_torch));
+  if (!growth.leader() && in_torch.per_step >= kLeastTensorRise && is_past_drift(in_torch, clock))
+    growth.extensions = in_torch.per_step;
+}
+
 void add_host(const Clock& clock, const Trace& trace, Growth& growth) {
   if (growth.nodes > 0 || growth.hooks > 0) {
     growth.heap = slope(history_of(clock, Memory::Heap));
@@ -152,10 +163,8 @@ Growth growth_of(const Clock& clock, const Trace& trace) {
   growth.tensors =
       tensors.per_step + unbroken_rise(series_of(clock.samples, &Sample::shared), kLeastTensorRise);
   growth.onset = tensors.onset;
-  const Rise native =
-      sum_of(growth.sites, trace, [](const AllocationSite& site) { return !site.native.empty(); });
-  if (native.per_step >= kLeastTensorRise) growth.extensions = native.per_step;
   add_graph(clock, trace, growth);
+  add_extensions(clock, trace, growth);
   add_host(clock, trace, growth);
   const GpuUsage gpu = gpu_usage(clock, trace, growth.tensors);
   growth.gpu_memory = gpu.direct.per_step;

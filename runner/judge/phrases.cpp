@@ -48,7 +48,7 @@ std::string describe(const Growth& growth) {
       return fmt::format("tensors grow by {} a step, and no collection frees them{}", bytes_text(rest),
                          also_on_gpu);
     case Memory::Extensions:
-      return fmt::format("memory from native extensions grows by {} a step{}", bytes_text(rest), also_on_gpu);
+      return fmt::format("memory from native code grows by {} a step{}", bytes_text(rest), also_on_gpu);
     case Memory::GpuMemory:
       return fmt::format("live CUDA memory grows by {} a step{}{}", bytes_text(growth.gpu_memory),
                          besides("tensors grow", growth.tensors),

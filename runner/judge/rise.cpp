@@ -54,8 +54,11 @@ class Staircase {
     const auto points = std::span(floor_).subspan(stair.foot, stair.top - stair.foot + 1);
     // It may have begun anywhere between its first two points.
     const auto known = stair.foot > 0 && points.size() > 3 ? points.subspan(1) : points;
-    return {steady_rise({known.begin(), known.end()}, demands_.per_step), points.front().step,
-            height_of(stair), 1};
+    const double per_step = steady_rise({known.begin(), known.end()}, demands_.per_step);
+    // A jump at its start is no part of it.
+    const double height =
+        std::min(height_of(stair), 2 * per_step * (points.back().step - points.front().step));
+    return {per_step, points.front().step, height, 1};
   }
 
   Rise in_stairs(std::span<const Climb> stairs) const {
@@ -77,7 +80,8 @@ class Staircase {
     if (!goes_on || !is_even || !keeps_pace || per_step < demands_.per_step ||
         !ends_above_the_past(stairs.front().foot))
       return {};
-    return {per_step, floor_[stairs.front().foot].step, height, stairs.size()};
+    return {per_step, floor_[stairs.front().foot].step, std::min(height, 3 * (last.value - first.value)),
+            stairs.size()};
   }
 
   const Series& series_;

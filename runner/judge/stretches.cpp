@@ -34,9 +34,8 @@ class Finder {
  private:
   void offer(Observation seen) {
     const auto gravity = [](const Observation& one) {
-      return std::pair(one.growth.impact(),
-                       one.growth.bytes() *
-                           (one.stretch ? one.stretch->last - one.stretch->first : one.clock->step_count));
+      const double steps = one.stretch ? one.stretch->last - one.stretch->first : one.clock->step_count;
+      return std::tuple(one.growth.impact(), !one.causes.holders.empty(), one.growth.bytes() * steps);
     };
     if (seen.growth.leader() && (!worst_ || gravity(seen) > gravity(*worst_))) worst_ = std::move(seen);
   }

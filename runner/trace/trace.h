@@ -19,6 +19,8 @@ struct NativeFrame {
   uint64_t offset = 0;
   // From debug information, innermost first: inlined calls give several.
   std::vector<SourceLine> lines;
+  // From the symbol table, without parameters and template arguments. Empty if the library has none for it.
+  std::string function;
 };
 
 struct AllocationSite {
@@ -29,6 +31,8 @@ struct AllocationSite {
   std::vector<NativeFrame> native;
   // A large block of a library's, such as the data of a NumPy array.
   bool is_buffer = false;
+  // The native frames are torch's own.
+  bool is_in_torch = false;
 
   bool is_tensor() const { return native.empty() && !is_buffer; }
 };

@@ -35,6 +35,7 @@ inline SourceLine line_of(const Json& record, const char* path, const char* line
 inline AllocationSite site_of(const Json& record) {
   AllocationSite site{line_of(record, "path", "line"), line_of(record, "own_path", "own_line")};
   site.is_buffer = record.value("buffer", false);
+  site.is_in_torch = record.value("in_torch", false);
   for (const Json& frame : list(record, "native"))
     site.native.push_back({frame.value("library", ""), index(frame.at("offset"))});
   return site;

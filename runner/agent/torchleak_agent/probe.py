@@ -16,7 +16,7 @@ PYTHON_API = (
     "Py_AddPendingCall PyObject_CallObject Py_DecRef PyErr_Clear PyGILState_Check PyGILState_Ensure "
     "PyGILState_Release PyList_Size PyList_GetItem PyList_Append PyObject_Type PyType_IsSubtype"
 )
-NOTHING, TENSORS_AND_EXTENSIONS, TENSORS_AND_BUFFERS = 0, 2, 3
+NOTHING, TENSORS_AND_EXTENSIONS, TENSORS_AND_BUFFERS, ALL_LIBRARIES = 0, 2, 3, 4
 LEVEL_BYTES = 24
 
 
@@ -38,6 +38,7 @@ class Site(ctypes.Structure):
         ("native", c_uint64 * 6),
         ("is_on_device", c_uint8),
         ("is_buffer", c_uint8),
+        ("is_in_torch", c_uint8),
         ("largest_block", c_uint64),
     )
 
@@ -79,7 +80,7 @@ class Probe:
         function.restype, function.argtypes = result, parameters
         return function
 
-    def start(self, tracks_extensions: bool) -> None:
+    def start(self, tracks_extensions: bool, tracks_torch: bool) -> None:
         add_folder = self._function("add_folder", None, c_char_p, c_uint8)
         for prefix, owner in ownership.folders():
             add_folder(prefix.encode("utf-8", "surrogatepass"), owner)
@@ -87,7 +88,13 @@ class Probe:
         self._function("use_python", None, c_void_p)((c_void_p * len(api))(*api))
         layout = find_layout()
         self._read_frames(None if layout is None else byref(layout))
-        self._track(TENSORS_AND_EXTENSIONS if tracks_extensions else TENSORS_AND_BUFFERS)
+        self._track(
+            ALL_LIBRARIES
+            if tracks_torch
+            else TENSORS_AND_EXTENSIONS
+            if tracks_extensions
+            else TENSORS_AND_BUFFERS
+        )
 
     def stop(self) -> None:
         self._track(NOTHING)
@@ -140,6 +147,7 @@ class Probe:
             "own_line": site.own_line,
             "device": bool(site.is_on_device),
             "buffer": bool(site.is_buffer),
+            "in_torch": bool(site.is_in_torch),
             "native": [self._code_at(address) for address in site.native if address],
         }
 

@@ -101,10 +101,11 @@ class Chains:
         """Not the dict of an object's attributes. Call `to` first."""
         return issubclass(type(thing), COLLECTIONS) and id(thing) not in self._attribute_tables
 
-    def expression(self, first: Any, last: Any) -> str:
-        """The chain of two objects, with the indexes and keys that they have in common."""
-        parts = self.to(first).text.split(ANY_ENTRY)
-        keys = [one if one == other else "*" for one, other in zip(self._keys(first), self._keys(last))]
+    def expression(self, members: list[Any]) -> str:
+        """The chain of some objects, with the indexes and keys that a few of them have in common."""
+        parts = self.to(members[0]).text.split(ANY_ENTRY)
+        few = [*members[:2], members[len(members) // 2], members[-1]] if len(parts) > 1 else []
+        keys = [one[0] if len(set(one)) == 1 else "*" for one in zip(*map(self._keys, few))]
         keys += ["*"] * len(parts)
         return parts[0] + "".join(f"[{key}]{part}" for key, part in zip(keys, parts[1:]))
 

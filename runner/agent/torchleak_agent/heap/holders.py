@@ -42,9 +42,20 @@ def live_holders(references: References, is_deep: bool, weighs: bool) -> list[di
     """A deep search also starts from libraries and from what only native code or a cycle keeps."""
     objects = references.all_objects() if is_deep else []
     scopes = Roots()
-    walk = Walk(references, scopes.covered).visit(scopes.own).visit(scopes.calls)
+    # Through its annotations and caches, a library's class leads to most of the library.
+    classes = []
+
+    def outside_library_classes(thing: Any) -> list[Any]:
+        if issubclass(type(thing), type) and not scopes.is_own_class(thing):
+            classes.append(thing)
+            return []
+        return references.children(thing)
+
+    walk = Walk(references, scopes.covered)
+    walk.visit(scopes.own, outside_library_classes).visit(scopes.calls, outside_library_classes)
     roots: dict[int, str] = {}
     if is_deep:
+        walk.forget(classes)
         walk.visit(scopes.libraries)
         walk.visit(held_natively(walk, objects))
         visit_cycles(walk, objects, roots)

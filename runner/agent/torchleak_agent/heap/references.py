@@ -244,6 +244,14 @@ class Walk:
                     queue.append(child)
         return self
 
+    def forget(self, things: list[Any]) -> None:
+        """So that they can be reached again. None may have led to another."""
+        identities = set(map(id, things))
+        self.seen -= identities
+        self.visited = [thing for thing in self.visited if id(thing) not in identities]
+        for identity in identities:
+            self.parents.pop(identity, None)
+
     def _is_new(self, root: Any) -> bool:
         is_new = id(root) not in self.seen and self.references.kind(root) != ATOM
         self.seen.add(id(root))

@@ -70,6 +70,14 @@ class Roots:
                 variables = object.__getattribute__(module, "__dict__")
                 self._add_globals(variables, variables.get("__file__"))
 
+    def is_own_class(self, category: type) -> bool:
+        name = type.__getattribute__(category, "__module__")
+        module = sys.modules.get(name) if type(name) is str else None
+        if name == "__main__" or not issubclass(type(module), types.ModuleType):
+            return True
+        path = object.__getattribute__(module, "__dict__").get("__file__")
+        return type(path) is str and ownership.is_own(path, self._folders)
+
     def _add(self, scope: Scope, others: list[Scope]) -> None:
         (self.own if scope.path and ownership.is_own(scope.path, self._folders) else others).append(scope)
 

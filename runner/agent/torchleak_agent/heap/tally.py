@@ -21,14 +21,14 @@ LEAST_SHARE_SHOWN = 4
 class Holding:
     """The objects that share one chain."""
 
-    def __init__(self, first: Any) -> None:
-        self.first = self.last = first
+    def __init__(self) -> None:
+        self.members: list[Any] = []
         self.amounts: collections.Counter[str] = collections.Counter()
         self.queues: dict[int, collections.deque[Any]] = {}
         self.native_type = ""
 
     def add(self, thing: Any, queue: collections.deque[Any] | None, **amounts: int) -> None:
-        self.last = thing
+        self.members.append(thing)
         self.amounts.update(amounts)
         if queue is not None:
             self.queues[id(queue)] = queue
@@ -54,7 +54,7 @@ def shown_bytes(tensor: Any) -> int:
 
 def by_chain(walk: Walk, chains: Chains) -> dict[Chain, Holding]:
     references = walk.references
-    holdings: dict[Chain, Holding] = {}
+    holdings: dict[Chain, Holding] = collections.defaultdict(Holding)
     counted = set()
     for thing in walk.of_kind(TENSOR, ARRAY, NODE, MODULE, NATIVE):
         kind = references.kind(thing)
@@ -65,7 +65,7 @@ def by_chain(walk: Walk, chains: Chains) -> dict[Chain, Holding]:
         if not size and not hooks and kind not in (NODE, NATIVE):
             continue
         chain = chains.to(thing)
-        holding = holdings.get(chain) or holdings.setdefault(chain, Holding(thing))
+        holding = holdings[chain]
         is_part = kind == TENSOR and size > max(LEAST_BYTES, LEAST_SHARE_SHOWN * shown_bytes(thing))
         holding.add(
             thing,
@@ -85,14 +85,14 @@ def by_chain(walk: Walk, chains: Chains) -> dict[Chain, Holding]:
 
 def by_container(walk: Walk, chains: Chains) -> dict[Chain, Holding]:
     """The bytes of Python's own objects behind each large variable and container. These overlap."""
-    holdings: dict[Chain, Holding] = {}
+    holdings: dict[Chain, Holding] = collections.defaultdict(Holding)
     for thing, size in object_sizes.large_subtrees(walk, LEAST_PYTHON_BYTES):
         is_variable = type(walk.parents.get(id(thing))) is Scope
         if type(thing) is Scope or not (is_variable or object_sizes.entries_of(thing)):
             continue
         chain = chains.to(thing)
         if is_variable or chains.is_container(thing):
-            holding = holdings.get(chain) or holdings.setdefault(chain, Holding(thing))
+            holding = holdings[chain]
             holding.add(
                 thing,
                 chains.queues.get(id(thing), thing if is_bounded_queue(thing) else None),
@@ -108,7 +108,7 @@ def records_of(holdings: dict[Chain, Holding], chains: Chains, has_entries: bool
     for chain, holding in sorted(holdings.items(), key=lambda pair: -pair[1].weight())[:MAX_CHAINS]:
         if holding.weight() >= LEAST_BYTES:
             tail = ANY_ENTRY if has_entries and holding.amounts["entries"] else ""
-            expression = chains.expression(holding.first, holding.last)
+            expression = chains.expression(holding.members)
             record = {**chain._replace(text=chain.text + tail)._asdict(), **holding.fields()}
             records.append(
                 record if expression == chain.text else {**record, "expression": expression + tail}

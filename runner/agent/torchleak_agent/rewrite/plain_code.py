@@ -15,7 +15,7 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from .. import calls
+from .. import guard
 
 ATTRIBUTE = vars(types.FunctionType)["__code__"]
 # These run a copy of what they read, here or elsewhere. Several packages bring their own cloudpickle.
@@ -87,7 +87,7 @@ class PlainCode:
         if (pair := self._pairs.get(id(code))) is None:
             return code
         shown = [pair.plain]
-        calls.perform(lambda reader: shown.append(self._shown_to(reader, pair)), sys._getframe().f_back)
+        guard.perform(lambda reader: shown.append(self._shown_to(reader, pair)), sys._getframe().f_back)
         return shown[-1]
 
     def set_code(self, function: types.FunctionType, code: types.CodeType) -> None:
@@ -95,7 +95,7 @@ class PlainCode:
         pair = self._pairs.get(id(ATTRIBUTE.__get__(function)))
         ATTRIBUTE.__set__(function, code)
         if pair is not None and id(code) not in self._pairs:
-            calls.perform(self._note_copy, pair, str(sys._getframe(1).f_globals.get("__name__")))
+            guard.perform(self._note_copy, pair, str(sys._getframe(1).f_globals.get("__name__")))
 
     def _shown_to(self, reader: types.FrameType | None, pair: Pair) -> types.CodeType:
         key, modules = id(pair.altered), modules_around(reader)

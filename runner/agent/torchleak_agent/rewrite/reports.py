@@ -9,14 +9,14 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from .. import calls
+from .. import calls, guard
 
 Value = TypeVar("Value")
 
 
 def step() -> None:
-    if not calls.is_compiling() and calls.session.steps is not None:
-        calls.perform(calls.session.steps.after_named_line)
+    if not guard.is_compiling() and calls.session.steps is not None:
+        guard.count(calls.session.steps.after_named_line)
 
 
 def while_tracing(function: Value) -> Value:
@@ -27,45 +27,45 @@ def while_tracing(function: Value) -> Value:
 
 @while_tracing
 def note_compiled(finding: int) -> None:
-    calls.perform(calls.session.watches.give_up, finding, "it runs inside torch.compile")
+    guard.perform(calls.session.watches.give_up, finding, "it runs inside torch.compile")
 
 
 @while_tracing
 def called(finding: int, call: int) -> None:
-    calls.perform(calls.session.watches.note_call, finding, call)
+    guard.perform(calls.session.watches.note_call, finding, call)
 
 
 def reach(finding: int) -> None:
-    if calls.is_compiling():
+    if guard.is_compiling():
         note_compiled(finding)
     else:
-        calls.perform(calls.session.watches.reach, calls.session.watches.by_number[finding])
+        guard.perform(calls.session.watches.reach, calls.session.watches.by_number[finding])
 
 
 def noting(finding: int, what: str, value: Value, *details: Any) -> Value:
     """Passes `value` through, after showing it to the watch's method `note_WHAT`."""
-    if not calls.is_compiling():
-        calls.perform(getattr(calls.session.watches.by_number[finding], f"note_{what}"), value, *details)
+    if not guard.is_compiling():
+        guard.perform(getattr(calls.session.watches.by_number[finding], f"note_{what}"), value, *details)
     return value
 
 
 def measuring(finding: int, what: str, value: Value) -> Value:
     """The same for the methods of Watches, which have the probe at hand."""
-    if not calls.is_compiling():
-        calls.perform(
+    if not guard.is_compiling():
+        guard.perform(
             getattr(calls.session.watches, f"note_{what}"), calls.session.watches.by_number[finding], value
         )
     return value
 
 
 def handling(finding: int) -> None:
-    if not calls.is_compiling():
-        calls.perform(calls.session.watches.note_handled_exception, calls.session.watches.by_number[finding])
+    if not guard.is_compiling():
+        guard.perform(calls.session.watches.note_handled_exception, calls.session.watches.by_number[finding])
 
 
 def variable(finding: int, name: str, value: Any) -> None:
-    if not calls.is_compiling():
-        calls.perform(calls.session.watches.by_number[finding].note_variable, sys._getframe(1), name, value)
+    if not guard.is_compiling():
+        guard.perform(calls.session.watches.by_number[finding].note_variable, sys._getframe(1), name, value)
 
 
 def function(finding: int) -> Callable[[Value], Value]:

@@ -39,6 +39,5 @@ def largest(before: bytes, after: bytes) -> list[list[int]]:
 
 def at_exit(probe: Probe) -> list[list[int]]:
     """Each site's bytes, and the largest block that it ever had."""
-    return [
-        [site, level[0], probe.site(site).largest_block] for site, level in enumerate(rows(probe.levels()))
-    ]
+    sites = ((number, level[0], probe.site(number)) for number, level in enumerate(rows(probe.levels())))
+    return [[number, size, site.largest_block] for number, size, site in sites if size or not site.native[0]]

@@ -38,12 +38,34 @@ class Sampler:
         self.is_worker = False
         self._described = 0
         self._has_rank = False
-        # The private memory that samples have themselves added.
-        self._own_bytes = 0
+        # What samples have themselves added to each of these figures.
+        self._own = dict.fromkeys(("rest", "other", "objects"), 0)
 
     def take(self, clock: int, step: int, history: History, is_new_high: bool) -> None:
+        private = process_memory.private_bytes(self.is_worker)
+        rest = private - self._meter.probe.heap()[1]
+        kernel = {"private": private, "rest": rest + self._meter.probe.untouched_bytes() - self._own["rest"]}
+        settled = self._record(clock, step, history, is_new_high, kernel)
+        if settled is not None:
+            after = process_memory.private_bytes(self.is_worker) - self._meter.probe.heap()[1]
+            self._own["rest"] += max(0, after - rest)
+            # Python makes some objects only when they are first asked for, and they stay.
+            for name, value in self._heap_figures().items():
+                self._own[name] += max(0, value - settled[name])
+
+    def _heap_figures(self) -> dict[str, int]:
+        counters = self._meter.probe.counters
+        other = self._meter.probe.heap()[0] - counters.live + counters.device
+        return {
+            "other": max(0, other - self._own["other"]),
+            "objects": max(0, sys.getallocatedblocks() - self._own["objects"]),
+        }
+
+    def _record(
+        self, clock: int, step: int, history: History, is_new_high: bool, kernel: dict[str, int]
+    ) -> dict[str, int] | None:
+        """Gives the figures after the collection, if there was one."""
         meter, probe = self._meter, self._meter.probe
-        _, rest_before = self._kernel_figures()
         before = probe.levels()
         figures, details = self._settled_figures(step, history)
         after = probe.levels()
@@ -55,21 +77,14 @@ class Sampler:
         if details["swept"]:
             # A cycle that the search left would keep this step's tensors, and pass for the program's garbage.
             gc.collect(0)
-        private, rest = self._kernel_figures()
-        self._own_bytes += max(0, rest - rest_before)
         history.note_sample(figures, after, rises)
         if rises or is_new_high:
             self._trace.release()
         self.describe_process()
-        figures |= {"private": private, "rest": rest + probe.untouched_bytes() - self._own_bytes}
-        figures |= meter.device.figures()
+        details |= kernel | meter.device.figures()
         self._trace.write("sample", clock=clock, **figures, sites=levels.largest(before, after), **details)
         meter.device.after_sample(clock, step)
-
-    def _kernel_figures(self) -> tuple[int, int]:
-        """The private memory, and what of it is not malloc's."""
-        private = process_memory.private_bytes(self.is_worker)
-        return private, private - self._meter.probe.heap()[1]
+        return figures if details["swept"] else None
 
     def _settled_figures(self, step: int, history: History) -> tuple[dict[str, int], dict[str, Any]]:
         meter = self._meter
@@ -102,8 +117,7 @@ class Sampler:
             "blocks": sum(blocks for _, blocks, _ in levels.rows(probe.levels())),
             "collected": counters.collected,
             "shared": 0 if self.is_worker else process_memory.shared_bytes(),
-            "other": max(0, probe.heap()[0] - counters.live + counters.device),
-            "objects": sys.getallocatedblocks(),
+            **self._heap_figures(),
             "direct": self._meter.device.direct_bytes(),
         }
 
