@@ -174,6 +174,10 @@ GrowingHolders live_holders(const Growth& growth, const Clock& clock, const Trac
     if (holder.per_step.natives > 0 && rises_along(chain, searches, std::mem_fn(&Amounts::natives)))
       opaque.push_back(holder);
     if (memory != Memory::GpuHandles) holder.native_type.clear();
+    // A search makes Python create some objects, which the next one then finds.
+    const bool is_weighed_only =
+        holder.per_step.python > 0 && holder.per_step.entries + holder.per_step.blocks == 0;
+    if (is_weighed_only && (!near || searches.size() < 3 || holder.share < 0.2)) continue;
     if (holder.share > 0 &&
         rises_along(chain, searches, [&](const Amounts& one) { return weight_of(one, memory); }))
       found.holders.push_back(holder);

@@ -85,8 +85,13 @@ void unwind(Visit visit) {
 
 Module module_at(uint64_t address) {
   const size_t count = module_count.load(std::memory_order_acquire);
+  const auto has_it = [&](size_t index) {
+    return modules[index].begin <= address && address < modules[index].end;
+  };
+  thread_local size_t latest = 0;
+  if (latest < count && has_it(latest)) return modules[latest];
   for (size_t index = 0; index < count; ++index) {
-    if (modules[index].begin <= address && address < modules[index].end) return modules[index];
+    if (has_it(index)) return modules[latest = index];
   }
   const Module module = ask_the_loader(address);
   const Lock lock;

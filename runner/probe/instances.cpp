@@ -8,6 +8,9 @@
 namespace torchleak::probe {
 namespace {
 
+// The objects lie all over memory, and waiting for them is most of the work.
+constexpr ptrdiff_t kLookAhead = 16;
+
 class SubclassTest {
  public:
   explicit SubclassTest(void* bases) : bases_(bases) {}
@@ -40,6 +43,7 @@ TORCHLEAK_EXPORT void torchleak_find_instances(void* list_objects, void* bases, 
   if (objects == nullptr) return;
   SubclassTest is_wanted(bases);
   for (ptrdiff_t index = 0, size = python.list_size(objects); index < size; ++index) {
+    if (index + kLookAhead < size) __builtin_prefetch(python.list_item(objects, index + kLookAhead));
     void* object = python.list_item(objects, index);
     void* type = python.type_of(object);
     if (is_wanted(type)) python.list_append(found, object);

@@ -68,7 +68,7 @@ def find_layout() -> FrameLayout | None:
     api = ctypes.PyDLL(None)
     layout = FrameLayout(code_type=id(types.CodeType), object_to_type=WORD, state_to_c_frame=-1)
     for field, name in FUNCTIONS.items():
-        setattr(layout, field, ctypes.cast(getattr(api, name, None), ctypes.c_void_p))
+        setattr(layout, field, ctypes.cast(getattr(api, name, 0), ctypes.c_void_p))
     state = ctypes.PYFUNCTYPE(ctypes.c_size_t)(layout.thread_state)()
     here, code = data_of(sys._getframe()), find_layout.__code__
     try:

@@ -58,7 +58,7 @@ def key_in(container: Any, entry: Any) -> str:
         return repr(key) if type(key) in (str, int) and len(repr(key)) <= MAX_KEY_LENGTH else "*"
     for kind in (list, tuple, collections.deque):
         if issubclass(type(container), kind):
-            identities = list(map(id, kind.__iter__(container)))  # type: ignore[attr-defined]
+            identities = list(map(id, kind.__iter__(container)))
             return str(identities.index(id(entry))) if id(entry) in identities else "*"
     return "*"
 

@@ -16,7 +16,7 @@ ATOMS = frozenset(map(id, ATOMIC_TYPES))
 
 
 def entries_of(thing: Any) -> int:
-    return next((kind.__len__(thing) for kind in COLLECTIONS if issubclass(type(thing), kind)), 0)  # type: ignore[attr-defined]
+    return next((kind.__len__(thing) for kind in COLLECTIONS if issubclass(type(thing), kind)), 0)
 
 
 def atoms_among(children: list[Any]) -> int:

@@ -17,7 +17,7 @@ LEAST_RISES: dict[str, tuple[float, float]] = {
     "shared": (1024, MIB),
     "direct": (1024, MIB),
     "other": (48 << 10, MIB),
-    "objects": (1024, 16384),
+    "objects": (1024, 4096),
     "nodes": (0.5, 1024),
     "hooks": (0.5, 1024),
     "handles": (0.1, 1024),
@@ -70,7 +70,7 @@ class History:
         )
 
     def _excess(self, reading: bytes) -> tuple[int, int]:
-        """The bytes and blocks by which sites lie above their own highs, so that a free elsewhere hides nothing."""
+        """The bytes and blocks by which sites lie above their own highs. A free elsewhere hides nothing."""
         if reading != self._last_excess[0]:
             highs, size, count = self._site_highs or [], 0, 0
             for site, (site_bytes, blocks, _) in enumerate(levels.rows(reading)):

@@ -1,4 +1,4 @@
-"""Compares readings of the probe's sites. In each, a site has its bytes, its blocks and its collected bytes."""
+"""Compares readings of the probe's sites: the bytes, the blocks and the collected bytes of each."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ EMPTY = (0, 0, 0)
 
 
 def rows(levels: bytes) -> Iterator[Level]:
-    return struct.iter_unpack("3Q", levels)  # type: ignore[return-value]
+    return struct.iter_unpack("3Q", levels)
 
 
 def pairs(before: bytes, after: bytes) -> Iterator[tuple[int, tuple[Level, Level]]]:

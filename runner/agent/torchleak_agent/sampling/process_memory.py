@@ -16,7 +16,7 @@ def anonymous_bytes() -> int:
 
 
 def private_bytes(is_worker: bool) -> int:
-    """A forked worker shares its parent's pages until either writes to them, which only the slower file shows."""
+    """A forked worker copies its parent's pages as it writes to them, which only the slower file shows."""
     name, rows = ("smaps_rollup", b"Private_Dirty|SwapPss") if is_worker else ("status", b"RssAnon|VmSwap")
     try:
         with open(f"/proc/self/{name}", "rb") as file:

@@ -109,12 +109,14 @@ class Sampler:
 
     def _figures(self, step: int) -> dict[str, int]:
         probe, counters = self._meter.probe, self._meter.probe.counters
+        rows = list(levels.rows(probe.levels()))
         return {
             "step": step,
             "live": counters.live,
             "device": counters.device,
             "least_blocks": counters.least_blocks,
-            "blocks": sum(blocks for _, blocks, _ in levels.rows(probe.levels())),
+            "tracked": sum(size for size, _, _ in rows),
+            "blocks": sum(blocks for _, blocks, _ in rows),
             "collected": counters.collected,
             "shared": 0 if self.is_worker else process_memory.shared_bytes(),
             **self._heap_figures(),
@@ -149,11 +151,12 @@ class Sampler:
         for name in rises:
             is_heap = EXPLAINED_BY[name] == "outermost"
             scale = BYTES_PER_OBJECT if name == "objects" else 1
-            whole = scale * figures["live" if name == "sites" else name]
+            whole = scale * figures["tracked" if name == "sites" else name]
             rest = whole - held[EXPLAINED_BY[name]] - (held["arrays"] if name == "other" else 0)
             earlier, history.unexplained[name] = history.unexplained.get(name, 0), rest
             if 2 * (rest - earlier) >= scale * rises[name] and (
-                not is_heap or history.times_risen[name] >= LEAST_HEAP_RISES
+                not is_heap
+                or (history.times_risen[name] >= LEAST_HEAP_RISES and history.times_risen["objects"])
             ):
                 missed.append(name)
         return missed

@@ -1,4 +1,4 @@
-"""Counts steps by the markers of runner/probe/recurrence.h: one clock for each loop that is no part of a step."""
+"""Gives a clock to each loop that is no part of a step, by the markers of runner/probe/recurrence.h."""
 
 from __future__ import annotations
 

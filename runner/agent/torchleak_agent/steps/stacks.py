@@ -1,4 +1,4 @@
-"""Reads the Python stack of an allocation that recurs: the call that it is part of, and the loop around it."""
+"""Reads the stack of an allocation that recurs: the call that it is part of, and the loop around it."""
 
 from __future__ import annotations
 
