@@ -171,7 +171,8 @@ GrowingHolders live_holders(const Growth& growth, const Clock& clock, const Trac
     const Searches& searches = near ? all : deep;
     if (searches.empty()) continue;
     GrowingHolder holder = measure(chain, searches, growth, memory);
-    if (holder.per_step.natives > 0 && rises_along(chain, searches, std::mem_fn(&Amounts::natives)))
+    if (holder.per_step.natives > 0 && (near || searches.size() > 2) &&
+        rises_along(chain, searches, std::mem_fn(&Amounts::natives)))
       opaque.push_back(holder);
     if (memory != Memory::GpuHandles) holder.native_type.clear();
     // A search makes Python create some objects, which the next one then finds.

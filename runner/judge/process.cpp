@@ -40,7 +40,10 @@ std::vector<GrowingLoop> other_loops(const Trace& trace, const Clock& judged) {
         is_setup(clock, trace))
       continue;
     const bool is_listed = std::ranges::count(loops, clock.place, &GrowingLoop::place) > 0;
-    const Growth growth = growth_of(clock, trace);
+    const Series live = series_of(clock.steps, &Step::live);
+    const std::vector<Climb> climbs = climbs_of(live);
+    const Growth growth = growth_of(
+        climbs.empty() ? clock : part_of(clock, live[climbs[0].foot].step, live[climbs[0].top].step), trace);
     const double rise = growth.tensors + growth.gpu_memory;
     if (rise >= kLeastKept && !is_listed && clock.place != judged.place) loops.push_back({clock.place, rise});
   }

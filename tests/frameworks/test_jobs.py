@@ -1,7 +1,7 @@
 """The programs of corpus/jobs that need no GPU, and those of corpus/wild."""
 
 import pytest
-from support.labelled_runs import assert_answer, rows_of
+from labelled_runs import assert_answer, rows_of
 
 # The other two leaks lie in native code, and have no holder.
 WILD_HOLDERS = {
@@ -16,7 +16,7 @@ WILD_HOLDERS = {
     "plot_figure_per_epoch": "Gcf.figs[*]",
     "predict_written_and_returned": "trainer.predict_loop._predictions[0][*]",
     "serve_session_table_missed": "self.contexts[*]",
-    "tensor_scalar_owns_buffer": "[*]",
+    "tensor_scalar_owns_buffer": "errors[*]",
 }
 
 

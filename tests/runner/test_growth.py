@@ -85,12 +85,22 @@ def test_graph_only(jobs, training, body, part, chain):
 def test_held_by_native_code(jobs, training):
     training("atexit.register(lambda kept=out.detach(): None)", "import atexit")
     assert [(holder["chain"], holder["root"]) for holder in jobs.process()["holders"]] == [
-        ("<lambda>.__defaults__[*]", "native")
+        ("<lambda>.__defaults__[0]", "native")
     ]
 
 
-def test_held_by_no_python_object(jobs, training):
+def test_held_inside_native_objects(jobs, training):
     training("history.append(torch.utils.dlpack.to_dlpack(out.detach()))")
+    process = jobs.process()
+    assert (process["bytes_per_step"], process["held_by_graph_only"]) == (TENSOR, False)
+    assert [(one["chain"], one["native_type"]) for one in process["holders"]] == [("history[*]", "PyCapsule")]
+
+
+def test_held_by_no_python_object(jobs, training):
+    training(
+        "ctypes.pythonapi.Py_IncRef(ctypes.py_object(torch.utils.dlpack.to_dlpack(out.detach())))",
+        "import ctypes",
+    )
     process = jobs.process()
     assert (process["bytes_per_step"], process["holders"], process["held_by_graph_only"]) == (
         TENSOR,
@@ -105,6 +115,7 @@ def test_arrays_grow_outside_torch(jobs, training):
     assert (process["impact"], process["memory"]) == ("unbounded", "heap")
     assert process["holders"][0]["chain"] == "history[*]"
     assert process["holders"][0]["bytes_per_step"] == 800_000
+    assert [line["line"] for line in process["allocations"]] == [12]
 
 
 VARYING = "kept = torch.rand(random.randrange(1, 2000), 1024)"
@@ -118,7 +129,9 @@ VARYING = "kept = torch.rand(random.randrange(1, 2000), 1024)"
             "history.append(out)", "import collections\nhistory = collections.deque(maxlen=12)", id="queue"
         ),
         pytest.param("history.append(out.detach())\nif step % 7 == 0: history.clear()", "", id="drained"),
-        pytest.param("history.append(out)\nif step % 13 == 12: history.clear()", "", id="three-epochs"),
+        pytest.param(
+            "history.append(out.detach())\nif step % 13 == 12: history.clear()", "", id="three-epochs"
+        ),
         pytest.param(
             "history.append(loss)\nif step % 13 == 12: history.clear()", "", id="three-epochs-of-graphs"
         ),

@@ -1,7 +1,7 @@
 """Growth as it really comes: the programs of corpus/growth, and their twins."""
 
 import pytest
-from support.labelled_runs import assert_answer, rows_of
+from labelled_runs import assert_answer, rows_of
 
 
 @pytest.mark.parametrize("row", rows_of("growth"), ids=lambda row: row["file"])

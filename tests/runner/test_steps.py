@@ -32,13 +32,18 @@ def test_reentrant_checkpoints_are_no_steps(project, jobs):
 
 
 def test_an_evaluation_loop_is_mentioned_and_can_be_named(jobs, training):
-    training("scores = []\nfor _ in range(6):\n    scores.append(model[0](x[:2048] + 1).mean())\ndel scores")
+    body = """
+        for _ in range(0 if step % 4 else 6):
+            history.append(model[0](x[:2048] + 1).mean())
+        history.clear()
+        """
+    training(body)
     process = jobs.process()
     assert process["status"] == "no-growth"
-    assert process["growing_loops"] == [{"path": "train.py", "line": 13, "bytes_per_step": 2**17 + 4}]
-    named = jobs.process("--step", "train.py:13", "--steps", "6")
+    assert process["growing_loops"] == [{"path": "train.py", "line": 12, "bytes_per_step": 2**17 + 4}]
+    named = jobs.process("--step", "train.py:12", "--steps", "6")
     assert (named["status"], named["steps"]) == ("growth", 6)
-    assert named["clock"] == {"kind": "named", "path": "train.py", "line": 13}
+    assert named["clock"] == {"kind": "named", "path": "train.py", "line": 12}
 
 
 def test_steps_stops_an_endless_job_but_not_its_loading(project, jobs, training):

@@ -13,7 +13,7 @@ from .. import ownership
 from ..ownership import Owner
 
 # What repeats inside one call of these goes over layers, parameters or the samples of a batch.
-PARTS_OF_A_STEP = frozenset(("forward", "_call_impl", "_next_data", "__init__", "deepcopy"))
+PARTS_OF_A_STEP = frozenset(("forward", "_call_impl", "_next_data", "deepcopy"))
 
 
 class CallTag:
@@ -56,7 +56,8 @@ class Stack:
     def __init__(self, frame: types.FrameType | None, folders: list[tuple[str, Owner]]) -> None:
         self._folders = folders
         self._frames: list[types.FrameType] = []
-        while frame is not None:
+        # Beyond `_bootstrap`, a forked process has the frames of its parent.
+        while frame is not None and frame.f_code.co_name != "_bootstrap":
             if not frame.f_code.co_filename.startswith(ownership.AGENT_FOLDER):
                 self._frames.append(frame)
             frame = frame.f_back
@@ -70,7 +71,10 @@ class Stack:
         for index, frame in reversed(list(enumerate(self._frames))):
             name = frame.f_code.co_name
             is_import = name == "<module>" and frame.f_globals.get("__name__") != "__main__"
-            if name in PARTS_OF_A_STEP or (is_import and self._owner_of(frame) != Owner.USER):
+            is_set_up = (is_import and self._owner_of(frame) != Owner.USER) or (
+                name == "__init__" and self._owner_of(frame) != Owner.RUNTIME
+            )
+            if is_set_up or name in PARTS_OF_A_STEP:
                 return index
         return (
             len(list(itertools.takewhile(lambda one: self._owner_of(one) == Owner.RUNTIME, self._frames))) - 1
