@@ -72,7 +72,7 @@ const Clock* main_clock(const Trace& trace) {
   const double least = 0.75 * std::get<2>(merit(*best));
   for (const Clock& clock : trace.clocks) {
     const auto [is_job, is_enough, work, weight] = merit(clock);
-    if (is_loop(clock) && is_job && is_enough && work >= least && clock.since < best->since) best = &clock;
+    if (is_loop(clock) && is_job && is_enough && work >= least && clock.depth < best->depth) best = &clock;
   }
   return best;
 }

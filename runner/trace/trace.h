@@ -234,7 +234,7 @@ struct Clock {
   // Of an allocation, among the GPU's.
   size_t site = 0;
   // Of two loops, the one around the other has the lower.
-  double since = 0;
+  double depth = 0;
   // A loop that makes the input of a backward pass, such as a rollout.
   bool is_inside_step = false;
   // Otherwise only samples have sites.

@@ -46,7 +46,7 @@ void read_clock(const Json& record, Trace& trace) {
   const auto kind =
       known == kClockKinds.end() ? ClockKind::Loop : static_cast<ClockKind>(known - kClockKinds.begin());
   trace.clocks.push_back({kind, line_of(record, "path", "line"), record.value("name", ""),
-                          static_cast<size_t>(figure(record, "site")), figure(record, "since")});
+                          static_cast<size_t>(figure(record, "site")), figure(record, "depth")});
 }
 
 void read_step(const Json& record, Trace& trace) {

@@ -115,7 +115,7 @@ def test_arrays_grow_outside_torch(jobs, training):
     assert (process["impact"], process["memory"]) == ("unbounded", "heap")
     assert process["holders"][0]["chain"] == "history[*]"
     assert process["holders"][0]["bytes_per_step"] == 800_000
-    assert [line["line"] for line in process["allocations"]] == [12]
+    assert [line["caller"]["line"] for line in process["allocations"]] == [12]
 
 
 VARYING = "kept = torch.rand(random.randrange(1, 2000), 1024)"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import re
 import types
 from typing import Any, NamedTuple
 
@@ -18,6 +19,9 @@ MEMBER_TABLES = ("._modules", "._parameters", "._buffers")
 WRAPPED = ("._fsdp_wrapped_module", "._checkpoint_wrapped_module", "._orig_mod", "._local_tensor")
 ANY_ENTRY = "[*]"
 MAX_KEY_LENGTH = 32
+MAX_NESTING = 6
+# Their number says nothing.
+NESTED_ENTRIES = re.compile(r"(\[\*\]){3,}")
 
 
 class Chain(NamedTuple):
@@ -86,8 +90,8 @@ class Chains:
         chain = self._known.get(id(thing)) or self._start(thing)
         for child in reversed(pending):
             link = self._link(thing, child)
-            # Nested entries and linked objects would spell out their depth, which says nothing.
-            is_repeated = chain.text.endswith(2 * link if link == ANY_ENTRY else link)
+            # Linked objects would spell out their number.
+            is_repeated = chain.text.endswith(MAX_NESTING * link if link == ANY_ENTRY else link)
             if not is_repeated and link not in WRAPPED and len(chain.text) < MAX_LENGTH:
                 chain = chain._replace(text=chain.text + link)
                 self._entries.update([id(child)] if link == ANY_ENTRY else [])
@@ -107,7 +111,8 @@ class Chains:
         few = [*members[:2], members[len(members) // 2], members[-1]] if len(parts) > 1 else []
         keys = [one[0] if len(set(one)) == 1 else "*" for one in zip(*map(self._keys, few))]
         keys += ["*"] * len(parts)
-        return parts[0] + "".join(f"[{key}]{part}" for key, part in zip(keys, parts[1:]))
+        text = parts[0] + "".join(f"[{key}]{part}" for key, part in zip(keys, parts[1:]))
+        return NESTED_ENTRIES.sub(ANY_ENTRY, text)
 
     def _keys(self, thing: Any) -> list[str]:
         keys = []

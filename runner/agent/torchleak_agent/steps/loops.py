@@ -8,7 +8,7 @@ import time
 from .. import guard, ownership
 from ..probe import Marker
 from .clock import DENSE_STEPS, Clock
-from .stacks import Stack
+from .stacks import Place, Stack
 from .steps import Steps
 from .stopping import own_code_trains
 from .training import Training
@@ -27,7 +27,7 @@ class Loop:
         self.stack = marker.stack
         self.first_time = marker.first_time
         self.clock: Clock | None = None
-        self.is_own = False
+        self.place: Place | None = None
         self.steps = 1
         self.ticks_per_step = 1.0
         # As they were at its last step. No time is 0, and both are after it has slept.
@@ -61,6 +61,7 @@ class Loops:
         self._folders = ownership.folders()
         self._loops: dict[int, Loop] = {}
         self._latest: list[Loop] = []
+        self._inside_steps: set[Place | None] = set()
         self._trains: bool | None = None
 
     def on_wakeup(self) -> None:
@@ -109,8 +110,19 @@ class Loops:
         if is_first and (call or marker.last_time == marker.previous_time + 1):
             return False
         if loop.clock is None:
-            self._start_clock(loop, stack)
+            loop.place = loop.place or stack.place()
+            if not self._deserves_clock(loop):
+                loop.sleep()
+                return False
+            self._start_clock(loop, loop.place)
         return True
+
+    def _deserves_clock(self, loop: Loop) -> bool:
+        """Not a line that runs only in some passes of a loop that has one."""
+        return loop.place not in self._inside_steps and not any(
+            other.clock and other.place == loop.place and other.times[0] > loop.times[0]
+            for other in self._latest
+        )
 
     def _belongs_to_training(self, loop: Loop, since: int) -> bool:
         training = self._training
@@ -123,6 +135,7 @@ class Loops:
         if training.passes - loop.passes > PASSES_OF_ONE_STEP:
             return False
         self._steps.trace.write("inner_loop", clock=loop.clock.number)
+        self._inside_steps.add(loop.place)
         loop.clock = None
         return True
 
@@ -157,10 +170,8 @@ class Loops:
         marker.wake_at = 0
         self._latest = [loop, *(other for other in self._latest[:15] if other is not loop)]
 
-    def _start_clock(self, loop: Loop, stack: Stack) -> None:
-        details = stack.describe()
-        loop.is_own = details.pop("own", False)
-        loop.clock = self._steps.new_clock(details.pop("kind"), **details, since=loop.first_time)
+    def _start_clock(self, loop: Loop, place: Place) -> None:
+        loop.clock = self._steps.new_clock(place.kind, path=place.path, line=place.line, depth=place.depth)
         loop.start = self._probe.counters.live, self._probe.counters.allocated
         if self._steps.plan.max_steps and self._trains is None:
             self._trains = own_code_trains(self._folders)
@@ -169,7 +180,11 @@ class Loops:
         """A loop may be loading data or weights, with the job still to come."""
         counters = self._probe.counters
         computes = 10 * (counters.live - loop.start[0]) < counters.allocated - loop.start[1]
-        return not self._trains and not self._training.passes and (loop.is_own or computes)
+        return (
+            not self._trains
+            and not self._training.passes
+            and (computes or bool(loop.place and loop.place.is_own))
+        )
 
     def _plan_wakeup(self, loop: Loop, clock: Clock) -> None:
         """The probe alone counts the steps that have no record, for about a second at most."""

@@ -7,13 +7,15 @@ import inspect
 import itertools
 import os
 import types
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import ownership
 from ..ownership import Owner
 
 # What repeats inside one call of these goes over layers, parameters or the samples of a batch.
 PARTS_OF_A_STEP = frozenset(("forward", "_call_impl", "_next_data", "deepcopy"))
+# Python allows no more blocks inside one another.
+MAX_NESTING = 20
 
 
 class CallTag:
@@ -32,8 +34,17 @@ def is_generator(frame: types.FrameType) -> bool:
     return bool(frame.f_code.co_flags & inspect.CO_GENERATOR) and frame.f_code.co_name != "<genexpr>"
 
 
-def loop_line(frame: types.FrameType) -> int | None:
-    """That of the innermost loop that the frame is in."""
+class Place(NamedTuple):
+    kind: str
+    path: str = ""
+    line: int = 0
+    # A loop inside another has the greater.
+    depth: int = 0
+    is_own: bool = False
+
+
+def loop_around(frame: types.FrameType) -> tuple[int, int] | None:
+    """The line of the innermost loop that the frame is in, and how many loops it is in."""
     code, here = frame.f_code, frame.f_lasti
     loops = []
     for instruction in dis.get_instructions(code):
@@ -47,7 +58,8 @@ def loop_line(frame: types.FrameType) -> int | None:
         return None
     start, _, jump = max(around)
     starts = [(offset, line) for offset, line in dis.findlinestarts(code) if line]
-    return min(max(one for one in starts if one[0] <= offset)[1] for offset in (start, jump))
+    lines = [max(one for one in starts if one[0] <= offset)[1] for offset in (start, jump)]
+    return min(lines), len({loop[0] for loop in around})
 
 
 class Stack:
@@ -90,19 +102,20 @@ class Stack:
         # A debugger or a coverage tool may have the place.
         return frame.f_trace.number if isinstance(frame.f_trace, CallTag) else id(frame)
 
-    def describe(self) -> dict[str, Any]:
-        """For a clock: the loop, or the line itself where C code or a server's threads repeat it."""
+    def place(self) -> Place:
+        """The loop, or the line itself where C code or a server's threads repeat it."""
         outside = [
             frame for frame in self._frames[self._call + 1 :] if self._owner_of(frame) != Owner.RUNTIME
         ]
         # A generator's loop feeds another.
         for frame in sorted(outside, key=is_generator):
-            if line := loop_line(frame):
-                return {"kind": "loop", **self._place(frame, line)}
+            if loop := loop_around(frame):
+                depth = MAX_NESTING * (len(self._frames) - self._frames.index(frame)) + loop[1]
+                return self._place("loop", frame, loop[0], depth)
         own = [frame for frame in outside if self._owner_of(frame) == Owner.USER] or outside or self._frames
-        return {"kind": "allocation", **(self._place(own[0], own[0].f_lineno) if own else {})}
+        return self._place("allocation", own[0], own[0].f_lineno, 0) if own else Place("allocation")
 
-    def _place(self, frame: types.FrameType, line: int) -> dict[str, Any]:
+    def _place(self, kind: str, frame: types.FrameType, line: int, depth: int) -> Place:
         path = frame.f_code.co_filename
-        is_own = self._owner_of(frame) == Owner.USER
-        return {"path": path if path.startswith("<") else os.path.realpath(path), "line": line, "own": is_own}
+        real = path if path.startswith("<") else os.path.realpath(path)
+        return Place(kind, real, line, depth, self._owner_of(frame) == Owner.USER)
