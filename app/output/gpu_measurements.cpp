@@ -8,25 +8,45 @@
 #include "runner/trace/symbols.h"
 
 namespace torchleak {
+namespace {
 
-using runner::bytes_text;
+std::string count_text(double count) { return fmt::format("{:.6g}", count); }
+
+void add(std::vector<Row>& rows, const runner::Level& level, const std::string& subject,
+         std::string (*text)(double) = runner::bytes_text) {
+  if (level.amount > 0 || level.per_step > 0)
+    rows.push_back(
+        {text(level.amount), subject, level.per_step > 0 ? "+" + text(level.per_step) + " a step" : ""});
+}
+
+}  // namespace
 
 std::vector<Row> gpu_rows(const runner::Process& process) {
   if (!process.gpu) return {};
   const runner::GpuUsage& usage = *process.gpu;
   std::vector<Row> rows;
-  const auto add = [&](const runner::Level& level, const char* subject, auto text) {
-    if (level.amount > 0 || level.per_step > 0)
-      rows.push_back(
-          {text(level.amount), subject, level.per_step > 0 ? "+" + text(level.per_step) + " a step" : ""});
-  };
-  add(usage.tensors, "tensors", bytes_text);
-  add(usage.cache_reserve, "unused in torch's cache", bytes_text);
-  add(usage.direct, "allocated directly", bytes_text);
-  add(usage.pending_frees, "freed on another stream, and pending", bytes_text);
-  add(usage.pool_reserve, "unused in stream-ordered pools", bytes_text);
-  add(usage.handles, "events, streams and other handles",
-      [](double count) { return fmt::format("{:.6g}", count); });
+  if (usage.devices.size() > 1) {
+    for (const auto& [index, device] : usage.devices) {
+      add(rows, device.tensors, fmt::format("tensors on cuda:{}", index));
+      add(rows, device.cache_reserve, fmt::format("unused in torch's cache on cuda:{}", index));
+    }
+  } else {
+    add(rows, usage.tensors, "tensors");
+    add(rows, usage.cache_reserve, "unused in torch's cache");
+  }
+  add(rows, usage.direct, "allocated directly");
+  add(rows, usage.pending_frees, "freed on another stream, and pending");
+  add(rows, usage.pool_reserve, "unused in stream-ordered pools");
+  add(rows, usage.torch_handles, "Event, Stream and CUDAGraph objects of torch", count_text);
+  add(rows, usage.handles,
+      usage.torch_handles.amount > 0 ? "handles outside torch" : "events, streams and other handles",
+      count_text);
+  return rows;
+}
+
+std::vector<Row> pinned_rows(const runner::Process& process) {
+  std::vector<Row> rows;
+  if (process.gpu) add(rows, process.gpu->pinned, "pinned memory");
   return rows;
 }
 
@@ -42,7 +62,7 @@ std::vector<std::string> gpu_remarks(const runner::Process& process) {
             ? "That is no leak: a lower release threshold, or a trim, gives it back."
             : "That is no leak: torch.cuda.empty_cache() gives back what is not fragmented.");
   }
-  if (usage.direct.per_step > 0 &&
+  if (usage.direct.per_step + usage.pinned.per_step > 0 &&
       slope(judged_series(*process.clock, *process.trace, &runner::GpuUse::count)) == 0)
     remarks.emplace_back("Blocks get larger, not more numerous. Batches that grow on purpose look the same.");
   if (process.trace->is_from_cupti && usage.tensors.per_step > 0)

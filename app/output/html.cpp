@@ -35,6 +35,7 @@ std::string section(const runner::Process& process, const runner::Job& job) {
       figure(plot_of(process), title, process.status == runner::Status::Growth),
       table("Allocated, per step", line_rows(process)), table("Held, per step", holder_rows(process)));
   text += table("On the GPU, at the last sample", gpu_rows(process));
+  text += table("On the host, at the last sample", pinned_rows(process));
   for (const std::string& remark : remarks_on(process)) text += fmt::format("<p>{}</p>", prose(remark));
   return text + "</div></div></section>\n";
 }

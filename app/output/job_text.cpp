@@ -34,7 +34,8 @@ std::string details(const Process& process, const Palette& palette) {
                      terminal_chart(plot_of(process), "  ") +
                      table("Allocated, per step", line_rows(process), palette) +
                      table("Held, per step", holder_rows(process), palette) +
-                     table("On the GPU, at the last sample", gpu_rows(process), palette);
+                     table("On the GPU, at the last sample", gpu_rows(process), palette) +
+                     table("On the host, at the last sample", pinned_rows(process), palette);
   for (const std::string& remark : remarks_on(process)) text += fmt::format("\n  {}\n", printable(remark));
   return text;
 }

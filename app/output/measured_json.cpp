@@ -48,31 +48,58 @@ void add_causes(const runner::Process& process, Json& json) {
     json["growing_loops"].emplace_back(to_json(place))["bytes_per_step"] = whole(bytes);
 }
 
+Json bytes_json(const runner::Level& level) {
+  return {{"bytes", whole(level.amount)}, {"bytes_per_step", whole(level.per_step)}};
+}
+
+Json count_json(const runner::Level& level) {
+  return {{"count", whole(level.amount)}, {"per_step", rate(level.per_step)}};
+}
+
+runner::Level sum(const runner::Level& one, const runner::Level& other) {
+  return {one.amount + other.amount, one.per_step + other.per_step};
+}
+
+Json devices_json(const runner::GpuUsage& usage) {
+  Json json = Json::array();
+  for (const auto& [index, device] : usage.devices) {
+    json.push_back({{"index", index},
+                    {"tensors", bytes_json(device.tensors)},
+                    {"cache_reserve", bytes_json(device.cache_reserve)}});
+  }
+  return json;
+}
+
+Json pinned_json(const runner::Process& process) {
+  return process.gpu && gpu_problem(*process.trace).empty() ? bytes_json(process.gpu->pinned) : Json();
+}
+
 Json gpu_json(const runner::Process& process) {
   const runner::Trace& trace = *process.trace;
   if (!uses_gpu(trace)) return {};
   const Json cupti{{"path", trace.gpu.cupti_path}, {"version", whole(trace.gpu.cupti_version)}};
   const runner::GpuUsage usage = process.gpu.value_or(runner::GpuUsage());
   static const std::array<Json, 4> kRising{Json(), "live", "pending-frees", "reserve"};
-  const auto bytes = [](const runner::Level& level) {
-    return Json{{"bytes", whole(level.amount)}, {"bytes_per_step", whole(level.per_step)}};
-  };
-  Json json{
-      {"problem", process.gpu_doubt.empty() ? Json() : Json(process.gpu_doubt)},
-      {"cupti", trace.gpu.cupti_version > 0 ? cupti : Json()},
-      {"rising", kRising.at(static_cast<size_t>(usage.rising()))},
-      {"tensors", bytes(usage.tensors)},
-      {"cache_reserve", bytes(usage.cache_reserve)},
-      {"direct", bytes(usage.direct)},
-      {"pending_frees", bytes(usage.pending_frees)},
-      {"pool_reserve", bytes(usage.pool_reserve)},
-      {"handles", {{"count", whole(usage.handles.amount)}, {"per_step", rate(usage.handles.per_step)}}}};
+  Json json{{"problem", process.gpu_doubt.empty() ? Json() : Json(process.gpu_doubt)},
+            {"cupti", trace.gpu.cupti_version > 0 ? cupti : Json()},
+            {"rising", kRising.at(static_cast<size_t>(usage.rising()))},
+            {"tensors", bytes_json(usage.tensors)},
+            {"cache_reserve", bytes_json(usage.cache_reserve)},
+            {"direct", bytes_json(sum(usage.direct, usage.pinned))},
+            {"direct_on_device", bytes_json(usage.direct)},
+            {"pending_frees", bytes_json(usage.pending_frees)},
+            {"pool_reserve", bytes_json(usage.pool_reserve)},
+            {"handles", count_json(sum(usage.handles, usage.torch_handles))},
+            {"torch_handles", count_json(usage.torch_handles)},
+            {"devices", devices_json(usage)}};
   // What was not measured must not read as 0.
-  for (const char* key : {"direct", "pending_frees", "pool_reserve", "handles"}) {
+  for (const char* key : {"direct", "direct_on_device", "pending_frees", "pool_reserve", "handles"}) {
     if (!process.gpu || !gpu_problem(trace).empty()) json[key] = nullptr;
   }
   if (!process.gpu || !unseen_tensors(*process.clock, trace).empty())
-    json["tensors"] = json["cache_reserve"] = nullptr;
+    json["tensors"] = json["cache_reserve"] = json["devices"] = nullptr;
+  // Neither the CUPTI library's own traces nor those of release 0.1 count Python's objects.
+  if (!process.gpu || !process.clock->has_sites_in_steps) json["torch_handles"] = nullptr;
   return json;
 }
 
@@ -109,6 +136,7 @@ Json to_json(const runner::Process& process) {
   }
   json["worker_of"] = trace.worker_of ? Json(*trace.worker_of) : Json();
   json.update({{"gpu", gpu_json(process)},
+               {"pinned", pinned_json(process)},
                {"host", trace.host},
                {"pid", trace.pid},
                {"python", trace.python},

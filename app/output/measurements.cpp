@@ -81,7 +81,7 @@ void add_remarks_on_shape(const runner::Process& process, std::vector<std::strin
 }
 
 Plot plot_of(Memory memory, const runner::Clock& clock, const runner::Trace& trace) {
-  static constexpr std::array<std::string_view, 10> kTitles{"live tensors",
+  static constexpr std::array<std::string_view, 11> kTitles{"live tensors",
                                                             "rise of the heap outside tensors",
                                                             "tensors, if nothing were collected",
                                                             "graph nodes and hooks",
@@ -90,7 +90,8 @@ Plot plot_of(Memory memory, const runner::Clock& clock, const runner::Trace& tra
                                                             "live CUDA handles",
                                                             "pending frees",
                                                             "rise of Python's objects and the heap",
-                                                            "rise of other private memory"};
+                                                            "rise of other private memory",
+                                                            "pinned memory on the host"};
   return {std::string(kTitles.at(static_cast<size_t>(memory))),
           memory != Memory::Graph && memory != Memory::GpuHandles, history_of(clock, trace, memory)};
 }

@@ -35,7 +35,7 @@ std::string unseen_tensors(const Clock& clock, const Trace& trace) {
   if (clock.samples.empty()) return "";
   const Sample& last = clock.samples.back();
   if (!last.allocator) return "";
-  const auto& [backend, allocated, reserved] = *last.allocator;
+  const auto& [backend, allocated, reserved, devices] = *last.allocator;
   if (backend != "native" && backend != "cudaMallocAsync")
     return "torch has another allocator plugged in, which hides its tensors";
   // Without torch's cache, it is CUPTI that sees each tensor.

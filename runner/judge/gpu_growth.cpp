@@ -5,6 +5,7 @@
 
 #include "runner/judge/gpu_doubts.h"
 #include "runner/judge/growth.h"
+#include "runner/judge/rise.h"
 
 namespace torchleak::runner {
 namespace {
@@ -67,6 +68,47 @@ Level tensor_level(const Clock& clock, double tensor_rise) {
   return {last_of(device), all > 0 ? tensor_rise * std::min(1.0, slope(device) / all) : 0};
 }
 
+Series driver_handle_series(const Clock& clock, const Trace& trace) {
+  return gpu_series(clock, &GpuUse::count, [&](size_t site) {
+    return is_judged(trace.gpu.sites[site]) && !trace.gpu.sites[site].is_memory();
+  });
+}
+
+// torch keeps the driver's handles for reuse, so it is its own objects that show a leak of them.
+Level torch_handle_level(const Clock& clock, const Trace& trace) {
+  if (!trace.uses_device) return {};
+  const Series objects = series_of(clock.samples, &Sample::handles);
+  const Demands demands{.per_step = kLeastResourceRise, .stairs = 3, .points = 3};
+  return {last_of(objects), is_drained(objects) ? 0 : lasting_rise_of(objects, demands).per_step};
+}
+
+Series figures_of(const Clock& clock, size_t device, double DeviceFigures::* part) {
+  return series_of(clock.samples, [&](const Sample& sample) {
+    const bool is_used = sample.allocator && sample.allocator->devices.contains(device);
+    return is_used ? sample.allocator->devices.at(device).*part : 0;
+  });
+}
+
+// The rise of all the GPUs' tensors is shared out by what each has gained.
+std::map<size_t, DeviceUsage> usage_by_device(const Clock& clock, double tensor_rise) {
+  if (clock.samples.empty()) return {};
+  const std::optional<AllocatorFigures>& last = clock.samples.back().allocator;
+  if (!last) return {};
+  double gained = 0;
+  for (const auto& [device, figures] : last->devices)
+    gained += slope(figures_of(clock, device, &DeviceFigures::allocated));
+  std::map<size_t, DeviceUsage> devices;
+  for (const auto& [device, figures] : last->devices) {
+    const Series allocated = figures_of(clock, device, &DeviceFigures::allocated);
+    devices[device].tensors = {figures.allocated, gained > 0 ? tensor_rise * slope(allocated) / gained : 0};
+    // Another backend's reserve is that of a stream-ordered pool.
+    if (last->backend == "native")
+      devices[device].cache_reserve =
+          reserve_level(difference(figures_of(clock, device, &DeviceFigures::reserved), allocated));
+  }
+  return devices;
+}
+
 }  // namespace
 
 Series gpu_series(const Clock& clock, double GpuUse::* part, const std::function<bool(size_t)>& counts) {
@@ -94,10 +136,24 @@ Series pending_series(const Clock& clock) {
   return gpu_series(clock, &GpuUse::pending, [](size_t) { return true; });
 }
 
-Series handle_series(const Clock& clock, const Trace& trace) {
-  return gpu_series(clock, &GpuUse::count, [&](size_t site) {
-    return is_judged(trace.gpu.sites[site]) && !trace.gpu.sites[site].is_memory();
+Series pinned_series(const Clock& clock, const Trace& trace) {
+  return gpu_series(clock, &GpuUse::bytes, [&](size_t site) {
+    return is_judged(trace.gpu.sites[site]) && trace.gpu.sites[site].is_on_host();
   });
+}
+
+Series device_series(const Clock& clock, const Trace& trace) {
+  return difference(judged_series(clock, trace, &GpuUse::bytes), pinned_series(clock, trace));
+}
+
+Series handle_series(const Clock& clock, const Trace& trace) {
+  const Series drivers = gpu_problem(trace).empty() ? driver_handle_series(clock, trace) : Series{};
+  Series all = series_of(clock.samples, &Sample::handles);
+  for (auto& [step, count] : all) {
+    const auto same = std::ranges::lower_bound(drivers, step, {}, &Point::step);
+    if (same != drivers.end() && same->step == step) count += same->value;
+  }
+  return all;
 }
 
 Series cache_reserve_series(const Clock& clock, const Trace& trace) {
@@ -146,21 +202,25 @@ std::vector<RisingSite> rising_sites(const Clock& clock, const Trace& trace) {
 }
 
 Rising GpuUsage::rising() const {
-  if (tensors.per_step > 0 || direct.per_step > 0 || handles.per_step > 0) return Rising::Live;
+  const auto live = {tensors, direct, pinned, handles, torch_handles};
+  if (std::ranges::any_of(live, [](const Level& level) { return level.per_step > 0; })) return Rising::Live;
   if (pending_frees.per_step > 0) return Rising::PendingFrees;
   return cache_reserve.per_step > 0 || pool_reserve.per_step > 0 ? Rising::Reserve : Rising::Nothing;
 }
 
 GpuUsage gpu_usage(const Clock& clock, const Trace& trace, double tensor_rise) {
   GpuUsage usage{.tensors = tensor_level(clock, tensor_rise),
-                 .cache_reserve = reserve_level(cache_reserve_series(clock, trace))};
+                 .cache_reserve = reserve_level(cache_reserve_series(clock, trace)),
+                 .torch_handles = torch_handle_level(clock, trace)};
+  usage.devices = usage_by_device(clock, usage.tensors.per_step);
   if (!gpu_problem(trace).empty()) return usage;
-  usage.direct.amount = last_of(judged_series(clock, trace, &GpuUse::bytes));
-  usage.handles.amount = last_of(handle_series(clock, trace));
+  usage.direct.amount = last_of(device_series(clock, trace));
+  usage.pinned.amount = last_of(pinned_series(clock, trace));
+  usage.handles.amount = last_of(driver_handle_series(clock, trace));
   usage.pending_frees.amount = std::min(last_of(pending_series(clock)), last_of(pool_slack(clock, trace)));
   usage.pool_reserve = reserve_level(pool_reserve_series(clock, trace));
   for (const auto& [site, rise] : rising_sites(clock, trace)) {
-    usage.direct.per_step += rise.bytes;
+    (trace.gpu.sites[site].is_on_host() ? usage.pinned : usage.direct).per_step += rise.bytes;
     usage.handles.per_step += trace.gpu.sites[site].is_memory() ? 0 : rise.count;
     usage.pending_frees.per_step += rise.pending;
   }

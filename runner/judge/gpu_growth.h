@@ -16,6 +16,11 @@ Series judged_series(const Clock& clock, const Trace& trace, double GpuUse::* pa
 // What torch's allocator has taken from the driver.
 Series torch_series(const Clock& clock, const Trace& trace);
 Series pending_series(const Clock& clock);
+// What the driver has pinned or registered: memory of the host's.
+Series pinned_series(const Clock& clock, const Trace& trace);
+// The rest of the bytes that are judged.
+Series device_series(const Clock& clock, const Trace& trace);
+// Those that the driver gave to others than torch, and torch's own objects.
 Series handle_series(const Clock& clock, const Trace& trace);
 Series cache_reserve_series(const Clock& clock, const Trace& trace);
 Series pool_reserve_series(const Clock& clock, const Trace& trace);
@@ -44,17 +49,29 @@ struct Level {
 
 enum class Rising : uint8_t { Nothing, Live, PendingFrees, Reserve };
 
-// No byte is in two of the five.
+// One GPU's part of `tensors` and `cache_reserve`, by torch's own figures.
+struct DeviceUsage {
+  Level tensors;
+  Level cache_reserve;
+};
+
+// No byte is in two of the six.
 struct GpuUsage {
   Level tensors;
   // What torch's allocator has taken from the device, and no tensor uses.
   Level cache_reserve;
-  // What the program, its extensions and their libraries hold outside torch's allocator.
+  // What the program, its extensions and their libraries hold on the device, outside torch's allocator.
   Level direct;
+  // The host's memory that they and torch have pinned or registered.
+  Level pinned;
   Level pending_frees;
   // What the stream-ordered pools have taken from the device, and is neither live nor pending.
   Level pool_reserve;
+  // Those that the driver gave to others than torch.
   Level handles;
+  // torch.cuda's Event, Stream and CUDAGraph objects. Counting them takes no CUPTI.
+  Level torch_handles;
+  std::map<size_t, DeviceUsage> devices;
 
   Rising rising() const;
 };

@@ -50,9 +50,11 @@ Rise tensor_rise(const Clock& clock, const Trace& trace, const Growth& growth, d
   return by_site.per_step >= std::max(least, total.per_step / 2) ? by_site : total;
 }
 
-Rise count_rise(const Clock& clock, double Sample::* count, double least = kLeastCountRise) {
+Rise count_rise(const Clock& clock, double Sample::* count) {
   const Series series = series_of(clock.samples, count);
-  return is_drained(series) ? Rise{} : lasting_rise_of(series, {.per_step = least, .stairs = 3, .points = 3});
+  return is_drained(series)
+             ? Rise{}
+             : lasting_rise_of(series, {.per_step = kLeastCountRise, .stairs = 3, .points = 3});
 }
 
 double garbage_rise(const Clock& clock) {
@@ -122,14 +124,15 @@ Series above_lowest(Series series) {
 }  // namespace
 
 std::string_view name_of(Memory memory) {
-  static constexpr std::array<std::string_view, 10> kNames{
-      "tensors",    "extensions",  "garbage",       "graph",          "heap",
-      "gpu-memory", "gpu-handles", "pending-frees", "python-objects", "private"};
+  static constexpr std::array<std::string_view, 11> kNames{
+      "tensors",     "extensions",    "garbage",        "graph",   "heap",         "gpu-memory",
+      "gpu-handles", "pending-frees", "python-objects", "private", "pinned-memory"};
   return kNames.at(static_cast<size_t>(memory));
 }
 
 std::optional<Memory> Growth::leader() const {
-  if (gpu_memory > std::max(tensors, extensions)) return Memory::GpuMemory;
+  if (gpu_memory > std::max(tensors, extensions))
+    return 2 * pinned > gpu_memory ? Memory::Pinned : Memory::GpuMemory;
   if (tensors > 0 || extensions > 0) return tensors >= extensions ? Memory::Tensors : Memory::Extensions;
   if (pending_frees > 0) return Memory::PendingFrees;
   if (garbage > 0) return Memory::Garbage;
@@ -167,11 +170,9 @@ Growth growth_of(const Clock& clock, const Trace& trace) {
   add_extensions(clock, trace, growth);
   add_host(clock, trace, growth);
   const GpuUsage gpu = gpu_usage(clock, trace, growth.tensors);
-  growth.gpu_memory = gpu.direct.per_step;
-  // torch keeps the driver's handles for reuse, so it is its own objects that show a leak of them.
-  const double objects =
-      trace.uses_device ? count_rise(clock, &Sample::handles, kLeastResourceRise).per_step : 0;
-  growth.gpu_handles = std::max(gpu.handles.per_step, objects);
+  growth.gpu_memory = gpu.direct.per_step + gpu.pinned.per_step;
+  growth.pinned = gpu.pinned.per_step;
+  growth.gpu_handles = gpu.handles.per_step + gpu.torch_handles.per_step;
   growth.pending_frees = gpu.pending_frees.per_step;
   return growth;
 }
@@ -192,7 +193,8 @@ Series history_of(const Clock& clock, Memory memory) {
 
 Series history_of(const Clock& clock, const Trace& trace, Memory memory) {
   switch (memory) {
-    case Memory::GpuMemory: return judged_series(clock, trace, &GpuUse::bytes);
+    case Memory::GpuMemory: return device_series(clock, trace);
+    case Memory::Pinned: return pinned_series(clock, trace);
     case Memory::GpuHandles: return handle_series(clock, trace);
     case Memory::PendingFrees: return pending_series(clock);
     default: return history_of(clock, memory);

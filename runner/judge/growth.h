@@ -30,7 +30,8 @@ enum class Memory : uint8_t {
   GpuHandles,
   PendingFrees,
   PythonObjects,
-  Rest
+  Rest,
+  Pinned
 };
 std::string_view name_of(Memory memory);
 
@@ -51,6 +52,8 @@ struct Growth {
   // Live CUDA memory outside torch's allocator, and events, streams and the like.
   double gpu_memory = 0;
   double gpu_handles = 0;
+  // The part of `gpu_memory` that is pinned on the host.
+  double pinned = 0;
   double pending_frees = 0;
   // The last step before it, and the sites that have a part in it.
   double onset = 0;

@@ -30,7 +30,11 @@ double weight_of(const Amounts& amounts, Memory memory) {
 double figure_at(const Sample& sample, const Growth& growth, const Clock& clock, const Trace& trace) {
   const Memory memory = growth.leader().value_or(Memory::Tensors);
   if (memory == Memory::Graph) return sample.nodes + sample.hooks;
-  if (memory == Memory::GpuHandles) return sample.handles;
+  const auto here = [&](const Series& series) {
+    const auto same = std::ranges::find(series, sample.step, &Point::step);
+    return same == series.end() ? 0 : same->value;
+  };
+  if (memory == Memory::GpuHandles) return here(handle_series(clock, trace));
   if (memory == Memory::Rest) return sample.rest;
   if (is_host(memory) || memory == Memory::Extensions) return sample.other + kBytesPerObject * sample.objects;
   double bytes = 0;
@@ -41,9 +45,7 @@ double figure_at(const Sample& sample, const Growth& growth, const Clock& clock,
     bytes += sample.sites.contains(site) ? sample.sites.at(site).bytes : 0;
   }
   if (2 * by_site < growth.tensors) bytes = sample.live + sample.shared;
-  const Series direct = growth.gpu_memory > 0 ? judged_series(clock, trace, &GpuUse::bytes) : Series{};
-  const auto same = std::ranges::find(direct, sample.step, &Point::step);
-  return bytes + (same == direct.end() ? 0 : same->value);
+  return bytes + (growth.gpu_memory > 0 ? here(judged_series(clock, trace, &GpuUse::bytes)) : 0);
 }
 
 struct Search {

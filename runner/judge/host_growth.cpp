@@ -11,8 +11,22 @@ constexpr double kMebibyte = 1 << 20;
 // Libraries import and fill their caches in a few stairs.
 constexpr Demands kDrifting{.per_step = kLeastTensorRise, .stairs = 4, .points = 4};
 
+// A late import is one jump. With a little drift on either side of it, it would read as a steep rise.
+Series without_lone_jump(Series series) {
+  constexpr double kTimesAsSteep = 100;
+  std::vector<std::pair<double, size_t>> rates;
+  for (size_t index = 1; index < series.size(); ++index)
+    rates.emplace_back(slope({series[index - 1], series[index]}), index);
+  std::ranges::sort(rates, std::greater());
+  if (rates.size() < 2 || rates[0].first <= kTimesAsSteep * rates[1].first) return series;
+  const size_t after = rates[0].second;
+  const double jump = (rates[0].first - rates[1].first) * (series[after].step - series[after - 1].step);
+  for (size_t index = after; index < series.size(); ++index) series[index].value -= jump;
+  return series;
+}
+
 Rise rise_of_sparse(const Series& samples) {
-  const Series series = without_large_free(samples);
+  const Series series = without_lone_jump(without_large_free(samples));
   return is_drained(series, kMebibyte) && noise_of(series) < kMebibyte ? Rise{}
                                                                        : lasting_rise_of(series, kDrifting);
 }

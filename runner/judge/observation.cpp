@@ -18,7 +18,8 @@ constexpr double kSmallResult = 16 << 10;
 std::vector<double*> rows_of(Growth& growth, Memory memory) {
   switch (memory) {
     case Memory::Tensors:
-    case Memory::GpuMemory: return {&growth.tensors, &growth.gpu_memory};
+    case Memory::Pinned:
+    case Memory::GpuMemory: return {&growth.tensors, &growth.gpu_memory, &growth.pinned};
     case Memory::Extensions: return {&growth.extensions};
     case Memory::Graph: return {&growth.nodes, &growth.hooks, &growth.heap};
     case Memory::GpuHandles: return {&growth.gpu_handles};

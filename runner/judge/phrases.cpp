@@ -42,7 +42,11 @@ std::string describe(const Growth& growth) {
   if (!memory) return "memory does not grow";
   const std::string bytes = bytes_text(growth.bytes());
   const double rest = growth.tensors + growth.extensions;
-  const std::string also_on_gpu = besides("other CUDA memory grows", growth.gpu_memory);
+  const double on_device = growth.gpu_memory - growth.pinned;
+  const std::string also_pinned = besides("pinned memory on the host grows", growth.pinned);
+  const std::string also_on_gpu = besides("other CUDA memory grows", on_device) + also_pinned;
+  const std::string also_in_torch = besides("tensors grow", growth.tensors) +
+                                    besides("the heap of native extensions grows", growth.extensions);
   switch (*memory) {
     case Memory::Tensors:
       return fmt::format("tensors grow by {} a step, and no collection frees them{}", bytes_text(rest),
@@ -50,9 +54,11 @@ std::string describe(const Growth& growth) {
     case Memory::Extensions:
       return fmt::format("memory from native code grows by {} a step{}", bytes_text(rest), also_on_gpu);
     case Memory::GpuMemory:
-      return fmt::format("live CUDA memory grows by {} a step{}{}", bytes_text(growth.gpu_memory),
-                         besides("tensors grow", growth.tensors),
-                         besides("the heap of native extensions grows", growth.extensions));
+      return fmt::format("live CUDA memory grows by {} a step{}{}", bytes_text(on_device), also_pinned,
+                         also_in_torch);
+    case Memory::Pinned:
+      return fmt::format("pinned memory on the host grows by {} a step{}{}", bytes_text(growth.pinned),
+                         besides("live CUDA memory grows", on_device), also_in_torch);
     case Memory::GpuHandles:
       return fmt::format("each step leaves {} undestroyed", counted(growth.gpu_handles, "CUDA handle"));
     case Memory::PendingFrees:

@@ -61,7 +61,8 @@ class Finder {
     // Keeping results is what an evaluation is for. The piles say whether they are too many.
     const bool keeps_results =
         seen.growth.leader() == Memory::Tensors || seen.growth.leader() == Memory::Heap ||
-        seen.growth.leader() == Memory::PythonObjects || seen.growth.leader() == Memory::GpuMemory;
+        seen.growth.leader() == Memory::PythonObjects || seen.growth.leader() == Memory::GpuMemory ||
+        seen.growth.leader() == Memory::Pinned;
     const bool is_final = clock.steps.front().allocated > main_.steps.back().allocated;
     const bool keeps_graphs = is_final && seen.growth.nodes > 0;
     const bool is_garbage = seen.growth.leader() == Memory::Garbage;

@@ -74,6 +74,11 @@ bool offer_device_block(const void* block, size_t size, bool is_ordered) {
   return is_tensor;
 }
 
+void note_replay(size_t bytes) {
+  count_as_allocated(bytes);
+  note_allocation(0);
+}
+
 void note_backward() {
   const PythonPlace place = python_place();
   const Lock lock;

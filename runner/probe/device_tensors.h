@@ -10,5 +10,7 @@ bool offer_device_block(const void* block, size_t size, bool is_ordered);
 // Autograd runs a GPU's part of a backward pass on a thread of its own. What that allocates is put down to
 // the line that the calling thread is on now.
 void note_backward();
+// A CUDA graph's replay counts as one allocation, of the tensor bytes that its capture took and gave back.
+void note_replay(size_t bytes);
 
 }  // namespace torchleak::probe

@@ -36,6 +36,7 @@ TORCHLEAK_EXPORT const uint64_t* torchleak_marker_time() { return &marker_time()
 TORCHLEAK_EXPORT void torchleak_forget_markers() { forget_markers(); }
 
 TORCHLEAK_EXPORT void torchleak_note_backward() { note_backward(); }
+TORCHLEAK_EXPORT void torchleak_note_replay(uint64_t bytes) { note_replay(bytes); }
 TORCHLEAK_EXPORT void torchleak_note_activity() { note_allocation(0, Locks::Held); }
 TORCHLEAK_EXPORT uint64_t torchleak_device_bytes() { return counters().device; }
 TORCHLEAK_EXPORT void torchleak_python_place(PythonPlace* place) { *place = python_place(); }

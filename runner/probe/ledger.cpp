@@ -128,6 +128,11 @@ void restore(const Block& block) {
   add(block);
 }
 
+void count_as_allocated(size_t size) {
+  const Lock lock;
+  totals.allocated += size;
+}
+
 Block find_block(uint64_t address) {
   const Lock lock;
   return blocks.find(address);

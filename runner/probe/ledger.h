@@ -58,6 +58,8 @@ void record(const void* address, size_t size, const Origin& origin);
 Block forget(const void* address);
 // Undoes `forget`.
 void restore(const Block& block);
+// For tensors that are written again in place of being made.
+void count_as_allocated(size_t size);
 Block find_block(uint64_t address);
 
 const Counters& counters();

@@ -53,6 +53,8 @@ Sample sample_of(const Json& record) {
     const Json& figures = record["allocator"];
     sample.allocator = {figures.value("backend", ""), figure(figures, "allocated"),
                         figure(figures, "reserved")};
+    for (const Json& row : list(figures, "devices"))
+      sample.allocator->devices[index(row.at(0))] = {figure(row.at(1)), figure(row.at(2))};
   }
   if (record.contains("holders")) sample.holders = holders_of(record["holders"]);
   for (const Json& one : list(record, "findings")) {

@@ -43,9 +43,10 @@ struct GpuSite : AllocationSite {
   // For one of torch's own caches.
   bool is_torch = false;
 
+  bool is_on_host() const { return kind == "pinned" || kind == "registered"; }
   bool is_memory() const {
-    return kind == "device" || kind == "managed" || kind == "pinned" || kind == "registered" ||
-           kind == "stream-ordered" || kind == "virtual";
+    return is_on_host() || kind == "device" || kind == "managed" || kind == "stream-ordered" ||
+           kind == "virtual";
   }
 };
 
@@ -91,11 +92,18 @@ struct GpuTrace {
   std::vector<std::string> problems;
 };
 
+struct DeviceFigures {
+  double allocated = 0;
+  double reserved = 0;
+};
+
 // torch's own totals for its GPUs.
 struct AllocatorFigures {
   std::string backend;
   double allocated = 0;
   double reserved = 0;
+  // By torch's index, those that it has memory on.
+  std::map<size_t, DeviceFigures> devices;
 };
 
 struct SiteUse {

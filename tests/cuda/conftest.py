@@ -88,3 +88,10 @@ class Programs:
 @pytest.fixture
 def programs(project, cuda):
     return Programs(project, cuda)
+
+
+@pytest.fixture
+def jobs(jobs_in, cuda):
+    jobs = jobs_in("torch")
+    jobs.env |= cuda.environment(has_runtime=True)
+    return jobs

@@ -50,7 +50,9 @@ RESOURCES = {
 @pytest.mark.parametrize(("resource", "make", "release", "size"), RESOURCES.values(), ids=RESOURCES)
 def test_what_is_never_released_is_put_down_to_its_line(programs, resource, make, release, size):
     process = programs.build(f"OK({make});", VIRTUAL + HANDLES).process()
-    assert (process["memory"], process["bytes_per_step"]) == ("gpu-memory" if size else "gpu-handles", size)
+    is_on_host = resource in ("pinned memory", "registered memory")
+    memory = "pinned-memory" if is_on_host else "gpu-memory" if size else "gpu-handles"
+    assert (process["memory"], process["bytes_per_step"]) == (memory, size)
     assert process["gpu"]["rising"] == "live"
     assert process["allocations"] == [
         {

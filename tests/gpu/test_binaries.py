@@ -26,7 +26,8 @@ class SharedRuntime(GpuTest):
     @for_each(*MEMORY)
     def test_lost_memory(self, kind):
         process = self.measured([self.program, f"lose-{kind}", *CLEAN], *BY_KERNEL)
-        assert (process["impact"], process["memory"]) == ("unbounded", "gpu-memory"), process
+        memory = "pinned-memory" if kind == "pinned" else "gpu-memory"
+        assert (process["impact"], process["memory"]) == ("unbounded", memory), process
         assert is_near(process["bytes_per_step"], MEMORY[kind]), process
         assert is_near(process["gpu"]["direct"]["bytes_per_step"], MEMORY[kind]), process
         assert (process["clock"]["kind"], process["gpu"]["rising"]) == ("kernel", "live"), process

@@ -36,6 +36,21 @@ def after_backward(is_whole: bool) -> None:
     guard.count(session.training.after_backward, is_whole)
 
 
+def before_capture(graph: Any) -> None:
+    if not guard.is_compiling() and session.replays is not None:
+        guard.count(session.replays.before_capture, graph)
+
+
+def after_capture(graph: Any) -> None:
+    if not guard.is_compiling() and session.replays is not None:
+        guard.count(session.replays.after_capture, graph)
+
+
+def after_replay(graph: Any) -> None:
+    if not guard.is_compiling() and session.replays is not None:
+        guard.count(session.replays.after_replay, graph)
+
+
 def on_wakeup() -> None:
     if session.loops is not None:
         guard.count(session.loops.on_wakeup)
@@ -62,6 +77,9 @@ ENTRIES = (
     after_optimizer,
     before_backward,
     after_backward,
+    before_capture,
+    after_capture,
+    after_replay,
     on_wakeup,
     before_batch,
 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
+import weakref
 from typing import Any
 
 from .plan import Plan
@@ -37,6 +38,7 @@ class Device:
         self._had_started_at_fork = False
         self._has_heard = False
         self._problems: set[str] = set()
+        self._capturing: dict[int, weakref.ref[object]] = {}
         # With a kernel or a range for a step, the library writes a trace of its own.
         follows = plan.cuda_library and not plan.has_gpu_step
         self._library = ctypes.CDLL(plan.cuda_library) if follows else None
@@ -45,6 +47,7 @@ class Device:
             self._library.torchleak_cuda_sample.restype = ctypes.c_char_p
             self._library.torchleak_cuda_finish.restype = ctypes.c_char_p
             self._library.torchleak_cuda_direct_bytes.restype = ctypes.c_uint64
+            self._library.torchleak_cuda_direct_count.restype = ctypes.c_uint64
             self._library.torchleak_cuda_follow()
 
     def before_fork(self) -> None:
@@ -57,8 +60,17 @@ class Device:
         self._has_heard = False
         self._problems.clear()
 
+    def begin_capture(self, graph: object) -> None:
+        self._capturing[id(graph)] = weakref.ref(graph)
+
+    def end_capture(self, graph: object) -> None:
+        self._capturing.pop(id(graph), None)
+
     def is_capturing(self) -> bool:
         """While calls are made into a CUDA graph, reading a tensor or freeing an old graph would spoil it."""
+        if self._capturing and any(graph() is not None for graph in list(self._capturing.values())):
+            return True
+        # An extension can capture too. That shows only on its own thread.
         test = getattr(self._cuda, "is_current_stream_capturing", None)
         return bool(test and self._cuda.is_initialized() and test())
 
@@ -68,22 +80,31 @@ class Device:
             self._trace.write("gpu_problem", message=problem)
 
     def figures(self) -> dict[str, Any]:
-        """For a sample: the allocator's totals over all devices."""
+        """For a sample: the allocator's totals, and its figures for each device that it has memory on."""
         if not self._cuda.is_initialized():
             return {}
         backend = getattr(self._cuda, "get_allocator_backend", lambda: "native")()
-        totals = {"allocated": 0, "reserved": 0}
+        rows = []
         # An allocator that the program plugged in keeps no figures.
         with contextlib.suppress(RuntimeError):
             for device in range(self._cuda.device_count()):
                 figures = self._cuda.memory_stats_as_nested_dict(device)
-                for name in totals:
-                    totals[name] += figures[f"{name}_bytes"]["all"]["current"]
-        return {"allocator": {"backend": backend, **totals}}
+                sizes = [figures[name]["all"]["current"] for name in ("allocated_bytes", "reserved_bytes")]
+                if any(sizes):
+                    rows.append([device, *sizes])
+        totals = {"allocated": sum(row[1] for row in rows), "reserved": sum(row[2] for row in rows)}
+        return {"allocator": {"backend": backend, **totals, "devices": rows}}
 
-    def direct_bytes(self) -> int:
-        """Outside torch's device allocator. Tensors can own these too: pinned ones, or an extension's."""
-        return self._library.torchleak_cuda_direct_bytes() if self._library else 0
+    def direct_figures(self) -> dict[str, int]:
+        """The bytes, and the blocks and handles, from outside torch's device allocator.
+
+        Python's objects can own these too, as pinned tensors and an extension's do.
+        """
+        library = self._library
+        return {
+            "direct": library.torchleak_cuda_direct_bytes() if library else 0,
+            "resources": library.torchleak_cuda_direct_count() if library else 0,
+        }
 
     def after_sample(self, clock: int, step: int) -> None:
         self._take(self._library.torchleak_cuda_sample(clock, step) if self._library else b"")

@@ -63,8 +63,10 @@ class Probe:
         self._heap = self._function("heap", None, POINTER(c_uint64))
         self._find_instances = self._function("find_instances", None, py_object, py_object, py_object)
         self._levels = self._function("levels", c_void_p)()
-        # This one waits for a thread that needs the GIL.
+        # These two wait for a thread that needs the GIL.
         self._send_wakeups_to = ctypes.CDLL(path).torchleak_send_wakeups_to
+        self.note_replay = ctypes.CDLL(path).torchleak_note_replay
+        self.note_replay.restype, self.note_replay.argtypes = None, (c_uint64,)
         self.take_peak = self._function("take_peak", c_uint64)
         self.on_collection = self._function("on_collection", None, ctypes.c_wchar_p, py_object)
         self.note_backward = self._function("note_backward", None)

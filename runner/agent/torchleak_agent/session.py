@@ -13,6 +13,7 @@ from .plan import Plan
 from .probe import Probe
 from .sampling.sampler import Sampler
 from .steps.loops import Loops
+from .steps.replays import Replays
 from .steps.steps import Steps
 from .steps.training import Training
 from .trace import Trace
@@ -32,6 +33,7 @@ class Session:
         self.steps: Steps | None = None
         self.training: Training | None = None
         self.loops: Loops | None = None
+        self.replays: Replays | None = None
         self._results: Results | None = None
 
     def attach(self, torch: Any) -> bool:
@@ -56,6 +58,7 @@ class Session:
         self.steps = Steps(self.plan, self.trace, self.meter, Sampler(self.meter, self.trace, self.watches))
         self.training = Training(self.steps)
         self.loops = Loops(self.steps, self.training)
+        self.replays = Replays(self.steps, self.training)
         self._results = Results(self.meter, self.trace) if self.plan.is_compared else None
 
     def follow_loops(self, on_wakeup: Callable[[], None]) -> None:

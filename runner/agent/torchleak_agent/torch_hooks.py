@@ -64,6 +64,40 @@ def watch_backward(torch: Any, before: Callable[[Any], None], after: Callable[[b
     torch.autograd.backward = backward_and_report
 
 
+def watch_graphs(
+    torch: Any,
+    before_capture: Callable[[Any], None],
+    after_capture: Callable[[Any], None],
+    after_replay: Callable[[Any], None],
+) -> None:
+    graphs = getattr(torch.cuda, "CUDAGraph", None)
+    if graphs is None:
+        return
+
+    def wrap(name: str, **hooks: Callable[[Any], None]) -> None:
+        method = getattr(graphs, name)
+        before, after, failed = (hooks.get(key, id) for key in ("before", "after", "failed"))
+
+        @functools.wraps(method)
+        @unseen_by_warnings
+        def call_and_report(self: Any, *arguments: Any, **options: Any) -> Any:
+            try:
+                before(self)
+                result = method(self, *arguments, **options)
+            except BaseException as error:
+                error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+                failed(self)
+                raise
+            after(self)
+            return result
+
+        setattr(graphs, name, call_and_report)
+
+    wrap("capture_begin", before=before_capture, failed=after_capture)
+    wrap("capture_end", after=after_capture, failed=after_capture)
+    wrap("replay", after=after_replay)
+
+
 def watch_batches(torch: Any, before: Callable[[], None]) -> None:
     """A worker makes its fetcher as it starts, so only there is anything wrapped."""
     kind = torch.utils.data._DatasetKind

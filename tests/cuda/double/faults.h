@@ -10,6 +10,7 @@
 //   overtaking            a release's record follows that of the next allocation, and both are handed over
 //                         before that call returns, as when other threads free and flush
 //   bare-releases         release records have no size
+//   two-devices           no fault: there is a second device, which shares all with the first
 //   damaged               one record has an invalid kind
 #pragma once
 

@@ -23,6 +23,8 @@ def held_natively(walk: Walk, objects: list[Any]) -> list[Any]:
     referred = set(map(id, gc.get_referents(*unseen)))
     kind = walk.references.kind
     found = [thing for thing in unseen if id(thing) not in referred and kind(thing) not in (TENSOR, NODE)]
+    # Asking a tensor for its storage makes this object, which then lives as long as the storage does.
+    found = [thing for thing in found if type(thing).__name__ != "UntypedStorage"]
     # Native code keeps callbacks in tables. The callback makes a better start for a chain.
     tables = [table for table in found if type(table) in (collections.OrderedDict, tuple)]
     return [entry for entry in gc.get_referents(*tables) if issubclass(type(entry), CALLABLES)] + found

@@ -20,7 +20,9 @@ LEAST_RISES: dict[str, tuple[float, float]] = {
     "objects": (1024, 16384),
     "nodes": (0.5, 1024),
     "hooks": (0.5, 1024),
-    "handles": (0.1, 1024),
+    # The judge counts one in a thousand steps, so none may be garbage.
+    "handles": (1, 1),
+    "resources": (1, 1),
 }
 # On a GPU a logged scalar takes 512 bytes. It must count as little as on the host.
 SCALAR_PADDING = 504

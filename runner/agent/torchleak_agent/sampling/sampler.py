@@ -22,6 +22,7 @@ EXPLAINED_BY = {
     "nodes": "nodes",
     "hooks": "hooks",
     "handles": "natives",
+    "resources": "natives",
     "objects": "outermost",
     "other": "outermost",
 }
@@ -118,7 +119,7 @@ class Sampler:
             "collected": counters.collected,
             "shared": 0 if self.is_worker else process_memory.shared_bytes(),
             **self._heap_figures(),
-            "direct": self._meter.device.direct_bytes(),
+            **self._meter.device.direct_figures(),
         }
 
     def _holders(self, figures: dict[str, int], rises: dict[str, int], history: History) -> dict[str, Any]:

@@ -32,6 +32,14 @@ def is_generator(frame: types.FrameType) -> bool:
     return bool(frame.f_code.co_flags & inspect.CO_GENERATOR) and frame.f_code.co_name != "<genexpr>"
 
 
+def starts_a_process(frame: types.FrameType) -> bool:
+    """The frames beyond it are the parent's calls at the fork, and never return."""
+    return (frame.f_code.co_name, frame.f_globals.get("__name__")) == (
+        "_bootstrap",
+        "multiprocessing.process",
+    )
+
+
 def loop_line(frame: types.FrameType) -> int | None:
     """That of the innermost loop that the frame is in."""
     code, here = frame.f_code, frame.f_lasti
@@ -56,7 +64,7 @@ class Stack:
     def __init__(self, frame: types.FrameType | None, folders: list[tuple[str, Owner]]) -> None:
         self._folders = folders
         self._frames: list[types.FrameType] = []
-        while frame is not None:
+        while frame is not None and not starts_a_process(frame):
             if not frame.f_code.co_filename.startswith(ownership.AGENT_FOLDER):
                 self._frames.append(frame)
             frame = frame.f_back

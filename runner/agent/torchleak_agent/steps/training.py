@@ -16,6 +16,7 @@ class Training:
         self._steps = steps
         self._time = steps.meter.probe.marker_time
         self.passes = 0
+        self.updates = 0
         self.running_passes = 0
         # The probe's time at the end of the last pass.
         self.last_time = 0
@@ -48,6 +49,11 @@ class Training:
         if id(optimizer) not in self._optimizers or self._steps_of_others > LEADER_PATIENCE:
             self._optimizers.add(id(optimizer), optimizer)
             self._leader = id(optimizer)
-        if id(optimizer) == self._leader and self._backwards:
+        if id(optimizer) == self._leader:
+            self.after_update()
+
+    def after_update(self) -> None:
+        self.updates += 1
+        if self._backwards:
             self._usual_backwards, self._backwards, self._steps_of_others = self._backwards, 0, 0
             self._steps.advance_kind("optimizer", True)

@@ -1,4 +1,4 @@
-// Initialization with its injection, the one device, and its primary context.
+// Initialization with its injection, the devices, and their one primary context.
 
 #include <dlfcn.h>
 
@@ -24,6 +24,9 @@ std::atomic<bool> initialized;
 CUctx_st primary;
 thread_local CUcontext current;
 
+int device_count() { return has_fault("two-devices") ? 2 : 1; }
+bool exists(CUdevice device) { return device >= 0 && device < device_count(); }
+
 void inject() {
   const char* path =
       std::getenv("CUDA_INJECTION64_PATH");  // NOLINT(concurrency-mt-unsafe): set before the start.
@@ -44,7 +47,7 @@ CUresult destroy_context() {
   return CUDA_SUCCESS;
 }
 
-CUresult reset(CUdevice device) { return device == 0 ? destroy_context() : CUDA_ERROR_INVALID_DEVICE; }
+CUresult reset(CUdevice device) { return exists(device) ? destroy_context() : CUDA_ERROR_INVALID_DEVICE; }
 
 CUresult synchronize_context() {
   wait_until(end_of_all_work());
@@ -105,19 +108,19 @@ CUresult cuGetErrorName(CUresult error, const char** name) {
 CUresult cuGetErrorString(CUresult error, const char** text) { return cuGetErrorName(error, text); }
 
 CUresult cuDeviceGetCount(int* count) {
-  return CALL(cuDeviceGetCount, count).needs(Needs::Driver).run([&] { return give(count, 1); });
+  return CALL(cuDeviceGetCount, count).needs(Needs::Driver).run([&] { return give(count, device_count()); });
 }
 
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   return CALL(cuDeviceGet, device, ordinal).needs(Needs::Driver).run([&] {
-    return ordinal == 0 ? give(device, 0) : CUDA_ERROR_INVALID_DEVICE;
+    return exists(ordinal) ? give(device, ordinal) : CUDA_ERROR_INVALID_DEVICE;
   });
 }
 
 // Answers only questions about features.
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   return CALL(cuDeviceGetAttribute, value, attribute, device).needs(Needs::Driver).run([&] {
-    if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
+    if (!exists(device)) return CUDA_ERROR_INVALID_DEVICE;
     return give(value, attribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED ||
                            attribute == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED);
   });
@@ -125,7 +128,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   return CALL(cuDevicePrimaryCtxRetain, context, device).needs(Needs::Driver).run([&] {
-    if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
+    if (!exists(device)) return CUDA_ERROR_INVALID_DEVICE;
     if (!context) return CUDA_ERROR_INVALID_VALUE;
     ++primary.references;
     primary.active = true;
@@ -135,7 +138,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
   return CALL(cuDevicePrimaryCtxRelease_v2, device).needs(Needs::Driver).run_unlocked([&] {
-    if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
+    if (!exists(device)) return CUDA_ERROR_INVALID_DEVICE;
     if (primary.references == 0) return CUDA_ERROR_INVALID_CONTEXT;
     return --primary.references == 0 ? destroy_context() : CUDA_SUCCESS;
   });
@@ -157,7 +160,7 @@ extern "C" CUresult cuDevicePrimaryCtxReset(CUdevice device) {
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* active) {
   return CALL(cuDevicePrimaryCtxGetState, device, flags, active).needs(Needs::Driver).run([&] {
-    if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
+    if (!exists(device)) return CUDA_ERROR_INVALID_DEVICE;
     give(flags, 0);
     return give(active, primary.active);
   });

@@ -1,4 +1,4 @@
-// Starting CUDA, errors, and the description of the one device.
+// Starting CUDA, errors, and the description of a device.
 
 #include <dlfcn.h>
 
@@ -17,6 +17,7 @@ namespace cuda_double {
 namespace {
 
 thread_local cudaError_t last_error = cudaSuccess;
+thread_local CUdevice current_device = 0;
 // Counts resets, after which each thread must start the context again.
 std::atomic<int> generation = 1;
 
@@ -82,11 +83,13 @@ cudaError_t cudaGetDeviceCount(int* count) {
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  return finish(start_driver() == CUDA_SUCCESS ? cuDeviceGet(device, 0) : start_driver());
+  return finish(start_driver() == CUDA_SUCCESS ? cuDeviceGet(device, current_device) : start_driver());
 }
 
 cudaError_t cudaSetDevice(int device) {
-  return finish(device == 0 ? start_context() : CUDA_ERROR_INVALID_DEVICE);
+  CUresult result = start_context();
+  if (result == CUDA_SUCCESS) result = cuDeviceGet(&current_device, device);
+  return finish(result);
 }
 
 cudaError_t cudaDeviceReset() {

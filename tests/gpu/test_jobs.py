@@ -1,0 +1,60 @@
+"""The jobs of corpus/jobs, on real frameworks, get the verdicts and the holders of their table."""
+
+import csv
+import importlib.util
+import re
+import shutil
+import sys
+
+from harness import GpuTest, for_each
+
+from build import REPOSITORY
+
+FOLDER = REPOSITORY / "corpus/jobs"
+LEFT_TO_PROFILER = "left to the program's own profiler"
+
+
+def label_of(command):
+    """`sharded-leak-ddp`, without the launcher."""
+    script, arguments = re.search(r"(\w+)\.py(.*)", command).groups()
+    return "-".join([script, *arguments.split()])
+
+
+with (FOLDER / "expected.tsv").open(newline="") as table:
+    JOBS = {label_of(row["command"]): row for row in csv.DictReader(table, delimiter="\t")}
+
+
+def names_in(process):
+    return [re.findall(r"\w+", holder["chain"]) for holder in process["holders"]]
+
+
+class Jobs(GpuTest):
+    def run_job(self, job):
+        for package in (job["needs"] or "").split():
+            if package != "gpu" and importlib.util.find_spec(package) is None:
+                self.skipTest(f"{package} is not installed")
+        # Jobs write checkpoints and logs, which do not belong among the fixtures.
+        folder = shutil.copytree(FOLDER, self.folder / "job")
+        self.addCleanup(shutil.rmtree, folder)
+        command = [sys.executable, *job["command"].split()]
+        return self.report(["run"], command, cwd=folder, env={"HF_HUB_OFFLINE": "1"})["processes"]
+
+    @for_each(*JOBS)
+    def test_verdict(self, label):
+        job = JOBS[label]
+        processes = self.run_job(job)
+        on_gpu = [process for process in processes if process["gpu"]]
+        assert on_gpu, processes
+        problems = [process["gpu"]["problem"] for process in on_gpu if process["gpu"]["problem"]]
+        assert all(LEFT_TO_PROFILER in problem for problem in problems), problems
+        growing = [process for process in processes if process["status"] == "growth"]
+        if job["want"] == "growth":
+            assert growing, processes
+            for process in growing:
+                assert process["holders"], process
+                assert all(job["holder"] in names for names in names_in(process)), process
+        else:
+            assert not growing, growing
+            # Without CUPTI, growth on the GPU cannot be ruled out.
+            want = "inconclusive" if problems else "no-growth"
+            assert all(process["status"] == want for process in on_gpu), on_gpu
