@@ -49,7 +49,8 @@ def chains(process):
 
 def text_and_html(project):
     """The reports on the traces that a run has kept."""
-    return [project.run("report", "traces", "--format", name).stdout for name in ("text", "html")]
+    text = project.run("report", "traces", "--html", "report.html").stdout
+    return text, (project.root / "report.html").read_text()
 
 
 def test_kept_events(project, run_job):
@@ -200,6 +201,5 @@ def test_each_device_has_its_rows_and_tracebacks_are_the_programs(project, jobs,
     rates = {device["index"]: device["tensors"]["bytes_per_step"] for device in process["gpu"]["devices"]}
     assert rates == {0: 0, 1: 256 * KIB}
     for report in text_and_html(project):
-        assert (
-            report.index("tensors on cuda:0") < report.index("tensors on cuda:1") < report.index("+256 KiB")
-        )
+        places = [report.index(text) for text in ("tensors on cuda:0", "tensors on cuda:1", "+256 KiB")]
+        assert places == sorted(places)

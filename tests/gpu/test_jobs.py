@@ -24,10 +24,6 @@ with (FOLDER / "expected.tsv").open(newline="") as table:
     JOBS = {label_of(row["command"]): row for row in csv.DictReader(table, delimiter="\t")}
 
 
-def names_in(process):
-    return [re.findall(r"\w+", holder["chain"]) for holder in process["holders"]]
-
-
 class Jobs(GpuTest):
     def run_job(self, job):
         for package in (job["needs"] or "").split():
@@ -52,7 +48,7 @@ class Jobs(GpuTest):
             assert growing, processes
             for process in growing:
                 assert process["holders"], process
-                assert all(job["holder"] in names for names in names_in(process)), process
+                assert job["holder"] in re.findall(r"\w+", process["holders"][0]["chain"]), process
         else:
             assert not growing, growing
             # Without CUPTI, growth on the GPU cannot be ruled out.

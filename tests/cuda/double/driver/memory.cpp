@@ -86,8 +86,9 @@ void return_capacity(std::size_t bytes) { memory().claimed_bytes -= bytes; }
 
 CUdeviceptr map_pages(std::size_t bytes) {
   if (!claim_capacity(bytes)) return 0;
+  // Shared, so that what a device holds does not count as the private memory of the process.
   void* pages =
-      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages != MAP_FAILED) return as_address(pages);
   return_capacity(bytes);
   return 0;

@@ -88,7 +88,7 @@ CUresult cuMemAddressReserve(CUdeviceptr* address, size_t bytes, size_t alignmen
                              unsigned long long flags) {
   return CALL(cuMemAddressReserve, address, bytes, alignment, hint, flags).needs(Needs::Driver).run([&] {
     if (!address || !is_granular(bytes)) return CUDA_ERROR_INVALID_VALUE;
-    void* pages = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void* pages = mmap(nullptr, bytes, PROT_NONE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (pages == MAP_FAILED) return CUDA_ERROR_OUT_OF_MEMORY;
     *address = reinterpret_cast<CUdeviceptr>(pages);
     state().ranges[*address] = {bytes};
