@@ -26,7 +26,8 @@ ExitStatus present(const JobReport& report, const RunOptions& options) {
 }  // namespace
 
 ExitStatus run_and_judge(const RunOptions& options) {
-  const runner::Setup setup = setup_for(options);
+  runner::Setup setup = setup_for(options);
+  setup.watches_children = true;
   runner::Plan plan = plan_for(options);
   // Not in `verify`, since no finding lies inside torch.
   plan.tracks_torch = plan.tracks_extensions;

@@ -108,6 +108,7 @@ Json to_json(const runner::Process& process) {
                        {"test", stretch->test.empty() ? Json() : Json(stretch->test)}};
   }
   json["worker_of"] = trace.worker_of ? Json(*trace.worker_of) : Json();
+  json["child"] = trace.child_name ? Json(*trace.child_name) : Json();
   json.update({{"gpu", gpu_json(process)},
                {"host", trace.host},
                {"pid", trace.pid},

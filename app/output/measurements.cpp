@@ -120,8 +120,10 @@ std::string title_of(const runner::Process& process, const runner::Job& job) {
   const runner::Trace& trace = *process.trace;
   if (trace.host.empty() && !trace.file.empty()) return trace.file;
   if (trace.worker_of) return fmt::format("a DataLoader worker of rank {}", process.rank);
+  if (trace.child_name)
+    return fmt::format("process {} ({}) beside rank {}", trace.pid, *trace.child_name, process.rank);
   const bool is_unique = std::ranges::count_if(job.processes, [&](const runner::Process& one) {
-                           return one.rank == process.rank && !one.trace->worker_of;
+                           return one.rank == process.rank && !one.trace->worker_of && !one.trace->child_name;
                          }) == 1;
   if (is_unique) return fmt::format("rank {}", process.rank);
   return fmt::format("rank {} (process {} on {})", process.rank, trace.pid, trace.host);
@@ -146,10 +148,11 @@ std::string steps_text(const runner::Process& process) {
                                                              "by pytest's tests"};
   const runner::SourceLine place = place_of(clock, *process.trace);
   const bool has_place = !place.path.empty() || clock.kind == runner::ClockKind::Allocation;
+  const bool has_tensors = !process.trace->is_from_cupti && !process.trace->child_name;
   return fmt::format("{}, counted {}{}{}", runner::counted(clock.step_count, "step"),
                      kCounters.at(static_cast<size_t>(clock.kind)),
                      has_place ? shown_gpu_site(place) : clock.name,
-                     process.trace->is_from_cupti ? "" : "; tensors peak at " + bytes_text(peak_of(clock)));
+                     has_tensors ? "; tensors peak at " + bytes_text(peak_of(clock)) : "");
 }
 
 std::vector<Row> line_rows(const runner::Process& process) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runner/judge/children.h"
+
 namespace torchleak::runner {
 namespace {
 
@@ -60,7 +62,14 @@ Status Job::status() const { return std::ranges::max(processes, {}, &Process::st
 Job judge(std::vector<Trace> traces, Expecting expecting) {
   std::vector<Process> all;
   all.reserve(traces.size());
-  for (Trace& trace : traces) all.push_back(judge(std::move(trace)));
+  std::vector<Trace> from_launchers;
+  for (Trace& trace : traces) {
+    if (trace.is_from_launcher) {
+      from_launchers.push_back(std::move(trace));
+    } else {
+      all.push_back(judge(std::move(trace)));
+    }
+  }
   for (Process& worker : all) {
     const auto parent = std::ranges::find_if(all, [&](const Process& one) {
       return one.trace->pid == worker.trace->worker_of && one.trace->host == worker.trace->host;
@@ -82,6 +91,7 @@ Job judge(std::vector<Trace> traces, Expecting expecting) {
                                  "dropped PYTHONPATH, as `python -I` and `-E` do",
                              .trace = std::make_shared<Trace>()});
   }
+  for (const Trace& trace : from_launchers) add_growing_children(trace, job);
   std::ranges::stable_sort(job.processes, {},
                            [](const Process& one) { return std::pair(one.rank, one.trace->started); });
   return job;

@@ -42,6 +42,10 @@ std::string for_tensors(const Process& process) {
 std::string remedy_for(const Process& process) {
   const std::optional<Memory> memory = process.growth.leader();
   if (!memory) return "";
+  if (process.trace->child_name)
+    return "Look for what this process keeps from one task to the next. Until that is found, restart it now "
+           "and "
+           "then, as `maxtasksperchild` does for a `multiprocessing.Pool`.";
   const bool has_holder = !process.causes.holders.empty();
   switch (*memory) {
     case Memory::Tensors: return for_tensors(process);

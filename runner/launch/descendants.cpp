@@ -7,9 +7,9 @@
 #include <chrono>
 #include <csignal>
 #include <filesystem>
-#include <fstream>
-#include <sstream>
 #include <thread>
+
+#include "runner/launch/process_table.h"
 
 namespace torchleak::runner {
 namespace {
@@ -24,17 +24,8 @@ constexpr auto kUntilAbandoned = 30s;
 
 std::set<pid_t> children() {
   std::set<pid_t> found;
-  std::error_code error;
-  for (fs::directory_iterator entry("/proc", error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    const auto id = static_cast<pid_t>(std::strtol(entry->path().filename().c_str(), nullptr, 10));
-    std::string line;
-    if (id <= 0 || !std::getline(std::ifstream(entry->path() / "stat"), line, '\0')) continue;
-    // "ID (NAME) STATE PARENT", where the name can hold anything.
-    char state = 0;
-    pid_t parent = 0;
-    std::istringstream(line.substr(line.rfind(')') + 1)) >> state >> parent;
-    if (parent == getpid()) found.insert(id);
+  for (const auto& [id, process] : list_processes()) {
+    if (process.parent == getpid()) found.insert(id);
   }
   return found;
 }

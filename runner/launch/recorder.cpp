@@ -12,6 +12,7 @@
 
 #include "runner/error.h"
 #include "runner/judge/gpu_doubts.h"
+#include "runner/launch/child_watch.h"
 #include "runner/launch/driver.h"
 #include "runner/launch/progress.h"
 #include "runner/launch/scratch_folder.h"
@@ -143,7 +144,9 @@ bool Recording::has_failed() const {
   const auto is_stopped_command = [&](const Process& one) {
     return was_stopped(one) && is_command(one.trace);
   };
-  const auto is_stopped_rank = [&](const Process& one) { return was_stopped(one) && one.trace->local_size; };
+  const auto is_stopped_rank = [&](const Process& one) {
+    return one.trace->child_name || (was_stopped(one) && one.trace->local_size);
+  };
   const bool is_launcher = std::ranges::any_of(job.helpers, is_command);
   return !(is_launcher ? std::ranges::all_of(job.processes, is_stopped_rank)
                        : std::ranges::any_of(job.processes, is_stopped_command));
@@ -159,17 +162,24 @@ Recording record(const Setup& setup, Plan plan) {
   const fs::path plan_file = scratch.path() / "plan.json";
   if (!(std::ofstream(plan_file) << to_json(plan)).flush()) fail("write", plan_file);
 
+  std::optional<ChildWatch> children;
+  if (setup.watches_children) children.emplace(plan.trace_folder, plan.run);
   Launch launch{.command = setup.command,
                 .variables = variables_for(plan, plan_file, libexec),
                 .diverts_output = setup.diverts_output,
-                .while_waiting = [&setup, report_progress = progress_reporter(setup, plan)] {
+                .while_waiting = [&setup, &children, report_progress = progress_reporter(setup, plan)] {
+                  if (children) children->look();
                   if (setup.while_waiting) setup.while_waiting();
                   if (report_progress) report_progress();
                 }};
   if (setup.isolate) launch.isolate = [&] { setup.isolate({scratch.path(), plan.trace_folder}); };
   if (!setup.undo_log.empty()) add_undo_log(libexec / undo::kLibrary, setup.undo_log, launch);
   const Outcome outcome = run_child(launch);
+  const bool lacks_children = children && !children->finish();
   std::vector<Trace> traces = read_traces(plan.trace_folder, plan.run).traces;
+  if (lacks_children)
+    traces.push_back({.file = children->file().filename(),
+                      .problems = {"the memory of the command's other processes could not be written down"}});
   resolve_native_frames(traces);
   Recording recording{.outcome = outcome, .why_no_cuda = why_no_cuda(traces, plan)};
   recording.job = judge(std::move(traces), Expecting::ThisNode);

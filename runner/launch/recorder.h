@@ -16,6 +16,8 @@ struct Setup {
   // Empty: the traces are not kept.
   std::filesystem::path trace_folder;
   bool diverts_output = false;
+  // Also reads the memory of the processes that the agent does not measure.
+  bool watches_children = false;
   // If set, the undo log notes there what the command changes.
   std::filesystem::path undo_log;
   // If set, it cuts the new process off from all folders but the given ones, and nothing outlives the run.

@@ -7,6 +7,7 @@
 #include <set>
 #include <vector>
 
+#include "runner/trace/child_memory.h"
 #include "runner/trace/source_line.h"
 
 namespace torchleak::runner {
@@ -270,6 +271,11 @@ struct Trace {
   bool is_forked = false;
   // For a DataLoader worker, the process that started it.
   std::optional<int64_t> worker_of;
+  // The launcher wrote it, and it holds only `children`.
+  bool is_from_launcher = false;
+  std::vector<ChildMemory> children;
+  // Set in the trace that the judge makes for one of those: the name of its command.
+  std::optional<std::string> child_name;
   bool uses_device = false;
   // The CUPTI library wrote it, not the agent, so it says nothing of the host.
   bool is_from_cupti = false;

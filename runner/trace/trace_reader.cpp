@@ -33,6 +33,7 @@ void read_header(const Json& record, Trace& trace) {
   trace.started = figure(record, "started");
   trace.is_forked = record.value("forked", false);
   trace.is_from_cupti = record.value("writer", "") == "cupti";
+  trace.is_from_launcher = record.value("writer", "") == "launcher";
   trace.has_named_step = record.value("named_step", false);
   trace.python = record.value("python", "");
   trace.rank = optional_number(record, "rank");
@@ -73,6 +74,19 @@ void read_end(const Json& record, Trace& trace) {
     trace.clocks.at(clock++).peak_after_last_record = figure(peak);
 }
 
+void read_child(const Json& record, Trace& trace) {
+  ChildMemory child{optional_number(record, "pid").value_or(0), record.value("name", "")};
+  for (const Json& row : list(record, "readings")) {
+    ChildReading& reading = child.readings.emplace_back(ChildReading{figure(row.at(0)), figure(row.at(1))});
+    for (const Json& process : row.at(2)) {
+      StepCounts counts{static_cast<int64_t>(figure(process.at(0)))};
+      for (const Json& step : process.at(1)) counts.steps.push_back(figure(step));
+      reading.progress.push_back(std::move(counts));
+    }
+  }
+  trace.children.push_back(std::move(child));
+}
+
 // They are written as text, because JSON has no NaN.
 double number_in(const Json& text) { return std::strtod(text.get<std::string>().c_str(), nullptr); }
 
@@ -99,6 +113,7 @@ void read_record(const Json& record, Trace& trace) {
   if (type == "clock") read_clock(record, trace);
   if (type == "inner_loop") trace.clocks.at(index(record.at("clock"))).is_inside_step = true;
   if (type == "worker") trace.worker_of = optional_number(record, "parent");
+  if (type == "child") read_child(record, trace);
   if (type == "step") read_step(record, trace);
   if (type == "sample")
     append_in_order(trace.clocks.at(index(record.at("clock"))).samples, sample_of(record));
