@@ -8,13 +8,22 @@ namespace {
 
 constexpr size_t kMaxReadings = 64;
 
+ChildReading lower_of(const ChildReading& first, const ChildReading& second) {
+  return second.private_bytes < first.private_bytes ? second : first;
+}
+
 }  // namespace
 
 void ChildLog::add(ChildReading reading) {
-  if (added_ > 0 && (added_ - 1) % stride_ != 0) readings_.pop_back();
-  if (readings_.size() == kMaxReadings) {
-    for (size_t index = 1; index < kMaxReadings / 2; ++index)
-      readings_[index] = std::move(readings_[2 * index]);
+  // The reading that was the newest joins its stretch, unless it begins one.
+  if (added_ > 0 && (added_ - 1) % stride_ != 0) {
+    const ChildReading before = std::move(readings_.back());
+    readings_.pop_back();
+    readings_.back() = lower_of(readings_.back(), before);
+  }
+  if (added_ == stride_ * kMaxReadings) {
+    for (size_t index = 0; index < kMaxReadings / 2; ++index)
+      readings_[index] = lower_of(readings_[2 * index], readings_[2 * index + 1]);
     readings_.resize(kMaxReadings / 2);
     stride_ *= 2;
   }

@@ -7,7 +7,8 @@ namespace torchleak::runner {
 
 class ChildLog {
  public:
-  // The readings that stay are evenly spaced, and the newest is always among them.
+  // Of each stretch the lowest reading stays, so that thinning cannot turn a saw into a rise. So does the
+  // newest.
   void add(ChildReading reading);
 
   const std::vector<ChildReading>& readings() const { return readings_; }
@@ -19,7 +20,7 @@ class ChildLog {
  private:
   std::vector<ChildReading> readings_;
   size_t added_ = 0;
-  // One of so many readings stays.
+  // How many readings make a stretch.
   size_t stride_ = 1;
 };
 

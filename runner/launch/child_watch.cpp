@@ -82,10 +82,13 @@ void ChildWatch::look() {
   const Time now = std::chrono::steady_clock::now();
   if (now < next_look_) return;
   const auto began = processor_time();
+  const bool is_write_due = now >= next_write_;
+  // Their ids may have gone to new processes.
+  if (is_write_due) unrelated_.clear();
   update_children(now);
   // A rise is judged over steps, so between steps there is nothing to learn.
   if (follower_.catch_up()) take_readings(now);
-  if (now >= next_write_) {
+  if (is_write_due) {
     write(false);
     next_write_ = now + kBetweenWrites;
   }
@@ -107,7 +110,7 @@ bool ChildWatch::is_of_command(pid_t id, const ProcessTable& table) const {
 }
 
 void ChildWatch::update_children(Time now) {
-  const ProcessTable table = list_processes();
+  const ProcessTable table = list_processes(unrelated_);
   for (auto child = running_.begin(); child != running_.end();) {
     const auto process = table.find(child->first);
     if (process != table.end() && process->second.started == child->second.listed.started) {
@@ -118,8 +121,12 @@ void ChildWatch::update_children(Time now) {
     }
   }
   for (const auto& [id, process] : table) {
-    if (!running_.contains(id) && is_of_command(id, table))
+    if (running_.contains(id)) continue;
+    if (is_of_command(id, table)) {
       running_[id] = {.listed = process, .own_id = own_id_of(id), .first_seen = now};
+    } else {
+      unrelated_.insert(id);
+    }
   }
 }
 

@@ -50,6 +50,8 @@ class ChildWatch {
   StepFollower follower_;
   // A shell can hand torchleak children, such as the `tee` of a process substitution.
   ProcessTable earlier_;
+  // The machine's other processes. There can be thousands, so they are not read at every look.
+  std::set<pid_t> unrelated_;
   std::map<pid_t, Child> running_;
   std::vector<Child> ended_;
   // Its steps also count for processes that do not descend from it, such as a server that a script started.

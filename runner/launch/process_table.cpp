@@ -59,14 +59,14 @@ bool has_data_worker_handlers(pid_t id) {
 
 }  // namespace
 
-ProcessTable list_processes() {
+ProcessTable list_processes(const std::set<pid_t>& left_out) {
   constexpr int kFieldsBetweenParentAndStart = 17;
   ProcessTable table;
   std::error_code error;
   for (fs::directory_iterator entry("/proc", error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
     const auto id = static_cast<pid_t>(std::strtol(entry->path().filename().c_str(), nullptr, 10));
-    const std::string line = id > 0 ? text_of(id, "stat") : "";
+    const std::string line = id > 0 && !left_out.contains(id) ? text_of(id, "stat") : "";
     if (line.empty()) continue;
     // "ID (NAME) STATE PARENT ...", where the name can hold anything.
     std::istringstream fields(line.substr(line.rfind(')') + 1));

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 namespace torchleak::runner {
@@ -18,7 +19,7 @@ struct ListedProcess {
 
 using ProcessTable = std::map<pid_t, ListedProcess>;
 
-ProcessTable list_processes();
+ProcessTable list_processes(const std::set<pid_t>& left_out = {});
 // Its anonymous memory, swapped out or not. Nothing if it has ended.
 std::optional<double> private_bytes_of(pid_t id);
 // The id that it knows itself by, which is another in a namespace of its own.
