@@ -1,21 +1,33 @@
-"""Times the training of a small transformer with and without `torchleak run`. It fails above 1.3 times."""
+"""Times jobs plain, under `torchleak run` and under memray, and checks that a longer job costs no more memory.
+
+It needs build/frameworks, which `./dev test real` installs. The exit status is 1 if a target is missed.
+"""
 
 import argparse
-import os
+import fnmatch
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
-TARGET = 1.3
-JOB = """
-import sys, torch
+PYTHON = str(BUILD / "frameworks/bin/python")
+MIB = 1 << 20
+# With ten times the steps.
+MOST_EXTRA_MEMORY = 4 * MIB
+MOST_TRACE_RATIO = 2
+
+START = """
+import os, sys, torch
 from torch import nn
 
-threads, steps, width = map(int, sys.argv[1:])
-torch.set_num_threads(threads)
+torch.set_num_threads(2)
+steps = int(sys.argv[1])
+"""
+TRANSFORMER = """
 layer = nn.TransformerEncoderLayer(width, 4, 4 * width, batch_first=True)
 model = nn.Sequential(nn.Embedding(1000, width), nn.TransformerEncoder(layer, 4), nn.Linear(width, 1000))
 optimizer = torch.optim.AdamW(model.parameters())
@@ -26,31 +38,130 @@ for step in range(steps):
     loss.backward()
     optimizer.step()
 """
+PERCEPTRON = """
+model = nn.Sequential(nn.Linear(16, 32), nn.ReLU(), nn.Linear(32, 1))
+optimizer = torch.optim.SGD(model.parameters(), 0.01)
+for step in range(steps):
+    optimizer.zero_grad()
+    model(torch.rand(8, 16)).pow(2).mean().backward()
+    optimizer.step()
+"""
+INFERENCE = """
+model = nn.Sequential(nn.Linear(16, 32), nn.ReLU(), nn.Linear(32, 1))
+with torch.no_grad():
+    for step in range(steps):
+        model(torch.rand(8, 16))
+"""
+PLAIN_PYTHON = """
+def count_words(text):
+    counts = {}
+    for word in text.split():
+        counts[word] = counts.get(word, 0) + 1
+    return counts
+
+text = " ".join(str(number % 97) for number in range(1000))
+for step in range(steps):
+    count_words(text)
+"""
+END = """
+for process in (os.getpid(), os.getppid()):
+    print(next(line for line in open(f"/proc/{process}/status") if "VmHWM" in line).split()[1])
+"""
 
 
-def seconds(command: list[str]) -> float:
-    began = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - began
+class Job(NamedTuple):
+    name: str
+    source: str
+    steps: int
+    target: float
+
+
+JOBS = (
+    Job("small transformer", "width = 128" + TRANSFORMER, 200, 1.05),
+    Job("tiny steps: a transformer", "width = 32" + TRANSFORMER, 1000, 1.15),
+    Job("tiny steps: a perceptron", PERCEPTRON, 40_000, 1.15),
+    Job("tiny steps: inference", INFERENCE, 300_000, 1.15),
+    Job("plain Python", PLAIN_PYTHON, 100_000, 1.15),
+)
+
+
+class Cost(NamedTuple):
+    seconds: float
+    # Peaks of resident memory.
+    job_bytes: int
+    parent_bytes: int
+    written_bytes: int
+
+
+def cost_of(job: Job, steps: int, before_script: list[str]) -> Cost:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "job.py").write_text(START + job.source + END)
+        Path(folder, "out").mkdir()
+        began = time.perf_counter()
+        done = subprocess.run(
+            [*before_script, "job.py", str(steps)], cwd=folder, capture_output=True, text=True, check=False
+        )
+        seconds = time.perf_counter() - began
+        peaks = [1024 * int(line) for line in done.stdout.splitlines() if line.isdecimal()]
+        if len(peaks) != 2:
+            sys.exit(f"{job.name} failed:\n{done.stderr}")
+        return Cost(seconds, *peaks, sum(file.stat().st_size for file in Path(folder, "out").iterdir()))
+
+
+def compare_times(jobs: list[Job], measuring: list[str], repeats: int) -> bool:
+    memray = [PYTHON, "-m", "memray", "run", "--quiet", "--output", "out/memray.bin"]
+    print("| Job | Steps | Plain | `run` | Ratio | Target | memray's ratio |\n|---|---|---|---|---|---|---|")
+    is_met = True
+    for job in jobs:
+        # Taking turns keeps a change in the machine's load from falling on one side.
+        rounds = [
+            [cost_of(job, job.steps, command).seconds for command in ([PYTHON], measuring, memray)]
+            for _ in range(repeats)
+        ]
+        plain, measured, profiled = (statistics.median(times) for times in zip(*rounds, strict=True))
+        ratio = measured / plain
+        is_met &= ratio <= job.target
+        outcome = "met" if ratio <= job.target else "**missed**"
+        print(
+            f"| {job.name} | {job.steps:,} | {plain:.1f} s | {measured:.1f} s | {ratio:.2f}"
+            f" | {job.target}: {outcome} | {profiled / plain:.2f} |",
+            flush=True,
+        )
+    return is_met
+
+
+def compare_lengths(jobs: list[Job], measuring: list[str]) -> bool:
+    print("\n| Job | Steps | The job's peak | torchleak's peak | Trace | Bounded |\n|---|---|---|---|---|---|")
+    is_met = True
+    for job in jobs:
+        short, long = (cost_of(job, steps, measuring) for steps in (job.steps // 4, job.steps // 4 * 10))
+        is_bounded = (
+            long.job_bytes + long.parent_bytes <= short.job_bytes + short.parent_bytes + MOST_EXTRA_MEMORY
+            and long.written_bytes <= MOST_TRACE_RATIO * short.written_bytes
+        )
+        is_met &= is_bounded
+        print(
+            f"| {job.name} | {job.steps // 4:,} and {job.steps // 4 * 10:,}"
+            f" | {short.job_bytes / MIB:.0f} and {long.job_bytes / MIB:.0f} MiB"
+            f" | {short.parent_bytes / MIB:.0f} and {long.parent_bytes / MIB:.0f} MiB"
+            f" | {short.written_bytes >> 10} and {long.written_bytes >> 10} KiB"
+            f" | {'yes' if is_bounded else '**no**'} |",
+            flush=True,
+        )
+    return is_met
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--torchleak", type=Path, default=BUILD / "bin/torchleak")
-    parser.add_argument("--threads", type=int, default=max(2, os.cpu_count() or 2))
+    parser.add_argument("--only", default="*", metavar="GLOB", help="such as 'tiny*'")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    measuring = [str(options.torchleak), "run", "--quiet", "--"]
-    ratios = []
-    print("width  steps  plain   measured  ratio")
-    for width, steps in ((128, 20), (128, 200), (32, 1000)):
-        job = [str(BUILD / "torch/bin/python"), "-c", JOB, str(options.threads), str(steps), str(width)]
-        # Alternating keeps a change in the machine's load from falling on one side.
-        pairs = [(seconds(job), seconds(measuring + job)) for _ in range(options.repeats)]
-        plain, measured = (statistics.median(times) for times in zip(*pairs, strict=True))
-        ratios.append(measured / plain)
-        print(f"{width:5}  {steps:5}  {plain:5.1f} s  {measured:5.1f} s   {ratios[-1]:.2f}", flush=True)
-    return int(max(ratios) > TARGET)
+    measuring = [str(options.torchleak.resolve()), "run", "--quiet", "--trace-dir", "out", "--", PYTHON]
+    jobs = [job for job in JOBS if fnmatch.fnmatch(job.name, options.only)]
+    are_fast = compare_times(jobs, measuring, options.repeats)
+    are_bounded = compare_lengths([job for job in jobs if job.source in (PERCEPTRON, INFERENCE)], measuring)
+    return int(not (are_fast and are_bounded))
 
 
 if __name__ == "__main__":
