@@ -16,11 +16,15 @@ namespace {
 
 enum class Stage : uint8_t { Idle, Started, FramesRead };
 
-constexpr int kPatienceSeconds = 2;
+// From the start of the agent's thread: until it has read the frames, and until it has taken its sample.
+constexpr time_t kSecondsForFrames = 2;
+constexpr time_t kSecondsForSample = 10;
 
 std::atomic<void*> agent = nullptr;
 std::atomic<bool> is_pending = false;
 std::atomic<Stage> stage = Stage::Idle;
+std::atomic<time_t> started_at = 0;
+thread_local bool is_agents_thread = false;
 // Once a wait has kept the agent from starting, as when the GIL's holder needs a lock of the waiting thread.
 std::atomic<bool> is_waiting_harmful = false;
 
@@ -41,6 +45,7 @@ int call_on_main_thread(void* argument) {
 }
 
 void* call_on_own_thread(void* argument) {
+  is_agents_thread = true;
   if (agent != nullptr) {
     const int state = python.take_gil();
     if (call_agent(argument) != 0) python.clear_error();
@@ -62,16 +67,23 @@ bool start_thread() {
   return has_started;
 }
 
-template <typename Condition>
-void wait_while(Condition condition) {
-  const auto seconds = [] {
-    timespec time{};
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec;
-  };
+time_t seconds() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec;
+}
+
+void wait_while(const auto& condition, time_t most_seconds) {
   const timespec pause{.tv_nsec = 50'000};
-  for (const time_t end = seconds() + kPatienceSeconds; condition() && seconds() <= end;)
-    nanosleep(&pause, nullptr);
+  while (condition() && seconds() <= started_at + most_seconds) nanosleep(&pause, nullptr);
+}
+
+// A loop that ran on would lose its steps, and the agent would see another stack.
+void wait_for_agent(bool may_wait_for_sample) {
+  if (is_waiting_harmful || python.holds_gil() != 0) return;
+  wait_while([] { return stage == Stage::Started; }, kSecondsForFrames);
+  if (stage == Stage::Started && seconds() > started_at + kSecondsForFrames) is_waiting_harmful = true;
+  if (may_wait_for_sample) wait_while([] { return stage == Stage::FramesRead; }, kSecondsForSample);
 }
 
 __attribute__((constructor)) void prepare_for_fork() {
@@ -85,26 +97,26 @@ __attribute__((constructor)) void prepare_for_fork() {
 
 void send_wakeups_to(void* callback) {
   agent = callback;
-  wait_while([] { return stage != Stage::Idle; });
+  wait_while([] { return stage != Stage::Idle; }, kSecondsForSample);
 }
 
 void wake_agent(bool may_wait_for_sample) {
-  if (agent == nullptr) return;
+  if (agent == nullptr || is_agents_thread) return;
   if (is_main_thread()) {
     if (!is_pending.exchange(true) && python.add_pending_call(call_on_main_thread, nullptr) != 0)
       is_pending = false;
     return;
   }
+  wait_for_agent(may_wait_for_sample);
+  if (stage == Stage::Idle) started_at = seconds();
   if (Stage idle = Stage::Idle; !stage.compare_exchange_strong(idle, Stage::Started)) return;
   if (!start_thread()) stage = Stage::Idle;
-  if (is_waiting_harmful || python.holds_gil() != 0) return;
-  wait_while([&] { return may_wait_for_sample ? stage != Stage::Idle : stage == Stage::Started; });
-  if (stage == Stage::Started) is_waiting_harmful = true;
+  wait_for_agent(may_wait_for_sample);
 }
 
 void note_frames_read() {
   Stage started = Stage::Started;
-  if (!is_main_thread()) stage.compare_exchange_strong(started, Stage::FramesRead);
+  if (is_agents_thread) stage.compare_exchange_strong(started, Stage::FramesRead);
 }
 
 }  // namespace torchleak::probe

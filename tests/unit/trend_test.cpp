@@ -2,15 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include "tests/unit/series.h"
+
 namespace torchleak::runner {
 namespace {
-
-template <typename Value>
-Series over_steps(int last, Value value) {
-  Series series;
-  for (int step = 2; step <= last; ++step) series.push_back({1.0 * step, 1.0 * value(step)});
-  return series;
-}
 
 TEST(Trend, ThreePointsAreEnough) {
   EXPECT_EQ(steady_rise({{2, 10}, {3, 20}, {4, 30}}, 1), 10);

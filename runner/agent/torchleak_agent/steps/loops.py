@@ -92,7 +92,8 @@ class Loops:
 
     def _takes_step(self, loop: Loop) -> bool:
         marker, since = loop.marker, loop.times[1] or loop.marker.previous_time
-        if self._steps.meter.device.is_capturing():
+        # Outside the main thread, each block of one call can wake the agent.
+        if marker.ticks == loop.ticks or self._steps.meter.device.is_capturing():
             return False
         if self._belongs_to_training(loop, since) or not (loop.clock or self._steps.may_count("loop")):
             loop.sleep()
