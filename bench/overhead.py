@@ -1,4 +1,4 @@
-"""Times jobs plain, under `torchleak run` and under memray, and checks that a longer job costs no more memory.
+"""Times jobs plain, under `torchleak run` and under memray, and compares the memory of a longer job.
 
 It needs build/frameworks, which `./dev test real` installs. The exit status is 1 if a target is missed.
 """
@@ -105,7 +105,9 @@ def cost_of(job: Job, steps: int, before_script: list[str]) -> Cost:
         peaks = [1024 * int(line) for line in done.stdout.splitlines() if line.isdecimal()]
         if len(peaks) != 2:
             sys.exit(f"{job.name} failed:\n{done.stderr}")
-        return Cost(seconds, *peaks, sum(file.stat().st_size for file in Path(folder, "out").iterdir()))
+        return Cost(
+            seconds, peaks[0], peaks[1], sum(file.stat().st_size for file in Path(folder, "out").iterdir())
+        )
 
 
 def compare_times(jobs: list[Job], measuring: list[str], repeats: int) -> bool:
@@ -131,7 +133,9 @@ def compare_times(jobs: list[Job], measuring: list[str], repeats: int) -> bool:
 
 
 def compare_lengths(jobs: list[Job], measuring: list[str]) -> bool:
-    print("\n| Job | Steps | The job's peak | torchleak's peak | Trace | Bounded |\n|---|---|---|---|---|---|")
+    print(
+        "\n| Job | Steps | The job's peak | torchleak's peak | Trace | Bounded |\n|---|---|---|---|---|---|"
+    )
     is_met = True
     for job in jobs:
         short, long = (cost_of(job, steps, measuring) for steps in (job.steps // 4, job.steps // 4 * 10))

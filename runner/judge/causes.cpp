@@ -11,9 +11,6 @@
 namespace torchleak::runner {
 namespace {
 
-// A cause is listed if it explains this share of the growth.
-constexpr double kLeastShare = 0.02;
-
 // The allocating wrappers of the standard library, of CUDA and of Rust's crates say nothing.
 bool is_wrapper(const SourceLine& line) {
   const auto parts = {"/include/c++/", "/include/cuda", "/include/crt/", "/thrust/",

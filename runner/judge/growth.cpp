@@ -50,6 +50,18 @@ Rise tensor_rise(const Clock& clock, const Trace& trace, const Growth& growth, d
   return by_site.per_step >= std::max(least, total.per_step / 2) ? by_site : total;
 }
 
+// The queues of the workers hold a few batches more or less at any time.
+Rise shared_rise(const Clock& clock) {
+  constexpr double kTimesTheNoise = 4;
+  Series series = series_of(clock.steps, &Step::shared);
+  // Steps have the figure only after a sample has had one.
+  series.erase(series.begin(), std::ranges::find_if(series, [](Point one) { return one.value > 0; }));
+  const Rise rise = lasting_rise_of(series, {.per_step = kLeastTensorRise, .stairs = 3});
+  if (rise && rise.height > kTimesTheNoise * noise_of(series) && rise.height > series.front().value)
+    return rise;
+  return {unbroken_rise(series_of(clock.samples, &Sample::shared), kLeastTensorRise)};
+}
+
 Rise count_rise(const Clock& clock, double Sample::* count) {
   const Series series = series_of(clock.samples, count);
   return is_drained(series)
@@ -163,9 +175,9 @@ Growth growth_of(const Clock& clock, const Trace& trace) {
   // On a GPU a logged scalar takes 512 bytes. It must count as little as on the host.
   const double padding = kScalarPadding * slope(series_of(clock.samples, &Sample::least_blocks));
   const Rise tensors = tensor_rise(clock, trace, growth, kLeastTensorRise + padding);
-  growth.tensors =
-      tensors.per_step + unbroken_rise(series_of(clock.samples, &Sample::shared), kLeastTensorRise);
-  growth.onset = tensors.onset;
+  const Rise shared = shared_rise(clock);
+  growth.tensors = tensors.per_step + shared.per_step;
+  growth.onset = (shared.per_step > tensors.per_step ? shared : tensors).onset;
   add_graph(clock, trace, growth);
   add_extensions(clock, trace, growth);
   add_host(clock, trace, growth);
@@ -179,7 +191,8 @@ Growth growth_of(const Clock& clock, const Trace& trace) {
 
 Series history_of(const Clock& clock, Memory memory) {
   switch (memory) {
-    case Memory::Tensors: return series_of(clock.steps, &Step::live);
+    case Memory::Tensors:
+      return series_of(clock.steps, [](const Step& step) { return step.live + step.shared; });
     case Memory::Garbage:
       return series_of(clock.steps, [](const Step& step) { return step.live + step.collected; });
     case Memory::Graph:

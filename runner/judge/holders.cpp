@@ -8,8 +8,6 @@
 namespace torchleak::runner {
 namespace {
 
-// A holder is listed if it explains this share of the growth.
-constexpr double kLeastShare = 0.02;
 // About what a graph node or a tensor takes on the heap.
 constexpr double kBytesPerPart = 512;
 constexpr std::string_view kAnyEntry = "[*]";
@@ -76,7 +74,14 @@ bool rises_along(const Chain& chain, const Searches& searches, Weight weight) {
     if (searches[index].figure - searches[index - 1].figure <= least) continue;
     balance += weight(searches[index].at(chain)) > weight(searches[index - 1].at(chain)) ? 1 : -1;
   }
-  return balance > 0;
+  // What each epoch empties is no larger at the end than it was in the first half.
+  const double middle = (searches.front().sample->step + searches.back().sample->step) / 2;
+  double early = 0;
+  for (const Search& search : searches) {
+    if (search.sample->step <= middle) early = std::max(early, weight(search.at(chain)));
+  }
+  const double last = weight(searches.back().at(chain));
+  return balance > 0 && 8 * (last - early) > last - weight(searches.front().at(chain));
 }
 
 GrowingHolder measure(const Chain& chain, const Searches& searches, const Growth& growth, Memory memory) {

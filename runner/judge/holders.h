@@ -5,6 +5,9 @@
 
 namespace torchleak::runner {
 
+// A line or a holder is listed if it explains this share of the growth.
+inline constexpr double kLeastShare = 0.02;
+
 struct GrowingHolder {
   Chain chain;
   Amounts per_step;

@@ -92,7 +92,7 @@ bool is_one_sequence(const Growth& growth, const Clock& clock, const Trace& trac
     if (!trace.sites_at_exit.contains(site)) return false;
     if (rise.gains_blocks || 2 * trace.sites_at_exit.at(site).bytes > rise.height) kept += rise.per_step;
   }
-  return is_loop(clock) && !growth.sites.empty() && kept < kLeastTensorRise &&
+  return is_loop(clock) && !trace.was_stopped && !growth.sites.empty() && kept < kLeastTensorRise &&
          !is_large(growth.tensors * clock.step_count, clock.steps.front().live);
 }
 

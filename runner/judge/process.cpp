@@ -91,6 +91,17 @@ std::string reason_for(const Observation& seen) {
                      bytes_text(seen.growth.tensors), bytes_text(height), steps);
 }
 
+// Such as a warm-up, before a job that runs inside one call of a module.
+bool ends_before_the_job(const Clock& judged, const Trace& trace) {
+  constexpr double kTimesTheWork = 10;
+  double seen = 0;
+  for (const Clock& clock : trace.clocks) {
+    if (has_enough_steps(clock) && !clock.steps.empty()) seen = std::max(seen, clock.steps.back().allocated);
+  }
+  return trace.allocated_at_exit > kTimesTheWork * seen &&
+         is_large(judged.peak_after_last_record - peak_of(judged), peak_of(judged));
+}
+
 bool can_judge(const Trace& trace, const Clock* clock) {
   if (clock == nullptr || !has_enough_steps(*clock) || !trace.problems.empty()) return false;
   return !trace.is_from_cupti || (gpu_problem(trace).empty() && !misses_the_work(*clock, trace));
@@ -129,6 +140,11 @@ Process judge(Trace recorded) {
   process.status = process.growth.leader() ? Status::Growth : Status::NoGrowth;
   process.reason = reason_for(seen);
   if (uses_gpu(trace)) weigh_gpu(process);
+  if (process.status == Status::NoGrowth && ends_before_the_job(*seen.clock, trace)) {
+    process.status = Status::Inconclusive;
+    process.reason =
+        "most of the work, and the peak, came after the last step; name a step with --step FILE:LINE";
+  }
   return process;
 }
 

@@ -15,6 +15,33 @@ constexpr double kLeastPiledNodes = 1000;
 constexpr double kLeastHeapPile = 64 << 20;
 // Only the first climbs of a clock have samples, and later ones repeat them.
 constexpr size_t kMaxPiles = 8;
+// How long a pile may stay level, as a share of its rise. Beyond the first it may be a buffer that has
+// filled, and beyond the second a cache that the first epoch filled.
+constexpr double kShortRest = 0.125;
+constexpr double kLongRest = 0.5;
+
+struct Pile : Stretch {
+  // The steps until it falls or the series ends.
+  double rest = 0;
+
+  bool rests_longer_than(double share) const { return rest > std::max(2.0, share * (last - first)); }
+};
+
+std::vector<Pile> piles_in(const Series& series, double least, double most_rest = kShortRest) {
+  std::vector<Pile> piles;
+  for (const auto& [foot, top] : climbs_of(series)) {
+    Pile pile{{series[foot].step, series[top].step, series[top].value - series[foot].value}};
+    const auto later = std::span(series).subspan(top);
+    const auto fall = std::ranges::find_if(
+        later, [&](Point one) { return 4 * (later[0].value - one.value) >= pile.height; });
+    pile.rest = (fall == later.end() ? later.back() : *std::prev(fall)).step - pile.last;
+    if (pile.last - pile.first + 2 >= kLeastPileSteps && top - foot >= 2 && pile.height >= least &&
+        !pile.rests_longer_than(most_rest))
+      piles.push_back(pile);
+  }
+  piles.resize(std::min(piles.size(), kMaxPiles));
+  return piles;
+}
 
 class Finder {
  public:
@@ -96,42 +123,48 @@ class Finder {
     return 2 * left > risen;
   }
 
-  static std::vector<Stretch> piles_in(const Series& series, double least) {
-    std::vector<Stretch> piles;
-    for (const auto& [foot, top] : climbs_of(series)) {
-      const Stretch pile{series[foot].step, series[top].step, series[top].value - series[foot].value};
-      // A level that stays to the end is a buffer that has filled.
-      const double length = pile.last - pile.first;
-      const auto later = std::span(series).subspan(top);
-      const auto fall = std::ranges::find_if(
-          later, [&](Point one) { return 4 * (later[0].value - one.value) >= pile.height; });
-      const double rest = (fall == later.end() ? later.back() : *std::prev(fall)).step - pile.last;
-      if (length + 2 >= kLeastPileSteps && top - foot >= 2 && pile.height >= least &&
-          rest <= std::max(2.0, length / 8))
-        piles.push_back(pile);
-    }
-    piles.resize(std::min(piles.size(), kMaxPiles));
-    return piles;
+  static const Step& record_at(const Clock& clock, double step) {
+    return *std::ranges::find(clock.steps, step, &Step::step);
+  }
+
+  // It keeps most of what it allocates, as in loading a fold, copying weights or gathering a rollout.
+  bool only_stores(const Clock& clock, const Stretch& pile) const {
+    const double allocated = record_at(clock, pile.last).allocated - record_at(clock, pile.first).allocated;
+    const double kept = record_at(clock, pile.last).live - record_at(clock, pile.first).live;
+    return &clock != &main_ && is_loop(clock) && kept > 0.6 * allocated;
+  }
+
+  // Its lines stopped with it. Those of a buffer that has filled go on.
+  bool ended_with_its_stage(const Clock& clock, const Stretch& pile, const Growth& growth) const {
+    const auto next = std::ranges::upper_bound(clock.steps, pile.last + 2, {}, &Step::step);
+    return next != clock.steps.end() && !growth.sites.empty() &&
+           std::ranges::all_of(growth.sites, [&](const auto& entry) {
+             const auto site = trace_.sites_at_exit.find(entry.first);
+             return site != trace_.sites_at_exit.end() && site->second.last_use <= next->allocated;
+           });
   }
 
   void look_at_tensor_piles(const Clock& clock) {
-    for (const Stretch& pile : piles_in(series_of(clock.steps, &Step::live), kLeastGraphPile)) {
+    for (const Pile& pile : piles_in(history_of(clock, Memory::Tensors), kLeastGraphPile, kLongRest)) {
       Observation seen = observe(clock, trace_, pile);
-      const double level = std::ranges::find(clock.steps, pile.first, &Step::step)->live;
+      if (pile.rests_longer_than(kShortRest) && !ended_with_its_stage(clock, pile, seen.growth)) continue;
       const double height = seen.growth.tensors * (pile.last - pile.first);
-      const bool has_graphs = seen.growth.nodes > 0 && height >= kLeastGraphPile;
-      if (has_graphs || (is_large(height, level) && !is_loading(clock))) offer(std::move(seen));
+      const bool is_notable = seen.growth.nodes > 0 ? height >= kLeastGraphPile && !clock.feeds_gradients
+                                                    : is_large(height, record_at(clock, pile.first).live) &&
+                                                          !is_loading(clock) && !only_stores(clock, pile);
+      if (is_notable) offer(std::move(seen));
     }
   }
 
   void look_at_sampled_piles(const Clock& clock) {
-    for (Stretch pile : piles_in(series_of(clock.samples, &Sample::nodes), kLeastPiledNodes)) {
+    for (Pile pile : piles_in(series_of(clock.samples, &Sample::nodes), kLeastPiledNodes)) {
+      if (clock.feeds_gradients) break;
       pile.height = 0;
       if (Observation seen = observe(clock, trace_, pile); seen.growth.leader() == Memory::Graph)
         offer(std::move(seen));
     }
     if (is_loading(clock)) return;
-    for (const Stretch& pile : piles_in(heap_and_objects(clock), kLeastHeapPile)) {
+    for (const Pile& pile : piles_in(heap_and_objects(clock), kLeastHeapPile)) {
       Observation seen = observe(clock, trace_, pile);
       if (seen.growth.leader() == Memory::Heap || seen.growth.leader() == Memory::PythonObjects)
         offer(std::move(seen));

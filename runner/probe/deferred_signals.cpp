@@ -3,14 +3,13 @@
 // The agent catches errors, turns off the collector and runs finalizers, so a handler that ran there would
 // not have its usual effect. Blocking the signals would not do, since another thread would take them.
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <csignal>
 #include <cstddef>
 
+#include "runner/probe/main_thread.h"
 #include "runner/probe/tracking.h"
 
 namespace torchleak::probe {
@@ -25,8 +24,6 @@ struct Deferral {
 std::array<Deferral, NSIG> deferrals;
 int depth = 0;
 std::atomic<bool> is_asked_to_stop = false;
-
-bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
 
 // Returning from the handler of one of these would repeat the fault.
 bool is_fault(int signal) {

@@ -64,6 +64,7 @@ void add(const Block& block) {
   site_levels[block.site].bytes += block.size;
   ++site_levels[block.site].blocks;
   sites[block.site].largest_block = std::max(sites[block.site].largest_block, block.size);
+  sites[block.site].last_use = totals.allocated;
   if (!holds_tensors(block.site)) return;
   totals.live += block.size;
   totals.allocated += block.size;

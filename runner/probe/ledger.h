@@ -34,6 +34,8 @@ struct Level {
 struct Site {
   Origin origin;
   uint64_t largest_block = 0;
+  // `Counters::allocated` at its last allocation.
+  uint64_t last_use = 0;
 };
 
 struct Counters {

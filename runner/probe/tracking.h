@@ -10,7 +10,6 @@ namespace torchleak::probe {
 
 enum class Tracking : uint8_t {
   Nothing,
-  Tensors,
   // Every block of an extension, with its native stack.
   TensorsAndExtensions,
   // Only the large blocks of extensions, and only with their Python line.

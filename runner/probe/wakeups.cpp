@@ -1,14 +1,13 @@
 #include "runner/probe/wakeups.h"
 
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <csignal>
 #include <cstdint>
 #include <ctime>
 
+#include "runner/probe/main_thread.h"
 #include "runner/probe/python_api.h"
 
 namespace torchleak::probe {
@@ -27,8 +26,6 @@ std::atomic<time_t> started_at = 0;
 thread_local bool is_agents_thread = false;
 // Once a wait has kept the agent from starting, as when the GIL's holder needs a lock of the waiting thread.
 std::atomic<bool> is_waiting_harmful = false;
-
-bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
 
 // An error is left set: it is the program's own, from a signal's handler, or the stop of --steps.
 int call_agent(void* /*unused*/) {

@@ -117,6 +117,8 @@ struct SiteUse {
 struct SiteAtExit {
   double bytes = 0;
   double largest_block = 0;
+  // How many tensor bytes had been allocated before its last block.
+  double last_use = 0;
 };
 
 // What lies behind one chain.
@@ -198,6 +200,8 @@ struct Step {
   std::map<size_t, SiteUse> changes;
   // Set where another test of pytest's has begun; empty if it is none.
   std::optional<std::string> test;
+  // Batches from workers, which are no part of `live`.
+  double shared = 0;
 };
 
 // Taken after a collection, unless nothing had risen.
@@ -246,6 +250,8 @@ struct Clock {
   double depth = 0;
   // A loop that makes the input of a backward pass, such as a rollout.
   bool is_inside_step = false;
+  // torch.autograd.grad uses up its graphs.
+  bool feeds_gradients = false;
   // Otherwise only samples have sites.
   bool has_sites_in_steps = false;
   // Not every step has a record.
@@ -295,6 +301,7 @@ struct Trace {
   std::vector<Clock> clocks;
   std::vector<AllocationSite> sites;
   std::map<size_t, SiteAtExit> sites_at_exit;
+  double allocated_at_exit = 0;
   GpuTrace gpu;
   std::vector<std::string> libraries;
   std::vector<double> losses;

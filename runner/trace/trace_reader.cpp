@@ -56,6 +56,7 @@ void read_step(const Json& record, Trace& trace) {
                                 figure(record, "allocated"), figure(record, "collected"),
                                 figure(record, record.contains("low") ? "low" : "live"), site_rows(record)});
   if (record.contains("test")) clock.steps.back().test = record["test"].get<std::string>();
+  clock.steps.back().shared = figure(record, "shared");
   clock.has_sites_in_steps |= record.contains("sites");
   clock.step_count = clock.steps.back().step;
 }
@@ -66,7 +67,8 @@ void read_end(const Json& record, Trace& trace) {
   trace.had_failed = record.value("failed", false);
   trace.libraries = list(record, "libraries").get<std::vector<std::string>>();
   for (const Json& row : list(record, "sites"))
-    trace.sites_at_exit[index(row.at(0))] = {figure(row.at(1)), figure(row.at(2))};
+    trace.sites_at_exit[index(row.at(0))] = {figure(row.at(1)), figure(row.at(2)), figure(row.at(3))};
+  trace.allocated_at_exit = figure(record, "allocated");
   size_t clock = 0;
   for (const Json& count : list(record, "steps")) trace.clocks.at(clock++).step_count = figure(count);
   clock = 0;
@@ -112,6 +114,7 @@ void read_record(const Json& record, Trace& trace) {
   if (type == "device") trace.uses_device = true;
   if (type == "clock") read_clock(record, trace);
   if (type == "inner_loop") trace.clocks.at(index(record.at("clock"))).is_inside_step = true;
+  if (type == "feeds_gradients") trace.clocks.at(index(record.at("clock"))).feeds_gradients = true;
   if (type == "worker") trace.worker_of = optional_number(record, "parent");
   if (type == "child") read_child(record, trace);
   if (type == "step") read_step(record, trace);

@@ -111,8 +111,8 @@ const Clock& clock_for(const Claim& claim, const Process& process) {
   const auto merit = [&](const Clock& clock) {
     const Series hits = watched(claim, clock, &Watched::hits);
     const bool is_usable = has_enough_steps(clock) && !is_setup(clock, *process.trace);
-    const bool repeats_it =
-        has_enough_steps(clock) && hits.size() >= 3 && hits.back().value - hits.front().value >= 2;
+    // Such a loop may lie inside a step, where nothing that it piles up is left at the step's end.
+    const bool repeats_it = hits.size() >= 3 && hits.back().value - hits.front().value >= 2;
     const bool is_named_by_it = repeats_it && std::ranges::count(claim.trace, clock.place) > 0;
     return std::tuple(is_named_by_it, repeats_it, is_usable && !hits.empty(), &clock == process.clock,
                       work_of(clock));

@@ -124,6 +124,8 @@ def test_ctrl_c_outlasts_a_thread_that_runs_shell_commands(jobs, training):
         del garbage
         """
     body = """
+        # Only a rise makes a sample collect.
+        history.append(x)
         if step == 4:
             open("go", "w").close()
             monitor.join()

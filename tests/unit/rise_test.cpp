@@ -13,7 +13,8 @@ namespace {
 constexpr Demands kAny{.per_step = 1};
 
 TEST(Rise, ALateStartKeepsItsRateAndItsOnset) {
-  const Rise rise = lasting_rise_of(over_steps(100, [](int step) { return 10 * std::max(0, step - 80); }), kAny);
+  const Rise rise =
+      lasting_rise_of(over_steps(100, [](int step) { return 10 * std::max(0, step - 80); }), kAny);
   EXPECT_EQ(rise.per_step, 10);
   EXPECT_EQ(rise.onset, 80);
 }

@@ -36,6 +36,11 @@ def after_backward(is_whole: bool) -> None:
     guard.count(session.training.after_backward, is_whole)
 
 
+def after_gradient() -> None:
+    if not guard.is_compiling() and session.training is not None:
+        session.training.gradients += 1
+
+
 def before_capture(graph: Any) -> None:
     if not guard.is_compiling() and session.replays is not None:
         guard.count(session.replays.before_capture, graph)
@@ -77,6 +82,7 @@ ENTRIES = (
     after_optimizer,
     before_backward,
     after_backward,
+    after_gradient,
     before_capture,
     after_capture,
     after_replay,

@@ -6,15 +6,19 @@ import contextlib
 import ctypes
 import gc
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from . import unmocked
 from .device import Device
 from .heap.references import References
 from .probe import Probe
+from .torch_hooks import is_inside_backward
 
 # Freeing one cycle can release, through the graph, the next one.
 MAX_COLLECTIONS = 100
+BACKWARD_PATIENCE_SECONDS = 2
 
 
 def reclaimer(torch: Any) -> Callable[[Any], None]:
@@ -42,6 +46,8 @@ class Meter:
         self.device = device
         # Reading a saved tensor would run its unpack hook, which may recompute a whole layer.
         self.may_unpack = True
+        # For each thread that is in a backward pass, in how many.
+        self.backward_threads: dict[int, int] = {}
         self._take_back = reclaimer(torch)
         gc.callbacks.append(probe.on_collection)
 
@@ -49,6 +55,19 @@ class Meter:
     def collected(self) -> int:
         """The tensor bytes that collections have freed so far, the program's own collections included."""
         return int(self.probe.counters.collected)
+
+    def is_recording_graph(self) -> bool:
+        """What a sample did would become part of a CUDA graph, or of torch.jit.trace's."""
+        return self.device.is_capturing() or self.torch._C._get_tracing_state() is not None
+
+    def wait_for_backward(self) -> bool:
+        """Whether no other thread is in a pass, which frees saved tensors without the GIL."""
+        deadline = unmocked.monotonic() + BACKWARD_PATIENCE_SECONDS
+        while self.backward_threads.keys() - {threading.get_ident()} and not is_inside_backward(self.torch):
+            if unmocked.monotonic() > deadline:
+                return False
+            unmocked.sleep(0.001)
+        return True
 
     def stop(self) -> None:
         self.probe.stop()
@@ -58,7 +77,7 @@ class Meter:
     def collect(self) -> None:
         for _ in range(MAX_COLLECTIONS):
             before = self.collected
-            gc.collect()
+            unmocked.collect()
             if self.collected == before:
                 break
 

@@ -16,7 +16,7 @@ PYTHON_API = (
     "Py_AddPendingCall PyObject_CallObject Py_DecRef PyErr_Clear PyGILState_Check PyGILState_Ensure "
     "PyGILState_Release PyList_Size PyList_GetItem PyList_Append PyObject_Type PyType_IsSubtype"
 )
-NOTHING, TENSORS_AND_EXTENSIONS, TENSORS_AND_BUFFERS, ALL_LIBRARIES = 0, 2, 3, 4
+NOTHING, TENSORS_AND_EXTENSIONS, TENSORS_AND_BUFFERS, ALL_LIBRARIES = range(4)
 LEVEL_BYTES = 24
 
 
@@ -39,7 +39,7 @@ class Site(ctypes.Structure):
         ("is_on_device", c_uint8),
         ("is_buffer", c_uint8),
         ("is_in_torch", c_uint8),
-        ("largest_block", c_uint64),
+        *numbers("largest_block last_use"),
     )
 
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from . import guard
+from . import guard, unmocked
 from .device import Device
 from .meter import Meter
 from .plan import Plan
@@ -113,6 +113,7 @@ class Session:
         if self.meter is not None:
             self.meter.device.after_fork()
             self.meter.probe.forget_markers()
+            self.meter.backward_threads.clear()
             self._begin_counting()
 
     def finish(self) -> None:
@@ -132,6 +133,6 @@ class Session:
     def _libraries(self) -> list[str]:
         if not self.plan.tracks_extensions:
             return []
-        with open("/proc/self/maps", errors="replace") as maps:
+        with unmocked.open_file("/proc/self/maps", errors="replace") as maps:
             rows = [line.rstrip("\n").split(maxsplit=5) for line in maps]
         return sorted({row[5] for row in rows if len(row) == 6 and "x" in row[1] and row[5].startswith("/")})

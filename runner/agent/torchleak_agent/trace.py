@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import sys
 import time
 from collections.abc import Iterator
 from typing import Any
 
+from . import unmocked
 from .plan import Plan
 
 VERSION = 1
@@ -70,7 +70,8 @@ class Trace:
     def _append(self, records: list[dict[str, Any]]) -> None:
         head = [] if self._path else self._begin()
         lines = (
-            json.dumps(record, separators=(",", ":"), ensure_ascii=False) + "\n" for record in head + records
+            unmocked.dumps(record, separators=(",", ":"), ensure_ascii=False) + "\n"
+            for record in head + records
         )
         self.append_lines("".join(lines).encode("utf-8", "replace"))
 
@@ -120,7 +121,7 @@ class Trace:
             return
         try:
             # A descriptor kept open could be closed by the program, and its number given to one of its files.
-            with open(self._path, "ab") as file:
+            with unmocked.open_file(self._path, "ab") as file:
                 file.write(lines)
         except OSError as error:
             self._is_broken = True

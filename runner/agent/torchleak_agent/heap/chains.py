@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import functools
 import re
 import types
@@ -13,6 +14,18 @@ from .scopes import Scope, variables_of
 
 MAX_LENGTH = 160
 COLLECTIONS = (list, tuple, set, frozenset, dict, collections.deque)
+PLAIN_COLLECTIONS = frozenset(map(id, COLLECTIONS))
+NATIVE_FIELDS = [
+    "__self__",
+    "__defaults__",
+    "__traceback__",
+    "args",
+    "keywords",
+    "grad",
+    "_base",
+    "base",
+    "_backward_hooks",
+]
 # torch.nn.Module presents the entries of these as attributes.
 MEMBER_TABLES = ("._modules", "._parameters", "._buffers")
 # Wrappers pass attributes on, so the user's own expression goes without these.
@@ -53,6 +66,19 @@ def is_bounded_queue(thing: Any) -> bool:
 def name_in(table: Any, thing: Any) -> str | None:
     entries = list(dict.items(table)) if issubclass(type(table), dict) else []
     return next((name for name, value in entries if value is thing and type(name) is str), None)
+
+
+def fields_of(thing: Any) -> dict[str, Any]:
+    """Its slots, and the usual fields of native types. No property is run."""
+    fields = {}
+    for base in type.__getattribute__(type(thing), "__mro__"):
+        members = type.__getattribute__(base, "__dict__")
+        for name in members if "__slots__" in members else NATIVE_FIELDS:
+            field = members.get(name)
+            if type(field) is types.MemberDescriptorType or type(field) is types.GetSetDescriptorType:
+                with contextlib.suppress(Exception):
+                    fields[name] = field.__get__(thing)
+    return fields
 
 
 def key_in(container: Any, entry: Any) -> str:
@@ -154,9 +180,9 @@ class Chains:
         if type(holder) is types.FunctionType and parent is holder.__closure__:
             index = [id(cell) for cell in parent or ()].index(id(child))
             return f" → {holder.__code__.co_freevars[index]}"
-        if issubclass(type(parent), COLLECTIONS):
+        if id(type(parent)) in PLAIN_COLLECTIONS:
             return ANY_ENTRY
-        if type(parent) is types.FrameType and (name := name_in(variables_of(parent), child)):
+        if type(parent) is types.FrameType and (name := name_in(variables_of(parent, False), child)):
             return f" → {name}"
         if type(parent) is types.TracebackType and type(child) is types.TracebackType:
             return ""
@@ -168,17 +194,6 @@ class Chains:
         if child is attributes or (issubclass(type(parent), type) and type(child) is dict):
             self._attribute_tables.add(id(child))
             return ""
-        usual = (
-            "__self__",
-            "__defaults__",
-            "__traceback__",
-            "args",
-            "keywords",
-            "grad",
-            "_base",
-            "base",
-            "_backward_hooks",
-        )
-        known = {name: read(parent, name) for name in usual if name in dir(type(parent))}
-        name = name_in(attributes, child) or name_in(known, child)
-        return f".{name}" if name else f" → {title_of(child)}"
+        if name := name_in(attributes, child) or name_in(fields_of(parent), child):
+            return f".{name}"
+        return ANY_ENTRY if issubclass(type(parent), COLLECTIONS) else f" → {title_of(child)}"

@@ -8,7 +8,9 @@ import gc
 import types
 from typing import Any
 
+from .. import unmocked
 from ..verify.watch import CALLABLES
+from .chains import is_bounded_queue
 from .references import MODULE, NODE, TENSOR, References, Walk, graph_links
 from .scopes import Roots
 from .tally import tally
@@ -44,21 +46,32 @@ def live_holders(references: References, is_deep: bool, weighs: bool) -> list[di
     """A deep search also starts from libraries and from what only native code or a cycle keeps."""
     objects = references.all_objects() if is_deep else []
     scopes = Roots()
-    # Through its annotations and caches, a library's class leads to most of the library.
-    classes = []
+    classes, queues = [], []
 
+    # A deque with a limit is bounded, so it must get only what nothing else holds.
+    def outside_queues(thing: Any) -> list[Any]:
+        if is_bounded_queue(thing):
+            queues.append(thing)
+            return []
+        return references.children(thing)
+
+    # Through its annotations and caches, a library's class leads to most of the library.
     def outside_library_classes(thing: Any) -> list[Any]:
         if issubclass(type(thing), type) and not scopes.is_own_class(thing):
             classes.append(thing)
             return []
-        return references.children(thing)
+        return outside_queues(thing)
 
     walk = Walk(references, scopes.covered)
     walk.visit(scopes.own, outside_library_classes).visit(scopes.calls, outside_library_classes)
-    roots: dict[int, str] = {}
     if is_deep:
         walk.forget(classes)
-        walk.visit(scopes.libraries)
+        walk.visit(scopes.libraries, outside_queues)
+    while queues:
+        entered, queues[:] = queues[:], []
+        walk.visit_behind(entered, outside_queues if is_deep else outside_library_classes)
+    roots: dict[int, str] = {}
+    if is_deep:
         walk.visit(held_natively(walk, objects))
         visit_cycles(walk, objects, roots)
     return tally(walk, roots, weighs)
@@ -69,7 +82,7 @@ def garbage_holders(references: References) -> list[dict[str, Any]]:
     flags, kept = gc.get_debug(), len(gc.garbage)
     gc.set_debug(gc.DEBUG_SAVEALL)
     try:
-        gc.collect()
+        unmocked.collect()
         garbage = gc.garbage[kept:]
     finally:
         gc.set_debug(flags)

@@ -5,38 +5,38 @@ from __future__ import annotations
 import gc
 import itertools
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 
-def whose_type(is_wanted: Callable[[Iterator[type]], Iterator[bool]]) -> list[Any]:
+def without_tuples() -> list[Any]:
     """A tuple that is still being built must have no second reference, or the thread that builds it fails.
 
-    So the others are dropped within one call of C code, in which no other thread gets a turn.
+    So tuples are dropped within one call of C code, in which no other thread gets a turn.
     """
     everything: list[Any] = []
     # All three are lazy, and only the second yields anything.
     fill: Iterator[Any] = filter(None, map(everything.extend, map(gc.get_objects, [None])))
-    keep = itertools.compress(everything, is_wanted(map(type, everything)))
+    keep = itertools.compress(
+        everything, map(operator.is_not, map(type, everything), itertools.repeat(tuple))
+    )
     drop: Iterator[Any] = filter(None, map(list.clear, [everything]))
     return list(itertools.chain(fill, keep, drop))
 
 
-def without_tuples() -> list[Any]:
-    return whose_type(lambda types: map(operator.is_not, types, itertools.repeat(tuple)))
-
-
-def subclass_test(bases: list[type]) -> Callable[[Iterator[type]], Iterator[bool]]:
-    """Types are known by id, because hashing one can run its metaclass's code."""
-    wanted, pending = set(), list(bases)
-    while pending:
-        wanted.add(id(pending[-1]))
-        pending += type.__subclasses__(pending.pop())
-    return lambda types: map(wanted.__contains__, map(id, types))
+def leave_out(objects: list[Any], identities: set[int]) -> None:
+    objects[:] = itertools.compress(
+        objects, map(operator.not_, map(identities.__contains__, map(id, objects)))
+    )
 
 
 def instances_among(objects: list[Any], base: type) -> list[Any]:
-    return list(itertools.compress(objects, subclass_test([base])(map(type, objects))))
+    """Types are known by id, because hashing one can run its metaclass's code."""
+    wanted, pending = set(), [base]
+    while pending:
+        wanted.add(id(pending[-1]))
+        pending += type.__subclasses__(pending.pop())
+    return list(itertools.compress(objects, map(wanted.__contains__, map(id, map(type, objects)))))
 
 
 def add_tuples(objects: list[Any]) -> None:

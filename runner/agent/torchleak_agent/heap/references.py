@@ -15,7 +15,7 @@ from .. import ownership
 from ..probe import Probe
 from ..signals import Interrupted, signals
 from . import listing
-from .scopes import Scope
+from .scopes import Scope, snapshot_ids
 
 # A NATIVE object is an extension's, and may hold memory that Python cannot see.
 ATOM, PLAIN, TENSOR, NODE, ARRAY, MODULE, NATIVE = range(7)
@@ -94,7 +94,9 @@ class References:
 
     def all_objects(self, has_tuples: bool = True) -> list[Any]:
         """The objects that the collector tracks, until `release`."""
+        snapshots = snapshot_ids()
         objects = listing.without_tuples()
+        listing.leave_out(objects, snapshots)
         if has_tuples:
             listing.add_tuples(objects)
         return self._until_release(objects)
@@ -243,6 +245,13 @@ class Walk:
                     self.parents[id(child)] = thing
                     queue.append(child)
         return self
+
+    def visit_behind(self, parents: list[Any], children: Callable[[Any], list[Any]]) -> None:
+        """Goes on from visited things whose own children were held back."""
+        for parent in parents:
+            entries = self.unseen(self.references.children(parent))
+            self.parents.update((id(one), parent) for one in entries if self.references.kind(one) != ATOM)
+            self.visit(entries, children)
 
     def forget(self, things: list[Any]) -> None:
         """So that they can be reached again. None may have led to another."""

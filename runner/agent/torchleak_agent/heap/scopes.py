@@ -19,17 +19,27 @@ class Scope:
         self.variables = variables
 
 
-def variables_of(frame: types.FrameType) -> dict[str, Any]:
+def variables_of(frame: types.FrameType, is_running: bool = True) -> dict[str, Any]:
     snapshot = frame.f_locals
     variables = dict(snapshot)
     # Before Python 3.13 the frame keeps the snapshot, and with it tensors that the program goes on to drop.
-    # It is the dict that `locals()` returns, which the program may still be using.
+    # It is the dict of `locals()` and of a bare `eval`, which the program may still be using.
     code = frame.f_code
-    is_in_use = not {"locals", "vars"}.isdisjoint(code.co_names) and sys.getrefcount(snapshot) > 3
-    if type(snapshot) is dict and not is_in_use:
+    may_be_in_use = is_running or not {"locals", "vars"}.isdisjoint(code.co_names)
+    if type(snapshot) is dict and not (may_be_in_use and sys.getrefcount(snapshot) > 3):
         for name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars):
             snapshot.pop(name, None)
     return variables
+
+
+def snapshot_ids() -> set[int]:
+    """A listing that held one of these would pass for a use by the program."""
+    identities = set()
+    for frame in running_frames():
+        if frame.f_code.co_flags & inspect.CO_OPTIMIZED and type(frame.f_locals) is dict:
+            identities.add(id(frame.f_locals))
+            variables_of(frame)
+    return identities
 
 
 def running_frames() -> list[types.FrameType]:

@@ -6,7 +6,6 @@ Only new highs count. Memory that an epoch gives back is looked at in the first 
 from __future__ import annotations
 
 import collections
-import time
 
 from . import levels, process_memory
 
@@ -26,8 +25,8 @@ LEAST_RISES: dict[str, tuple[float, float]] = {
 }
 # On a GPU a logged scalar takes 512 bytes. It must count as little as on the host.
 SCALAR_PADDING = 504
-FREE_SEARCHES = {False: 3, True: 2}
-SEARCH_SPACING = 10
+# What one graph node or other object counts for, beside bytes.
+BYTES_PER_PART = {"nodes": 1024, "hooks": 1024, "handles": 1024, "resources": 1024, "objects": 32}
 
 
 class Bar:
@@ -44,7 +43,10 @@ class Bar:
 
 
 class History:
-    def __init__(self) -> None:
+    def __init__(self, is_loop: bool) -> None:
+        self.is_loop = is_loop
+        # All rises so far, in bytes.
+        self.risen = 0
         self.had_garbage = False
         self.step = 1
         # At the last search, what no holder explained.
@@ -57,12 +59,12 @@ class History:
         self._were_larger = False
         self._anonymous_high = 0
         self._site_bar, self._anonymous_bar = Bar(MIB), Bar(8 * MIB)
-        self._searches: collections.Counter[tuple[str, bool]] = collections.Counter()
-        self._affordable_at = {False: 0.0, True: 0.0}
+        # By the figure that had risen, and by whether they were deep.
+        self.searches: collections.Counter[tuple[str, bool]] = collections.Counter()
 
-    def claim_new_high(self, reading: bytes) -> bool:
+    def claim_new_high(self, reading: bytes, shared: int) -> bool:
         """At each record: whether to take a sample, whatever the schedule says."""
-        anonymous = process_memory.anonymous_bytes()
+        anonymous = process_memory.anonymous_bytes() + shared
         if self._site_highs is None:
             self._raise_sites(reading)
             self._anonymous_high = anonymous
@@ -105,22 +107,16 @@ class History:
             if rises.get(name, 0) >= min(per_step * steps, in_all)
         }
 
+    def note_rises(self, step: int, rises: dict[str, int]) -> None:
+        self.step = step
+        self.risen += max((rise * BYTES_PER_PART.get(name, 1) for name, rise in rises.items()), default=0)
+
     def note_sample(self, figures: dict[str, int], reading: bytes, rises: dict[str, int]) -> None:
         """A rise that was too small stays above its high, and adds up."""
-        self.step = figures["step"]
         self.times_risen.update(rises.keys())
         self._were_larger = self._excess(reading)[0] > 0
         for name in [*rises, *(["least_blocks"] if "sites" in rises else [])]:
             self._highs[name] = figures.get(name, 0)
         if "sites" in rises:
             self._raise_sites(reading)
-        self._anonymous_high = max(self._anonymous_high, process_memory.anonymous_bytes())
-
-    def may_search(self, names: list[str], is_deep: bool) -> bool:
-        """The first searches give a rate, and later ones keep it fresh. A deep one takes seconds."""
-        is_free = any(self._searches[name, is_deep] < FREE_SEARCHES[is_deep] for name in names)
-        return is_free or time.monotonic() >= self._affordable_at[is_deep]
-
-    def note_search(self, names: list[str], is_deep: bool, seconds: float) -> None:
-        self._searches.update((name, is_deep) for name in names)
-        self._affordable_at[is_deep] = time.monotonic() + SEARCH_SPACING * seconds
+        self._anonymous_high = max(self._anonymous_high, process_memory.anonymous_bytes() + figures["shared"])

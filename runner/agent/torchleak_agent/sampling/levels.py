@@ -38,6 +38,10 @@ def largest(before: bytes, after: bytes) -> list[list[int]]:
 
 
 def at_exit(probe: Probe) -> list[list[int]]:
-    """Each site's bytes, and the largest block that it ever had."""
+    """Each site's bytes, its largest block ever, and how much had been allocated before its last."""
     sites = ((number, level[0], probe.site(number)) for number, level in enumerate(rows(probe.levels())))
-    return [[number, size, site.largest_block] for number, size, site in sites if size or not site.native[0]]
+    return [
+        [number, size, site.largest_block, site.last_use]
+        for number, size, site in sites
+        if size or not site.native[0]
+    ]

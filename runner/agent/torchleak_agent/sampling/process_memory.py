@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import re
 
+from .. import unmocked
+
 PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
 def anonymous_bytes() -> int:
     """Quick to read, but without what is swapped out."""
-    with open("/proc/self/statm", "rb", buffering=0) as file:
+    with unmocked.open_file("/proc/self/statm", "rb", buffering=0) as file:
         _, resident, shared, *_ = map(int, file.read().split())
     return (resident - shared) * PAGE
 
@@ -19,7 +21,7 @@ def private_bytes(is_worker: bool) -> int:
     """A forked worker copies its parent's pages as it writes to them, which only the slower file shows."""
     name, rows = ("smaps_rollup", b"Private_Dirty|SwapPss") if is_worker else ("status", b"RssAnon|VmSwap")
     try:
-        with open(f"/proc/self/{name}", "rb") as file:
+        with unmocked.open_file(f"/proc/self/{name}", "rb") as file:
             found = re.findall(rb"^(?:%b):\s*(\d+)" % rows, file.read(), re.MULTILINE)
     except OSError:
         found = []
@@ -27,10 +29,13 @@ def private_bytes(is_worker: bool) -> int:
     return 1024 * sum(map(int, found)) or anonymous_bytes()
 
 
-def shared_bytes() -> int:
-    """Batches from DataLoader workers arrive as mapped files, which the allocator never sees."""
-    with open("/proc/self/maps", "rb") as maps:
+def shared_bytes() -> tuple[int, int]:
+    """The segments that are mapped: torch's, in which workers' batches arrive, and all others."""
+    with unmocked.open_file("/proc/self/maps", "rb") as maps:
         text = maps.read()
-    lines = text.splitlines() if b"/dev/shm/torch_" in text else []
-    spans = [line.split(maxsplit=1)[0].split(b"-") for line in lines if b"/dev/shm/torch_" in line]
-    return sum(int(end, 16) - int(start, 16) for start, end in spans)
+    sizes = {True: 0, False: 0}
+    for line in text.splitlines() if b" /dev/shm/" in text else []:
+        if b" /dev/shm/" in line:
+            start, end = line.split(maxsplit=1)[0].split(b"-")
+            sizes[b"/dev/shm/torch_" in line] += int(end, 16) - int(start, 16)
+    return sizes[True], sizes[False]

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import gc
 import sys
-import time
 from typing import Any
 
+from .. import unmocked
 from ..heap import census, holders, tally
 from ..meter import Meter
 from ..trace import Trace
 from ..verify.watches import Watches
 from . import levels, process_memory
 from .history import History
+from .search_budget import SearchBudget
 
 # For each figure, the part of a holder's record that explains it.
 EXPLAINED_BY = {
@@ -39,13 +39,17 @@ class Sampler:
         self.is_worker = False
         self._described = 0
         self._has_rank = False
+        self._has_shared = False
+        self._budget = SearchBudget()
         # What samples have themselves added to each of these figures.
         self._own = dict.fromkeys(("rest", "other", "objects"), 0)
 
     def take(self, clock: int, step: int, history: History, is_new_high: bool) -> None:
         private = process_memory.private_bytes(self.is_worker)
         rest = private - self._meter.probe.heap()[1]
-        kernel = {"private": private, "rest": rest + self._meter.probe.untouched_bytes() - self._own["rest"]}
+        segments = process_memory.shared_bytes()[1]
+        unseen = segments + self._meter.probe.untouched_bytes() - self._own["rest"]
+        kernel = {"private": private + segments, "rest": rest + unseen}
         settled = self._record(clock, step, history, is_new_high, kernel)
         if settled is not None:
             after = process_memory.private_bytes(self.is_worker) - self._meter.probe.heap()[1]
@@ -53,6 +57,14 @@ class Sampler:
             # Python makes some objects only when they are first asked for, and they stay.
             for name, value in self._heap_figures().items():
                 self._own[name] += max(0, value - settled[name])
+
+    def shared_bytes(self, is_sample: bool) -> int:
+        """Reading them takes a millisecond, so steps wait until a sample has found some."""
+        if self.is_worker or not (is_sample or self._has_shared):
+            return 0
+        size = process_memory.shared_bytes()[0]
+        self._has_shared |= size > 0
+        return size
 
     def _heap_figures(self) -> dict[str, int]:
         counters = self._meter.probe.counters
@@ -71,13 +83,15 @@ class Sampler:
         figures, details = self._settled_figures(step, history)
         after = probe.levels()
         rises = history.rises(figures, after)
-        if rises and (is_new_high or history.may_search(list(rises), False)):
+        history.note_rises(step, rises)
+        is_wanted = is_new_high or self._budget.is_due(history, list(rises), False)
+        if rises and is_wanted and self._budget.allows(history, False) and meter.wait_for_backward():
             details |= self._holders(figures, rises, history)
         if findings := self._watches.after_collection(details.pop("cycles")):
             details["findings"] = findings
         if details["swept"]:
             # A cycle that the search left would keep this step's tensors, and pass for the program's garbage.
-            gc.collect(0)
+            unmocked.collect(0)
         history.note_sample(figures, after, rises)
         if rises or is_new_high:
             self._trace.release()
@@ -119,7 +133,7 @@ class Sampler:
             "tracked": sum(size for size, _, _ in rows),
             "blocks": sum(blocks for _, blocks, _ in rows),
             "collected": counters.collected,
-            "shared": 0 if self.is_worker else process_memory.shared_bytes(),
+            "shared": self.shared_bytes(True),
             **self._heap_figures(),
             **self._meter.device.direct_figures(),
         }
@@ -128,7 +142,9 @@ class Sampler:
         weighs = not rises.keys().isdisjoint(("objects", "other")) or history.times_risen["other"] > 0
         found = self._search(list(rises), history, False, weighs)
         missed = self._unexplained_rises(figures, rises, found, history)
-        is_deep = bool(missed) and history.may_search(missed, True)
+        is_deep = (
+            bool(missed) and self._budget.is_due(history, missed, True) and self._budget.allows(history, True)
+        )
         if is_deep:
             found = self._search(missed, history, True, weighs)
         return {"holders": found, "deep": is_deep, "weighed": weighs}
@@ -136,10 +152,10 @@ class Sampler:
     def _search(
         self, names: list[str], history: History, is_deep: bool, weighs: bool
     ) -> list[dict[str, Any]]:
-        began = time.monotonic()
+        began = unmocked.thread_time()
         with self._meter.inspecting() as references:
             found = holders.live_holders(references, is_deep, weighs)
-        history.note_search(names, is_deep, time.monotonic() - began)
+        self._budget.note_search(history, names, is_deep, unmocked.thread_time() - began)
         return found
 
     @staticmethod

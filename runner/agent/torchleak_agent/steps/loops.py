@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import sys
-import time
 
-from .. import guard, ownership
+from .. import guard, ownership, unmocked
 from ..probe import Marker
 from .clock import DENSE_STEPS, Clock
 from .stacks import Place, Stack
@@ -17,8 +16,9 @@ NEVER = 2**64 - 1
 MAX_LOOPS = 4096
 # Beyond these, one call's repetitions are not followed one by one.
 MAX_REPEATS_IN_CALL = 64
-# A loop that goes on after so few backward passes makes their input: a rollout, or a sequence.
+# A loop that goes on after so few backward passes or updates makes their input: a rollout, or a sequence.
 PASSES_OF_ONE_STEP = 2
+UPDATES_OF_ONE_STEP = 2
 
 
 class Loop:
@@ -34,9 +34,13 @@ class Loop:
         self.ticks = marker.ticks - 1
         self.times = (0, 0)
         self.passes = 0
+        self.updates = 0
+        self.gradients = 0
         self.call = 0
         self.repeats_in_call = 0
         self.is_layer = False
+        self.outlasts_set_up = False
+        self.feeds_gradients = False
         self.woken = (0, 0.0)
         # The tensor bytes that were live, and that had been allocated, as its clock began.
         self.start = (0, 0)
@@ -46,11 +50,16 @@ class Loop:
         self.marker.wake_at, self.marker.wake_above = 2 * self.marker.ticks, NEVER
         self.times = (0, 0)
 
+    def is_striding(self) -> bool:
+        """The probe counts its steps, and wakes the agent only for some."""
+        return self.steps > DENSE_STEPS and self.times[1] > 0 and self.marker.stack == self.stack
+
+    def latest_times(self) -> tuple[int, int]:
+        return (self.marker.previous_time, self.marker.last_time) if self.is_striding() else self.times
+
     def steps_by_now(self) -> int:
-        is_striding = self.steps > DENSE_STEPS and self.times[1] and self.marker.stack == self.stack
-        return self.steps + (
-            round((self.marker.ticks - self.ticks) / self.ticks_per_step) if is_striding else 0
-        )
+        unseen = (self.marker.ticks - self.ticks) / self.ticks_per_step if self.is_striding() else 0
+        return self.steps + round(unseen)
 
 
 class Loops:
@@ -93,12 +102,12 @@ class Loops:
     def _takes_step(self, loop: Loop) -> bool:
         marker, since = loop.marker, loop.times[1] or loop.marker.previous_time
         # Outside the main thread, each block of one call can wake the agent.
-        if marker.ticks == loop.ticks or self._steps.meter.device.is_capturing():
+        if marker.ticks == loop.ticks or self._steps.meter.is_recording_graph():
             return False
         if self._belongs_to_training(loop, since) or not (loop.clock or self._steps.may_count("loop")):
             loop.sleep()
             return False
-        stack = Stack(sys._current_frames().get(marker.thread), self._folders)
+        stack = Stack(sys._current_frames().get(marker.thread), self._folders, loop.outlasts_set_up)
         call, is_first = stack.call_number(), loop.times[1] == 0
         if call and call == loop.call:
             self._note_repeat_in_call(loop)
@@ -121,7 +130,7 @@ class Loops:
     def _deserves_clock(self, loop: Loop) -> bool:
         """Not a line that runs only in some passes of a loop that has one."""
         return loop.place not in self._inside_steps and not any(
-            other.clock and other.place == loop.place and other.times[0] > loop.times[0]
+            other.clock and other.place == loop.place and other.latest_times()[0] > loop.times[0]
             for other in self._latest
         )
 
@@ -133,7 +142,10 @@ class Loops:
             return False
         if loop.clock is None or loop.times[1] == 0:
             return True
-        if training.passes - loop.passes > PASSES_OF_ONE_STEP:
+        if (
+            training.passes - loop.passes > PASSES_OF_ONE_STEP
+            and not 0 < training.updates - loop.updates <= UPDATES_OF_ONE_STEP
+        ):
             return False
         self._steps.trace.write("inner_loop", clock=loop.clock.number)
         self._inside_steps.add(loop.place)
@@ -146,15 +158,20 @@ class Loops:
             loop.steps = 1
         loop.is_layer = True
         loop.repeats_in_call += 1
-        if loop.repeats_in_call > MAX_REPEATS_IN_CALL:
+        if loop.repeats_in_call <= MAX_REPEATS_IN_CALL:
+            return
+        if loop.outlasts_set_up:
             loop.sleep()
+        else:
+            loop.outlasts_set_up, loop.is_layer = True, loop.clock is not None
 
     def _gives_way(self, loop: Loop, since: int) -> bool:
         """Of two that tick in turn, the one nearer to the head of the loop stays."""
         for other in self._latest:
             if other is loop or other.clock is None:
                 continue
-            if other.times[0] < since < other.times[1] or (loop.is_layer and since < other.times[1]):
+            previous, last = other.latest_times()
+            if previous < since < last or (loop.is_layer and since < last):
                 if (other.is_layer, other.first_time) < (loop.is_layer, loop.first_time):
                     return True
                 other.sleep()
@@ -165,7 +182,16 @@ class Loops:
         steps = max(loop.steps + 1, loop.steps_by_now())
         if steps <= DENSE_STEPS and loop.times[1]:
             loop.ticks_per_step += (marker.ticks - loop.ticks - loop.ticks_per_step) / (steps - 2 or 1)
-        loop.steps, loop.ticks, loop.passes = steps, marker.ticks, self._training.passes
+        training = self._training
+        if (
+            loop.clock
+            and not loop.feeds_gradients
+            and 0 < training.gradients - loop.gradients <= PASSES_OF_ONE_STEP
+        ):
+            loop.feeds_gradients = True
+            self._steps.trace.write("feeds_gradients", clock=loop.clock.number)
+        loop.steps, loop.ticks = steps, marker.ticks
+        loop.passes, loop.updates, loop.gradients = training.passes, training.updates, training.gradients
         loop.times = (loop.times[1] or marker.previous_time, marker.last_time)
         loop.call, loop.repeats_in_call = call, 0
         marker.wake_at = 0
@@ -189,7 +215,7 @@ class Loops:
 
     def _plan_wakeup(self, loop: Loop, clock: Clock) -> None:
         """The probe alone counts the steps that have no record, for about a second at most."""
-        marker, now = loop.marker, time.monotonic()
+        marker, now = loop.marker, unmocked.monotonic()
         stride = min(clock.next_step, self._steps.plan.max_steps or NEVER) - loop.steps
         if loop.steps > DENSE_STEPS and loop.times[1]:
             in_a_second = (loop.steps - loop.woken[0]) / max(now - loop.woken[1], 1e-6)

@@ -65,8 +65,12 @@ def loop_around(frame: types.FrameType) -> tuple[int, int] | None:
 class Stack:
     """Its frames go from the innermost outwards. It keeps their variables alive, so it must not be kept."""
 
-    def __init__(self, frame: types.FrameType | None, folders: list[tuple[str, Owner]]) -> None:
+    def __init__(
+        self, frame: types.FrameType | None, folders: list[tuple[str, Owner]], is_long: bool
+    ) -> None:
+        """The user's constructor may run the whole job, so a long loop in it is no set-up."""
         self._folders = folders
+        self._constructors = (Owner.LIBRARY,) if is_long else (Owner.LIBRARY, Owner.USER)
         self._frames: list[types.FrameType] = []
         # Beyond `_bootstrap`, a forked process has the frames of its parent.
         while frame is not None and frame.f_code.co_name != "_bootstrap":
@@ -84,7 +88,7 @@ class Stack:
             name = frame.f_code.co_name
             is_import = name == "<module>" and frame.f_globals.get("__name__") != "__main__"
             is_set_up = (is_import and self._owner_of(frame) != Owner.USER) or (
-                name == "__init__" and self._owner_of(frame) != Owner.RUNTIME
+                name == "__init__" and self._owner_of(frame) in self._constructors
             )
             if is_set_up or name in PARTS_OF_A_STEP:
                 return index

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import threading
-import time
 from typing import Any
 
-from .. import guard
+from .. import guard, unmocked
 from ..meter import Meter
 from ..plan import Plan
 from ..sampling import levels
@@ -62,7 +61,7 @@ class Steps:
     def new_clock(self, kind: str, **details: Any) -> Clock:
         # The trace must list clocks in order, whichever threads make them.
         with self._numbering:
-            clock = Clock(len(self._clocks))
+            clock = Clock(len(self._clocks), kind in ("loop", "allocation"))
             self._clocks.append(clock)
             self.trace.write("clock", clock=clock.number, kind=kind, **details)
         return clock
@@ -70,7 +69,7 @@ class Steps:
     def advance_kind(self, kind: str, may_stop: bool, **details: Any) -> None:
         if kind not in self._by_kind and self.may_count(kind):
             guard.perform(lambda: self._by_kind.setdefault(kind, self.new_clock(kind, **details)))
-        if (clock := self._by_kind.get(kind)) is not None and not self.meter.device.is_capturing():
+        if (clock := self._by_kind.get(kind)) is not None and not self.meter.is_recording_graph():
             self.advance(clock, clock.step + 1, may_stop)
 
     def advance(self, clock: Clock, step: int, may_stop: bool) -> None:
@@ -94,12 +93,13 @@ class Steps:
         try:
             self._busy_thread = threading.get_ident()
             if step > clock.recorded_step:
-                self._record(clock, step)
-                self._sample_if_due(clock, step, is_last)
+                shared = self.sampler.shared_bytes(False)
+                self._record(clock, step, shared)
+                self._sample_if_due(clock, step, is_last, shared)
         finally:
             self._busy.release()
 
-    def _record(self, clock: Clock, step: int) -> None:
+    def _record(self, clock: Clock, step: int, shared: int) -> None:
         probe, counters = self.meter.probe, self._counters
         peak, live = probe.take_peak(), counters.live
         for other in self._clocks:
@@ -119,15 +119,16 @@ class Steps:
             collected=counters.collected,
             sites=levels.changes(before, clock.levels),
             **test,
+            **({"shared": shared} if shared else {}),
         )
         clock.note_record(step, live)
 
-    def _sample_if_due(self, clock: Clock, step: int, is_last: bool) -> None:
-        is_new_high = clock.history.claim_new_high(clock.levels)
+    def _sample_if_due(self, clock: Clock, step: int, is_last: bool, shared: int) -> None:
+        is_new_high = clock.history.claim_new_high(clock.levels, shared)
         if step > 1 and (is_new_high or is_last or clock.is_sample_due(step)):
-            began = time.monotonic()
+            began = unmocked.monotonic()
             self.sampler.take(clock.number, step, clock.history, is_new_high)
-            clock.note_sample(step, time.monotonic() - began)
+            clock.note_sample(step, unmocked.monotonic() - began)
 
     def summary(self) -> dict[str, Any]:
         peak = self.meter.probe.take_peak()
@@ -135,6 +136,7 @@ class Steps:
             "steps": [clock.step for clock in self._clocks],
             "peaks": [max(clock.peak, peak) for clock in self._clocks],
             "sites": levels.at_exit(self.meter.probe),
+            "allocated": self._counters.allocated,
             "stopped": self._was_stopped,
             "failed": self._had_failed,
         }

@@ -11,7 +11,7 @@ import threading
 import types
 from typing import Any
 
-from .. import ownership
+from .. import ownership, unmocked
 
 TRAINING_CALL = re.compile(rb"\.(backward|fit|train)\(")
 
@@ -45,10 +45,10 @@ def own_code_trains(folders: list[tuple[str, ownership.Owner]]) -> bool:
     ]
     for path in files:
         if type(path) is str and path.endswith(".py") and ownership.is_own(path, folders):
-            with contextlib.suppress(OSError), open(path, "rb") as file:
+            with contextlib.suppress(OSError), unmocked.open_file(path, "rb") as file:
                 if TRAINING_CALL.search(file.read()):
                     return True
-    with open("/proc/self/cmdline", "rb") as command:
+    with unmocked.open_file("/proc/self/cmdline", "rb") as command:
         return bool(TRAINING_CALL.search(command.read()))
 
 

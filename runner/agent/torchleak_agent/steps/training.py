@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from threading import get_ident
 from typing import Any
 
 from ..weak_table import WeakTable
@@ -17,9 +18,12 @@ class Training:
         self._time = steps.meter.probe.marker_time
         self.passes = 0
         self.updates = 0
+        # Calls of torch.autograd.grad, which are no steps.
+        self.gradients = 0
         self.running_passes = 0
         # The probe's time at the end of the last pass.
         self.last_time = 0
+        self._threads = steps.meter.backward_threads
         self._backwards = 0
         self._usual_backwards = 0
         self._optimizers: WeakTable[int] = WeakTable()
@@ -28,12 +32,15 @@ class Training:
 
     def before_backward(self) -> None:
         """A pass frees saved tensors without the GIL, so no other thread may be sampling them."""
-        self.running_passes += 1
         self._steps.wait_for_sample()
+        self.running_passes += 1
+        self._threads[get_ident()] = self._threads.get(get_ident(), 0) + 1
 
     def after_backward(self, is_whole: bool) -> None:
         """It is not whole if it failed, or is part of another."""
         self.running_passes = max(0, self.running_passes - 1)
+        if (depth := self._threads.pop(get_ident(), 0)) > 1:
+            self._threads[get_ident()] = depth - 1
         if not is_whole:
             return
         self.passes += 1

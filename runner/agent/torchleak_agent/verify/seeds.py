@@ -9,6 +9,7 @@ import random
 import zlib
 from typing import Any
 
+from .. import unmocked
 from ..plan import Plan
 from ..trace import launcher_rank
 
@@ -53,7 +54,7 @@ class Seeds:
             name = f"seed-{launcher_rank()}-{ordinal}"
             with (
                 contextlib.suppress(FileExistsError),
-                open(os.path.join(self._plan.scratch_folder, name), "x"),
+                unmocked.open_file(os.path.join(self._plan.scratch_folder, name), "x"),
             ):
                 break
         return zlib.crc32(name.encode(), self._plan.seed)
