@@ -69,7 +69,8 @@ void add_remarks_on_shape(const runner::Process& process, std::vector<std::strin
         fmt::format("Tensors rose by {} and then stayed level, as when a buffer fills.", bytes_text(rise)));
   if (process.growth.tensors > 0 && !process.trace->is_from_cupti && !process.stretch &&
       std::ranges::none_of(process.growth.sites, [](const auto& site) { return site.second.gains_blocks; }) &&
-      slope(runner::series_of(clock.samples, &runner::Sample::blocks)) == 0)
+      slope(runner::series_of(clock.samples, &runner::Sample::blocks)) == 0 &&
+      slope(runner::series_of(clock.samples, &runner::Sample::shared)) == 0)
     remarks.emplace_back(
         "Tensors get larger, not more numerous. Batches or models that grow on purpose look the same.");
   if (clock.peak_after_last_record > 2 * peak_of(clock) + kNoticeable && process.other_loops.empty() &&

@@ -46,8 +46,11 @@ bool is_past_drift(const Rise& rise, const Clock& clock) {
 }
 
 Rise heap_rise(const Clock& clock) {
-  const Rise rise = rise_of_sparse(heap_and_objects(clock));
-  return rise && is_past_drift(rise, clock) ? rise : Rise{};
+  // Objects that the first collections free must not hide a rise of the heap.
+  for (const Series& series : {heap_and_objects(clock), series_of(clock.samples, &Sample::other)}) {
+    if (const Rise rise = rise_of_sparse(series); rise && is_past_drift(rise, clock)) return rise;
+  }
+  return {};
 }
 
 Rise rest_rise(const Clock& clock) {

@@ -129,9 +129,22 @@ class Finder {
 
   // It keeps most of what it allocates, as in loading a fold, copying weights or gathering a rollout.
   bool only_stores(const Clock& clock, const Stretch& pile) const {
-    const double allocated = record_at(clock, pile.last).allocated - record_at(clock, pile.first).allocated;
-    const double kept = record_at(clock, pile.last).live - record_at(clock, pile.first).live;
-    return &clock != &main_ && is_loop(clock) && kept > 0.6 * allocated;
+    if (&clock == &main_ || !is_loop(clock)) return false;
+    // Step by step, since training may come between two of them.
+    Series shares;
+    for (size_t index = 1; index < clock.steps.size(); ++index) {
+      const Step& before = clock.steps[index - 1];
+      const Step& step = clock.steps[index];
+      if (before.step >= pile.first && step.step <= pile.last && step.allocated > before.allocated)
+        shares.push_back({0, (step.live - before.live) / (step.allocated - before.allocated)});
+    }
+    return median(shares) > 0.6;
+  }
+
+  // A loop can have several clocks, and the agent may have noticed it on only one.
+  bool feeds_gradients(const Clock& clock) const {
+    return std::ranges::any_of(
+        trace_.clocks, [&](const Clock& one) { return one.feeds_gradients && one.place == clock.place; });
   }
 
   // Its lines stopped with it. Those of a buffer that has filled go on.
@@ -149,7 +162,7 @@ class Finder {
       Observation seen = observe(clock, trace_, pile);
       if (pile.rests_longer_than(kShortRest) && !ended_with_its_stage(clock, pile, seen.growth)) continue;
       const double height = seen.growth.tensors * (pile.last - pile.first);
-      const bool is_notable = seen.growth.nodes > 0 ? height >= kLeastGraphPile && !clock.feeds_gradients
+      const bool is_notable = seen.growth.nodes > 0 ? height >= kLeastGraphPile && !feeds_gradients(clock)
                                                     : is_large(height, record_at(clock, pile.first).live) &&
                                                           !is_loading(clock) && !only_stores(clock, pile);
       if (is_notable) offer(std::move(seen));
@@ -158,7 +171,7 @@ class Finder {
 
   void look_at_sampled_piles(const Clock& clock) {
     for (Pile pile : piles_in(series_of(clock.samples, &Sample::nodes), kLeastPiledNodes)) {
-      if (clock.feeds_gradients) break;
+      if (feeds_gradients(clock)) break;
       pile.height = 0;
       if (Observation seen = observe(clock, trace_, pile); seen.growth.leader() == Memory::Graph)
         offer(std::move(seen));

@@ -15,6 +15,7 @@ namespace torchleak::probe {
 namespace {
 
 constexpr uint32_t kMaxBlocksOfOneCall = 8;
+constexpr uint32_t kMaxOutputs = 4;
 
 struct Stack {
   uint64_t identity = 0;
@@ -33,6 +34,9 @@ struct Run {
   uint64_t stack = 0;
   size_t first_size = 0;
   uint32_t blocks = 0;
+  // Where the native stack ended for the last block, and for how many in a row it had ended there.
+  const void* depth = nullptr;
+  uint32_t at_depth = 0;
 };
 
 HashCache<Stack> stacks;
@@ -53,11 +57,15 @@ Stack current_stack() {
   return stacks[key] = stack;
 }
 
-// One call of an operator can allocate several blocks. A loop of one call starts over with the same size.
-bool is_new_call(uint64_t stack, size_t size) {
-  if (run.stack == stack && run.first_size != size && ++run.blocks < kMaxBlocksOfOneCall) return false;
-  run = {stack, size, 1};
-  return true;
+// One call of an operator can allocate several blocks. A loop of one call starts over with the same size, or
+// comes the same way more often than an operator has outputs.
+bool is_new_call(uint64_t stack, size_t size, const void* depth) {
+  const uint32_t at_depth = run.stack == stack && run.depth == depth ? run.at_depth + 1 : 1;
+  const bool is_new = run.stack != stack || run.first_size == size || at_depth > kMaxOutputs ||
+                      run.blocks + 1 == kMaxBlocksOfOneCall;
+  run = is_new ? Run{stack, size, 1, depth, at_depth}
+               : Run{stack, run.first_size, run.blocks + 1, depth, at_depth};
+  return is_new;
 }
 
 bool ticked_once_since(const Marker& marker, uint64_t time) {
@@ -100,7 +108,8 @@ bool count(uint64_t stack, bool is_new) {
 
 PythonPlace note_allocation(size_t size, Locks locks) {
   const Stack stack = current_stack();
-  if (stack.identity != 0 && count(stack.identity, is_new_call(stack.identity, size)))
+  if (stack.identity != 0 &&
+      count(stack.identity, is_new_call(stack.identity, size, __builtin_frame_address(0))))
     wake_agent(locks == Locks::None);
   return stack.place;
 }

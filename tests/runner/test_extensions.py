@@ -72,7 +72,7 @@ def test_without_debug_information_nothing_is_decided(jobs, build):
 
 
 def test_kernels_for_ever_new_shapes_are_named_by_their_function(jobs, training):
-    training("convolution(torch.rand(4, 16, 8, 99 - step))", "convolution = nn.Conv2d(16, 32, 5)", steps=16)
+    training("convolution(torch.rand(4, 16, 8, 199 - step))", "convolution = nn.Conv2d(16, 32, 5)", steps=128)
     largest = jobs.process("--native")["allocations"][0]
     assert "libtorch_cpu.so (dnnl::" in largest["path"]
     assert largest["caller"] == {"path": "train.py", "line": 12}

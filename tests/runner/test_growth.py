@@ -212,3 +212,28 @@ def test_the_agent_keeps_nothing_however_long_the_job(project, jobs):
     # A record of each of the 60,000 steps, or of each of their blocks, would take more.
     assert marks["70000"] - marks["10000"] < 1_500_000
     assert (project.root / "traces" / process["trace"]).stat().st_size < 200_000
+
+
+def test_some_batches_of_a_worker_are_kept(project, jobs):
+    project.write(
+        "train.py",
+        """
+        import torch
+
+        model, examples = torch.nn.Linear(16384, 1), []
+        loader = torch.utils.data.DataLoader(torch.ones(1, 16384).expand(1600, -1), 16, num_workers=1)
+        for step, batch in enumerate(loader):
+            model(batch).sum().backward()
+            if step % 10 == 0:
+                examples.append(batch)
+        """,
+    )
+    process = jobs.process()
+    assert process["bytes_per_step"] == pytest.approx((1 << 20) / 10, rel=0.3)
+    assert process["holders"][0]["chain"] == "examples[*]"
+
+
+def test_segments_of_shared_memory_are_kept(jobs, training):
+    body = "history.append(SharedMemory(create=True, size=2 << 20)), history[-1].unlink()"
+    training(body, "from multiprocessing.shared_memory import SharedMemory", steps=20)
+    assert jobs.process()["memory"] == "private"

@@ -124,3 +124,111 @@ def test_tests_that_each_keep_one_result(answer):
     tests = [f"def test_{number}(): kept.append(model(x).detach())" for number in range(8)]
     process = answer(*tests, command="pytest train.py")
     assert (process["clock"]["kind"], process["bytes_per_step"]) == ("test", TENSOR)
+
+
+TRAIN = "model(x).sum().backward()"
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        [*3 * [f"    {TRAIN}"], "    state.sum().backward(), optimizer.step()"],
+        ["    torch.autograd.grad(state.sum(), list(model.parameters()))"],
+    ],
+    ids=["several passes", "grad"],
+)
+def test_other_ways_to_use_up_a_sequence(answer, ending):
+    process = answer(
+        "optimizer = torch.optim.SGD(model.parameters(), 0)",
+        "for _ in range(6):",
+        "    state = x",
+        "    for _ in range(20):",
+        "        state = model(state + 1)",
+        *ending,
+    )
+    assert process["status"] == "no-growth"
+
+
+def test_data_that_is_loaded_between_epochs_is_no_pile(answer):
+    process = answer(
+        "for fold in range(3):",
+        "    for _ in range(20):",
+        f"        {TRAIN}",
+        "    data = [torch.rand(4096, 64) for _ in range(24)]",
+        "    del data",
+    )
+    assert process["status"] == "no-growth"
+
+
+@pytest.mark.parametrize(
+    ("second_stage", "status"),
+    [(["for _ in range(12):", f"    {TRAIN}"], "growth"), (["train(12), kept"], "no-growth")],
+    ids=["another stage", "a full buffer"],
+)
+def test_a_level_end(answer, second_stage, status):
+    process = answer(
+        "def train(steps):",
+        "    for _ in range(steps):",
+        "        kept.append(model(x))",
+        "        kept[-1].sum().backward()",
+        "        del kept[:-40]",
+        "train(40)",
+        *second_stage,
+    )
+    assert process["status"] == status
+
+
+def test_a_queue_does_not_excuse_what_a_list_holds_too(answer):
+    process = answer(
+        "import collections",
+        "recent, log = collections.deque(maxlen=99), {'outputs': []}",
+        "for _ in range(12):",
+        "    recent.append(x + 1), log['outputs'].append(recent[-1])",
+    )
+    assert [holder["chain"] for holder in process["holders"]] == ["log['outputs'][*]"]
+
+
+def test_a_second_line_of_a_long_loop_gets_no_clock(answer):
+    process = answer(
+        "total = 0",
+        "for _ in range(1100):",
+        "    loss = model(x[:8]).mean()",
+        "    kept[:] = [loss]",
+        "    total += loss",
+    )
+    assert (process["status"], process["steps"]) == ("growth", pytest.approx(1100, abs=2))
+
+
+WARM_UP = "for _ in range(6): model(x + 1)"
+
+
+def test_a_job_inside_a_constructor(answer):
+    job = [
+        "class App:",
+        "    def __init__(self):",
+        "        for _ in range(100): kept.append(model(x + 1).detach())",
+    ]
+    assert answer(WARM_UP, *job, "App()")["bytes_per_step"] == TENSOR
+
+
+def test_a_warm_up_does_not_vouch_for_a_job_without_steps(answer):
+    job = ["def forward():", "    for _ in range(100): kept.append(model(x + 1).detach())"]
+    assert answer(WARM_UP, *job, "forward()")["status"] == "inconclusive"
+
+
+def test_what_only_the_stop_frees_is_no_sequence(project, jobs):
+    lines = ["def main(bank):", "    while True:", "        bank = torch.cat([bank, x])", "main(x)", ""]
+    project.write("train.py", (MODEL + "\n".join(lines)).encode())
+    assert TENSOR <= jobs.process("--steps", "20")["bytes_per_step"] <= 2 * TENSOR
+
+
+def test_slots_and_the_attributes_of_a_dict_have_their_names(answer):
+    process = answer(
+        "class State: __slots__ = ('meters',)",
+        "class Meters(dict): pass",
+        "state = State()",
+        "state.meters = Meters()",
+        "state.meters.history = []",
+        "for _ in range(8): state.meters.history.append(x + 1)",
+    )
+    assert [holder["chain"] for holder in process["holders"]] == ["state.meters.history[*]"]

@@ -36,9 +36,14 @@ def after_backward(is_whole: bool) -> None:
     guard.count(session.training.after_backward, is_whole)
 
 
+def before_gradient() -> None:
+    if not guard.is_compiling() and session.training is not None:
+        guard.count(session.training.before_gradient)
+
+
 def after_gradient() -> None:
     if not guard.is_compiling() and session.training is not None:
-        session.training.gradients += 1
+        guard.count(session.training.after_gradient)
 
 
 def before_capture(graph: Any) -> None:
@@ -82,6 +87,7 @@ ENTRIES = (
     after_optimizer,
     before_backward,
     after_backward,
+    before_gradient,
     after_gradient,
     before_capture,
     after_capture,

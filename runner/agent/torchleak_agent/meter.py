@@ -6,7 +6,6 @@ import contextlib
 import ctypes
 import gc
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,11 +13,11 @@ from . import unmocked
 from .device import Device
 from .heap.references import References
 from .probe import Probe
+from .threads import TrainingThreads
 from .torch_hooks import is_inside_backward
 
 # Freeing one cycle can release, through the graph, the next one.
 MAX_COLLECTIONS = 100
-BACKWARD_PATIENCE_SECONDS = 2
 
 
 def reclaimer(torch: Any) -> Callable[[Any], None]:
@@ -46,8 +45,7 @@ class Meter:
         self.device = device
         # Reading a saved tensor would run its unpack hook, which may recompute a whole layer.
         self.may_unpack = True
-        # For each thread that is in a backward pass, in how many.
-        self.backward_threads: dict[int, int] = {}
+        self.threads = TrainingThreads()
         self._take_back = reclaimer(torch)
         gc.callbacks.append(probe.on_collection)
 
@@ -61,13 +59,8 @@ class Meter:
         return self.device.is_capturing() or self.torch._C._get_tracing_state() is not None
 
     def wait_for_backward(self) -> bool:
-        """Whether no other thread is in a pass, which frees saved tensors without the GIL."""
-        deadline = unmocked.monotonic() + BACKWARD_PATIENCE_SECONDS
-        while self.backward_threads.keys() - {threading.get_ident()} and not is_inside_backward(self.torch):
-            if unmocked.monotonic() > deadline:
-                return False
-            unmocked.sleep(0.001)
-        return True
+        """Whether saved tensors can be read. A hook on autograd's own thread cannot wait for its pass."""
+        return is_inside_backward(self.torch) or self.threads.wait_for_passes()
 
     def stop(self) -> None:
         self.probe.stop()
@@ -86,7 +79,7 @@ class Meter:
         """Keeps the collector and the code of tensor subclasses from running meanwhile."""
         was_enabled = gc.isenabled()
         gc.disable()
-        references = References(self.torch, self.probe, self.may_unpack, self._take_back)
+        references = References(self.torch, self.probe, self.may_unpack, self.threads, self._take_back)
         try:
             with self.torch._C.DisableTorchFunction():
                 yield references

@@ -113,7 +113,7 @@ class Session:
         if self.meter is not None:
             self.meter.device.after_fork()
             self.meter.probe.forget_markers()
-            self.meter.backward_threads.clear()
+            self.meter.threads.forget()
             self._begin_counting()
 
     def finish(self) -> None:

@@ -28,7 +28,7 @@ def watch_torch(session: Session, torch: Any) -> None:
         if session.attach(torch):
             torch_hooks.watch_optimizers(torch, calls.after_optimizer)
             torch_hooks.watch_backward(torch, calls.before_backward, calls.after_backward)
-            torch_hooks.watch_gradients(torch, calls.after_gradient)
+            torch_hooks.watch_gradients(torch, calls.before_gradient, calls.after_gradient)
             torch_hooks.watch_saved_tensor_hooks(torch, session.forbid_unpacking)
             torch_hooks.watch_graphs(torch, calls.before_capture, calls.after_capture, calls.after_replay)
             torch_hooks.watch_batches(torch, calls.before_batch)

@@ -64,7 +64,7 @@ def watch_backward(torch: Any, before: Callable[[Any], None], after: Callable[[b
     torch.autograd.backward = backward_and_report
 
 
-def watch_gradients(torch: Any, after: Callable[[], None]) -> None:
+def watch_gradients(torch: Any, before: Callable[[], None], after: Callable[[], None]) -> None:
     """torch.compile knows `torch.autograd.grad` by identity, so this wraps what it calls since 2.3."""
     run = getattr(torch.autograd, "_engine_run_backward", None)
     if run is None:
@@ -73,14 +73,17 @@ def watch_gradients(torch: Any, after: Callable[[], None]) -> None:
     @functools.wraps(run)
     @unseen_by_warnings
     def run_and_report(*arguments: Any, **options: Any) -> Any:
+        is_gradient = not options.get("accumulate_grad")
         try:
-            gradients = run(*arguments, **options)
+            if is_gradient:
+                before()
+            return run(*arguments, **options)
         except BaseException as error:
             error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
             raise
-        if not options.get("accumulate_grad"):
-            after()
-        return gradients
+        finally:
+            if is_gradient:
+                after()
 
     torch.autograd._engine_run_backward = run_and_report
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from .references import MODULE_HOOKS, NATIVE, NODE, TENSOR, References, Walk, graph_links
+from .references import MODULE_HOOKS, NATIVE, NODE, TENSOR, References, Walk
 
 
 def count(torch: Any, references: References) -> dict[str, int]:
     found = references.torch_objects()
-    links = [link for tensor in references.select(found, TENSOR) for link in graph_links(tensor)]
-    links += [link for gradient in references.select(links, TENSOR) for link in graph_links(gradient)]
+    links = [link for tensor in references.select(found, TENSOR) for link in references.graph_links(tensor)]
+    links += [
+        link for gradient in references.select(links, TENSOR) for link in references.graph_links(gradient)
+    ]
     heads = references.select(links + found, NODE)
     everywhere = (getattr(torch.nn.modules.module, f"_global{name}", ()) for name in MODULE_HOOKS)
     return {

@@ -11,7 +11,7 @@ from typing import Any
 from .. import unmocked
 from ..verify.watch import CALLABLES
 from .chains import is_bounded_queue
-from .references import MODULE, NODE, TENSOR, References, Walk, graph_links
+from .references import MODULE, NODE, TENSOR, References, Walk
 from .scopes import Roots
 from .tally import tally
 
@@ -35,7 +35,7 @@ def held_natively(walk: Walk, objects: list[Any]) -> list[Any]:
 def visit_cycles(walk: Walk, objects: list[Any], roots: dict[int, str]) -> None:
     unseen, select = walk.unseen(objects), walk.references.select
     starts = [thing for kind in CYCLE_STARTS for thing in unseen if issubclass(type(thing), kind)]
-    starts += [leaf for leaf in select(unseen, TENSOR) if select(graph_links(leaf), TENSOR)]
+    starts += [leaf for leaf in select(unseen, TENSOR) if select(walk.references.graph_links(leaf), TENSOR)]
     for start in starts + select(unseen, MODULE) + select(unseen, NODE):
         if id(start) not in walk.seen:
             roots[id(start)] = "cycle"

@@ -14,6 +14,7 @@ from typing import Any
 from .. import ownership
 from ..probe import Probe
 from ..signals import Interrupted, signals
+from ..threads import TrainingThreads
 from . import listing
 from .scopes import Scope, snapshot_ids
 
@@ -31,17 +32,6 @@ def read(thing: Any, name: str) -> Any:
         return object.__getattribute__(thing, name)
     except Exception:
         return None
-
-
-def graph_links(tensor: Any) -> list[Any]:
-    """A tensor's node and its gradient.
-
-    Asking a view of a weight for either would give it a new node if the weight has changed since.
-    """
-    if read(read(tensor, "_base"), "is_leaf"):
-        return []
-    has_gradient = read(tensor, "is_leaf") or read(tensor, "retains_grad")
-    return [read(tensor, "grad_fn"), read(tensor, "grad") if has_gradient else None]
 
 
 def is_node(category: type, torch: Any) -> bool:
@@ -80,7 +70,15 @@ def is_extension(package: str) -> bool:
 class References:
     """Made anew for each sample, so that it keeps nothing alive."""
 
-    def __init__(self, torch: Any, probe: Probe, may_unpack: bool, take_back: Callable[[Any], None]) -> None:
+    def __init__(
+        self,
+        torch: Any,
+        probe: Probe,
+        may_unpack: bool,
+        threads: TrainingThreads,
+        take_back: Callable[[Any], None],
+    ) -> None:
+        self._reads_gradients = not threads.has_others()
         self._take_back = take_back
         self._torch = torch
         self._probe = probe
@@ -155,12 +153,25 @@ class References:
         found = gc.get_referents(thing)
         kind = self.kind(thing)
         if kind == TENSOR:
-            found += graph_links(thing) + [read(thing, name) for name in ("_base", *TENSOR_HOOKS)]
+            found += self.graph_links(thing) + [read(thing, name) for name in ("_base", *TENSOR_HOOKS)]
         elif kind == NODE:
             found += [*self.next_nodes(thing), *self._saved(thing), read(thing, "variable")]
         elif kind == ARRAY:
             found.append(read(thing, "base"))
         return found
+
+    def graph_links(self, tensor: Any) -> list[Any]:
+        """A tensor's node and its gradient.
+
+        Asking a view of a weight for either would give it a new node if the weight has changed since.
+        """
+        if read(read(tensor, "_base"), "is_leaf"):
+            return []
+        return [read(tensor, "grad_fn"), self.gradient_of(tensor)]
+
+    def gradient_of(self, tensor: Any) -> Any:
+        has_one = self._reads_gradients and (read(tensor, "is_leaf") or read(tensor, "retains_grad"))
+        return read(tensor, "grad") if has_one else None
 
     def data_children(self, thing: Any) -> list[Any]:
         """Goes only through tensors, graphs and plain containers."""

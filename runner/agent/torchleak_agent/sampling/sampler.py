@@ -85,7 +85,7 @@ class Sampler:
         rises = history.rises(figures, after)
         history.note_rises(step, rises)
         is_wanted = is_new_high or self._budget.is_due(history, list(rises), False)
-        if rises and is_wanted and self._budget.allows(history, False) and meter.wait_for_backward():
+        if rises and is_wanted and details["swept"] and meter.wait_for_backward():
             details |= self._holders(figures, rises, history)
         if findings := self._watches.after_collection(details.pop("cycles")):
             details["findings"] = findings
@@ -111,8 +111,11 @@ class Sampler:
             references.release()
             figures = self._figures(step) | counts
             # Garbage can also hold what a finding watches.
-            details["swept"] = bool(history.rises(figures, meter.probe.levels()) or self._watches.by_number)
+            details["swept"] = bool(self._watches.by_number) or (
+                bool(history.rises(figures, meter.probe.levels())) and self._budget.allows(history, False)
+            )
             if details["swept"]:
+                began = unmocked.thread_time()
                 if history.had_garbage and (garbage := holders.garbage_holders(references)):
                     details["garbage"] = garbage
                 meter.collect()
@@ -120,6 +123,7 @@ class Sampler:
                 references.release()
                 figures = self._figures(step) | counts
                 history.had_garbage = meter.collected > collected
+                self._budget.note_collection(history, unmocked.thread_time() - began)
         return figures, details
 
     def _figures(self, step: int) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Decides which searches for holders a process can afford. A deep one takes seconds."""
+"""Decides which collections and searches for holders a process can afford. A deep search takes seconds."""
 
 from __future__ import annotations
 
@@ -9,11 +9,12 @@ from .history import MIB, History
 FREE_SEARCHES = {False: 3, True: 2}
 SEARCH_SPACING = 10
 # A job has many loops that keep a little. Together they get these seconds, and this share of its time.
-SECONDS_FOR_LOOPS = {False: 1, True: 3}
+SECONDS_FOR_LOOPS = {False: 2, True: 3}
 SHARE_FOR_LOOPS = 0.05
-# Below both, a loop's rise is no reason to go through the libraries.
+# A loop with so many steps may be the job itself.
+LONG_LOOP = 64
+# In a shorter one, a smaller rise is no reason to go through the libraries.
 LEAST_DEEP_RISE = MIB
-LEAST_DEEP_STEPS = 64
 
 
 class SearchBudget:
@@ -33,7 +34,9 @@ class SearchBudget:
         """A loop that is let in at a cost also gets the searches that its first is compared with."""
         if not history.is_loop or (id(history), is_deep) in self._let_in:
             return True
-        if is_deep and history.risen < LEAST_DEEP_RISE and history.step < LEAST_DEEP_STEPS:
+        if history.step >= LONG_LOOP:
+            return True
+        if is_deep and history.risen < LEAST_DEEP_RISE:
             return False
         seconds = SECONDS_FOR_LOOPS[is_deep] + SHARE_FOR_LOOPS * (unmocked.monotonic() - self._began)
         if self._spent_on_loops[is_deep] >= seconds:
@@ -44,6 +47,9 @@ class SearchBudget:
         elif is_deep:
             self._let_in.add((id(history), is_deep))
         return True
+
+    def note_collection(self, history: History, seconds: float) -> None:
+        self._spent_on_loops[False] += seconds if history.is_loop else 0
 
     def note_search(self, history: History, names: list[str], is_deep: bool, seconds: float) -> None:
         history.searches.update((name, is_deep) for name in names)

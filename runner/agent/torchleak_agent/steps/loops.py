@@ -171,7 +171,7 @@ class Loops:
             if other is loop or other.clock is None:
                 continue
             previous, last = other.latest_times()
-            if previous < since < last or (loop.is_layer and since < last):
+            if previous < since < last or (loop.is_layer and since < last and other.is_striding()):
                 if (other.is_layer, other.first_time) < (loop.is_layer, loop.first_time):
                     return True
                 other.sleep()

@@ -37,7 +37,7 @@ def sequence_numbers(nodes: Iterable[Any]) -> set[int]:
 class Cut:
     """The references that a flagged statement made and that still exist."""
 
-    def __init__(self, watch: Watch, objects: list[Any]) -> None:
+    def __init__(self, watch: Watch, objects: list[Any], references: References) -> None:
         self.watch = watch
         self.values: dict[int, Any] = {}
         self.pairs: set[tuple[int, int]] = set()
@@ -57,7 +57,7 @@ class Cut:
         for (_, name), owner in watch.owners.items():
             self._add_attribute(owner, name)
         for leaf in watch.leaves.values():
-            gradient = read(leaf, "grad")
+            gradient = references.gradient_of(leaf)
             self._add_pair([gradient], read(gradient, "grad_fn"))
             if read(gradient, "grad_fn") is not None:
                 self._add_pair([leaf], gradient)
@@ -132,7 +132,7 @@ def storages_in_cycles(references: References, watches: list[Watch]) -> list[dic
     covered = Roots().covered
     results = []
     for watch in watches:
-        cut = Cut(watch, objects)
+        cut = Cut(watch, objects, references)
         for thing in with_keys(objects, watch.containers.ids) if watch.containers.ids else ():
             cut.collect_from(thing, references.children(thing))
         walk, is_cycle = cut.follow(references, covered)

@@ -76,7 +76,7 @@ class Watches:
             return
         with self.meter.inspecting() as references:
             objects = references.all_objects()
-            cut = Cut(watch, objects)
+            cut = Cut(watch, objects, references)
             cut.add_target(error)
             cut.add_target(error.__traceback__)
             watch.inside_step = Retention(references, [cut], objects).of(cut)["bytes"]
@@ -181,7 +181,7 @@ class Watches:
         block_at = self.meter.probe.block
         with self.meter.inspecting() as references:
             objects = references.all_objects()
-            cuts = [Cut(self.by_number[number], objects) for number in in_cycles]
+            cuts = [Cut(self.by_number[number], objects, references) for number in in_cycles]
             retention = Retention(references, cuts, objects)
             for cut, (number, blocks) in zip(cuts, in_cycles.items()):
                 result = results[number]
