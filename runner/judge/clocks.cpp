@@ -72,7 +72,11 @@ const Clock* main_clock(const Trace& trace) {
   const double least = 0.75 * std::get<2>(merit(*best));
   for (const Clock& clock : trace.clocks) {
     const auto [is_job, is_enough, work, weight] = merit(clock);
-    if (is_loop(clock) && is_job && is_enough && work >= least && clock.depth < best->depth) best = &clock;
+    if (!is_loop(clock) || !is_job || !is_enough) continue;
+    // Of two clocks of one loop, the one with fewer steps slept through some.
+    const bool saw_more =
+        clock.place == best->place && clock.depth == best->depth && clock.step_count > best->step_count;
+    if (saw_more || (work >= least && clock.depth < best->depth)) best = &clock;
   }
   return best;
 }

@@ -43,8 +43,9 @@ class Bar:
 
 
 class History:
-    def __init__(self, is_loop: bool) -> None:
-        self.is_loop = is_loop
+    def __init__(self, depth: int | None) -> None:
+        # None unless its clock is a loop's.
+        self.depth = depth
         # All rises so far, in bytes.
         self.risen = 0
         self.had_garbage = False

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from .. import unmocked
 from .history import MIB, History
 
@@ -24,6 +26,8 @@ class SearchBudget:
         self._spent_on_loops = {False: 0.0, True: 0.0}
         # A loop that has gained this much is searched even when the time is spent.
         self._large_rise = {False: MIB, True: MIB}
+        # The outermost loop is the likeliest to be judged, and may begin when the time is spent.
+        self._least_depth = sys.maxsize
         self._let_in: set[tuple[int, bool]] = set()
 
     def is_due(self, history: History, names: list[str], is_deep: bool) -> bool:
@@ -32,12 +36,15 @@ class SearchBudget:
 
     def allows(self, history: History, is_deep: bool) -> bool:
         """A loop that is let in at a cost also gets the searches that its first is compared with."""
-        if not history.is_loop or (id(history), is_deep) in self._let_in:
+        if history.depth is None or (id(history), is_deep) in self._let_in:
             return True
         if history.step >= LONG_LOOP:
             return True
         if is_deep and history.risen < LEAST_DEEP_RISE:
             return False
+        if history.depth <= self._least_depth:
+            self._least_depth = history.depth
+            return True
         seconds = SECONDS_FOR_LOOPS[is_deep] + SHARE_FOR_LOOPS * (unmocked.monotonic() - self._began)
         if self._spent_on_loops[is_deep] >= seconds:
             if history.risen < self._large_rise[is_deep]:
@@ -49,9 +56,9 @@ class SearchBudget:
         return True
 
     def note_collection(self, history: History, seconds: float) -> None:
-        self._spent_on_loops[False] += seconds if history.is_loop else 0
+        self._spent_on_loops[False] += 0 if history.depth is None else seconds
 
     def note_search(self, history: History, names: list[str], is_deep: bool, seconds: float) -> None:
         history.searches.update((name, is_deep) for name in names)
         self._affordable_at[is_deep] = unmocked.monotonic() + SEARCH_SPACING * seconds
-        self._spent_on_loops[is_deep] += seconds if history.is_loop else 0
+        self._spent_on_loops[is_deep] += 0 if history.depth is None else seconds

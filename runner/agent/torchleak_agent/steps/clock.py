@@ -19,13 +19,13 @@ SAMPLE_SPACING = 50
 class Clock:
     """Records thin out, so a trace grows with the logarithm of the steps and slowly with time."""
 
-    def __init__(self, number: int, is_loop: bool) -> None:
+    def __init__(self, number: int, depth: int | None) -> None:
         self.number = number
         self.step = 0
         # Since the last record: the most tensor bytes at any time, and the fewest at the end of a step.
         self.peak = 0
         self.low = sys.maxsize
-        self.history = History(is_loop)
+        self.history = History(depth)
         # The probe's levels at the last record, and the test that was running.
         self.levels = b""
         self.test = ""

@@ -171,7 +171,9 @@ class Loops:
             if other is loop or other.clock is None:
                 continue
             previous, last = other.latest_times()
-            if previous < since < last or (loop.is_layer and since < last and other.is_striding()):
+            # An inner loop also sees one tick of the outer, whenever it begins again.
+            is_in_turn = previous < since < last and (loop.clock is None or loop.times[0] < previous)
+            if is_in_turn or (loop.is_layer and since < last and other.is_striding()):
                 if (other.is_layer, other.first_time) < (loop.is_layer, loop.first_time):
                     return True
                 other.sleep()

@@ -61,7 +61,7 @@ class Steps:
     def new_clock(self, kind: str, **details: Any) -> Clock:
         # The trace must list clocks in order, whichever threads make them.
         with self._numbering:
-            clock = Clock(len(self._clocks), kind in ("loop", "allocation"))
+            clock = Clock(len(self._clocks), details.get("depth"))
             self._clocks.append(clock)
             self.trace.write("clock", clock=clock.number, kind=kind, **details)
         return clock
