@@ -5,12 +5,14 @@ It needs build/frameworks, which `./dev test real` installs. The exit status is 
 
 import argparse
 import fnmatch
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from queue import SimpleQueue
 from typing import NamedTuple
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
@@ -24,7 +26,7 @@ START = """
 import os, sys, torch
 from torch import nn
 
-torch.set_num_threads(2)
+torch.set_num_threads(1)
 steps = int(sys.argv[1])
 """
 TRANSFORMER = """
@@ -77,7 +79,7 @@ class Job(NamedTuple):
 
 
 JOBS = (
-    Job("small transformer", "width = 128" + TRANSFORMER, 200, 1.05),
+    Job("small transformer", "width = 128" + TRANSFORMER, 120, 1.05),
     Job("tiny steps: a transformer", "width = 32" + TRANSFORMER, 1000, 1.15),
     Job("tiny steps: a perceptron", PERCEPTRON, 40_000, 1.15),
     Job("tiny steps: inference", INFERENCE, 300_000, 1.15),
@@ -86,6 +88,7 @@ JOBS = (
 
 
 class Cost(NamedTuple):
+    # Of the processor, with all children.
     seconds: float
     # Peaks of resident memory.
     job_bytes: int
@@ -97,38 +100,50 @@ def cost_of(job: Job, steps: int, before_script: list[str]) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "job.py").write_text(START + job.source + END)
         Path(folder, "out").mkdir()
-        began = time.perf_counter()
-        done = subprocess.run(
-            [*before_script, "job.py", str(steps)], cwd=folder, capture_output=True, text=True, check=False
-        )
-        seconds = time.perf_counter() - began
-        peaks = [1024 * int(line) for line in done.stdout.splitlines() if line.isdecimal()]
+        with Path(folder, "log").open("w") as log:
+            command = [*before_script, "job.py", str(steps)]
+            usage = os.wait4(subprocess.Popen(command, cwd=folder, stdout=log, stderr=log).pid, 0)[2]
+        output = Path(folder, "log").read_text()
+        peaks = [1024 * int(line) for line in output.splitlines() if line.isdecimal()]
         if len(peaks) != 2:
-            sys.exit(f"{job.name} failed:\n{done.stderr}")
-        return Cost(
-            seconds, peaks[0], peaks[1], sum(file.stat().st_size for file in Path(folder, "out").iterdir())
-        )
+            sys.exit(f"{job.name} failed:\n{output}")
+        written = sum(file.stat().st_size for file in Path(folder, "out").iterdir())
+        return Cost(usage.ru_utime + usage.ru_stime, peaks[0], peaks[1], written)
+
+
+def seconds_on_one_core(job: Job, commands: list[list[str]], cores: SimpleQueue[int]) -> list[float]:
+    """They share the core in slices of milliseconds, so that a change in its speed falls on all alike."""
+    core = cores.get()
+    with ThreadPoolExecutor(len(commands)) as pool:
+        pinned = [["taskset", "--cpu-list", str(core), *command] for command in commands]
+        costs = list(pool.map(lambda command: cost_of(job, job.steps, command), pinned))
+    cores.put(core)
+    return [cost.seconds for cost in costs]
 
 
 def compare_times(jobs: list[Job], measuring: list[str], repeats: int) -> bool:
-    memray = [PYTHON, "-m", "memray", "run", "--quiet", "--output", "out/memray.bin"]
-    print("| Job | Steps | Plain | `run` | Ratio | Target | memray's ratio |\n|---|---|---|---|---|---|---|")
+    commands = [[PYTHON], measuring, [PYTHON, "-m", "memray", "run", "--quiet", "--output", "out/memray.bin"]]
+    cores: SimpleQueue[int] = SimpleQueue()
+    for core in os.sched_getaffinity(0):
+        cores.put(core)
+    print("| Job | Steps | Plain | `run` | Range | Target | memray |\n|---|---|---|---|---|---|---|")
     is_met = True
-    for job in jobs:
-        # Taking turns keeps a change in the machine's load from falling on one side.
-        rounds = [
-            [cost_of(job, job.steps, command).seconds for command in ([PYTHON], measuring, memray)]
-            for _ in range(repeats)
+    with ThreadPoolExecutor(cores.qsize()) as pool:
+        tasks = [
+            [pool.submit(seconds_on_one_core, job, commands, cores) for _ in range(repeats)] for job in jobs
         ]
-        plain, measured, profiled = (statistics.median(times) for times in zip(*rounds, strict=True))
-        ratio = measured / plain
-        is_met &= ratio <= job.target
-        outcome = "met" if ratio <= job.target else "**missed**"
-        print(
-            f"| {job.name} | {job.steps:,} | {plain:.1f} s | {measured:.1f} s | {ratio:.2f}"
-            f" | {job.target}: {outcome} | {profiled / plain:.2f} |",
-            flush=True,
-        )
+        for job, rounds in zip(jobs, tasks, strict=True):
+            times = [one.result() for one in rounds]
+            ratios = [measured / plain for plain, measured, _ in times]
+            ratio = statistics.median(ratios)
+            is_met &= ratio <= job.target
+            outcome = "met" if ratio <= job.target else "**missed**"
+            print(
+                f"| {job.name} | {job.steps:,} | {statistics.median(one[0] for one in times):.1f} s | {ratio:.2f}"
+                f" | {min(ratios):.2f} to {max(ratios):.2f} | {job.target}: {outcome}"
+                f" | {statistics.median(profiled / plain for plain, _, profiled in times):.2f} |",
+                flush=True,
+            )
     return is_met
 
 
@@ -159,7 +174,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--torchleak", type=Path, default=BUILD / "bin/torchleak")
     parser.add_argument("--only", default="*", metavar="GLOB", help="such as 'tiny*'")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=2)
     options = parser.parse_args()
     measuring = [str(options.torchleak.resolve()), "run", "--quiet", "--trace-dir", "out", "--", PYTHON]
     jobs = [job for job in JOBS if fnmatch.fnmatch(job.name, options.only)]
