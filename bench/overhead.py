@@ -139,8 +139,8 @@ def compare_times(jobs: list[Job], measuring: list[str], repeats: int) -> bool:
             is_met &= ratio <= job.target
             outcome = "met" if ratio <= job.target else "**missed**"
             print(
-                f"| {job.name} | {job.steps:,} | {statistics.median(one[0] for one in times):.1f} s | {ratio:.2f}"
-                f" | {min(ratios):.2f} to {max(ratios):.2f} | {job.target}: {outcome}"
+                f"| {job.name} | {job.steps:,} | {statistics.median(one[0] for one in times):.1f} s"
+                f" | {ratio:.2f} | {min(ratios):.2f} to {max(ratios):.2f} | {job.target}: {outcome}"
                 f" | {statistics.median(profiled / plain for plain, _, profiled in times):.2f} |",
                 flush=True,
             )

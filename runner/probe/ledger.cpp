@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 
 #include "runner/probe/lock.h"
+#include "runner/probe/occupancy.h"
 
 namespace torchleak::probe {
 namespace {
@@ -23,13 +23,8 @@ Counters totals{.sites = 3};
 std::array<Site, kMaxSites> sites;
 std::array<Level, kMaxSites> site_levels;
 std::array<uint32_t, 2 * kMaxSites> site_numbers;
-// How many live blocks hash to each entry. Most calls of free() see a 0 and take no lock.
-std::array<std::atomic<uint32_t>, size_t{1} << 16U> occupancy;
+Occupancy occupancy;
 thread_local bool is_collecting = false;
-
-std::atomic<uint32_t>& occupancy_of(uint64_t address) {
-  return occupancy[scatter(address) % occupancy.size()];
-}
 
 bool holds_tensors(uint64_t site) { return site != kOtherBlocks && sites[site].origin.is_tensor(); }
 
@@ -60,7 +55,7 @@ void add(const Block& block) {
     ++totals.lost;
     return;
   }
-  occupancy_of(block.address).fetch_add(1, std::memory_order_relaxed);
+  occupancy.add(block.address);
   site_levels[block.site].bytes += block.size;
   ++site_levels[block.site].blocks;
   sites[block.site].largest_block = std::max(sites[block.site].largest_block, block.size);
@@ -77,7 +72,7 @@ void add(const Block& block) {
 Block remove(uint64_t address) {
   const Block block = blocks.erase(address);
   if (block.address == 0) return block;
-  occupancy_of(address).fetch_sub(1, std::memory_order_relaxed);
+  occupancy.remove(address);
   site_levels[block.site].bytes -= block.size;
   --site_levels[block.site].blocks;
   site_levels[block.site].collected += is_collecting ? block.size : 0;
@@ -118,7 +113,7 @@ void record(const void* address, size_t size, const Origin& origin) {
 
 Block forget(const void* address) {
   const auto key = reinterpret_cast<uint64_t>(address);
-  if (key == 0 || occupancy_of(key).load(std::memory_order_relaxed) == 0) return {};
+  if (key == 0 || !occupancy.may_have(key)) return {};
   const Lock lock;
   return remove(key);
 }

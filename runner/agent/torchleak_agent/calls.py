@@ -38,7 +38,7 @@ def after_backward(is_whole: bool) -> None:
 
 def before_gradient() -> None:
     if not guard.is_compiling() and session.training is not None:
-        guard.count(session.training.before_gradient)
+        guard.count(session.training.before_pass, False)
 
 
 def after_gradient() -> None:

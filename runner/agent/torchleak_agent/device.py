@@ -38,7 +38,7 @@ class Device:
         self._had_started_at_fork = False
         self._has_heard = False
         self._problems: set[str] = set()
-        self._capturing: dict[int, weakref.ref[object]] = {}
+        self.captures: dict[int, weakref.ref[object]] = {}
         # With a kernel or a range for a step, the library writes a trace of its own.
         follows = plan.cuda_library and not plan.has_gpu_step
         self._library = ctypes.CDLL(plan.cuda_library) if follows else None
@@ -61,14 +61,14 @@ class Device:
         self._problems.clear()
 
     def begin_capture(self, graph: object) -> None:
-        self._capturing[id(graph)] = weakref.ref(graph)
+        self.captures[id(graph)] = weakref.ref(graph)
 
     def end_capture(self, graph: object) -> None:
-        self._capturing.pop(id(graph), None)
+        self.captures.pop(id(graph), None)
 
     def is_capturing(self) -> bool:
         """While calls are made into a CUDA graph, reading a tensor or freeing an old graph would spoil it."""
-        if self._capturing and any(graph() is not None for graph in list(self._capturing.values())):
+        if self.captures and any(graph() is not None for graph in list(self.captures.values())):
             return True
         # An extension can capture too. That shows only on its own thread.
         test = getattr(self._cuda, "is_current_stream_capturing", None)

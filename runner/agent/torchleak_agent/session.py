@@ -72,7 +72,7 @@ class Session:
     def before_backward(self, tensors: Any) -> None:
         assert self.meter is not None
         assert self.training is not None
-        self.training.before_backward()
+        self.training.before_pass(True)
         if self.meter.probe.counters.device:
             self.meter.probe.note_backward()
         if (self.plan.is_compared or self.plan.claims) and not self.meter.device.is_capturing():
@@ -113,7 +113,7 @@ class Session:
         if self.meter is not None:
             self.meter.device.after_fork()
             self.meter.probe.forget_markers()
-            self.meter.threads.forget()
+            self.meter.threads.passes.clear()
             self._begin_counting()
 
     def finish(self) -> None:

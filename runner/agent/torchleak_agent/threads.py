@@ -3,6 +3,7 @@ that read one meanwhile would crash the program."""
 
 from __future__ import annotations
 
+import collections
 import sys
 from threading import get_ident
 
@@ -13,18 +14,11 @@ PATIENCE_SECONDS = 2
 
 class TrainingThreads:
     def __init__(self) -> None:
-        # For each, how many backward passes it is in.
-        self._passes: dict[int, int] = {}
-
-    def add(self, passes: int = 0) -> None:
-        thread = get_ident()
-        self._passes[thread] = max(0, self._passes.get(thread, 0) + passes)
-
-    def forget(self) -> None:
-        self._passes.clear()
+        # For each, how many backward passes it is in. Every step changes this, so there is no method for it.
+        self.passes: collections.defaultdict[int, int] = collections.defaultdict(int)
 
     def _others(self) -> set[int]:
-        return self._passes.copy().keys() - {get_ident()}
+        return self.passes.copy().keys() - {get_ident()}
 
     def has_others(self) -> bool:
         others = self._others()
@@ -33,7 +27,7 @@ class TrainingThreads:
     def wait_for_passes(self) -> bool:
         """Whether those of the other threads are over."""
         deadline = unmocked.monotonic() + PATIENCE_SECONDS
-        while any(map(self._passes.get, self._others())):
+        while any(self.passes[thread] > 0 for thread in self._others()):
             if unmocked.monotonic() > deadline:
                 return False
             unmocked.sleep(0.001)

@@ -168,4 +168,4 @@ def watch_saved_tensor_hooks(torch: Any, on_use: Callable[[], None]) -> None:
 
 def is_inside_backward(torch: Any) -> bool:
     """Also on autograd's own threads, whose Python stacks do not show it. Unknown before torch 2.0."""
-    return bool(getattr(torch._C, "_current_graph_task_id", lambda: -1)() != -1)
+    return bool((task := getattr(torch._C, "_current_graph_task_id", None)) and task() != -1)

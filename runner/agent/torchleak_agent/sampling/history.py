@@ -8,6 +8,7 @@ from __future__ import annotations
 import collections
 
 from . import levels, process_memory
+from .last_census import LastCensus
 
 MIB = 1 << 20
 # For each figure, the rise per step that is worth a look, and the rise that is in any case.
@@ -49,6 +50,7 @@ class History:
         # All rises so far, in bytes.
         self.risen = 0
         self.had_garbage = False
+        self.census = LastCensus()
         self.step = 1
         # At the last search, what no holder explained.
         self.unexplained: dict[str, int] = {}

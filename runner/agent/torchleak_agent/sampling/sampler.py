@@ -47,7 +47,8 @@ class Sampler:
     def take(self, clock: int, step: int, history: History, is_new_high: bool) -> None:
         private = process_memory.private_bytes(self.is_worker)
         rest = private - self._meter.probe.heap()[1]
-        segments = process_memory.shared_bytes()[1]
+        batches, segments = process_memory.shared_bytes()
+        self._has_shared |= batches > 0 and not self.is_worker
         unseen = segments + self._meter.probe.untouched_bytes() - self._own["rest"]
         kernel = {"private": private + segments, "rest": rest + unseen}
         settled = self._record(clock, step, history, is_new_high, kernel)
@@ -58,13 +59,9 @@ class Sampler:
             for name, value in self._heap_figures().items():
                 self._own[name] += max(0, value - settled[name])
 
-    def shared_bytes(self, is_sample: bool) -> int:
-        """Reading them takes a millisecond, so steps wait until a sample has found some."""
-        if self.is_worker or not (is_sample or self._has_shared):
-            return 0
-        size = process_memory.shared_bytes()[0]
-        self._has_shared |= size > 0
-        return size
+    def shared_bytes(self) -> int:
+        """Reading them takes a millisecond, so it waits until a sample has found some."""
+        return process_memory.shared_bytes()[0] if self._has_shared else 0
 
     def _heap_figures(self) -> dict[str, int]:
         counters = self._meter.probe.counters
@@ -106,10 +103,16 @@ class Sampler:
         with meter.inspecting() as references:
             collected = meter.collected
             details: dict[str, Any] = {"cycles": self._watches.before_collection()}
-            # In a worker, listing objects would copy the pages that it shares with its parent.
-            counts = {} if self.is_worker else census.count(meter.torch, references)
-            references.release()
-            figures = self._figures(step) | counts
+            figures = self._figures(step)
+            counts = history.census.counts
+            # In a worker, listing objects would copy the pages that it shares with its parent. On a GPU, one
+            # more handle in a thousand steps counts.
+            if not self.is_worker and (figures["device"] or not history.census.still_holds(figures)):
+                counts = census.count(meter.torch, references)
+                references.release()
+                figures = self._figures(step)
+                history.census.note(counts, figures)
+            figures = figures | counts
             # Garbage can also hold what a finding watches.
             details["swept"] = bool(self._watches.by_number) or (
                 bool(history.rises(figures, meter.probe.levels())) and self._budget.allows(history, False)
@@ -137,7 +140,7 @@ class Sampler:
             "tracked": sum(size for size, _, _ in rows),
             "blocks": sum(blocks for _, blocks, _ in rows),
             "collected": counters.collected,
-            "shared": self.shared_bytes(True),
+            "shared": self.shared_bytes(),
             **self._heap_figures(),
             **self._meter.device.direct_figures(),
         }

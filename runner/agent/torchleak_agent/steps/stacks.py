@@ -86,9 +86,11 @@ class Stack:
         """The index of the outermost part of a step, else of the call into torch, else -1."""
         for index, frame in reversed(list(enumerate(self._frames))):
             name = frame.f_code.co_name
+            # The standard library's servers handle a request inside a constructor.
+            is_torch = str(frame.f_globals.get("__name__")).startswith("torch.")
             is_import = name == "<module>" and frame.f_globals.get("__name__") != "__main__"
             is_set_up = (is_import and self._owner_of(frame) != Owner.USER) or (
-                name == "__init__" and self._owner_of(frame) in self._constructors
+                name == "__init__" and (is_torch or self._owner_of(frame) in self._constructors)
             )
             if is_set_up or name in PARTS_OF_A_STEP:
                 return index

@@ -25,10 +25,11 @@ class Steps:
         self.meter = meter
         self.sampler = sampler
         self._counters = meter.probe.counters
+        self._captures = meter.device.captures
         self._was_stopped = False
         self._had_failed = False
         self._busy = threading.Lock()
-        self._busy_thread = 0
+        self.sampling_thread = 0
         self._numbering = threading.RLock()
         self._clocks: list[Clock] = []
         self._by_kind: dict[str, Clock] = {}
@@ -48,7 +49,7 @@ class Steps:
 
     def wait_for_sample(self) -> None:
         """Until that of another thread is over."""
-        is_elsewhere = self._busy.locked() and self._busy_thread != threading.get_ident()
+        is_elsewhere = self._busy.locked() and self.sampling_thread != threading.get_ident()
         if is_elsewhere and self._busy.acquire(timeout=SAMPLE_PATIENCE_SECONDS):
             self._busy.release()
 
@@ -69,7 +70,9 @@ class Steps:
     def advance_kind(self, kind: str, may_stop: bool, **details: Any) -> None:
         if kind not in self._by_kind and self.may_count(kind):
             guard.perform(lambda: self._by_kind.setdefault(kind, self.new_clock(kind, **details)))
-        if (clock := self._by_kind.get(kind)) is not None and not self.meter.is_recording_graph():
+        if (clock := self._by_kind.get(kind)) is not None and not (
+            self._captures and self.meter.device.is_capturing()
+        ):
             self.advance(clock, clock.step + 1, may_stop)
 
     def advance(self, clock: Clock, step: int, may_stop: bool) -> None:
@@ -78,9 +81,9 @@ class Steps:
         clock.low = min(clock.low, live)
         # Other clocks go on, since the program's cleanup may have loops too.
         must_stop = may_stop and 0 < self.plan.max_steps <= step
-        if must_stop or clock.is_record_due(live):
+        if (must_stop or clock.is_record_due(live)) and not self.meter.is_recording_graph():
             guard.perform(self._record_once, clock, step, must_stop)
-        if must_stop:
+        if must_stop and self._was_stopped:
             stop_job()
 
     def _record_once(self, clock: Clock, step: int, must_stop: bool) -> None:
@@ -91,12 +94,13 @@ class Steps:
         if not self._busy.acquire(blocking=False):
             return
         try:
-            self._busy_thread = threading.get_ident()
+            self.sampling_thread = threading.get_ident()
             if step > clock.recorded_step:
-                shared = self.sampler.shared_bytes(False)
+                shared = self.sampler.shared_bytes()
                 self._record(clock, step, shared)
                 self._sample_if_due(clock, step, is_last, shared)
         finally:
+            self.sampling_thread = 0
             self._busy.release()
 
     def _record(self, clock: Clock, step: int, shared: int) -> None:

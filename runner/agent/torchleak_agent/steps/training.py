@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from threading import get_ident
 from typing import Any
 
 from ..weak_table import WeakTable
@@ -22,30 +23,28 @@ class Training:
         self.running_passes = 0
         # The probe's time at the end of the last pass.
         self.last_time = 0
-        self._threads = steps.meter.threads
+        self._passes_by_thread = steps.meter.threads.passes
         self._backwards = 0
         self._usual_backwards = 0
         self._optimizers: WeakTable[int] = WeakTable()
         self._leader = 0
         self._steps_of_others = 0
 
-    def before_gradient(self) -> None:
-        self._threads.add()
-        self._steps.wait_for_sample()
-        self._threads.add(1)
+    def before_pass(self, is_backward: bool) -> None:
+        if self._steps.sampling_thread:
+            self._steps.wait_for_sample()
+        self._passes_by_thread[get_ident()] += 1
+        self.running_passes += is_backward
 
     def after_gradient(self) -> None:
-        self._threads.add(-1)
+        self._passes_by_thread[get_ident()] -= 1
         self.gradients += 1
-
-    def before_backward(self) -> None:
-        self.before_gradient()
-        self.running_passes += 1
 
     def after_backward(self, is_whole: bool) -> None:
         """It is not whole if it failed, or is part of another."""
-        self._threads.add(-1)
-        self.running_passes = max(0, self.running_passes - 1)
+        if self.running_passes:
+            self._passes_by_thread[get_ident()] -= 1
+            self.running_passes -= 1
         if not is_whole:
             return
         self.passes += 1
@@ -57,7 +56,7 @@ class Training:
 
     def after_optimizer(self, optimizer: Any) -> None:
         """Of several optimizers, the newest sets the pace."""
-        self._threads.add()
+        self._passes_by_thread.setdefault(get_ident(), 0)
         self._steps_of_others += 1
         if id(optimizer) not in self._optimizers or self._steps_of_others > LEADER_PATIENCE:
             self._optimizers.add(id(optimizer), optimizer)
