@@ -48,11 +48,12 @@ double figure_at(const Sample& sample, const Growth& growth, const Clock& clock,
 
 struct Search {
   const Sample* sample = nullptr;
+  const Holders* holders = nullptr;
   double figure = 0;
 
   Holding at(const Chain& chain) const {
-    const auto found = sample->holders->find(chain);
-    return found == sample->holders->end() ? Holding{} : found->second;
+    const auto found = holders->find(chain);
+    return found == holders->end() ? Holding{} : found->second;
   }
 };
 
@@ -166,7 +167,7 @@ GrowingHolders live_holders(const Growth& growth, const Clock& clock, const Trac
   std::map<Chain, bool> is_near;
   for (const Sample& sample : clock.samples) {
     if (!sample.holders || (is_host(memory) && clock.has_sites_in_steps && !sample.is_weighed)) continue;
-    all.push_back({&sample, figure_at(sample, growth, clock, trace)});
+    all.push_back({&sample, &*sample.holders, figure_at(sample, growth, clock, trace)});
     if (sample.is_deep) deep.push_back(all.back());
     for (const auto& [chain, holding] : *sample.holders) is_near[chain] |= !sample.is_deep;
   }
