@@ -1,4 +1,4 @@
-"""The programs of corpus/jobs that need no GPU, and those of corpus/wild."""
+"""The programs of corpus/growth and corpus/wild, and those of corpus/jobs that need no GPU."""
 
 import pytest
 from labelled_runs import assert_answer, rows_of
@@ -18,6 +18,11 @@ WILD_HOLDERS = {
     "serve_session_table_missed": "self.contexts[*]",
     "tensor_scalar_owns_buffer": "errors[*]",
 }
+
+
+@pytest.mark.parametrize("row", rows_of("growth"), ids=lambda row: row["file"])
+def test_shape_of_growth(jobs, row):
+    assert_answer(jobs, "growth", row["arguments"], row["want"], row["holder"])
 
 
 @pytest.mark.parametrize(
