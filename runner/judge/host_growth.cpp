@@ -42,7 +42,7 @@ bool is_past_drift(const Rise& rise, const Clock& clock) {
   // Each test has code of its own to load.
   if (clock.kind == ClockKind::Test) return rise.per_step >= kMebibyte && rise.height >= 64 * kMebibyte;
   const bool is_from_the_start = clock.samples.empty() || rise.onset <= clock.samples.front().step;
-  // The log of collectives in torch.distributed fills about as fast for the first few steps.
+  // In a distributed job the heap can rise about as fast for the first few steps.
   const bool is_steep = rise.per_step >= kLeastHeapRise && rise.height >= kMebibyte / 2;
   return rise.height >= 4 * kMebibyte || (is_steep && is_from_the_start);
 }
