@@ -14,6 +14,7 @@
 
 #include "runner/error.h"
 #include "runner/launch/descendants.h"
+#include "runner/launch/drain.h"
 #include "runner/launch/held_signals.h"
 #include "runner/launch/signal_witness.h"
 
@@ -35,16 +36,6 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
   }
   for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
   return entries;
-}
-
-// Reads until the other end is closed, and closes this one.
-std::string drain(int pipe) {
-  std::string text;
-  std::array<char, 4096> buffer{};
-  for (ssize_t count = 0; (count = read(pipe, buffer.data(), buffer.size())) > 0;)
-    text.append(buffer.data(), static_cast<size_t>(count));
-  close(pipe);
-  return text;
 }
 
 // Returns once the new process has ended or become another program. Throws what the work threw.

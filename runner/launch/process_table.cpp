@@ -11,6 +11,8 @@
 #include <sstream>
 #include <vector>
 
+#include "runner/launch/drain.h"
+
 namespace torchleak::runner {
 namespace {
 
@@ -19,13 +21,7 @@ namespace fs = std::filesystem;
 // Empty if the process has ended. A stream would throw if that happened while it read.
 std::string text_of(pid_t id, std::string_view file) {
   const int descriptor = open(fmt::format("/proc/{}/{}", id, file).c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return "";
-  std::string text;
-  std::array<char, 4096> buffer{};
-  for (ssize_t count = 0; (count = read(descriptor, buffer.data(), buffer.size())) > 0;)
-    text.append(buffer.data(), static_cast<size_t>(count));
-  close(descriptor);
-  return text;
+  return descriptor < 0 ? "" : drain(descriptor);
 }
 
 // What follows "NAME:" in a `status` file; empty if it has no such row.
