@@ -106,7 +106,7 @@ void Checker::forget_unused() {
 }
 
 Report Checker::attempt(const CheckOptions& options, const Progress& progress, const Buffers& buffers) {
-  const Exploration exploration{
+  const ScheduleOptions schedule{
       .jobs = options.jobs > 0 ? options.jobs : std::max(1U, std::thread::hardware_concurrency()),
       .progress = progress};
   Report report;
@@ -116,7 +116,7 @@ Report Checker::attempt(const CheckOptions& options, const Progress& progress, c
   for (const ProjectFiles& project : projects) {
     Memory& memory = memory_for(project, options);
     memory.cache.begin(project, buffers);
-    ProjectCheck(project, memory.cache, memory.models, exploration, report).run(filter);
+    ProjectCheck(project, memory.cache, memory.models, schedule, report).run(filter);
     memory.cache.save();
   }
   filter.finish();

@@ -16,11 +16,11 @@ Diagnostic abandonment_of(const Code& code) {
 }  // namespace
 
 ProjectCheck::ProjectCheck(const ProjectFiles& project, ProjectCache& cache, const Models& models,
-                           Exploration exploration, Report& report)
+                           ScheduleOptions schedule, Report& report)
     : project_(project),
       cache_(cache),
       models_(models),
-      engine_{.exploration = std::move(exploration)},
+      engine_{.schedule = std::move(schedule)},
       report_(report),
       has_gaps_(project.files.size()) {
   std::ranges::copy_if(kChecks, std::back_inserter(engine_.checks),
@@ -57,8 +57,8 @@ std::vector<size_t> ProjectCheck::readable_files(bool native) {
     if (project_.files[index].is_native == native) files.push_back(index);
   }
   if (std::ranges::none_of(files, [&](size_t index) { return project_.files[index].is_reported; })) return {};
-  parallel_for(files.size(), engine_.exploration.jobs, [&](size_t next) {
-    engine_.exploration.progress("reading files", next, files.size());
+  parallel_for(files.size(), engine_.schedule.jobs, [&](size_t next) {
+    engine_.schedule.progress("reading files", next, files.size());
     cache_.refresh(files[next], models_);
   });
   std::erase_if(files, [&](size_t index) {
@@ -86,9 +86,7 @@ void ProjectCheck::check_python() {
       std::move(files), [&](uint32_t file) -> const Unit& { return *cache_.unit(readable[file]); },
       project_.root.filename().string());
   EngineOptions engine = engine_;
-  engine.exploration.wants_tests_of = [&](uint32_t file) {
-    return project_.files[readable[file]].is_reported;
-  };
+  engine.schedule.wants_tests_of = [&](uint32_t file) { return project_.files[readable[file]].is_reported; };
   engine.runs_of = [&](const Code& code) -> std::vector<StoredRun>& {
     return cache_.record(readable[code.file]).runs[program.index_in_file(code)];
   };

@@ -11,7 +11,7 @@ class ProjectCheck {
  public:
   // The cache has begun a check of this project.
   ProjectCheck(const ProjectFiles& project, ProjectCache& cache, const Models& models,
-               Exploration exploration, Report& report);
+               ScheduleOptions schedule, Report& report);
 
   // Throws UsageError and FileChanged.
   void run(Filter& filter);

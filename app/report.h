@@ -3,8 +3,9 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 
-#include "analysis/program.h"
+#include "analysis/code.h"
 #include "app/job_report.h"
 #include "app/options.h"
 #include "app/project/encoding.h"

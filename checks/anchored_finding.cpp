@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "analysis/outline.h"
+#include "analysis/python/index/outline.h"
 
 namespace torchleak {
 namespace {

@@ -1,7 +1,7 @@
 // A stored finding that follows its text when other functions in the file grow or shrink.
 #pragma once
 
-#include "analysis/program.h"
+#include "analysis/python/index/program.h"
 #include "checks/stored_finding.h"
 
 namespace torchleak {

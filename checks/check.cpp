@@ -7,14 +7,14 @@ constexpr size_t kMaxCallSteps = 3;
 
 }  // namespace
 
-Draft& Draft::held_by(HolderKind kind) { return held_by(kind, finding_.location); }
+FindingBuilder& FindingBuilder::held_by(HolderKind kind) { return held_by(kind, finding_.location); }
 
-Draft& Draft::held_by(HolderKind kind, const Location& site) {
+FindingBuilder& FindingBuilder::held_by(HolderKind kind, const Location& site) {
   finding_.holder = {kind, site};
   return *this;
 }
 
-Draft& Draft::edits(Applicability applicability, std::vector<Edit> edits) {
+FindingBuilder& FindingBuilder::edits(Applicability applicability, std::vector<Edit> edits) {
   const auto spans_cells = [](const Edit& edit) {
     const auto& [source, range] = edit.location;
     const NotebookCell* cell = source->cell_at(range.begin);
@@ -26,7 +26,7 @@ Draft& Draft::edits(Applicability applicability, std::vector<Edit> edits) {
   return *this;
 }
 
-Draft& Draft::step(const Location& location, std::string message) {
+FindingBuilder& FindingBuilder::step(const Location& location, std::string message) {
   std::vector<TraceStep>& trace = finding_.trace;
   if (location.source == nullptr || std::ranges::count(trace, location, &TraceStep::location) > 0)
     return *this;
@@ -34,12 +34,12 @@ Draft& Draft::step(const Location& location, std::string message) {
   return contributors({&location.source, 1});
 }
 
-Draft& Draft::steps(const std::vector<TraceStep>& steps) {
+FindingBuilder& FindingBuilder::steps(const std::vector<TraceStep>& steps) {
   for (const TraceStep& next : steps) step(next.location, next.message);
   return *this;
 }
 
-Draft& Draft::repeated(const Timeline& timeline, ScopeId scope, ScopeId loop) {
+FindingBuilder& FindingBuilder::repeated(const Timeline& timeline, ScopeId scope, ScopeId loop) {
   if (!loop) return *this;
   size_t calls = 0;
   for (; scope && scope != loop && calls < kMaxCallSteps; scope = timeline[scope].parent) {
@@ -50,24 +50,24 @@ Draft& Draft::repeated(const Timeline& timeline, ScopeId scope, ScopeId loop) {
     step(call.location, fmt::format("{} is called here", quoted(call.callee->function->name)));
     ++calls;
   }
-  if (timeline[loop].cadence == Cadence::Visible) step(timeline[loop].location, "this loop repeats it");
+  if (timeline[loop].reason == RepeatReason::Visible) step(timeline[loop].location, "this loop repeats it");
   return *this;
 }
 
-Draft& Draft::contributors(std::span<const Source* const> sources) {
+FindingBuilder& FindingBuilder::contributors(std::span<const Source* const> sources) {
   for (const Source* source : sources) {
     if (std::ranges::count(finding_.contributors, source) == 0) finding_.contributors.push_back(source);
   }
   return *this;
 }
 
-Draft Findings::add(const Location& location, Severity severity, Impact impact) {
-  return Draft(findings_.emplace_back(Finding{.rule = rule_,
-                                              .severity = severity,
-                                              .impact = impact,
-                                              .location = location,
-                                              .holder = {.site = location},
-                                              .contributors = {location.source}}));
+FindingBuilder Findings::add(const Location& location, Severity severity, Impact impact) {
+  return FindingBuilder(findings_.emplace_back(Finding{.rule = rule_,
+                                                       .severity = severity,
+                                                       .impact = impact,
+                                                       .location = location,
+                                                       .holder = {.site = location},
+                                                       .contributors = {location.source}}));
 }
 
 std::vector<Finding> Findings::take() {
@@ -77,33 +77,35 @@ std::vector<Finding> Findings::take() {
   return all;
 }
 
-Draft Inspection::report(const Moment& moment, Severity severity, Impact impact) {
+FindingBuilder RuleContext::report(const Moment& moment, Severity severity, Impact impact) {
   return report(moment, moment.site.location(), severity, impact);
 }
 
-Draft Inspection::report(const Moment& moment, const Location& location, Severity severity, Impact impact) {
+FindingBuilder RuleContext::report(const Moment& moment, const Location& location, Severity severity,
+                                   Impact impact) {
   if (location.source == nullptr || timeline.enclosing(moment.scope, ScopeKind::Setup))
-    return Draft(discarded_);
+    return FindingBuilder(discarded_);
   // With no top level in sight, how often the code runs is an assumption; a test runs it a few times.
   if (!is_program())
     severity =
         std::min(severity, run.entry.code->unit->role == Role::Test ? Severity::Note : Severity::Warning);
-  Draft draft = findings_.add(location, severity, impact);
+  FindingBuilder draft = findings_.add(location, severity, impact);
   draft.contributors(sources_around(timeline, moment.scope));
   return draft;
 }
 
-Severity Inspection::severity_of_lasting_cycle(ObjectId oldest) const {
-  const std::optional<Cadence> cadence = cadence_of(oldest);
-  if (!cadence) return Severity::Note;
-  return *cadence == Cadence::Visible ? Severity::Error : Severity::Warning;
+Severity RuleContext::severity_of_lasting_cycle(ObjectId oldest) const {
+  const std::optional<RepeatReason> reason = repeat_reason_of(oldest);
+  if (!reason) return Severity::Note;
+  return *reason == RepeatReason::Visible ? Severity::Error : Severity::Warning;
 }
 
-Severity Inspection::severity_of_collectable_cycle(ObjectId owner) const {
-  const std::optional<Cadence> cadence = cadence_of(owner);
-  if (!cadence) return Severity::Note;
+Severity RuleContext::severity_of_collectable_cycle(ObjectId owner) const {
+  const std::optional<RepeatReason> reason = repeat_reason_of(owner);
+  if (!reason) return Severity::Note;
   const Object& object = heap[owner];
-  if (*cadence == Cadence::Visible || (*cadence == Cadence::Framework && object.kind != ObjectKind::Module)) {
+  if (*reason == RepeatReason::Visible ||
+      (*reason == RepeatReason::Framework && object.kind != ObjectKind::Module)) {
     const ScopeId loop = repetition_of(object.born.scope);
     // A wrapper around what is alive anyway costs nothing.
     const auto is_its_own = [&](ObjectId id) {
@@ -128,14 +130,14 @@ Severity Inspection::severity_of_collectable_cycle(ObjectId owner) const {
     if (loop && !is_born_in(id, loop)) return false;
     if (has_graph(id)) return true;
     if (!is_heavy(id) || !heap[id].has(Trait::Computed) || heap[id].has(Trait::Tested)) return false;
-    const Marks inputs = reach(heap, {&id, 1}, [](const Edge& edge) { return !edge.is_reference(); });
+    const ObjectSet inputs = reach(heap, {&id, 1}, [](const Edge& edge) { return !edge.is_reference(); });
     return std::ranges::any_of(inputs.objects(),
                                [&](ObjectId input) { return heap[input].has(Trait::Borrowed); });
   };
   return find_own(owner, is_data) || is_made_by_a_model(owner) ? Severity::Warning : Severity::Note;
 }
 
-ObjectId Inspection::oldest_on(const Path& path, ObjectId start) const {
+ObjectId RuleContext::oldest_on(const Path& path, ObjectId start) const {
   for (const EdgeId id : path.edges) {
     if (heap[heap[id].to].born.time < heap[start].born.time) start = heap[id].to;
   }

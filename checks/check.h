@@ -6,37 +6,37 @@
 #include <deque>
 
 #include "analysis/native/survey.h"
-#include "analysis/project_facts.h"
+#include "analysis/python/queries/project_facts.h"
 #include "checks/phrasing.h"
 
 namespace torchleak {
 
 // Fills in one finding.
-class Draft {
+class FindingBuilder {
  public:
-  explicit Draft(Finding& finding) : finding_(finding) {}
+  explicit FindingBuilder(Finding& finding) : finding_(finding) {}
 
   template <typename... Parts>
-  Draft& says(fmt::format_string<Parts...> format, Parts&&... parts) {
+  FindingBuilder& says(fmt::format_string<Parts...> format, Parts&&... parts) {
     finding_.message = fmt::format(format, std::forward<Parts>(parts)...);
     return *this;
   }
   template <typename... Parts>
-  Draft& fix(fmt::format_string<Parts...> format, Parts&&... parts) {
+  FindingBuilder& fix(fmt::format_string<Parts...> format, Parts&&... parts) {
     finding_.fix.description = fmt::format(format, std::forward<Parts>(parts)...);
     return *this;
   }
   // Without a holder, `verify` can judge the finding only by its fix.
-  Draft& held_by(HolderKind kind);
-  Draft& held_by(HolderKind kind, const Location& site);
+  FindingBuilder& held_by(HolderKind kind);
+  FindingBuilder& held_by(HolderKind kind, const Location& site);
   // With no edits, the fix stays manual.
-  Draft& edits(Applicability applicability, std::vector<Edit> edits);
+  FindingBuilder& edits(Applicability applicability, std::vector<Edit> edits);
   // Steps past the limit, and repeats, are left out.
-  Draft& step(const Location& location, std::string message);
-  Draft& steps(const std::vector<TraceStep>& steps);
+  FindingBuilder& step(const Location& location, std::string message);
+  FindingBuilder& steps(const std::vector<TraceStep>& steps);
   // The calls that lead from `loop` to `scope`, and the loop itself if it stands in the source.
-  Draft& repeated(const Timeline& timeline, ScopeId scope, ScopeId loop);
-  Draft& contributors(std::span<const Source* const> sources);
+  FindingBuilder& repeated(const Timeline& timeline, ScopeId scope, ScopeId loop);
+  FindingBuilder& contributors(std::span<const Source* const> sources);
 
  private:
   Finding& finding_;
@@ -45,7 +45,7 @@ class Draft {
 class Findings {
  public:
   void set_rule(std::string_view rule) { rule_ = rule; }
-  Draft add(const Location& location, Severity severity, Impact impact);
+  FindingBuilder add(const Location& location, Severity severity, Impact impact);
   std::vector<Finding> take();
 
  private:
@@ -54,14 +54,14 @@ class Findings {
 };
 
 // One run, with the means to report on it.
-class Inspection : public Evidence, public Phrasing {
+class RuleContext : public Queries, public Phrasing {
  public:
-  Inspection(const Run& inspected, const Knowledge& knowledge, Findings& findings)
-      : Evidence(inspected, knowledge), Phrasing(inspected.heap), findings_(findings) {}
+  RuleContext(const Run& inspected, const Knowledge& knowledge, Findings& findings)
+      : Queries(inspected, knowledge), Phrasing(inspected.heap), findings_(findings) {}
 
   // What happens while an instance is set up is dropped: its constructor is judged on its own.
-  Draft report(const Moment& moment, Severity severity, Impact impact);
-  Draft report(const Moment& moment, const Location& location, Severity severity, Impact impact);
+  FindingBuilder report(const Moment& moment, Severity severity, Impact impact);
+  FindingBuilder report(const Moment& moment, const Location& location, Severity severity, Impact impact);
 
   // For tensors that pile up: an error where the loop is visible.
   Severity severity_of_growth(ScopeId loop) const {
@@ -97,7 +97,7 @@ Severity severity_in(const Code& code, Severity severity);
 struct Check {
   std::string_view rule;
   // Any of them may be null.
-  void (*inspect)(Inspection&) = nullptr;
+  void (*inspect)(RuleContext&) = nullptr;
   void (*join)(const Project&, Findings&) = nullptr;
   void (*survey)(const NativeProject&, Findings&) = nullptr;
 };

@@ -1,8 +1,8 @@
 // The mechanical changes that fixes are made of. Each returns no edits where it does not apply.
 #pragma once
 
-#include "analysis/queries/name_uses.h"
-#include "analysis/timeline.h"
+#include "analysis/code.h"
+#include "analysis/python/queries/name_uses.h"
 
 namespace torchleak {
 
@@ -21,7 +21,7 @@ Applicability applicability_of_clearing(Liveness liveness);
 std::vector<Edit> remove_keyword(const Site& site, Symbol keyword);
 
 // Whether the function's own text uses the name from `place` on. Loops around `binding` are taken to bind it
-// again before they read it. That is enough for a finding; an edit needs `Evidence::uses_of`.
+// again before they read it. That is enough for a finding; an edit needs `Queries::uses_of`.
 bool is_used_from(const Code& code, Symbol name, Range place, Range binding);
 
 }  // namespace torchleak

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "analysis/interpreter/interpret.h"
+#include "analysis/python/semantics/interpret.h"
 #include "checks/fingerprint.h"
 #include "core/parallel.h"
 
@@ -12,19 +12,19 @@ namespace {
 StoredRun inspect(const Run& run, const Knowledge& knowledge, std::span<const Check> checks,
                   const RunStore& store) {
   Findings drafts;
-  Inspection inspection(run, knowledge, drafts);
+  RuleContext context(run, knowledge, drafts);
   for (const Check& check : checks) {
     drafts.set_rule(check.rule);
-    if (check.inspect != nullptr) check.inspect(inspection);
+    if (check.inspect != nullptr) check.inspect(context);
   }
   std::vector<Finding> findings = drafts.take();
   // How a test uses the library says nothing about the library.
   const Unit& unit = *run.entry.code->unit;
   if (unit.role == Role::Test)
     std::erase_if(findings, [&](const Finding& finding) { return finding.location.source != &unit.source; });
-  const std::vector<ProjectFact> facts = project_facts_of(inspection);
+  const std::vector<ProjectFact> facts = project_facts_of(context);
   Dependencies dependencies = run.dependencies;
-  dependencies.add(inspection.consulted());
+  dependencies.add(context.consulted());
   return store.store(run, std::move(dependencies), findings, facts);
 }
 
@@ -44,7 +44,7 @@ std::vector<Finding> merge(std::vector<Finding> findings) {
     if (merged.empty() || !is_same_leak(merged.back(), finding)) {
       merged.push_back(std::move(finding));
     } else {
-      Draft(merged.back()).contributors(finding.contributors);
+      FindingBuilder(merged.back()).contributors(finding.contributors);
       // A fix is safe only if it is for every caller.
       Applicability& grade = merged.back().fix.applicability;
       if (grade == Applicability::Safe && finding.fix.applicability != grade) grade = Applicability::Unsafe;
@@ -79,14 +79,14 @@ Leaks find_leaks(const Program& program, const Models& models, const EngineOptio
       *known = std::move(fresh);
     }
     results[entry.code->index] = &*known;
-    return store.sightings_in(*known);
+    return store.call_contexts_in(*known);
   };
 
   std::vector<Finding> all;
   std::vector<ProjectFact> facts;
   std::vector<const Code*> abandoned;
-  const std::vector<const Code*> entries = explore(knowledge, options.exploration, run_entry);
-  parallel_for(entries.size(), options.exploration.jobs,
+  const std::vector<const Code*> entries = explore(knowledge, options.schedule, run_entry);
+  parallel_for(entries.size(), options.schedule.jobs,
                [&](size_t next) { store.open_files(*results[entries[next]->index]); });
   for (const Code* entry : entries) {
     store.add_findings(*results[entry->index], all);
@@ -103,7 +103,7 @@ Leaks find_leaks(const Program& program, const Models& models, const EngineOptio
 }
 
 Leaks find_native_leaks(const native::Program& program, const Models& models, const EngineOptions& options) {
-  const native::Survey survey = native::survey(program, models, options.exploration.jobs);
+  const native::Survey survey = native::survey(program, models, options.schedule.jobs);
   Findings findings;
   for (const Check& check : options.checks) {
     findings.set_rule(check.rule);

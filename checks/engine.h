@@ -8,7 +8,7 @@ namespace torchleak {
 
 struct EngineOptions {
   std::vector<Check> checks;
-  Exploration exploration;
+  ScheduleOptions schedule;
   // The earlier runs of an entry, with the same checks and models. New ones are put there.
   std::function<std::vector<StoredRun>&(const Code&)> runs_of;
 };

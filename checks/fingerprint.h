@@ -1,7 +1,7 @@
 // Identifies a finding across edits that move or reformat its code.
 #pragma once
 
-#include "analysis/program.h"
+#include "analysis/code.h"
 
 namespace torchleak {
 

@@ -4,7 +4,7 @@
 
 #include <cctype>
 
-#include "analysis/words.h"
+#include "analysis/python/words.h"
 
 namespace torchleak {
 namespace {

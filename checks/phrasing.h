@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "analysis/queries/evidence.h"
+#include "analysis/python/queries/queries.h"
 
 namespace torchleak {
 

@@ -1,12 +1,12 @@
 #include "checks/stored_run.h"
 
-#include "analysis/outline.h"
+#include "analysis/python/index/outline.h"
 
 namespace torchleak {
 
 StoredRun RunStore::store(const Run& run, Dependencies dependencies, const std::vector<Finding>& findings,
                           const std::vector<ProjectFact>& facts) const {
-  const std::vector<Sighting> sightings = torchleak::sightings_in(run);
+  const std::vector<CallContext> calls = torchleak::call_contexts_in(run);
   dependencies.codes.push_back(run.entry.code);
   std::vector<AnchoredFinding> anchored;
   anchored.reserve(findings.size());
@@ -35,8 +35,8 @@ StoredRun RunStore::store(const Run& run, Dependencies dependencies, const std::
       stored.parts.push_back({name.file, {name.place.part}});
   }
   stored.parts.shrink_to_fit();
-  stored.callees.reserve(sightings.size());
-  for (const auto& [callee, context, covers] : sightings)
+  stored.callees.reserve(calls.size());
+  for (const auto& [callee, context, covers] : calls)
     stored.callees.push_back({name_of(*callee), context, covers});
   for (const ProjectFact& fact : facts) {
     StoredRun::Fact& kept = stored.facts.emplace_back(StoredRun::Fact{fact.kind});
@@ -83,12 +83,12 @@ const Source* RunStore::source_named(Symbol path) const {
   return &program_.open(program_.codes_of(file_named(path)).front()).unit->source;
 }
 
-std::vector<Sighting> RunStore::sightings_in(const StoredRun& run) const {
-  std::vector<Sighting> sightings;
-  sightings.reserve(run.callees.size());
+std::vector<CallContext> RunStore::call_contexts_in(const StoredRun& run) const {
+  std::vector<CallContext> calls;
+  calls.reserve(run.callees.size());
   for (const auto& [code, context, covers] : run.callees)
-    sightings.push_back({&code_named(run, code), context, covers});
-  return sightings;
+    calls.push_back({&code_named(run, code), context, covers});
+  return calls;
 }
 
 void RunStore::open_files(const StoredRun& run) const {

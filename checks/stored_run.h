@@ -1,9 +1,9 @@
 // What is kept of a run: its results, and what they were computed from. It points into no program.
 #pragma once
 
-#include "analysis/parts.h"
-#include "analysis/project_facts.h"
-#include "analysis/schedule.h"
+#include "analysis/python/index/parts.h"
+#include "analysis/python/queries/project_facts.h"
+#include "analysis/python/schedule/schedule.h"
 #include "checks/anchored_finding.h"
 
 namespace torchleak {
@@ -54,7 +54,7 @@ class RunStore {
                   const std::vector<ProjectFact>& facts) const;
   // The same run on this program would give the same results. The rest is only for those that do.
   bool still_holds(const StoredRun& run) const { return answers_for(run) == run.answers; }
-  std::vector<Sighting> sightings_in(const StoredRun& run) const;
+  std::vector<CallContext> call_contexts_in(const StoredRun& run) const;
   // Does the slow part of the next two ahead of them.
   void open_files(const StoredRun& run) const;
   void add_findings(const StoredRun& run, std::vector<Finding>& findings) const;

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "analysis/native/explorer.h"
-#include "analysis/words.h"
+#include "analysis/python/words.h"
 
 namespace torchleak::native {
 

@@ -3,8 +3,8 @@
 
 #include <unordered_set>
 
-#include "analysis/models.h"
-#include "analysis/program.h"
+#include "analysis/code.h"
+#include "analysis/models/models.h"
 
 namespace torchleak::native {
 

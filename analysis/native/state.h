@@ -4,8 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "analysis/code.h"
 #include "analysis/native/cells.h"
-#include "analysis/timeline.h"
 
 namespace torchleak::native {
 

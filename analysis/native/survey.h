@@ -1,8 +1,8 @@
 // Everything that the analysis of a project's native code found.
 #pragma once
 
+#include "analysis/code.h"
 #include "analysis/native/program.h"
-#include "analysis/timeline.h"
 
 namespace torchleak::native {
 

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "analysis/outline.h"
+#include "analysis/python/index/outline.h"
 #include "app/project/encoding.h"
 #include "checks/stored_run.h"
 

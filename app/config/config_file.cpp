@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "analysis/toml_text.h"
+#include "analysis/models/toml_text.h"
 #include "app/project/encoding.h"
 #include "app/suggestion.h"
 

@@ -1,6 +1,7 @@
 #include "app/fix/fixer.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "app/fix/patch.h"
 #include "app/project/stored_file.h"

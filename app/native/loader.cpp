@@ -53,15 +53,15 @@ void expand_macros(std::vector<Scan>& scans) {
 class Loader {
  public:
   Loader(const std::vector<NativeFile>& files, const ProjectFiles& project, ProjectCache& cache,
-         const native::Models& models, const Exploration& exploration)
+         const native::Models& models, const ScheduleOptions& schedule)
       : files_(files),
         project_(project),
         cache_(cache),
         models_(models),
-        exploration_(exploration),
+        exploration_(schedule),
         scans_(files.size()),
         is_tried_(files.size()) {
-    parallel_for(files.size(), exploration.jobs,
+    parallel_for(files.size(), schedule.jobs,
                  [&](size_t index) { scans_[index] = scan_native(text_of(index)); });
     expand_macros(scans_);
     for (size_t index = 0; index < files.size(); ++index)
@@ -204,7 +204,7 @@ class Loader {
   const ProjectFiles& project_;
   ProjectCache& cache_;
   const native::Models& models_;
-  const Exploration& exploration_;
+  const ScheduleOptions& exploration_;
   std::vector<Scan> scans_;
   std::vector<bool> is_tried_;
   std::multimap<std::string, size_t> by_name_;
@@ -214,8 +214,8 @@ class Loader {
 
 std::vector<size_t> lower_native_files(const std::vector<NativeFile>& files, const ProjectFiles& project,
                                        ProjectCache& cache, const native::Models& models,
-                                       const Exploration& exploration) {
-  return Loader(files, project, cache, models, exploration).load();
+                                       const ScheduleOptions& schedule) {
+  return Loader(files, project, cache, models, schedule).load();
 }
 
 }  // namespace torchleak

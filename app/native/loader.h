@@ -18,6 +18,6 @@ struct NativeFile {
 // does not depend on which are reported.
 std::vector<size_t> lower_native_files(const std::vector<NativeFile>& files, const ProjectFiles& project,
                                        ProjectCache& cache, const native::Models& models,
-                                       const Exploration& exploration);
+                                       const ScheduleOptions& schedule);
 
 }  // namespace torchleak

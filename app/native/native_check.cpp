@@ -89,7 +89,7 @@ const NativeOutcome& check_native_files(const std::vector<size_t>& readable, con
   NativeOutcome& outcome = cache.native_outcome();
   if (outcome.inputs.request != request || !outcome.failures.empty() ||
       !cache.stamps().still_match(outcome.inputs.consulted, outcome.inputs.stamps)) {
-    outcome = analyse(lower_native_files(files, project, cache, models.native(), engine.exploration), cache,
+    outcome = analyse(lower_native_files(files, project, cache, models.native(), engine.schedule), cache,
                       models, engine);
     outcome.inputs.request = request;
     cache.note_change();

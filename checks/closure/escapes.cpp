@@ -5,7 +5,7 @@ namespace torchleak {
 
 namespace {
 
-void inspect_registries(Inspection& it) {
+void inspect_registries(RuleContext& it) {
   for (const Event& kept : it.run.events) {
     if (kept.kind != EventKind::CallbackKept) continue;
     const auto is_this = [&](ObjectId id) { return id == kept.subject; };
@@ -23,11 +23,11 @@ void inspect_registries(Inspection& it) {
     if (is_finalizer && !it.holds(kept.subject, [&](ObjectId id) { return id == finalizer->other; }))
       continue;
     const Effect effect = it.heap[kept.other].api->effect;
-    const std::optional<Cadence> cadence = it.cadence_of(held->end);
+    const std::optional<RepeatReason> reason = it.repeat_reason_of(held->end);
     // A signal has one handler, a thread usually ends, and an exit handler usually belongs to a singleton.
     Severity severity = Severity::Note;
-    if (is_finalizer && cadence) severity = Severity::Warning;
-    if ((is_finalizer || effect == Effect::KeepCallback) && cadence == Cadence::Visible)
+    if (is_finalizer && reason) severity = Severity::Warning;
+    if ((is_finalizer || effect == Effect::KeepCallback) && reason == RepeatReason::Visible)
       severity = Severity::Error;
 
     it.report(kept.moment, severity, severity == Severity::Note ? Impact::Bounded : Impact::Unbounded)
@@ -46,7 +46,7 @@ void inspect_registries(Inspection& it) {
   }
 }
 
-void inspect_growing_lists(Inspection& it) {
+void inspect_growing_lists(RuleContext& it) {
   for (const Growth& growth : it.growths()) {
     const Edge& store = it.heap[growth.first];
     if (store.kind != EdgeKind::Element || !it.heap[growth.kept].is_callable() ||
@@ -70,7 +70,7 @@ void inspect_growing_lists(Inspection& it) {
   }
 }
 
-void inspect_attributes(Inspection& it) {
+void inspect_attributes(RuleContext& it) {
   for (const Event& made : it.run.events) {
     if (made.kind != EventKind::ClosureMade || !it.timeline.enclosing(made.moment.scope, ScopeKind::Forward))
       continue;
@@ -93,7 +93,7 @@ void inspect_attributes(Inspection& it) {
 
 }  // namespace
 
-void inspect_closure_escapes(Inspection& it) {
+void inspect_closure_escapes(RuleContext& it) {
   inspect_registries(it);
   inspect_growing_lists(it);
   inspect_attributes(it);

@@ -5,7 +5,7 @@ namespace torchleak {
 
 namespace {
 
-void inspect_collected(Inspection& it, ObjectId exception, ObjectId tensor) {
+void inspect_collected(RuleContext& it, ObjectId exception, ObjectId tensor) {
   for (const Growth& growth : it.growths()) {
     if (it.heap[growth.first].kind != EdgeKind::Element || !it.is_step_loop(growth.loop) ||
         it.may_be_drained(growth))
@@ -35,7 +35,7 @@ bool is_raised_again(const Site& site) {
   });
 }
 
-void inspect_stored(Inspection& it, const Event& caught, ObjectId tensor) {
+void inspect_stored(RuleContext& it, const Event& caught, ObjectId tensor) {
   const ScopeId call = it.timeline.enclosing(caught.moment.scope, ScopeKind::Call);
   for (const EdgeId id : it.heap.into(caught.subject)) {
     const Edge& store = it.heap[id];
@@ -51,8 +51,8 @@ void inspect_stored(Inspection& it, const Event& caught, ObjectId tensor) {
     const ScopeId loop = it.repetition_of(call);
     // With no visible driver, nothing says that the failure happens more than once.
     it.report(store.added,
-              is_cycle && loop && it.timeline[loop].cadence != Cadence::Assumed ? Severity::Warning
-                                                                                : Severity::Note,
+              is_cycle && loop && it.timeline[loop].reason != RepeatReason::Assumed ? Severity::Warning
+                                                                                    : Severity::Note,
               is_cycle ? Impact::UntilGc : Impact::Bounded)
         .held_by(HolderKind::Exception)
         .says("{} keeps the exception, whose traceback holds the failed call's tensors{}", it.holder(id),
@@ -65,7 +65,7 @@ void inspect_stored(Inspection& it, const Event& caught, ObjectId tensor) {
 }
 
 // A call in the handler of something that the guarded code called too.
-const Event* find_retry(const Inspection& it, ScopeId handler, bool needs_model) {
+const Event* find_retry(const RuleContext& it, ScopeId handler, bool needs_model) {
   std::vector<ObjectId> tried;
   for (const Event& call : it.run.events) {
     if (call.kind != EventKind::ModuleCall ||
@@ -78,7 +78,7 @@ const Event* find_retry(const Inspection& it, ScopeId handler, bool needs_model)
   return nullptr;
 }
 
-void inspect_retry(Inspection& it, const Event& caught) {
+void inspect_retry(RuleContext& it, const Event& caught) {
   const Api* type = it.heap[caught.subject].api;
   const ScopeId handler = it.timeline.enclosing(caught.moment.scope, ScopeKind::Handler);
   // Whatever ran out of memory was using it, model or not.
@@ -99,7 +99,7 @@ void inspect_retry(Inspection& it, const Event& caught) {
 
 }  // namespace
 
-void inspect_closure_kept_exception(Inspection& it) {
+void inspect_closure_kept_exception(RuleContext& it) {
   for (const Event& caught : it.run.events) {
     if (caught.kind != EventKind::Caught) continue;
     inspect_retry(it, caught);

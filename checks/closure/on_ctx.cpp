@@ -3,8 +3,8 @@
 
 namespace torchleak {
 
-void inspect_closure_on_ctx(Inspection& it) {
-  for (const Application& application : it.run.applications) {
+void inspect_closure_on_ctx(RuleContext& it) {
+  for (const AutogradCall& application : it.run.applications) {
     if (!application.gradients) continue;
     for (const EdgeId id : it.heap.out_of(application.context)) {
       const Edge& store = it.heap[id];

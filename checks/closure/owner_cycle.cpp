@@ -8,7 +8,7 @@ namespace {
 bool can_own(const Object& object) { return object.is_instance() || object.kind == ObjectKind::Tensor; }
 
 // An attribute that holds an undetached view of its own tensor closes a cycle through the view's base.
-void report_view_of_self(Inspection& it, EdgeId id) {
+void report_view_of_self(RuleContext& it, EdgeId id) {
   const Edge& store = it.heap[id];
   const auto is_own_view = [&](ObjectId held) {
     return held != store.from && it.storage_of(held) == store.from &&
@@ -29,7 +29,7 @@ void report_view_of_self(Inspection& it, EdgeId id) {
 }
 
 // The nodes of a list, a tree or a graph refer to each other by design.
-bool links_peers(const Inspection& it, const Path& cycle, ObjectId owner) {
+bool links_peers(const RuleContext& it, const Path& cycle, ObjectId owner) {
   const auto is_peer = [&](EdgeId id) {
     const ObjectId holder = it.heap[id].from;
     return it.heap[holder].is_container() || it.heap[holder].type == it.heap[owner].type;
@@ -38,7 +38,7 @@ bool links_peers(const Inspection& it, const Path& cycle, ObjectId owner) {
 }
 
 // Some method clears one of the cycle's fields, and code that is not followed may call it.
-bool is_undone_on_teardown(const Inspection& it, const Path& cycle, ObjectId owner) {
+bool is_undone_on_teardown(const RuleContext& it, const Path& cycle, ObjectId owner) {
   return (!it.is_program() || it.is_handed_on(owner)) && std::ranges::any_of(cycle.edges, [&](EdgeId id) {
            return it.heap[id].kind == EdgeKind::Field && it.is_cleared_elsewhere(id);
          });
@@ -47,7 +47,7 @@ bool is_undone_on_teardown(const Inspection& it, const Path& cycle, ObjectId own
 // One finding stands for all the cycles that one function ties around one owner.
 using Reported = std::vector<std::pair<ObjectId, const Code*>>;
 
-void report_cycle(Inspection& it, EdgeId id, Path cycle, Reported& reported) {
+void report_cycle(RuleContext& it, EdgeId id, Path cycle, Reported& reported) {
   const Edge& store = it.heap[id];
   cycle.edges.insert(cycle.edges.begin(), id);
   ObjectId owner;
@@ -82,7 +82,7 @@ void report_cycle(Inspection& it, EdgeId id, Path cycle, Reported& reported) {
 
 }  // namespace
 
-void inspect_closure_owner_cycle(Inspection& it) {
+void inspect_closure_owner_cycle(RuleContext& it) {
   Reported reported;
   for (size_t index = 0; index < it.heap.edge_count(); ++index) {
     const EdgeId id(index);

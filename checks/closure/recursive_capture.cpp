@@ -9,7 +9,7 @@ namespace torchleak {
 namespace {
 
 // Clears the name after the last statement that can call the function.
-void clear_the_name(const Inspection& it, ObjectId closure, const Edge& binding, Draft& draft) {
+void clear_the_name(const RuleContext& it, ObjectId closure, const Edge& binding, FindingBuilder& draft) {
   const Code& nested = *it.heap[closure].code;
   const Code& outer = *nested.parent;
   if (binding.to != closure || binding.added.site.code != &outer) return;
@@ -28,7 +28,7 @@ void clear_the_name(const Inspection& it, ObjectId closure, const Edge& binding,
 }
 
 // The same cycle, inside a library whose source is not in the project.
-void inspect_library_results(Inspection& it) {
+void inspect_library_results(RuleContext& it) {
   for (const Event& made : it.run.events) {
     if (made.kind != EventKind::LibraryCycle) continue;
     const auto frees_it = [&](const Event& event) {
@@ -51,7 +51,7 @@ void inspect_library_results(Inspection& it) {
 
 }  // namespace
 
-void inspect_closure_recursive_capture(Inspection& it) {
+void inspect_closure_recursive_capture(RuleContext& it) {
   inspect_library_results(it);
   for (const Event& made : it.run.events) {
     if (made.kind != EventKind::ClosureMade) continue;
@@ -97,7 +97,7 @@ void inspect_closure_recursive_capture(Inspection& it) {
 
     const Edge& binding = it.heap[*std::ranges::find(std::views::reverse(cycle->edges), EdgeKind::Variable,
                                                      [&](EdgeId id) { return it.heap[id].kind; })];
-    Draft draft = it.report(
+    FindingBuilder draft = it.report(
         made.moment, loop && (is_known_large || it.is_visible(loop)) ? Severity::Warning : Severity::Note,
         Impact::UntilGc);
     draft.held_by(HolderKind::Callback)

@@ -6,7 +6,7 @@ namespace torchleak {
 
 namespace {
 
-void report_direct(Inspection& it, const Application& application, EdgeId id, const Path& path,
+void report_direct(RuleContext& it, const AutogradCall& application, EdgeId id, const Path& path,
                    size_t outputs_kept) {
   const Edge& store = it.heap[id];
   const ScopeId loop = it.repetition_of(application.moment.scope);
@@ -38,11 +38,12 @@ void report_direct(Inspection& it, const Application& application, EdgeId id, co
                                         : std::vector<Edit>());
 }
 
-void report_through_owner(Inspection& it, const Application& application, EdgeId id, const Path& path) {
+void report_through_owner(RuleContext& it, const AutogradCall& application, EdgeId id, const Path& path) {
   const ObjectId oldest = it.oldest_on(path, it.heap[id].to);
   // A long-lived module replaces its output on every call, so only the last one is lost.
-  const Severity severity =
-      it.cadence_of(oldest) == Cadence::Assumed ? Severity::Note : it.severity_of_lasting_cycle(oldest);
+  const Severity severity = it.repeat_reason_of(oldest) == RepeatReason::Assumed
+                                ? Severity::Note
+                                : it.severity_of_lasting_cycle(oldest);
   it.report(it.heap[id].added, severity, Impact::Unbounded)
       .held_by(HolderKind::Slot)
       .says("{} leads to {}, whose graph holds the context: the cycle runs through C++ and is never freed",
@@ -54,8 +55,8 @@ void report_through_owner(Inspection& it, const Application& application, EdgeId
 
 }  // namespace
 
-void inspect_function_keeps_output(Inspection& it) {
-  for (const Application& application : it.run.applications) {
+void inspect_function_keeps_output(RuleContext& it) {
+  for (const AutogradCall& application : it.run.applications) {
     std::vector<std::pair<EdgeId, Path>> kept;
     std::vector<ObjectId> outputs_kept;
     for (const EdgeId id : it.heap.out_of(application.context)) {

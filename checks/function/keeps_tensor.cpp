@@ -6,7 +6,7 @@ namespace torchleak {
 namespace {
 
 // A holder that keeps the graph of every step, and so this context.
-const Growth* growth_keeping(const Inspection& it, const Application& application) {
+const Growth* growth_keeping(const RuleContext& it, const AutogradCall& application) {
   for (const Growth& growth : it.growths()) {
     if (!it.is_born_in(application.context, growth.loop) || !it.is_step_loop(growth.loop)) continue;
     const std::optional<KeptGraph> graph = it.kept_graph(growth);
@@ -19,8 +19,8 @@ const Growth* growth_keeping(const Inspection& it, const Application& applicatio
 
 }  // namespace
 
-void inspect_function_keeps_tensor(Inspection& it) {
-  for (const Application& application : it.run.applications) {
+void inspect_function_keeps_tensor(RuleContext& it) {
+  for (const AutogradCall& application : it.run.applications) {
     if (!application.gradients) continue;
     for (const EdgeId id : it.heap.out_of(application.context)) {
       const Edge& store = it.heap[id];
@@ -38,7 +38,7 @@ void inspect_function_keeps_tensor(Inspection& it) {
       if (!path) continue;
 
       const Growth* growth = it.is_bulky(path->end) ? growth_keeping(it, application) : nullptr;
-      Draft draft =
+      FindingBuilder draft =
           it.report(store.added, growth != nullptr ? it.severity_of_growth(growth->loop) : Severity::Note,
                     growth != nullptr ? Impact::Unbounded : Impact::Bounded);
       draft.held_by(HolderKind::Slot)

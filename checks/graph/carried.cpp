@@ -4,7 +4,7 @@
 
 namespace torchleak {
 
-void inspect_graph_carried(Inspection& it) {
+void inspect_graph_carried(RuleContext& it) {
   for (const Growth& growth : it.growths()) {
     if (!is_carried(it, growth)) continue;
     const std::optional<GraphLeak> leak = graph_leak(it, growth);

@@ -3,7 +3,7 @@
 
 namespace torchleak {
 
-void inspect_graph_create_graph(Inspection& it) {
+void inspect_graph_create_graph(RuleContext& it) {
   for (const BackwardPass& backward : it.run.backward_passes) {
     if (!backward.creates_graph || !backward.fills_grad_fields) continue;
     const ScopeId loop = it.repetition_of(backward.moment.scope);
@@ -23,8 +23,8 @@ void inspect_graph_create_graph(Inspection& it) {
                                 it.first_event(EventKind::OptimizerStep, loop) == nullptr &&
                                 it.reruns_a_model(loop);
     const bool grows = has_fresh_leaf || is_never_reset;
-    Draft draft = it.report(backward.moment, grows ? it.severity_of_growth(loop) : Severity::Note,
-                            grows ? Impact::Unbounded : Impact::Bounded);
+    FindingBuilder draft = it.report(backward.moment, grows ? it.severity_of_growth(loop) : Severity::Note,
+                                     grows ? Impact::Unbounded : Impact::Bounded);
     draft.held_by(HolderKind::LeafGradients)
         .says("`create_graph=True` makes each `.grad` hold a graph that holds its leaf: {}",
               has_fresh_leaf   ? fmt::format("every new {} is never freed", it.name(*leaf))

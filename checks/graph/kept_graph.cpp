@@ -4,7 +4,7 @@ namespace torchleak {
 namespace {
 
 // With no visible loop, the state belongs to an object whose other users are unseen.
-Severity severity_without_driver(const Inspection& it, const Growth& growth, const KeptGraph& graph) {
+Severity severity_without_driver(const RuleContext& it, const Growth& growth, const KeptGraph& graph) {
   if (graph.backward != nullptr) return graph.backward->may_retain_graph ? Severity::Note : Severity::Warning;
   // State that feeds the next call's result is the model's memory; its caller decides when to cut it.
   const ScopeId second_pass = it.timeline.pass_of(it.heap[growth.second].added.scope, growth.loop);
@@ -14,13 +14,13 @@ Severity severity_without_driver(const Inspection& it, const Growth& growth, con
       reach(it.heap, results, [&](const Edge& edge) {
         return !it.heap[edge.from].is_instance() || it.is_born_in(edge.from, second_pass);
       }).has(graph.tensor);
-  return it.timeline[growth.loop].cadence == Cadence::Framework && !is_recurrent ? Severity::Warning
-                                                                                 : Severity::Note;
+  return it.timeline[growth.loop].reason == RepeatReason::Framework && !is_recurrent ? Severity::Warning
+                                                                                     : Severity::Note;
 }
 
 }  // namespace
 
-bool is_carried(const Inspection& it, const Growth& growth) {
+bool is_carried(const RuleContext& it, const Growth& growth) {
   const Edge& store = it.heap[growth.second];
   if (store.kind == EdgeKind::Derives && store.added.site.instruction->op == ir::Op::CallMethod) {
     // `average.mul_(decay).add_(value)`
@@ -38,7 +38,7 @@ bool is_carried(const Inspection& it, const Growth& growth) {
   return true;
 }
 
-std::optional<GraphLeak> graph_leak(const Inspection& it, const Growth& growth) {
+std::optional<GraphLeak> graph_leak(const RuleContext& it, const Growth& growth) {
   const Edge& store = it.heap[growth.first];
   const bool is_collected = store.kind == EdgeKind::Element && !growth.is_chain;
   // These have rules of their own.
@@ -60,11 +60,12 @@ std::optional<GraphLeak> graph_leak(const Inspection& it, const Growth& growth) 
   return GraphLeak{*graph, is_certain ? it.severity_of_growth(growth.loop) : Severity::Warning};
 }
 
-Draft report_graph_leak(Inspection& it, const Growth& growth, const GraphLeak& leak) {
+FindingBuilder report_graph_leak(RuleContext& it, const Growth& growth, const GraphLeak& leak) {
   const Moment& stored = it.heap[growth.second].added;
   const bool keeps_activations = leak.graph.fate == GraphFate::Activations;
   const BackwardPass* backward = leak.graph.backward;
-  Draft draft = it.report(stored, leak.severity, keeps_activations ? Impact::Unbounded : Impact::GraphOnly);
+  FindingBuilder draft =
+      it.report(stored, leak.severity, keeps_activations ? Impact::Unbounded : Impact::GraphOnly);
   draft.held_by(HolderKind::Slot)
       .says("{} keeps every step's {}", it.holder(growth.second),
             !keeps_activations    ? "graph nodes"

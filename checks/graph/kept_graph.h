@@ -12,8 +12,8 @@ struct GraphLeak {
 };
 
 // The new value is a function of the old one, as opposed to the old one plus something.
-bool is_carried(const Inspection& it, const Growth& growth);
-std::optional<GraphLeak> graph_leak(const Inspection& it, const Growth& growth);
-Draft report_graph_leak(Inspection& it, const Growth& growth, const GraphLeak& leak);
+bool is_carried(const RuleContext& it, const Growth& growth);
+std::optional<GraphLeak> graph_leak(const RuleContext& it, const Growth& growth);
+FindingBuilder report_graph_leak(RuleContext& it, const Growth& growth, const GraphLeak& leak);
 
 }  // namespace torchleak

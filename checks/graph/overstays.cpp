@@ -1,5 +1,5 @@
 // graph-overstays: one graph is kept, or built, for nothing.
-#include "analysis/words.h"
+#include "analysis/python/words.h"
 #include "checks/edits.h"
 #include "checks/rules.h"
 
@@ -7,7 +7,7 @@ namespace torchleak {
 
 namespace {
 
-void inspect_retained(Inspection& it) {
+void inspect_retained(RuleContext& it) {
   for (const BackwardPass& backward : it.run.backward_passes) {
     if (!backward.retains_graph || backward.creates_graph) continue;
     const auto reuses_it = [&](const BackwardPass& later) {
@@ -34,7 +34,7 @@ void inspect_retained(Inspection& it) {
   }
 }
 
-void inspect_evaluation(Inspection& it) {
+void inspect_evaluation(RuleContext& it) {
   for (const Event& call : it.run.events) {
     if (call.kind != EventKind::ModuleCall || !call.other ||
         it.timeline.enclosing(call.moment.scope, ScopeKind::Forward))
@@ -53,7 +53,7 @@ void inspect_evaluation(Inspection& it) {
   }
 }
 
-void inspect_stored_outputs(Inspection& it) {
+void inspect_stored_outputs(RuleContext& it) {
   for (size_t index = 0; index < it.heap.edge_count(); ++index) {
     const EdgeId id(index);
     const Edge& store = it.heap[id];
@@ -79,7 +79,7 @@ void inspect_stored_outputs(Inspection& it) {
 
 }  // namespace
 
-void inspect_graph_overstays(Inspection& it) {
+void inspect_graph_overstays(RuleContext& it) {
   inspect_retained(it);
   inspect_evaluation(it);
   inspect_stored_outputs(it);

@@ -3,7 +3,7 @@
 
 namespace torchleak {
 
-void inspect_hook_accumulates(Inspection& it) {
+void inspect_hook_accumulates(RuleContext& it) {
   for (const Growth& growth : it.growths()) {
     const Edge& store = it.heap[growth.first];
     if (store.kind != EdgeKind::Element || growth.is_chain || !it.is_in_hook(growth) ||

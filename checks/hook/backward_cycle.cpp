@@ -7,16 +7,16 @@ namespace torchleak {
 namespace {
 
 // The hook's own code stores the gradient, which every version allows.
-void report_stored_gradient(Inspection& it, const Registration& hook, const Path& path) {
-  Draft draft = it.report(hook.moment, it.severity_of_lasting_cycle(it.oldest_on(path, hook.target)),
-                          Impact::Unbounded);
+void report_stored_gradient(RuleContext& it, const Registration& hook, const Path& path) {
+  FindingBuilder draft = it.report(hook.moment, it.severity_of_lasting_cycle(it.oldest_on(path, hook.target)),
+                                   Impact::Unbounded);
   draft.held_by(HolderKind::GradientHook)
       .says(
           "this hook stores a gradient that has a graph, and that graph holds the hook: the cycle is never "
           "freed")
       .steps(it.steps(path))
       .fix("store `grad.detach()`, or make the gradient without a graph");
-  for (const Application& application : it.run.applications) {
+  for (const AutogradCall& application : it.run.applications) {
     if (!application.returned_input || !it.graph_reaches(application.context, hook.target)) continue;
     draft.step(application.returned_at.location(),
                "`backward` returns a saved input, so the gradient has a graph");
@@ -67,7 +67,7 @@ void report_without_trigger(const ProjectFact& hook, const Models& models, Findi
 
 }  // namespace
 
-void inspect_hook_backward_cycle(Inspection& it) {
+void inspect_hook_backward_cycle(RuleContext& it) {
   for (const Registration& hook : it.run.registrations) {
     if (hook.kind != Effect::TensorHook || it.heap.first_drop(hook.edge) != nullptr) continue;
     const auto is_its_gradient = [&](ObjectId id) {

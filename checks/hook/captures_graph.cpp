@@ -3,7 +3,7 @@
 
 namespace torchleak {
 
-void inspect_hook_captures_graph(Inspection& it) {
+void inspect_hook_captures_graph(RuleContext& it) {
   for (const Registration& hook : it.run.registrations) {
     if ((hook.kind != Effect::TensorHook && !hook.is_implied) || it.heap.first_drop(hook.edge) != nullptr)
       continue;

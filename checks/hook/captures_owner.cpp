@@ -3,7 +3,7 @@
 
 namespace torchleak {
 
-void inspect_hook_captures_owner(Inspection& it) {
+void inspect_hook_captures_owner(RuleContext& it) {
   for (const Registration& hook : it.run.registrations) {
     if (hook.is_implied || it.heap.first_drop(hook.edge) != nullptr) continue;
     const Object& target = it.heap[hook.target];

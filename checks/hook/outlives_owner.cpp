@@ -5,7 +5,7 @@ namespace torchleak {
 
 namespace {
 
-bool is_removal_skipped_on_error(const Inspection& it, const Registration& hook, const Moment& removal) {
+bool is_removal_skipped_on_error(const RuleContext& it, const Registration& hook, const Moment& removal) {
   const ScopeId common = it.timeline.common_ancestor(hook.moment.scope, removal.scope);
   if (it.timeline.enclosing(removal.scope, ScopeKind::Cleanup, common)) return false;
   // Only a hook that is meant for the length of one call.
@@ -16,7 +16,7 @@ bool is_removal_skipped_on_error(const Inspection& it, const Registration& hook,
 
 }  // namespace
 
-void inspect_hook_outlives_owner(Inspection& it) {
+void inspect_hook_outlives_owner(RuleContext& it) {
   for (const Registration& hook : it.run.registrations) {
     const Object& target = it.heap[hook.target];
     const bool is_global = target.kind == ObjectKind::Registry;
@@ -51,7 +51,7 @@ void inspect_hook_outlives_owner(Inspection& it) {
       const Event* use = it.first_event(EventKind::ModuleCall, call);
       const bool is_for_one_call = use != nullptr && !it.is_visible(it.repetition_of(use->moment.scope));
       it.report(hook.moment,
-                is_in_package && is_for_one_call && it.cadence_of(hook.handle) == Cadence::Assumed
+                is_in_package && is_for_one_call && it.repeat_reason_of(hook.handle) == RepeatReason::Assumed
                     ? Severity::Warning
                     : Severity::Note,
                 Impact::Bounded)

@@ -4,7 +4,7 @@
 
 namespace torchleak {
 
-void inspect_hook_pack_keeps_tensor(Inspection& it) {
+void inspect_hook_pack_keeps_tensor(RuleContext& it) {
   for (const Event& packed : it.run.events) {
     if (packed.kind != EventKind::Packed) continue;
     const auto is_the_tensor = [&](ObjectId id) {

@@ -1,5 +1,5 @@
 // hook-registered-repeatedly: each step adds a hook to the same object.
-#include "analysis/words.h"
+#include "analysis/python/words.h"
 #include "checks/rules.h"
 
 namespace torchleak {
@@ -7,8 +7,8 @@ namespace torchleak {
 namespace {
 
 // Nothing says that unseen callers build the same wrapper around one model twice.
-bool is_in_constructor(const Inspection& it, ScopeId scope, ScopeId loop) {
-  if (it.timeline[loop].cadence != Cadence::Assumed) return false;
+bool is_in_constructor(const RuleContext& it, ScopeId scope, ScopeId loop) {
+  if (it.timeline[loop].reason != RepeatReason::Assumed) return false;
   for (; scope != loop; scope = it.timeline[scope].parent) {
     const Code* callee = it.timeline[scope].callee;
     if (callee != nullptr && callee->function->name == words::kInit) return true;
@@ -18,13 +18,13 @@ bool is_in_constructor(const Inspection& it, ScopeId scope, ScopeId loop) {
 
 }  // namespace
 
-void inspect_hook_registered_repeatedly(Inspection& it) {
+void inspect_hook_registered_repeatedly(RuleContext& it) {
   for (const Growth& growth : it.growths()) {
     const auto hook = std::ranges::find(it.run.registrations, growth.first, &Registration::edge);
     if (hook == it.run.registrations.end() || hook->is_implied) continue;
     // A set-up method is called once, whatever its callers might do. One that also runs the model is not.
     const bool is_per_step =
-        it.is_step_loop(growth.loop) || (it.timeline[growth.loop].cadence == Cadence::Assumed &&
+        it.is_step_loop(growth.loop) || (it.timeline[growth.loop].reason == RepeatReason::Assumed &&
                                          it.heap[hook->target].kind == ObjectKind::Registry &&
                                          it.first_event(EventKind::ModuleCall, growth.loop) != nullptr);
     if (!is_per_step || is_in_constructor(it, hook->moment.scope, growth.loop)) continue;
@@ -39,8 +39,9 @@ void inspect_hook_registered_repeatedly(Inspection& it) {
 
     const auto is_its_own = [&](ObjectId id) { return it.is_bulky(id) && it.is_born_in(id, growth.loop); };
     const std::optional<Path> held = it.find_path(hook->callable, is_its_own);
-    Draft draft = it.report(hook->moment, held ? it.severity_of_growth(growth.loop) : Severity::Warning,
-                            held ? Impact::Unbounded : Impact::GraphOnly);
+    FindingBuilder draft =
+        it.report(hook->moment, held ? it.severity_of_growth(growth.loop) : Severity::Warning,
+                  held ? Impact::Unbounded : Impact::GraphOnly);
     draft.held_by(HolderKind::HookTable)
         .says("every step adds another hook to {} and none is removed{}",
               it.heap[hook->target].kind == ObjectKind::Registry ? "torch's global table"

@@ -147,7 +147,7 @@ std::vector<const Loss*> lost_together(const Loss& loss, const NativeProject& pr
   return together;
 }
 
-void add_trace(Draft& draft, const Loss& loss) {
+void add_trace(FindingBuilder& draft, const Loss& loss) {
   const native::Acquisition& acquisition = loss.acquisition;
   draft.step(acquisition.calls.back().location(),
              fmt::format("the {} is acquired here", acquisition.api->what));
@@ -181,8 +181,8 @@ void report_lost_resources(const NativeProject& project, native::ResourceKind ki
     const std::vector<const Loss*> together = lost_together(loss, project);
     if (together.front() != &loss) continue;
     const Severity severity = severity_in(entry, severity_of(loss, project));
-    Draft draft = findings.add(acquisition.site().location(), severity,
-                               severity == Severity::Note ? Impact::Bounded : Impact::Unbounded);
+    FindingBuilder draft = findings.add(acquisition.site().location(), severity,
+                                        severity == Severity::Note ? Impact::Bounded : Impact::Unbounded);
     // Work that is still queued, or a pointer derived from it, may need it for longer.
     draft.held_by(holder_kind_of(kind))
         .says("{}{}", message_for(loss),

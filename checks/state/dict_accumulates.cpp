@@ -22,7 +22,7 @@ ObjectId source_of(const Heap& heap, ObjectId copy) {
   return {};
 }
 
-std::optional<Snapshot> find_snapshot(const Inspection& it, const Growth& growth) {
+std::optional<Snapshot> find_snapshot(const RuleContext& it, const Growth& growth) {
   const auto is_new = [&](ObjectId id) { return it.is_born_in(id, growth.loop); };
   if (auto path = it.find_weight_copy(growth.kept); path && is_new(path->end)) {
     const ObjectId source = source_of(it.heap, path->end);
@@ -46,7 +46,7 @@ std::optional<Snapshot> find_snapshot(const Inspection& it, const Growth& growth
 
 }  // namespace
 
-void inspect_state_dict_accumulates(Inspection& it) {
+void inspect_state_dict_accumulates(RuleContext& it) {
   for (const Growth& growth : it.growths()) {
     const Edge& store = it.heap[growth.first];
     if (store.kind != EdgeKind::Element || growth.is_chain ||

@@ -7,7 +7,7 @@ namespace torchleak {
 namespace {
 
 // A state dict only shares its model's storage; it costs memory once the model itself is gone.
-bool is_of_deleted_model(const Inspection& it, const Object& dict, uint32_t time) {
+bool is_of_deleted_model(const RuleContext& it, const Object& dict, uint32_t time) {
   if (!dict.origin || it.heap[dict.origin].kind != ObjectKind::Module ||
       it.heap[dict.origin].traits.has_any({Trait::Borrowed, Trait::Assumed}))
     return false;
@@ -23,7 +23,7 @@ bool is_of_deleted_model(const Inspection& it, const Object& dict, uint32_t time
 }
 
 // The edit goes before the whole statement that trains, which may itself read the name.
-Liveness liveness_before_work(const Inspection& it, const Overstay& overstay) {
+Liveness liveness_before_work(const RuleContext& it, const Overstay& overstay) {
   const Edge& variable = it.heap[overstay.variable];
   const auto& [code, binding] = variable.added.site;
   const ir::Statement* statement = code->function->statement_at(overstay.work.range);
@@ -32,7 +32,7 @@ Liveness liveness_before_work(const Inspection& it, const Overstay& overstay) {
                   it.liveness_of_value(overstay));
 }
 
-void inspect_kept_variables(Inspection& it) {
+void inspect_kept_variables(RuleContext& it) {
   for (size_t index = 0; index < it.heap.object_count(); ++index) {
     const Object& dict = it.heap[ObjectId(index)];
     if (!dict.has(Trait::KeepsVariables) || !is_of_deleted_model(it, dict, dict.last_use) ||
@@ -50,7 +50,7 @@ void inspect_kept_variables(Inspection& it) {
 
 }  // namespace
 
-void inspect_state_dict_overstays(Inspection& it) {
+void inspect_state_dict_overstays(RuleContext& it) {
   const auto is_state_dict = [&](ObjectId id) {
     return it.heap[id].has(Trait::StateDict) && !it.heap[id].has(Trait::Assumed);
   };

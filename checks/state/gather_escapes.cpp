@@ -6,7 +6,7 @@ namespace torchleak {
 
 namespace {
 
-void inspect_parts(Inspection& it) {
+void inspect_parts(RuleContext& it) {
   for (size_t index = 0; index < it.heap.edge_count(); ++index) {
     const EdgeId id(index);
     const Edge& store = it.heap[id];
@@ -33,7 +33,7 @@ void inspect_parts(Inspection& it) {
   }
 }
 
-void inspect_unreleased(Inspection& it) {
+void inspect_unreleased(RuleContext& it) {
   for (const Event& began : it.run.events) {
     // Assigning to `.data` is not always a gathering. A function that only gathers leaves releasing to its
     // caller.
@@ -55,7 +55,7 @@ void inspect_unreleased(Inspection& it) {
 
 }  // namespace
 
-void inspect_state_gather_escapes(Inspection& it) {
+void inspect_state_gather_escapes(RuleContext& it) {
   if (it.first_event(EventKind::GatherBegan, Timeline::kRoot) == nullptr) return;
   inspect_parts(it);
   inspect_unreleased(it);

@@ -1,12 +1,12 @@
 // tensor-cache-grows: a cache or a table that lasts as long as the process keeps tensors or models.
-#include "analysis/words.h"
+#include "analysis/python/words.h"
 #include "checks/rules.h"
 
 namespace torchleak {
 
 namespace {
 
-void inspect_function_caches(Inspection& it) {
+void inspect_function_caches(RuleContext& it) {
   for (const Event& call : it.run.events) {
     if (call.kind != EventKind::CachedCall) continue;
     const Object& cache = it.heap[call.subject];
@@ -28,13 +28,13 @@ void inspect_function_caches(Inspection& it) {
                                !it.heap[call.result].has(Trait::Tested);
     if (!held && !keeps_results) continue;
 
-    const std::optional<Cadence> cadence = it.cadence_of(call.other);
-    Severity severity = cadence && !cache.has(Trait::Small) && !key.has(Trait::Parameter) ? Severity::Warning
-                                                                                          : Severity::Note;
-    if (cadence == Cadence::Visible && !cache.has(Trait::Bounded)) severity = Severity::Error;
+    const std::optional<RepeatReason> reason = it.repeat_reason_of(call.other);
+    Severity severity =
+        reason && !cache.has(Trait::Small) && !key.has(Trait::Parameter) ? Severity::Warning : Severity::Note;
+    if (reason == RepeatReason::Visible && !cache.has(Trait::Bounded)) severity = Severity::Error;
     if (it.clears_cache(call.subject)) severity = Severity::Note;
-    Draft draft = it.report(call.moment, cache.born.site.location(), severity,
-                            cache.has(Trait::Bounded) ? Impact::Bounded : Impact::Unbounded);
+    FindingBuilder draft = it.report(call.moment, cache.born.site.location(), severity,
+                                     cache.has(Trait::Bounded) ? Impact::Bounded : Impact::Unbounded);
     draft.held_by(HolderKind::Result)
         .says("the cache of {} is keyed by {}, so it keeps {} {} alive", it.name(call.subject),
               key.is_instance() ? it.name(call.other) : "a tensor's identity",
@@ -51,7 +51,7 @@ void inspect_function_caches(Inspection& it) {
 }
 
 // A pool takes from its free list first, so the table beside that list stops growing.
-bool is_pool(const Inspection& it, EdgeId table) {
+bool is_pool(const RuleContext& it, EdgeId table) {
   for (const EdgeId id : it.heap.out_of(it.heap[table].from)) {
     const Object& sibling = it.heap[it.heap[id].to];
     const bool is_class_table = it.heap[it.heap[table].from].kind == ObjectKind::Class;
@@ -60,7 +60,7 @@ bool is_pool(const Inspection& it, EdgeId table) {
   return false;
 }
 
-void inspect_tables(Inspection& it) {
+void inspect_tables(RuleContext& it) {
   for (const Growth& growth : it.growths()) {
     const Edge& store = it.heap[growth.first];
     const EdgeId field = it.named_holder(store.from);
@@ -98,7 +98,7 @@ void inspect_tables(Inspection& it) {
 
 }  // namespace
 
-void inspect_tensor_cache_grows(Inspection& it) {
+void inspect_tensor_cache_grows(RuleContext& it) {
   inspect_function_caches(it);
   inspect_tables(it);
 }

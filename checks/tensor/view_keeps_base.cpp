@@ -4,7 +4,7 @@
 
 namespace torchleak {
 
-void inspect_tensor_view_keeps_base(Inspection& it) {
+void inspect_tensor_view_keeps_base(RuleContext& it) {
   for (const Growth& growth : it.growths()) {
     const Edge& store = it.heap[growth.first];
     if (store.kind != EdgeKind::Element || growth.is_chain || !it.is_step_loop(growth.loop)) continue;

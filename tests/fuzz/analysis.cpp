@@ -1,5 +1,5 @@
 // The analysis never fails, whatever a Python file says, and its findings and fixes lie inside the text.
-#include "analysis/outline.h"
+#include "analysis/python/index/outline.h"
 #include "checks/engine.h"
 #include "checks/rules.h"
 #include "frontends/python/frontend.h"
@@ -18,7 +18,7 @@ void try_input(const std::string& bytes) {
   std::vector<std::vector<StoredRun>> runs(program.codes().size());
   const EngineOptions options{
       .checks = {kChecks.begin(), kChecks.end()},
-      .exploration = {.progress = [](auto...) {}},
+      .schedule = {.progress = [](auto...) {}},
       .runs_of = [&](const Code& code) -> std::vector<StoredRun>& { return runs[code.index]; }};
   const auto is_inside = [&](const Location& place) {
     return place.range.begin <= place.range.end && place.range.end <= bytes.size();

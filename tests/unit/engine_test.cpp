@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "analysis/outline.h"
+#include "analysis/python/index/outline.h"
 #include "checks/rules.h"
 #include "frontends/python/frontend.h"
 
@@ -43,7 +43,7 @@ class EngineTest : public testing::Test {
     const Leaks leaks = find_leaks(
         program, models_,
         {.checks = {kChecks.begin(), kChecks.end()},
-         .exploration = {.progress = [](auto...) {}},
+         .schedule = {.progress = [](auto...) {}},
          .runs_of = [&](const Code& code) -> std::vector<StoredRun>& { return runs_.at(code.index); }});
     flagged_.clear();
     for (const Finding& finding : leaks.findings) flagged_ += unit.source.slice(finding.location.range);

@@ -1,5 +1,5 @@
 // Which references exist when: the heap, and the timeline that it is read against.
-#include "analysis/heap.h"
+#include "analysis/python/machine/heap.h"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
 // Reading model files: what is refused, and which entry wins.
-#include "analysis/models.h"
+#include "analysis/models/models.h"
 
 #include <gtest/gtest.h>
 

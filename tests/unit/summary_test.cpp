@@ -1,12 +1,12 @@
 // What interpreting a function records: its summary, and what that was computed from.
-#include "analysis/summary.h"
+#include "analysis/python/summaries/summary.h"
 
 #include <gtest/gtest.h>
 
 #include <set>
 
-#include "analysis/interpreter/interpret.h"
-#include "analysis/outline.h"
+#include "analysis/python/index/outline.h"
+#include "analysis/python/semantics/interpret.h"
 #include "frontends/python/frontend.h"
 
 namespace torchleak {

@@ -1,0 +1,208 @@
+// Reads and validates one model file.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "analysis/models/models.h"
+#include "analysis/models/toml_text.h"
+
+namespace torchleak {
+namespace {
+
+constexpr int64_t kFormatVersion = 1;
+constexpr auto kReceiverNames = std::to_array<std::string_view>(
+    {"container", "module", "tensor", "optimizer", "handle", "context", "node", "other"});
+constexpr auto kBehaviorNames =
+    std::to_array<std::string_view>({"backward-hook-keeps-gradient", "saves-copy-of-parameter"});
+constexpr auto kLivenessEffectNames = std::to_array<std::string_view>(
+    {"reads-locals", "reads-globals", "reads-frames", "watches-lifetime", "consumes"});
+
+}  // namespace
+
+class ModelReader {
+ public:
+  ModelReader(Models& models, std::string_view file_name) : models_(models), file_name_(file_name) {}
+
+  void read(const toml::table& file) {
+    allow_only(file, {"version", "api", "callback", "behavior", "liveness", "resource", "native"});
+    if (file["version"].value<int64_t>() != kFormatVersion) fail(file, "expected `version = 1`");
+    for (const toml::table* table : tables(file, "api")) read_api(*table);
+    for (const toml::table* table : tables(file, "callback")) read_callback(*table);
+    for (const toml::table* table : tables(file, "liveness")) read_liveness(*table);
+    for (const toml::table* table : tables(file, "resource")) read_resource(*table);
+    for (const toml::table* table : tables(file, "native")) read_native(*table);
+    for (const toml::table* table : tables(file, "behavior")) {
+      allow_only(*table, {"name", "until"});
+      if (!table->contains("until")) fail(*table, "a behavior needs `until`");
+      models_.fixed_in_[choice(*table, "name", kBehaviorNames)] = release(*table, "until", {});
+    }
+  }
+
+ private:
+  [[noreturn]] void fail(const toml::node& node, std::string_view message) const {
+    throw ModelError(fmt::format("{}:{}: {}", file_name_, node.source().begin.line, message));
+  }
+
+  void allow_only(const toml::table& table, std::initializer_list<std::string_view> keys) const {
+    for (const auto& [key, value] : table) {
+      if (std::ranges::find(keys, key.str()) == keys.end())
+        fail(value, fmt::format("unknown key `{}`", key.str()));
+    }
+  }
+
+  std::vector<const toml::table*> tables(const toml::table& file, std::string_view key) const {
+    std::vector<const toml::table*> found;
+    const toml::node* node = file.get(key);
+    if (node == nullptr) return found;
+    if (!node->is_array_of_tables()) fail(*node, fmt::format("expected `[[{}]]` tables", key));
+    for (const toml::node& table : *node->as_array()) found.push_back(table.as_table());
+    return found;
+  }
+
+  template <typename Type>
+  Type setting(const toml::table& table, std::string_view key, Type fallback) const {
+    const toml::node* node = table.get(key);
+    if (node == nullptr) return fallback;
+    const std::optional<Type> value = node->value<Type>();
+    if (!value || std::is_same_v<Type, bool> != node->is_boolean())
+      fail(*node, fmt::format("`{}` has the wrong type", key));
+    return *value;
+  }
+
+  std::vector<std::string> names(const toml::table& table, std::string_view key) const {
+    std::vector<std::string> found;
+    const toml::node* node = table.get(key);
+    if (node == nullptr) return found;
+    if (!node->is_array() || (!node->as_array()->empty() && !node->is_homogeneous(toml::node_type::string))) {
+      fail(*node, fmt::format("`{}` must be a list of names", key));
+    }
+    for (const toml::node& name : *node->as_array()) found.push_back(name.as_string()->get());
+    return found;
+  }
+
+  size_t choice(const toml::table& table, std::string_view key,
+                std::span<const std::string_view> options) const {
+    if (!table.contains(key)) fail(table, fmt::format("this table needs `{}`", key));
+    const auto text = setting<std::string>(table, key, "");
+    const auto found = std::ranges::find(options, text);
+    if (found == options.end()) fail(table, fmt::format("unknown {} `{}`", key, text));
+    return static_cast<size_t>(found - options.begin());
+  }
+
+  TorchVersion release(const toml::table& table, std::string_view key, TorchVersion fallback) const {
+    const auto version = TorchVersion::parse(setting(table, key, fallback.text()));
+    if (!version) fail(table, fmt::format("`{}` must be a torch version such as \"2.1\"", key));
+    return *version;
+  }
+
+  void read_api(const toml::table& table) {
+    allow_only(table, {"effect", "in", "functions", "on", "methods", "operators", "attributes", "proves",
+                       "known_only", "saves", "argument", "keyword", "since", "until"});
+    const Api& api = models_.apis_.emplace_back(
+        Api{.effect = static_cast<Effect>(choice(table, "effect", kEffectNames)),
+            .receiver = table.contains("on") ? static_cast<Receiver>(choice(table, "on", kReceiverNames))
+                                             : Receiver::Other,
+            .proves_receiver = setting(table, "proves", false),
+            .needs_known_receiver = setting(table, "known_only", false),
+            .saves_inputs = setting(table, "saves", true),
+            .argument = setting<uint32_t>(table, "argument", 0),
+            .keyword = Symbol(setting<std::string>(table, "keyword", ""))});
+    // A mistake must show on every torch version.
+    for (const std::string_view key : {"functions", "methods", "attributes", "operators"}) names(table, key);
+    if (models_.version_ < release(table, "since", {}) ||
+        models_.version_ >= release(table, "until", {.major_number = INT32_MAX})) {
+      return;
+    }
+    const Symbol prefix(setting<std::string>(table, "in", ""));
+    for (const std::string& name : names(table, "functions"))
+      add_function(qualify(prefix, Symbol(name)), api);
+    for (const std::string& name : names(table, "methods")) models_.methods_[Symbol(name)].push_back(&api);
+    for (const std::string& name : names(table, "attributes"))
+      models_.attributes_[Symbol(name)].push_back(&api);
+    for (const std::string& name : names(table, "operators")) {
+      add_function(qualify(prefix, Symbol(name)), api);
+      models_.methods_[Symbol(name)].push_back(&api);
+    }
+  }
+
+  void add_function(Symbol name, const Api& api) {
+    models_.libraries_.emplace(name.text().substr(0, name.text().find('.')));
+    if (name.text().find_first_of("*[") == std::string_view::npos) {
+      models_.functions_[name] = &api;
+      return;
+    }
+    // The longer pattern is the more specific one, and is tried first.
+    const auto is_shorter = [&](const auto& entry) { return entry.first.size() < name.text().size(); };
+    models_.patterns_.emplace(std::ranges::find_if(models_.patterns_, is_shorter), name.text(), &api);
+  }
+
+  std::optional<uint32_t> position(const toml::table& table, std::string_view key) const {
+    return table.contains(key) ? std::optional(setting<uint32_t>(table, key, 0)) : std::nullopt;
+  }
+
+  void read_resource(const toml::table& table) {
+    allow_only(table, {"kind", "what", "acquire", "retain", "into", "stream", "release", "released",
+                       "release_stream", "keeps_arguments"});
+    const std::vector<std::string> releases = names(table, "release");
+    if (releases.empty()) fail(table, "a resource needs `release`");
+    native::Api api{
+        .effect = native::Effect::Acquire,
+        .kind = static_cast<native::ResourceKind>(choice(table, "kind", native::kResourceKindNames)),
+        .what = setting<std::string>(table, "what", "resource"),
+        .release = Symbol(releases.front()),
+        .into = position(table, "into"),
+        .stream = position(table, "stream"),
+        .argument = setting<uint32_t>(table, "released", 0),
+        .keeps_arguments = setting(table, "keeps_arguments", false)};
+    models_.native_.add(api, names(table, "acquire"));
+    api.effect = native::Effect::Retain;
+    models_.native_.add(api, names(table, "retain"));
+    api.effect = native::Effect::Release;
+    api.stream = position(table, "release_stream");
+    models_.native_.add(api, releases);
+  }
+
+  void read_native(const toml::table& table) {
+    allow_only(table, {"effect", "functions"});
+    const auto effect = static_cast<native::Effect>(choice(table, "effect", native::kEffectNames));
+    if (effect <= native::Effect::Release) fail(table, "acquiring and releasing belong in a `[[resource]]`");
+    models_.native_.add({.effect = effect}, names(table, "functions"));
+  }
+
+  void read_callback(const toml::table& table) {
+    allow_only(table, {"bases", "methods", "gradients", "returns_loss", "attached_arguments"});
+    const Callback callback{.bases = names(table, "bases"),
+                            .gradients = setting(table, "gradients", true),
+                            .returns_loss = setting(table, "returns_loss", false),
+                            .attached_arguments = setting<uint32_t>(table, "attached_arguments", 0)};
+    for (const std::string& method : names(table, "methods"))
+      models_.callbacks_[Symbol(method)].push_back(callback);
+  }
+
+  void read_liveness(const toml::table& table) {
+    allow_only(table, {"effect", "functions", "members", "with_arguments"});
+    LivenessModel model{.effect = static_cast<LivenessEffect>(choice(table, "effect", kLivenessEffectNames))};
+    if (table.contains("with_arguments")) model.with_arguments = setting(table, "with_arguments", true);
+    for (const std::string& name : names(table, "functions"))
+      models_.function_liveness_[Symbol(name)].push_back(model);
+    for (const std::string& name : names(table, "members"))
+      models_.member_liveness_[Symbol(name)].push_back(model);
+  }
+
+  Models& models_;
+  std::string_view file_name_;
+};
+
+void Models::add(std::string_view file_name, std::string_view toml) {
+  try {
+    ModelReader(*this, file_name).read(parse_toml(toml));
+  } catch (const toml::parse_error& error) {
+    throw ModelError(fmt::format("{}:{}: {}", file_name, error.source().begin.line, error.description()));
+  }
+  matched_.clear();
+  static std::atomic<uint64_t> editions = 0;
+  edition_ = ++editions;
+}
+
+}  // namespace torchleak

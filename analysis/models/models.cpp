@@ -1,0 +1,88 @@
+#include "analysis/models/models.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "core/digest.h"
+
+namespace torchleak {
+namespace {
+
+bool matches(const std::string& pattern, Symbol name) {
+  return fnmatch(pattern.c_str(), std::string(name.text()).c_str(), 0) == 0;
+}
+
+template <typename Members>
+const Api* member(const Members& members, Symbol name, std::optional<Receiver> receiver) {
+  const auto found = members.find(name);
+  if (found == members.end()) return nullptr;
+  const Api* best = nullptr;
+  for (const Api* api : found->second) {
+    const bool fits = receiver ? api->receiver == *receiver : !api->needs_known_receiver;
+    if (fits && (best == nullptr || api->receiver <= best->receiver)) best = api;
+  }
+  return best;
+}
+
+std::span<const LivenessModel> entries(const std::unordered_map<Symbol, std::vector<LivenessModel>>& table,
+                                       Symbol name) {
+  const auto found = table.find(name);
+  return found != table.end() ? std::span(found->second) : std::span<const LivenessModel>();
+}
+
+}  // namespace
+
+Models::Models(TorchVersion version) : version_(version) {
+  for (const EmbeddedFile& file : builtin_model_files()) add(file.stem, file.text);
+}
+
+// Every run asks for the same few names, and threads would queue for the lock.
+const Api* Models::function(Symbol name) const {
+  thread_local std::array<std::tuple<uint64_t, Symbol, const Api*>, 2048> recent{};
+  auto& [edition, known, api] = recent[digest_of(name.hash()) % recent.size()];
+  if (edition != edition_ || known != name)
+    std::tie(edition, known, api) = std::tuple(edition_, name, look_up(name));
+  return api;
+}
+
+const Api* Models::look_up(Symbol name) const {
+  if (const auto found = functions_.find(name); found != functions_.end()) return found->second;
+  {
+    const std::shared_lock lock(matched_mutex_);
+    if (const auto found = matched_.find(name); found != matched_.end()) return found->second;
+  }
+  const auto found =
+      std::ranges::find_if(patterns_, [&](const auto& entry) { return matches(entry.first, name); });
+  const std::scoped_lock lock(matched_mutex_);
+  return matched_[name] = found != patterns_.end() ? found->second : nullptr;
+}
+
+const Api* Models::method(Symbol name, std::optional<Receiver> receiver) const {
+  return member(methods_, name, receiver);
+}
+
+const Api* Models::attribute(Symbol name, std::optional<Receiver> receiver) const {
+  return member(attributes_, name, receiver);
+}
+
+std::span<const LivenessModel> Models::function_liveness(Symbol name) const {
+  return entries(function_liveness_, name);
+}
+
+std::span<const LivenessModel> Models::member_liveness(Symbol name) const {
+  return entries(member_liveness_, name);
+}
+
+const Callback* Models::callback(Symbol base_class, Symbol method) const {
+  const auto found = callbacks_.find(method);
+  if (found == callbacks_.end()) return nullptr;
+  for (const Callback& callback : found->second) {
+    const auto names_the_base = [&](const std::string& base) { return matches(base, base_class); };
+    if (std::ranges::any_of(callback.bases, names_the_base)) return &callback;
+  }
+  return nullptr;
+}
+
+}  // namespace torchleak

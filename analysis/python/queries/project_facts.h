@@ -1,0 +1,33 @@
+// Halves of a leak that no visible data flow connects, to be joined across the whole project.
+#pragma once
+
+#include "analysis/python/queries/queries.h"
+
+namespace torchleak {
+
+enum class FactKind : uint8_t {
+  FullBackwardHookOnEveryModule,
+  FullBackwardHookOnOneModule,
+  GradientMadeWithGraph,
+  SavedInputReturned,
+  ParameterDataReleased,
+  ParameterSaved,
+  ParameterViewSaved,
+};
+
+struct ProjectFact {
+  FactKind kind = FactKind::GradientMadeWithGraph;
+  Site site;
+  // Where a returned input was saved.
+  Site related;
+  const Code* entry = nullptr;
+  std::vector<const Source*> contributors;
+};
+
+// None come from test code.
+std::vector<ProjectFact> project_facts_of(const Queries& queries);
+
+// The files of the calls that lead to `scope`.
+std::vector<const Source*> sources_around(const Timeline& timeline, ScopeId scope);
+
+}  // namespace torchleak
