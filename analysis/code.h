@@ -20,6 +20,7 @@ struct Unit {
 
 // A function, class body or top level, with its place in the project.
 struct Code {
+  // Among the functions of its file, for Python; of the project, for native code.
   uint32_t index = 0;
   uint32_t file = 0;
   const Code* parent = nullptr;

@@ -59,7 +59,9 @@ std::vector<size_t> ProjectCheck::readable_files(bool native) {
   if (std::ranges::none_of(files, [&](size_t index) { return project_.files[index].is_reported; })) return {};
   parallel_for(files.size(), engine_.schedule.jobs, [&](size_t next) {
     engine_.schedule.progress("reading files", next, files.size());
-    cache_.refresh(files[next], models_);
+    const size_t index = files[next];
+    cache_.refresh(index);
+    if (!native && project_.files[index].is_reported && cache_.record(index).failure.empty()) cache_.outline(index);
   });
   std::erase_if(files, [&](size_t index) {
     const ProjectFile& file = project_.files[index];
@@ -78,20 +80,24 @@ void ProjectCheck::check_python() {
   std::vector<ProgramFile> files;
   for (const size_t index : readable) {
     const FileRecord& record = cache_.record(index);
-    files.push_back({record.path, project_.files[index].role, &record.outline});
+    files.push_back({record.path, project_.files[index].role, record.content, &record.words});
+    if (!project_.files[index].is_reported) continue;
     for (const Diagnostic& diagnostic : record.diagnostics) mention(index, diagnostic);
     checked_.push_back(index);
   }
   const Program program(
-      std::move(files), [&](uint32_t file) -> const Unit& { return *cache_.unit(readable[file]); },
+      std::move(files), {.outline = [&](uint32_t file) -> const Outline& { return cache_.outline(readable[file]); },
+ .unit = [&](uint32_t file) -> const Unit& { return *cache_.unit(readable[file]); }},
       project_.root.filename().string());
   EngineOptions engine = engine_;
-  engine.schedule.wants_tests_of = [&](uint32_t file) { return project_.files[readable[file]].is_reported; };
-  engine.runs_of = [&](const Code& code) -> std::vector<StoredRun>& {
-    return cache_.record(readable[code.file]).runs[program.index_in_file(code)];
-  };
+  engine.schedule.is_named = [&](uint32_t file) { return project_.files[readable[file]].is_reported; };
+  engine.record_of = [&](const Code& code) -> StoredFunction& { return cache_.record(readable[code.file]).functions[code.index]; };
   Leaks leaks = find_leaks(program, models_, engine);
-  if (leaks.fresh_runs > 0) cache_.note_change();
+  if (leaks.has_news) cache_.note_change();
+  for (const Finding& cut : leaks.cuts) {
+    source_of(index_of(cut.location.source->path()));
+    report_.limits.push_back({cut.location, cut.rule});
+  }
   for (const Code* code : leaks.abandoned) mention(readable[code->file], abandonment_of(*code));
   findings_ = std::move(leaks.findings);
 }

@@ -57,6 +57,12 @@ struct FileDiagnostic {
   std::string message;
 };
 
+// A limit made the analysis leave something out here.
+struct LimitReached {
+  Location location;
+  std::string_view limit;
+};
+
 struct Report {
   std::vector<ProjectInfo> projects;
   // Those that findings and diagnostics point into.
@@ -71,6 +77,7 @@ struct Report {
   size_t files_checked = 0;
   std::vector<SkippedFile> skipped;
   std::vector<FileDiagnostic> diagnostics;
+  std::vector<LimitReached> limits;
   TorchVersion torch_version = kNewestKnownTorch;
   // `verify` adds these: a verdict for each finding, in order, and the run without fixes.
   std::vector<runner::Verdict> verdicts;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "analysis/python/index/outline.h"
-
 namespace torchleak {
 namespace {
 
@@ -13,7 +11,7 @@ void for_each_offset(StoredFinding& finding, const Program& program, Visit visit
   const auto visit_both = [&](StoredFinding::Remark& remark) {
     const std::optional<uint32_t> file = program.file_named(remark.path);
     if (!file) throw std::logic_error("a finding points out of its program");
-    const Parts& parts = program.files()[*file].outline->parts;
+    const Parts& parts = program.outline(*file).parts;
     visit(*file, parts, remark.range.begin);
     visit(*file, parts, remark.range.end);
   };

@@ -2,15 +2,20 @@
 
 #include <atomic>
 
-#include "analysis/python/semantics/interpret.h"
+#include "analysis/python/schedule/demand.h"
+#include "analysis/python/semantics/interpreter.h"
+#include "analysis/python/summaries/relevance.h"
 #include "checks/fingerprint.h"
 #include "core/parallel.h"
 
 namespace torchleak {
 namespace {
 
-StoredRun inspect(const Run& run, const Knowledge& knowledge, std::span<const Check> checks,
+StoredRun run_and_inspect(const Entry& entry, const Knowledge& knowledge, std::span<const Check> checks,
                   const RunStore& store) {
+  ReadLog log;
+  knowledge.program.open(*entry.code);
+  const Run run = interpret(entry, knowledge);
   Findings drafts;
   RuleContext context(run, knowledge, drafts);
   for (const Check& check : checks) {
@@ -25,7 +30,7 @@ StoredRun inspect(const Run& run, const Knowledge& knowledge, std::span<const Ch
   const std::vector<ProjectFact> facts = project_facts_of(context);
   Dependencies dependencies = run.dependencies;
   dependencies.add(context.consulted());
-  return store.store(run, std::move(dependencies), findings, facts);
+  return store.store(run, std::move(dependencies), log, findings, facts);
 }
 
 bool is_same_leak(const Finding& left, const Finding& right) {
@@ -59,47 +64,126 @@ std::vector<Finding> finish(std::vector<Finding> all, std::span<const Unit* cons
   return all;
 }
 
+class Engine {
+ public:
+  Engine(const Program& program, const Models& models, const EngineOptions& options)
+      : program_(program), options_(options), index_(program, models), summaries_(index_),
+        knowledge_{program, models, index_, summaries_}, store_(knowledge_), latest_(program) {}
+
+  Leaks run() {
+    Demand demand(knowledge_, options_.schedule);
+    for (size_t considered = 0; considered != demand.functions().size();) {
+      considered = demand.functions().size();
+      entries_ = choose_entries(program_, demand.functions(), options_.schedule, std::bind_front(&Engine::run_entry, this));
+      collect();
+      if (!demand.is_everything()) widen(demand);
+    }
+    Findings joined;
+    for (const Check& check : options_.checks) {
+      joined.set_rule(check.rule);
+      if (check.join != nullptr) check.join({facts_, knowledge_.models}, joined);
+    }
+    std::ranges::move(joined.take(), std::back_inserter(findings_));
+    Leaks leaks{.fresh_runs = fresh_runs_, .has_news = has_news_};
+    for (const Code* entry : entries_) {
+      if (!options_.schedule.is_named(entry->file)) continue;
+      store_.add_findings(latest_[*entry]->cuts, leaks.cuts);
+      if (latest_[*entry]->is_abandoned) leaks.abandoned.push_back(&program_.open(*entry));
+    }
+    leaks.cuts = merge(std::move(leaks.cuts));
+    leaks.findings = finish(std::move(findings_), program_.opened_units());
+    return leaks;
+  }
+
+ private:
+  std::optional<std::vector<CallContext>> run_entry(const Entry& entry) {
+    StoredFunction& record = options_.record_of(*entry.code);
+    if (!store_.is_fresh(record.freshness)) {
+      ReadLog log;
+      record.can_leak = can_leak(program_.open(*entry.code), knowledge_);
+      record.freshness = store_.freshness_of(log);
+      has_news_ = true;
+    }
+    if (!record.can_leak) return std::nullopt;
+    auto known = std::ranges::find(record.runs, entry.context, &StoredRun::context);
+    if (known == record.runs.end() || !store_.still_holds(*known)) {
+      ++fresh_runs_;
+      has_news_ = true;
+      StoredRun fresh = run_and_inspect(entry, knowledge_, options_.checks, store_);
+      if (known == record.runs.end()) known = record.runs.emplace(known);
+      *known = std::move(fresh);
+    }
+    latest_[*entry.code] = &*known;
+    return store_.call_contexts_in(*known);
+  }
+
+  void collect() {
+    parallel_for(entries_.size(), options_.schedule.jobs, [&](size_t next) { store_.open_files(*latest_[*entries_[next]]); });
+    findings_.clear();
+    finders_.clear();
+    facts_.clear();
+    for (const Code* entry : entries_) {
+      store_.add_findings(latest_[*entry]->findings, findings_);
+      finders_.resize(findings_.size(), entry);
+      store_.add_facts(*latest_[*entry], *entry, facts_);
+    }
+  }
+
+  uint32_t file_of(const Source* source) const { return program_.file_named(Symbol(source->path())).value_or(0); }
+
+  bool is_wanted(std::span<const Source* const> contributors) const {
+    return std::ranges::any_of(contributors, [&](const Source* source) { return options_.schedule.is_named(file_of(source)); });
+  }
+
+  const Code& code_at(const Location& location) const {
+    const Code& top = program_.open(file_of(location.source));
+    const ir::File& file = top.unit->ir;
+    return program_.nested(top, static_cast<uint32_t>(&file.function_at(location.range) - file.functions.data()));
+  }
+
+  // A finding that will be shown must be the one that a check of everything gives. So all callers that come upon it
+  // are considered, however far away.
+  void widen(Demand& demand) {
+    const auto needs_all = [&](const ProjectFact& fact) {
+      return is_wanted(fact.contributors) && can_be_joined(fact.kind, knowledge_.models);
+    };
+    if (std::ranges::any_of(facts_, needs_all)) demand.add_everything();
+    for (const ProjectFact& fact : facts_) {
+      if (is_wanted(fact.contributors) && is_reported_alone(fact.kind)) involved_.insert({fact.entry, fact.site.code});
+    }
+    for (size_t index = 0; index < findings_.size(); ++index) {
+      if (is_wanted(findings_[index].contributors)) involved_.insert({finders_[index], &code_at(findings_[index].location)});
+    }
+    const auto is_involved = [&](const CallContext& call) { return involved_.contains(call.callee); };
+    for (const Code* entry : entries_) {
+      if (std::ranges::any_of(store_.call_contexts_in(*latest_[*entry]), is_involved)) demand.add_users_of(*entry);
+    }
+    for (const Code* code : involved_) demand.add_users_of(*code);
+  }
+
+  const Program& program_;
+  const EngineOptions& options_;
+  Index index_;
+  Summaries summaries_;
+  Knowledge knowledge_;
+  RunStore store_;
+  PerFunction<const StoredRun*> latest_;
+  std::atomic<size_t> fresh_runs_ = 0;
+  std::atomic<bool> has_news_ = false;
+
+  std::vector<const Code*> entries_;
+  std::vector<Finding> findings_;
+  // For each finding, its entry.
+  std::vector<const Code*> finders_;
+  std::vector<ProjectFact> facts_;
+  // The functions that wanted findings lie in or start from.
+  std::unordered_set<const Code*> involved_;
+};
+
 }  // namespace
 
 Leaks find_leaks(const Program& program, const Models& models, const EngineOptions& options) {
-  const NameIndex names(program);
-  Summaries summaries(program);
-  const Knowledge knowledge{program, models, names, &summaries};
-  const RunStore store(program, names);
-  std::vector<const StoredRun*> results(program.codes().size());
-  std::atomic<size_t> fresh_runs = 0;
-  const auto run_entry = [&](const Entry& entry) {
-    std::vector<StoredRun>& runs = options.runs_of(*entry.code);
-    auto known = std::ranges::find(runs, entry.context, &StoredRun::context);
-    if (known == runs.end() || !store.still_holds(*known)) {
-      ++fresh_runs;
-      program.open(*entry.code);
-      StoredRun fresh = inspect(interpret(entry, knowledge), knowledge, options.checks, store);
-      if (known == runs.end()) known = runs.emplace(known);
-      *known = std::move(fresh);
-    }
-    results[entry.code->index] = &*known;
-    return store.call_contexts_in(*known);
-  };
-
-  std::vector<Finding> all;
-  std::vector<ProjectFact> facts;
-  std::vector<const Code*> abandoned;
-  const std::vector<const Code*> entries = explore(knowledge, options.schedule, run_entry);
-  parallel_for(entries.size(), options.schedule.jobs,
-               [&](size_t next) { store.open_files(*results[entries[next]->index]); });
-  for (const Code* entry : entries) {
-    store.add_findings(*results[entry->index], all);
-    store.add_facts(*results[entry->index], *entry, facts);
-    if (results[entry->index]->is_abandoned) abandoned.push_back(&program.open(*entry));
-  }
-  Findings joined;
-  for (const Check& check : options.checks) {
-    joined.set_rule(check.rule);
-    if (check.join != nullptr) check.join({facts, models}, joined);
-  }
-  std::ranges::move(joined.take(), std::back_inserter(all));
-  return {finish(std::move(all), program.opened_units()), fresh_runs, std::move(abandoned)};
+  return Engine(program, models, options).run();
 }
 
 Leaks find_native_leaks(const native::Program& program, const Models& models, const EngineOptions& options) {

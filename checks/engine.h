@@ -9,15 +9,20 @@ namespace torchleak {
 struct EngineOptions {
   std::vector<Check> checks;
   ScheduleOptions schedule;
-  // The earlier runs of an entry, with the same checks and models. New ones are put there.
-  std::function<std::vector<StoredRun>&(const Code&)> runs_of;
+  // What earlier checks with the same rules and models found out. New results are put there.
+  std::function<StoredFunction&(const Code&)> record_of;
 };
 
 struct Leaks {
-  // One for each rule and place, by path, position and rule.
+  // One for each rule and place, by path, position and rule. Only those that a named file contributes to are sure
+  // to be there.
   std::vector<Finding> findings;
   // The entries for which no stored run held.
   size_t fresh_runs = 0;
+  // Any record was written.
+  bool has_news = false;
+  // In the named files, where a limit left something out. Each has the limit's name for a rule.
+  std::vector<Finding> cuts;
   // Entries with too many paths or steps to follow.
   std::vector<const Code*> abandoned;
 };

@@ -1,35 +1,43 @@
 #include "checks/stored_run.h"
 
-#include "analysis/python/index/outline.h"
-
 namespace torchleak {
 
-StoredRun RunStore::store(const Run& run, Dependencies dependencies, const std::vector<Finding>& findings,
+StoredRun RunStore::store(const Run& run, Dependencies dependencies, ReadLog& log, const std::vector<Finding>& findings,
                           const std::vector<ProjectFact>& facts) const {
   const std::vector<CallContext> calls = torchleak::call_contexts_in(run);
   dependencies.codes.push_back(run.entry.code);
   std::vector<AnchoredFinding> anchored;
   anchored.reserve(findings.size());
   for (const Finding& finding : findings) anchored.push_back(anchor(finding, program_, dependencies.codes));
+  std::vector<AnchoredFinding> cuts;
+  for (const auto& [limit, location] : run.cuts)
+    cuts.push_back(anchor({.rule = name_of(limit), .location = location, .holder = {.site = location}}, program_, dependencies.codes));
+  const std::vector<Question> questions = log.questions();
+  for (const Question& question : questions) {
+    if (question.code == nullptr) continue;
+    dependencies.files.push_back(question.code->file);
+    // A function inside another keeps its number only while that one is unchanged.
+    if (program_.outline(question.code->file).parts.place_of(question.code->index).offset > 0)
+      dependencies.codes.push_back(question.code);
+  }
   for (const Code* code : dependencies.codes) dependencies.files.push_back(code->file);
   dependencies.remove_duplicates();
-  const auto name_of = [&](const Code& code) {
+  const auto code_name = [&](const Code& code) {
     const auto place = std::ranges::lower_bound(dependencies.files, code.file) - dependencies.files.begin();
     return StoredRun::CodeName{
         static_cast<uint32_t>(place),
-        program_.files()[code.file].outline->parts.place_of(program_.index_in_file(code))};
+        program_.outline(code.file).parts.place_of(code.index)};
   };
 
   StoredRun stored{.context = run.entry.context,
                    .submodules = dependencies.submodules,
-                   .methods = dependencies.methods,
-                   .resets = dependencies.resets,
                    .findings = std::move(anchored),
+.cuts = std::move(cuts),
                    .is_abandoned = run.is_abandoned};
   stored.files.reserve(dependencies.files.size());
   for (const uint32_t file : dependencies.files) stored.files.push_back(program_.files()[file].path);
   for (const Code* code : dependencies.codes) {
-    if (const StoredRun::CodeName name = name_of(*code); stored.parts.empty() ||
+    if (const StoredRun::CodeName name = code_name(*code); stored.parts.empty() ||
                                                          stored.parts.back().file != name.file ||
                                                          stored.parts.back().place.part != name.place.part)
       stored.parts.push_back({name.file, {name.place.part}});
@@ -37,34 +45,68 @@ StoredRun RunStore::store(const Run& run, Dependencies dependencies, const std::
   stored.parts.shrink_to_fit();
   stored.callees.reserve(calls.size());
   for (const auto& [callee, context, covers] : calls)
-    stored.callees.push_back({name_of(*callee), context, covers});
+    stored.callees.push_back({code_name(*callee), context, covers});
   for (const ProjectFact& fact : facts) {
     StoredRun::Fact& kept = stored.facts.emplace_back(StoredRun::Fact{fact.kind});
     for (const Site& site : {fact.site, fact.related}) {
-      if (site.instruction != nullptr) kept.sites.push_back({name_of(*site.code), site.index()});
+      if (site.instruction != nullptr) kept.sites.push_back({code_name(*site.code), site.index()});
     }
     for (const Source* source : fact.contributors) kept.contributors.emplace_back(source->path());
   }
+  stored.questions.reserve(questions.size());
+  for (const auto& [kind, code, name] : questions)
+    stored.questions.push_back({kind, code != nullptr, code != nullptr ? code_name(*code) : StoredRun::CodeName(), name});
+  stored.entered = digest_of_entered(stored);
   stored.answers = answers_for(stored);
+  for (const uint32_t file : dependencies.files) ReadLog::note_file(file);
+  stored.freshness = freshness_of(log);
   return stored;
 }
 
+Freshness RunStore::freshness_of(ReadLog& log) const {
+  Freshness freshness{program_.digest(), log.reads()};
+  freshness.of_reads = program_.digest_of_reads(freshness.reads);
+  return freshness;
+}
+
+bool RunStore::is_fresh(Freshness& freshness) const {
+  if (freshness.project != program_.digest() && freshness.of_reads != program_.digest_of_reads(freshness.reads)) return false;
+  freshness.project = program_.digest();
+  return true;
+}
+
+bool RunStore::still_holds(StoredRun& run) const {
+  if (is_fresh(run.freshness)) return true;
+  ReadLog log;
+  if (digest_of_entered(run) != run.entered || answers_for(run) != run.answers) return false;
+  for (const Symbol path : run.files) ReadLog::note_file(file_named(path));
+  run.freshness = freshness_of(log);
+  return true;
+}
+
 Digest RunStore::answers_for(const StoredRun& run) const {
+  Digest digest = 0;
+  for (const auto& [kind, has_code, code, name] : run.questions) {
+    const Code* asked = has_code ? &program_.open(code_named(run, code)) : nullptr;
+    digest = digest_of(digest, summaries_.digest_of_answer({kind, asked, name}));
+  }
+  return digest;
+}
+
+Digest RunStore::digest_of_entered(const StoredRun& run) const {
   Digest digest = 0;
   auto part = run.parts.begin();
   for (uint32_t number = 0; number < run.files.size(); ++number) {
     const std::optional<uint32_t> file = program_.file_named(run.files[number]);
     if (!file) return 0;
     digest = digest_of(digest, program_.digest_of_file(*file));
-    const auto& [skeleton, surroundings, parts] = program_.files()[*file].outline->parts;
+    const auto& [skeleton, surroundings, parts] = program_.outline(*file).parts;
     // Findings have positions, and quote the source.
-    if (!run.findings.empty()) digest = digest_of(digest, surroundings);
+    if (!run.findings.empty() || !run.cuts.empty()) digest = digest_of(digest, surroundings);
     for (; part != run.parts.end() && part->file == number; ++part)
       digest = digest_of(digest, part->place.part < parts.size() ? parts[part->place.part].digest : 0);
   }
   for (const Symbol name : run.submodules) digest = digest_of(digest, program_.digest_of_import(name));
-  for (const Symbol name : run.methods) digest = digest_of(digest, names_.digest_of_methods(name));
-  for (const Symbol name : run.resets) digest = digest_of(digest, names_.digest_of_resets(name));
   return digest;
 }
 
@@ -76,11 +118,11 @@ uint32_t RunStore::file_named(Symbol path) const {
 
 const Code& RunStore::code_named(const StoredRun& run, StoredRun::CodeName name) const {
   const uint32_t file = file_named(run.files[name.file]);
-  return program_.codes_of(file)[program_.files()[file].outline->parts.function_at(name.place)];
+  return program_.codes_of(file)[program_.outline(file).parts.function_at(name.place)];
 }
 
 const Source* RunStore::source_named(Symbol path) const {
-  return &program_.open(program_.codes_of(file_named(path)).front()).unit->source;
+  return &program_.open(file_named(path)).unit->source;
 }
 
 std::vector<CallContext> RunStore::call_contexts_in(const StoredRun& run) const {
@@ -100,8 +142,8 @@ void RunStore::open_files(const StoredRun& run) const {
   }
 }
 
-void RunStore::add_findings(const StoredRun& run, std::vector<Finding>& findings) const {
-  for (const AnchoredFinding& anchored : run.findings)
+void RunStore::add_findings(std::span<const AnchoredFinding> stored, std::vector<Finding>& findings) const {
+  for (const AnchoredFinding& anchored : stored)
     findings.push_back(restore(locate(anchored, program_), [&](Symbol path) { return source_named(path); }));
 }
 

@@ -34,6 +34,8 @@ class Flags {
 
   constexpr bool has(Flag flag) const { return (bits_ & bit(flag)) != 0; }
   constexpr bool has_any(Flags other) const { return (bits_ & other.bits_) != 0; }
+  constexpr uint64_t bits() const { return bits_; }
+  constexpr bool operator==(const Flags&) const = default;
   constexpr void add(Flag flag) { bits_ |= bit(flag); }
   constexpr void add(Flags other) { bits_ |= other.bits_; }
   constexpr void remove(Flag flag) { bits_ &= ~bit(flag); }

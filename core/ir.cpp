@@ -1,9 +1,17 @@
 #include "core/ir.h"
 
+#include <algorithm>
+
 namespace torchleak::ir {
 
 const Instruction* Function::definition_of(Register value) const {
   return value.kind == Register::Kind::Temporary ? &instructions[temporaries[value.index]] : nullptr;
+}
+
+const TypeName* Function::annotation_of(const Instruction& store) const {
+  const auto index = static_cast<uint32_t>(&store - instructions.data());
+  const auto found = std::ranges::lower_bound(annotations, index, {}, &Annotation::instruction);
+  return found != annotations.end() && found->instruction == index ? &found->type : nullptr;
 }
 
 const Statement* Function::statement_at(Range range) const {

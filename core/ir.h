@@ -156,14 +156,23 @@ struct Region {
 
 enum class ParameterKind : uint8_t { Positional, KeywordOnly, ExtraPositional, ExtraKeywords };
 
+// A declared type as a dotted name, less any `Optional`. Empty if there is none, or it is not that simple.
+using TypeName = std::vector<Symbol>;
+
+// The type that an assignment declares for its target.
+struct Annotation {
+  // The store.
+  uint32_t instruction = 0;
+  TypeName type;
+};
+
 struct Parameter {
   Symbol name;
   Range range;
   ParameterKind kind = ParameterKind::Positional;
   bool has_default = false;
   bool is_reference = false;
-  // The declared type as a dotted name, less any `Optional`.
-  std::vector<Symbol> type;
+  TypeName type;
   // Binds it to its variable or cell; the call supplies the value.
   Instruction binding;
 };
@@ -198,6 +207,9 @@ struct Function {
   // Names in its source that the parser's recovery dropped.
   std::vector<Symbol> lost_names;
   std::vector<Parameter> parameters;
+  TypeName return_type;
+  // In the order of their instructions.
+  std::vector<Annotation> annotations;
   // A variable made by the front end has no name.
   std::vector<Symbol> variables;
   std::vector<Cell> cells;
@@ -215,6 +227,8 @@ struct Function {
   }
   // The instruction that computes a temporary; null for any other register.
   const Instruction* definition_of(Register value) const;
+  // Null if the store declares no type.
+  const TypeName* annotation_of(const Instruction& store) const;
   // The innermost statement around `range`, or null.
   const Statement* statement_at(Range range) const;
 };

@@ -5,6 +5,7 @@
 namespace torchleak::ir {
 
 void fields(auto& stream, Like<Register> auto& it) { stream(it.kind, it.index); }
+void fields(auto& stream, Like<Annotation> auto& it) { stream(it.instruction, it.type); }
 void fields(auto& stream, Like<Cell> auto& it) { stream(it.name, it.outer); }
 void fields(auto& stream, Like<Statement> auto& it) { stream(it.range, it.header); }
 void fields(auto& stream, Like<Mention> auto& it) { stream(it.name, it.range); }
@@ -32,7 +33,7 @@ void fields(auto& stream, Like<Parameter> auto& it) {
 
 void fields(auto& stream, Like<Function> auto& it) {
   stream(it.kind, it.name, it.qualified_name, it.parent, it.range, it.name_range, it.is_generator,
-         it.is_async, it.signature, it.lost_names, it.parameters, it.variables, it.cells, it.temporaries,
+         it.is_async, it.signature, it.lost_names, it.parameters, it.return_type, it.annotations, it.variables, it.cells, it.temporaries,
          it.instructions, it.operands, it.blocks, it.regions, it.statements);
 }
 

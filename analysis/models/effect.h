@@ -10,7 +10,7 @@ namespace torchleak {
 // clang-format off
 enum class Effect : uint8_t {
   // Any value
-  Plain, Identity, Call,
+  Plain, Identity, Call, HandOver,
   // Tensors
   Compute, WithIndices, Reduce, ReduceKeepingBuffer, View, Part, Convert, ToHost, ToAccelerator, Copy, Detach, ToArray, Discrete,
   IndexType, Create, InPlace, DetachInPlace, RequireGrad, Parameter, Gradient,
@@ -34,7 +34,7 @@ enum class Effect : uint8_t {
 
 // As model files spell them, in the order of `Effect`.
 inline constexpr auto kEffectNames = std::to_array<std::string_view>({
-  "plain", "identity", "call",
+  "plain", "identity", "call", "hand-over",
   "compute", "with-indices", "reduce", "reduce-keeping-buffer", "view", "part", "convert", "to-host", "to-accelerator",
   "copy", "detach", "to-array", "discrete", "index-type", "create", "in-place", "detach-in-place", "require-grad", "parameter",
   "gradient",
@@ -59,7 +59,7 @@ inline constexpr auto kEffectNames = std::to_array<std::string_view>({
 
 static_assert(kEffectNames.size() == static_cast<size_t>(Effect::ForgetCallback) + 1);
 
-// The dispatch relies on each group being contiguous.
+// The effects of a family are contiguous.
 constexpr bool is_between(Effect effect, Effect first, Effect last) {
   return first <= effect && effect <= last;
 }

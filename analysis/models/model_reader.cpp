@@ -13,6 +13,8 @@ namespace {
 constexpr int64_t kFormatVersion = 1;
 constexpr auto kReceiverNames = std::to_array<std::string_view>(
     {"container", "module", "tensor", "optimizer", "handle", "context", "node", "other"});
+constexpr auto kTraitNames = std::to_array<std::string_view>(
+    {"may-return-subject", "implies-graph", "from-data", "adds-terms", "takes-index", "setter", "text"});
 constexpr auto kBehaviorNames =
     std::to_array<std::string_view>({"backward-hook-keeps-gradient", "saves-copy-of-parameter"});
 constexpr auto kLivenessEffectNames = std::to_array<std::string_view>(
@@ -25,8 +27,9 @@ class ModelReader {
   ModelReader(Models& models, std::string_view file_name) : models_(models), file_name_(file_name) {}
 
   void read(const toml::table& file) {
-    allow_only(file, {"version", "api", "callback", "behavior", "liveness", "resource", "native"});
+    allow_only(file, {"version", "api", "callback", "behavior", "liveness", "resource", "native", "names"});
     if (file["version"].value<int64_t>() != kFormatVersion) fail(file, "expected `version = 1`");
+    if (const toml::node* given = file.get("names")) read_names(*given);
     for (const toml::table* table : tables(file, "api")) read_api(*table);
     for (const toml::table* table : tables(file, "callback")) read_callback(*table);
     for (const toml::table* table : tables(file, "liveness")) read_liveness(*table);
@@ -96,9 +99,30 @@ class ModelReader {
     return *version;
   }
 
+  void read_names(const toml::node& node) {
+    if (!node.is_table()) fail(node, "expected a `[names]` table");
+    for (const auto& [key, value] : *node.as_table()) {
+      const auto* const known = std::ranges::find(kNameKeys, key.str(), &decltype(kNameKeys)::value_type::first);
+      if (known == kNameKeys.end()) fail(value, fmt::format("unknown key `{}`", key.str()));
+      const auto name = setting<std::string>(*node.as_table(), key.str(), "");
+      if (name.empty()) fail(value, fmt::format("`{}` must be a name", key.str()));
+      models_.names_.*known->second = Symbol(name);
+    }
+  }
+
+  Flags<ApiTrait> traits(const toml::table& table) const {
+    Flags<ApiTrait> found;
+    for (const std::string& name : names(table, "traits")) {
+      const auto* const known = std::ranges::find(kTraitNames, name);
+      if (known == kTraitNames.end()) fail(table, fmt::format("unknown trait `{}`", name));
+      found.add(static_cast<ApiTrait>(known - kTraitNames.begin()));
+    }
+    return found;
+  }
+
   void read_api(const toml::table& table) {
     allow_only(table, {"effect", "in", "functions", "on", "methods", "operators", "attributes", "proves",
-                       "known_only", "saves", "argument", "keyword", "since", "until"});
+                       "known_only", "saves", "argument", "keyword", "traits", "since", "until"});
     const Api& api = models_.apis_.emplace_back(
         Api{.effect = static_cast<Effect>(choice(table, "effect", kEffectNames)),
             .receiver = table.contains("on") ? static_cast<Receiver>(choice(table, "on", kReceiverNames))
@@ -107,7 +131,8 @@ class ModelReader {
             .needs_known_receiver = setting(table, "known_only", false),
             .saves_inputs = setting(table, "saves", true),
             .argument = setting<uint32_t>(table, "argument", 0),
-            .keyword = Symbol(setting<std::string>(table, "keyword", ""))});
+            .keyword = Symbol(setting<std::string>(table, "keyword", "")),
+ .traits = traits(table)});
     // A mistake must show on every torch version.
     for (const std::string_view key : {"functions", "methods", "attributes", "operators"}) names(table, key);
     if (models_.version_ < release(table, "since", {}) ||

@@ -11,14 +11,19 @@
 #include <vector>
 
 #include "analysis/models/effect.h"
+#include "analysis/models/names.h"
 #include "analysis/native/models.h"
 #include "core/embedded_file.h"
+#include "core/ids.h"
 #include "core/symbol.h"
 #include "core/torch_version.h"
 
 namespace torchleak {
 
 enum class Receiver : uint8_t { Container, Module, Tensor, Optimizer, Handle, Context, Node, Other };
+
+// Details that only a few calls of an effect have. docs/models.md defines each.
+enum class ApiTrait : uint8_t { MayReturnSubject, ImpliesGraph, FromData, AddsTerms, TakesIndex, Setter, Text };
 
 struct Api {
   Effect effect = Effect::Plain;
@@ -32,6 +37,7 @@ struct Api {
   // The argument that the effect is about, where that is not the first.
   uint32_t argument = 0;
   Symbol keyword;
+  Flags<ApiTrait> traits;
 };
 
 // A method that a framework calls over and over.
@@ -89,6 +95,7 @@ class Models {
   std::span<const LivenessModel> function_liveness(Symbol name) const;
   std::span<const LivenessModel> member_liveness(Symbol name) const;
 
+  const LibraryNames& names() const { return names_; }
   const native::Models& native() const { return native_; }
 
  private:
@@ -105,6 +112,7 @@ class Models {
   std::unordered_map<Symbol, const Api*> functions_;
   std::vector<std::pair<std::string, const Api*>> patterns_;
   std::set<std::string, std::less<>> libraries_;
+  LibraryNames names_;
   native::Models native_;
   Members methods_;
   Members attributes_;

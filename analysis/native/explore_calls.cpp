@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "analysis/native/explorer.h"
-#include "analysis/python/words.h"
 
 namespace torchleak::native {
 
@@ -41,7 +40,7 @@ Explorer::Outcome Explorer::call(State state, const ir::Instruction& instruction
                                 .parent = question,
                                 .other = cells_.canonical(value_of(state, input)[0])});
     cells_[result[0]].same_as = question;
-    cells_[result[0]].is_tensor_data = last_part(instruction.name) == words::kDataPointer;
+    cells_[result[0]].is_tensor_data = last_part(instruction.name) == models_.names().data_pointer;
   }
   return returning(std::move(state), std::move(result));
 }

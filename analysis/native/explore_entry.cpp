@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "analysis/native/explorer.h"
-#include "analysis/python/words.h"
 
 namespace torchleak::native {
 namespace {
@@ -238,7 +237,7 @@ void Explorer::name_holder(Loss& loss, const Exit& exit, CellId subject) const {
 }
 
 void Explorer::note_saved_outputs(const Exit& exit) {
-  if (entry_->function->name != words::kForward) return;
+  if (entry_->function->name != models_.names().forward) return;
   Targets outputs = exit.state.read(cells_, result_);
   const bool returns_several = exit.state.contents.contains(outputs[0]);
   if (returns_several) outputs = exit.state.read(cells_, outputs[0]);

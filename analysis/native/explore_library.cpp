@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "analysis/native/explorer.h"
-#include "analysis/python/words.h"
 
 namespace torchleak::native {
 
@@ -74,7 +73,7 @@ Explorer::Outcome Explorer::call_library(State state, const Api& api, const Term
       }
       break;
     case Effect::Measure:
-      if (holds_a_resource(state, argument(0)) && last_part(frame().site.instruction->name) == words::kEmpty)
+      if (holds_a_resource(state, argument(0)) && last_part(frame().site.instruction->name) == models_.names().native_empty)
         result = {cells_.constant(0)};
       break;
     case Effect::TensorHook: register_hook(state, inputs); break;
@@ -199,7 +198,7 @@ std::optional<Targets> Explorer::tensor_operation(const State& state, const ir::
     return std::nullopt;
   const torchleak::Api* api = instruction.op == Op::CallMethod
                                   ? models_.method(instruction.name, Receiver::Tensor)
-                                  : models_.function(qualify(words::kTorch, instruction.name));
+                                  : models_.function(qualify(models_.names().torch_namespace, instruction.name));
   Targets subject = value_of(state, inputs[0]);
   if (api == nullptr || !is_between(api->effect, Compute, InPlace) || holds_a_resource(state, subject))
     return std::nullopt;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/python/words.h"
 
 namespace torchleak::native {
 namespace {
@@ -113,7 +112,7 @@ Flags<Ability> Program::own_abilities(const Code& code, std::vector<const Code*>
                                         : find(code, instruction, 1);
     if (callee.code != nullptr) callees.push_back(callee.code);
     if (instruction.op == Op::Raise) abilities.add(Ability::Leaves);
-    if (instruction.op == Op::LoadField && instruction.name == words::kSavedData)
+    if (instruction.op == Op::LoadField && instruction.name == models_.names().saved_data)
       abilities.add(Ability::UsesAutograd);
     if (callee.api == nullptr) continue;
     const Effect effect = callee.api->effect;

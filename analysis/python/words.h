@@ -1,4 +1,4 @@
-// Names that Python's and autograd's own protocols fix, and the heap's hidden slots.
+// Names that Python's own protocols fix, and the heap's hidden slots.
 #pragma once
 
 #include "core/symbol.h"
@@ -17,44 +17,6 @@ inline const Symbol kModuleName("__name__");
 inline const Symbol kClassOf("__class__");
 inline const Symbol kMain("__main__");
 inline const Symbol kBuiltins("builtins");
-inline const Symbol kForward("forward");
-inline const Symbol kBackward("backward");
-inline const Symbol kSetupContext("setup_context");
-inline const Symbol kApply("apply");
-inline const Symbol kSetter("setter");
-inline const Symbol kIndices("indices");
-inline const Symbol kHook("hook");
-inline const Symbol kLoss("loss");
-inline const Symbol kModuleBase("torch.nn.Module");
-inline const Symbol kNoGrad("torch.no_grad");
-inline const Symbol kEnableGrad("torch.enable_grad");
-inline const Symbol kContiguous("contiguous");
-inline const Symbol kFromData("torch.tensor");
-inline const Symbol kTrainingStep("training_step");
-inline const Symbol kInsert("insert");
-inline const Symbol kDtype("dtype");
-inline const Symbol kDetach("detach");
-inline const Symbol kTorch("torch");
-inline const Symbol kEmpty("empty");
-inline const Symbol kDataPointer("data_ptr");
-inline const Symbol kSavedData("saved_data");
-inline const Symbol kSavedDataElements("saved_data[]");
-inline const Symbol kAssign("assign");
-inline const Symbol kSum("builtins.sum");
-inline const Symbol kText("builtins.str");
-inline const Symbol kOut("out");
-inline const Symbol kDevice("device");
-inline const Symbol kCopy("copy");
-inline const Symbol kCpu("cpu");
-inline const Symbol kMapLocation("map_location");
-inline const Symbol kRequiresGrad("requires_grad");
-inline const Symbol kCreateGraph("create_graph");
-inline const Symbol kRetainGraph("retain_graph");
-inline const Symbol kKeepVars("keep_vars");
-inline const Symbol kReduction("reduction");
-inline const Symbol kWithKwargs("with_kwargs");
-inline const Symbol kMaxSize("maxsize");
-inline const Symbol kMaxLength("maxlen");
 inline const Symbol kZero("0");
 
 // No identifier can spell these.

@@ -5,16 +5,12 @@
 namespace torchleak {
 
 void fields(auto& stream, Like<Outline::Function> auto& it) {
-  stream(it.name, it.parent, it.round, it.is_method, it.handed_out);
+  stream(it.parent, it.round);
 }
 
 void fields(auto& stream, Like<Part> auto& it) { stream(it.first, it.digest, it.stretch); }
-void fields(auto& stream, Like<Outline::Reset> auto& it) {
-  stream(it.name, it.function, it.is_on_self, it.clears);
-}
 void fields(auto& stream, Like<Outline> auto& it) {
-  stream(it.functions, it.parts.skeleton, it.parts.surroundings, it.parts.list, it.imports, it.resets,
-         it.mentions, it.self_mentions);
+  stream(it.functions, it.parts.skeleton, it.parts.surroundings, it.parts.list, it.imports);
 }
 void fields(auto& stream, Like<StoredFinding::Remark> auto& it) { stream(it.path, it.range, it.text); }
 
@@ -32,24 +28,28 @@ void fields(auto& stream, Like<StoredRun::Callee> auto& it) { stream(it.code, it
 void fields(auto& stream, Like<StoredRun::Instruction> auto& it) { stream(it.code, it.index); }
 void fields(auto& stream, Like<StoredRun::Fact> auto& it) { stream(it.kind, it.sites, it.contributors); }
 
+void fields(auto& stream, Like<StoredRun::Asked> auto& it) { stream(it.kind, it.has_code, it.code, it.name); }
+void fields(auto& stream, Like<Freshness> auto& it) { stream(it.project, it.reads.files, it.reads.words, it.of_reads); }
+
 void fields(auto& stream, Like<StoredRun> auto& it) {
-  stream(it.context, it.files, it.parts, it.submodules, it.methods, it.resets, it.answers, it.callees,
-         it.findings, it.facts, it.is_abandoned);
+  stream(it.context, it.files, it.parts, it.submodules, it.entered, it.questions, it.answers, it.freshness, it.callees,
+         it.findings, it.cuts, it.facts, it.is_abandoned);
 }
 
+void fields(auto& stream, Like<StoredFunction> auto& it) { stream(it.can_leak, it.freshness, it.runs); }
 void fields(auto& stream, Like<NativeInputs> auto& it) { stream(it.request, it.consulted, it.stamps); }
 
 void fields(auto& stream, Like<FileRecord> auto& it) {
-  stream(it.path, it.stamp, it.content, it.names_torchleak, it.diagnostics, it.outline, it.runs, it.native);
+  stream(it.path, it.stamp, it.content, it.names_torchleak, it.words.hashes, it.outlined, it.diagnostics, it.outline, it.functions, it.native);
 }
 
 void fields(auto& stream, Like<NativeOutcome::Gap> auto& it) { stream(it.path, it.diagnostic); }
 void fields(auto& stream, Like<NativeOutcome> auto& it) {
   stream(it.inputs, it.findings, it.diagnostics, it.failures);
 }
-void fields(auto& stream, Like<Index> auto& it) { stream(it.files, it.native); }
+void fields(auto& stream, Like<CacheIndex> auto& it) { stream(it.files, it.native); }
 
-std::string encode(const Index& index) { return to_bytes(index); }
-Index decode_index(std::string_view bytes) { return from_bytes<Index>(bytes); }
+std::string encode(const CacheIndex& index) { return to_bytes(index); }
+CacheIndex decode_index(std::string_view bytes) { return from_bytes<CacheIndex>(bytes); }
 
 }  // namespace torchleak

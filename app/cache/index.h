@@ -25,10 +25,12 @@ struct FileRecord {
   // It may have a suppression comment.
   bool names_torchleak = false;
   // For Python.
+  WordSet words;
+  // The next three are for the text with this digest. They are brought up to date when they are needed.
+  Digest outlined = 0;
   std::vector<Diagnostic> diagnostics;
   Outline outline;
-  // For each function.
-  std::vector<std::vector<StoredRun>> runs;
+  std::vector<StoredFunction> functions;
   NativeInputs native;
 
   // The rest is never written to disk. A native unit has only its source, and `lowered` its IR too.
@@ -53,14 +55,14 @@ struct NativeOutcome {
   std::vector<Gap> failures;
 };
 
-struct Index {
+struct CacheIndex {
   // By path.
   std::vector<FileRecord> files;
   NativeOutcome native;
 };
 
-std::string encode(const Index& index);
+std::string encode(const CacheIndex& index);
 // Throws DamagedBytes.
-Index decode_index(std::string_view bytes);
+CacheIndex decode_index(std::string_view bytes);
 
 }  // namespace torchleak

@@ -17,18 +17,18 @@ Digest content_of(const Source& source) {
   return digest;
 }
 
-// Each is checked before it is used.
-void carry_runs_over(FileRecord& old, FileRecord& fresh) {
-  fresh.runs.resize(fresh.outline.functions.size());
+// For the functions of a new outline. Each record is checked before it is used.
+std::vector<StoredFunction> carried_over(FileRecord& old, const Outline& fresh) {
+  std::vector<StoredFunction> functions(fresh.functions.size());
   const Parts& before = old.outline.parts;
-  const Parts& after = fresh.outline.parts;
-  if (before.skeleton != after.skeleton) return;
-  for (uint32_t function = 0; function < old.runs.size(); ++function) {
+  const Parts& after = fresh.parts;
+  if (before.skeleton != after.skeleton) return functions;
+  for (uint32_t function = 0; function < old.functions.size(); ++function) {
     const PlaceInPart place = before.place_of(function);
-    if (before.list[place.part].digest == after.list[place.part].digest &&
-        after.function_at(place) < fresh.runs.size())
-      fresh.runs[after.function_at(place)] = std::move(old.runs[function]);
+    if (before.list[place.part].digest == after.list[place.part].digest && after.function_at(place) < functions.size())
+      functions[after.function_at(place)] = std::move(old.functions[function]);
   }
+  return functions;
 }
 
 }  // namespace
@@ -81,7 +81,7 @@ std::shared_ptr<const Unit> ProjectCache::make_unit(const ProjectFile& file, Sou
   return unit;
 }
 
-void ProjectCache::refresh(size_t index, const Models& models) {
+void ProjectCache::refresh(size_t index) {
   const ProjectFile& file = project_->files[index];
   FileRecord& record = index_.files[index];
   const Digest stamp =
@@ -90,13 +90,13 @@ void ProjectCache::refresh(size_t index, const Models& models) {
   try {
     auto [source, encoding] = read(file);
     if (const Digest content = content_of(source); content != record.content) {
-      FileRecord fresh{
-          .path = record.path, .content = content, .names_torchleak = may_have_suppressions(source)};
-      fresh.unit = make_unit(file, std::move(source), content);
-      fresh.diagnostics = fresh.unit->ir.diagnostics;
-      fresh.outline = outline_of(fresh.unit->source, fresh.unit->ir, models);
-      carry_runs_over(record, fresh);
-      record = std::move(fresh);
+      if (file.is_native) record = {.path = record.path};
+      record.content = content;
+      record.failure.clear();
+      record.names_torchleak = may_have_suppressions(source);
+      if (!file.is_native) record.words = words_in(source.text());
+      // Most of the context is never parsed.
+      record.unit = file.is_reported || file.is_native ? make_unit(file, std::move(source), content) : nullptr;
       note_change();
     }
     if (std::exchange(record.stamp, stamp) != stamp) note_change();
@@ -121,6 +121,19 @@ const std::shared_ptr<const Unit>& ProjectCache::unit(size_t index) {
     record.stamp = kUnsettled;
     throw FileChanged(fmt::format("{}: {}", shown_path(file.absolute), error.what()));
   }
+}
+
+const Outline& ProjectCache::outline(size_t index) {
+  FileRecord& record = index_.files[index];
+  if (record.outlined == record.content) return record.outline;
+  const Unit& parsed = *unit(index);
+  Outline fresh = outline_of(parsed.source, parsed.ir);
+  record.functions = carried_over(record, fresh);
+  record.outline = std::move(fresh);
+  record.diagnostics = parsed.ir.diagnostics;
+  record.outlined = record.content;
+  note_change();
+  return record.outline;
 }
 
 void ProjectCache::lower_native(size_t index, const cpp::Request& request, Digest headers,

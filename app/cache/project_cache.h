@@ -26,9 +26,10 @@ class ProjectCache {
   void save();
 
   // A file is refreshed before anything else is asked about it.
-  void refresh(size_t file, const Models& models);
+  void refresh(size_t file);
   FileRecord& record(size_t file) { return index_.files[file]; }
-  // Throws FileChanged.
+  // Both throw FileChanged. The first also brings the record's diagnostics and functions up to date.
+  const Outline& outline(size_t file);
   const std::shared_ptr<const Unit>& unit(size_t file);
   // Fills in the record's `lowered`, or its `lowering_failure`. A failure stands until the request or the
   // digest of the project's `headers` changes.
@@ -46,7 +47,7 @@ class ProjectCache {
 
   Digest key_;
   CacheFolder folder_;
-  Index index_;
+  CacheIndex index_;
   const ProjectFiles* project_ = nullptr;
   const Buffers* buffers_ = nullptr;
   std::unique_ptr<Stamps> stamps_;

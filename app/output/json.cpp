@@ -56,9 +56,12 @@ std::string format_json(const Report& report) {
   for (const FileDiagnostic& gap : report.diagnostics)
     diagnostics.emplace_back(start_of(report, gap.location))
         .update({{"kind", name_of(gap.kind)}, {"message", gap.message}});
+  Json limits = Json::array();
+  for (const auto& [location, limit] : report.limits) limits.emplace_back(start_of(report, location))["limit"] = limit;
   Json summary{{"files_checked", report.files_checked},
                {"files_skipped", skipped},
                {"diagnostics", diagnostics},
+               {"limits", limits},
                {"torch_version", report.torch_version.text()},
                {"suppressed", report.suppressed_findings},
                {"in_baseline", report.accepted_findings},

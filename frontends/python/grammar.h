@@ -48,7 +48,7 @@ inline constexpr auto kKindNames = std::to_array<std::string_view>({
 
 enum class Field : uint8_t {
   None, Alias, Alternative, Arguments, Attribute, Body, Condition, Consequence, Definition, Expression,
-  Function, Guard, Key, Left, ModuleName, Name, Object, Operator, Operators, Parameters, Right, Subject,
+  Function, Guard, Key, Left, ModuleName, Name, Object, Operator, Operators, Parameters, ReturnType, Right, Subject,
   Subscript, Superclasses, Type, Value,
 };
 
@@ -56,7 +56,7 @@ enum class Field : uint8_t {
 inline constexpr auto kFieldNames = std::to_array<std::string_view>({
   "", "alias", "alternative", "arguments", "attribute", "body", "condition", "consequence", "definition",
   "expression", "function", "guard", "key", "left", "module_name", "name", "object", "operator",
-  "operators", "parameters", "right", "subject", "subscript", "superclasses", "type", "value",
+  "operators", "parameters", "return_type", "right", "subject", "subscript", "superclasses", "type", "value",
 });
 // clang-format on
 

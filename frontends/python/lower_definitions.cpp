@@ -58,6 +58,7 @@ ir::FunctionId Lowering::nested(const Node& node, ir::FunctionKind kind) {
   if (const auto found = context_.lowered.find(&node); found != context_.lowered.end()) return found->second;
   Lowering inner(context_, node, this, kind);
   inner.parameters(node[Field::Parameters]);
+  inner.builder_.function().return_type = type_name(node[Field::ReturnType]);
   if (kind == ir::FunctionKind::Lambda) {
     const Operand result = inner.expression(node[Field::Body]);
     inner.builder_.leave(Op::Return, result.range, {&result, 1});

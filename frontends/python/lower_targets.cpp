@@ -123,13 +123,23 @@ ir::Operand Lowering::assignment(const Node& node) {
   if (right == nullptr) {
     // A bare annotation in a class declares a field, as in a dataclass.
     const Node& left = node[Field::Left];
-    if (left.kind == Kind::Identifier && scope_->type == NameScope::Type::Class)
+    if (left.kind == Kind::Identifier && scope_->type == NameScope::Type::Class) {
       builder_.emit(store_to(left));
+      annotate_last_store(node);
+    }
     return {};
   }
   const Operand value = expression(*right);
   assign(node[Field::Left], value, node.range);
+  annotate_last_store(node);
   return value;
+}
+
+void Lowering::annotate_last_store(const Node& assignment) {
+  ir::Function& function = builder_.function();
+  ir::TypeName type = type_name(assignment[Field::Type]);
+  if (type.empty() || function.instructions.empty()) return;
+  function.annotations.push_back({static_cast<uint32_t>(function.instructions.size() - 1), std::move(type)});
 }
 
 void Lowering::augmented_assignment(const Node& node) {

@@ -56,6 +56,7 @@ class Lowering {
   void assign(const Node& target, const Operand& value, Range statement);
   void unpack(const Node& pattern, const Operand& value, Range statement);
   void remove(const Node& target);
+  void annotate_last_store(const Node& assignment);
   Operand assignment(const Node& node);
   void augmented_assignment(const Node& node);
 

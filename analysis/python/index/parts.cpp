@@ -5,7 +5,7 @@
 namespace torchleak {
 namespace {
 
-Digest digest_of_code(const Source& source, const ir::Function& function) {
+Digest digest_of_code(const ir::Function& function) {
   Digest digest = digest_of(function.kind, function.qualified_name.text(), function.statements.size());
   for (const ir::Instruction& it : function.instructions) {
     const bool defines = it.op == ir::Op::Closure || it.op == ir::Op::Class;
@@ -14,8 +14,6 @@ Digest digest_of_code(const Source& source, const ir::Function& function) {
     for (const ir::Operand& operand : function.operands_of(it)) {
       digest =
           digest_of(digest, operand.value.kind, operand.value.index, operand.keyword.text(), operand.spread);
-      // Bases are also compared by their spelling.
-      if (it.op == ir::Op::Class) digest = digest_of(digest, source.slice(operand.range));
     }
   }
   for (const ir::Block& it : function.blocks)
@@ -23,6 +21,9 @@ Digest digest_of_code(const Source& source, const ir::Function& function) {
                        it.handler.index());
   for (const ir::Region& it : function.regions)
     digest = digest_of(digest, it.kind, it.parent.index(), it.partner.index());
+  for (const auto& [store, type] : function.annotations) {
+    for (const Symbol name : type) digest = digest_of(digest, store, name.text());
+  }
   for (const ir::Cell& it : function.cells) digest = digest_of(digest, it.name.text(), it.outer.index());
   for (const Symbol name : function.variables) digest = digest_of(digest, name.text());
   return digest;
@@ -81,7 +82,7 @@ Parts parts_of(const Source& source, const ir::File& file) {
     const Digest own = is_skeleton[index] ? 0 : digest_of(source.slice(text), function.instructions.size());
     parts.list.push_back({ir::FunctionId(index), own, has_stretch ? text : Range{done, done}});
     parts.skeleton =
-        digest_of(parts.skeleton, is_skeleton[index] ? digest_of_code(source, function)
+        digest_of(parts.skeleton, is_skeleton[index] ? digest_of_code(function)
                                                      : digest_of(function.qualified_name.text()));
   }
   parts.surroundings = digest_of_surroundings(source, parts.list);

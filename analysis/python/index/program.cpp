@@ -2,9 +2,36 @@
 
 #include <algorithm>
 
-#include "analysis/python/index/outline.h"
-
 namespace torchleak {
+namespace {
+
+// Where a relative import with this many dots starts; null if that is outside the project.
+const Package* relative_base(const Code& importer, uint32_t dots) {
+  const Package* base = importer.package->is_folder ? importer.package : importer.package->parent;
+  for (; dots > 1 && base != nullptr; --dots) base = base->parent;
+  return base;
+}
+
+std::string_view take_part(std::string_view& dotted) {
+  const std::string_view part = dotted.substr(0, dotted.find('.'));
+  dotted.remove_prefix(std::min(dotted.size(), part.size() + 1));
+  return part;
+}
+
+void attach_ir(std::vector<Code>& codes, const Unit& unit) {
+  for (Code& code : codes) {
+    code.unit = &unit;
+    code.function = &unit.ir.functions[code.index];
+    const ir::Op binds = code.parent == nullptr ? ir::Op::StoreGlobal : ir::Op::StoreMember;
+    for (const ir::Instruction& instruction : code.function->instructions) {
+      if (instruction.op == binds) code.bindings[instruction.name].push_back(&instruction);
+      if (instruction.op == ir::Op::Closure || instruction.op == ir::Op::Class)
+        codes[instruction.index].definition = &instruction;
+    }
+  }
+}
+
+}  // namespace
 
 const Package* Package::child(std::string_view wanted) const {
   const auto found = children.find(wanted);
@@ -16,20 +43,16 @@ Program::Program(std::vector<ProgramFile> files, Loader load, std::string_view r
       load_(std::move(load)),
       states_(files_.size()),
       root_(&packages_.emplace_back()) {
-  size_t code_count = 0;
-  for (const ProgramFile& file : files_) code_count += file.outline->functions.size();
-  codes_.reserve(code_count);
   root_->is_folder = true;
-  for (uint32_t file = 0; file < files_.size(); ++file)
-    add_codes(file, package_for(files_[file].path.text()));
-  name_packages(*root_, Symbol(root_package).text(), 0);
   for (uint32_t file = 0; file < files_.size(); ++file) {
-    Digest& digest = states_[file].digest;
-    digest = digest_of(files_[file].outline->parts.skeleton, files_[file].path.text(),
-                       codes_of(file).front().package->place);
-    for (const Symbol name : files_[file].outline->imports)
-      digest = digest_of(digest, digest_of_import(name));
+    Package& package = package_for(files_[file].path.text());
+    package.file = file;
+    states_[file].package = &package;
+    by_path_.try_emplace(files_[file].path, file);
+    paths_ = digest_of(paths_, files_[file].path.text());
+    digest_ = digest_of(digest_, paths_, files_[file].content);
   }
+  name_packages(*root_, Symbol(root_package).text(), 0);
 }
 
 std::optional<uint32_t> Program::file_named(Symbol path) const {
@@ -37,42 +60,92 @@ std::optional<uint32_t> Program::file_named(Symbol path) const {
   return found == nullptr ? std::nullopt : std::optional(*found);
 }
 
-std::span<const Code> Program::codes_of(uint32_t file) const {
-  return {&codes_[states_[file].first_code], files_[file].outline->functions.size()};
+const Program::FileState& Program::outlined(uint32_t file) const {
+  FileState& state = states_[file];
+  if (state.is_outlined) return state;
+  const std::scoped_lock lock(state.mutex);
+  if (state.is_outlined) return state;
+  state.outline = &load_.outline(file);
+  state.codes.reserve(state.outline->functions.size());
+  for (const auto& [parent, round] : state.outline->functions) {
+    state.codes.push_back({.index = static_cast<uint32_t>(state.codes.size()),
+                           .file = file,
+                           .parent = parent ? &state.codes[parent.index()] : nullptr,
+                           .package = state.package});
+  }
+  state.digest = digest_of(state.outline->parts.skeleton, files_[file].path.text(), state.package->place);
+  for (const Symbol name : state.outline->imports) state.digest = digest_of(state.digest, digest_of_import(name));
+  state.is_outlined = true;
+  return state;
 }
 
-const Code& Program::open(const Code& code) const {
-  std::call_once(states_[code.file].opened, [&] { complete_codes(code.file); });
-  return codes()[code.index];
+const Code& Program::open(uint32_t file) const {
+  ReadLog::note_file(file);
+  FileState& state = states_[file];
+  if (!state.is_open) {
+    outlined(file);
+    const std::scoped_lock lock(state.mutex);
+    if (!state.is_open) attach_ir(state.codes, load_.unit(file));
+    state.is_open = true;
+  }
+  return state.codes.front();
+}
+
+const Program::Matches& Program::matches(Word word) const {
+  {
+    const std::shared_lock lock(matches_mutex_);
+    if (const auto known = matches_.find(word); known != matches_.end()) return known->second;
+  }
+  Matches found;
+  for (uint32_t file = 0; file < files_.size(); ++file) {
+    if (!files_[file].words->has(word)) continue;
+    found.files.push_back(file);
+    found.contents = digest_of(found.contents, file, files_[file].content);
+  }
+  const std::scoped_lock lock(matches_mutex_);
+  return matches_.try_emplace(word, std::move(found)).first->second;
+}
+
+const std::vector<uint32_t>& Program::files_with(Word word) const {
+  ReadLog::note(word);
+  return matches(word).files;
 }
 
 std::vector<const Unit*> Program::opened_units() const {
   std::vector<const Unit*> units;
   for (const FileState& state : states_) {
-    if (const Unit* unit = codes_[state.first_code].unit) units.push_back(unit);
+    if (state.is_open) units.push_back(state.codes.front().unit);
   }
   return units;
 }
 
-const Code& Program::nested(const Code& owner, uint32_t function_index) const {
-  return codes_[states_[owner.file].first_code + function_index];
+Digest Program::digest_of_reads(const Reads& reads) const {
+  Digest digest = paths_;
+  for (const uint32_t file : reads.files)
+    digest = digest_of(digest, file < files_.size() ? files_[file].content : 0);
+  for (const Word word : reads.words) digest = digest_of(digest, matches(word).contents);
+  return digest;
 }
 
 Digest Program::digest_of_import(Symbol name) const {
   Digest digest = 0;
   for (std::string_view rest = name.text(); !rest.empty();) {
-    const std::string_view word = rest.substr(0, rest.find('.'));
-    if (const auto found = digests_by_word_.find(word); found != digests_by_word_.end())
+    if (const auto found = digests_by_word_.find(take_part(rest)); found != digests_by_word_.end())
       digest += found->second;
-    rest.remove_prefix(std::min(rest.size(), word.size() + 1));
   }
   return digest;
 }
 
-const Package* Program::relative_base(const Code& importer, uint32_t dots) {
-  const Package* base = importer.package->is_folder ? importer.package : importer.package->parent;
-  for (; dots > 1 && base != nullptr; --dots) base = base->parent;
-  return base;
+const Package* Program::imported(const Code& importer, const ir::Instruction& import,
+                                 bool is_library_name) const {
+  std::string_view rest = import.name.text();
+  const bool is_relative = import.index > 0;
+  const Package* package =
+      is_relative ? relative_base(importer, import.index) : top_level(importer, take_part(rest));
+  // A mere folder that shares a modelled library's name does not hide the library.
+  if (package != nullptr && !is_relative && !package->file && rest.empty() && is_library_name) return nullptr;
+  while (package != nullptr && !rest.empty()) package = package->child(take_part(rest));
+  return package;
 }
 
 const Package* Program::top_level(const Code& importer, std::string_view name) const {
@@ -80,8 +153,8 @@ const Package* Program::top_level(const Code& importer, std::string_view name) c
   // Python puts a script's own folder on the path, and projects are run from some folder above it.
   for (const Package* folder = relative_base(importer, 1); folder != nullptr; folder = folder->parent) {
     const Package* found = folder->child(name);
-    if (found == nullptr || (folder->code != nullptr && folder != root_)) continue;
-    if (found->code != nullptr) return found;
+    if (found == nullptr || (folder->file && folder != root_)) continue;
+    if (found->file) return found;
     if (plain_folder == nullptr) plain_folder = found;
   }
   return top_levels_.count(name) == 1 ? top_levels_.find(name)->second : plain_folder;
@@ -108,42 +181,12 @@ Package& Program::package_for(std::string_view path) {
   }
 }
 
-void Program::add_codes(uint32_t file, Package& package) {
-  const auto first = static_cast<uint32_t>(codes_.size());
-  states_[file].first_code = first;
-  by_path_.try_emplace(files_[file].path, file);
-  for (const Outline::Function& function : files_[file].outline->functions) {
-    codes_.push_back({.index = static_cast<uint32_t>(codes_.size()),
-                      .file = file,
-                      .parent = function.parent ? &codes_[first + function.parent.index()] : nullptr,
-                      .package = &package});
-  }
-  package.code = &codes_[first];
-}
-
-void Program::complete_codes(uint32_t file) const {
-  const Unit& unit = load_(file);
-  const size_t first = states_[file].first_code;
-  for (size_t index = 0; index < unit.ir.functions.size(); ++index) {
-    Code& code = codes_[first + index];
-    code.unit = &unit;
-    code.function = &unit.ir.functions[index];
-    const ir::Op binds = code.parent == nullptr ? ir::Op::StoreGlobal : ir::Op::StoreMember;
-    for (const ir::Instruction& instruction : code.function->instructions) {
-      if (instruction.op == binds) code.bindings[instruction.name].push_back(&instruction);
-      if (instruction.op == ir::Op::Closure || instruction.op == ir::Op::Class) {
-        codes_[first + instruction.index].definition = &instruction;
-      }
-    }
-  }
-}
-
 void Program::name_packages(Package& package, std::string_view own_name, Digest above) {
-  const std::string_view path = package.code != nullptr ? files_[package.code->file].path.text() : "";
+  const std::string_view path = package.file ? files_[*package.file].path.text() : "";
   package.place = digest_of(above, own_name, path, package.is_folder);
   digests_by_word_[own_name] += package.place;
   const bool is_nested = package.parent != nullptr && !package.parent->name.empty();
-  if (is_nested || package.code != nullptr) {
+  if (is_nested || package.file) {
     package.name = qualify(is_nested ? package.parent->name : Symbol(), Symbol(own_name));
     if (!is_nested && package.is_folder) top_levels_.emplace(own_name, &package);
   }

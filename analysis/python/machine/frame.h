@@ -67,7 +67,7 @@ struct Frame {
   ObjectId yielded;
   std::optional<bool> gradients_on_exit;
   bool suspends = false;
-  // Calls are no longer followed once the interpreter has taken this many steps.
+  // Only essential calls are followed once the run has taken this many steps.
   uint32_t step_limit = 0;
 };
 

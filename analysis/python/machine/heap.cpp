@@ -26,7 +26,27 @@ EdgeId Heap::add(Edge edge) {
     for (size_t index = 0; index < id.index(); ++index) put_in_bucket(EdgeId(index));
   }
   put_in_bucket(id);
+  if ((*this)[edge.to].is_tracked() && !(*this)[edge.from].is_tracked()) track(edge.from);
   return id;
+}
+
+void Heap::track(ObjectId object) {
+  std::vector<ObjectId> holders;
+  while (true) {
+    Object& holder = (*this)[object];
+    holder.traits.add(Trait::Tracked);
+    const bool is_global = holder.kind == ObjectKind::Namespace || holder.kind == ObjectKind::Class;
+    has_tracked_globals_ |= is_global;
+    for (const EdgeId id : into(object)) {
+      const ObjectId outer = (*this)[id].from;
+      if ((*this)[outer].is_tracked()) continue;
+      (*this)[outer].traits.add(Trait::Tracked);
+      holders.push_back(outer);
+    }
+    if (holders.empty()) return;
+    object = holders.back();
+    holders.pop_back();
+  }
 }
 
 void Heap::put_in_bucket(EdgeId id) {

@@ -45,6 +45,8 @@ enum class ObjectKind : uint8_t {
 enum class Trait : uint8_t {
   Borrowed,  // it belongs to an unseen caller
   Assumed,   // it was never seen being made
+  Tracked,   // it holds, or was computed from, something that is tracked
+  Foreign,   // it comes from a library that has no model
   // Tensors
   Computed,  // the result of arithmetic, so a tensor or a number
   Cut,       // made from its origin without the graph
@@ -113,6 +115,7 @@ struct Object {
   ObjectId origin;
   ObjectId type;
   Symbol name;
+  // For an unknown value, the class that it is declared to have, or the function that returned it.
   const Code* code = nullptr;
   const Api* api = nullptr;
   const Package* package = nullptr;
@@ -128,6 +131,12 @@ struct Object {
   bool is_instance() const { return kind >= ObjectKind::Module && kind <= ObjectKind::Instance; }
   bool is_tensor_like() const { return kind == ObjectKind::Tensor || has(Trait::Computed); }
   bool may_be_tensor() const { return kind == ObjectKind::Tensor || kind == ObjectKind::Unknown; }
+  // Memory that matters, or a way to it. Code that touches no such value need not be followed.
+  bool is_tracked() const {
+    using enum ObjectKind;
+    constexpr Flags<ObjectKind> kOfTorch{Tensor, Module, Optimizer, Generator, Manager, Handle, Context, Node};
+    return kOfTorch.has(kind) || traits.has_any({Trait::Tracked, Trait::Attached, Trait::Loaded, Trait::StateDict});
+  }
   bool does(Effect effect) const { return api != nullptr && api->effect == effect; }
 };
 
@@ -218,6 +227,22 @@ class Heap {
   EdgeId add(Edge edge);
   void drop(EdgeId id, const Moment& moment, const Timeline& timeline);
 
+  // Marks the object, and all that holds it.
+  void track(ObjectId object);
+  // Some global or class attribute is tracked.
+  bool has_tracked_globals() const { return has_tracked_globals_; }
+
+  template <typename Predicate>
+  bool any(const Value& value, Predicate holds) const {
+    return std::ranges::any_of(value, [&](ObjectId id) { return std::invoke(holds, (*this)[id]); });
+  }
+  bool any_has(const Value& value, Trait trait) const {
+    return any(value, [trait](const Object& object) { return object.has(trait); });
+  }
+  bool any_is(const Value& value, ObjectKind kind) const {
+    return any(value, [kind](const Object& object) { return object.kind == kind; });
+  }
+
   // Whether code running now in `scope` can still see the reference.
   bool is_present(EdgeId id, ScopeId scope, const Timeline& timeline) const;
   // The earliest time at which it may have been dropped; null if never.
@@ -257,6 +282,7 @@ class Heap {
   Chunks<Object> objects_;
   Chunks<Edge> edges_;
   Chunks<Drop> drops_;
+  bool has_tracked_globals_ = false;
 };
 
 }  // namespace torchleak

@@ -15,16 +15,12 @@ void Dependencies::add(const Dependencies& other) {
   files.insert(files.end(), other.files.begin(), other.files.end());
   codes.insert(codes.end(), other.codes.begin(), other.codes.end());
   submodules.insert(submodules.end(), other.submodules.begin(), other.submodules.end());
-  methods.insert(methods.end(), other.methods.begin(), other.methods.end());
-  resets.insert(resets.end(), other.resets.begin(), other.resets.end());
 }
 
 void Dependencies::remove_duplicates() {
   sort_unique(files, std::identity());
   sort_unique(codes, std::identity());
   sort_unique(submodules, &Symbol::hash);
-  sort_unique(methods, &Symbol::hash);
-  sort_unique(resets, &Symbol::hash);
 }
 
 }  // namespace torchleak

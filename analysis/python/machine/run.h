@@ -1,6 +1,7 @@
 // Everything that interpreting one entry point found out. Checks query this and nothing else.
 #pragma once
 
+#include "analysis/limit.h"
 #include "analysis/python/machine/heap.h"
 
 namespace torchleak {
@@ -104,24 +105,28 @@ struct Visit {
   // Its first argument.
   ObjectId receiver;
   bool gradients = true;
+  // It is a method that another called on their common receiver.
+  bool is_internal = false;
   // None of the calls under it was cut short.
   bool is_complete = true;
 };
 
-// What a result was computed from. It stands as long as these files, and the project's answers
-// for these names, are unchanged.
+// The code that a run entered. What else it read is in the `ReadLog`.
 struct Dependencies {
   std::vector<uint32_t> files;
   // Those whose IR may have been read. Of the rest of a file only the skeleton counts.
   std::vector<const Code*> codes;
   // Attributes of a package that were sought among its files. Imports are part of their file.
   std::vector<Symbol> submodules;
-  // The names whose methods, and whose resets, were sought in the whole project.
-  std::vector<Symbol> methods;
-  std::vector<Symbol> resets;
 
   void add(const Dependencies& other);
   void remove_duplicates();
+};
+
+// The first place where a limit left something out.
+struct Cut {
+  Limit limit = Limit::Steps;
+  Location location;
 };
 
 struct Run {
@@ -141,6 +146,7 @@ struct Run {
   const Callback* callback = nullptr;
   // It ran out of steps, and ignored the calls after that.
   bool is_abandoned = false;
+  std::vector<Cut> cuts;
   Dependencies dependencies;
 };
 

@@ -44,6 +44,8 @@ struct Scope {
   bool is_over_steps = false;
   // An arm for one of the several things that a value may be.
   bool is_guess = false;
+  // The guess is that a receiver has the class which defines a method of that name.
+  bool is_by_name = false;
   uint32_t depth = 0;
   ScopeId parent;
   // The other arm of the same branch, or the code that a handler guards.

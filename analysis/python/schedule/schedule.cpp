@@ -1,26 +1,12 @@
 #include "analysis/python/schedule/schedule.h"
 
-#include "analysis/python/index/outline.h"
 #include "core/parallel.h"
 
 namespace torchleak {
 namespace {
 
-struct Callers {
-  std::optional<CallerContext> context;
-  std::vector<const Code*> covered_by;
-};
-
-bool is_private(const Code& code) { return code.function->name.text().starts_with('_'); }
-
-Round round_of(const Code& code, const Knowledge& knowledge) {
-  const Program& program = knowledge.program;
-  const Outline::Function& function =
-      program.files()[code.file].outline->functions[program.index_in_file(code)];
-  const bool is_unmentioned = function.round == Round::Public && !knowledge.names.is_mentioned(code) &&
-                              !knowledge.models.is_callback_name(function.name);
-  return is_unmentioned ? Round::Unmentioned : function.round;
-}
+// Only functions that call each other in a circle keep the choice from settling.
+constexpr int kMaxRevisions = 6;
 
 CallerContext either(CallerContext one, CallerContext other) {
   return {.repeats = one.repeats || other.repeats, .gradients = one.gradients || other.gradients};
@@ -36,88 +22,113 @@ CallContext call_context_of(const Run& run, const Visit& visit) {
     repeats_on_one_instance |=
         visit.receiver && !timeline.is_inside(run.heap[visit.receiver].born.scope, loop);
   }
-  // What a public method does to its instance over many calls shows only on one that lasts.
-  const bool needs_lasting_instance =
-      visit.code->is_method() && !is_private(*visit.code) && run.entry.code->parent != nullptr;
+  // What a method does to its instance over many calls shows only on one that lasts.
+  const bool needs_lasting_instance = visit.code->is_method() && !visit.is_internal && run.entry.code->parent != nullptr;
   call.covers = visit.is_complete && (!needs_lasting_instance || repeats_on_one_instance);
   return call;
 }
 
 class Scheduler {
  public:
-  Scheduler(const Knowledge& knowledge, const ScheduleOptions& schedule, const EntryRunner& run)
-      : knowledge_(knowledge), options_(schedule), run_(run), callers_(knowledge.program.codes().size()) {}
+  Scheduler(const Program& program, std::span<const Code* const> functions, const ScheduleOptions& options,
+            const EntryRunner& run)
+      : program_(program), options_(options), run_(run) {
+    for (const Code* code : functions) {
+      const Round round = program.outline(code->file).functions[code->index].round;
+      if (round != Round::Never) candidates_.push_back({.code = code, .round = round});
+    }
+    std::ranges::sort(candidates_, {}, place_of_candidate);
+  }
 
-  std::vector<const Code*> explore() {
-    std::array<std::vector<const Code*>, static_cast<size_t>(Round::Never) + 1> rounds;
-    for (const Code& code : knowledge_.program.codes()) {
-      if (is_test(code) && !options_.wants_tests_of(code.file)) continue;
-      rounds[static_cast<size_t>(round_of(code, knowledge_))].push_back(&code);
-      ++candidates_;
-    }
-    candidates_ -= rounds.back().size();
-    std::vector<Entry> done;
-    for (const auto& round : std::span(rounds).first(rounds.size() - 1)) {
-      std::vector<Entry> entries;
-      for (const Code* code : round) {
-        if (callers_[code->index].covered_by.empty()) entries.push_back({code, context_of(*code)});
+  std::vector<const Code*> choose() {
+    for (auto round = Round::TopLevels; round != Round::Never; round = static_cast<Round>(static_cast<int>(round) + 1)) {
+      std::vector<Candidate*> due;
+      for (Candidate& candidate : candidates_) {
+        if (candidate.round != round) continue;
+        candidate.is_entry = candidate.covered_by.empty();
+        if (candidate.is_entry) due.push_back(&candidate);
+        passed_ += candidate.is_entry ? 0 : 1;
       }
-      passed_ += round.size() - entries.size();
-      run_all(entries);
-      done.insert(done.end(), entries.begin(), entries.end());
+      run_all(due);
+      for (const Candidate* entry : due) note_calls_of(*entry);
     }
-    return settle(done);
+    for (int revisions = 0; revisions < kMaxRevisions && revise(); ++revisions) {
+    }
+    std::vector<const Code*> entries;
+    for (const Candidate& candidate : candidates_) {
+      if (candidate.is_entry) entries.push_back(candidate.code);
+    }
+    return entries;
   }
 
  private:
-  bool is_test(const Code& code) const { return knowledge_.program.files()[code.file].role == Role::Test; }
+  struct Candidate {
+    const Code* code = nullptr;
+    Round round = Round::Never;
+    bool can_leak = true;
+    bool is_entry = false;
+    // Of its latest run.
+    std::optional<CallerContext> run_in;
+    std::vector<CallContext> calls;
+    // What the entries' runs say of it.
+    std::optional<CallerContext> context;
+    std::vector<const Candidate*> covered_by;
+  };
 
-  CallerContext context_of(const Code& code) const {
-    return callers_[code.index].context.value_or(CallerContext{.repeats = !is_test(code)});
+  static uint64_t place_of(const Code& code) { return (uint64_t{code.file} << 32U) | code.index; }
+  static uint64_t place_of_candidate(const Candidate& candidate) { return place_of(*candidate.code); }
+
+  CallerContext context_of(const Candidate& candidate) const {
+    return candidate.context.value_or(CallerContext{.repeats = program_.files()[candidate.code->file].role != Role::Test});
   }
 
-  void run_all(const std::vector<Entry>& entries) {
-    std::vector<std::vector<CallContext>> seen(entries.size());
-    parallel_for(entries.size(), options_.jobs, [&](size_t index) {
-      options_.progress("analysing functions", std::min(passed_ + index, candidates_ - 1), candidates_);
-      seen[index] = run_(entries[index]);
+  void run_all(const std::vector<Candidate*>& due) {
+    parallel_for(due.size(), options_.jobs, [&](size_t index) {
+      options_.progress("analysing functions", std::min(passed_ + index, candidates_.size() - 1), candidates_.size());
+      Candidate& candidate = *due[index];
+      candidate.run_in = context_of(candidate);
+      std::optional<std::vector<CallContext>> calls = run_({candidate.code, *candidate.run_in});
+      candidate.is_entry = candidate.can_leak = calls.has_value();
+      if (calls) candidate.calls = std::move(*calls);
     });
-    passed_ += entries.size();
-    for (size_t index = 0; index < entries.size(); ++index) {
-      for (const CallContext& call : seen[index]) note(*entries[index].code, call);
+    passed_ += due.size();
+  }
+
+  void note_calls_of(const Candidate& entry) {
+    for (const CallContext& call : entry.calls) {
+      const auto callee = std::ranges::lower_bound(candidates_, place_of(*call.callee), {}, place_of_candidate);
+      if (callee == candidates_.end() || callee->code != call.callee) continue;
+      callee->context = either(callee->context.value_or(call.context), call.context);
+      if (call.covers) callee->covered_by.push_back(&entry);
     }
   }
 
-  void note(const Code& entry, const CallContext& call) {
-    Callers& callers = callers_[call.callee->index];
-    callers.context = either(callers.context.value_or(call.context), call.context);
-    if (call.covers && (callers.covered_by.empty() || callers.covered_by.back() != &entry)) {
-      callers.covered_by.push_back(&entry);
+  // A caller may have come to light after its callee ran. Then only the caller's run counts, so that the order of
+  // the rounds decides nothing. Returns whether anything changed.
+  bool revise() {
+    for (Candidate& candidate : candidates_) {
+      candidate.context.reset();
+      candidate.covered_by.clear();
     }
+    for (const Candidate& candidate : candidates_) {
+      if (candidate.is_entry) note_calls_of(candidate);
+    }
+    bool has_changed = false;
+    std::vector<Candidate*> due;
+    for (Candidate& candidate : candidates_) {
+      const auto supersedes = [&](const Candidate* caller) { return std::ranges::count(caller->covered_by, &candidate) == 0; };
+      const bool is_entry = candidate.can_leak && std::ranges::none_of(candidate.covered_by, supersedes);
+      has_changed |= std::exchange(candidate.is_entry, is_entry) != is_entry;
+      if (is_entry && candidate.run_in != context_of(candidate)) due.push_back(&candidate);
+    }
+    run_all(due);
+    return has_changed || !due.empty();
   }
 
-  // Callers may have come to light after an entry ran.
-  std::vector<const Code*> settle(const std::vector<Entry>& done) {
-    std::vector<const Code*> kept;
-    std::vector<Entry> outdated;
-    for (const Entry& entry : done) {
-      const auto supersedes = [&](const Code* caller) {
-        return std::ranges::count(callers_[caller->index].covered_by, entry.code) == 0;
-      };
-      if (std::ranges::any_of(callers_[entry.code->index].covered_by, supersedes)) continue;
-      kept.push_back(entry.code);
-      if (context_of(*entry.code) != entry.context) outdated.push_back({entry.code, context_of(*entry.code)});
-    }
-    run_all(outdated);
-    std::ranges::sort(kept, {}, &Code::index);
-    return kept;
-  }
-
-  const Knowledge& knowledge_;
+  const Program& program_;
   const ScheduleOptions& options_;
   const EntryRunner& run_;
-  std::vector<Callers> callers_;
-  size_t candidates_ = 0;
+  std::vector<Candidate> candidates_;
   size_t passed_ = 0;
 };
 
@@ -141,9 +152,9 @@ std::vector<CallContext> call_contexts_in(const Run& run) {
   return merged;
 }
 
-std::vector<const Code*> explore(const Knowledge& knowledge, const ScheduleOptions& schedule,
-                                 const EntryRunner& run) {
-  return Scheduler(knowledge, schedule, run).explore();
+std::vector<const Code*> choose_entries(const Program& program, std::span<const Code* const> functions,
+                                        const ScheduleOptions& options, const EntryRunner& run) {
+  return Scheduler(program, functions, options, run).choose();
 }
 
 }  // namespace torchleak

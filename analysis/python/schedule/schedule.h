@@ -1,12 +1,13 @@
-// Chooses the entry points of a project, and what to assume about their callers.
+// Chooses the entry points among some functions, and what to assume about their callers.
 //
-// Top levels run first. A function becomes an entry of its own only if no other run has followed
-// it to the end, and then it inherits what those runs saw: whether it repeats, and with gradients.
+// A function is an entry if it can leak and no other entry's run has followed it to the end. It inherits what those
+// runs saw of it: whether it repeats, and with gradients.
 #pragma once
 
 #include <functional>
 
-#include "analysis/python/summaries/summary.h"
+#include "analysis/python/index/program.h"
+#include "analysis/python/machine/run.h"
 #include "core/progress.h"
 
 namespace torchleak {
@@ -24,16 +25,17 @@ std::vector<CallContext> call_contexts_in(const Run& run);
 
 struct ScheduleOptions {
   unsigned jobs = 1;
-  // Tests are not callers, so they are run only for their own findings.
-  std::function<bool(uint32_t file)> wants_tests_of;
+  // The files whose findings are wanted; by default all.
+  std::function<bool(uint32_t file)> is_named = [](uint32_t) { return true; };
   Progress progress;
 };
 
-// Called from several threads, never twice at once for one function. A later call replaces an earlier.
-using EntryRunner = std::function<std::vector<CallContext>(const Entry&)>;
+// Called from several threads, never twice at once for one function. A later call replaces an earlier. It returns
+// nothing if the function cannot leak.
+using EntryRunner = std::function<std::optional<std::vector<CallContext>>(const Entry&)>;
 
-// Returns the entries whose results count, in source order. The others were superseded. It opens no file.
-std::vector<const Code*> explore(const Knowledge& knowledge, const ScheduleOptions& schedule,
-                                 const EntryRunner& run);
+// Returns the entries whose results count, in source order. It opens no file.
+std::vector<const Code*> choose_entries(const Program& program, std::span<const Code* const> functions,
+                                        const ScheduleOptions& options, const EntryRunner& run);
 
 }  // namespace torchleak

@@ -1,59 +1,89 @@
-// What a function does to its arguments, whoever calls it.
-//
-// A call is normally interpreted with its real arguments. The summary stands in for it where that
-// would recurse or cost too much.
+// What a function does to its arguments and its surroundings, whoever calls it.
 #pragma once
 
-#include <bitset>
-#include <mutex>
+#include <algorithm>
 
-#include "analysis/models/models.h"
-#include "analysis/python/index/name_index.h"
-#include "analysis/python/machine/run.h"
+#include "analysis/code.h"
+#include "core/digest.h"
 
 namespace torchleak {
 
+// A set of the places that a value may come from: parameters, and the four below.
+using Sources = uint32_t;
+
+namespace sources {
+// Later parameters share the last one's bit.
+inline constexpr size_t kParameterCount = 28;
+inline constexpr Sources kParameters = (Sources{1} << kParameterCount) - 1;
+// A global, or a variable of an enclosing function.
+inline constexpr Sources kOuter = Sources{1} << kParameterCount;
+// A tensor, a module or the like that the function gets from torch.
+inline constexpr Sources kTorch = kOuter << 1U;
+// A container, an instance or a closure that it makes.
+inline constexpr Sources kFresh = kOuter << 2U;
+// The result of code that is not understood.
+inline constexpr Sources kOpaque = kOuter << 3U;
+
+constexpr Sources parameter(size_t index) { return Sources{1} << std::min(index, kParameterCount - 1); }
+
+// The parameter that takes an argument. It has a keyword, or else a position.
+Sources taking(const ir::Function& function, size_t position, Symbol keyword);
+}  // namespace sources
+
+struct Flow {
+  // What the value is, holds or is a part of.
+  Sources holds = 0;
+  // What its autograd graph reaches.
+  Sources graph = 0;
+
+  Sources all() const { return holds | graph; }
+  Flow& operator|=(Flow other) { return *this = {holds | other.holds, graph | other.graph}; }
+  bool operator==(const Flow&) const = default;
+};
+
+enum class Action : uint8_t {
+  UsesTensors,
+  UsesModules,
+  // It does something that a rule looks for in itself, such as registering a hook or loading a checkpoint.
+  Notable,
+  // It gives a value to a holder that outlives the call, or makes a cycle.
+  Retains,
+  // A loop or an exception keeps values within the call.
+  Lingers,
+  Optimizes,
+  Backward,
+  MayCreateGraph,
+  MayRetainGraph,
+  SetsGradMode,
+  // It does more with its receiver than use the fields in the list.
+  UsesWholeReceiver,
+};
+
+// `Meter.update` is "collects parameter 1, and changes the receiver's `total`".
 struct Summary {
-  // One bit for each of the function's parameters.
-  using Parameters = std::bitset<32>;
+  // Put into something that outlives the call.
+  Sources stored = 0;
+  // The same, in addition to what earlier calls put there.
+  Sources collected = 0;
+  // Stored into, or emptied.
+  Sources changed = 0;
+  // Called, measured, computed with, or given to code that is not understood.
+  Sources used = 0;
+  Sources backpropagated = 0;
+  Flow returned;
+  Flags<Action> actions;
+  // The access paths under a method's receiver end at these fields.
+  std::vector<Symbol> receiver_fields;
 
-  // Stored, changed, emptied, hooked or handed to unknown code.
-  Parameters touched;
-  Parameters backpropagated;
-  // The result's graph reaches theirs.
-  Parameters attached_to_result;
-  // The result is, holds or may have been computed from them.
-  Parameters in_result;
-  bool returns_plain = false;
-  bool runs_backward = false;
-  bool may_create_graph = false;
-  bool may_retain_graph = false;
-  Dependencies dependencies;
-};
-
-struct Knowledge;
-
-// Computes each summary on first use. Safe from any thread.
-class Summaries {
- public:
-  explicit Summaries(const Program& program) : slots_(program.codes().size()) {}
-  const Summary& of(const Code& code, const Knowledge& knowledge);
-
- private:
-  struct Lazy {
-    std::once_flag once;
-    std::unique_ptr<Summary> summary;
-  };
-  std::vector<Lazy> slots_;
-};
-
-// What every run shares.
-struct Knowledge {
-  const Program& program;
-  const Models& models;
-  const NameIndex& names;
-  // Null while a summary is computed, so that none depends on the order in which threads ask.
-  Summaries* summaries;
+  bool does(Action action) const { return actions.has(action); }
+  bool uses_torch() const { return actions.has_any({Action::UsesTensors, Action::UsesModules, Action::Notable}); }
+  Sources touched() const { return stored | changed | used | backpropagated | returned.all(); }
+  // As an abstract method, or a hook that is there to be overridden.
+  bool does_nothing() const { return touched() == 0 && !uses_torch(); }
+  // Returns whether it grew.
+  bool join(const Summary& other);
+  Digest digest() const;
+  bool operator==(const Summary&) const = default;
 };
 
 }  // namespace torchleak

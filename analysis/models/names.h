@@ -1,0 +1,80 @@
+// The names that a library's protocols and options have. rules/models/names.toml gives them.
+#pragma once
+
+#include <array>
+#include <utility>
+
+#include "core/symbol.h"
+
+namespace torchleak {
+
+struct LibraryNames {
+  Symbol forward;
+  Symbol backward;
+  Symbol setup_context;
+  Symbol apply;
+  Symbol training_step;
+  Symbol module_base;
+  Symbol no_grad;
+  Symbol enable_grad;
+  Symbol indices;
+  Symbol loss;
+  Symbol cpu;
+  Symbol unreduced;
+  Symbol hook;
+  Symbol dtype;
+  Symbol assign;
+  Symbol out;
+  Symbol device;
+  Symbol copy;
+  Symbol map_location;
+  Symbol requires_grad;
+  Symbol create_graph;
+  Symbol retain_graph;
+  Symbol keep_vars;
+  Symbol reduction;
+  Symbol with_kwargs;
+  Symbol cache_size;
+  Symbol max_length;
+  Symbol torch_namespace;
+  Symbol native_empty;
+  Symbol data_pointer;
+  Symbol saved_data;
+};
+
+// As model files spell them.
+inline constexpr auto kNameKeys = std::to_array<std::pair<std::string_view, Symbol LibraryNames::*>>({
+    {"forward-method", &LibraryNames::forward},
+    {"backward-method", &LibraryNames::backward},
+    {"setup-context-method", &LibraryNames::setup_context},
+    {"apply-method", &LibraryNames::apply},
+    {"training-step-method", &LibraryNames::training_step},
+    {"module-class", &LibraryNames::module_base},
+    {"no-grad-function", &LibraryNames::no_grad},
+    {"enable-grad-function", &LibraryNames::enable_grad},
+    {"indices-attribute", &LibraryNames::indices},
+    {"loss-key", &LibraryNames::loss},
+    {"host-device", &LibraryNames::cpu},
+    {"no-reduction", &LibraryNames::unreduced},
+    {"hook-keyword", &LibraryNames::hook},
+    {"dtype-keyword", &LibraryNames::dtype},
+    {"assign-keyword", &LibraryNames::assign},
+    {"out-keyword", &LibraryNames::out},
+    {"device-keyword", &LibraryNames::device},
+    {"copy-keyword", &LibraryNames::copy},
+    {"map-location-keyword", &LibraryNames::map_location},
+    {"requires-grad-keyword", &LibraryNames::requires_grad},
+    {"create-graph-keyword", &LibraryNames::create_graph},
+    {"retain-graph-keyword", &LibraryNames::retain_graph},
+    {"keep-vars-keyword", &LibraryNames::keep_vars},
+    {"reduction-keyword", &LibraryNames::reduction},
+    {"with-kwargs-keyword", &LibraryNames::with_kwargs},
+    {"cache-size-keyword", &LibraryNames::cache_size},
+    {"max-length-keyword", &LibraryNames::max_length},
+    {"native-namespace", &LibraryNames::torch_namespace},
+    {"native-empty-method", &LibraryNames::native_empty},
+    {"native-data-method", &LibraryNames::data_pointer},
+    {"native-saved-data", &LibraryNames::saved_data},
+});
+
+}  // namespace torchleak

@@ -1,0 +1,134 @@
+#include "analysis/python/index/resets.h"
+
+#include <algorithm>
+
+#include "analysis/python/index/index.h"
+#include "analysis/python/index/resolver.h"
+#include "analysis/python/words.h"
+
+namespace torchleak {
+namespace {
+
+using ir::Op;
+
+bool unbinds(const ir::Function& function, const ir::Instruction& store) {
+  if (store.op != Op::StoreField) return false;
+  if (store.operand_count == 1) return true;
+  const ir::Instruction* value = function.definition_of(function.operands_of(store)[1].value);
+  return value != nullptr && value->op == Op::Constant && value->as<ir::Literal>() == ir::Literal::None;
+}
+
+// The load of the field or global that `value` is, or is an element of. Follows local aliases.
+const ir::Instruction* named_source(const ir::Function& function, const ir::Instruction* user,
+                                    ir::Register value) {
+  // An assignment further back is seldom the one that counts, and the search would be quadratic.
+  constexpr ptrdiff_t kMaxDistance = 5000;
+  const ir::Instruction* limit = user - std::min(kMaxDistance, user - function.instructions.data());
+  while (true) {
+    while (value.is_variable() && user > limit) {
+      --user;
+      if (user->result == value && user->operand_count == 1) value = function.operands_of(*user)[0].value;
+    }
+    user = function.definition_of(value);
+    if (user == nullptr || user->op == Op::LoadField || user->op == Op::LoadGlobal) return user;
+    if (user->op != Op::LoadItem && user->op != Op::Next && user->op != Op::Assign &&
+        user->op != Op::CallMethod)
+      return nullptr;
+    value = function.operands_of(*user)[0].value;
+  }
+}
+
+// As `def items(self): return self._items` does.
+bool hands_out(const Code& code, Symbol field) {
+  const ir::Function& function = *code.function;
+  if (function.parameters.size() != 1 || function.name == field) return false;
+  const auto load = std::ranges::find(function.instructions, Op::LoadField, &ir::Instruction::op);
+  return function.instructions.end() - load > 1 && load->name == field && load[1].op == Op::Return &&
+         class_of_receiver(code, function.operands_of(*load)[0].value) != nullptr;
+}
+
+bool shrinks(const ir::Function& function, const ir::Instruction& instruction, const Models& models) {
+  if (instruction.op == Op::CallMethod) {
+    const Api* api = models.method(instruction.name, Receiver::Container);
+    return api != nullptr && (api->effect == Effect::Clear || api->effect == Effect::Pop);
+  }
+  if (instruction.op != Op::StoreItem) return false;
+  const ir::Instruction* key = function.definition_of(function.operands_of(instruction)[1].value);
+  return instruction.operand_count == 2 ||
+         (key != nullptr && key->op == Op::Build && key->as<ir::Shape>() == ir::Shape::Slice);
+}
+
+class ResetFinder {
+ public:
+  explicit ResetFinder(Index& index) : index_(index), resolver_(index) {}
+
+  std::vector<Reset> find(Symbol name) {
+    std::vector<Symbol> getters;
+    for_each_function(name, [&](const Code& code) {
+      add_resets(code, name);
+      if (hands_out(code, name) && std::ranges::count(getters, code.function->name) == 0)
+        getters.push_back(code.function->name);
+    });
+    for (const Symbol getter : getters)
+      for_each_function(getter, [&](const Code& code) { add_resets(code, getter); });
+    return std::move(resets_);
+  }
+
+ private:
+  template <typename Visit>
+  void for_each_function(Symbol name, Visit visit) {
+    const Program& program = index_.program;
+    for (const uint32_t file : program.files_with(word_of(name.text()))) {
+      if (program.files()[file].role != Role::Test)
+        std::ranges::for_each(program.codes_of(program.open(file).file), visit);
+    }
+  }
+
+  void add_resets(const Code& code, Symbol name) {
+    const ir::Function& function = *code.function;
+    for (const ir::Instruction& it : function.instructions) {
+      if ((it.op == Op::StoreField || it.op == Op::StoreGlobal) && it.name == name) {
+        if (!sets_up(code, it)) resets_.push_back({&code, owner_of(code, it), unbinds(function, it)});
+      } else if (shrinks(function, it, index_.models)) {
+        const ir::Instruction* source = named_source(function, &it, function.operands_of(it)[0].value);
+        if (source != nullptr && source->name == name) resets_.push_back({&code, owner_of(code, *source)});
+      }
+    }
+  }
+
+  static bool sets_up(const Code& code, const ir::Instruction& store) {
+    if (store.op == Op::StoreGlobal) return code.parent == nullptr;
+    return code.function->name == words::kInit &&
+           class_of_receiver(code, code.function->operands_of(store)[0].value) != nullptr;
+  }
+
+  Type owner_of(const Code& code, const ir::Instruction& access) {
+    if (access.op == Op::LoadField || access.op == Op::StoreField) {
+      const Type owner = resolver_.value(code, code.function->operands_of(access)[0].value);
+      const bool is_the_projects = owner.kind == Type::Kind::Instance || owner.kind == Type::Kind::Class ||
+                                   owner.kind == Type::Kind::Package;
+      return is_the_projects ? owner : Type();
+    }
+    // An imported name may be emptied for the module that it came from.
+    const Code& top = index_.program.nested(code, 0);
+    const auto stores = top.bindings.find(access.name);
+    const auto is_import = [&](const ir::Instruction* store) {
+      const auto operands = top.function->operands_of(*store);
+      const ir::Instruction* load = operands.empty() ? nullptr : top.function->definition_of(operands[0].value);
+      return load != nullptr && load->op == Op::LoadField;
+    };
+    const bool is_own = access.op == Op::StoreGlobal ||
+                        (stores != top.bindings.end() && std::ranges::none_of(stores->second, is_import));
+    return is_own ? Type{.kind = Type::Kind::Package, .package = code.package} : Type();
+  }
+
+  Index& index_;
+  Resolver resolver_;
+  std::vector<Reset> resets_;
+};
+
+}  // namespace
+
+std::vector<Reset> find_resets(Index& index, Symbol name) { return ResetFinder(index).find(name); }
+
+}  // namespace torchleak

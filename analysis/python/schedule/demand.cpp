@@ -1,0 +1,223 @@
+#include "analysis/python/schedule/demand.h"
+
+#include "analysis/python/index/resolver.h"
+#include "core/parallel.h"
+
+namespace torchleak {
+namespace {
+
+using ir::Op;
+
+bool is_class(const Code& code) { return code.function->kind == ir::FunctionKind::ClassBody; }
+
+// The top-level function, method or class body that the code is, or lies in.
+const Code& definition_around(const Code& code) {
+  const Code* found = &code;
+  for (const Code* outer = code.parent; outer != nullptr && outer->parent != nullptr; outer = outer->parent) {
+    if (!is_class(*outer)) found = outer;
+  }
+  return *found;
+}
+
+// The codes inside one follow it directly.
+std::span<const Code> with_nested(const Program& program, const Code& code) {
+  const std::span<const Code> rest = program.codes_of(code.file).subspan(code.index);
+  const auto is_outside = [&](const Code& next) { return next.parent->index < code.index; };
+  return {rest.begin(), std::find_if(rest.begin() + 1, rest.end(), is_outside)};
+}
+
+bool is_annotated_with(const ir::Function& function, Symbol name) {
+  const auto names_it = [&](const ir::TypeName& type) { return !type.empty() && type.back() == name; };
+  return names_it(function.return_type) || std::ranges::any_of(function.parameters, names_it, &ir::Parameter::type) ||
+         std::ranges::any_of(function.annotations, names_it, &ir::Annotation::type);
+}
+
+bool sets_a_field(const Code& method) {
+  return std::ranges::any_of(method.function->instructions, [&](const ir::Instruction& it) {
+    return it.op == Op::StoreField && class_of_receiver(method, method.function->operands_of(it)[0].value) != nullptr;
+  });
+}
+
+std::string_view last_part(std::string_view dotted) { return dotted.substr(dotted.rfind('.') + 1); }
+
+}  // namespace
+
+Demand::Demand(const Knowledge& knowledge, const ScheduleOptions& options)
+    : knowledge_(knowledge), program_(knowledge.program), options_(options) {
+  std::vector<uint32_t> named;
+  bool are_all_named = true;
+  for (uint32_t file = 0; file < program_.files().size(); ++file) {
+    if (options.is_named(file)) named.push_back(file);
+    are_all_named &= options.is_named(file) || program_.files()[file].role == Role::Test;
+  }
+  if (are_all_named) {
+    add_everything();
+    return;
+  }
+  for (const uint32_t file : named) {
+    for (const Code& code : program_.codes_of(file)) add_function(code);
+    // Nothing but other tests uses a test.
+    if (program_.files()[file].role == Role::Test) continue;
+    const Code& top = program_.open(file);
+    for (const Code& code : program_.codes_of(file).subspan(1)) add_user(code, kDistance);
+    for (const auto& [name, stores] : top.bindings) {
+      const auto operands = top.function->operands_of(*stores.back());
+      const ir::Instruction* value = operands.empty() ? nullptr : top.function->definition_of(operands[0].value);
+      if (value != nullptr && (value->op == Op::Call || value->op == Op::CallMethod || value->op == Op::Build))
+        seek({file, name, false, kDistance});
+    }
+  }
+  find_users();
+}
+
+void Demand::add_everything() {
+  if (std::exchange(is_everything_, true)) return;
+  std::vector<uint32_t> files;
+  for (uint32_t file = 0; file < program_.files().size(); ++file) {
+    if (options_.is_named(file) || program_.files()[file].role != Role::Test) files.push_back(file);
+  }
+  parallel_for(files.size(), options_.jobs, [&](size_t next) { program_.outline(files[next]); });
+  functions_.clear();
+  for (const uint32_t file : files) {
+    for (const Code& code : program_.codes_of(file)) functions_.push_back(&code);
+  }
+}
+
+void Demand::add_users_of(const Code& code) {
+  if (is_everything_ || code.parent == nullptr || program_.files()[code.file].role == Role::Test) return;
+  add_user(program_.open(code), kDistance);
+  find_users();
+}
+
+void Demand::add_function(const Code& code) {
+  if (added_.insert(&code).second) functions_.push_back(&code);
+}
+
+void Demand::add_user(const Code& code, int distance_left) {
+  const Code& user = definition_around(code);
+  const auto [known, is_new] = users_.try_emplace(&user, distance_left);
+  if (!is_new && known->second >= distance_left) return;
+  known->second = distance_left;
+  if (is_class(user)) {
+    for (const Code& member : with_nested(program_, user)) {
+      add_function(member);
+      if (member.parent == &user) add_user(member, distance_left);
+    }
+    seek({user.file, user.function->name, false, distance_left});
+    return;
+  }
+  for (const Code& inner : with_nested(program_, user)) add_function(inner);
+  const Summary& summary = knowledge_.summaries.of(user, Horizon::Function);
+  if (summary.does_nothing()) return;
+  if (!user.is_method()) {
+    seek({user.file, user.function->name, false, distance_left});
+    return;
+  }
+  // Without its class in sight, a call reaches a method only for the sake of a tracked value.
+  const bool is_sought_by_name = (summary.collected & sources::kParameters & ~sources::parameter(0)) != 0 || summary.does(Action::Notable);
+  seek({user.file, user.function->name, true, is_sought_by_name ? distance_left : 0});
+  seek({user.file, user.parent->function->name, false, distance_left});
+  if (sets_a_field(user)) add_user(*user.parent, distance_left);
+}
+
+// What the statement defines or binds leads to the name as well.
+void Demand::add_top_level_user(const Code& top, const ir::Instruction& use, const Name& name) {
+  const int distance_left = distance_left_at(top, name);
+  const ir::Function& function = *top.function;
+  const auto* const end = function.instructions.data() + function.instructions.size();
+  const ir::Instruction* source = use.op == Op::LoadField ? function.definition_of(function.operands_of(use)[0].value) : nullptr;
+  const bool is_import = source != nullptr && source->op == Op::Import;
+  if (!is_import) add_function(top);
+  const ir::Statement* statement = function.statement_at(use.range);
+  for (const ir::Instruction* next = &use; statement != nullptr && next != end && statement->range.contains(next->range); ++next) {
+    if (next->op == Op::Closure || next->op == Op::Class) add_user(program_.nested(top, next->index), distance_left);
+    if (next->op != Op::StoreGlobal) continue;
+    seek({top.file, next->name, false, is_import ? name.distance_left : distance_left, is_import});
+    break;
+  }
+}
+
+int Demand::distance_left_at(const Code& user, const Name& name) const {
+  if (user.file == name.file && !name.is_imported) return name.distance_left;
+  const Code& definition = definition_around(user);
+  const bool passes_on = user.parent != nullptr && !is_class(definition) && !definition.is_method() &&
+                         (knowledge_.summaries.of(definition, Horizon::Function).collected & sources::kParameters) != 0;
+  return std::max(0, name.distance_left - (passes_on ? 0 : 1));
+}
+
+void Demand::seek(const Name& name) {
+  const auto [known, is_new] = names_.try_emplace({name.file, name.name.hash(), name.is_method}, name.distance_left);
+  if (!is_new && known->second >= name.distance_left) return;
+  known->second = name.distance_left;
+  unsought_.push_back(name);
+}
+
+void Demand::find_users() {
+  while (!unsought_.empty()) {
+    const std::vector<Name> names = std::exchange(unsought_, {});
+    std::vector<std::vector<uint32_t>> files;
+    std::set<uint32_t> distinct;
+    for (const Name& name : names) {
+      files.push_back(files_that_may_use(name));
+      distinct.insert(files.back().begin(), files.back().end());
+    }
+    const std::vector<uint32_t> opened(distinct.begin(), distinct.end());
+    parallel_for(opened.size(), options_.jobs, [&](size_t next) {
+      options_.progress("finding callers", next, opened.size());
+      program_.open(opened[next]);
+    });
+    for (size_t index = 0; index < names.size(); ++index) {
+      for (const uint32_t file : files[index]) find_uses_in(file, names[index]);
+    }
+  }
+}
+
+std::vector<uint32_t> Demand::files_that_may_use(const Name& name) const {
+  std::vector<uint32_t> files{name.file};
+  if (name.distance_left == 0 || (name.is_method && knowledge_.index.methods_named(name.name).are_too_many)) return files;
+  const Package& package = program_.package_of(name.file);
+  const std::string_view path = program_.files()[name.file].path.text();
+  const Word module = word_of(last_part(package.name.text()));
+  const auto may_import = [&](const ProgramFile& other) {
+    // `from . import name`
+    const bool is_inside = package.is_folder && other.path.text().starts_with(path.substr(0, path.rfind('/') + 1));
+    return name.is_method || is_inside || other.words->has(module);
+  };
+  const auto add = [&](Word word) {
+    std::ranges::copy_if(program_.files_with(word), std::back_inserter(files), [&](uint32_t file) {
+      return file != name.file && program_.files()[file].role != Role::Test && may_import(program_.files()[file]);
+    });
+  };
+  add(word_of(name.name.text(), name.is_method ? WordPlace::Called : WordPlace::Anywhere));
+  if (!name.is_method) add(word_of(kWildcardWord));
+  return files;
+}
+
+bool Demand::is_use(const Code& code, const ir::Instruction& instruction, const Name& name) const {
+  if (instruction.op == Op::LoadGlobal || instruction.op == Op::LoadMember) return code.file == name.file;
+  if (instruction.op != Op::LoadField && instruction.op != Op::CallMethod) return false;
+  if (name.is_method) return true;
+  const Type owner = Resolver(knowledge_.index, code.file).value(code, code.function->operands_of(instruction)[0].value);
+  return owner.package == &program_.package_of(name.file);
+}
+
+void Demand::find_uses_in(uint32_t file, const Name& name) {
+  const Code& top = program_.open(file);
+  for (const ir::Instruction& import : top.unit->ir.wildcard_imports) {
+    if (!name.is_method && program_.imported(top, import, false) == &program_.package_of(name.file))
+      seek({file, name.name, false, name.distance_left, true});
+  }
+  for (const Code& code : program_.codes_of(file)) {
+    const auto uses_it = [&](const ir::Instruction& it) { return it.name == name.name && is_use(code, it, name); };
+    if (code.parent == nullptr) {
+      for (const ir::Instruction& it : code.function->instructions) {
+        if (uses_it(it)) add_top_level_user(code, it, name);
+      }
+    } else if (std::ranges::any_of(code.function->instructions, uses_it) ||
+               (!name.is_method && is_annotated_with(*code.function, name.name))) {
+      add_user(code, distance_left_at(code, name));
+    }
+  }
+}
+
+}  // namespace torchleak

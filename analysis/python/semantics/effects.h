@@ -1,0 +1,15 @@
+// The one table from a model's effect to the code that carries it out.
+#pragma once
+
+#include "analysis/python/semantics/part.h"
+
+namespace torchleak {
+
+class Effects : SemanticsPart {
+ public:
+  using SemanticsPart::SemanticsPart;
+
+  Value apply(const LibraryCall& call);
+};
+
+}  // namespace torchleak

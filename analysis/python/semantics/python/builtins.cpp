@@ -1,0 +1,147 @@
+#include "analysis/python/semantics/python/builtins.h"
+
+#include <ranges>
+
+#include "analysis/python/semantics/python/attributes.h"
+#include "analysis/python/semantics/python/calls.h"
+#include "analysis/python/semantics/python/containers.h"
+
+namespace torchleak {
+namespace {
+
+bool is_single_digit(const Object& object) {
+  return object.literal == ir::Literal::Integer && object.name.text().size() == 1;
+}
+
+}  // namespace
+
+Value Builtins::plain_result(const LibraryCall& call) {
+  // `x.item()` is the safe counterpart of `x` where paths join.
+  const ObjectId source = call.subject().only();
+  return source && heap_[source].may_be_tensor() ? vm_.make(ObjectKind::Plain, {Trait::Cut}, source) : vm_.plain();
+}
+
+Value Builtins::call_subject(const LibraryCall& call) {
+  Arguments passed = call.arguments.after(call.api.argument);
+  if (!call.api.keyword.empty())
+    std::erase_if(passed.list, [&](const Argument& given) { return given.keyword == call.api.keyword; });
+  return calls_.call(call.subject(), passed);
+}
+
+Value Builtins::current_exception() {
+for (const Event& event : std::views::reverse(run_.events)) {
+        if (event.kind != EventKind::Caught || !timeline_.is_inside(vm_.scope, event.moment.scope)) continue;
+        return containers_.tuple_of({vm_.plain(), event.subject, event.subject});
+      }
+      return vm_.unknown();
+}
+
+Value Builtins::collect() {
+vm_.record(EventKind::Collected, vm_.plain()); return vm_.plain();
+}
+
+Value Builtins::type_of(const LibraryCall& call) {
+const Value subject = call.subject();
+const ObjectId instance = subject.only();
+      return instance && heap_[instance].is_instance() && heap_[instance].type ? heap_[instance].type
+                                                                               : vm_.unknown();
+}
+
+Value Builtins::attribute_call(const LibraryCall& call) {
+  const Value objects = call.arguments.at(0);
+  const Value key = call.arguments.at(1);
+  const Value value = call.arguments.at(2);
+  // A computed name still stands for the same field each time.
+  Symbol name = vm_.text_of(key);
+  const bool is_known = !name.empty();
+  if (!is_known) name = Symbol("<field " + std::to_string(key.first().index()) + ">");
+  switch (call.api.effect) {
+    case Effect::GetAttribute: {
+      if (!is_known && !heap_.any(objects, [](const Object& object) { return object.is_instance(); }))
+        return vm_.unknown();
+      Value field = attributes_.load_field(objects, name);
+      if (heap_.any_has(field, Trait::Assumed)) field.add(value);
+      return field;
+    }
+    case Effect::HasAttribute: {
+      const ObjectId object = objects.only();
+      if (!object) return vm_.plain();
+      const Value stored = vm_.read(object, EdgeKind::Field, {name});
+      const bool is_stored = !stored.empty() && !heap_.any_has(stored, Trait::Assumed);
+      const bool is_tensor_method = heap_[object].kind == ObjectKind::Tensor &&
+                                    knowledge_.models.method(name, Receiver::Tensor) != nullptr;
+      return is_stored || is_tensor_method ? vm_.boolean(true) : vm_.plain();
+    }
+    case Effect::SetAttribute: attributes_.store_field(objects, name, value.empty() ? vm_.unknown() : value); return vm_.none();
+    default:
+      if (!is_known) vm_.record(EventKind::MemberDeleted, objects.first());
+      attributes_.store_field(objects, name, {});
+      return vm_.none();
+  }
+}
+
+ObjectId Builtins::wrap(const Api& api, const Value& function) {
+  const ObjectId wrapper = vm_.make(ObjectKind::Wrapper);
+  heap_[wrapper].api = &api;
+  vm_.link_all(wrapper, EdgeKind::Capture, function, {words::kFunction});
+  return wrapper;
+}
+
+Value Builtins::wrapper_call(const LibraryCall& call) {
+  const Effect effect = call.api.effect;
+  const Value subject = call.subject();
+  if (effect == Effect::Property && call.is_method) {
+    // `@name.setter`
+    if (call.api.traits.has(ApiTrait::Setter) && subject.only())
+      vm_.link_all(subject.only(), EdgeKind::Capture, call.arguments.at(1), {words::kSetterSlot});
+    return subject;
+  }
+  if (effect == Effect::BoundedCache) {
+    const bool has_options = !heap_.any(subject, &Object::is_callable);
+    const ObjectId cache = wrap(call.api, has_options ? Value() : subject);
+    if (call.arguments.at(0, names_.cache_size).only() != vm_.none()) heap_[cache].traits.add(Trait::Bounded);
+    const ObjectId size = call.arguments.at(0, names_.cache_size).only();
+    if (size && is_single_digit(heap_[size])) heap_[cache].traits.add(Trait::Small);
+    return cache;
+  }
+  const ObjectId wrapper = wrap(call.api, subject.empty() ? vm_.unknown() : subject);
+  if (effect != Effect::Partial) return wrapper;
+  size_t index = 0;
+  for (const auto& [value, keyword] : call.arguments.after(0).list) {
+    vm_.link_all(wrapper, EdgeKind::Capture, value,
+             keyword.empty() ? Slot{.key = vm_.position(index++)} : Slot{keyword});
+  }
+  return wrapper;
+}
+
+Value Builtins::callback_call(const LibraryCall& call) {
+  const Effect effect = call.api.effect;
+  const Value callbacks = call.subject().where([&](ObjectId id) { return !heap_[id].is_plain(); });
+  if (effect == Effect::ForgetCallback) {
+    // Bound methods of one object are equal, although each access makes a new one.
+    const auto owner = [&](ObjectId id) {
+      return heap_[id].kind == ObjectKind::Method ? heap_.target(id, EdgeKind::Capture, {words::kSelf}) : id;
+    };
+    for (const Event& kept : run_.events) {
+      const auto is_same = [&](ObjectId id) { return owner(id) == owner(kept.subject); };
+      if (kept.kind != EventKind::CallbackKept || std::ranges::none_of(callbacks, is_same)) continue;
+      for (const EdgeId id : heap_.into(kept.subject)) {
+        if (heap_[id].from == kept.other) vm_.drop(id);
+      }
+    }
+    return vm_.none();
+  }
+  const ObjectId table = vm_.registry(call.name, call.api);
+  Value kept = callbacks;
+  for (const Argument& extra : call.arguments.after(call.api.argument).list) {
+    kept.add(extra.value.where([&](ObjectId id) { return !heap_[id].is_plain(); }));
+  }
+  for (const ObjectId id : kept) {
+    vm_.link(table, EdgeKind::Element, id, {}, effect != Effect::ReplaceCallback);
+    vm_.record(EventKind::CallbackKept, id, table);
+    if (effect == Effect::Finalize) vm_.record(EventKind::FinalizerSet, id, call.arguments.at(0).first());
+  }
+  return effect == Effect::KeepCallback ? call.subject() : vm_.unknown();
+}
+
+}  // namespace torchleak

@@ -1,0 +1,169 @@
+#include "analysis/python/semantics/python/conditions.h"
+
+#include "analysis/python/semantics/python/containers.h"
+#include "analysis/python/semantics/python/iteration.h"
+
+namespace torchleak {
+
+namespace {
+
+using Verdict = std::optional<bool>;
+
+// The verdict that all alternatives agree on.
+template <typename Judge>
+Verdict unanimous(const Value& value, Judge judge) {
+  if (value.empty() || !value.is_complete()) return std::nullopt;
+  const Verdict first = judge(value.first());
+  return std::ranges::all_of(value, [&](ObjectId id) { return judge(id) == first; }) ? first : std::nullopt;
+}
+
+Verdict negated(Verdict verdict) { return verdict ? Verdict(!*verdict) : verdict; }
+
+std::optional<ObjectKind> kind_made_by(Effect effect) {
+  switch (effect) {
+    case Effect::List: return ObjectKind::List;
+    case Effect::Tuple: return ObjectKind::Tuple;
+    case Effect::Set: return ObjectKind::Set;
+    case Effect::Dict: return ObjectKind::Dict;
+    case Effect::TensorClass: return ObjectKind::Tensor;
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Verdict Conditions::truth(const Value& value) const {
+  return unanimous(value, [&](ObjectId id) -> Verdict {
+    const Object& object = heap_[id];
+    if (object.is_callable() || object.kind == ObjectKind::Handle) return true;
+    if (object.kind != ObjectKind::Constant) return std::nullopt;
+    if (object.literal == ir::Literal::Integer) return object.name != words::kZero;
+    return object.literal == ir::Literal::True || !object.name.empty();
+  });
+}
+
+Verdict Conditions::equals(const Value& left, const Value& right, bool is_identity) const {
+  const ObjectId fixed = right.only();
+  if (!fixed || heap_[fixed].kind != ObjectKind::Constant) return std::nullopt;
+  const ir::Literal literal = heap_[fixed].literal;
+  return unanimous(left, [&](ObjectId id) -> Verdict {
+    const Object& object = heap_[id];
+    if (id == fixed) return true;
+    if (object.kind == ObjectKind::Constant) {
+      const bool may_be_equal_numbers = !is_identity && object.literal != literal &&
+                                        object.literal != ir::Literal::None && literal != ir::Literal::None;
+      return may_be_equal_numbers ? Verdict() : false;
+    }
+    // `if step == 0:` holds on one pass at most.
+    if (object.has(Trait::Counter) && object.turn == 1) return false;
+    const bool is_something =
+        object.is_tensor_like() ||
+        (object.kind != ObjectKind::Unknown && object.kind != ObjectKind::External && !object.is_plain());
+    return literal == ir::Literal::None && is_something && !object.has(Trait::Assumed) ? Verdict(false)
+                                                                                       : Verdict();
+  });
+}
+
+Value Conditions::compare(ir::Comparison comparison, Inputs inputs) {
+  using enum ir::Comparison;
+  for (const Value& input : inputs) {
+    for (const ObjectId id : input) {
+      if (heap_[id].has(Trait::Length) && heap_[id].origin)
+        heap_[heap_[id].origin].traits.add(Trait::Managed);
+    }
+  }
+  if (inputs.size() != 2) return vm_.plain();
+  const Value& left = inputs[0];
+  const Value& right = inputs[1];
+  Verdict verdict;
+  if (comparison == In || comparison == NotIn) {
+    const auto is_in = [&](ObjectId container) {
+      return !vm_.read(container, EdgeKind::Element, {.key = left.only()}).empty();
+    };
+    const auto was_added = [&](ObjectId container) {
+      return std::ranges::any_of(containers_.element_edges(container),
+                                 [&](EdgeId id) { return heap_[id].to == left.only(); });
+    };
+    // A container may have been filled elsewhere, so absence is never certain.
+    const ObjectId container = right.only();
+    if (left.only() && container && (is_in(container) || was_added(container))) verdict = true;
+  } else if (comparison == Less) {
+    // `if step < 3:` stops holding.
+    const bool is_late =
+        left.only() && heap_[left.only()].has(Trait::Counter) && heap_[left.only()].turn == 1;
+    if (is_late && heap_.any_is(right, ObjectKind::Constant)) verdict = false;
+  } else if (comparison != Greater) {
+    const bool is_identity = comparison == Is || comparison == IsNot;
+    verdict = equals(left, right, is_identity);
+    if (right.only() == vm_.none()) {
+      const Value other = left.where([&](ObjectId id) { return id != vm_.none(); });
+      const bool is_positive = comparison == Is || comparison == Equal;
+      vm_.refine(0, is_positive ? right : other, is_positive ? other : right);
+    }
+  }
+  return vm_.boolean(comparison == IsNot || comparison == NotEqual || comparison == NotIn ? negated(verdict)
+                                                                                      : verdict);
+}
+
+Verdict Conditions::is_instance_of(ObjectId object, ObjectId type) {
+  const Object& value = heap_[object];
+  const Object& wanted = heap_[type];
+  if (wanted.kind == ObjectKind::Tuple) {
+    Verdict verdict = false;
+    for (const Value& option : containers_.elements_of(type)) {
+      const Verdict one = unanimous(option, [&](ObjectId id) { return is_instance_of(object, id); });
+      if (one == true) return true;
+      if (!one) verdict.reset();
+    }
+    return verdict;
+  }
+  if (value.kind == ObjectKind::Unknown || value.has(Trait::MaybeTuple)) return std::nullopt;
+  if (wanted.kind == ObjectKind::Class) {
+    if (!value.type) return value.is_instance() ? Verdict() : false;
+    const std::vector<ObjectId>& lineage = run_.lineages[value.type];
+    return std::ranges::find(lineage, type) != lineage.end() ? Verdict(true) : Verdict();
+  }
+  if (wanted.api == nullptr || value.is_instance())
+    return wanted.does(Effect::TensorClass) ? Verdict(false) : Verdict();
+  if (const std::optional<ObjectKind> kind = kind_made_by(wanted.api->effect)) return value.kind == *kind;
+  const bool is_model_part =
+      is_between(wanted.api->effect, Effect::Module, Effect::ModuleList) || wanted.does(Effect::Optimizer);
+  if (is_model_part && (value.is_callable() || value.is_container() || value.kind == ObjectKind::Tensor))
+    return false;
+  const bool is_number_or_text = wanted.does(Effect::Plain) && wanted.name.text().starts_with("builtins.");
+  if (value.literal == ir::Literal::Text && wanted.api->traits.has(ApiTrait::Text)) return true;
+  return is_number_or_text && !value.is_plain() ? Verdict(false) : Verdict();
+}
+
+Value Conditions::test_type(const Value& subject, const Value& types, bool is_tensor_test) {
+  const auto judge = [&](ObjectId id) -> Verdict {
+    if (!is_tensor_test) return unanimous(types, [&](ObjectId type) { return is_instance_of(id, type); });
+    const Object& object = heap_[id];
+    if (object.kind == ObjectKind::Unknown || object.has(Trait::MaybeTuple)) return std::nullopt;
+    return object.kind == ObjectKind::Tensor;
+  };
+  Value if_true = subject.where([&](ObjectId id) { return judge(id) != false; });
+  Value if_false = subject.where([&](ObjectId id) { return judge(id) != true; });
+  // An unknown value may prove to be a tensor later. The arm that excludes tensors must not see it then.
+  const auto without_tensors = [&](const Value& value) {
+    Value rest = value.where([&](ObjectId id) { return !heap_[id].may_be_tensor(); });
+    if (rest.size() != value.size()) rest.add(vm_.make(ObjectKind::Unknown, {Trait::Assumed}));
+    return rest;
+  };
+  const auto names_tensor = [&](const Value& value) {
+    return heap_.any(value, [](const Object& type) { return type.does(Effect::TensorClass); });
+  };
+  const bool is_tuple = heap_.any_is(types, ObjectKind::Tuple);
+  if (is_tensor_test || names_tensor(types) || (is_tuple && names_tensor(iteration_.element(types, 0)))) {
+    for (const ObjectId id : subject) {
+      if (heap_[id].kind == ObjectKind::Unknown) heap_[id].traits.add(Trait::Tested);
+    }
+    if_false = without_tensors(if_false);
+  } else if (heap_.any(types, [](const Object& type) { return type.does(Effect::Plain); })) {
+    if_true = without_tensors(if_true);
+  }
+  vm_.refine(vm_.site.instruction != nullptr && vm_.site.instruction->op != ir::Op::Compare ? 1 : 0, if_true, if_false);
+  return vm_.boolean(unanimous(subject, judge));
+}
+
+}  // namespace torchleak

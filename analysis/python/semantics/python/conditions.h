@@ -1,0 +1,21 @@
+// Deciding tests where the answer is certain, and what a test shows about a variable.
+#pragma once
+
+#include "analysis/python/semantics/part.h"
+
+namespace torchleak {
+
+class Conditions : SemanticsPart {
+ public:
+  using SemanticsPart::SemanticsPart;
+
+  std::optional<bool> truth(const Value& value) const;
+  Value compare(ir::Comparison comparison, Inputs inputs);
+  Value test_type(const Value& subject, const Value& types, bool is_tensor_test);
+
+ private:
+  std::optional<bool> equals(const Value& left, const Value& right, bool is_identity) const;
+  std::optional<bool> is_instance_of(ObjectId object, ObjectId type);
+};
+
+}  // namespace torchleak

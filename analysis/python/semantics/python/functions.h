@@ -1,0 +1,25 @@
+// The project's own functions: closures, frames and parameters.
+#pragma once
+
+#include "analysis/python/semantics/python/skipped_calls.h"
+
+namespace torchleak {
+
+class Functions : SemanticsPart {
+ public:
+  using SemanticsPart::SemanticsPart;
+
+  ObjectId make_closure(const Code& code, Inputs defaults);
+  void capture_cells(ObjectId closure, const Code& code);
+  void open_cells(Frame& frame);
+  Value call_function(ObjectId function, const Arguments& arguments);
+  void release_variables(const Frame& frame);
+
+ private:
+  uint32_t step_allowance(ObjectId function, Need need);
+  std::unique_ptr<Frame> new_frame(ObjectId function, uint32_t allowance);
+  std::vector<Value> match_parameters(ObjectId function, const Arguments& arguments);
+  void bind_parameters(std::vector<Value> values);
+};
+
+}  // namespace torchleak

@@ -1,0 +1,99 @@
+#include "analysis/python/semantics/python/managers.h"
+
+#include "analysis/python/machine/control_flow.h"
+#include "analysis/python/semantics/python/classes.h"
+#include "analysis/python/semantics/python/dispatch.h"
+#include "analysis/python/semantics/python/functions.h"
+#include "analysis/python/semantics/python/iteration.h"
+
+namespace torchleak {
+
+ObjectId Managers::suspend(std::unique_ptr<Frame> frame) {
+  frame->suspends = true;
+  const ObjectId generator = vm_.make(ObjectKind::Generator);
+  generators_[generator] = std::move(frame);
+  return generator;
+}
+
+Value Managers::enter(const Value& managers) {
+  Value entered;
+  for (const ObjectId id : managers) {
+    Object& manager = heap_[id];
+    if (manager.kind == ObjectKind::Generator) {
+      entered.add(resume(id));
+      continue;
+    }
+    if (manager.kind != ObjectKind::Manager) {
+      entered.add(classes_.call_special(id, words::kEnter, {}).value_or(id));
+    } else if (manager.does(Effect::Gather)) {
+      vm_.record(EventKind::GatherBegan, id);
+    } else if (manager.does(Effect::NoGrad) || manager.does(Effect::EnableGrad)) {
+      manager.gradients_before =
+          std::exchange(vm_.gradients, manager.does(Effect::EnableGrad) && (managers.size() == 1 || vm_.gradients));
+    }
+  }
+  return entered;
+}
+
+void Managers::exit(const Value& managers) {
+  for (size_t remaining = managers.size(); remaining > 0; --remaining) {
+    const ObjectId id = managers.begin()[remaining - 1];
+    const Object& manager = heap_[id];
+    if (manager.kind == ObjectKind::Generator) {
+      resume(id);
+    } else if (manager.kind == ObjectKind::Handle) {
+      dispatch_.call_method(id, words::kExit, {});
+    } else if (manager.kind != ObjectKind::Manager) {
+      const ScopedValue same_mode(vm_.gradients, vm_.gradients);
+      classes_.call_special(id, words::kExit, Arguments::of({vm_.none(), vm_.none(), vm_.none()}));
+    } else if (manager.does(Effect::Gather)) {
+      vm_.record(EventKind::GatherEnded, id);
+    } else if (!manager.does(Effect::PackHooks)) {
+      vm_.gradients = manager.gradients_before;
+    }
+  }
+}
+
+Value Managers::resume(ObjectId generator) {
+  const auto found = generators_.find(generator);
+  if (found == generators_.end() || std::ranges::find(vm_.stack, found->second.get()) != vm_.stack.end()) return {};
+  Frame& frame = *found->second;
+  {
+    const ScopedValue in_frame(vm_.frame, &frame);
+    for (auto& [block, state] : std::exchange(frame.suspended, {})) control_.flow_to(block, std::move(state));
+  }
+  frame.result = {};
+  frame.step_limit = vm_.budget.steps + limits::kConstructorSteps;
+  control_.run_frame(frame);
+  if (frame.suspended.empty()) functions_.release_variables(frame);
+  return frame.result;
+}
+
+// An exception keeps the frames that it passed through, and so their tensors.
+ObjectId Managers::catch_exception(Inputs types) {
+  constexpr size_t kObjectsSearched = 4'000;
+  const ObjectId exception = vm_.make(ObjectKind::Exception);
+  for (const ObjectId type : types.empty() ? Value() : types.front()) {
+    for (const ObjectId named : heap_[type].kind == ObjectKind::Tuple ? iteration_.element(type, 0) : Value(type)) {
+      if (heap_[named].does(Effect::OutOfMemory)) heap_[exception].api = heap_[named].api;
+    }
+  }
+  vm_.link(exception, EdgeKind::Traceback, vm_.frame->object);
+  const ScopeId guarded = timeline_[vm_.scope].partner;
+  const size_t count = heap_.object_count();
+  for (size_t back = 1; guarded && back <= std::min(count, kObjectsSearched); ++back) {
+    const Object& object = heap_[ObjectId(count - back)];
+    if (!object.has(Trait::Assumed) && object.born.time != 0 && object.born.time < timeline_[guarded].begin)
+      break;
+    const ScopeId born = object.born.scope;
+    if (object.kind == ObjectKind::Tensor && !object.has(Trait::Small) &&
+        timeline_.is_inside(born, guarded) && timeline_.enclosing(born, ScopeKind::Forward, guarded)) {
+      vm_.link(exception, EdgeKind::Traceback, ObjectId(count - back));
+      break;
+    }
+  }
+  vm_.record(EventKind::Caught, exception);
+  return exception;
+}
+
+}  // namespace torchleak

@@ -1,0 +1,40 @@
+// Decides from its summary whether a call is followed, and applies the summary where it is not.
+#pragma once
+
+#include "analysis/python/semantics/part.h"
+
+namespace torchleak {
+
+enum class Need : uint8_t {
+  None,
+  // It may compute, make or tell something about a tracked value.
+  Useful,
+  // It keeps, empties or backpropagates one, so it is followed even past the allowance.
+  Essential,
+};
+
+class SkippedCalls : SemanticsPart {
+ public:
+  using SemanticsPart::SemanticsPart;
+
+  Need need_of(ObjectId function, const Arguments& arguments);
+  // For a method that a call only may reach. The arguments lack the receiver.
+  bool is_needed(const Code& method, const Arguments& arguments, Need least);
+  Value apply_summary(ObjectId function, const Arguments& arguments);
+  const Summary& summary_of(const Code& code) const;
+
+ private:
+  // The callee's parameters that are given an object of some sort.
+  struct Given {
+    Sources objects = 0;
+    Sources tracked = 0;
+    Sources callables = 0;
+    // Instances and containers whose contents the run knows.
+    Sources known = 0;
+  };
+
+  Given given_to(const Code& code, const Summary& summary, const Arguments& arguments);
+  bool has_tracked_field(ObjectId receiver, const Code& method, const Summary& summary);
+};
+
+}  // namespace torchleak

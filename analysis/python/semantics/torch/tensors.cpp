@@ -1,0 +1,328 @@
+#include "analysis/python/semantics/torch/tensors.h"
+
+#include "analysis/python/semantics/python/calls.h"
+#include "analysis/python/semantics/python/conditions.h"
+#include "analysis/python/semantics/python/containers.h"
+#include "analysis/python/semantics/python/iteration.h"
+#include "analysis/python/semantics/torch/autograd.h"
+
+namespace torchleak {
+
+namespace {
+
+constexpr Flags<Trait> kOfStorage{Trait::Weight,      Trait::WeightCopy, Trait::Part,
+                                  Trait::Sliced,      Trait::Small,      Trait::MaybeCopied,
+                                  Trait::KeepsBuffer, Trait::OnCpu,      Trait::Array};
+
+bool holds_weights(const Object& tensor) {
+  return tensor.traits.has_any({Trait::Parameter, Trait::Weight, Trait::WeightCopy});
+}
+
+}  // namespace
+
+void Tensors::derive(ObjectId result, const Value& inputs, int depth) {
+  if (!vm_.gradients) return;
+  for (const ObjectId id : inputs) {
+    const Object& input = heap_[id];
+    if (id == result) continue;
+    if (input.may_be_tensor()) vm_.link(result, EdgeKind::Derives, id);
+    if (depth == 0 || input.kind == ObjectKind::Tensor || input.is_plain() ||
+        input.kind == ObjectKind::Module)
+      continue;
+    if (input.kind == ObjectKind::Iterator) {
+      derive(result, iteration_.element(id, 0), depth - 1);
+      derive(result, iteration_.element(id, 1), depth - 1);
+    }
+    for (const EdgeId edge : containers_.element_edges(id)) derive(result, heap_[edge].to, depth - 1);
+  }
+}
+
+ObjectId Tensors::compute(const Value& subject, const Arguments& others, bool is_tensor) {
+  const ObjectId id = vm_.make(ObjectKind::Unknown, {Trait::Computed});
+  bool has_tensor = false;
+  bool all_on_cpu = true;
+  bool all_small = true;
+  bool all_tested = !is_tensor;
+  const auto take = [&](const Value& value) {
+    derive(id, value);
+    for (const ObjectId input : value) {
+      const Object& object = heap_[input];
+      all_small &= object.is_plain() || object.has(Trait::Small);
+      if (object.kind != ObjectKind::Tensor) continue;
+      has_tensor = true;
+      all_tested &= object.has(Trait::Tested);
+      all_on_cpu &= object.has(Trait::OnCpu);
+    }
+  };
+  take(subject);
+  for (const Argument& argument : others.list) take(argument.value);
+  Object& result = heap_[id];
+  if (is_tensor || has_tensor) result.kind = ObjectKind::Tensor;
+  if (has_tensor && all_on_cpu) result.traits.add(Trait::OnCpu);
+  if (has_tensor && all_tested) result.traits.add(Trait::Tested);
+  if (has_tensor && all_small) result.traits.add(Trait::Small);
+  return id;
+}
+
+ObjectId Tensors::alias(ObjectId tensor, bool keeps_graph) {
+  const Object& input = heap_[tensor];
+  const ObjectId id = vm_.make(input.kind == ObjectKind::Tensor ? ObjectKind::Tensor : ObjectKind::Unknown,
+                           input.traits.only(kOfStorage), tensor);
+  heap_[id].traits.add(keeps_graph ? Traits{Trait::Computed} : Traits{Trait::Computed, Trait::Cut});
+  if (input.has(Trait::Parameter)) heap_[id].traits.add(Trait::Weight);
+  vm_.link(id, EdgeKind::Base, tensor);
+  if (keeps_graph) derive(id, tensor, 0);
+  return id;
+}
+
+ObjectId Tensors::copy_tensor(ObjectId tensor, bool keeps_graph) {
+  const Object& input = heap_[tensor];
+  const ObjectId id = vm_.make(input.kind == ObjectKind::Tensor ? ObjectKind::Tensor : ObjectKind::Unknown,
+                           input.traits.only({Trait::Small, Trait::OnCpu}), tensor);
+  Traits& traits = heap_[id].traits;
+  traits.add(Trait::Computed);
+  if (input.has(Trait::Part)) traits.add(Trait::Small);
+  if (holds_weights(input) && !traits.has(Trait::Small)) traits.add(Trait::WeightCopy);
+  if (keeps_graph) derive(id, tensor, 0);
+  return id;
+}
+
+Value Tensors::index_tensor(ObjectId tensor, const Value& key) {
+  const Object& input = heap_[tensor];
+  const ObjectId index = key.empty() ? vm_.plain() : key.first();
+  if (input.has(Trait::HasIndices) && index != vm_.position(0) && heap_[index].literal == ir::Literal::Integer) {
+    return vm_.make(ObjectKind::Tensor, {Trait::Small, Trait::NonDifferentiable});
+  }
+  bool selects = false;
+  bool copies = false;
+  const bool is_tuple = heap_[index].kind == ObjectKind::Tuple;
+  for (const Value& part : is_tuple ? containers_.elements_of(index) : std::vector{key}) {
+    // A slice may cover nearly everything; only a position surely leaves most of the tensor out.
+    selects |= heap_.any(part, [](const Object& object) {
+      return object.literal == ir::Literal::Integer || object.has(Trait::Counter);
+    });
+    copies |= heap_.any(part, [](const Object& object) { return !object.is_plain(); });
+  }
+  if (copies) return compute(tensor, {}, false);
+  const ObjectId view = alias(tensor, true);
+  const bool picks_a_member = !is_tuple && input.traits.has_any({Trait::MaybeTuple, Trait::HasIndices});
+  if (selects && !picks_a_member) heap_[view].traits.add(Trait::Part);
+  if (picks_a_member && input.has(Trait::MaybeTuple)) heap_[view].traits.add(Trait::MaybeTuple);
+  if (!selects && !picks_a_member && heap_.any_has(is_tuple ? iteration_.element(index, 0) : key, Trait::Part)) {
+    heap_[view].traits.add(Trait::Sliced);
+  }
+  return view;
+}
+
+Value Tensors::arithmetic(Inputs inputs) {
+  const auto is_plain = [&](const Value& value) {
+    return !heap_.any(value, [](const Object& object) { return !object.is_plain(); });
+  };
+  if (std::ranges::all_of(inputs, is_plain)) return vm_.plain_from(inputs);
+  // Formatting with `%`.
+  if (inputs.front().only() && heap_[inputs.front().only()].literal == ir::Literal::Text) return vm_.plain();
+  for (const Value& input : inputs) {
+    const ObjectId id = input.first();
+    if (!id || (heap_[id].kind != ObjectKind::List && heap_[id].kind != ObjectKind::Tuple)) continue;
+    const ObjectId joined = vm_.make(heap_[id].kind, {Trait::Exact}, id);
+    for (const Value& part : inputs) {
+      if (is_plain(part)) heap_[joined].traits.remove(Trait::Exact);
+      if (!is_plain(part)) containers_.extend(joined, part);
+    }
+    return joined;
+  }
+  const ObjectId result =
+      compute(inputs.front(), inputs.size() > 1 ? Arguments::of({inputs[1]}) : Arguments(), false);
+  const auto operation = vm_.site.instruction->as<ir::Operator>();
+  // Of two factors, a field or an argument is taken for the weight.
+  const auto is_worked_out = [](const Object& object) {
+    return !object.is_plain() && !object.traits.has_any({Trait::Assumed, Trait::Borrowed});
+  };
+  const bool has_one_factor =
+      std::ranges::count_if(inputs, [&](const Value& input) { return heap_.any(input, is_worked_out); }) == 1;
+  for (const EdgeId id : heap_.out_of(result)) {
+    Edge& edge = heap_[id];
+    edge.is_term = operation == ir::Operator::Sum ||
+                   (operation == ir::Operator::Quotient && inputs.front().contains(edge.to)) ||
+                   (operation == ir::Operator::Product && has_one_factor && is_worked_out(heap_[edge.to]));
+  }
+  return result;
+}
+
+Value Tensors::update(const Value& target, const Value& value) {
+  const Value lists = target.where(
+      [&](ObjectId id) { return heap_[id].kind == ObjectKind::List || heap_[id].kind == ObjectKind::Set; });
+  const bool extends_unknown =
+      target.only() && heap_[target.only()].kind == ObjectKind::Unknown && heap_.any_is(value, ObjectKind::List);
+  for (const ObjectId list : extends_unknown ? target : lists) containers_.extend(list, value);
+  if (!lists.empty() || extends_unknown) return target;
+  // In place, the tensor stays the same object. With gradients on, its new history counts for more.
+  if (!vm_.gradients && target.only() && heap_[target.only()].may_be_tensor()) return target;
+  return arithmetic(std::array{target, value});
+}
+
+bool Tensors::names_cpu(const Value& device) const { return vm_.text_of(device) == names_.cpu; }
+
+ObjectId Tensors::create_tensor(const LibraryCall& call) {
+  const Arguments& arguments = call.arguments;
+  const ObjectId tensor = vm_.make(ObjectKind::Tensor);
+  Traits& traits = heap_[tensor].traits;
+  const Value device = arguments.named(names_.device);
+  const Value first = arguments.at(0);
+  const bool follows_a_tensor = heap_.any(first, &Object::may_be_tensor);
+  if (device.empty() ? !arguments.is_open && (!follows_a_tensor || heap_.any_has(first, Trait::OnCpu))
+                     : names_cpu(device)) {
+    traits.add(Trait::OnCpu);
+  }
+  const ObjectId size = arguments.at(call.is_method ? 1 : 0).only();
+  if (size && heap_[size].has(Trait::Exact)) {
+    const std::vector<Value> extents = containers_.elements_of(size);
+    if (extents.empty() || (extents.size() == 1 &&
+                            (extents.front().only() == vm_.position(0) || extents.front().only() == vm_.position(1))))
+      traits.add(Trait::Small);
+  }
+  const bool is_empty_list = size && heap_[size].kind == ObjectKind::List && !heap_[size].last_out;
+  if (size == vm_.position(0) || is_empty_list || arguments.positional_count() == 0) traits.add(Trait::Small);
+  // `torch.zeros(1)`, `torch.tensor(0.0)`
+  const bool is_scalar = size == vm_.position(1) || size == vm_.plain();
+  if (is_scalar && arguments.positional_count() == (call.is_method ? 2U : 1U) && !arguments.is_open &&
+      (size == vm_.position(1) || call.api.traits.has(ApiTrait::FromData)))
+    traits.add(Trait::Small);
+  if (conditions_.truth(arguments.named(names_.requires_grad)) == true) traits.add(Trait::RequiresGrad);
+  return tensor;
+}
+
+Value Tensors::tensor_call(const LibraryCall& call) {
+  const Effect effect = call.api.effect;
+  const Value subject = call.subject();
+  const Value out = call.arguments.named(names_.out);
+  if (!out.empty() && out.only() != vm_.none()) return out;
+  const auto is_index_type = [](const Object& object) { return object.does(Effect::IndexType); };
+  Value type = call.arguments.named(names_.dtype);
+  if (type.empty() && effect == Effect::Convert) type = call.arguments.at(1);
+  const bool is_discrete = effect == Effect::Discrete || (type.only() && heap_.any(type, is_index_type));
+  if (effect == Effect::Create && !is_discrete) return create_tensor(call);
+  if (is_discrete) return vm_.make(ObjectKind::Tensor, {Trait::Small, Trait::NonDifferentiable});
+  if (effect == Effect::Parameter && !call.is_method) {
+    const bool is_frozen = conditions_.truth(call.arguments.at(1, names_.requires_grad)) == false;
+    return vm_.make(ObjectKind::Tensor,
+                is_frozen ? Traits{Trait::Parameter, Trait::Frozen} : Traits{Trait::Parameter});
+  }
+  if (effect > Effect::ReduceKeepingBuffer) {
+    return calls_.for_each_alternative(subject, [&](ObjectId tensor) { return tensor_method(call, tensor); });
+  }
+  const bool is_torch_function = !call.is_method && call.api.receiver == Receiver::Tensor;
+  const ObjectId id = compute(subject, call.arguments.after(0), is_torch_function);
+  Traits& traits = heap_[id].traits;
+  if (call.api.traits.has(ApiTrait::AddsTerms)) {
+    for (const EdgeId edge : heap_.out_of(id)) heap_[edge].is_term = true;
+  }
+  if (call.api.saves_inputs) traits.add(Trait::SavesInputs);
+  if (effect == Effect::WithIndices) traits.add(Trait::HasIndices);
+  const bool is_unreduced = vm_.text_of(call.arguments.named(names_.reduction)) == names_.unreduced;
+  if (effect != Effect::Compute && !is_unreduced) traits.add(Trait::Small);
+  if (effect == Effect::ReduceKeepingBuffer && !is_unreduced) traits.add(Trait::KeepsBuffer);
+  return id;
+}
+
+Value Tensors::tensor_method(const LibraryCall& call, ObjectId tensor) {
+  Object& input = heap_[tensor];
+  const Effect effect = call.api.effect;
+  if (input.is_plain()) return call.is_method ? vm_.plain() : vm_.unknown();
+  if (effect == Effect::RequireGrad) {
+    const Value wanted = call.arguments.at(1, names_.requires_grad);
+    if (call.is_attribute) return vm_.plain();
+    set_requires_grad(tensor, wanted.empty() ? true : conditions_.truth(wanted));
+    return tensor;
+  }
+  if (effect == Effect::Parameter) {
+    const ObjectId weight = vm_.assume(tensor, EdgeKind::Field, {call.name}, ObjectKind::Tensor);
+    heap_[weight].traits.add(Trait::Parameter);
+    return weight;
+  }
+  if (!input.may_be_tensor()) return calls_.call_unknown(tensor, {});
+  switch (effect) {
+    case Effect::View:
+      // It returns the tensor itself if it can, and weights are contiguous.
+      return call.api.traits.has(ApiTrait::MayReturnSubject) && !input.has(Trait::Computed) ? tensor : alias(tensor, true);
+    case Effect::Part: {
+      const ObjectId part = alias(tensor, true);
+      heap_[part].traits.add(Trait::Sliced);
+      return part;
+    }
+    case Effect::Detach:
+      if (call.api.traits.has(ApiTrait::ImpliesGraph)) autograd_.presume_attached(tensor);
+      return alias(tensor, false);
+    case Effect::ToArray: {
+      const ObjectId array = alias(tensor, false);
+      heap_[array].traits.add({Trait::Array, Trait::OnCpu});
+      return array;
+    }
+    case Effect::Copy: return copy_tensor(tensor, true);
+    case Effect::Gradient: return vm_.make(input.kind, {Trait::Gradient, Trait::Computed});
+    case Effect::InPlace:
+      for (const Argument& argument : call.arguments.after(0).list) derive(tensor, argument.value);
+      return tensor;
+    case Effect::DetachInPlace:
+      for (const EdgeId id : heap_.out_of(tensor)) {
+        if (heap_[id].kind == EdgeKind::Derives) vm_.drop(id);
+      }
+      input.traits.add(Trait::Detached);
+      return tensor;
+    default: return convert(call, tensor);
+  }
+}
+
+Value Tensors::convert(const LibraryCall& call, ObjectId tensor) {
+  const Object& input = heap_[tensor];
+  const Value target = call.arguments.at(1, names_.device);
+  const bool to_host = call.api.effect == Effect::ToHost || names_cpu(target);
+  const bool copies =
+      conditions_.truth(call.arguments.named(names_.copy)) == true || (to_host && !input.has(Trait::OnCpu));
+  // Modules have these methods too, and return themselves.
+  if (!input.is_tensor_like() && !copies) return tensor;
+  const ObjectId result = copies ? copy_tensor(tensor, true) : alias(tensor, true);
+  Traits& traits = heap_[result].traits;
+  if (to_host) {
+    traits.add(Trait::OnCpu);
+  } else if (!copies) {
+    // It may have been copied after all.
+    if (traits.has(Trait::Part)) traits.add(Trait::Small);
+    traits.remove(Trait::Part);
+    traits.remove(Trait::KeepsBuffer);
+    traits.add(Trait::MaybeCopied);
+    if (call.api.effect == Effect::ToAccelerator || !target.empty()) traits.remove(Trait::OnCpu);
+  }
+  return result;
+}
+
+void Tensors::set_requires_grad(ObjectId object, std::optional<bool> wanted) {
+  Object& changed = heap_[object];
+  const bool is_weights = changed.kind == ObjectKind::Module || changed.has(Trait::Parameter);
+  if (wanted == true) {
+    if (!is_weights && changed.is_tensor_like()) changed.traits.add(Trait::RequiresGrad);
+    changed.traits.remove(Trait::Frozen);
+    return;
+  }
+  changed.traits.add(Trait::Frozen);
+  if (changed.name == words::kParameter) heap_[changed.origin].traits.add(Trait::Frozen);
+}
+
+// Returns whether the attribute is one of torch's own, which holds no Python reference.
+bool Tensors::store_tensor_field(ObjectId tensor, Symbol name, const Value& value) {
+  const Api* api = knowledge_.models.attribute(name, Receiver::Tensor);
+  if (api == nullptr) return false;
+  if (api->effect == Effect::RequireGrad) {
+    set_requires_grad(tensor, conditions_.truth(value));
+  } else if (api->effect == Effect::Gradient) {
+    vm_.record(EventKind::ZeroGrad, tensor);
+  } else if (api->effect == Effect::Detach && heap_[tensor].kind == ObjectKind::Tensor) {
+    vm_.record(heap_.any_has(value, Trait::Small) ? EventKind::GatherEnded : EventKind::GatherBegan, tensor,
+           value.first());
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace torchleak

@@ -1,0 +1,64 @@
+#include "analysis/python/summaries/relevance.h"
+
+#include "analysis/python/summaries/summarizer.h"
+#include "analysis/python/words.h"
+
+namespace torchleak {
+namespace {
+
+const Code* definition_of(const Lineage& lineage, Symbol name, const Program& program) {
+  for (const Code* body : lineage.classes) {
+    for (const ir::Instruction& it : body->function->instructions) {
+      if (it.op == ir::Op::Closure && program.nested(*body, it.index).function->name == name)
+        return &program.nested(*body, it.index);
+    }
+  }
+  return nullptr;
+}
+
+// What an instance has to do with torch before any of its methods is called.
+Flags<Action> actions_of_class(const Code& body, const Knowledge& knowledge) {
+  const Lineage& lineage = knowledge.index.lineage(body);
+  if (inherits(lineage, Effect::Module, Effect::ModuleList) || inherits(lineage, Effect::Optimizer, Effect::Trainer) ||
+      body.bindings.contains(knowledge.models.names().forward))
+    return {Action::UsesModules};
+  const Code* constructor = definition_of(lineage, words::kInit, knowledge.program);
+  if (constructor == nullptr) return {};
+  return knowledge.summaries.of(*constructor, Horizon::Function).actions.only({Action::UsesTensors, Action::UsesModules});
+}
+
+bool is_called_by_a_framework(const Code& method, const Knowledge& knowledge) {
+  const Lineage& lineage = knowledge.index.lineage(*method.parent);
+  return std::ranges::any_of(lineage.libraries, [&](const Type& base) {
+    return knowledge.models.callback(base.name, method.function->name) != nullptr;
+  });
+}
+
+// A base class's `forward` or `training_step` may be a template that this class fills in.
+bool fills_in_a_template(const Code& body, const Knowledge& knowledge) {
+  const LibraryNames& names = knowledge.models.names();
+  const Lineage& lineage = knowledge.index.lineage(body);
+  for (const Symbol name : {names.training_step, names.forward}) {
+    if (const Code* inherited = definition_of(lineage, name, knowledge.program)) return inherited->parent != &body;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool can_leak(const Code& code, const Knowledge& knowledge) {
+  if (code.function->kind == ir::FunctionKind::ClassBody) return fills_in_a_template(code, knowledge);
+  Flags<Action> actions = knowledge.summaries.of(code, horizon_for(code)).actions;
+  if (actions.has(Action::Notable)) return true;
+  if (code.is_method() && inherits(knowledge.index.lineage(*code.parent), Effect::FunctionClass, Effect::FunctionClass))
+    return true;
+  if (!actions.has_any({Action::Retains, Action::Lingers})) return false;
+  if (code.is_method()) {
+    actions.add(actions_of_class(*code.parent, knowledge));
+    if (is_called_by_a_framework(code, knowledge)) return true;
+  }
+  // Within one call, only a model's graphs or copies pile up.
+  return actions.has(Action::UsesModules) || (actions.has(Action::Retains) && actions.has(Action::UsesTensors));
+}
+
+}  // namespace torchleak

@@ -1,0 +1,292 @@
+// Where values flow, outside calls.
+#include "analysis/python/summaries/summarizer.h"
+
+namespace torchleak {
+namespace {
+
+using ir::Op;
+using namespace sources;
+
+// Each pass carries a value one step back against the order of the statements.
+constexpr int kMaxPasses = 3;
+
+bool is_in_loop(const ir::Function& function, ir::RegionId region) {
+  while (region && function.regions[region.index()].kind != ir::RegionKind::Loop)
+    region = function.regions[region.index()].parent;
+  return static_cast<bool>(region);
+}
+
+// A definition, an import or a literal that is never bound again holds nothing that a run could track.
+bool is_variable(const Code& top, Symbol name) {
+  const auto stores = top.bindings.find(name);
+  if (stores == top.bindings.end()) return !top.unit->ir.wildcard_imports.empty();
+  return std::ranges::any_of(stores->second, [&](const ir::Instruction* store) {
+    const auto operands = top.function->operands_of(*store);
+    const ir::Instruction* value = operands.empty() ? nullptr : top.function->definition_of(operands[0].value);
+    return value == nullptr || (value->op != Op::Import && value->op != Op::Closure && value->op != Op::Decorate);
+  });
+}
+
+}  // namespace
+
+bool inherits(const Lineage& lineage, Effect first, Effect last) {
+  return std::ranges::any_of(lineage.libraries, [&](const Type& base) {
+    return base.api != nullptr && is_between(base.api->effect, first, last);
+  });
+}
+
+Summarizer::Summarizer(const Code& code, Index& index, bool stays_in_file, const Lookup& summary_of)
+    : code_(code),
+      function_(*code.function),
+      index_(index),
+      models_(index.models),
+      summary_of_(summary_of),
+      stays_in_file_(stays_in_file),
+      resolver_(index, stays_in_file ? std::optional(code.file) : std::nullopt),
+      temporaries_(function_.temporaries.size()),
+      variables_(function_.variables.size()),
+      cells_(function_.cells.size()) {}
+
+Summary Summarizer::summarize() {
+  bind_parameters();
+  add_decorators();
+  const bool has_loops = std::ranges::count(function_.regions, ir::RegionKind::Loop, &ir::Region::kind) > 0;
+  for (int pass = 0; pass < kMaxPasses; ++pass) {
+    has_grown_ = false;
+    run_blocks();
+    if (!has_grown_ || (!has_loops && cells_.empty())) break;
+  }
+  summary_.returned = with_contents(summary_.returned);
+  for (Sources* set : {&summary_.stored, &summary_.collected, &summary_.used}) *set = with_contents({*set}).all();
+  return std::move(summary_);
+}
+
+void Summarizer::bind_parameters() {
+  for (size_t index = 0; index < cells_.size(); ++index) {
+    if (function_.cells[index].outer) cells_[index] = {kOuter, kOuter};
+  }
+  for (size_t index = 0; index < function_.parameters.size(); ++index) {
+    const ir::Parameter& given = function_.parameters[index];
+    Flow flow{parameter(index), parameter(index)};
+    // Only a library's class can say that it is a tensor or a module, and that needs no other file.
+    if (!given.type.empty()) flow |= flow_of(Resolver(index_, code_.file).declared(code_, given.type));
+    if (given.binding.op == Op::StoreCell) {
+      cells_[given.binding.index] = flow;
+    } else if (given.binding.result) {
+      variables_[given.binding.result.index] = flow;
+    }
+  }
+}
+
+// What a decorator wraps around the function counts as the function's own.
+void Summarizer::add_decorators() {
+  for (ir::Register decorator : decorators_of(code_)) {
+    const ir::Function& outer = *code_.parent->function;
+    const ir::Instruction* options = outer.definition_of(decorator);
+    const bool has_options = options != nullptr && (options->op == Op::Call || options->op == Op::CallMethod);
+    Type type = resolver_.value(*code_.parent, has_options ? outer.operands_of(*options)[0].value : decorator);
+    if (has_options && options->op == Op::CallMethod) type = resolver_.member(type, options->name);
+    may_run(type);
+    const Effect effect = type.api != nullptr ? type.api->effect : Effect::Plain;
+    if (effect == Effect::Cache || effect == Effect::BoundedCache) keep({kOuter}, {kParameters}, Adds::Yes);
+    if (is_between(effect, Effect::NoGrad, Effect::SetGrad)) summary_.actions.add(Action::SetsGradMode);
+  }
+}
+
+void Summarizer::run_blocks() {
+  for (const ir::Block& block : function_.blocks) {
+    is_in_loop_ = is_in_loop(function_, block.region);
+    for (uint32_t index = block.first_instruction; index < block.end_instruction; ++index) {
+      const ir::Instruction& instruction = function_.instructions[index];
+      const Flow result = evaluate(instruction);
+      if (instruction.result.is_variable()) {
+        assign(variables_[instruction.result.index], result);
+      } else if (instruction.result) {
+        temporaries_[instruction.result.index] = result;
+      }
+    }
+  }
+}
+
+void Summarizer::assign(Flow& variable, Flow value) {
+  const Flow before = variable;
+  variable |= value;
+  has_grown_ |= variable != before && before != Flow();
+  if (is_in_loop_ && value.graph != 0) summary_.actions.add(Action::Lingers);
+}
+
+Flow Summarizer::evaluate(const ir::Instruction& instruction) {
+  const auto operands = function_.operands_of(instruction);
+  const Op op = instruction.op;
+  const bool selects_field = op == Op::LoadField || op == Op::StoreField || op == Op::CallMethod;
+  Flow inputs;
+  for (const ir::Operand& operand : operands) {
+    inputs |= flow_of(operand.value);
+    if ((!selects_field || &operand != operands.data()) && is_receiver(operand.value))
+      summary_.actions.add(Action::UsesWholeReceiver);
+  }
+  switch (op) {
+    case Op::Constant:
+    case Op::Import:
+    case Op::Compare:
+    case Op::Not:
+    case Op::Branch:
+    case Op::Raise:
+    case Op::Exit: return {};
+    case Op::LoadCell: return cells_[instruction.index];
+    case Op::LoadGlobal:
+    case Op::LoadMember: return load_global(instruction);
+    case Op::LoadField: return load_field(instruction);
+    case Op::StoreCell:
+    case Op::StoreGlobal:
+    case Op::StoreField:
+    case Op::StoreItem: store(instruction); return {};
+    // A comprehension's element.
+    case Op::Append:
+      temporaries_[operands[0].value.index] |= inputs;
+      if (inputs.graph != 0) summary_.actions.add(Action::Lingers);
+      return {};
+    case Op::Build:
+      if (instruction.as<ir::Shape>() > ir::Shape::Generator) return {};
+      return inputs |= {instruction.as<ir::Shape>() == ir::Shape::Tuple ? 0 : kFresh};
+    case Op::Update:
+      // It may extend a list in place.
+      if ((flow_of(operands[1].value).holds & kFresh) != 0) keep(flow_of(operands[0].value), flow_of(operands[1].value), Adds::Yes);
+      [[fallthrough]];
+    case Op::Arithmetic: summary_.used |= inputs.holds; return inputs;
+    case Op::Call:
+    case Op::CallMethod: return call(instruction);
+    case Op::Closure:
+    case Op::Class: return inputs |= make_closure(instruction);
+    case Op::Enter: summary_.used |= inputs.holds; return inputs;
+    case Op::Catch: {
+      const Api* type = operands.empty() ? nullptr : resolver_.value(code_, operands[0].value).api;
+      if (type != nullptr && type->proves_receiver) summary_.actions.add(Action::Notable);
+      summary_.actions.add(Action::Lingers);
+      return {kOpaque};
+    }
+    case Op::Yield:
+    case Op::Return: summary_.returned |= inputs; return {};
+    default: return inputs;
+  }
+}
+
+Flow Summarizer::load_global(const ir::Instruction& load) {
+  const Code& top = index_.program.nested(code_, 0);
+  if (!is_variable(top, load.name)) return {};
+  const Type type = resolver_.result(code_, load);
+  if (type.kind == Type::Kind::Library || type.kind == Type::Kind::Package || type.is_callable()) return {};
+  return Flow{kOuter, kOuter} |= flow_of(type);
+}
+
+Flow Summarizer::load_field(const ir::Instruction& load) {
+  const ir::Register object = function_.operands_of(load)[0].value;
+  Flow flow = flow_of(object);
+  const bool is_own = is_receiver(object);
+  if (is_own) use_receiver_field(load.name);
+  if (is_own || flow == Flow()) {
+    const Type field = resolver_.result(code_, load);
+    // A module's variable.
+    if (!is_own && field.kind >= Type::Kind::Instance) flow = {kOuter, kOuter};
+    if (field.kind == Type::Kind::Method) summary_.actions.add(Action::UsesWholeReceiver);
+    return flow |= flow_of(field);
+  }
+  const Api* api = models_.attribute(load.name, std::nullopt);
+  if (api == nullptr) return flow;
+  // Only a tensor's attribute is known by name. On anything else, `data` or `shape` may hold tensors.
+  if (api->proves_receiver) return call_library(*api, {{flow}}, true);
+  return api->effect == Effect::Plain ? Flow() : flow;
+}
+
+Flow Summarizer::make_closure(const ir::Instruction& definition) {
+  const Code& nested = index_.program.nested(code_, definition.index);
+  // A top level's and a class's definitions are entries of their own, and count here only where they are used.
+  if (function_.kind <= ir::FunctionKind::ClassBody) return {};
+  Flow captured{kFresh};
+  for (const ir::Cell& cell : nested.function->cells) {
+    if (cell.outer) captured |= cells_[cell.outer.index()];
+    // It may come to hold itself.
+    if (cell.outer && (cell.name == nested.function->name || (cells_[cell.outer.index()].holds & kFresh) != 0))
+      summary_.actions.add(Action::Retains);
+  }
+  if ((captured.holds & parameter(0)) != 0) summary_.actions.add(Action::UsesWholeReceiver);
+  summary_.used |= captured.holds;
+  may_run({.kind = Type::Kind::Function, .code = &nested});
+  return captured;
+}
+
+void Summarizer::store(const ir::Instruction& instruction) {
+  const auto operands = function_.operands_of(instruction);
+  const size_t targets = instruction.op == Op::StoreItem ? 2 : instruction.op == Op::StoreField ? 1 : 0;
+  const ir::Register stored = operands.size() > targets ? operands.back().value : ir::Register();
+  Flow value = flow_of(stored);
+  const ir::Instruction* made = function_.definition_of(stored);
+  const bool accumulates = made != nullptr && (made->op == Op::Update || made->op == Op::Arithmetic);
+  if (instruction.op == Op::StoreCell) {
+    assign(cells_[instruction.index], value);
+    if (function_.cells[instruction.index].outer) keep({kOuter}, value, Adds{accumulates});
+  } else if (instruction.op == Op::StoreGlobal) {
+    // To a top level, a global is just a variable.
+    if (code_.parent != nullptr) keep({kOuter}, value, Adds{accumulates});
+    if (is_in_loop_) summary_.actions.add(Action::Lingers);
+  } else {
+    if (instruction.op == Op::StoreItem) value |= {flow_of(operands[1].value).holds & kTorch};
+    if (instruction.op == Op::StoreField && is_receiver(operands[0].value)) use_receiver_field(instruction.name);
+    const Flow holder = flow_of(operands[0].value);
+    keep(holder == Flow() ? Flow{kOuter} : holder, value, Adds{accumulates || instruction.op == Op::StoreItem});
+  }
+}
+
+void Summarizer::keep(Flow holder, Flow value, Adds adds) {
+  summary_.changed |= holder.holds;
+  if ((holder.holds & kFresh) != 0) {
+    contents_ |= value;
+    if (is_in_loop_ && value.graph != 0) summary_.actions.add(Action::Lingers);
+  }
+  // What is stored on an object that it holds itself makes a cycle.
+  const bool may_close_cycle = adds == Adds::No && (holder.holds & value.holds & kFresh) != 0;
+  if (value == Flow() || ((holder.holds & ~kFresh) == 0 && !may_close_cycle)) return;
+  summary_.stored |= value.all();
+  if (adds == Adds::Yes) summary_.collected |= value.all();
+  summary_.actions.add(Action::Retains);
+}
+
+Flow Summarizer::flow_of(ir::Register value) const {
+  if (!value) return {};
+  return value.is_variable() ? variables_[value.index] : temporaries_[value.index];
+}
+
+Flow Summarizer::with_contents(Flow value) const {
+  return (value.holds & kFresh) != 0 ? value |= contents_ : value;
+}
+
+// Of a value that is known to have the type.
+Flow Summarizer::flow_of(const Type& type) {
+  if (type.kind == Type::Kind::Instance && !stays_in_file_ &&
+      inherits(index_.lineage(*type.code), Effect::Module, Effect::ModuleList)) {
+    summary_.actions.add(Action::UsesModules);
+    return {kTorch, kTorch};
+  }
+  if (type.kind != Type::Kind::Made || type.api == nullptr) return {};
+  const Effect effect = type.api->effect;
+  if (is_between(effect, Effect::Module, Effect::ModuleList) || effect == Effect::Optimizer) {
+    summary_.actions.add(Action::UsesModules);
+  } else if (effect == Effect::TensorClass || effect == Effect::Create || effect == Effect::Parameter) {
+    summary_.actions.add(Action::UsesTensors);
+  } else {
+    return {};
+  }
+  return {kTorch, kTorch};
+}
+
+bool Summarizer::is_receiver(ir::Register value) const {
+  return value && code_.is_method() && class_of_receiver(code_, value) == code_.parent;
+}
+
+void Summarizer::use_receiver_field(Symbol name) {
+  // A property may read any field.
+  if (code_.parent->bindings.contains(name)) summary_.actions.add(Action::UsesWholeReceiver);
+  if (std::ranges::count(summary_.receiver_fields, name) == 0) summary_.receiver_fields.push_back(name);
+}
+
+}  // namespace torchleak

@@ -1,0 +1,206 @@
+// Where values flow through calls.
+#include "analysis/python/summaries/summarizer.h"
+#include "analysis/python/words.h"
+
+namespace torchleak {
+namespace {
+
+using ir::Op;
+using namespace sources;
+
+template <typename Arguments>
+Flow all_of(const Arguments& arguments) {
+  Flow all;
+  for (const auto& argument : arguments) all |= argument.flow;
+  return all;
+}
+
+}  // namespace
+
+Flow Summarizer::call(const ir::Instruction& instruction) {
+  const auto operands = function_.operands_of(instruction);
+  Arguments arguments;
+  arguments.reserve(operands.size());
+  for (const ir::Operand& operand : operands.subspan(1)) {
+    arguments.push_back({flow_of(operand.value), operand.keyword, operand.spread != ir::Spread::None});
+    // A function of this file that is passed on is there to be called.
+    const ir::Instruction* load = function_.definition_of(operand.value);
+    if (load != nullptr && load->op == Op::LoadGlobal) may_run(Resolver(index_, code_.file).result(code_, *load));
+  }
+  if (instruction.op == Op::CallMethod) return call_method(instruction, std::move(arguments));
+  return call_resolved(resolver_.value(code_, operands[0].value), flow_of(operands[0].value), std::move(arguments), false);
+}
+
+Flow Summarizer::call_method(const ir::Instruction& instruction, Arguments arguments) {
+  const ir::Register object = function_.operands_of(instruction)[0].value;
+  const Type owner = resolver_.value(code_, object);
+  const bool is_super = owner.kind == Type::Kind::Made && owner.code != nullptr;
+  const bool is_own = is_super || is_receiver(object);
+  const Flow receiver = is_super ? Flow{parameter(0), parameter(0)} : flow_of(object);
+  const Type method = resolver_.member(owner, instruction.name);
+  if (is_own && !method.is_callable()) summary_.actions.add(Action::UsesWholeReceiver);
+  if (method || owner.kind == Type::Kind::Package) return call_resolved(method, receiver, std::move(arguments), is_own);
+  if (owner.kind == Type::Kind::Class && !stays_in_file_ &&
+      inherits(index_.lineage(*owner.code), Effect::FunctionClass, Effect::FunctionClass)) {
+    summary_.actions.add(Action::Notable);
+    return call_unknown({}, arguments) |= {kTorch, kTorch};
+  }
+  // A literal, a number or a text.
+  if (receiver == Flow() && !owner) return call_unknown({}, arguments);
+
+  const Api* api = models_.method(instruction.name, std::nullopt);
+  if (api == nullptr) api = models_.method(instruction.name, Receiver::Container);
+  if (api == nullptr || !is_between(api->effect, Effect::List, Effect::Length)) {
+    // Any class with a method of that name may be the receiver's, and may keep what it is given.
+    const bool has_graph = (all_of(arguments).graph & (kTorch | kOpaque)) != 0;
+    if (has_graph && !index_.program.files_with(word_of(instruction.name.text(), WordPlace::Defined)).empty())
+      summary_.actions.add(is_in_loop_ || api != nullptr ? Action::Lingers : Action::Retains);
+  }
+  if (api == nullptr || api->needs_known_receiver || api->effect == Effect::Plain) {
+    const Flow result = call_unknown(receiver, arguments);
+    if (api == nullptr) return result;
+  }
+  arguments.insert(arguments.begin(), {receiver});
+  return call_library(*api, arguments, api->proves_receiver);
+}
+
+// `receiver` is the callee itself, or the object that it is a method of.
+Flow Summarizer::call_resolved(const Type& callee, Flow receiver, Arguments arguments, bool is_own_receiver) {
+  switch (callee.kind) {
+    case Type::Kind::Library:
+      if (callee.api == nullptr) return call_unknown({}, arguments);
+      return call_library(*callee.api, arguments, callee.api->receiver == Receiver::Tensor || callee.api->effect > Effect::Compute);
+    case Type::Kind::Function: return call_function(*callee.code, arguments, false) |= {receiver.holds & ~kFresh};
+    case Type::Kind::Method:
+      // An override may do more with the arguments.
+      summary_.used |= all_of(arguments).holds;
+      arguments.insert(arguments.begin(), {receiver});
+      return call_function(*callee.code, arguments, is_own_receiver);
+    case Type::Kind::Class: {
+      Flow instance = all_of(arguments) |= {kFresh};
+      const Type constructor = resolver_.member(callee, words::kInit);
+      arguments.insert(arguments.begin(), {{kFresh}});
+      if (constructor.is_callable()) call_function(*constructor.code, arguments, false);
+      return instance |= flow_of(Type{.kind = Type::Kind::Instance, .code = callee.code});
+    }
+    case Type::Kind::Instance: {
+      Type method = resolver_.member(callee, words::kCall);
+      if (method.kind != Type::Kind::Method) method = resolver_.member(callee, models_.names().forward);
+      if (method.kind == Type::Kind::Method) call_resolved(method, receiver, arguments, false);
+      [[fallthrough]];
+    }
+    default: return call_unknown(receiver, arguments) |= flow_of(callee);
+  }
+}
+
+Flow Summarizer::call_function(const Code& callee, const Arguments& arguments, bool is_own_receiver) {
+  const Summary* other = summary_of_(callee);
+  if (other == nullptr) {
+    if (is_own_receiver) summary_.actions.add(Action::UsesWholeReceiver);
+    return call_unknown({}, arguments);
+  }
+  // Puts the arguments in the place of the callee's parameters.
+  const auto given = [&](Sources wanted) {
+    Flow flow{wanted & ~kParameters, wanted & ~(kParameters | kFresh)};
+    if ((wanted & kParameters) == 0) return flow;
+    bool is_after_spread = false;
+    for (size_t position = 0; position < arguments.size(); ++position) {
+      const Argument& argument = arguments[position];
+      is_after_spread |= argument.is_spread;
+      if (is_after_spread || (taking(*callee.function, position, argument.keyword) & wanted) != 0) flow |= argument.flow;
+    }
+    return flow;
+  };
+  const Flow holders = given(other->changed & ~kFresh);
+  keep(holders, given(other->stored), Adds::No);
+  keep(holders, given(other->collected), Adds::Yes);
+  summary_.used |= given(other->used).holds;
+  summary_.backpropagated |= given(other->backpropagated).graph;
+  Flags<Action> actions = other->actions;
+  if (!is_own_receiver) actions.remove(Action::UsesWholeReceiver);
+  summary_.actions.add(actions);
+  if (is_own_receiver) {
+    for (const Symbol field : other->receiver_fields) use_receiver_field(field);
+  }
+  return {given(other->returned.holds).holds, given(other->returned.graph).graph};
+}
+
+Flow Summarizer::call_unknown(Flow callee, const Arguments& arguments) {
+  callee |= all_of(arguments);
+  summary_.used |= callee.all();
+  return {kOpaque, callee.graph | kOpaque};
+}
+
+void Summarizer::may_run(const Type& callable) {
+  const Summary* other = callable.is_callable() ? summary_of_(*callable.code) : nullptr;
+  if (other == nullptr) return;
+  Flags<Action> actions = other->actions;
+  actions.remove(Action::UsesWholeReceiver);
+  summary_.actions.add(actions);
+}
+
+// Unless `is_sure`, only the name of a method speaks for the model.
+Flow Summarizer::call_library(const Api& api, const Arguments& arguments, bool is_sure) {
+  using enum Effect;
+  const Effect effect = api.effect;
+  const Flow all = all_of(arguments);
+  Flags<Action>& actions = summary_.actions;
+  if (api.proves_receiver && api.receiver != Receiver::Other)
+    actions.add(api.receiver == Receiver::Module ? Action::UsesModules : Action::UsesTensors);
+  if (effect == Plain || is_between(effect, IsInstance, IsTensor) || effect == Identifier || effect == Super) return {};
+  if (effect == Identity) return all;
+  if (is_between(effect, List, Length)) return call_container(api, arguments);
+  summary_.used |= all.all();
+  if (is_between(effect, Compute, Gradient) || effect == TensorClass) {
+    if (is_sure) actions.add(Action::UsesTensors);
+    if (effect == InPlace && !arguments.empty()) keep(arguments.front().flow, all, Adds::Yes);
+    const bool cuts = is_between(effect, Detach, Create) || effect >= Parameter;
+    const bool shares = is_between(effect, View, ToAccelerator) || effect == Detach || effect >= InPlace;
+    const Sources made = is_sure ? kTorch : kOpaque;
+    return {(shares ? all.holds : 0) | made, cuts ? 0 : all.graph | made};
+  }
+  if (is_between(effect, NoGrad, SetGrad)) {
+    actions.add(Action::SetsGradMode);
+    if (effect == SetGrad) actions.add(Action::UsesTensors);
+    return all;
+  }
+  if (effect == Backward || effect == Grad) {
+    actions.add(Action::Backward);
+    summary_.backpropagated |= with_contents(all).graph;
+    for (const Argument& argument : arguments) {
+      if (argument.keyword == models_.names().create_graph) actions.add({Action::MayCreateGraph, Action::MayRetainGraph});
+      if (argument.keyword == models_.names().retain_graph) actions.add(Action::MayRetainGraph);
+    }
+  }
+  if (effect == Optimizer || effect == ZeroGrad) actions.add(Action::Optimizes);
+  if (is_between(effect, Module, NamedModules) || effect == Optimizer || effect == StateDict) {
+    actions.add(Action::UsesModules);
+  } else if (effect == Apply || effect == Train || effect == Prepare || effect == Loader || effect == Dataset) {
+    return Flow(all) |= {kOpaque, kOpaque};
+  } else if (is_between(effect, Backward, OutOfMemory) || effect == Collect) {
+    actions.add(Action::Notable);
+  } else {
+    const bool stores = effect == SetAttribute || effect == DeleteAttribute;
+    if (stores && !arguments.empty()) keep(arguments.front().flow, all, Adds::No);
+    if (effect >= KeepCallback) keep({kOuter}, all, Adds::Yes);
+    if (effect == Cache || effect == BoundedCache || effect == DeepCopy) actions.add(Action::Lingers);
+    return Flow(all) |= {effect == GetAttribute ? 0 : kOpaque};
+  }
+  return Flow(all) |= {kTorch, kTorch};
+}
+
+Flow Summarizer::call_container(const Api& api, const Arguments& arguments) {
+  using enum Effect;
+  Flow all = all_of(arguments);
+  if (api.effect <= WeakContainer || api.effect == ShallowCopy) return all |= {kFresh};
+  if (api.effect == Range || arguments.empty()) return {};
+  if (api.effect == Length || api.effect == Map) summary_.used |= all.holds;
+  if (api.effect == Length) return {};
+  const Flow holder = arguments.front().flow;
+  if (api.effect == Pop || api.effect == Clear) keep(holder, {}, Adds::No);
+  if (api.effect == Append || api.effect == Extend || api.effect == SetDefault || api.effect == Update)
+    keep(holder, all_of(std::span(arguments).subspan(1)), Adds::Yes);
+  return all;
+}
+
+}  // namespace torchleak
