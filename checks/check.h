@@ -6,7 +6,7 @@
 #include <deque>
 
 #include "analysis/native/survey.h"
-#include "analysis/python/queries/project_facts.h"
+#include "analysis/python/queries/queries.h"
 #include "checks/phrasing.h"
 
 namespace torchleak {
@@ -34,8 +34,6 @@ class FindingBuilder {
   // Steps past the limit, and repeats, are left out.
   FindingBuilder& step(const Location& location, std::string message);
   FindingBuilder& steps(const std::vector<TraceStep>& steps);
-  // The calls that lead from `loop` to `scope`, and the loop itself if it stands in the source.
-  FindingBuilder& repeated(const Timeline& timeline, ScopeId scope, ScopeId loop);
   FindingBuilder& contributors(std::span<const Source* const> sources);
 
  private:
@@ -53,26 +51,22 @@ class Findings {
   std::deque<Finding> findings_;
 };
 
-// One run, with the means to report on it.
+// One run, with the means to report on it. A rule sees the run only through the queries.
 class RuleContext : public Queries, public Phrasing {
  public:
   RuleContext(const Run& inspected, const Knowledge& knowledge, Findings& findings)
-      : Queries(inspected, knowledge), Phrasing(inspected.heap), findings_(findings) {}
+      : Queries(inspected, knowledge), Phrasing(inspected.heap, scopes, loops), findings_(findings) {}
 
   // What happens while an instance is set up is dropped: its constructor is judged on its own.
   FindingBuilder report(const Moment& moment, Severity severity, Impact impact);
   FindingBuilder report(const Moment& moment, const Location& location, Severity severity, Impact impact);
 
   // For tensors that pile up: an error where the loop is visible.
-  Severity severity_of_growth(ScopeId loop) const {
-    return is_visible(loop) ? Severity::Error : Severity::Warning;
-  }
+  Severity severity_of_growth(ScopeId loop) const;
   // For a cycle through C++, which lasts for ever: by how often `oldest`, its oldest part, is made.
   Severity severity_of_lasting_cycle(ObjectId oldest) const;
   // For a cycle that the collector can free.
   Severity severity_of_collectable_cycle(ObjectId owner) const;
-  // The object on the path that was made first, or `start`.
-  ObjectId oldest_on(const Path& path, ObjectId start) const;
 
  private:
   Findings& findings_;

@@ -24,20 +24,14 @@ bool starts_a_python_line(const Source& source, uint32_t offset) {
   return starts_its_line(source, offset) && !is_continued(source, source.position(offset).line - 1);
 }
 
-template <typename Visit>
-void for_each_use(const Code& code, Symbol name, Visit visit) {
-  const ir::Function& function = *code.function;
-  for (const ir::Instruction& instruction : function.instructions) {
-    const bool loads = instruction.op == Op::LoadCell || instruction.op == Op::LoadGlobal;
-    if (loads && instruction.name == name) visit(instruction.range);
-    for (const ir::Operand& operand : function.operands_of(instruction)) {
-      if (operand.value.is_variable() && function.variables[operand.value.index] == name)
-        visit(operand.range);
-    }
-  }
+const ir::Operand* value_operand(const Site& site) {
+  const auto operands = site.operands();
+  if (operands.empty()) return nullptr;
+  const ir::Function& function = *site.code->function;
+  const ir::Instruction* source = function.definition_of(operands.back().value);
+  return source != nullptr && source->op == Op::Update ? &function.operands_of(*source).back()
+                                                       : &operands.back();
 }
-
-}  // namespace
 
 std::vector<Edit> call_on(const Site& site, const ir::Operand* operand, std::string_view suffix) {
   if (operand == nullptr || operand->range.empty() || operand->spread != ir::Spread::None) return {};
@@ -50,6 +44,22 @@ std::vector<Edit> call_on(const Site& site, const ir::Operand* operand, std::str
   if (operand->is_primary) return {insertion(source, operand->range.end, std::string(suffix))};
   return {insertion(source, operand->range.begin, "("),
           insertion(source, operand->range.end, ")" + std::string(suffix))};
+}
+
+}  // namespace
+
+std::vector<Edit> call_on_stored(const Store& store, std::string_view suffix) {
+  if (store.is_bulk) return {};
+  return call_on(store.moment.site, value_operand(store.moment.site), suffix);
+}
+
+std::vector<Edit> call_on_returned(const Site& site, std::string_view suffix) {
+  return call_on(site, value_operand(site), suffix);
+}
+
+std::vector<Edit> native_call_on_assigned(const Site& site, std::string_view suffix) {
+  if (site.instruction->op != Op::Store) return {};
+  return call_on(site, &site.operands().back(), suffix);
 }
 
 std::vector<Edit> line_before(const Code& code, Range place, std::string_view text) {
@@ -106,21 +116,6 @@ std::vector<Edit> remove_keyword(const Site& site, Symbol keyword) {
 Applicability applicability_of_clearing(Liveness liveness) {
   if (liveness == Liveness::Live) return Applicability::Manual;
   return liveness == Liveness::Dead ? Applicability::Safe : Applicability::Unsafe;
-}
-
-bool is_used_from(const Code& code, Symbol name, Range place, Range binding) {
-  const ir::Function& function = *code.function;
-  // Inside a loop, execution comes back to what stands before.
-  uint32_t from = place.begin;
-  for (const ir::Region& region : function.regions) {
-    const ir::Statement* loop =
-        region.kind == ir::RegionKind::Loop ? function.statement_at(region.range) : nullptr;
-    if (loop != nullptr && loop->range.contains(place) && (binding.empty() || !loop->range.contains(binding)))
-      from = std::min(from, loop->range.begin);
-  }
-  bool is_used = false;
-  for_each_use(code, name, [&](Range use) { is_used |= use.begin >= from; });
-  return is_used;
 }
 
 std::vector<Edit> native_line_before_return(const Site& exit, Range scope, Symbol name,

@@ -3,11 +3,17 @@
 
 #include "analysis/code.h"
 #include "analysis/python/queries/name_uses.h"
+#include "analysis/python/queries/stores.h"
 
 namespace torchleak {
 
-// Writes `suffix`, such as ".detach()", after an operand of the site.
-std::vector<Edit> call_on(const Site& site, const ir::Operand* operand, std::string_view suffix);
+// Writes `suffix`, such as ".detach()", after the expression that is stored or appended; in `a += b`, after
+// `b`.
+std::vector<Edit> call_on_stored(const Store& store, std::string_view suffix);
+// The same, after the expression that a `return` gives back.
+std::vector<Edit> call_on_returned(const Site& site, std::string_view suffix);
+// The same, after the right side of an assignment in native code.
+std::vector<Edit> native_call_on_assigned(const Site& site, std::string_view suffix);
 // Adds a line before the statement that holds `place`.
 std::vector<Edit> line_before(const Code& code, Range place, std::string_view text);
 // Adds a line after the statement of the function's own body that holds `place`.
@@ -19,9 +25,5 @@ std::vector<Edit> native_line_before_return(const Site& exit, Range scope, Symbo
 Applicability applicability_of_clearing(Liveness liveness);
 // Takes a keyword argument out of the site's call.
 std::vector<Edit> remove_keyword(const Site& site, Symbol keyword);
-
-// Whether the function's own text uses the name from `place` on. Loops around `binding` are taken to bind it
-// again before they read it. That is enough for a finding; an edit needs `Queries::uses_of`.
-bool is_used_from(const Code& code, Symbol name, Range place, Range binding);
 
 }  // namespace torchleak

@@ -12,6 +12,7 @@ namespace {
 using ir::Op;
 
 constexpr size_t kMaxQuotedBytes = 60;
+constexpr size_t kMaxCallSteps = 3;
 
 bool is_hidden(Symbol name) { return name.empty() || name.text().starts_with('<'); }
 
@@ -43,19 +44,6 @@ Location operand_location(const Site& site, size_t index) {
   const auto operands = site.operands();
   return index < operands.size() ? Location{&site.code->unit->source, operands[index].range}
                                  : site.location();
-}
-
-const ir::Operand* stored_operand(const Site& site) {
-  const auto operands = site.operands();
-  if (operands.empty()) return nullptr;
-  const ir::Function& function = *site.code->function;
-  const ir::Instruction* source = function.definition_of(operands.back().value);
-  return source != nullptr && source->op == Op::Update ? &function.operands_of(*source).back()
-                                                       : &operands.back();
-}
-
-const ir::Operand* stored_operand(const Edge& store) {
-  return store.is_bulk ? nullptr : stored_operand(store.added.site);
 }
 
 std::string Phrasing::holder(EdgeId store) const {
@@ -147,6 +135,17 @@ std::vector<TraceStep> Phrasing::steps(const Path& path) const {
   for (const EdgeId id : path.edges) {
     if (std::optional<TraceStep> next = step(id)) all.push_back(std::move(*next));
   }
+  return all;
+}
+
+std::vector<TraceStep> Phrasing::steps_to_loop(ScopeId scope, ScopeId loop) const {
+  std::vector<TraceStep> all;
+  if (!loop) return all;
+  for (const CallSite& call : scopes_.calls_between(scope, loop)) {
+    if (all.size() == kMaxCallSteps) break;
+    all.push_back({call.location, fmt::format("{} is called here", quoted(call.callee))});
+  }
+  if (loops_.is_visible(loop)) all.push_back({scopes_.location_of(loop), "this loop repeats it"});
   return all;
 }
 

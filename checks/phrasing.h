@@ -3,7 +3,10 @@
 
 #include <string>
 
-#include "analysis/python/queries/queries.h"
+#include "analysis/python/queries/loops.h"
+#include "analysis/python/queries/retention.h"
+#include "analysis/python/queries/scopes.h"
+#include "analysis/python/queries/stores.h"
 
 namespace torchleak {
 
@@ -12,28 +15,32 @@ std::string quoted(const Location& location);
 std::string quoted(Symbol name);
 // The operand at `index`, or the whole instruction if there is none.
 Location operand_location(const Site& site, size_t index);
-// The expression that a store or an append stores; for `a += b`, that is `b`.
-const ir::Operand* stored_operand(const Site& site);
-// Null if the statement stores a whole container's entries.
-const ir::Operand* stored_operand(const Edge& store);
+// What a framework or an unseen caller does has no line to point at.
+inline bool stands_in_source(const Moment& moment) { return moment.site.instruction != nullptr; }
 
 class Phrasing {
  public:
-  explicit Phrasing(const Heap& heap) : heap_(heap) {}
+  Phrasing(const Heap& heap, const ScopeQueries& scopes, const LoopQueries& loops)
+      : heap_(heap), scopes_(scopes), loops_(loops) {}
 
   // "`self.history`"
-  std::string holder(EdgeId store) const;
+  std::string holder(const Store& store) const { return holder(store.id); }
   // "the `Trainer` instance", "the lambda", "`hidden`"
   std::string name(ObjectId object) const;
   // The name under which the last step of a path holds its end.
   std::string end_of(const Path& path) const;
   // One step for each reference that stands in the source.
   std::vector<TraceStep> steps(const Path& path) const;
+  // The calls that lead from `loop` to `scope`, and the loop itself if it stands in the source.
+  std::vector<TraceStep> steps_to_loop(ScopeId scope, ScopeId loop) const;
 
  private:
+  std::string holder(EdgeId store) const;
   std::optional<TraceStep> step(EdgeId id) const;
 
   const Heap& heap_;
+  const ScopeQueries& scopes_;
+  const LoopQueries& loops_;
 };
 
 }  // namespace torchleak

@@ -6,54 +6,52 @@ namespace torchleak {
 namespace {
 
 // A holder that keeps the graph of every step, and so this context.
-const Growth* growth_keeping(const RuleContext& it, const AutogradCall& application) {
-  for (const Growth& growth : it.growths()) {
-    if (!it.is_born_in(application.context, growth.loop) || !it.is_step_loop(growth.loop)) continue;
-    const std::optional<KeptGraph> graph = it.kept_graph(growth);
-    if (graph && graph->fate != GraphFate::Needed && it.graph_reaches(graph->tensor, application.context) &&
-        !it.may_be_drained(growth))
-      return &growth;
+const Growth* growth_keeping(const RuleContext& it, ObjectId context) {
+  for (const Growth& growth : it.growths.all()) {
+    if (!it.values.is_born_in(context, growth.loop) || !it.loops.is_step_loop(growth.loop)) continue;
+    const std::optional<KeptGraph> graph = it.kept_graphs.of(growth);
+    if (!graph || graph->fate == GraphFate::Needed) continue;
+    if (it.graphs.reaches(graph->tensor, context) && !it.resets.may_be_drained(growth)) return &growth;
   }
   return nullptr;
+}
+
+void inspect_attribute(RuleContext& it, const AutogradCall& call, const Store& store) {
+  if (store.is_assumed || store.dropped != nullptr) return;
+  // These belong to function-keeps-output and closure-on-ctx.
+  if (it.values.is_instance(store.value) || it.values.is_callable(store.value)) return;
+  // Weights are alive anyway, and outputs belong to function-keeps-output.
+  const auto is_activation = [&](ObjectId id) {
+    return it.values.is_tensor_like(id) && !it.values.is_small(id) && !it.values.is_parameter(id) &&
+           !it.weights.is_shared_with_model(id) && !it.functions.is_output(call, id);
+  };
+  const std::optional<Path> path = it.retention.find_path(store.value, is_activation);
+  if (!path) return;
+
+  const Growth* growth = it.values.is_bulky(path->end) ? growth_keeping(it, call.context) : nullptr;
+  FindingBuilder draft =
+      it.report(store.moment, growth != nullptr ? it.severity_of_growth(growth->loop) : Severity::Note,
+                growth != nullptr ? Impact::Unbounded : Impact::Bounded);
+  draft.held_by(HolderKind::Slot)
+      .step(store.location(), "backward frees saved tensors, but not attributes")
+      .fix("use `ctx.save_for_backward`, or `del` {} at the end of `backward`", it.holder(store));
+  if (growth == nullptr) {
+    draft.says("{} keeps a tensor after backward, for as long as anything holds the loss", it.holder(store));
+    return;
+  }
+  draft
+      .says("{} keeps a tensor after backward, and {} keeps every step's graph with it", it.holder(store),
+            it.holder(growth->first))
+      .step(growth->first.location(), "the graph is kept here")
+      .steps(it.steps_to_loop(store.moment.scope, growth->loop));
 }
 
 }  // namespace
 
 void inspect_function_keeps_tensor(RuleContext& it) {
-  for (const AutogradCall& application : it.run.applications) {
-    if (!application.gradients) continue;
-    for (const EdgeId id : it.heap.out_of(application.context)) {
-      const Edge& store = it.heap[id];
-      const Object& value = it.heap[store.to];
-      if (store.kind != EdgeKind::Field || store.is_assumed || store.last_drop || value.is_instance() ||
-          value.is_callable())
-        continue;
-      // Weights are alive anyway, and outputs belong to function-keeps-output.
-      const auto is_activation = [&](ObjectId held) {
-        return it.heap[held].is_tensor_like() &&
-               !it.heap[held].traits.has_any({Trait::Small, Trait::Parameter, Trait::Weight}) &&
-               std::ranges::count(application.outputs, held) == 0;
-      };
-      const std::optional<Path> path = it.find_path(store.to, is_activation);
-      if (!path) continue;
-
-      const Growth* growth = it.is_bulky(path->end) ? growth_keeping(it, application) : nullptr;
-      FindingBuilder draft =
-          it.report(store.added, growth != nullptr ? it.severity_of_growth(growth->loop) : Severity::Note,
-                    growth != nullptr ? Impact::Unbounded : Impact::Bounded);
-      draft.held_by(HolderKind::Slot)
-          .step(store.added.site.location(), "backward frees saved tensors, but not attributes")
-          .fix("use `ctx.save_for_backward`, or `del` {} at the end of `backward`", it.holder(id));
-      if (growth == nullptr) {
-        draft.says("{} keeps a tensor after backward, for as long as anything holds the loss", it.holder(id));
-        continue;
-      }
-      draft
-          .says("{} keeps a tensor after backward, and {} keeps every step's graph with it", it.holder(id),
-                it.holder(growth->first))
-          .step(it.heap[growth->first].added.site.location(), "the graph is kept here")
-          .repeated(it.timeline, store.added.scope, growth->loop);
-    }
+  for (const AutogradCall& call : it.functions.calls()) {
+    if (!call.gradients) continue;
+    for (const Store& store : it.stores.attributes_of(call.context)) inspect_attribute(it, call, store);
   }
 }
 

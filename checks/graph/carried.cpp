@@ -5,19 +5,18 @@
 namespace torchleak {
 
 void inspect_graph_carried(RuleContext& it) {
-  for (const Growth& growth : it.growths()) {
-    if (!is_carried(it, growth)) continue;
+  for (const Growth& growth : it.growths.all()) {
+    if (!it.kept_graphs.is_carried(growth)) continue;
     const std::optional<GraphLeak> leak = graph_leak(it, growth);
     if (!leak) continue;
-    const Site& site = it.heap[growth.second].added.site;
     // Detaching what is stored would cut this step's own backward, if that goes through it.
-    const bool is_statistic = it.backward_through(leak->graph.tensor) == nullptr &&
-                              it.heap[it.heap[growth.second].to].may_be_tensor();
+    const bool is_statistic =
+        it.backward.through(leak->graph.tensor) == nullptr && it.values.may_be_tensor(growth.second.value);
     report_graph_leak(it, growth, *leak)
         .fix("{}", is_statistic ? "detach the new value, or update it under `torch.no_grad()`"
                                 : "detach the state between steps, as in `hidden = hidden.detach()`")
         .edits(Applicability::Unsafe, is_statistic && growth.is_chain
-                                          ? call_on(site, stored_operand(it.heap[growth.second]), ".detach()")
+                                          ? call_on_stored(growth.second, ".detach()")
                                           : std::vector<Edit>());
   }
 }

@@ -11,8 +11,6 @@ struct GraphLeak {
   Severity severity = Severity::Note;
 };
 
-// The new value is a function of the old one, as opposed to the old one plus something.
-bool is_carried(const RuleContext& it, const Growth& growth);
 std::optional<GraphLeak> graph_leak(const RuleContext& it, const Growth& growth);
 FindingBuilder report_graph_leak(RuleContext& it, const Growth& growth, const GraphLeak& leak);
 

@@ -1,5 +1,4 @@
 // hook-backward-cycle: a backward hook keeps a gradient that has a graph.
-#include "checks/edits.h"
 #include "checks/rules.h"
 
 namespace torchleak {
@@ -7,24 +6,24 @@ namespace torchleak {
 namespace {
 
 // The hook's own code stores the gradient, which every version allows.
-void report_stored_gradient(RuleContext& it, const Registration& hook, const Path& path) {
-  FindingBuilder draft = it.report(hook.moment, it.severity_of_lasting_cycle(it.oldest_on(path, hook.target)),
-                                   Impact::Unbounded);
+void report_stored_gradient(RuleContext& it, const Hook& hook, const Path& path) {
+  FindingBuilder draft =
+      it.report(hook.moment, it.severity_of_lasting_cycle(it.retention.oldest_on(path, hook.target)),
+                Impact::Unbounded);
   draft.held_by(HolderKind::GradientHook)
       .says(
           "this hook stores a gradient that has a graph, and that graph holds the hook: the cycle is never "
           "freed")
       .steps(it.steps(path))
       .fix("store `grad.detach()`, or make the gradient without a graph");
-  for (const AutogradCall& application : it.run.applications) {
-    if (!application.returned_input || !it.graph_reaches(application.context, hook.target)) continue;
-    draft.step(application.returned_at.location(),
-               "`backward` returns a saved input, so the gradient has a graph");
+  for (const AutogradCall& call : it.functions.calls()) {
+    if (!call.returned_input || !it.graphs.reaches(call.context, hook.target)) continue;
+    draft.step(call.returned_at.location(), "`backward` returns a saved input, so the gradient has a graph");
   }
-  const BackwardPass* backward = it.backward_through(hook.target);
+  const BackwardPass* backward = it.backward.through(hook.target);
   if (backward != nullptr && backward->creates_graph)
     draft.step(backward->moment.site.location(), "`create_graph=True` gives the gradient a graph");
-  draft.repeated(it.timeline, hook.moment.scope, it.repetition_of(hook.moment.scope));
+  draft.steps(it.steps_to_loop(hook.moment.scope, it.loops.repeating(hook.moment.scope)));
 }
 
 void report_with_trigger(const ProjectFact& hook, const ProjectFact& trigger, const Models& models,
@@ -68,12 +67,12 @@ void report_without_trigger(const ProjectFact& hook, const Models& models, Findi
 }  // namespace
 
 void inspect_hook_backward_cycle(RuleContext& it) {
-  for (const Registration& hook : it.run.registrations) {
-    if (hook.kind != Effect::TensorHook || it.heap.first_drop(hook.edge) != nullptr) continue;
+  for (const Hook& hook : it.hooks.all()) {
+    if (!hook.is_tensor_hook || hook.removal != nullptr) continue;
     const auto is_its_gradient = [&](ObjectId id) {
-      return it.heap[id].has(Trait::Gradient) && it.graph_reaches(id, hook.target);
+      return it.values.is_gradient(id) && it.graphs.reaches(id, hook.target);
     };
-    if (const auto path = it.find_path(hook.callable, is_its_gradient))
+    if (const auto path = it.retention.find_path(hook.callable, is_its_gradient))
       report_stored_gradient(it, hook, *path);
   }
 }

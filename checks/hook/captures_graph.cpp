@@ -4,39 +4,30 @@
 namespace torchleak {
 
 void inspect_hook_captures_graph(RuleContext& it) {
-  for (const Registration& hook : it.run.registrations) {
-    if ((hook.kind != Effect::TensorHook && !hook.is_implied) || it.heap.first_drop(hook.edge) != nullptr)
-      continue;
-    const Object& target = it.heap[hook.target];
+  for (const Hook& hook : it.hooks.all()) {
+    if ((!hook.is_tensor_hook && !hook.is_implied) || hook.removal != nullptr) continue;
     // These belong to hook-captures-owner.
-    if (target.traits.has_any({Trait::Parameter, Trait::Accumulator})) continue;
-    const ObjectId tensor = target.kind == ObjectKind::Node && target.origin ? target.origin : hook.target;
-    const auto leads_back = [&](ObjectId id) {
-      const bool is_in_graph = it.heap[id].may_be_tensor() || it.heap[id].kind == ObjectKind::Node;
-      return is_in_graph && !it.heap[id].has(Trait::Gradient) && it.graph_reaches(id, tensor);
-    };
-    const std::optional<Path> path = it.find_path(hook.callable, leads_back);
-    if (!path) continue;
+    if (hook.is_on_accumulator || it.values.is_parameter(hook.target)) continue;
+    const std::optional<HookedGraph> graph = it.hooks.graph_held_by(hook);
+    if (!graph) continue;
 
-    const bool is_collectable = target.has(Trait::RequiresGrad) && path->end == tensor;
-    const ObjectId oldest = it.oldest_on(*path, tensor);
+    const bool is_collectable = graph->is_on_leaf && graph->path.end == graph->tensor;
+    const ObjectId oldest = it.retention.oldest_on(graph->path, graph->tensor);
     Severity severity = it.severity_of_lasting_cycle(oldest);
     if (is_collectable) severity = std::min(severity, Severity::Warning);
     // It may be a parameter, which lives on anyway; or its owner may remove the hook.
-    const bool is_per_step = it.has_graph(tensor) || target.has(Trait::RequiresGrad) ||
-                             it.heap[tensor].has(Trait::Computed) || target.kind == ObjectKind::Node;
-    const bool is_weight = target.has(Trait::RequiresGrad) && it.is_member_of_a_module(tensor);
-    if (!is_per_step || is_weight || (!hook.is_implied && it.was_handed_on(hook.handle)))
-      severity = Severity::Note;
+    const bool is_weight = graph->is_on_leaf && it.stores.is_member_of_a_module(graph->tensor);
+    const bool is_removable = !hook.is_implied && it.retention.was_handed_on(hook.handle);
+    if (!graph->is_per_step || is_weight || is_removable) severity = Severity::Note;
 
     it.report(hook.moment, severity, is_collectable ? Impact::UntilGc : Impact::Unbounded)
         .held_by(HolderKind::Callback)
-        .says("{} holds {}, whose graph holds this hook: {}", it.name(hook.callable), it.end_of(*path),
+        .says("{} holds {}, whose graph holds this hook: {}", it.name(hook.callable), it.end_of(graph->path),
               is_collectable ? "only the garbage collector frees them"
                              : "the cycle runs through C++ and is never freed")
         .step(hook.moment.site.location(), "the hook is stored in the graph")
-        .steps(it.steps(*path))
-        .repeated(it.timeline, hook.moment.scope, it.repetition_of(it.heap[oldest].born.scope))
+        .steps(it.steps(graph->path))
+        .steps(it.steps_to_loop(hook.moment.scope, it.loops.making(oldest)))
         .fix(
             "let the hook reach only a detached tensor, as in `kept = tensor.detach()`, or remove the hook "
             "after backward");

@@ -4,35 +4,33 @@
 namespace torchleak {
 
 void inspect_hook_captures_owner(RuleContext& it) {
-  for (const Registration& hook : it.run.registrations) {
-    if (hook.is_implied || it.heap.first_drop(hook.edge) != nullptr) continue;
-    const Object& target = it.heap[hook.target];
-    const bool is_in_autograd = target.has(Trait::Accumulator) || hook.kind == Effect::PostAccumulateHook;
-    if (!is_in_autograd && target.kind != ObjectKind::Module && !target.has(Trait::Parameter)) continue;
-    std::optional<Path> path = it.find_path(hook.callable, [&](ObjectId id) { return id == hook.target; });
+  for (const Hook& hook : it.hooks.all()) {
+    if (hook.is_implied || hook.removal != nullptr) continue;
+    const bool is_in_autograd = hook.is_on_accumulator || hook.is_post_accumulate;
+    const bool is_on_module = it.values.is_module(hook.target);
+    if (!is_in_autograd && !is_on_module && !it.values.is_parameter(hook.target)) continue;
+    const std::optional<Path> path = it.retention.path_between(hook.callable, hook.target);
     if (!path) continue;
 
-    ObjectId owner = hook.target;
-    for (auto id = path->edges.rbegin(); id != path->edges.rend(); ++id) {
-      if (it.heap[it.heap[*id].from].is_instance()) owner = it.heap[*id].from;
-    }
+    const std::vector<ObjectId> instances = it.retention.instances_on(*path);
+    const ObjectId owner = instances.empty() ? hook.target : instances.front();
     Severity severity =
         is_in_autograd ? it.severity_of_lasting_cycle(owner) : it.severity_of_collectable_cycle(owner);
     // Whoever has the handle can break the cycle. A hook that holds just its own parameter holds no owner.
-    if (it.was_handed_on(hook.handle) || (owner == hook.target && target.kind != ObjectKind::Module))
+    if (it.retention.was_handed_on(hook.handle) || (owner == hook.target && !is_on_module))
       severity = Severity::Note;
 
     it.report(hook.moment, severity, is_in_autograd ? Impact::Unbounded : Impact::UntilGc)
         .held_by(HolderKind::Callback)
         .says("{} holds {}, which holds what the hook is on: once dropped, it {}", it.name(hook.callable),
               it.name(owner),
-              hook.kind == Effect::PostAccumulateHook ? "is never freed"
+              hook.is_post_accumulate ? "is never freed"
               : is_in_autograd
                   ? "stays in a cycle through autograd, which the garbage collector cannot always free"
                   : "stays until the garbage collector runs")
         .step(hook.moment.site.location(), "the hook is registered here")
         .steps(it.steps(*path))
-        .repeated(it.timeline, hook.moment.scope, it.repetition_of(it.heap[owner].born.scope))
+        .steps(it.steps_to_loop(hook.moment.scope, it.loops.making(owner)))
         .fix(
             "keep the handle and call `remove()` on teardown, or let the hook reach its owner through "
             "`weakref.ref`");

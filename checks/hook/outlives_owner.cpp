@@ -5,79 +5,76 @@ namespace torchleak {
 
 namespace {
 
-bool is_removal_skipped_on_error(const RuleContext& it, const Registration& hook, const Moment& removal) {
-  const ScopeId common = it.timeline.common_ancestor(hook.moment.scope, removal.scope);
-  if (it.timeline.enclosing(removal.scope, ScopeKind::Cleanup, common)) return false;
-  // Only a hook that is meant for the length of one call.
-  const Event* work = it.first_event(EventKind::ModuleCall, it.timeline.enclosing(common, ScopeKind::Call));
-  return hook.has_fired && work != nullptr &&
-         !it.timeline.enclosing(removal.scope, ScopeKind::Handler, common);
+// An activation or a gradient.
+bool is_recorded(const RuleContext& it, ObjectId id) {
+  const bool is_tensor = it.values.is_tensor(id) || it.values.is_gradient(id) || it.graphs.has_graph(id);
+  return is_tensor && !it.values.is_small(id) &&
+         (it.values.comes_from_gradient(id) || it.scopes.is_in_forward(it.values.birth(id).scope));
+}
+
+// A tensor that would not be alive without the call.
+bool is_made_in(const RuleContext& it, ObjectId id, ScopeId call) {
+  return it.values.is_tensor(id) && it.values.is_bulky(id) && it.values.is_born_in(id, call) &&
+         !it.values.is_borrowed(id) && !it.values.is_parameter(id) && !it.weights.is_shared_with_model(id);
+}
+
+std::string_view place_of(const Hook& hook) {
+  return hook.is_global ? "in torch's global table" : "on the caller's module";
+}
+
+void report_skipped_removal(RuleContext& it, const Hook& hook, const Path& held, ScopeId call) {
+  const std::optional<ModelCall> use = it.events.first_model_call(call);
+  const bool is_for_one_call = use && !it.loops.is_visible(it.loops.repeating(use->moment.scope));
+  // In a script the exception ends the process. A library's caller may catch it and go on.
+  const bool may_go_on =
+      it.scopes.is_in_package(hook.moment) && it.loops.repeat_reason_of(hook.handle) == RepeatReason::Assumed;
+  it.report(hook.moment, is_for_one_call && may_go_on ? Severity::Warning : Severity::Note, Impact::Bounded)
+      .held_by(HolderKind::Callback)
+      .says("if the model raises, this hook stays {} and holds {}", place_of(hook), it.end_of(held))
+      .steps(it.steps(held))
+      .step(hook.removal->site.location(), "an exception skips this removal")
+      .fix("remove the hook in a `finally`");
+}
+
+void report_dropped_handle(RuleContext& it, const Hook& hook, const Path& held, bool is_temporary) {
+  // A function that installs a hook for good is doing its job. One that has already used the hook is not,
+  // and neither is an object that its own hook keeps alive.
+  const auto is_recorder = [&](ObjectId id) {
+    return it.values.is_plain_instance(id) && !it.values.is_borrowed(id);
+  };
+  const bool is_leak = it.loops.repeating(hook.moment.scope) &&
+                       (is_temporary || !it.retention.holders_on(held, is_recorder).empty());
+  it.report(hook.moment, is_leak ? Severity::Warning : Severity::Note,
+            is_leak ? Impact::Unbounded : Impact::Bounded)
+      .held_by(HolderKind::Callback)
+      .says("this hook stays {} for good, and holds {}", place_of(hook), it.end_of(held))
+      .step(hook.moment.site.location(), "the handle is dropped, so nothing can remove the hook")
+      .steps(it.steps(held))
+      .fix("keep the handle, and call `handle.remove()` when the hook has done its work");
 }
 
 }  // namespace
 
 void inspect_hook_outlives_owner(RuleContext& it) {
-  for (const Registration& hook : it.run.registrations) {
-    const Object& target = it.heap[hook.target];
-    const bool is_global = target.kind == ObjectKind::Registry;
-    const bool is_borrowed = target.has(Trait::Borrowed) && target.kind == ObjectKind::Module;
-    if (hook.is_implied || (!is_global && !is_borrowed)) continue;
-    const ScopeId call = it.timeline.enclosing(hook.moment.scope, ScopeKind::Call);
+  for (const Hook& hook : it.hooks.all()) {
+    const bool is_on_borrowed_module = it.values.is_module(hook.target) && it.values.is_borrowed(hook.target);
+    if (hook.is_implied || (!hook.is_global && !is_on_borrowed_module)) continue;
+    const ScopeId call = it.scopes.call_around(hook.moment.scope);
     if (!call) continue;
-    const bool is_temporary = it.first_event(EventKind::ModuleCall, call) != nullptr || it.trains(call);
+    const bool is_temporary = it.events.calls_a_model(call) || it.events.trains(call);
     const auto is_extra = [&](ObjectId id) {
-      const Object& object = it.heap[id];
-      const bool is_tensor =
-          object.kind == ObjectKind::Tensor || object.has(Trait::Gradient) || it.has_graph(id);
-      const bool is_recorded = is_tensor && !object.has(Trait::Small) &&
-                               (it.heap.origin_with(id, Trait::Gradient) ||
-                                it.timeline.enclosing(object.born.scope, ScopeKind::Forward));
-      const bool is_made_for_it = object.kind == ObjectKind::Tensor && it.is_bulky(id) &&
-                                  it.is_born_in(id, call) &&
-                                  !object.traits.has_any({Trait::Borrowed, Trait::Parameter, Trait::Weight});
-      return is_recorded || (is_made_for_it && is_temporary) || (is_global && it.is_heavy(id));
+      return is_recorded(it, id) || (is_temporary && is_made_in(it, id, call)) ||
+             (hook.is_global && it.values.is_heavy(id));
     };
-    const std::optional<Path> held = it.find_path(hook.callable, is_extra);
-    const auto is_in_instance = [&](EdgeId id) { return it.heap[it.heap[id].from].is_instance(); };
+    const std::optional<Path> held = it.retention.find_path(hook.callable, is_extra);
     // Further away lies an engine's own state, which lasts as long as the model does.
-    if (!held || (!is_global && std::ranges::count_if(held->edges, is_in_instance) > 1)) continue;
-    const std::string place = is_global ? "in torch's global table" : "on the caller's module";
+    if (!held || (!hook.is_global && it.retention.instances_on(*held).size() > 1)) continue;
 
-    if (const Moment* removal = it.heap.first_drop(hook.edge)) {
-      if (!is_removal_skipped_on_error(it, hook, *removal)) continue;
-      // In a script the exception ends the process. A library's caller may catch it and go on.
-      const bool is_in_package =
-          hook.moment.site.code->package->name.text().find('.') != std::string_view::npos;
-      const Event* use = it.first_event(EventKind::ModuleCall, call);
-      const bool is_for_one_call = use != nullptr && !it.is_visible(it.repetition_of(use->moment.scope));
-      it.report(hook.moment,
-                is_in_package && is_for_one_call && it.repeat_reason_of(hook.handle) == RepeatReason::Assumed
-                    ? Severity::Warning
-                    : Severity::Note,
-                Impact::Bounded)
-          .held_by(HolderKind::Callback)
-          .says("if the model raises, this hook stays {} and holds {}", place, it.end_of(*held))
-          .steps(it.steps(*held))
-          .step(removal->site.location(), "an exception skips this removal")
-          .fix("remove the hook in a `finally`");
-      continue;
+    if (it.hooks.is_removal_skipped_on_error(hook)) {
+      report_skipped_removal(it, hook, *held, call);
+    } else if (hook.removal == nullptr && !it.retention.was_handed_on(hook.handle)) {
+      report_dropped_handle(it, hook, *held, is_temporary);
     }
-    if (it.was_handed_on(hook.handle)) continue;
-    // A function that installs a hook for good is doing its job. One that has already used the hook is not,
-    // and neither is an object that its own hook keeps alive.
-    const auto is_recorder = [&](EdgeId id) {
-      const Object& holder = it.heap[it.heap[id].from];
-      return holder.kind == ObjectKind::Instance && !holder.has(Trait::Borrowed);
-    };
-    const bool is_repeated = static_cast<bool>(it.repetition_of(hook.moment.scope));
-    const bool is_leak = is_repeated && (is_temporary || std::ranges::any_of(held->edges, is_recorder));
-    it.report(hook.moment, is_leak ? Severity::Warning : Severity::Note,
-              is_leak ? Impact::Unbounded : Impact::Bounded)
-        .held_by(HolderKind::Callback)
-        .says("this hook stays {} for good, and holds {}", place, it.end_of(*held))
-        .step(hook.moment.site.location(), "the handle is dropped, so nothing can remove the hook")
-        .steps(it.steps(*held))
-        .fix("keep the handle, and call `handle.remove()` when the hook has done its work");
   }
 }
 

@@ -4,26 +4,28 @@
 
 namespace torchleak {
 
-void inspect_hook_pack_keeps_tensor(RuleContext& it) {
-  for (const Event& packed : it.run.events) {
-    if (packed.kind != EventKind::Packed) continue;
-    const auto is_the_tensor = [&](ObjectId id) {
-      return it.heap[id].may_be_tensor() && id == packed.subject;
-    };
-    if (!it.holds(packed.other, is_the_tensor)) continue;
-    const auto returned = std::ranges::find_if(it.run.events, [&](const Event& event) {
-      return event.kind == EventKind::Returned && event.subject == packed.subject;
-    });
-    const bool is_direct = returned != it.run.events.end();
-    const Site site = is_direct ? returned->moment.site : packed.moment.site;
+namespace {
 
+bool builds_graphs_without_backward(const RuleContext& it, ScopeId loop) {
+  if (!it.loops.is_visible(loop) || !it.entry.is_program || !it.backward.passes().empty()) return false;
+  const std::optional<ModelCall> work = it.events.first_model_call(loop);
+  return work && work->result && it.graphs.has_graph(work->result) &&
+         !it.resets.may_be_backpropagated_elsewhere(work->result);
+}
+
+}  // namespace
+
+void inspect_hook_pack_keeps_tensor(RuleContext& it) {
+  for (const PackHook& hook : it.hooks.pack_hooks()) {
+    if (!it.values.may_be_tensor(hook.argument) || !it.retention.path_between(hook.result, hook.argument))
+      continue;
+
+    const Site site = hook.returned_at.value_or(hook.moment.site);
+    const ScopeId loop = it.loops.repeating(hook.moment.scope);
     // Backward releases saved tensors, which breaks the cycle.
-    const ScopeId loop = it.repetition_of(packed.moment.scope);
-    const Event* work = loop ? it.first_event(EventKind::ModuleCall, loop) : nullptr;
-    const bool never_released = it.is_visible(loop) && it.is_program() && it.run.backward_passes.empty() &&
-                                work != nullptr && work->result && it.has_graph(work->result) &&
-                                !it.may_be_backpropagated_elsewhere(work->result);
-    it.report(packed.moment, site.location(), never_released ? Severity::Error : Severity::Note,
+    const bool never_released = builds_graphs_without_backward(it, loop);
+    const bool can_detach = hook.returned_at && hook.result == hook.argument;
+    it.report(hook.moment, site.location(), never_released ? Severity::Error : Severity::Note,
               never_released ? Impact::Unbounded : Impact::Bounded)
         .held_by(HolderKind::Callback)
         .says(
@@ -32,12 +34,10 @@ void inspect_hook_pack_keeps_tensor(RuleContext& it) {
             never_released ? "backward never runs to break that cycle"
                            : "the graph leaks whenever backward does not run")
         .step(site.location(), "the graph node keeps what the hook returns")
-        .step(packed.moment.site.location(), "the hook is installed here")
-        .repeated(it.timeline, packed.moment.scope, loop)
+        .step(hook.moment.site.location(), "the hook is installed here")
+        .steps(it.steps_to_loop(hook.moment.scope, loop))
         .fix("return `tensor.detach()`; autograd restores the history on unpacking")
-        .edits(Applicability::Unsafe, is_direct && packed.other == packed.subject
-                                          ? call_on(site, stored_operand(site), ".detach()")
-                                          : std::vector<Edit>());
+        .edits(Applicability::Unsafe, can_detach ? call_on_returned(site, ".detach()") : std::vector<Edit>());
   }
 }
 

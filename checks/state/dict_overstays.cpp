@@ -6,44 +6,39 @@ namespace torchleak {
 
 namespace {
 
-// A state dict only shares its model's storage; it costs memory once the model itself is gone.
-bool is_of_deleted_model(const RuleContext& it, const Object& dict, uint32_t time) {
-  if (!dict.origin || it.heap[dict.origin].kind != ObjectKind::Module ||
-      it.heap[dict.origin].traits.has_any({Trait::Borrowed, Trait::Assumed}))
-    return false;
-  bool was_named = false;
-  for (const EdgeId id : it.heap.into(dict.origin)) {
-    const Moment* dropped = it.heap.first_drop(id);
-    if (it.heap[id].kind == EdgeKind::Feeds) return false;
-    if (!it.heap[id].is_reference()) continue;
-    if (dropped == nullptr || dropped->time > time) return false;
-    was_named = true;
+void inspect_variables(RuleContext& it) {
+  const auto is_state_dict = [&](ObjectId id) { return it.weights.is_new_state_dict(id); };
+  for (const Overstay& overstay : it.overstays.through_training(is_state_dict)) {
+    const Store& variable = overstay.variable;
+    const StateDictStorage storage = it.weights.storage_of(variable.value, overstay.loop);
+    if (storage == StateDictStorage::Shared || it.liveness.is_read_again(overstay)) continue;
+
+    const bool is_on_cpu = it.values.is_on_cpu(variable.value);
+    // What an unknown function returned may be a copy, or may be on the host.
+    const bool is_on_device = storage == StateDictStorage::Own && !is_on_cpu;
+    const Clearing clearing = it.liveness.before_work(overstay);
+    it.report(variable.moment, is_on_device ? Severity::Warning : Severity::Note, Impact::Bounded)
+        .held_by(HolderKind::Result)
+        .says("{} keeps a second set of weights{} through training, long after its last use",
+              quoted(variable.name), is_on_cpu ? " in host memory" : "")
+        .step(it.values.birthplace(variable.value), "the weights come from here")
+        .step(overstay.work, "training runs here while the name is still bound")
+        .fix("`del {}` after its last use, or load it in a function of its own", variable.name.text())
+        .edits(applicability_of_clearing(clearing.liveness),
+               line_before(*clearing.code, clearing.place, fmt::format("{} = None", variable.name.text())));
   }
-  return was_named;
 }
 
-// The edit goes before the whole statement that trains, which may itself read the name.
-Liveness liveness_before_work(const RuleContext& it, const Overstay& overstay) {
-  const Edge& variable = it.heap[overstay.variable];
-  const auto& [code, binding] = variable.added.site;
-  const ir::Statement* statement = code->function->statement_at(overstay.work.range);
-  if (statement == nullptr || overstay.work.source != &code->unit->source) return Liveness::Live;
-  return std::max(it.uses_of(*code, variable.slot.name).before(*code->function, *statement, binding->range),
-                  it.liveness_of_value(overstay));
-}
-
-void inspect_kept_variables(RuleContext& it) {
-  for (size_t index = 0; index < it.heap.object_count(); ++index) {
-    const Object& dict = it.heap[ObjectId(index)];
-    if (!dict.has(Trait::KeepsVariables) || !is_of_deleted_model(it, dict, dict.last_use) ||
-        it.backward_through(dict.origin) == nullptr)
-      continue;
-    it.report(dict.born, Severity::Note, Impact::Bounded)
+void inspect_kept_parameters(RuleContext& it) {
+  for (const KeptParameters& kept : it.weights.kept_parameters()) {
+    const BackwardPass* backward = it.backward.through(kept.model);
+    if (backward == nullptr) continue;
+    it.report(kept.moment, Severity::Note, Impact::Bounded)
         .held_by(HolderKind::Result)
         .says(
             "with `keep_vars=True` this state dict holds the parameters themselves, so their gradients "
             "outlive the model")
-        .step(it.backward_through(dict.origin)->moment.site.location(), "the gradients are made here")
+        .step(backward->moment.site.location(), "the gradients are made here")
         .fix("drop `keep_vars=True`");
   }
 }
@@ -51,34 +46,8 @@ void inspect_kept_variables(RuleContext& it) {
 }  // namespace
 
 void inspect_state_dict_overstays(RuleContext& it) {
-  const auto is_state_dict = [&](ObjectId id) {
-    return it.heap[id].has(Trait::StateDict) && !it.heap[id].has(Trait::Assumed);
-  };
-  for (const Overstay& overstay : it.overstays(is_state_dict)) {
-    const Edge& variable = it.heap[overstay.variable];
-    const Object& dict = it.heap[variable.to];
-    const bool is_copy = dict.traits.has_any({Trait::Loaded, Trait::Gathered});
-    // What an unknown function returned may be a copy, or may be on the host.
-    const bool is_of_unknown_origin = dict.kind == ObjectKind::Unknown && !is_copy;
-    if (!is_copy && !is_of_unknown_origin && !is_of_deleted_model(it, dict, it.timeline[overstay.loop].begin))
-      continue;
-
-    const Code& code = *variable.added.site.code;
-    const Symbol name = variable.slot.name;
-    if (is_used_from(code, name, overstay.work.range, variable.added.site.instruction->range)) continue;
-    it.report(variable.added,
-              is_of_unknown_origin || dict.has(Trait::OnCpu) ? Severity::Note : Severity::Warning,
-              Impact::Bounded)
-        .held_by(HolderKind::Result)
-        .says("{} keeps a second set of weights{} through training, long after its last use", quoted(name),
-              dict.has(Trait::OnCpu) ? " in host memory" : "")
-        .step(dict.born.site.location(), "the weights come from here")
-        .step(overstay.work, "training runs here while the name is still bound")
-        .fix("`del {}` after its last use, or load it in a function of its own", name.text())
-        .edits(applicability_of_clearing(liveness_before_work(it, overstay)),
-               line_before(code, overstay.work.range, fmt::format("{} = None", name.text())));
-  }
-  inspect_kept_variables(it);
+  inspect_variables(it);
+  inspect_kept_parameters(it);
 }
 
 }  // namespace torchleak

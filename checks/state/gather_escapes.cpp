@@ -6,49 +6,31 @@ namespace torchleak {
 
 namespace {
 
-void inspect_parts(RuleContext& it) {
-  for (size_t index = 0; index < it.heap.edge_count(); ++index) {
-    const EdgeId id(index);
-    const Edge& store = it.heap[id];
-    const Object& part = it.heap[store.to];
-    // Keeping the whole costs no more than the copy that would replace it.
-    if (!part.traits.has_any({Trait::Part, Trait::Sliced}) || part.has(Trait::MaybeCopied)) continue;
-    if ((store.kind != EdgeKind::Field && store.kind != EdgeKind::Element) ||
-        it.heap[store.from].kind == ObjectKind::Tuple)
-      continue;
-    const std::optional<Gathering> gathering = it.gathering_of(store.to);
-    const Moment* dropped = it.heap.first_drop(id);
-    if (!gathering || (dropped != nullptr && dropped->time < gathering->ended->moment.time)) continue;
-    const bool is_for_many = store.kind == EdgeKind::Element && it.timeline[store.added.scope].loop &&
-                             it.heap[store.from].born.time < gathering->began->moment.time;
-    it.report(store.added, is_for_many ? Severity::Warning : Severity::Note, Impact::Bounded)
+// Only slices: keeping the whole costs no more than the copy that would replace it.
+void inspect_slices(RuleContext& it) {
+  for (const auto& [store, gathering] : it.weights.gathered_slices()) {
+    const bool is_for_many = store.kind == StoreKind::Entry && it.loops.is_in_any(store.moment.scope) &&
+                             it.values.birth(store.holder).time < gathering.began.time;
+    it.report(store.moment, is_for_many ? Severity::Warning : Severity::Note, Impact::Bounded)
         .held_by(HolderKind::Result)
         .says("{} keeps a slice of a gathered parameter, which pins the whole buffer after it is released",
-              it.holder(id))
-        .step(gathering->began->moment.site.location(), "the parameter is gathered here")
-        .step(part.born.site.location(), "this view shares its storage")
-        .step(gathering->ended->moment.site.location(), "this release frees nothing")
+              it.holder(store))
+        .step(gathering.began.site.location(), "the parameter is gathered here")
+        .step(it.values.birthplace(store.value), "this view shares its storage")
+        .step(gathering.ended.site.location(), "this release frees nothing")
         .fix("keep a copy, with `.clone()`")
-        .edits(Applicability::Unsafe, call_on(store.added.site, stored_operand(store), ".clone()"));
+        .edits(Applicability::Unsafe, call_on_stored(store, ".clone()"));
   }
 }
 
 void inspect_unreleased(RuleContext& it) {
-  for (const Event& began : it.run.events) {
-    // Assigning to `.data` is not always a gathering. A function that only gathers leaves releasing to its
-    // caller.
-    if (began.kind != EventKind::GatherBegan || began.other) continue;
-    const auto is_release = [&](const Event& event) {
-      return event.kind == EventKind::GatherEnded && event.moment.time > began.moment.time;
-    };
-    if (std::ranges::any_of(it.run.events, is_release)) continue;
-    const bool is_for_all =
-        it.heap[began.subject].has(Trait::Assumed) && it.timeline[began.moment.scope].loop;
-    it.report(began.moment, is_for_all && it.is_program() ? Severity::Warning : Severity::Note,
-              Impact::Bounded)
+  for (const OpenGathering& gathering : it.weights.open_gatherings()) {
+    // A function that only gathers leaves releasing to its caller.
+    const bool matters = gathering.is_for_all && it.entry.is_program;
+    it.report(gathering.moment, matters ? Severity::Warning : Severity::Note, Impact::Bounded)
         .held_by(HolderKind::Result)
         .says("this parameter is gathered and never partitioned again, so its full data stays on every rank")
-        .step(began.moment.site.location(), "the full data is allocated here")
+        .step(gathering.moment.site.location(), "the full data is allocated here")
         .fix("gather in a `with GatheredParameters(...)` block, or call `partition()` in a `finally`");
   }
 }
@@ -56,8 +38,7 @@ void inspect_unreleased(RuleContext& it) {
 }  // namespace
 
 void inspect_state_gather_escapes(RuleContext& it) {
-  if (it.first_event(EventKind::GatherBegan, Timeline::kRoot) == nullptr) return;
-  inspect_parts(it);
+  inspect_slices(it);
   inspect_unreleased(it);
 }
 

@@ -1,97 +1,72 @@
 // tensor-cache-grows: a cache or a table that lasts as long as the process keeps tensors or models.
-#include "analysis/python/words.h"
 #include "checks/rules.h"
 
 namespace torchleak {
 
 namespace {
 
-void inspect_function_caches(RuleContext& it) {
-  for (const Event& call : it.run.events) {
-    if (call.kind != EventKind::CachedCall) continue;
-    const Object& cache = it.heap[call.subject];
-    const Object& key = it.heap[call.other];
-    // A cache that is made for each object dies with it.
-    const bool is_global = cache.born.site.code->function->kind <= ir::FunctionKind::ClassBody;
-    if (!is_global && cache.born.site.code->function->name == words::kInit) continue;
-    if (!is_global && it.timeline[cache.born.scope].loop) continue;
-    if (key.kind == ObjectKind::Unknown) continue;
-    const auto is_heavy = [&](ObjectId id) {
-      const bool is_guessed =
-          it.heap[id].may_be_tensor() && it.heap[id].traits.has_any({Trait::Assumed, Trait::Tested});
-      return !is_guessed && ((id == call.other ? it.is_bulky(id) : it.is_heavy(id)) || it.has_graph(id));
-    };
-    const std::optional<Path> held = it.find_own(call.other, is_heavy);
-    const bool keeps_results = key.is_instance() && call.result && it.heap[call.result].is_tensor_like() &&
-                               (it.is_heavy(call.result) || it.heap[call.result].has(Trait::Computed)) &&
-                               it.heap[call.result].kind == ObjectKind::Tensor &&
-                               !it.heap[call.result].has(Trait::Tested);
-    if (!held && !keeps_results) continue;
-
-    const std::optional<RepeatReason> reason = it.repeat_reason_of(call.other);
-    Severity severity =
-        reason && !cache.has(Trait::Small) && !key.has(Trait::Parameter) ? Severity::Warning : Severity::Note;
-    if (reason == RepeatReason::Visible && !cache.has(Trait::Bounded)) severity = Severity::Error;
-    if (it.clears_cache(call.subject)) severity = Severity::Note;
-    FindingBuilder draft = it.report(call.moment, cache.born.site.location(), severity,
-                                     cache.has(Trait::Bounded) ? Impact::Bounded : Impact::Unbounded);
-    draft.held_by(HolderKind::Result)
-        .says("the cache of {} is keyed by {}, so it keeps {} {} alive", it.name(call.subject),
-              key.is_instance() ? it.name(call.other) : "a tensor's identity",
-              cache.has(Trait::Bounded) ? "each recent" : "every",
-              key.is_instance() ? "instance and its tensors" : "tensor that it is given")
-        .step(cache.born.site.location(), "the cache holds its arguments and results")
-        .fix("{}",
-             key.is_instance()
-                 ? "use `functools.cached_property`, or cache a function that does not take the instance"
-                 : "pass what the result depends on, such as a size or a dtype, instead of the tensor");
-    if (call.moment.site.instruction != nullptr) draft.step(call.moment.site.location(), "it is called here");
-    draft.repeated(it.timeline, call.moment.scope, it.repetition_of(key.born.scope));
-  }
+Severity severity_of(const RuleContext& it, const CachedCall& call) {
+  const std::optional<RepeatReason> reason = it.loops.repeat_reason_of(call.key);
+  if (!reason || it.resets.clears_cache(call.cache)) return Severity::Note;
+  if (*reason == RepeatReason::Visible && !call.is_bounded) return Severity::Error;
+  return call.is_small || it.values.is_parameter(call.key) ? Severity::Note : Severity::Warning;
 }
 
-// A pool takes from its free list first, so the table beside that list stops growing.
-bool is_pool(const RuleContext& it, EdgeId table) {
-  for (const EdgeId id : it.heap.out_of(it.heap[table].from)) {
-    const Object& sibling = it.heap[it.heap[id].to];
-    const bool is_class_table = it.heap[it.heap[table].from].kind == ObjectKind::Class;
-    if (is_class_table && sibling.is_container() && sibling.has(Trait::Managed)) return true;
+void inspect_function_caches(RuleContext& it) {
+  for (const CachedCall& call : it.caches.calls()) {
+    // A cache that is made for each object dies with it.
+    if (call.is_per_object || it.values.is_unknown(call.key)) continue;
+    const auto matters = [&](ObjectId id) {
+      if (it.values.is_guessed_tensor(id)) return false;
+      return id == call.key ? it.values.is_costly(id) : it.values.is_heavy(id) || it.graphs.has_graph(id);
+    };
+    const bool is_by_instance = it.values.is_instance(call.key);
+    if (!(is_by_instance && call.returns_tensor) && !it.retention.find_own(call.key, matters)) continue;
+
+    const Location definition = it.values.birthplace(call.cache);
+    FindingBuilder draft = it.report(call.moment, definition, severity_of(it, call),
+                                     call.is_bounded ? Impact::Bounded : Impact::Unbounded);
+    draft.held_by(HolderKind::Result)
+        .says("the cache of {} is keyed by {}, so it keeps {} {} alive", it.name(call.cache),
+              is_by_instance ? it.name(call.key) : "a tensor's identity",
+              call.is_bounded ? "each recent" : "every",
+              is_by_instance ? "instance and its tensors" : "tensor that it is given")
+        .step(definition, "the cache holds its arguments and results")
+        .fix("{}",
+             is_by_instance
+                 ? "use `functools.cached_property`, or cache a function that does not take the instance"
+                 : "pass what the result depends on, such as a size or a dtype, instead of the tensor");
+    if (stands_in_source(call.moment)) draft.step(call.moment.site.location(), "it is called here");
+    draft.steps(it.steps_to_loop(call.moment.scope, it.loops.making(call.key)));
   }
-  return false;
 }
 
 void inspect_tables(RuleContext& it) {
-  for (const Growth& growth : it.growths()) {
-    const Edge& store = it.heap[growth.first];
-    const EdgeId field = it.named_holder(store.from);
-    if ((store.kind != EdgeKind::Element && store.kind != EdgeKind::Key) || growth.is_chain || !field ||
-        it.is_in_hook(growth))
-      continue;
-    if (it.heap[field].added.time > store.added.time && !it.heap[field].is_assumed) continue;
-    const ObjectKind owner = it.heap[it.heap[field].from].kind;
-    // A script's own list, filled by the script, is just a variable.
-    if ((owner != ObjectKind::Class && owner != ObjectKind::Namespace) ||
-        store.added.site.code->parent == nullptr)
-      continue;
+  for (const Growth& growth : it.growths.all()) {
+    const std::optional<GlobalTable> table = it.caches.table_of(growth);
+    // A script's own list, filled by the script, is just a variable. Hooks have a rule of their own.
+    if (!table || table->is_filled_by_script || growth.is_in_hook) continue;
     const auto is_new = [&](ObjectId id) {
-      return it.is_born_in(id, growth.loop) && it.is_bulky(id) && !it.has_graph(id) &&
-             !it.heap[id].traits.has_any({Trait::Weight, Trait::StateDict});
+      return it.values.is_born_in(id, growth.loop) && it.values.is_bulky(id) && !it.graphs.has_graph(id) &&
+             !it.weights.is_shared_with_model(id) && !it.weights.is_state_dict(id);
     };
-    const std::optional<Path> held = it.find_own(growth.kept, is_new);
-    if (!held || it.may_be_drained(growth) || it.is_reset_elsewhere(field, store.added.site.code)) continue;
-    const bool is_per_step = it.is_step_loop(growth.loop) && !is_pool(it, field);
-    // Predictions collected over one pass of the data are what the program is for.
-    if (it.is_visible(growth.loop) && !it.trains(growth.loop) &&
-        it.heap[held->end].kind == ObjectKind::Tensor)
+    const std::optional<Path> held = it.retention.find_own(growth.kept, is_new);
+    if (!held || it.resets.may_be_drained(growth) || it.resets.is_reset_elsewhere(table->field, growth.first))
       continue;
-    it.report(store.added, is_per_step ? it.severity_of_growth(growth.loop) : Severity::Note,
+    // Predictions collected over one pass of the data are what the program is for.
+    const bool is_tensor = it.values.is_tensor(held->end);
+    if (is_tensor && it.loops.is_visible(growth.loop) && !it.events.trains(growth.loop)) continue;
+
+    // A pool takes from its free list first, so the table beside that list stops growing.
+    const bool is_per_step = it.loops.is_step_loop(growth.loop) && !table->has_free_list;
+    it.report(growth.first.moment, is_per_step ? it.severity_of_growth(growth.loop) : Severity::Note,
               Impact::Unbounded)
         .held_by(HolderKind::Result)
         .says("{} lasts as long as the process, gains a {} on every call, and is never emptied",
-              it.holder(growth.first), it.heap[held->end].kind == ObjectKind::Tensor ? "tensor" : "model")
-        .step(store.added.site.location(), "the entry is added here")
+              it.holder(growth.first), is_tensor ? "tensor" : "model")
+        .step(growth.first.location(), "the entry is added here")
         .steps(it.steps(*held))
-        .repeated(it.timeline, store.added.scope, growth.loop)
+        .steps(it.steps_to_loop(growth.first.moment.scope, growth.loop))
         .fix("remove each entry after use, bound the table, or hold entries weakly");
   }
 }

@@ -5,44 +5,33 @@
 namespace torchleak {
 
 void inspect_tensor_view_keeps_base(RuleContext& it) {
-  for (const Growth& growth : it.growths()) {
-    const Edge& store = it.heap[growth.first];
-    if (store.kind != EdgeKind::Element || growth.is_chain || !it.is_step_loop(growth.loop)) continue;
-    // A model's output, or something computed from one.
-    const auto is_large = [&](ObjectId base) {
-      return it.timeline.enclosing(it.heap[base].born.scope, ScopeKind::Forward) ||
-             it.heap.origin_with(base, Trait::SavesInputs);
-    };
+  for (const Growth& growth : it.growths.all()) {
+    if (!growth.adds_entries() || !it.loops.is_step_loop(growth.loop)) continue;
+    // With its graph attached, it is reported as a graph.
     const auto pins = [&](ObjectId id) {
-      const Object& view = it.heap[id];
-      const ObjectId base = it.storage_of(id);
-      // With its graph attached, it is reported as a graph.
-      if (view.kind != ObjectKind::Tensor || it.has_graph(id) || !it.is_born_in(base, growth.loop))
-        return false;
-      return view.has(Trait::KeepsBuffer) || (view.has(Trait::Part) && it.is_bulky(base) && is_large(base));
+      return it.views.pins_its_storage(id) && !it.graphs.has_graph(id) &&
+             it.values.is_born_in(it.views.storage_of(id), growth.loop);
     };
-    const std::optional<Path> path = it.find_path(growth.kept, pins);
-    if (!path || it.may_be_drained(growth)) continue;
-    const Object& view = it.heap[path->end];
-    const bool is_loss = view.has(Trait::KeepsBuffer);
+    const std::optional<Path> path = it.retention.find_path(growth.kept, pins);
+    if (!path || it.resets.may_be_drained(growth)) continue;
+
+    const ObjectId view = path->end;
+    const bool is_loss = it.views.is_reduced_loss(view);
     // The first extent may be 1, and then the view is all of the tensor.
-    Severity severity = it.is_program() || view.has(Trait::OnCpu) ? Severity::Warning : Severity::Note;
-    if (is_loss && !view.has(Trait::OnCpu)) severity = Severity::Note;
-    const Site& site = store.added.site;
-    it.report(store.added, severity, Impact::Unbounded)
+    const bool matters = it.values.is_on_cpu(view) || (it.entry.is_program && !is_loss);
+    const std::string_view copy = it.views.is_array(view) ? ".copy()" : ".clone()";
+    it.report(growth.first.moment, matters ? Severity::Warning : Severity::Note, Impact::Unbounded)
         .held_by(HolderKind::Result)
         .says("on every step, {} keeps {}", it.holder(growth.first),
               is_loss ? "a scalar loss that, on the CPU, owns its whole unreduced buffer"
                       : "a small view that pins its whole base tensor")
-        .step(it.heap[it.storage_of(path->end)].born.site.location(), "the storage is allocated here")
-        .step(site.location(), "this shares it")
-        .repeated(it.timeline, store.added.scope, growth.loop)
+        .step(it.values.birthplace(it.views.storage_of(view)), "the storage is allocated here")
+        .step(growth.first.location(), "this shares it")
+        .steps(it.steps_to_loop(growth.first.moment.scope, growth.loop))
         .fix("{}", is_loss ? "store `.item()`, or a copy made with `.clone()`"
                            : "store a copy, made with `.clone()`")
         .edits(Applicability::Unsafe,
-               path->edges.empty()
-                   ? call_on(site, stored_operand(store), view.has(Trait::Array) ? ".copy()" : ".clone()")
-                   : std::vector<Edit>());
+               path->empty() ? call_on_stored(growth.first, copy) : std::vector<Edit>());
   }
 }
 

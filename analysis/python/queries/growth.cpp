@@ -1,9 +1,8 @@
-// What each pass of a loop adds to a holder that the loop does not empty.
+#include "analysis/python/queries/growth.h"
+
 #include "analysis/python/queries/queries.h"
-#include "analysis/python/words.h"
 
 namespace torchleak {
-
 namespace {
 
 // Deeply nested loops repeat one store many times; the first few copies show all there is.
@@ -11,30 +10,33 @@ constexpr size_t kMaxStoresCompared = 32;
 
 class GrowthFinder {
  public:
-  explicit GrowthFinder(const Queries& queries)
-      : queries_(queries), heap_(queries.heap), timeline_(queries.timeline) {}
+  GrowthFinder(const Run& run, const Queries& queries)
+      : queries_(queries), heap_(run.heap), timeline_(run.timeline), places_(timeline_.size()) {
+    for (size_t index = 1; index < timeline_.size(); ++index) {
+      const Scope& scope = timeline_[ScopeId(index)];
+      Place place = places_[scope.parent.index()];
+      if (scope.loop == scope.parent) {
+        place.pass = ScopeId(index);
+        place.is_repeated |= is_repetition(place.pass);
+      }
+      places_[index] = place;
+    }
+  }
 
   std::vector<Growth> find() {
-    const std::vector<bool> is_repeated = scopes_in_second_passes();
     for (size_t index = 0; index < heap_.edge_count(); ++index) {
       const EdgeId id(index);
       const Edge& edge = heap_[id];
-      if (edge.is_assumed || !is_repeated[edge.added.scope.index()]) continue;
-      const bool is_in_place = edge.kind == EdgeKind::Derives &&
-                               heap_[edge.from].born.site != edge.added.site &&
-                               heap_[edge.to].may_be_tensor();
-      const bool is_store = edge.kind <= EdgeKind::Element &&
-                            (heap_[edge.to].is_tensor_like() || heap_[edge.to].kind == ObjectKind::Tuple ||
-                             heap_[edge.to].kind == ObjectKind::Unknown);
-      if (heap_[edge.to].is_plain() || (!edge.grows && !is_in_place && !is_store)) continue;
-      for (ScopeId loop = timeline_[edge.added.scope].loop; loop; loop = timeline_[loop].loop) {
-        if (timeline_[loop].reason == RepeatReason::Structure ||
-            !timeline_[timeline_.pass_of(edge.added.scope, loop)].is_second_pass)
-          continue;
-        if (edge.grows || is_in_place) {
-          match_addition(id, loop);
+      if (edge.is_assumed || !places_[edge.added.scope.index()].is_repeated || heap_[edge.to].is_plain())
+        continue;
+      const bool is_addition = edge.grows || is_in_place(edge);
+      if (!is_addition && !may_extend_a_chain(edge)) continue;
+      for (ScopeId scope = edge.added.scope; timeline_[scope].loop; scope = timeline_[scope].loop) {
+        if (!is_repetition(places_[scope.index()].pass)) continue;
+        if (is_addition) {
+          match_addition(id, timeline_[scope].loop);
         } else {
-          match_chain(id, loop);
+          match_chain(id, timeline_[scope].loop);
         }
       }
     }
@@ -42,17 +44,52 @@ class GrowthFinder {
   }
 
  private:
-  std::vector<bool> scopes_in_second_passes() const {
-    std::vector<bool> is_repeated(timeline_.size());
-    for (size_t index = 1; index < timeline_.size(); ++index) {
-      const Scope& scope = timeline_[ScopeId(index)];
-      is_repeated[index] = scope.is_second_pass || is_repeated[scope.parent.index()];
-    }
-    return is_repeated;
+  // Where a scope lies among the loops. With it, a walk outwards takes one step for each loop.
+  struct Place {
+    // The pass of the innermost loop.
+    ScopeId pass;
+    // Some pass around it is a repetition.
+    bool is_repeated = false;
+  };
+
+  bool is_repetition(ScopeId pass) const {
+    return timeline_[pass].is_second_pass &&
+           timeline_[timeline_[pass].parent].reason != RepeatReason::Structure;
+  }
+
+  ScopeId pass_of(ScopeId scope, ScopeId loop) const {
+    while (timeline_[scope].loop && timeline_[scope].loop > loop) scope = timeline_[scope].loop;
+    return timeline_[scope].loop == loop ? places_[scope.index()].pass : ScopeId();
+  }
+
+  bool is_in_place(const Edge& edge) const {
+    return edge.kind == EdgeKind::Derives && heap_[edge.from].born.site != edge.added.site &&
+           heap_[edge.to].may_be_tensor();
+  }
+
+  // Only a value that requires grad can reach the graph of the one that it replaces.
+  bool may_extend_a_chain(const Edge& edge) const {
+    const Object& value = heap_[edge.to];
+    const bool is_store =
+        edge.kind <= EdgeKind::Element &&
+        (value.is_tensor_like() || value.kind == ObjectKind::Tuple || value.kind == ObjectKind::Unknown);
+    return is_store && std::ranges::any_of(tensors_in(edge.to),
+                                           [&](ObjectId id) { return queries_.graphs.requires_grad(id); });
+  }
+
+  void add(EdgeId first, EdgeId second, ScopeId loop, ObjectId kept, bool is_chain) {
+    growths_.push_back({.first = queries_.stores.at(first),
+                        .second = queries_.stores.at(second),
+                        .loop = loop,
+                        .kept = kept,
+                        .is_chain = is_chain,
+                        .is_in_hook = queries_.scopes.is_in_hook(heap_[first].added.scope, loop),
+                        .is_in_library = heap_[heap_[first].from].kind == ObjectKind::Registry});
+    found_in_[loop].push_back(first);
   }
 
   bool is_in_first_pass(const Edge& edge, ScopeId loop) const {
-    const ScopeId pass = timeline_.pass_of(edge.added.scope, loop);
+    const ScopeId pass = pass_of(edge.added.scope, loop);
     return pass && !timeline_[pass].is_second_pass && !edge.is_assumed;
   }
 
@@ -66,7 +103,7 @@ class GrowthFinder {
     for (const EdgeId id : heap_.into(store.from)) {
       const Edge& name = heap_[id];
       const bool is_alias =
-          heap_[name.from].kind == ObjectKind::Frame && queries_.is_born_in(name.from, loop);
+          heap_[name.from].kind == ObjectKind::Frame && queries_.values.is_born_in(name.from, loop);
       const Moment* dropped = heap_.first_drop(id);
       if (name.kind > EdgeKind::Element || is_alias || dropped == nullptr ||
           name.added.time > store.added.time)
@@ -83,14 +120,11 @@ class GrowthFinder {
   }
 
   bool is_known(EdgeId first, ScopeId loop) const {
-    const Edge& edge = heap_[first];
-    const auto is_alike = [&](const Growth& growth) {
-      return growth.loop == loop && heap_[growth.first].added.site == edge.added.site;
-    };
-    return std::ranges::any_of(
-               growths_,
-               [&](const Growth& growth) { return growth.first == first && growth.loop == loop; }) ||
-           static_cast<size_t>(std::ranges::count_if(growths_, is_alike)) >= Value::kCapacity;
+    const auto found = found_in_.find(loop);
+    if (found == found_in_.end()) return false;
+    const auto is_alike = [&](EdgeId other) { return heap_[other].added.site == heap_[first].added.site; };
+    return std::ranges::count(found->second, first) > 0 ||
+           static_cast<size_t>(std::ranges::count_if(found->second, is_alike)) >= Value::kCapacity;
   }
 
   void match_addition(EdgeId second, ScopeId loop) {
@@ -104,7 +138,7 @@ class GrowthFinder {
       if (!is_in_first_pass(earlier, loop) || !lasts_through(first, loop) || heap_[earlier.to].is_plain() ||
           is_known(first, loop) || may_be_replaced(earlier, loop))
         continue;
-      growths_.push_back({.first = first, .second = second, .loop = loop, .kept = earlier.to});
+      add(first, second, loop, earlier.to, /*is_chain=*/false);
     }
   }
 
@@ -128,27 +162,23 @@ class GrowthFinder {
 
   void match_chain(EdgeId second, ScopeId loop) {
     const Edge& later = heap_[second];
-    if (queries_.is_born_in(later.from, loop) && heap_[later.from].kind == ObjectKind::Frame) return;
-    if (!lasts_through(second, timeline_.pass_of(later.added.scope, loop))) return;
-    for (const EdgeId first : heap_.out_of(later.from)) {
+    if (queries_.values.is_born_in(later.from, loop) && heap_[later.from].kind == ObjectKind::Frame) return;
+    if (!lasts_through(second, pass_of(later.added.scope, loop))) return;
+    for (const EdgeId first : heap_.near(later.from, later.kind, later.slot)) {
       const Edge& earlier = heap_[first];
-      if (earlier.slot != later.slot || earlier.kind != later.kind || !is_in_first_pass(earlier, loop))
+      if (earlier.from != later.from || earlier.slot != later.slot || earlier.kind != later.kind ||
+          !is_in_first_pass(earlier, loop))
         continue;
-      if (!lasts_through(first, timeline_.pass_of(earlier.added.scope, loop)) ||
-          is_known(original_store(first), loop))
+      if (!lasts_through(first, pass_of(earlier.added.scope, loop)) || is_known(original_store(first), loop))
         continue;
       for (const ObjectId old : tensors_in(earlier.to)) {
-        if (!queries_.is_born_in(old, loop) || !queries_.has_graph(old)) continue;
+        if (!queries_.values.is_born_in(old, loop) || !queries_.graphs.has_graph(old)) continue;
         const auto continues = [&](ObjectId fresh) {
-          return queries_.storage_of(fresh) != queries_.storage_of(old) && heap_[fresh].origin != old &&
-                 queries_.graph_reaches(fresh, old);
+          return queries_.views.storage_of(fresh) != queries_.views.storage_of(old) &&
+                 heap_[fresh].origin != old && queries_.graphs.reaches(fresh, old);
         };
         if (std::ranges::none_of(tensors_in(later.to), continues)) continue;
-        growths_.push_back({.first = original_store(first),
-                            .second = original_store(second),
-                            .loop = loop,
-                            .is_chain = true,
-                            .kept = old});
+        add(original_store(first), original_store(second), loop, old, /*is_chain=*/true);
         return;
       }
     }
@@ -157,89 +187,17 @@ class GrowthFinder {
   const Queries& queries_;
   const Heap& heap_;
   const Timeline& timeline_;
+  std::vector<Place> places_;
   std::vector<Growth> growths_;
+  // For each loop, the first stores of its growths.
+  std::unordered_map<ScopeId, std::vector<EdgeId>> found_in_;
 };
-
-// Whether methods of the class with this body can be called on instances of `lineage`.
-bool is_related(const Code& body, const std::vector<ObjectId>& lineage, const Heap& heap) {
-  const auto is_named_as_base = [&](const Code& ancestor) {
-    if (body.definition == nullptr) return false;
-    return std::ranges::any_of(body.parent->function->operands_of(*body.definition),
-                               [&](const ir::Operand& base) {
-                                 const std::string_view spelled = body.unit->source.slice(base.range);
-                                 const std::string_view name = spelled.substr(0, spelled.find('['));
-                                 return name.substr(name.rfind('.') + 1) == ancestor.function->name.text();
-                               });
-  };
-  const Code& own = *heap[lineage.front()].code;
-  return is_named_as_base(own) ||
-         std::ranges::any_of(lineage, [&](ObjectId id) { return heap[id].code == &body; });
-}
 
 }  // namespace
 
-const std::vector<Growth>& Queries::growths() const {
-  if (!growths_) growths_ = GrowthFinder(*this).find();
+const std::vector<Growth>& GrowthQueries::all() const {
+  if (!growths_) growths_ = GrowthFinder(run_, queries_).find();
   return *growths_;
-}
-
-bool Queries::is_reset_elsewhere(EdgeId field, const Code* storing) const {
-  const Edge& edge = heap[field];
-  const Object& owner = heap[edge.from];
-  consulted_.resets.push_back(edge.slot.name);
-  const auto lineage = run.lineages.find(owner.kind == ObjectKind::Class ? edge.from : owner.type);
-  return std::ranges::any_of(names_.resets_of(edge.slot.name), [&](const NameIndex::Reset& reset) {
-    if (reset.is_on_self && lineage != run.lineages.end() &&
-        !is_related(*program_.open(*reset.code).parent, lineage->second, heap))
-      return false;
-    // What the storing function itself does is already in the heap.
-    return reset.code != storing;
-  });
-}
-
-bool Queries::is_cleared_elsewhere(EdgeId field) const {
-  const Edge& edge = heap[field];
-  consulted_.resets.push_back(edge.slot.name);
-  const auto lineage = run.lineages.find(heap[edge.from].type);
-  return lineage != run.lineages.end() &&
-         std::ranges::any_of(names_.resets_of(edge.slot.name), [&](const NameIndex::Reset& reset) {
-           return reset.clears && reset.is_on_self && reset.code != edge.added.site.code &&
-                  is_related(*program_.open(*reset.code).parent, lineage->second, heap);
-         });
-}
-
-bool Queries::may_be_drained(const Growth& growth) const {
-  const Edge& store = heap[growth.first];
-  const auto is_passed_on = [&](ObjectId object) {
-    for (const EdgeId id : heap.into(object)) {
-      if (heap[id].kind == EdgeKind::Feeds && timeline.is_inside(heap[id].added.scope, growth.loop))
-        return true;
-    }
-    return false;
-  };
-  if (heap[store.from].is_container() && is_passed_on(store.from)) return true;
-  const EdgeId field = store.kind == EdgeKind::Field ? growth.first : named_holder(store.from);
-  if (!field)
-    return !is_visible(growth.loop) && heap[store.from].kind != ObjectKind::Registry &&
-           is_handed_on(store.from) &&
-           (heap[store.from].traits.has_any({Trait::Assumed, Trait::Borrowed}) ||
-            std::ranges::count(run.results, store.from) > 0);
-  // Of objects that are alternatives only one exists, so a reset of any of them is a reset of this one.
-  const ObjectId owner = heap[field].from;
-  const bool is_open_to_others =
-      !is_visible(growth.loop) || is_passed_on(owner) || timeline.is_in_guess(heap[owner].born.scope);
-  return is_open_to_others && is_reset_elsewhere(field, store.added.site.code);
-}
-
-bool Queries::clears_cache(ObjectId cache) const {
-  const ObjectId function = heap.target(cache, EdgeKind::Capture, {words::kFunction});
-  if (!function || heap[function].code == nullptr) return false;
-  consulted_.resets.push_back(heap[function].code->function->name);
-  return !names_.resets_of(consulted_.resets.back()).empty();
-}
-
-bool Queries::is_in_hook(const Growth& growth) const {
-  return static_cast<bool>(timeline.enclosing(heap[growth.first].added.scope, ScopeKind::Hook, growth.loop));
 }
 
 }  // namespace torchleak

@@ -1,14 +1,14 @@
 #include "analysis/python/queries/project_facts.h"
 
+#include "analysis/python/queries/queries.h"
 #include "analysis/python/words.h"
 
 namespace torchleak {
 namespace {
 
-class FactCollector {
+class FactCollector : public QueryGroup {
  public:
-  explicit FactCollector(const Queries& queries)
-      : queries_(queries), run_(queries.run), heap_(queries.heap) {}
+  using QueryGroup::QueryGroup;
 
   std::vector<ProjectFact> collect() {
     for (const Registration& hook : run_.registrations) {
@@ -37,7 +37,7 @@ class FactCollector {
     fact.site = moment.site;
     if (fact.site.instruction == nullptr || fact.site.code->unit->role == Role::Test) return;
     fact.entry = run_.entry.code;
-    fact.contributors = sources_around(run_.timeline, moment.scope);
+    fact.contributors = queries_.scopes.sources_around(moment.scope);
     const auto is_same = [&](const ProjectFact& known) {
       return known.kind == fact.kind && known.site == fact.site;
     };
@@ -46,10 +46,10 @@ class FactCollector {
 
   // As for a gradient penalty: the second backward replaces the gradient that a hook kept.
   bool is_followed_by_plain_backward(const BackwardPass& pass) const {
-    const ScopeId step = run_.timeline.enclosing(pass.moment.scope, ScopeKind::Pass);
+    const ScopeId step = timeline_.enclosing(pass.moment.scope, ScopeKind::Pass);
     return std::ranges::any_of(run_.backward_passes, [&](const BackwardPass& later) {
       return later.moment.time > pass.moment.time && !later.creates_graph && !later.is_assumed &&
-             (!step || run_.timeline.is_inside(later.moment.scope, step));
+             (!step || timeline_.is_inside(later.moment.scope, step));
     });
   }
 
@@ -62,7 +62,7 @@ class FactCollector {
     }
     for (const EdgeId id : heap_.out_of(saved)) {
       const ObjectId tensor = heap_[id].to;
-      if (!application.gradients || !heap_[queries_.storage_of(tensor)].has(Trait::Parameter) ||
+      if (!application.gradients || !heap_[queries_.views.storage_of(tensor)].has(Trait::Parameter) ||
           heap_[tensor].has(Trait::MaybeCopied))
         continue;
       add({.kind =
@@ -71,26 +71,14 @@ class FactCollector {
     }
   }
 
-  const Queries& queries_;
-  const Run& run_;
-  const Heap& heap_;
   std::vector<ProjectFact> facts_;
 };
 
 }  // namespace
 
 std::vector<ProjectFact> project_facts_of(const Queries& queries) {
-  if (queries.run.entry.code->unit->role == Role::Test) return {};
-  return FactCollector(queries).collect();
-}
-
-std::vector<const Source*> sources_around(const Timeline& timeline, ScopeId scope) {
-  std::vector<const Source*> sources;
-  for (; scope; scope = timeline[scope].parent) {
-    const Source* source = timeline[scope].location.source;
-    if (source != nullptr && std::ranges::count(sources, source) == 0) sources.push_back(source);
-  }
-  return sources;
+  if (queries.entry.is_test) return {};
+  return FactCollector(queries.run_, queries).collect();
 }
 
 }  // namespace torchleak

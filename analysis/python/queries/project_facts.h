@@ -1,7 +1,7 @@
 // Halves of a leak that no visible data flow connects, to be joined across the whole project.
 #pragma once
 
-#include "analysis/python/queries/queries.h"
+#include "analysis/python/queries/query_group.h"
 
 namespace torchleak {
 
@@ -26,8 +26,5 @@ struct ProjectFact {
 
 // None come from test code.
 std::vector<ProjectFact> project_facts_of(const Queries& queries);
-
-// The files of the calls that lead to `scope`.
-std::vector<const Source*> sources_around(const Timeline& timeline, ScopeId scope);
 
 }  // namespace torchleak

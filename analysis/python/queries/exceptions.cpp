@@ -1,0 +1,76 @@
+#include "analysis/python/queries/exceptions.h"
+
+#include "analysis/python/queries/queries.h"
+
+namespace torchleak {
+
+std::vector<CaughtException> ExceptionQueries::caught() const {
+  std::vector<CaughtException> found;
+  for (const Event& event : run_.events) {
+    if (event.kind != EventKind::Caught) continue;
+    const ObjectId held = heap_.target(event.subject, EdgeKind::Traceback);
+    const Api* type = heap_[event.subject].api;
+    found.push_back({.exception = event.subject,
+                     .moment = event.moment,
+                     .tensor = held && queries_.values.is_tensor(held) ? held : ObjectId(),
+                     .is_out_of_memory = type != nullptr && type->proves_receiver});
+  }
+  return found;
+}
+
+std::vector<StoredException> ExceptionQueries::stores_of(const CaughtException& caught) const {
+  const Scope& call = timeline_[queries_.scopes.call_around(caught.moment.scope)];
+  std::vector<StoredException> found;
+  for (const EdgeId id : heap_.into(caught.exception)) {
+    const Store store = queries_.stores.at(id);
+    const bool is_cycle =
+        store.holder == call.subject && store.dropped != nullptr && store.dropped->time > call.end;
+    const bool is_attribute =
+        store.kind == StoreKind::Attribute && heap_[store.holder].is_instance() && store.dropped == nullptr;
+    // Python unbinds the name after `as` by itself.
+    if ((is_cycle || is_attribute) && store.location() != caught.moment.site.location())
+      found.push_back({.store = store, .is_cycle = is_cycle});
+  }
+  return found;
+}
+
+std::optional<Retry> ExceptionQueries::retry_of(const CaughtException& caught) const {
+  const ScopeId handler = timeline_.enclosing(caught.moment.scope, ScopeKind::Handler);
+  if (!handler || heap_[caught.exception].api == nullptr) return std::nullopt;
+  // Whatever ran out of memory was using it, model or not.
+  const Event* call = find_retry(handler, !caught.is_out_of_memory);
+  if (call == nullptr) return std::nullopt;
+  Retry retry{.moment = call->moment,
+              .location = call->moment.site.location(),
+              .first_attempt = timeline_[timeline_[handler].partner].location};
+  for (ScopeId scope = call->moment.scope; scope != handler; scope = timeline_[scope].parent) {
+    if (timeline_[scope].kind == ScopeKind::Call) retry.location = timeline_[scope].location;
+  }
+  return retry;
+}
+
+const Event* ExceptionQueries::find_retry(ScopeId handler, bool needs_model) const {
+  std::vector<ObjectId> tried;
+  for (const Event& call : run_.events) {
+    if (call.kind != EventKind::ModuleCall || (needs_model && heap_[call.subject].kind != ObjectKind::Module))
+      continue;
+    if (timeline_.is_inside(call.moment.scope, timeline_[handler].partner)) tried.push_back(call.subject);
+    if (timeline_.is_inside(call.moment.scope, handler) && std::ranges::count(tried, call.subject) > 0)
+      return &call;
+  }
+  return nullptr;
+}
+
+bool ExceptionQueries::is_raised_again(const Store& store) {
+  const Site& site = store.moment.site;
+  const ir::Function& function = *site.code->function;
+  return std::ranges::any_of(function.blocks, [&](const ir::Block& block) {
+    const ir::Region& region = function.regions[block.region.index()];
+    const bool holds_site = function.blocks[region.first_block.index()].first_instruction <= site.index() &&
+                            site.index() < block.end_instruction;
+    return region.kind == ir::RegionKind::Handler && holds_site &&
+           function.instructions[block.end_instruction - 1].op == ir::Op::Raise;
+  });
+}
+
+}  // namespace torchleak

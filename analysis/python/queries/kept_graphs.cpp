@@ -1,0 +1,194 @@
+#include "analysis/python/queries/kept_graphs.h"
+
+#include "analysis/python/queries/queries.h"
+
+namespace torchleak {
+namespace {
+
+// One arm stores `x.detach()` and the other `x`: believe that the test tells tensors from the rest.
+bool is_detached_in_other_arm(const Heap& heap, const Timeline& timeline, EdgeId store) {
+  const Edge& attached = heap[store];
+  for (const EdgeId id : heap.out_of(attached.from)) {
+    const ObjectId cut = heap.origin_with(heap[id].to, Trait::Cut);
+    if (cut && heap[cut].origin == attached.to &&
+        timeline.are_exclusive(heap[id].added.scope, attached.added.scope))
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+GraphFate KeptGraphQueries::fate_after_backward(ObjectId tensor, const BackwardPass& backward,
+                                                ScopeId pass) const {
+  if (backward.retains_graph) return GraphFate::Activations;
+  const ObjectSet graph = queries_.graphs.graph_of(tensor);
+  for (const ObjectId id : graph.objects()) {
+    const Object& node = heap_[id];
+    if (!queries_.values.is_born_in(id, pass)) continue;
+    // The graph holds a leaf itself, and its gradient.
+    if (node.has(Trait::RequiresGrad) && !node.has(Trait::Small)) return GraphFate::Activations;
+    if (!node.has(Trait::SavesInputs) || queries_.backward.through(id) != nullptr) continue;
+    for (const EdgeId edge : heap_.out_of(id)) {
+      const ObjectId input = heap_[edge].to;
+      if (heap_[input].kind == ObjectKind::Tensor && queries_.values.is_bulky(input) &&
+          queries_.graphs.has_graph(input))
+        return GraphFate::Activations;
+    }
+  }
+  return GraphFate::Nodes;
+}
+
+// In `total = total + x.detach()`, only the first term has a graph.
+bool KeptGraphQueries::adds_a_graph(const Growth& chain) const {
+  const ScopeId pass = timeline_.pass_of(chain.second.moment.scope, chain.loop);
+  const ObjectSet made_now = reach(heap_, {&chain.second.value, 1}, [&](const Edge& edge) {
+    return (GraphQueries::is_graph_edge(edge) || edge.kind == EdgeKind::Element) &&
+           queries_.values.is_born_in(edge.from, pass);
+  });
+  return std::ranges::any_of(made_now.objects(), [&](ObjectId id) {
+    const bool is_source =
+        heap_[id].traits.has_any({Trait::Attached, Trait::RequiresGrad, Trait::Yielded, Trait::SavesInputs});
+    return queries_.graphs.requires_grad(id) &&
+           (queries_.values.is_born_in(id, pass) ? is_source : !queries_.values.is_born_in(id, chain.loop));
+  });
+}
+
+// A tensor that a pass made with a graph, and that the growing holder keeps.
+ObjectId KeptGraphQueries::tensor_kept_by(const Growth& growth, ScopeId pass) const {
+  const auto is_fresh_graph = [&](ObjectId id) {
+    return queries_.graphs.has_graph(id) && queries_.values.is_born_in(id, pass);
+  };
+  // Closures, exceptions and models have rules of their own.
+  const auto is_plain_holder = [&](ObjectId id) {
+    return !heap_[id].is_callable() && heap_[id].kind != ObjectKind::Exception &&
+           heap_[id].kind != ObjectKind::Module && queries_.values.is_born_in(id, growth.loop);
+  };
+  if (!is_plain_holder(growth.kept)) return {};
+  const std::optional<Path> path = queries_.retention.find_path(growth.kept, is_fresh_graph, is_plain_holder);
+  if (!path ||
+      is_detached_in_other_arm(heap_, timeline_, path->edges.empty() ? growth.first.id : path->edges.back()))
+    return {};
+  // Later code may treat an unknown value as a list on a path that this one never takes.
+  const auto is_guessed = [&](EdgeId id) {
+    return id > growth.first.id && !heap_[id].is_assumed && heap_[heap_[id].from].kind == ObjectKind::Unknown;
+  };
+  if (std::ranges::any_of(path->edges, is_guessed)) return {};
+  if (growth.is_chain && !adds_a_graph(growth)) return {};
+  return path->end;
+}
+
+KeptGraphQueries::BackwardUse KeptGraphQueries::backward_use(ObjectId tensor, const Growth& growth,
+                                                             ScopeId pass) const {
+  const ObjectSet graph = queries_.graphs.graph_of(tensor);
+  BackwardUse use;
+  for (const BackwardPass& backward : run_.backward_passes) {
+    if (backward.is_assumed) continue;
+    const auto is_shared = [&](ObjectId id) {
+      return queries_.graphs.has_graph(id) && queries_.values.is_born_in(id, pass) && backward.reaches(id);
+    };
+    if (timeline_.are_exclusive(backward.moment.scope, growth.first.moment.scope)) {
+      // Under `set_grad_enabled(training)`, only the arm that trains has a graph.
+      const auto is_switched = [&](ObjectId id) {
+        return is_shared(id) && heap_[id].has(Trait::MadeWithoutGradients);
+      };
+      if (std::ranges::any_of(graph.objects(), is_switched))
+        return {.in_same_step = use.in_same_step, .needs_graph = true};
+    } else if (timeline_.is_inside(backward.moment.scope, pass)) {
+      const bool is_better = use.in_same_step == nullptr || !backward.retains_graph;
+      if (is_better && std::ranges::any_of(graph.objects(), is_shared)) use.in_same_step = &backward;
+    } else if (backward.reaches(tensor)) {
+      // Without `retain_graph`, going through the same graph on every step would raise.
+      const bool is_next_step = timeline_.is_inside(backward.moment.scope, growth.loop);
+      if (!is_next_step || !backward.retains_graph || backward.may_create_graph)
+        return {.in_same_step = use.in_same_step, .needs_graph = true};
+      use.is_retained_by_next_step = true;
+    }
+  }
+  return use;
+}
+
+// Without a source of its own, each pass only hangs a node on one graph that exists anyway.
+GraphFate KeptGraphQueries::fate_without_backward(ObjectId tensor, ScopeId pass) const {
+  const ObjectSet graph = queries_.graphs.graph_of(tensor);
+  GraphFate fate = GraphFate::Needed;
+  for (const ObjectId id : graph.objects()) {
+    if (!queries_.values.is_born_in(id, pass)) continue;
+    // What an unseen caller passes in, it also backpropagates.
+    if (heap_[id].traits.has_any({Trait::Attached, Trait::RequiresGrad, Trait::Yielded})) {
+      fate = std::max(fate, heap_[id].traits.has_any({Trait::Borrowed, Trait::Presumed})
+                                ? GraphFate::Nodes
+                                : GraphFate::Activations);
+    }
+    for (const EdgeId edge : heap_.out_of(id)) {
+      const Object& input = heap_[heap_[edge].to];
+      if (!GraphQueries::is_graph_edge(heap_[edge]) || !queries_.graphs.requires_grad(heap_[edge].to))
+        continue;
+      if (input.kind == ObjectKind::Module ||
+          (input.has(Trait::Borrowed) && heap_[id].has(Trait::SavesInputs)))
+        fate = GraphFate::Activations;
+      if (input.has(Trait::Parameter))
+        fate = std::max(fate, heap_[id].has(Trait::SavesInputs) ? GraphFate::Activations : GraphFate::Nodes);
+    }
+  }
+  return fate;
+}
+
+std::optional<KeptGraph> KeptGraphQueries::of(const Growth& growth) const {
+  const ScopeId pass = timeline_.pass_of(growth.first.moment.scope, growth.loop);
+  KeptGraph kept{.tensor = tensor_kept_by(growth, pass)};
+  if (!kept.tensor) return std::nullopt;
+  const BackwardUse use = backward_use(kept.tensor, growth, pass);
+  kept.backward = use.in_same_step;
+  if (use.needs_graph) return kept;
+  // `create_graph` announces a later backward. Only a local total can be seen not to take part in
+  const bool is_local = heap_[growth.first.holder].kind == ObjectKind::Frame ||
+                        (heap_[growth.first.holder].is_container() &&
+                         !queries_.stores.naming(growth.first.holder) && !growth.is_chain);
+  if (kept.backward != nullptr && kept.backward->may_create_graph && !is_local) return kept;
+  const bool is_own_state = !queries_.loops.is_visible(growth.loop);
+  const bool is_for_evaluation = kept.backward == nullptr && queries_.events.evaluates(growth.loop) &&
+                                 !queries_.events.trains(growth.loop);
+  const bool is_for_show =
+      queries_.entry.is_program && kept.backward != nullptr && !kept.backward->may_create_graph;
+  const bool may_be_needed = !kept.is_spent() && !is_own_state && !is_for_evaluation && !is_for_show &&
+                             queries_.resets.may_be_backpropagated_elsewhere(kept.tensor);
+  if (may_be_needed && kept.backward != nullptr) return kept;
+
+  if (kept.backward != nullptr && !use.is_retained_by_next_step) {
+    kept.fate = fate_after_backward(kept.tensor, *kept.backward, pass);
+    return kept;
+  }
+  kept.fate = fate_without_backward(kept.tensor, pass);
+  // An average of weights that an optimizer keeps changing is for nobody to backpropagate.
+  const bool trains_plainly = queries_.events.trains(growth.loop) && !queries_.backward.may_create_graph();
+  if (may_be_needed && (kept.fate != GraphFate::Nodes || !trains_plainly)) kept.fate = GraphFate::Needed;
+  return kept;
+}
+
+bool KeptGraphQueries::is_carried(const Growth& growth) const {
+  const Site& site = growth.second.moment.site;
+  if (growth.second.kind == StoreKind::InPlace && site.instruction->op == ir::Op::CallMethod) {
+    // `average.mul_(decay).add_(value)`
+    const ir::Instruction* receiver = site.code->function->definition_of(site.operands()[0].value);
+    return receiver != nullptr && receiver->op == ir::Op::CallMethod;
+  }
+  if (!growth.is_chain) return false;
+  const ObjectId fresh = growth.second.value;
+  if (heap_[fresh].kind == ObjectKind::Tuple || heap_[fresh].has(Trait::SavesInputs)) return true;
+  for (const EdgeId id : heap_.out_of(fresh)) {
+    if (heap_[id].to == growth.kept) return false;
+  }
+  return true;
+}
+
+bool KeptGraphQueries::feeds_next_result(const Growth& growth, const KeptGraph& graph) const {
+  const ScopeId second_pass = timeline_.pass_of(growth.second.moment.scope, growth.loop);
+  const auto is_new = [&](ObjectId id) { return queries_.values.is_born_in(id, second_pass); };
+  std::vector<ObjectId> results = run_.results;
+  std::erase_if(results, std::not_fn(is_new));
+  const auto follows = [&](const Edge& edge) { return !heap_[edge.from].is_instance() || is_new(edge.from); };
+  return reach(heap_, results, follows).has(graph.tensor);
+}
+
+}  // namespace torchleak

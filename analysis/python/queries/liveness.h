@@ -1,0 +1,44 @@
+// Whether anything could tell that a fix sets a name to `None`.
+#pragma once
+
+#include "analysis/python/queries/cycles.h"
+#include "analysis/python/queries/name_uses.h"
+#include "analysis/python/queries/overstay.h"
+#include "analysis/python/summaries/summary.h"
+
+namespace torchleak {
+
+// A place at which a name could be set to `None`, and whether it is still needed there.
+struct Clearing {
+  const Code* code = nullptr;
+  Range place;
+  Liveness liveness = Liveness::Live;
+};
+
+class LivenessQueries : public QueryGroup {
+ public:
+  // What the answers depend on is added to `consulted`.
+  LivenessQueries(const Run& run, const Queries& queries, const Knowledge& knowledge, Dependencies& consulted)
+      : QueryGroup(run, queries),
+        models_(knowledge.models),
+        program_(knowledge.program),
+        consulted_(consulted) {}
+
+  // The function's own text uses the name during or after the work. That is enough to drop a finding.
+  static bool is_read_again(const Overstay& overstay);
+  // Before the statement that does the work.
+  Clearing before_work(const Overstay& overstay) const;
+  // After the last statement that can call the closure, if its own function binds and uses the name.
+  std::optional<Clearing> after_last_call(const RecursiveClosure& recursive) const;
+
+ private:
+  NameUses uses_of(const Code& code, Symbol name) const;
+  Liveness liveness_of_value(const Overstay& overstay) const;
+  std::vector<const Code*> consult_entered_files() const;
+
+  const Models& models_;
+  const Program& program_;
+  Dependencies& consulted_;
+};
+
+}  // namespace torchleak

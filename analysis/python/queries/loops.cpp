@@ -1,0 +1,77 @@
+#include "analysis/python/queries/loops.h"
+
+#include "analysis/python/queries/queries.h"
+#include "analysis/python/words.h"
+
+namespace torchleak {
+
+ScopeId LoopQueries::repeating(ScopeId scope) const {
+  ScopeId best;
+  for (ScopeId loop = timeline_[scope].loop; loop; loop = timeline_[loop].loop) {
+    const RepeatReason reason = timeline_[loop].reason;
+    if (reason == RepeatReason::Visible && is_step_loop(loop)) return loop;
+    if (reason == RepeatReason::Framework || (reason == RepeatReason::Assumed && !best)) best = loop;
+    if (reason == RepeatReason::Visible && timeline_[loop].is_over_steps && queries_.entry.is_program &&
+        !best)
+      best = loop;
+  }
+  return best;
+}
+
+std::optional<RepeatReason> LoopQueries::repeat_reason_of(ObjectId object) const {
+  const ScopeId born = heap_[object].born.scope;
+  if (const ScopeId loop = repeating(born)) return timeline_[loop].reason;
+  const ScopeId setup = timeline_.enclosing(born, ScopeKind::Setup);
+  if (setup && timeline_[setup].reason == RepeatReason::Assumed && run_.entry.context.repeats)
+    return RepeatReason::Assumed;
+  return std::nullopt;
+}
+
+bool LoopQueries::is_inside_a_model(ScopeId loop) const {
+  if (timeline_.enclosing(loop, ScopeKind::Forward)) return true;
+  const ScopeId call = timeline_.enclosing(loop, ScopeKind::Call);
+  const auto visit = std::ranges::find(run_.visits, call, &Visit::scope);
+  return visit != run_.visits.end() && visit->code->is_method() && visit->receiver &&
+         heap_[visit->receiver].kind == ObjectKind::Module && !queries_.events.trains(loop);
+}
+
+bool LoopQueries::reruns_a_model(ScopeId loop) const {
+  const auto [known, is_new] = reruns_a_model_.try_emplace(loop);
+  if (is_new) known->second = !is_inside_a_model(loop) && calls_a_model_twice(loop);
+  return known->second;
+}
+
+bool LoopQueries::calls_a_model_twice(ScopeId loop) const {
+  std::vector<ObjectId> first_pass;
+  for (const Event& event : queries_.events.during(loop)) {
+    if (event.kind != EventKind::ModuleCall) continue;
+    const Object& module = heap_[event.subject];
+    if (module.kind != ObjectKind::Module || module.has(Trait::Stateless)) continue;
+    const ScopeId pass = timeline_.pass_of(event.moment.scope, loop);
+    if (!pass) continue;
+    if (!timeline_[pass].is_second_pass) {
+      first_pass.push_back(event.subject);
+    } else if (std::ranges::count(first_pass, event.subject) > 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool LoopQueries::is_step_loop(ScopeId loop) const {
+  const auto [known, is_new] = is_step_loop_.try_emplace(loop);
+  if (is_new) known->second = has_steps(loop);
+  return known->second;
+}
+
+bool LoopQueries::has_steps(ScopeId loop) const {
+  const RepeatReason reason = timeline_[loop].reason;
+  if (reason == RepeatReason::Framework) return true;
+  if (reason == RepeatReason::Structure || is_inside_a_model(loop)) return false;
+  // Constructors run models and optimizers too, to set them up.
+  if (reason == RepeatReason::Assumed && run_.entry.code->function->name == words::kInit) return false;
+  return queries_.events.trains(loop) || reruns_a_model(loop) ||
+         (timeline_[loop].is_over_steps && queries_.entry.is_program && queries_.events.calls_a_model(loop));
+}
+
+}  // namespace torchleak

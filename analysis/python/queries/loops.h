@@ -1,0 +1,50 @@
+// What repeats, and whether its passes are the steps of a job.
+#pragma once
+
+#include "analysis/python/queries/query_group.h"
+
+namespace torchleak {
+
+class LoopQueries : public QueryGroup {
+ public:
+  using QueryGroup::QueryGroup;
+
+  // The loop that best shows that `scope` repeats: a visible one if there is any. There may be none.
+  ScopeId repeating(ScopeId scope) const;
+  // The same, for the place where the object is made.
+  ScopeId making(ObjectId object) const { return repeating(heap_[object].born.scope); }
+  // Whether new objects like this one keep being made, and by what.
+  std::optional<RepeatReason> repeat_reason_of(ObjectId object) const;
+  // Any loop is around the scope, even one over layers or parameters.
+  bool is_in_any(ScopeId scope) const { return static_cast<bool>(timeline_[scope].loop); }
+  // A loop is followed twice, and nothing shows what a third pass would do with the second's values.
+  bool is_in_last_pass(ScopeId scope) const { return timeline_.is_in_second_pass(scope); }
+
+  // It stands in the source. Like the next two, this is false if there is no loop.
+  bool is_visible(ScopeId loop) const { return repeats_by(loop, RepeatReason::Visible); }
+  // A framework calls the code on every step.
+  bool is_driven_by_framework(ScopeId loop) const { return repeats_by(loop, RepeatReason::Framework); }
+  // It stands for the unseen callers of library code.
+  bool is_assumed(ScopeId loop) const { return repeats_by(loop, RepeatReason::Assumed); }
+
+  // It counts, or goes over batches.
+  bool counts_steps(ScopeId loop) const { return timeline_[loop].is_over_steps; }
+  // It goes over layers, time steps or tiles, within one use of a model.
+  bool is_inside_a_model(ScopeId loop) const;
+  // Both passes run one model, from outside any `forward`.
+  bool reruns_a_model(ScopeId loop) const;
+  // Its passes are steps of a job, as opposed to steps of building or running a model once.
+  bool is_step_loop(ScopeId loop) const;
+
+ private:
+  bool repeats_by(ScopeId loop, RepeatReason reason) const {
+    return loop && timeline_[loop].reason == reason;
+  }
+  bool calls_a_model_twice(ScopeId loop) const;
+  bool has_steps(ScopeId loop) const;
+
+  mutable std::unordered_map<ScopeId, bool> reruns_a_model_;
+  mutable std::unordered_map<ScopeId, bool> is_step_loop_;
+};
+
+}  // namespace torchleak

@@ -1,0 +1,27 @@
+// Values that stay bound through long work after their last use.
+#pragma once
+
+#include "analysis/python/queries/stores.h"
+
+namespace torchleak {
+
+// A variable that stays bound through a training loop that never uses its value.
+struct Overstay {
+  Store variable;
+  ScopeId loop;
+  // The loop, or the call that leads to it, in the variable's own function.
+  Location work;
+};
+
+class OverstayQueries : public QueryGroup {
+ public:
+  using QueryGroup::QueryGroup;
+
+  // Those whose value passes the test and has no other holder.
+  std::vector<Overstay> through_training(const ObjectTest& matters) const;
+
+ private:
+  bool is_held_elsewhere(ObjectId value) const;
+};
+
+}  // namespace torchleak

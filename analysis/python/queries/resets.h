@@ -1,0 +1,37 @@
+// What code that the run did not follow may do: empty a holder, clear a field or a cache, run backward.
+#pragma once
+
+#include "analysis/python/machine/reach.h"
+#include "analysis/python/queries/growth.h"
+#include "analysis/python/summaries/summary.h"
+
+namespace torchleak {
+
+class ResetQueries : public QueryGroup {
+ public:
+  // What the answers depend on is added to `consulted`.
+  ResetQueries(const Run& run, const Queries& queries, const Knowledge& knowledge, Dependencies& consulted)
+      : QueryGroup(run, queries),
+        names_(knowledge.names),
+        program_(knowledge.program),
+        consulted_(consulted) {}
+
+  // Code that the loop does not visibly run may empty or replace the holder.
+  bool may_be_drained(const Growth& growth) const;
+  // A function other than the one that makes the `addition` empties or replaces the field.
+  bool is_reset_elsewhere(const Store& field, const Store& addition) const;
+  // Reset to nothing, by `del` or `None`, in a method of the field's owner.
+  bool is_cleared_elsewhere(const Store& field) const;
+  // The project calls `cache_clear` on a function of that name.
+  bool clears_cache(ObjectId cache) const;
+  // Unseen code can get at the tensor, or at one that was computed from it.
+  bool may_be_backpropagated_elsewhere(ObjectId tensor) const;
+
+ private:
+  const NameIndex& names_;
+  const Program& program_;
+  Dependencies& consulted_;
+  mutable std::optional<ObjectSet> used_elsewhere_;
+};
+
+}  // namespace torchleak

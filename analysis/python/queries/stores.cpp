@@ -1,0 +1,84 @@
+#include "analysis/python/queries/stores.h"
+
+#include "analysis/python/queries/queries.h"
+
+namespace torchleak {
+namespace {
+
+constexpr int kMaxNesting = 3;
+
+StoreKind kind_of(const Edge& edge) {
+  switch (edge.kind) {
+    case EdgeKind::Field: return StoreKind::Attribute;
+    case EdgeKind::Variable: return StoreKind::Variable;
+    case EdgeKind::Element: return StoreKind::Entry;
+    case EdgeKind::Key: return StoreKind::Key;
+    case EdgeKind::Hook: return StoreKind::Hook;
+    case EdgeKind::Derives: return StoreKind::InPlace;
+    default: return StoreKind::Other;
+  }
+}
+
+}  // namespace
+
+Store StoreQueries::at(EdgeId id) const {
+  const Edge& edge = heap_[id];
+  return {.id = id,
+          .kind = kind_of(edge),
+          .holder = edge.from,
+          .value = edge.to,
+          .name = edge.slot.name,
+          .moment = edge.added,
+          .dropped = heap_.first_drop(id),
+          .grows = edge.grows,
+          .is_assumed = edge.is_assumed,
+          .is_bulk = edge.is_bulk};
+}
+
+std::vector<Store> StoreQueries::attributes_of(ObjectId holder) const {
+  std::vector<Store> found;
+  for (const EdgeId id : heap_.out_of(holder)) {
+    if (heap_[id].kind == EdgeKind::Field) found.push_back(at(id));
+  }
+  return found;
+}
+
+std::vector<Store> StoreQueries::of_values(const ObjectTest& matters) const {
+  std::vector<Store> found;
+  for (size_t index = 0; index < heap_.edge_count(); ++index) {
+    const EdgeId id(index);
+    const Edge& edge = heap_[id];
+    if (edge.kind != EdgeKind::Field && edge.kind != EdgeKind::Element) continue;
+    if (heap_[edge.from].kind != ObjectKind::Tuple && matters(edge.to)) found.push_back(at(id));
+  }
+  return found;
+}
+
+std::optional<Store> StoreQueries::naming(ObjectId container) const {
+  for (int depth = 0; depth < kMaxNesting && container; ++depth) {
+    ObjectId outer;
+    for (const EdgeId id : heap_.into(container)) {
+      const Edge& edge = heap_[id];
+      if (edge.kind == EdgeKind::Field) return at(id);
+      if (edge.kind == EdgeKind::Element && heap_[edge.from].kind != ObjectKind::Tuple) outer = edge.from;
+    }
+    container = outer;
+  }
+  return std::nullopt;
+}
+
+bool StoreQueries::is_member_of_a_module(ObjectId object) const {
+  for (const EdgeId id : heap_.into(object)) {
+    if (heap_[id].kind == EdgeKind::Field && heap_[heap_[id].from].kind == ObjectKind::Module) return true;
+  }
+  return false;
+}
+
+bool StoreQueries::is_read_back(const Store& attribute) {
+  return std::ranges::any_of(attribute.moment.site.code->function->instructions,
+                             [&](const ir::Instruction& load) {
+                               return load.op == ir::Op::LoadField && load.name == attribute.name;
+                             });
+}
+
+}  // namespace torchleak

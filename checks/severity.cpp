@@ -1,0 +1,72 @@
+// The severities that several rules share.
+#include "checks/check.h"
+
+namespace torchleak {
+namespace {
+
+// The loop makes the owner and its tensors, and throws them away.
+bool is_discarded_with_its_tensors(const Queries& it, ObjectId owner, ScopeId loop) {
+  // A wrapper around what is alive anyway costs nothing.
+  const auto is_its_own = [&](ObjectId id) {
+    const bool is_shell =
+        it.values.is_instance(id) && !it.values.is_library_instance(id) && !it.weights.is_copy(id);
+    return !is_shell && it.values.is_costly(id) && it.values.is_born_in(it.views.storage_of(id), loop);
+  };
+  // Building up a model is not throwing models away.
+  return !it.retention.outlives(owner, loop) && it.retention.find_path(owner, is_its_own);
+}
+
+// Models, optimizers and the engines around them are made once and kept to the end. So is a dataset, whose
+// tensors lie on the host besides.
+bool is_made_once(const Queries& it, ObjectId owner) {
+  const auto is_singleton = [&](ObjectId id) {
+    return it.values.is_module(id) || it.values.is_optimizer(id) || it.values.is_parameter(id);
+  };
+  return it.values.is_dataset(owner) || it.retention.find_path(owner, is_singleton);
+}
+
+// What is made over and over holds the data that passes through, not buffers that it allocated.
+bool holds_passing_data(const Queries& it, ObjectId owner, ScopeId loop) {
+  const auto is_data = [&](ObjectId id) {
+    if (loop && !it.values.is_born_in(id, loop)) return false;
+    return it.graphs.has_graph(id) || (it.values.is_heavy(id) && it.values.is_computed_from_input(id));
+  };
+  return it.retention.find_own(owner, is_data) || it.values.is_prediction(owner);
+}
+
+}  // namespace
+
+Severity RuleContext::severity_of_growth(ScopeId loop) const {
+  return loops.is_visible(loop) ? Severity::Error : Severity::Warning;
+}
+
+Severity RuleContext::severity_of_lasting_cycle(ObjectId oldest) const {
+  const std::optional<RepeatReason> reason = loops.repeat_reason_of(oldest);
+  if (!reason) return Severity::Note;
+  return *reason == RepeatReason::Visible ? Severity::Error : Severity::Warning;
+}
+
+Severity RuleContext::severity_of_collectable_cycle(ObjectId owner) const {
+  const std::optional<RepeatReason> reason = loops.repeat_reason_of(owner);
+  if (!reason) return Severity::Note;
+  const ScopeId loop = loops.making(owner);
+  const bool is_made_per_step =
+      *reason == RepeatReason::Visible || (*reason == RepeatReason::Framework && !values.is_module(owner));
+  const bool matters = is_made_per_step
+                           ? is_discarded_with_its_tensors(*this, owner, loop)
+                           : !is_made_once(*this, owner) && holds_passing_data(*this, owner, loop);
+  return matters ? Severity::Warning : Severity::Note;
+}
+
+Severity severity_in(const Code& code, Severity severity) {
+  if (code.unit->role == Role::Test) return Severity::Note;
+  const std::string_view name = code.function->qualified_name.text();
+  // As the macros of pybind11 and torch name it. The lambdas that it binds run on every call.
+  const bool sets_up = name.find("<lambda>") == std::string_view::npos &&
+                       (name.starts_with("PyInit_") || name.starts_with("pybind11_init_") ||
+                        name.starts_with("TORCH_LIBRARY_"));
+  const bool runs_once = sets_up || name == "main" || name.starts_with("main::");
+  return runs_once && severity < Severity::Error ? Severity::Note : severity;
+}
+
+}  // namespace torchleak
