@@ -83,10 +83,10 @@ struct Project {
 struct NativeProject {
   const native::Program& program;
   const native::Survey& survey;
-};
 
-// Native tests, `main` and a module's set-up run once, so what they leak is a note.
-Severity severity_in(const Code& code, Severity severity);
+  // Native tests, `main` and a module's set-up run once, so what they leak is a note.
+  Severity severity_in(const Code& code, Severity severity) const;
+};
 
 struct Check {
   std::string_view rule;

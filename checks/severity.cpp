@@ -58,15 +58,9 @@ Severity RuleContext::severity_of_collectable_cycle(ObjectId owner) const {
   return matters ? Severity::Warning : Severity::Note;
 }
 
-Severity severity_in(const Code& code, Severity severity) {
+Severity NativeProject::severity_in(const Code& code, Severity severity) const {
   if (code.unit->role == Role::Test) return Severity::Note;
-  const std::string_view name = code.function->qualified_name.text();
-  // As the macros of pybind11 and torch name it. The lambdas that it binds run on every call.
-  const bool sets_up = name.find("<lambda>") == std::string_view::npos &&
-                       (name.starts_with("PyInit_") || name.starts_with("pybind11_init_") ||
-                        name.starts_with("TORCH_LIBRARY_"));
-  const bool runs_once = sets_up || name == "main" || name.starts_with("main::");
-  return runs_once && severity < Severity::Error ? Severity::Note : severity;
+  return program.runs_once(code) && severity < Severity::Error ? Severity::Note : severity;
 }
 
 }  // namespace torchleak

@@ -102,7 +102,14 @@ class ModelReader {
   void read_names(const toml::node& node) {
     if (!node.is_table()) fail(node, "expected a `[names]` table");
     for (const auto& [key, value] : *node.as_table()) {
-      const auto* const known = std::ranges::find(kNameKeys, key.str(), &decltype(kNameKeys)::value_type::first);
+      const auto* const list =
+          std::ranges::find(kPrefixKeys, key.str(), &decltype(kPrefixKeys)::value_type::first);
+      if (list != kPrefixKeys.end()) {
+        models_.names_.*list->second = names(*node.as_table(), key.str());
+        continue;
+      }
+      const auto* const known =
+          std::ranges::find(kNameKeys, key.str(), &decltype(kNameKeys)::value_type::first);
       if (known == kNameKeys.end()) fail(value, fmt::format("unknown key `{}`", key.str()));
       const auto name = setting<std::string>(*node.as_table(), key.str(), "");
       if (name.empty()) fail(value, fmt::format("`{}` must be a name", key.str()));
@@ -132,7 +139,7 @@ class ModelReader {
             .saves_inputs = setting(table, "saves", true),
             .argument = setting<uint32_t>(table, "argument", 0),
             .keyword = Symbol(setting<std::string>(table, "keyword", "")),
- .traits = traits(table)});
+            .traits = traits(table)});
     // A mistake must show on every torch version.
     for (const std::string_view key : {"functions", "methods", "attributes", "operators"}) names(table, key);
     if (models_.version_ < release(table, "since", {}) ||

@@ -1,8 +1,10 @@
 // The names that a library's protocols and options have. rules/models/names.toml gives them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <utility>
+#include <vector>
 
 #include "core/symbol.h"
 
@@ -40,6 +42,10 @@ struct LibraryNames {
   Symbol native_empty;
   Symbol data_pointer;
   Symbol saved_data;
+  // The beginnings of native names.
+  std::vector<std::string> native_libraries;
+  std::vector<std::string> module_setups;
+  std::vector<std::string> emplacers;
 };
 
 // As model files spell them.
@@ -76,5 +82,17 @@ inline constexpr auto kNameKeys = std::to_array<std::pair<std::string_view, Symb
     {"native-data-method", &LibraryNames::data_pointer},
     {"native-saved-data", &LibraryNames::saved_data},
 });
+
+inline constexpr auto kPrefixKeys =
+    std::to_array<std::pair<std::string_view, std::vector<std::string> LibraryNames::*>>({
+        {"native-library-prefixes", &LibraryNames::native_libraries},
+        {"native-setup-prefixes", &LibraryNames::module_setups},
+        {"native-emplace-prefixes", &LibraryNames::emplacers},
+    });
+
+inline bool starts_with_any(Symbol name, const std::vector<std::string>& prefixes) {
+  return std::ranges::any_of(prefixes,
+                             [&](const std::string& prefix) { return name.text().starts_with(prefix); });
+}
 
 }  // namespace torchleak

@@ -67,13 +67,15 @@ Explorer::Outcome Explorer::call_library(State state, const Api& api, const Term
     case Effect::Insert:
       for (size_t index = 1; index < inputs.size(); ++index) {
         // The arguments may be a range, a pair, or those of an element's constructor.
-        if (inputs.size() > 2 || last_part(frame().site.instruction->name).text().starts_with("emplace"))
+        if (inputs.size() > 2 ||
+            starts_with_any(last_part(frame().site.instruction->name), models_.names().emplacers))
           expose(state, argument(index));
         write(state, elements(0).cells, argument(index));
       }
       break;
     case Effect::Measure:
-      if (holds_a_resource(state, argument(0)) && last_part(frame().site.instruction->name) == models_.names().native_empty)
+      if (holds_a_resource(state, argument(0)) &&
+          last_part(frame().site.instruction->name) == models_.names().native_empty)
         result = {cells_.constant(0)};
       break;
     case Effect::TensorHook: register_hook(state, inputs); break;
@@ -196,9 +198,10 @@ std::optional<Targets> Explorer::tensor_operation(const State& state, const ir::
   if (!program_.abilities_of(*entry_).has(Ability::UsesAutograd) || inputs.empty() ||
       instruction.as<ir::Dispatch>() != ir::Dispatch::Unresolved)
     return std::nullopt;
-  const torchleak::Api* api = instruction.op == Op::CallMethod
-                                  ? models_.method(instruction.name, Receiver::Tensor)
-                                  : models_.function(qualify(models_.names().torch_namespace, instruction.name));
+  const torchleak::Api* api =
+      instruction.op == Op::CallMethod
+          ? models_.method(instruction.name, Receiver::Tensor)
+          : models_.function(qualify(models_.names().torch_namespace, instruction.name));
   Targets subject = value_of(state, inputs[0]);
   if (api == nullptr || !is_between(api->effect, Compute, InPlace) || holds_a_resource(state, subject))
     return std::nullopt;

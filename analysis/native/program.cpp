@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-
 namespace torchleak::native {
 namespace {
 
@@ -32,8 +31,8 @@ Symbol owner_part(Symbol name) {
 
 bool has_this(const ir::Function& function) { return function.kind >= ir::FunctionKind::Method; }
 
-Program::Program(std::vector<const Unit*> units, const Models& models)
-    : units_(std::move(units)), models_(models) {
+Program::Program(std::vector<const Unit*> units, const torchleak::Models& models)
+    : units_(std::move(units)), models_(models.native()), names_(models.names()) {
   for (const Unit* unit : units_) {
     singletons_.insert(unit->ir.singletons.begin(), unit->ir.singletons.end());
     for (const ir::Function& function : unit->ir.functions) {
@@ -65,13 +64,19 @@ Callee Program::callee_of(const ir::Instruction& call) const {
   return found != callees_.end() ? found->second : Callee();
 }
 
+bool Program::runs_once(const Code& code) const {
+  const Symbol name = code.function->qualified_name;
+  const bool sets_up =
+      name.text().find("<lambda>") == std::string_view::npos && starts_with_any(name, names_.module_setups);
+  return sets_up || name.text() == "main" || name.text().starts_with("main::");
+}
+
 Callee Program::find(const Code& caller, const ir::Instruction& call, size_t arguments) const {
   if (const Api* api = models_.exact(call.name)) return {.api = api};
   const bool is_method = call.op == Op::CallMethod;
   const Symbol method(is_method ? "." + std::string(last_part(call.name).text()) : "");
-  const bool is_of_a_library =
-      call.as<ir::Dispatch>() == ir::Dispatch::Unresolved || call.name.text().starts_with("std::") ||
-      call.name.text().starts_with("pybind11::") || call.name.text().starts_with("torch::");
+  const bool is_of_a_library = call.as<ir::Dispatch>() == ir::Dispatch::Unresolved ||
+                               starts_with_any(call.name, names_.native_libraries);
   if (const Api* api = is_method && is_of_a_library ? models_.exact(method) : nullptr) return {.api = api};
   if (const Code* code = definition_for(caller, call, arguments)) return {.code = code};
   return {.api = models_.matching(is_method ? method : call.name)};
@@ -112,7 +117,7 @@ Flags<Ability> Program::own_abilities(const Code& code, std::vector<const Code*>
                                         : find(code, instruction, 1);
     if (callee.code != nullptr) callees.push_back(callee.code);
     if (instruction.op == Op::Raise) abilities.add(Ability::Leaves);
-    if (instruction.op == Op::LoadField && instruction.name == models_.names().saved_data)
+    if (instruction.op == Op::LoadField && instruction.name == names_.saved_data)
       abilities.add(Ability::UsesAutograd);
     if (callee.api == nullptr) continue;
     const Effect effect = callee.api->effect;

@@ -26,7 +26,7 @@ enum class Ability : uint8_t { Acquires, Releases, Leaves, UsesAutograd };
 // Immutable once built, so threads share it freely.
 class Program {
  public:
-  Program(std::vector<const Unit*> units, const Models& models);
+  Program(std::vector<const Unit*> units, const torchleak::Models& models);
 
   const std::vector<const Unit*>& units() const { return units_; }
   const std::deque<Code>& codes() const { return codes_; }
@@ -41,6 +41,8 @@ class Program {
   bool is_mentioned(const Code& code) const { return mentioned_.contains(code.function->name); }
   // The files that define its methods.
   std::vector<const Source*> sources_of_class(Symbol name) const;
+  // It is `main`, or sets a module up. The lambdas that it binds run on every call.
+  bool runs_once(const Code& code) const;
   bool is_singleton(Symbol class_name) const { return singletons_.contains(class_name); }
 
  private:
@@ -50,6 +52,7 @@ class Program {
 
   std::vector<const Unit*> units_;
   const Models& models_;
+  const LibraryNames& names_;
   std::deque<Code> codes_;
   std::unordered_map<Symbol, std::vector<const Code*>> by_name_;
   std::unordered_map<const ir::Instruction*, Callee> callees_;

@@ -53,7 +53,7 @@ void expand_macros(std::vector<Scan>& scans) {
 class Loader {
  public:
   Loader(const std::vector<NativeFile>& files, const ProjectFiles& project, ProjectCache& cache,
-         const native::Models& models, const ScheduleOptions& schedule)
+         const Models& models, const ScheduleOptions& schedule)
       : files_(files),
         project_(project),
         cache_(cache),
@@ -70,7 +70,7 @@ class Loader {
 
   std::vector<size_t> load() {
     std::vector<size_t> wanted =
-        files_where([&](const Scan& scan) { return can_leak_on_its_own(scan, models_); });
+        files_where([&](const Scan& scan) { return can_leak_on_its_own(scan, models_.native()); });
     for (int round = 0; round < kMaxRounds && !wanted.empty(); ++round) {
       parallel_for(wanted.size(), exploration_.jobs, [&](size_t next) {
         const auto tell = [&] { exploration_.progress("parsing C++ and CUDA", next, wanted.size()); };
@@ -203,7 +203,7 @@ class Loader {
   const std::vector<NativeFile>& files_;
   const ProjectFiles& project_;
   ProjectCache& cache_;
-  const native::Models& models_;
+  const Models& models_;
   const ScheduleOptions& exploration_;
   std::vector<Scan> scans_;
   std::vector<bool> is_tried_;
@@ -213,7 +213,7 @@ class Loader {
 }  // namespace
 
 std::vector<size_t> lower_native_files(const std::vector<NativeFile>& files, const ProjectFiles& project,
-                                       ProjectCache& cache, const native::Models& models,
+                                       ProjectCache& cache, const Models& models,
                                        const ScheduleOptions& schedule) {
   return Loader(files, project, cache, models, schedule).load();
 }

@@ -17,7 +17,7 @@ struct NativeFile {
 // Returns the indices of the files that were tried; their records have the results. Which files those are
 // does not depend on which are reported.
 std::vector<size_t> lower_native_files(const std::vector<NativeFile>& files, const ProjectFiles& project,
-                                       ProjectCache& cache, const native::Models& models,
+                                       ProjectCache& cache, const Models& models,
                                        const ScheduleOptions& schedule);
 
 }  // namespace torchleak

@@ -57,7 +57,7 @@ NativeOutcome analyse(const std::vector<size_t>& tried, ProjectCache& cache, con
   }
   outcome.inputs.consulted.assign(consulted.begin(), consulted.end());
   outcome.inputs.stamps = cache.stamps().of_all(outcome.inputs.consulted);
-  const native::Program program(units, models.native());
+  const native::Program program(units, models);
   const Leaks leaks = find_native_leaks(program, models, engine);
   for (const Finding& finding : leaks.findings) outcome.findings.push_back(store(finding));
   for (const Code* code : leaks.abandoned) {
@@ -89,8 +89,8 @@ const NativeOutcome& check_native_files(const std::vector<size_t>& readable, con
   NativeOutcome& outcome = cache.native_outcome();
   if (outcome.inputs.request != request || !outcome.failures.empty() ||
       !cache.stamps().still_match(outcome.inputs.consulted, outcome.inputs.stamps)) {
-    outcome = analyse(lower_native_files(files, project, cache, models.native(), engine.schedule), cache,
-                      models, engine);
+    outcome =
+        analyse(lower_native_files(files, project, cache, models, engine.schedule), cache, models, engine);
     outcome.inputs.request = request;
     cache.note_change();
   }

@@ -57,7 +57,7 @@ void survey_function_keeps_output(const NativeProject& project, Findings& findin
     const Site& store = cycle.site;
     findings
         .add(store.location(),
-             severity_in(*store.code, cycle.is_uncertain ? Severity::Note : Severity::Warning),
+             project.severity_in(*store.code, cycle.is_uncertain ? Severity::Note : Severity::Warning),
              Impact::Unbounded)
         .says(
             "`saved_data` holds the Function's output, whose `grad_fn` holds the context: each call's graph "

@@ -1,5 +1,4 @@
 // graph-overstays: one graph is kept, or built, for nothing.
-#include "analysis/python/words.h"
 #include "checks/edits.h"
 #include "checks/rules.h"
 
@@ -21,7 +20,7 @@ void inspect_retained(RuleContext& it) {
         .step(backward.moment.site.location(), "the saved tensors are not freed here")
         .steps(it.steps_to_loop(backward.moment.scope, it.loops.repeating(backward.moment.scope)))
         .fix("drop `retain_graph=True`")
-        .edits(Applicability::Unsafe, remove_keyword(backward.moment.site, words::kRetainGraph));
+        .edits(Applicability::Unsafe, remove_keyword(backward.moment.site, it.library_names.retain_graph));
   }
 }
 

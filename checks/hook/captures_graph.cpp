@@ -37,7 +37,9 @@ void inspect_hook_captures_graph(RuleContext& it) {
 void survey_hook_captures_graph(const NativeProject& project, Findings& findings) {
   for (const native::GraphCycle& cycle : project.survey.cycles) {
     if (cycle.through != native::GraphCycle::Through::Hook) continue;
-    findings.add(cycle.site.location(), severity_in(*cycle.site.code, Severity::Warning), Impact::Unbounded)
+    findings
+        .add(cycle.site.location(), project.severity_in(*cycle.site.code, Severity::Warning),
+             Impact::Unbounded)
         .says("the lambda holds {}, whose graph holds this hook: the cycle is never freed",
               quoted(cycle.name))
         .step(cycle.site.location(), "the hook is stored in the graph")

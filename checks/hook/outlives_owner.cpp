@@ -25,9 +25,8 @@ std::string_view place_of(const Hook& hook) {
 void report_skipped_removal(RuleContext& it, const Hook& hook, const Path& held, ScopeId call) {
   const std::optional<ModelCall> use = it.events.first_model_call(call);
   const bool is_for_one_call = use && !it.loops.is_visible(it.loops.repeating(use->moment.scope));
-  // In a script the exception ends the process. A library's caller may catch it and go on.
-  const bool may_go_on =
-      it.scopes.is_in_package(hook.moment) && it.loops.repeat_reason_of(hook.handle) == RepeatReason::Assumed;
+  // Under a top level the exception ends the process. A caller that is not seen may catch it and go on.
+  const bool may_go_on = it.loops.repeat_reason_of(hook.handle) == RepeatReason::Assumed;
   it.report(hook.moment, is_for_one_call && may_go_on ? Severity::Warning : Severity::Note, Impact::Bounded)
       .held_by(HolderKind::Callback)
       .says("if the model raises, this hook stays {} and holds {}", place_of(hook), it.end_of(held))

@@ -180,7 +180,7 @@ void report_lost_resources(const NativeProject& project, native::ResourceKind ki
       continue;
     const std::vector<const Loss*> together = lost_together(loss, project);
     if (together.front() != &loss) continue;
-    const Severity severity = severity_in(entry, severity_of(loss, project));
+    const Severity severity = project.severity_in(entry, severity_of(loss, project));
     FindingBuilder draft = findings.add(acquisition.site().location(), severity,
                                         severity == Severity::Note ? Impact::Bounded : Impact::Unbounded);
     // Work that is still queued, or a pointer derived from it, may need it for longer.

@@ -80,7 +80,8 @@ void inspect_tensor_cache_grows(RuleContext& it) {
 
 void survey_tensor_cache_grows(const NativeProject& project, Findings& findings) {
   for (const Site& addition : project.survey.growing_tables) {
-    findings.add(addition.location(), severity_in(*addition.code, Severity::Warning), Impact::Unbounded)
+    findings
+        .add(addition.location(), project.severity_in(*addition.code, Severity::Warning), Impact::Unbounded)
         .says("{} lasts as long as the process, gains a tensor on every call, and is never emptied",
               quoted(operand_location(addition, 0)))
         .step(addition.location(), "the entry is added here")

@@ -4,7 +4,7 @@
 #include "analysis/python/queries/cycles.h"
 #include "analysis/python/queries/name_uses.h"
 #include "analysis/python/queries/overstay.h"
-#include "analysis/python/summaries/summary.h"
+#include "analysis/python/summaries/summaries.h"
 
 namespace torchleak {
 

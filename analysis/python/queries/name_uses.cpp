@@ -76,7 +76,7 @@ class UseFinder {
     // A `finally` body has a copy of its definitions for each way out.
     for (const ir::Instruction& definition : parent.function->instructions) {
       const bool defines = definition.op == Op::Class || definition.op == Op::Closure;
-      if (!defines || definition.index != program_.index_in_file(nested)) continue;
+      if (!defines || definition.index != nested.index) continue;
       if (definition.op == Op::Class) {
         add(parent, definition.range);
         continue;

@@ -81,4 +81,10 @@ std::vector<ProjectFact> project_facts_of(const Queries& queries) {
   return FactCollector(queries.run_, queries).collect();
 }
 
+bool can_be_joined(FactKind kind, const Models& models) {
+  if (kind == FactKind::ParameterSaved) return models.has(Behavior::SavesCopyOfParameter);
+  return kind == FactKind::ParameterDataReleased || kind == FactKind::ParameterViewSaved ||
+         models.has(Behavior::BackwardHookKeepsGradient);
+}
+
 }  // namespace torchleak

@@ -24,6 +24,13 @@ struct ProjectFact {
   std::vector<const Source*> contributors;
 };
 
+// On this release of torch, some other fact would make a finding with it.
+bool can_be_joined(FactKind kind, const Models& models);
+// It gives a finding even with no other.
+inline bool is_reported_alone(FactKind kind) {
+  return kind == FactKind::FullBackwardHookOnEveryModule || kind == FactKind::SavedInputReturned;
+}
+
 // None come from test code.
 std::vector<ProjectFact> project_facts_of(const Queries& queries);
 

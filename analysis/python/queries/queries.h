@@ -45,6 +45,8 @@ class Queries {
   const EntryPoint entry{.is_program = run_.entry.code->parent == nullptr,
                          .is_test = run_.entry.code->unit->role == Role::Test};
 
+  const LibraryNames& library_names = knowledge_.models.names();
+
   // Building blocks.
   const ValueQueries values{run_, *this};
   const ViewQueries views{run_, *this};
@@ -69,7 +71,7 @@ class Queries {
   const WeightQueries weights{run_, *this};
 
   // What the rest of the project may do.
-  const ResetQueries resets{run_, *this, knowledge_, consulted_};
+  const ResetQueries resets{run_, *this, knowledge_.index};
   const LivenessQueries liveness{run_, *this, knowledge_, consulted_};
 
   // What the answers so far depended on, beyond the run.

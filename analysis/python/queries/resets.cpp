@@ -4,46 +4,40 @@
 #include "analysis/python/words.h"
 
 namespace torchleak {
-namespace {
 
-// Whether methods of the class with this body can be called on instances of `lineage`.
-bool is_related(const Code& body, const std::vector<ObjectId>& lineage, const Heap& heap) {
-  const auto is_named_as_base = [&](const Code& ancestor) {
-    if (body.definition == nullptr) return false;
-    return std::ranges::any_of(body.parent->function->operands_of(*body.definition),
-                               [&](const ir::Operand& base) {
-                                 const std::string_view spelled = body.unit->source.slice(base.range);
-                                 const std::string_view name = spelled.substr(0, spelled.find('['));
-                                 return name.substr(name.rfind('.') + 1) == ancestor.function->name.text();
-                               });
-  };
-  const Code& own = *heap[lineage.front()].code;
-  return is_named_as_base(own) ||
-         std::ranges::any_of(lineage, [&](ObjectId id) { return heap[id].code == &body; });
+// A reset belongs to a module's global, or to the field of a class, its ancestors and its heirs.
+bool ResetQueries::applies_to(const Reset& reset, ObjectId holder, const Site& user) const {
+  const Object& owner = heap_[holder];
+  if (!reset.owner) return true;
+  if (owner.kind == ObjectKind::Namespace || reset.owner.package != nullptr)
+    return owner.package == reset.owner.package;
+  const ObjectId type = owner.kind == ObjectKind::Class ? holder : owner.type;
+  // An object that has no class of its own has that of the method which uses its field.
+  const Code* body = type ? heap_[type].code
+                     : user.code != nullptr && user.code->is_method() && is_receiver(holder, user)
+                         ? user.code->parent
+                         : nullptr;
+  return body == nullptr || index_.lineage(*reset.owner.code).has(*body) ||
+         index_.lineage(*body).has(*reset.owner.code);
 }
 
-}  // namespace
+bool ResetQueries::is_receiver(ObjectId object, const Site& user) const {
+  return std::ranges::any_of(
+      run_.visits, [&](const Visit& visit) { return visit.code == user.code && visit.receiver == object; });
+}
 
 bool ResetQueries::is_reset_elsewhere(const Store& field, const Store& addition) const {
-  const Object& owner = heap_[field.holder];
-  consulted_.resets.push_back(field.name);
-  const auto lineage = run_.lineages.find(owner.kind == ObjectKind::Class ? field.holder : owner.type);
-  return std::ranges::any_of(names_.resets_of(field.name), [&](const NameIndex::Reset& reset) {
-    if (reset.is_on_self && lineage != run_.lineages.end() &&
-        !is_related(*program_.open(*reset.code).parent, lineage->second, heap_))
-      return false;
+  return std::ranges::any_of(index_.resets_of(field.name), [&](const Reset& reset) {
     // What the storing function itself does is already in the heap.
-    return reset.code != addition.moment.site.code;
+    return reset.code != addition.moment.site.code && applies_to(reset, field.holder, addition.moment.site);
   });
 }
 
 bool ResetQueries::is_cleared_elsewhere(const Store& field) const {
-  consulted_.resets.push_back(field.name);
-  const auto lineage = run_.lineages.find(heap_[field.holder].type);
-  return lineage != run_.lineages.end() &&
-         std::ranges::any_of(names_.resets_of(field.name), [&](const NameIndex::Reset& reset) {
-           return reset.clears && reset.is_on_self && reset.code != field.moment.site.code &&
-                  is_related(*program_.open(*reset.code).parent, lineage->second, heap_);
+  return heap_[field.holder].type &&
+         std::ranges::any_of(index_.resets_of(field.name), [&](const Reset& reset) {
+           return reset.clears && reset.owner && reset.code != field.moment.site.code &&
+                  applies_to(reset, field.holder, field.moment.site);
          });
 }
 
@@ -74,8 +68,7 @@ bool ResetQueries::may_be_drained(const Growth& growth) const {
 bool ResetQueries::clears_cache(ObjectId cache) const {
   const ObjectId function = heap_.target(cache, EdgeKind::Capture, {words::kFunction});
   if (!function || heap_[function].code == nullptr) return false;
-  consulted_.resets.push_back(heap_[function].code->function->name);
-  return !names_.resets_of(consulted_.resets.back()).empty();
+  return !index_.resets_of(heap_[function].code->function->name).empty();
 }
 
 bool ResetQueries::may_be_backpropagated_elsewhere(ObjectId tensor) const {

@@ -3,18 +3,14 @@
 
 #include "analysis/python/machine/reach.h"
 #include "analysis/python/queries/growth.h"
-#include "analysis/python/summaries/summary.h"
+#include "analysis/python/summaries/summaries.h"
 
 namespace torchleak {
 
 class ResetQueries : public QueryGroup {
  public:
-  // What the answers depend on is added to `consulted`.
-  ResetQueries(const Run& run, const Queries& queries, const Knowledge& knowledge, Dependencies& consulted)
-      : QueryGroup(run, queries),
-        names_(knowledge.names),
-        program_(knowledge.program),
-        consulted_(consulted) {}
+  ResetQueries(const Run& run, const Queries& queries, Index& index)
+      : QueryGroup(run, queries), index_(index) {}
 
   // Code that the loop does not visibly run may empty or replace the holder.
   bool may_be_drained(const Growth& growth) const;
@@ -28,9 +24,10 @@ class ResetQueries : public QueryGroup {
   bool may_be_backpropagated_elsewhere(ObjectId tensor) const;
 
  private:
-  const NameIndex& names_;
-  const Program& program_;
-  Dependencies& consulted_;
+  bool is_receiver(ObjectId object, const Site& user) const;
+  bool applies_to(const Reset& reset, ObjectId holder, const Site& user) const;
+
+  Index& index_;
   mutable std::optional<ObjectSet> used_elsewhere_;
 };
 

@@ -42,8 +42,9 @@ std::vector<const Source*> ScopeQueries::sources_around(ScopeId scope) const {
   return sources;
 }
 
-bool ScopeQueries::is_in_package(const Moment& moment) {
-  return moment.site.code->package->name.text().find('.') != std::string_view::npos;
+bool ScopeQueries::is_guessed(ScopeId scope) const {
+  while (scope && !timeline_[scope].is_by_name) scope = timeline_[scope].parent;
+  return static_cast<bool>(scope);
 }
 
 }  // namespace torchleak

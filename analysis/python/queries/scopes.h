@@ -31,8 +31,8 @@ class ScopeQueries : public QueryGroup {
   std::vector<CallSite> calls_between(ScopeId scope, ScopeId outer) const;
   // The files of the calls that lead to `scope`.
   std::vector<const Source*> sources_around(ScopeId scope) const;
-  // Its code is in a module of a package, as opposed to a script.
-  static bool is_in_package(const Moment& moment);
+  // It lies in a method that was chosen by its name alone.
+  bool is_guessed(ScopeId scope) const;
 };
 
 }  // namespace torchleak
