@@ -1,11 +1,11 @@
 """Compares the findings with what was measured for each program in corpus/, and executes the fixes."""
 
-import ast
 import csv
 import re
 from pathlib import Path
 
 import pytest
+from edits.renaming import with_variables_renamed
 from execution import compare_runs, execute
 
 CORPUS = Path(__file__).resolve().parent.parent / "corpus"
@@ -22,40 +22,13 @@ def scored_rows(*folders):
                     yield pytest.param(name, row["torch"], row["expect"], id=f"{name}-{row['torch']}")
 
 
-def rename_variables(source):
-    """Gives variables and parameters meaningless names, and keeps every line where it is."""
-    nodes = list(ast.walk(ast.parse(source)))
-    uses = [(node, node.id) for node in nodes if isinstance(node, ast.Name)]
-    uses += [(node, node.arg) for node in nodes if isinstance(node, ast.arg)]
-    names = {name for node, name in uses if isinstance(node, ast.arg) or isinstance(node.ctx, ast.Store)}
-    # A name that is also spelled in another role, such as a keyword or an attribute, has to stay.
-    for node in nodes:
-        if not isinstance(node, ast.Name | ast.arg):
-            for _, value in ast.iter_fields(node):
-                words = value if isinstance(value, list) else [value]
-                names -= {word for word in words if isinstance(word, str)}
-        # Before Python 3.12, positions inside f-strings are unreliable.
-        if isinstance(node, ast.JoinedStr):
-            names -= {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
-    spellings = {name: f"v{index}_" for index, name in enumerate(sorted(names - {"self", "cls"}))}
-
-    lines = source.encode().splitlines(keepends=True)
-    for node, name in sorted(uses, key=lambda use: -use[0].col_offset):
-        if name in spellings:
-            line, start = lines[node.lineno - 1], node.col_offset
-            lines[node.lineno - 1] = (
-                line[:start] + spellings[name].encode() + line[start + len(name.encode()) :]
-            )
-    return b"".join(lines).decode()
-
-
 def test_renaming_changes_only_variables():
     source = "def step(model, dim):\n    loss = model.head(dim=dim)\n    return loss + len(loss)\n"
     renamed = "def step(v1_, dim):\n    v0_ = v1_.head(dim=dim)\n    return v0_ + len(v0_)\n"
-    assert rename_variables(source) == renamed
+    assert with_variables_renamed(source) == renamed
 
 
-@pytest.mark.parametrize("rewrite", [str, rename_variables], ids=["as-written", "renamed"])
+@pytest.mark.parametrize("rewrite", [str, with_variables_renamed], ids=["as-written", "renamed"])
 @pytest.mark.parametrize(("name", "torch", "expect"), list(scored_rows("founding", "python")))
 def test_measured_program(project, name, torch, expect, rewrite):
     assert_as_measured(project, name, torch, expect, rewrite)

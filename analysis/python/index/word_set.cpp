@@ -39,6 +39,11 @@ bool WordSet::has(Word word) const {
     return found;
   };
   size_t index = (static_cast<uint64_t>(word) * count) >> 32U;
+  for (int guess = 0; guess < 2; ++guess) {
+    const int64_t gap = static_cast<int64_t>(word) - static_cast<int64_t>(at(index));
+    const auto last = static_cast<int64_t>(count) - 1;
+    index = static_cast<size_t>(std::clamp<int64_t>(static_cast<int64_t>(index) + (gap * last / (int64_t{1} << 32U)), 0, last));
+  }
   while (index > 0 && at(index) > word) --index;
   while (index + 1 < count && at(index) < word) ++index;
   return at(index) == word;

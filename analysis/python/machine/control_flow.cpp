@@ -65,25 +65,24 @@ void ControlFlow::run_passes(Scope loop, const std::function<bool()>& pass) {
     return goes_on;
   };
   vm_.loops.push_back({.scope = id});
-  const uint32_t steps_before = vm_.budget.steps;
+  const Allowance before = vm_.budget.allowance;
   const size_t backward_passes_before = run_.backward_passes.size();
   if (run_pass(false)) {
-    const LoopState state = vm_.loops.back();
+    const LoopState& state = vm_.loops.back();
     if (state.has_one_known_element && run_.backward_passes.size() == backward_passes_before)
       timeline_[id].reason = RepeatReason::Structure;
     const bool trains =
         run_.backward_passes.size() > backward_passes_before && timeline_[id].reason == RepeatReason::Visible;
     const bool is_wanted = state.has_unvisited_elements || trains ||
-                           (state.needs_second_pass && timeline_[id].reason != RepeatReason::Structure);
+                           (timeline_[id].reason != RepeatReason::Structure && vm_.leaves_something_behind(state));
     const auto nested = static_cast<size_t>(std::ranges::count_if(vm_.loops, &LoopState::is_second_pass));
     const bool is_driver = timeline_[id].reason > RepeatReason::Visible || trains;
     if (is_wanted && (nested > limits::kNestedSecondPasses || !vm_.budget.affords_second_pass(is_driver))) {
       if (is_driver) vm_.record_cut(Limit::LoopPasses);
     } else if (is_wanted) {
       // Both passes get the same allowance, so that they follow the same calls.
-      const uint32_t steps_after_first = std::exchange(vm_.budget.steps, steps_before);
+      const ScopedValue same_allowance(vm_.budget.allowance, before);
       run_pass(true);
-      vm_.budget.steps = std::max(vm_.budget.steps, steps_after_first);
     }
   }
   vm_.loops.pop_back();
@@ -116,21 +115,16 @@ void ControlFlow::run_block(const ir::Block& block) {
 
 void ControlFlow::read_operands(const ir::Instruction& instruction) {
   Frame& frame = *vm_.frame;
-  bool is_charged = false;
   frame.inputs.clear();
   for (const ir::Operand& operand : frame.code->function->operands_of(instruction)) {
     const auto& registers = operand.value.is_variable() ? frame.variables : frame.temporaries;
     Value& input = frame.inputs.emplace_back(operand.value ? registers[operand.value.index] : Value());
     if (input.empty()) input = vm_.unknown();
-    for (const ObjectId id : input) {
-      Object& object = heap_[id];
-      object.last_use = vm_.time;
-      is_charged |= object.is_tracked();
-    }
+    for (const ObjectId id : input) heap_[id].last_use = vm_.time;
     if (!input.is_complete() && instruction.op == Op::StoreField && heap_.any_is(input, ObjectKind::Tensor))
       vm_.record_cut(Limit::Alternatives);
   }
-  vm_.budget.count_instruction(is_charged);
+  ++vm_.budget.total;
 }
 
 void ControlFlow::end_block(const ir::Block& block, const ir::Instruction* last, Inputs inputs) {
@@ -185,7 +179,7 @@ void ControlFlow::yield(const ir::Block& block, Inputs inputs) {
   if (is_delegated) vm_.link_all(vm_.frame->yielded, EdgeKind::Element, language_.element(value, 1));
   // Each pass of the consuming loop needs an element of its own.
   if (heap_.any(value, &Object::is_tensor_like) || heap_.any_is(value, ObjectKind::Tuple))
-    vm_.note_lasting_change(vm_.frame->scopes[0]);
+    vm_.note_lasting_change(vm_.frame->scopes[0], value);
   flow_to(block.next, {std::move(vm_.frame->variables), vm_.gradients});
 }
 

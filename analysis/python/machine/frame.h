@@ -67,8 +67,6 @@ struct Frame {
   ObjectId yielded;
   std::optional<bool> gradients_on_exit;
   bool suspends = false;
-  // Only essential calls are followed once the run has taken this many steps.
-  uint32_t step_limit = 0;
 };
 
 }  // namespace torchleak

@@ -97,7 +97,7 @@ ObjectId Machine::position(size_t index) {
 }
 
 EdgeId Machine::link(ObjectId from, EdgeKind kind, ObjectId to, Slot slot, bool grows) {
-  if (kind != EdgeKind::Variable && !heap_[to].is_plain()) note_lasting_change(heap_[from].born.scope);
+  if (kind != EdgeKind::Variable && !heap_[to].is_plain()) note_lasting_change(heap_[from].born.scope, to);
   return heap_.add(Edge{.from = from, .to = to, .kind = kind, .grows = grows, .slot = slot, .added = now()});
 }
 
@@ -163,12 +163,21 @@ void Machine::record(EventKind kind, ObjectId subject, ObjectId other) {
   run_.events.push_back({.kind = kind, .subject = subject, .other = other, .moment = now()});
 }
 
-void Machine::note_lasting_change(ScopeId holder_born_in) {
+void Machine::note_lasting_change(ScopeId holder_born_in, const Value& kept) {
   if (holder_born_in == scope) return;
   for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
     if (timeline_.is_inside(holder_born_in, loop->scope)) break;
-    loop->needs_second_pass = true;
+    if (!loop->is_second_pass) loop->kept.insert(loop->kept.end(), kept.begin(), kept.end());
   }
+}
+
+bool Machine::leaves_something_behind(const LoopState& loop) const {
+  return std::ranges::any_of(loop.kept, [&](ObjectId id) {
+    const Object& object = heap_[id];
+    const bool may_have_graph = object.may_be_tensor() && heap_.target(id, EdgeKind::Derives);
+    return tracks_all || object.is_callable() || may_have_graph ||
+           (object.is_tracked() && timeline_.is_inside(object.born.scope, loop.scope));
+  });
 }
 
 ObjectId Machine::registry(Symbol name, const Api& api) {

@@ -20,8 +20,8 @@ using Traits = Flags<Trait>;
 struct LoopState {
   ScopeId scope;
   bool is_second_pass = false;
-  // A second pass could show something that the first does not.
-  bool needs_second_pass = false;
+  // What the pass has given to holders that outlive it. Only then can a second pass show growth.
+  std::vector<ObjectId> kept;
   bool has_unvisited_elements = false;
   // As in a list of callbacks. A second pass would have to invent another.
   bool has_one_known_element = false;
@@ -40,6 +40,8 @@ class Machine {
   std::vector<const Frame*> stack;
   std::vector<LoopState> loops;
   Budget budget;
+  // In a program or a run that trains, any value may yet prove to be part of a graph or a model.
+  bool tracks_all = false;
 
   // The top level being run for real; other modules' names are evaluated on demand.
   const Code* running_module() const { return run_.entry.code->parent == nullptr ? run_.entry.code : nullptr; }
@@ -50,8 +52,9 @@ class Machine {
   void record_cut(Limit limit);
   // Of calls, so far. One that was cut leaves its callers incomplete.
   uint32_t cut_count() const { return cut_count_; }
-  // Asks the loops that the holder outlives for a second pass.
-  void note_lasting_change(ScopeId holder_born_in);
+  // Tells the loops that the holder outlives.
+  void note_lasting_change(ScopeId holder_born_in, const Value& kept);
+  bool leaves_something_behind(const LoopState& loop) const;
   // Tells the branch that follows what its test has shown about an operand.
   void refine(size_t operand, const Value& if_true, const Value& if_false) const;
 

@@ -8,6 +8,9 @@ ScopeId Timeline::open(Scope scope, bool is_conditional) {
   const ScopeId id(scopes_.size());
   const Scope& parent = (*this)[scope.parent];
   scope.depth = parent.depth + 1;
+  const Scope& further = (*this)[parent.jump];
+  const bool doubles = parent.depth - further.depth == further.depth - (*this)[further.jump].depth;
+  scope.jump = doubles ? further.jump : scope.parent;
   scope.condition = is_conditional ? id : parent.condition;
   scope.loop = parent.kind == ScopeKind::Loop ? scope.parent : parent.loop;
   scopes_.push_back(scope);
@@ -15,7 +18,10 @@ ScopeId Timeline::open(Scope scope, bool is_conditional) {
 }
 
 ScopeId Timeline::ancestor_at(ScopeId scope, uint32_t depth) const {
-  while ((*this)[scope].depth > depth) scope = (*this)[scope].parent;
+  while ((*this)[scope].depth > depth) {
+    const Scope& inner = (*this)[scope];
+    scope = (*this)[inner.jump].depth >= depth ? inner.jump : inner.parent;
+  }
   return scope;
 }
 
@@ -23,12 +29,21 @@ bool Timeline::is_inside(ScopeId inner, ScopeId outer) const {
   return outer && inner >= outer && ancestor_at(inner, (*this)[outer].depth) == outer;
 }
 
-ScopeId Timeline::common_ancestor(ScopeId first, ScopeId second) const {
-  while (first != second) {
-    ScopeId& younger = first > second ? first : second;
-    younger = (*this)[younger].parent;
+// The ancestors of the two that have one parent, or twice the outer one if one lies inside the other.
+std::pair<ScopeId, ScopeId> Timeline::fork_of(ScopeId first, ScopeId second) const {
+  first = ancestor_at(first, (*this)[second].depth);
+  second = ancestor_at(second, (*this)[first].depth);
+  while ((*this)[first].parent != (*this)[second].parent) {
+    const bool may_jump = (*this)[first].jump != (*this)[second].jump;
+    first = may_jump ? (*this)[first].jump : (*this)[first].parent;
+    second = may_jump ? (*this)[second].jump : (*this)[second].parent;
   }
-  return first;
+  return {first, second};
+}
+
+ScopeId Timeline::common_ancestor(ScopeId first, ScopeId second) const {
+  const auto [one, other] = fork_of(first, second);
+  return one == other ? one : (*this)[one].parent;
 }
 
 ScopeId Timeline::enclosing(ScopeId scope, ScopeKind kind, ScopeId limit) const {
@@ -56,10 +71,10 @@ ScopeId Timeline::pass_of(ScopeId scope, ScopeId loop) const {
 }
 
 bool Timeline::are_exclusive(ScopeId first, ScopeId second) const {
-  if (!(*this)[first].condition || !(*this)[second].condition) return false;
-  const uint32_t depth = (*this)[common_ancestor(first, second)].depth + 1;
-  const Scope& arm = (*this)[ancestor_at(first, depth)];
-  return arm.kind == ScopeKind::Arm && arm.depth == depth && arm.partner == ancestor_at(second, depth);
+  const ScopeId condition = (*this)[first].condition;
+  if (!condition || !(*this)[second].condition || condition == (*this)[second].condition) return false;
+  const auto [one, other] = fork_of(first, second);
+  return (*this)[one].kind == ScopeKind::Arm && (*this)[one].partner == other;
 }
 
 bool Timeline::surely_precedes(ScopeId earlier, ScopeId later) const {

@@ -48,6 +48,8 @@ struct Scope {
   bool is_by_name = false;
   uint32_t depth = 0;
   ScopeId parent;
+  // An ancestor at a distance that lets any other be reached in logarithmic time.
+  ScopeId jump{0};
   // The other arm of the same branch, or the code that a handler guards.
   ScopeId partner;
   // The innermost scope, this one included, that might not have run.
@@ -91,6 +93,7 @@ class Timeline {
   bool surely_precedes(ScopeId earlier, ScopeId later) const;
 
  private:
+  std::pair<ScopeId, ScopeId> fork_of(ScopeId first, ScopeId second) const;
   ScopeId ancestor_at(ScopeId scope, uint32_t depth) const;
 
   std::vector<Scope> scopes_;

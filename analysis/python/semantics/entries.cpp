@@ -13,6 +13,16 @@
 #include "analysis/python/semantics/torch/hooks.h"
 
 namespace torchleak {
+namespace {
+
+uint32_t allowance_for(const Code& entry, Flags<Action> actions) {
+  const bool has_model = actions.has_any({Action::UsesModules, Action::Notable});
+  if (entry.parent == nullptr) return has_model ? limits::kProgramAllowance : limits::kModelAllowance;
+  if (actions.has(Action::Backward)) return limits::kTrainingAllowance;
+  return has_model ? limits::kModelAllowance : limits::kFunctionAllowance;
+}
+
+}  // namespace
 
 void Entries::run_entry() {
   const Code& code = *run_.entry.code;
@@ -20,8 +30,8 @@ void Entries::run_entry() {
   vm_.site = {.code = &code};
   vm_.gradients = run_.entry.context.gradients;
   actions_ = knowledge_.summaries.of(code, horizon_for(code)).actions;
+  set_budget();
   if (code.parent == nullptr) {
-    vm_.budget.allowance = limits::kProgramSteps;
     functions_.call_function(functions_.make_closure(code, {}), {});
   } else if (code.function->kind == ir::FunctionKind::ClassBody) {
     run_inherited_entry(code);
@@ -31,8 +41,14 @@ void Entries::run_entry() {
     run_function_entry(code);
   }
   run_leftovers();
+  if (getenv("TL_RUNS")) fprintf(stderr, "RUN %u %u %zu %lx %s:%s\n", vm_.budget.total, 0u, run_.visits.size(), actions_.bits(), code.unit->source.path().c_str(), std::string(code.function->qualified_name.text()).c_str()); /*DBG*/
   run_.is_abandoned = vm_.budget.total > limits::kLastStep;
   run_.dependencies.remove_duplicates();
+}
+
+void Entries::set_budget() {
+  vm_.budget.allowance = Allowance(allowance_for(*run_.entry.code, actions_));
+  vm_.tracks_all = vm_.running_module() != nullptr || does(Action::Backward);
 }
 
 void Entries::run_function_entry(const Code& code) {
@@ -75,6 +91,9 @@ void Entries::run_method_entry(const Code& code, ObjectId type) {
       !is_static && !heap_.any(members, [](const Object& member) { return member.does(Effect::ClassMethod); });
   const ObjectId instance = needs_instance ? set_up_instance(type) : ObjectId();
   run_.callback = callback_for(type, name);
+  if (heap_[type].has(Trait::ModuleClass)) actions_.add(Action::UsesModules);
+  if (run_.callback != nullptr && run_.callback->returns_loss) actions_.add(Action::Backward);
+  set_budget();
   vm_.gradients &= run_.callback == nullptr || run_.callback->gradients;
   drive(run_.callback != nullptr ? RepeatReason::Framework : RepeatReason::Assumed, [&] {
     const bool is_forward = name == names_.forward && heap_[type].has(Trait::ModuleClass);
@@ -102,7 +121,7 @@ void Entries::run_constructor_entry(ObjectId type) {
 
 ObjectId Entries::set_up_instance(ObjectId type) {
   const ScopedValue in_scope(vm_.scope, vm_.open_scope({.kind = ScopeKind::Setup, .reason = RepeatReason::Assumed}));
-  const ScopedValue allowance(vm_.budget.allowance, limits::kConstructorSteps);
+  const ScopedValue allowance(vm_.budget.allowance, Allowance(limits::kSetupAllowance));
   const ScopedValue same_mode(vm_.gradients, vm_.gradients);
   const ObjectId instance = classes_.instantiate(type, Arguments::unseen());
   heap_[instance].traits.add(Trait::Assumed);
@@ -169,7 +188,7 @@ void Entries::call_as_entry(const Code& code, const Value& callee, const Argumen
 }
 
 void Entries::run_leftovers() {
-  vm_.budget.allowance = limits::kFunctionSteps;
+  vm_.budget.allowance = Allowance(limits::kModelAllowance);
   vm_.site = {.code = run_.entry.code};
   const std::vector<Value> callbacks = std::exchange(step_callbacks_, {});
   for (const Value& callback : std::span(callbacks).first(std::min(callbacks.size(), limits::kElements))) {

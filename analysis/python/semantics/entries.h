@@ -19,6 +19,7 @@ class Entries : SemanticsPart {
   void drive(RepeatReason reason, const std::function<void()>& body);
 
  private:
+  void set_budget();
   void run_function_entry(const Code& code);
   void run_inherited_entry(const Code& body);
   void run_method_entry(const Code& code, ObjectId type);

@@ -47,18 +47,25 @@ bool fills_in_a_template(const Code& body, const Knowledge& knowledge) {
 }  // namespace
 
 bool can_leak(const Code& code, const Knowledge& knowledge) {
+  if (static const bool all = getenv("TL_ALL"); all) return true; /*DBG*/
   if (code.function->kind == ir::FunctionKind::ClassBody) return fills_in_a_template(code, knowledge);
-  Flags<Action> actions = knowledge.summaries.of(code, horizon_for(code)).actions;
-  if (actions.has(Action::Notable)) return true;
-  if (code.is_method() && inherits(knowledge.index.lineage(*code.parent), Effect::FunctionClass, Effect::FunctionClass))
-    return true;
-  if (!actions.has_any({Action::Retains, Action::Lingers})) return false;
-  if (code.is_method()) {
-    actions.add(actions_of_class(*code.parent, knowledge));
-    if (is_called_by_a_framework(code, knowledge)) return true;
-  }
-  // Within one call, only a model's graphs or copies pile up.
-  return actions.has(Action::UsesModules) || (actions.has(Action::Retains) && actions.has(Action::UsesTensors));
+  const Summary& summary = knowledge.summaries.of(code, horizon_for(code));
+  // A caller adds to its callee's own run by showing how often it runs, and whether with gradients.
+  const bool gives_context = summary.does(Action::RepeatsWhatCanLeak) ||
+                             (summary.does(Action::CallsWhatCanLeak) && (code.parent == nullptr || summary.does(Action::SetsGradMode)));
+  if (summary.can_leak() || gives_context || (code.parent == nullptr && summary.does(Action::Lingers) && summary.uses_torch())) return true;
+  if (!code.is_method()) return false;
+  if (inherits(knowledge.index.lineage(*code.parent), Effect::FunctionClass, Effect::FunctionClass)) return true;
+  // A framework gives it tensors that have a graph.
+  const bool is_forward = code.function->name == knowledge.models.names().forward;
+  const Sources arguments = sources::kParameters & ~sources::parameter(0);
+  if ((summary.stored & (arguments | sources::kOutput)) != 0 && (is_forward || is_called_by_a_framework(code, knowledge))) return true;
+  if (!summary.does(Action::Pins) && !summary.does(Action::Lingers) && (summary.stored & sources::kOutput) == 0) return false;
+  const Flags<Action> of_class = actions_of_class(*code.parent, knowledge);
+  // A module's own loops go over layers and time steps, which are meant to build one graph.
+  const bool is_module = inherits(knowledge.index.lineage(*code.parent), Effect::Module, Effect::ModuleList);
+  if (summary.does(Action::Pins)) return of_class != Flags<Action>();
+  return of_class.has(Action::UsesModules) && (!is_module || (summary.stored & sources::kOutput) != 0);
 }
 
 }  // namespace torchleak

@@ -1,6 +1,8 @@
 // Where values flow, outside calls.
 #include "analysis/python/summaries/summarizer.h"
 
+#include "analysis/python/words.h"
+
 namespace torchleak {
 namespace {
 
@@ -54,7 +56,7 @@ Summary Summarizer::summarize() {
   for (int pass = 0; pass < kMaxPasses; ++pass) {
     has_grown_ = false;
     run_blocks();
-    if (!has_grown_ || (!has_loops && cells_.empty())) break;
+    if (!has_grown_ || (!has_loops && cells_.empty() && contents_.whole == 0)) break;
   }
   summary_.returned = with_contents(summary_.returned);
   for (Sources* set : {&summary_.stored, &summary_.collected, &summary_.used}) *set = with_contents({*set}).all();
@@ -67,9 +69,10 @@ void Summarizer::bind_parameters() {
   }
   for (size_t index = 0; index < function_.parameters.size(); ++index) {
     const ir::Parameter& given = function_.parameters[index];
-    Flow flow{parameter(index), parameter(index)};
+    Flow flow{parameter(index), parameter(index), parameter(index)};
     // Only a library's class can say that it is a tensor or a module, and that needs no other file.
     if (!given.type.empty()) flow |= flow_of(Resolver(index_, code_.file).declared(code_, given.type));
+    if ((flow.holds & kTorch) != 0) summary_.proven |= parameter(index);
     if (given.binding.op == Op::StoreCell) {
       cells_[given.binding.index] = flow;
     } else if (given.binding.result) {
@@ -88,7 +91,7 @@ void Summarizer::add_decorators() {
     if (has_options && options->op == Op::CallMethod) type = resolver_.member(type, options->name);
     may_run(type);
     const Effect effect = type.api != nullptr ? type.api->effect : Effect::Plain;
-    if (effect == Effect::Cache || effect == Effect::BoundedCache) keep({kOuter}, {kParameters}, Adds::Yes);
+    if (effect == Effect::Cache || effect == Effect::BoundedCache) summary_.actions.add(Action::Pins);
     if (is_between(effect, Effect::NoGrad, Effect::SetGrad)) summary_.actions.add(Action::SetsGradMode);
   }
 }
@@ -99,6 +102,10 @@ void Summarizer::run_blocks() {
     for (uint32_t index = block.first_instruction; index < block.end_instruction; ++index) {
       const ir::Instruction& instruction = function_.instructions[index];
       const Flow result = evaluate(instruction);
+      if ((result.graph & kOutput) != 0) {
+        summary_.actions.add(Action::RunsModel);
+        linger(result);
+      }
       if (instruction.result.is_variable()) {
         assign(variables_[instruction.result.index], result);
       } else if (instruction.result) {
@@ -112,7 +119,11 @@ void Summarizer::assign(Flow& variable, Flow value) {
   const Flow before = variable;
   variable |= value;
   has_grown_ |= variable != before && before != Flow();
-  if (is_in_loop_ && value.graph != 0) summary_.actions.add(Action::Lingers);
+  linger(value);
+}
+
+void Summarizer::linger(Flow value) {
+  if (is_in_loop_ && (value.all() & (kOutput | kTorch)) != 0) summary_.actions.add(Action::Lingers);
 }
 
 Flow Summarizer::evaluate(const ir::Instruction& instruction) {
@@ -144,7 +155,7 @@ Flow Summarizer::evaluate(const ir::Instruction& instruction) {
     // A comprehension's element.
     case Op::Append:
       temporaries_[operands[0].value.index] |= inputs;
-      if (inputs.graph != 0) summary_.actions.add(Action::Lingers);
+      linger(inputs);
       return {};
     case Op::Build:
       if (instruction.as<ir::Shape>() > ir::Shape::Generator) return {};
@@ -153,16 +164,24 @@ Flow Summarizer::evaluate(const ir::Instruction& instruction) {
       // It may extend a list in place.
       if ((flow_of(operands[1].value).holds & kFresh) != 0) keep(flow_of(operands[0].value), flow_of(operands[1].value), Adds::Yes);
       [[fallthrough]];
-    case Op::Arithmetic: summary_.used |= inputs.holds; return inputs;
+    case Op::Arithmetic: summary_.used |= inputs.holds; return {inputs.holds, inputs.graph};
+    case Op::LoadItem:
+    case Op::Next:
+    case Op::Unpack: return {flow_of(operands[0].value).holds, flow_of(operands[0].value).graph};
     case Op::Call:
     case Op::CallMethod: return call(instruction);
     case Op::Closure:
     case Op::Class: return inputs |= make_closure(instruction);
-    case Op::Enter: summary_.used |= inputs.holds; return inputs;
+    case Op::Enter: {
+      const Type manager = resolver_.value(code_, operands[0].value);
+      const Type method = manager.kind == Type::Kind::Instance ? resolver_.member(manager, words::kEnter) : Type();
+      summary_.used |= inputs.holds;
+      return method.is_callable() ? inputs |= call_resolved(method, inputs, {}, false) : inputs;
+    }
     case Op::Catch: {
       const Api* type = operands.empty() ? nullptr : resolver_.value(code_, operands[0].value).api;
       if (type != nullptr && type->proves_receiver) summary_.actions.add(Action::Notable);
-      summary_.actions.add(Action::Lingers);
+      if (summary_.does(Action::RunsModel)) summary_.actions.add(Action::Lingers);
       return {kOpaque};
     }
     case Op::Yield:
@@ -182,16 +201,21 @@ Flow Summarizer::load_global(const ir::Instruction& load) {
 Flow Summarizer::load_field(const ir::Instruction& load) {
   const ir::Register object = function_.operands_of(load)[0].value;
   Flow flow = flow_of(object);
+  const Sources owner = std::exchange(flow.whole, 0);
   const bool is_own = is_receiver(object);
   if (is_own) use_receiver_field(load.name);
   if (is_own || flow == Flow()) {
     const Type field = resolver_.result(code_, load);
     // A module's variable.
     if (!is_own && field.kind >= Type::Kind::Instance) flow = {kOuter, kOuter};
-    if (field.kind == Type::Kind::Method) summary_.actions.add(Action::UsesWholeReceiver);
+    if (field.kind == Type::Kind::Method) {
+      summary_.actions.add(Action::UsesWholeReceiver);
+      flow.whole = owner;
+    }
     return flow |= flow_of(field);
   }
   const Api* api = models_.attribute(load.name, std::nullopt);
+  if (api == nullptr && models_.method(load.name, std::nullopt) != nullptr) flow.whole = owner;
   if (api == nullptr) return flow;
   // Only a tensor's attribute is known by name. On anything else, `data` or `shape` may hold tensors.
   if (api->proves_receiver) return call_library(*api, {{flow}}, true);
@@ -205,14 +229,21 @@ Flow Summarizer::make_closure(const ir::Instruction& definition) {
   Flow captured{kFresh};
   for (const ir::Cell& cell : nested.function->cells) {
     if (cell.outer) captured |= cells_[cell.outer.index()];
-    // It may come to hold itself.
-    if (cell.outer && (cell.name == nested.function->name || (cells_[cell.outer.index()].holds & kFresh) != 0))
-      summary_.actions.add(Action::Retains);
+    // It may come to hold itself, or a function that holds it.
+    if (cell.outer && names_a_closure(cell.outer.index())) summary_.actions.add(Action::Pins);
   }
   if ((captured.holds & parameter(0)) != 0) summary_.actions.add(Action::UsesWholeReceiver);
   summary_.used |= captured.holds;
   may_run({.kind = Type::Kind::Function, .code = &nested});
   return captured;
+}
+
+bool Summarizer::names_a_closure(uint32_t cell) const {
+  return std::ranges::any_of(function_.instructions, [&](const ir::Instruction& store) {
+    if (store.op != Op::StoreCell || store.index != cell || store.operand_count == 0) return false;
+    const ir::Instruction* value = function_.definition_of(function_.operands_of(store)[0].value);
+    return value != nullptr && (value->op == Op::Closure || value->op == Op::Decorate);
+  });
 }
 
 void Summarizer::store(const ir::Instruction& instruction) {
@@ -228,7 +259,7 @@ void Summarizer::store(const ir::Instruction& instruction) {
   } else if (instruction.op == Op::StoreGlobal) {
     // To a top level, a global is just a variable.
     if (code_.parent != nullptr) keep({kOuter}, value, Adds{accumulates});
-    if (is_in_loop_) summary_.actions.add(Action::Lingers);
+    linger(value);
   } else {
     if (instruction.op == Op::StoreItem) value |= {flow_of(operands[1].value).holds & kTorch};
     if (instruction.op == Op::StoreField && is_receiver(operands[0].value)) use_receiver_field(instruction.name);
@@ -239,16 +270,22 @@ void Summarizer::store(const ir::Instruction& instruction) {
 
 void Summarizer::keep(Flow holder, Flow value, Adds adds) {
   summary_.changed |= holder.holds;
-  if ((holder.holds & kFresh) != 0) {
+  // A table of the function's own is filled with parts, not with whatever holds the table.
+  const Sources closing = adds == Adds::Yes ? kParameters : kParameters | kFresh;
+  if ((holder.holds & with_contents(value).whole & closing) != 0) summary_.actions.add(Action::Pins);
+  if ((holder.holds & ~kGiven) != 0) {
+    const Flow before = contents_;
     contents_ |= value;
-    if (is_in_loop_ && value.graph != 0) summary_.actions.add(Action::Lingers);
+    has_grown_ |= contents_.whole != before.whole;
+    linger(value);
   }
-  // What is stored on an object that it holds itself makes a cycle.
-  const bool may_close_cycle = adds == Adds::No && (holder.holds & value.holds & kFresh) != 0;
-  if (value == Flow() || ((holder.holds & ~kFresh) == 0 && !may_close_cycle)) return;
+  if (value == Flow() || (holder.holds & kGiven) == 0) return;
   summary_.stored |= value.all();
-  if (adds == Adds::Yes) summary_.collected |= value.all();
-  summary_.actions.add(Action::Retains);
+  if (adds == Adds::No) return;
+  summary_.collected |= value.all();
+  summary_.actions.add(Action::Collects);
+  const bool is_of_torch = (with_contents(value).holds & (kTorch | (summary_.proven & kParameters))) != 0;
+  if (holder.holds == kOuter && is_of_torch) summary_.actions.add(Action::CollectsGlobally);
 }
 
 Flow Summarizer::flow_of(ir::Register value) const {

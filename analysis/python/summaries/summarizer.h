@@ -35,7 +35,9 @@ class Summarizer {
   Flow load_global(const ir::Instruction& load);
   Flow load_field(const ir::Instruction& load);
   Flow make_closure(const ir::Instruction& definition);
+  bool names_a_closure(uint32_t cell) const;
   void assign(Flow& variable, Flow value);
+  void linger(Flow value);
   void store(const ir::Instruction& instruction);
   void keep(Flow holder, Flow value, Adds adds);
   Flow flow_of(ir::Register value) const;
@@ -53,6 +55,7 @@ class Summarizer {
   Flow call_unknown(Flow callee, const Arguments& arguments);
   Flow call_library(const Api& api, const Arguments& arguments, bool is_sure);
   Flow call_container(const Api& api, const Arguments& arguments);
+  void inherit(const Summary& callee);
   void may_run(const Type& callable);
 
   const Code& code_;

@@ -50,16 +50,20 @@ Flow Summarizer::call_method(const ir::Instruction& instruction, Arguments argum
 
   const Api* api = models_.method(instruction.name, std::nullopt);
   if (api == nullptr) api = models_.method(instruction.name, Receiver::Container);
-  if (api == nullptr || !is_between(api->effect, Effect::List, Effect::Length)) {
-    // Any class with a method of that name may be the receiver's, and may keep what it is given.
-    const bool has_graph = (all_of(arguments).graph & (kTorch | kOpaque)) != 0;
-    if (has_graph && !index_.program.files_with(word_of(instruction.name.text(), WordPlace::Defined)).empty())
-      summary_.actions.add(is_in_loop_ || api != nullptr ? Action::Lingers : Action::Retains);
+  const auto is_defined = [&] {
+    return !index_.program.files_with(word_of(instruction.name.text(), WordPlace::Defined)).empty();
+  };
+  // Any class with a method of that name may be the receiver's, and may keep what it is given.
+  const Flow given = all_of(arguments);
+  const bool may_be_a_projects = api == nullptr || api->effect == Effect::Plain || api->needs_known_receiver ||
+                                 (api->effect == Effect::Compute && (receiver.holds & (kTorch | kOutput)) == 0);
+  if (may_be_a_projects && (given.graph & kOutput) != 0 && is_defined()) keep(receiver, given, Adds::Yes);
+  if (api == nullptr) {
+    // A field that is called may be a layer.
+    const bool may_be_layer = is_own || (receiver.holds & kTorch) != 0;
+    return call_unknown(receiver, arguments) |= {0, may_be_layer && !arguments.empty() ? given.graph | kOutput : 0};
   }
-  if (api == nullptr || api->needs_known_receiver || api->effect == Effect::Plain) {
-    const Flow result = call_unknown(receiver, arguments);
-    if (api == nullptr) return result;
-  }
+  if (may_be_a_projects) call_unknown(receiver, arguments);
   arguments.insert(arguments.begin(), {receiver});
   return call_library(*api, arguments, api->proves_receiver);
 }
@@ -74,13 +78,18 @@ Flow Summarizer::call_resolved(const Type& callee, Flow receiver, Arguments argu
     case Type::Kind::Method:
       // An override may do more with the arguments.
       summary_.used |= all_of(arguments).holds;
+      if ((all_of(arguments).graph & kOutput) != 0 && !stays_in_file_ && !index_.overrides(*callee.code->parent, callee.code->function->name).methods.empty())
+        keep(receiver, all_of(arguments), Adds::Yes);
       arguments.insert(arguments.begin(), {receiver});
       return call_function(*callee.code, arguments, is_own_receiver);
     case Type::Kind::Class: {
-      Flow instance = all_of(arguments) |= {kFresh};
+      Flow instance = all_of(arguments) |= {kFresh, 0, kFresh};
       const Type constructor = resolver_.member(callee, words::kInit);
       arguments.insert(arguments.begin(), {{kFresh}});
+      // What the constructor stores belongs to this instance alone.
+      const Flow others = std::exchange(contents_, {});
       if (constructor.is_callable()) call_function(*constructor.code, arguments, false);
+      instance.holds |= std::exchange(contents_, others).holds & kTorch;
       return instance |= flow_of(Type{.kind = Type::Kind::Instance, .code = callee.code});
     }
     case Type::Kind::Instance: {
@@ -89,7 +98,10 @@ Flow Summarizer::call_resolved(const Type& callee, Flow receiver, Arguments argu
       if (method.kind == Type::Kind::Method) call_resolved(method, receiver, arguments, false);
       [[fallthrough]];
     }
-    default: return call_unknown(receiver, arguments) |= flow_of(callee);
+    default: {
+      const bool may_be_model = receiver != Flow() && !arguments.empty();
+      return (call_unknown(receiver, arguments) |= flow_of(callee)) |= {0, may_be_model ? all_of(arguments).graph | kOutput : 0};
+    }
   }
 }
 
@@ -97,7 +109,7 @@ Flow Summarizer::call_function(const Code& callee, const Arguments& arguments, b
   const Summary* other = summary_of_(callee);
   if (other == nullptr) {
     if (is_own_receiver) summary_.actions.add(Action::UsesWholeReceiver);
-    return call_unknown({}, arguments);
+    return call_unknown({}, arguments) |= {0, all_of(arguments).graph};
   }
   // Puts the arguments in the place of the callee's parameters.
   const auto given = [&](Sources wanted) {
@@ -111,32 +123,53 @@ Flow Summarizer::call_function(const Code& callee, const Arguments& arguments, b
     }
     return flow;
   };
-  const Flow holders = given(other->changed & ~kFresh);
-  keep(holders, given(other->stored), Adds::No);
-  keep(holders, given(other->collected), Adds::Yes);
+  const Flow holders = given(other->changed & kGiven);
+  const auto put = [&](Sources kept, Adds adds) {
+    Flow value = given(kept);
+    // A cycle within one argument is for the callee's own summary to show.
+    value.whole = given(kept & ~other->changed).whole;
+    keep(holders, value, adds);
+  };
+  put(other->stored, Adds::No);
+  put(other->collected, Adds::Yes);
   summary_.used |= given(other->used).holds;
+  summary_.proven |= given(other->proven & kGiven).holds;
   summary_.backpropagated |= given(other->backpropagated).graph;
-  Flags<Action> actions = other->actions;
-  if (!is_own_receiver) actions.remove(Action::UsesWholeReceiver);
-  summary_.actions.add(actions);
+  const Flow result{given(other->returned.holds).holds, given(other->returned.graph).graph, given(other->returned.whole).whole};
+  inherit(*other);
+  // The rest counts only as far as values cross between the two. Within the callee, its own run sees it.
+  const Flow all = all_of(arguments);
+  const bool shares_torch = ((other->returned.all() | other->stored) & kTorch) != 0 || given(other->proven & kParameters) != Flow();
+  if (shares_torch) summary_.actions.add(other->actions.only({Action::UsesTensors, Action::UsesModules}));
+  const bool gives_torch = (all.all() & (kTorch | kOutput)) != 0 || (all.holds & summary_.proven & kParameters) != 0;
+  if (gives_torch || is_own_receiver) summary_.actions.add(other->actions.only({Action::Pins, Action::Lingers}));
+  if (is_own_receiver) summary_.actions.add(other->actions.only({Action::UsesWholeReceiver}));
   if (is_own_receiver) {
     for (const Symbol field : other->receiver_fields) use_receiver_field(field);
   }
-  return {given(other->returned.holds).holds, given(other->returned.graph).graph};
+  return result;
 }
 
 Flow Summarizer::call_unknown(Flow callee, const Arguments& arguments) {
   callee |= all_of(arguments);
   summary_.used |= callee.all();
-  return {kOpaque, callee.graph | kOpaque};
+  return {kOpaque};
 }
 
 void Summarizer::may_run(const Type& callable) {
   const Summary* other = callable.is_callable() ? summary_of_(*callable.code) : nullptr;
   if (other == nullptr) return;
-  Flags<Action> actions = other->actions;
-  actions.remove(Action::UsesWholeReceiver);
-  summary_.actions.add(actions);
+  inherit(*other);
+  summary_.actions.add(other->actions.only({Action::UsesTensors, Action::UsesModules, Action::Collects}));
+}
+
+void Summarizer::inherit(const Summary& callee) {
+  using enum Action;
+  summary_.actions.add(callee.actions.only({Notable, RunsModel, Optimizes, Backward, MayCreateGraph, MayRetainGraph, SetsGradMode}));
+  if (callee.can_leak() || callee.does(CallsWhatCanLeak)) {
+    summary_.actions.add(CallsWhatCanLeak);
+    if (is_in_loop_) summary_.actions.add(RepeatsWhatCanLeak);
+  }
 }
 
 // Unless `is_sure`, only the name of a method speaks for the model.
@@ -145,19 +178,24 @@ Flow Summarizer::call_library(const Api& api, const Arguments& arguments, bool i
   const Effect effect = api.effect;
   const Flow all = all_of(arguments);
   Flags<Action>& actions = summary_.actions;
-  if (api.proves_receiver && api.receiver != Receiver::Other)
+  if (api.proves_receiver && api.receiver != Receiver::Other && !arguments.empty()) {
     actions.add(api.receiver == Receiver::Module ? Action::UsesModules : Action::UsesTensors);
-  if (effect == Plain || is_between(effect, IsInstance, IsTensor) || effect == Identifier || effect == Super) return {};
+    summary_.proven |= arguments.front().flow.holds;
+  }
+  if (effect == Plain || is_between(effect, IsInstance, IsTensor) || effect == Identifier || effect == Super || effect == OutOfMemory) return {};
   if (effect == Identity) return all;
   if (is_between(effect, List, Length)) return call_container(api, arguments);
   summary_.used |= all.all();
   if (is_between(effect, Compute, Gradient) || effect == TensorClass) {
     if (is_sure) actions.add(Action::UsesTensors);
-    if (effect == InPlace && !arguments.empty()) keep(arguments.front().flow, all, Adds::Yes);
+    // A leaf starts a graph, as a model's weights do.
+    const auto asks_for_grad = [&](const Argument& it) { return it.keyword == models_.names().requires_grad; };
+    if (effect == Parameter || effect == RequireGrad || std::ranges::any_of(arguments, asks_for_grad)) actions.add(Action::UsesModules);
+    if (effect == InPlace && !arguments.empty()) keep(arguments.front().flow, {0, all_of(std::span(arguments).subspan(1)).graph & ~kTorch}, Adds::Yes);
     const bool cuts = is_between(effect, Detach, Create) || effect >= Parameter;
     const bool shares = is_between(effect, View, ToAccelerator) || effect == Detach || effect >= InPlace;
     const Sources made = is_sure ? kTorch : kOpaque;
-    return {(shares ? all.holds : 0) | made, cuts ? 0 : all.graph | made};
+    return {(shares ? all.holds : 0) | made, cuts ? 0 : all.graph, effect == View ? all.whole : 0};
   }
   if (is_between(effect, NoGrad, SetGrad)) {
     actions.add(Action::SetsGradMode);
@@ -176,15 +214,19 @@ Flow Summarizer::call_library(const Api& api, const Arguments& arguments, bool i
   if (is_between(effect, Module, NamedModules) || effect == Optimizer || effect == StateDict) {
     actions.add(Action::UsesModules);
   } else if (effect == Apply || effect == Train || effect == Prepare || effect == Loader || effect == Dataset) {
-    return Flow(all) |= {kOpaque, kOpaque};
+    return Flow(all) |= {kOpaque};
   } else if (is_between(effect, Backward, OutOfMemory) || effect == Collect) {
     actions.add(Action::Notable);
+    summary_.proven |= all.holds;
   } else {
     const bool stores = effect == SetAttribute || effect == DeleteAttribute;
     if (stores && !arguments.empty()) keep(arguments.front().flow, all, Adds::No);
-    if (effect >= KeepCallback) keep({kOuter}, all, Adds::Yes);
-    if (effect == Cache || effect == BoundedCache || effect == DeepCopy) actions.add(Action::Lingers);
-    return Flow(all) |= {effect == GetAttribute ? 0 : kOpaque};
+    if (effect >= KeepCallback) keep({kOuter}, all, Adds::No);
+    if (effect == Cache || effect == BoundedCache || effect >= KeepCallback) actions.add(Action::Pins);
+    if (effect == DeepCopy) return {kOpaque | kOutput};
+    if (effect == Weak) return {all.holds};
+    if (effect == GetAttribute || effect == HasAttribute || effect == Type) return {all.holds, all.graph};
+    return Flow(all) |= {kOpaque};
   }
   return Flow(all) |= {kTorch, kTorch};
 }
@@ -200,7 +242,7 @@ Flow Summarizer::call_container(const Api& api, const Arguments& arguments) {
   if (api.effect == Pop || api.effect == Clear) keep(holder, {}, Adds::No);
   if (api.effect == Append || api.effect == Extend || api.effect == SetDefault || api.effect == Update)
     keep(holder, all_of(std::span(arguments).subspan(1)), Adds::Yes);
-  return all;
+  return {all.holds, all.graph};
 }
 
 }  // namespace torchleak

@@ -13,12 +13,22 @@ Sources sources::taking(const ir::Function& function, size_t position, Symbol ke
   return 0;
 }
 
+bool Summary::can_leak() const {
+  using namespace sources;
+  using enum Action;
+  if (does(Notable) || does(CollectsGlobally)) return true;
+  // Only a model gives a graph or weights. Without one in sight, its output shows as a call's result that is a tensor.
+  if (does(UsesModules)) return does(Pins) || does(Lingers) || (collected & kTorch) != 0 || (stored & kOutput) != 0;
+  return does(UsesTensors) && (does(Pins) || (collected & kOutput) != 0);
+}
+
 bool Summary::join(const Summary& other) {
   const Summary before = *this;
   stored |= other.stored;
   collected |= other.collected;
   changed |= other.changed;
   used |= other.used;
+  proven |= other.proven;
   backpropagated |= other.backpropagated;
   returned |= other.returned;
   actions.add(other.actions);
@@ -29,7 +39,7 @@ bool Summary::join(const Summary& other) {
 }
 
 Digest Summary::digest() const {
-  Digest sum = digest_of(stored, collected, changed, used, backpropagated, returned.holds, returned.graph, actions.bits());
+  Digest sum = digest_of(stored, collected, changed, used, proven, backpropagated, returned.whole, returned.holds, returned.graph, actions.bits());
   for (const Symbol field : receiver_fields) sum += digest_of(field.text());
   return sum;
 }

@@ -8,12 +8,12 @@
 
 namespace torchleak {
 
-// A set of the places that a value may come from: parameters, and the four below.
+// A set of the places that a value may come from: parameters, and the five below.
 using Sources = uint32_t;
 
 namespace sources {
 // Later parameters share the last one's bit.
-inline constexpr size_t kParameterCount = 28;
+inline constexpr size_t kParameterCount = 27;
 inline constexpr Sources kParameters = (Sources{1} << kParameterCount) - 1;
 // A global, or a variable of an enclosing function.
 inline constexpr Sources kOuter = Sources{1} << kParameterCount;
@@ -23,6 +23,11 @@ inline constexpr Sources kTorch = kOuter << 1U;
 inline constexpr Sources kFresh = kOuter << 2U;
 // The result of code that is not understood.
 inline constexpr Sources kOpaque = kOuter << 3U;
+// The result of calling a value that may be a model.
+inline constexpr Sources kOutput = kOuter << 4U;
+
+// What is there before the call.
+inline constexpr Sources kGiven = kParameters | kOuter;
 
 constexpr Sources parameter(size_t index) { return Sources{1} << std::min(index, kParameterCount - 1); }
 
@@ -35,9 +40,11 @@ struct Flow {
   Sources holds = 0;
   // What its autograd graph reaches.
   Sources graph = 0;
+  // What it is or holds as a whole, as a bound method holds its receiver. Only that can close a cycle.
+  Sources whole = 0;
 
   Sources all() const { return holds | graph; }
-  Flow& operator|=(Flow other) { return *this = {holds | other.holds, graph | other.graph}; }
+  Flow& operator|=(Flow other) { return *this = {holds | other.holds, graph | other.graph, whole | other.whole}; }
   bool operator==(const Flow&) const = default;
 };
 
@@ -46,10 +53,19 @@ enum class Action : uint8_t {
   UsesModules,
   // It does something that a rule looks for in itself, such as registering a hook or loading a checkpoint.
   Notable,
-  // It gives a value to a holder that outlives the call, or makes a cycle.
-  Retains,
-  // A loop or an exception keeps values within the call.
+  // It adds to a holder that outlives the call.
+  Collects,
+  // It adds a tensor or a model to a global or a class attribute.
+  CollectsGlobally,
+  // It may make a cycle, or hand an object to a cache or a registry.
+  Pins,
+  // A loop or an exception keeps a model's outputs or copies within the call.
   Lingers,
+  // It calls a value that may be a model.
+  RunsModel,
+  CallsWhatCanLeak,
+  // It does so from a loop of its own.
+  RepeatsWhatCanLeak,
   Optimizes,
   Backward,
   MayCreateGraph,
@@ -69,6 +85,8 @@ struct Summary {
   Sources changed = 0;
   // Called, measured, computed with, or given to code that is not understood.
   Sources used = 0;
+  // Shown to be a tensor, a module or an optimizer, or to hold one.
+  Sources proven = 0;
   Sources backpropagated = 0;
   Flow returned;
   Flags<Action> actions;
@@ -78,6 +96,8 @@ struct Summary {
   bool does(Action action) const { return actions.has(action); }
   bool uses_torch() const { return actions.has_any({Action::UsesTensors, Action::UsesModules, Action::Notable}); }
   Sources touched() const { return stored | changed | used | backpropagated | returned.all(); }
+  // It reaches both a holder and something of torch's, leaving aside what its class and its callers may add.
+  bool can_leak() const;
   // As an abstract method, or a hook that is there to be overridden.
   bool does_nothing() const { return touched() == 0 && !uses_torch(); }
   // Returns whether it grew.

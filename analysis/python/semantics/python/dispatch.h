@@ -1,7 +1,7 @@
 // Finds what a method call means: the receiver's own method, a model, an override, or any method of that name.
 #pragma once
 
-#include "analysis/python/semantics/python/skipped_calls.h"
+#include "analysis/python/semantics/part.h"
 
 namespace torchleak {
 

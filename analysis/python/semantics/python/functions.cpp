@@ -13,39 +13,39 @@ namespace torchleak {
 
 using ir::ParameterKind;
 
-// Zero if a limit forbids following the call.
-uint32_t Functions::step_allowance(ObjectId function, Need need) {
-  const Budget& budget = vm_.budget;
-  // Following what sets a thing up, but not the `finally` that undoes it, would invent a leak.
-  const bool cleans_up = timeline_[vm_.scope].kind == ScopeKind::Cleanup;
-  const uint32_t limit = vm_.frame != nullptr ? vm_.frame->step_limit : budget.steps + budget.allowance;
-  const uint32_t left = limit > budget.steps ? limit - budget.steps : 0;
+bool Functions::can_afford(const Code& code, Need need) {
+  Budget& budget = vm_.budget;
   const bool is_too_deep = vm_.stack.size() >= limits::kCallDepth;
-  if (is_too_deep || budget.total >= (cleans_up ? 2 : 1) * limits::kTotalSteps ||
-      (left == 0 && !cleans_up && need != Need::Essential)) {
+  // Following what sets a thing up, but not the `finally` that undoes it, would invent a leak.
+  const bool is_free = vm_.frame == nullptr || &code == entries_.function() ||
+                       (timeline_[vm_.scope].kind == ScopeKind::Cleanup && need >= Need::Useful);
+  if (!is_too_deep && (is_free || (budget.total < limits::kTotalSteps && budget.allowance.spend(need, code.function->instructions.size()))))
+    return true;
+  // The index stands in for what is left out of a set-up.
+  if (need >= Need::Useful && !timeline_.enclosing(vm_.scope, ScopeKind::Setup))
     vm_.record_cut(is_too_deep ? Limit::CallDepth : Limit::Steps);
-    return 0;
-  }
-  if (vm_.frame == nullptr) return left;
-  // Leave something for the calls that follow. Building a model matters less than running it.
-  const bool builds = heap_[function].code->function->name == words::kInit;
-  const uint32_t share = builds ? std::min(left / 2, limits::kConstructorSteps) : left / 4 * 3;
-  return std::max({share, std::min(left, limits::kLeastSteps), uint32_t{1}});
+  return false;
+}
+
+// A recursion is followed twice. One wrapper's code may lie on the stack more often, around different functions.
+bool Functions::recurs(ObjectId function) const {
+  constexpr ptrdiff_t kMaxWrappers = 4;
+  return std::ranges::count(vm_.stack, function, &Frame::owner) >= 2 ||
+         std::ranges::count(vm_.stack, heap_[function].code, &Frame::code) >= kMaxWrappers;
 }
 
 Value Functions::call_function(ObjectId function, const Arguments& arguments) {
   const Code& code = *heap_[function].code;
   const bool is_manager = code.function->is_generator && managers_.wants_manager;
   const ScopedValue consumed(managers_.wants_manager, managers_.wants_manager && !is_manager);
-  const Need need = skipped_calls_.need_of(function, arguments);
-  const auto is_this = [&](const Frame* frame) { return frame->owner == function; };
-  const bool is_wanted = (need != Need::None || is_manager) && std::ranges::count_if(vm_.stack, is_this) < 2;
-  const uint32_t allowance = is_wanted ? step_allowance(function, need) : 0;
-  if (allowance == 0) return skipped_calls_.apply_summary(function, arguments);
+  const Need need = std::max(skipped_calls_.need_of(function, arguments), is_manager ? Need::Optional : Need::None);
+  const bool is_followed = need != Need::None && !recurs(function) && can_afford(code, need);
+  static const char* dbg = getenv("TL_CALLS"); if (dbg && run_.entry.code->function->qualified_name.text() == dbg) { const Summary& s = skipped_calls_.summary_of(code); fprintf(stderr, "%*s%s need %d allow %u total %u act %lx st %x co %x ch %x us %x ret %x\n", int(vm_.stack.size()), "", std::string(code.function->qualified_name.text()).c_str(), int(need), unsigned(is_followed), vm_.budget.total, s.actions.bits(), s.stored, s.collected, s.changed, s.used, s.returned.holds); } /*DBG*/
+  if (!is_followed) return skipped_calls_.apply_summary(function, arguments);
 
   const ScopeId scope = vm_.open_scope({.kind = ScopeKind::Call, .callee = &code});
   const ScopedValue in_scope(vm_.scope, scope);
-  std::unique_ptr<Frame> frame = new_frame(function, allowance);
+  std::unique_ptr<Frame> frame = new_frame(function);
   {
     const ScopedValue in_frame(vm_.frame, frame.get());
     const ScopedValue at_site(vm_.site, {.code = &code});
@@ -67,7 +67,7 @@ Value Functions::call_function(ObjectId function, const Arguments& arguments) {
   return result;
 }
 
-std::unique_ptr<Frame> Functions::new_frame(ObjectId function, uint32_t allowance) {
+std::unique_ptr<Frame> Functions::new_frame(ObjectId function) {
   auto frame = std::make_unique<Frame>();
   frame->code = heap_[function].code;
   const ir::Function& body = *frame->code->function;
@@ -75,7 +75,6 @@ std::unique_ptr<Frame> Functions::new_frame(ObjectId function, uint32_t allowanc
   heap_[frame->object].code = frame->code;
   timeline_[vm_.scope].subject = frame->object;
   frame->owner = function;
-  frame->step_limit = vm_.budget.steps + allowance;
   frame->temporaries.resize(body.temporaries.size());
   frame->variables.resize(body.variables.size());
   frame->pending.resize(body.blocks.size());

@@ -1,7 +1,7 @@
 // The project's own functions: closures, frames and parameters.
 #pragma once
 
-#include "analysis/python/semantics/python/skipped_calls.h"
+#include "analysis/python/semantics/part.h"
 
 namespace torchleak {
 
@@ -16,8 +16,9 @@ class Functions : SemanticsPart {
   void release_variables(const Frame& frame);
 
  private:
-  uint32_t step_allowance(ObjectId function, Need need);
-  std::unique_ptr<Frame> new_frame(ObjectId function, uint32_t allowance);
+  bool recurs(ObjectId function) const;
+  bool can_afford(const Code& code, Need need);
+  std::unique_ptr<Frame> new_frame(ObjectId function);
   std::vector<Value> match_parameters(ObjectId function, const Arguments& arguments);
   void bind_parameters(std::vector<Value> values);
 };

@@ -45,7 +45,7 @@ Value Instructions::evaluate(const ir::Instruction& instruction, Inputs inputs) 
     }
     case Op::StoreCell:
       if (heap_.any(input(0), &Object::is_tensor_like))
-        vm_.note_lasting_change(heap_[vm_.frame->cells[instruction.index]].born.scope);
+        vm_.note_lasting_change(heap_[vm_.frame->cells[instruction.index]].born.scope, input(0));
       vm_.write(vm_.frame->cells[instruction.index], EdgeKind::Variable, {name}, input(0));
       return {};
     case Op::LoadGlobal: return namespaces_.load_global(name);
@@ -103,7 +103,7 @@ void Instructions::assign(const ir::Instruction& instruction, const Value& value
     return;
   for (const ObjectId id : before) {
     const ScopeId born = heap_[id].born.scope;
-    vm_.note_lasting_change(timeline_.is_inside(born, vm_.frame->scopes[0]) ? born : vm_.frame->scopes[0]);
+    vm_.note_lasting_change(timeline_.is_inside(born, vm_.frame->scopes[0]) ? born : vm_.frame->scopes[0], held);
   }
 }
 

@@ -82,7 +82,7 @@ void Iteration::describe_loop(ObjectId iterable, LoopState& loop, int depth) {
   if (object.does(Effect::Range) || object.does(Effect::Loader)) scope.is_over_steps = true;
   if (object.kind != ObjectKind::Iterator) {
     const std::vector<Value> elements = containers_.elements_of(iterable);
-    const auto matters = [&](const Value& value) { return !heap_.any(value, &Object::is_plain); };
+    const auto matters = [&](const Value& value) { return !heap_.any(value, &Object::is_plain) && (vm_.tracks_all || heap_.any(value, [](const Object& it) { return it.is_tracked() || it.is_callable() || it.is_container(); })); };
     loop.has_one_known_element |= elements.size() == 1 && heap_.any(elements.front(), [](const Object& one) {
                                     return one.is_callable() || one.is_instance();
                                   });

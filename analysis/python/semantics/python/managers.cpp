@@ -63,7 +63,6 @@ Value Managers::resume(ObjectId generator) {
     for (auto& [block, state] : std::exchange(frame.suspended, {})) control_.flow_to(block, std::move(state));
   }
   frame.result = {};
-  frame.step_limit = vm_.budget.steps + limits::kConstructorSteps;
   control_.run_frame(frame);
   if (frame.suspended.empty()) functions_.release_variables(frame);
   return frame.result;

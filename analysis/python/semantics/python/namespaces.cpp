@@ -148,10 +148,11 @@ Value Namespaces::evaluate_definition(const Code& code, ObjectId owner, const ir
   const ScopedValue at_site(vm_.site, {&code, &instruction});
   const ScopedValue with_gradients(vm_.gradients, true);
   const ScopedValue as_plain_call(managers_.wants_manager, false);
-  const ScopedValue free_of_charge(vm_.budget.steps, vm_.budget.steps);
+  // It has an allowance of its own, so that what a name means does not depend on when it is first used.
+  const ScopedValue allowance(vm_.budget.allowance, Allowance(limits::kSetupAllowance));
   std::vector<LoopState> outer_loops = std::exchange(vm_.loops, {});
   Frame frame{
-      .code = &code, .object = owner, .owner = owner, .step_limit = vm_.budget.steps + limits::kConstructorSteps};
+      .code = &code, .object = owner, .owner = owner};
   functions_.open_cells(frame);
   const ScopedValue in_frame(vm_.frame, &frame);
   open_definitions_.push_back(&instruction);

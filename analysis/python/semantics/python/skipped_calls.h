@@ -5,14 +5,6 @@
 
 namespace torchleak {
 
-enum class Need : uint8_t {
-  None,
-  // It may compute, make or tell something about a tracked value.
-  Useful,
-  // It keeps, empties or backpropagates one, so it is followed even past the allowance.
-  Essential,
-};
-
 class SkippedCalls : SemanticsPart {
  public:
   using SemanticsPart::SemanticsPart;
@@ -27,13 +19,21 @@ class SkippedCalls : SemanticsPart {
   // The callee's parameters that are given an object of some sort.
   struct Given {
     Sources objects = 0;
+    Sources tensors = 0;
+    // Modules, callables and containers: to use one may run a hook or bound a length.
+    Sources active = 0;
     Sources tracked = 0;
+    // Tracked, and not just an instance that holds a tensor somewhere.
+    Sources of_torch = 0;
     Sources callables = 0;
+    // Those callables that have to do with torch.
+    Sources torch_callables = 0;
     // Instances and containers whose contents the run knows.
     Sources known = 0;
   };
 
   Given given_to(const Code& code, const Summary& summary, const Arguments& arguments);
+  bool has_tracked_surroundings(ObjectId function);
   bool has_tracked_field(ObjectId receiver, const Code& method, const Summary& summary);
 };
 
