@@ -66,7 +66,7 @@ FindingBuilder RuleContext::report(const Moment& moment, const Location& locatio
   if (location.source == nullptr || scopes.is_in_setup(moment.scope)) return FindingBuilder(discarded_);
   // With no top level in sight, how often the code runs is an assumption; a test runs it a few times.
   if (!entry.is_program) severity = std::min(severity, entry.is_test ? Severity::Note : Severity::Warning);
-  if (scopes.is_guessed(moment.scope)) severity = std::min(severity, Severity::Warning);
+  if (scopes.guess_around(moment.scope)) severity = std::min(severity, Severity::Warning);
   FindingBuilder draft = findings_.add(location, severity, impact);
   draft.contributors(scopes.sources_around(moment.scope));
   return draft;

@@ -124,6 +124,7 @@ class Engine {
     facts_.clear();
     for (const Code* entry : entries_) {
       store_.add_findings(latest_[*entry]->findings, findings_);
+      if (getenv("TL_FIND")) for (size_t i = finders_.size(); i < findings_.size(); ++i) fprintf(stderr, "FIND %s:%u %s sev %d from %s:%s\n", findings_[i].location.source->path().c_str(), findings_[i].location.source->position(findings_[i].location.range.begin).line, std::string(findings_[i].rule).c_str(), int(findings_[i].severity), program_.open(*entry).unit->source.path().c_str(), std::string(entry->function->qualified_name.text()).c_str()); /*DBG*/
       finders_.resize(findings_.size(), entry);
       store_.add_facts(*latest_[*entry], *entry, facts_);
     }

@@ -22,7 +22,9 @@ bool is_made_once(const Queries& it, ObjectId owner) {
   const auto is_singleton = [&](ObjectId id) {
     return it.values.is_module(id) || it.values.is_optimizer(id) || it.values.is_parameter(id);
   };
-  return it.values.is_dataset(owner) || it.retention.find_path(owner, is_singleton);
+  // An object that lies on a tensor of the caller's, as on a parameter, lasts as long as that does.
+  const bool is_lent_tensor = it.values.is_tensor(owner) && !it.values.is_computed(owner) && !it.graphs.has_graph(owner);
+  return is_lent_tensor || it.values.is_dataset(owner) || it.retention.find_path(owner, is_singleton);
 }
 
 // What is made over and over holds the data that passes through, not buffers that it allocated.

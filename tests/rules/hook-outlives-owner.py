@@ -28,10 +28,21 @@ class GradCam:
 # case: an exception would skip the removal
 def features(model, batch):
     found = []
-    handle = model.register_forward_hook(lambda module, args, output: found.append(output.detach()))  # note
+    handle = model.register_forward_hook(lambda module, args, output: found.append(output.detach()))  # warning
     model(batch)
     handle.remove()
     return found
+
+
+# case: under a top level, the exception that would skip the removal ends the process
+def features(model, batch):
+    found = []
+    handle = model.register_forward_hook(lambda module, args, output: found.append(output.detach()))
+    model(batch)
+    handle.remove()
+    return found
+
+features(nn.Linear(8, 8), torch.ones(8))
 
 
 # case: the hook is removed in a finally

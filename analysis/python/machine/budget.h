@@ -60,6 +60,15 @@ class Allowance {
     }
     return false;
   }
+  // Takes a third out for the calls that follow, to be put back when the call at hand has returned.
+  Allowance hold_back() {
+    Allowance held(0);
+    for (size_t account = 0; account < left_.size(); ++account) left_[account] -= held.left_[account] = left_[account] / 3;
+    return held;
+  }
+  void put_back(const Allowance& held) {
+    for (size_t account = 0; account < left_.size(); ++account) left_[account] += held.left_[account];
+  }
 
  private:
   uint32_t size_;

@@ -32,7 +32,6 @@ ScopeId Machine::open_scope(Scope opened, bool is_conditional) {
 }
 
 void Machine::record_cut(Limit limit) {
-  if (limit == Limit::Steps || limit == Limit::CallDepth) ++cut_count_;
   if (std::ranges::count(run_.cuts, limit, &Cut::limit) > 0) return;
   // The user is shown the innermost place that lies in the entry's own file.
   const Source* home = &run_.entry.code->unit->source;
@@ -172,6 +171,7 @@ void Machine::note_lasting_change(ScopeId holder_born_in, const Value& kept) {
 }
 
 bool Machine::leaves_something_behind(const LoopState& loop) const {
+  if (timeline_.enclosing(loop.scope, ScopeKind::Setup)) return false;
   return std::ranges::any_of(loop.kept, [&](ObjectId id) {
     const Object& object = heap_[id];
     const bool may_have_graph = object.may_be_tensor() && heap_.target(id, EdgeKind::Derives);

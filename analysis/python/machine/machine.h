@@ -50,8 +50,10 @@ class Machine {
   void record(EventKind kind, ObjectId subject, ObjectId other = {});
   // A limit has cut the work at this site.
   void record_cut(Limit limit);
-  // Of calls, so far. One that was cut leaves its callers incomplete.
-  uint32_t cut_count() const { return cut_count_; }
+  // A call that would have been followed was not.
+  void note_unfollowed_call() { ++unfollowed_calls_; }
+  // So far. Each leaves its callers incomplete.
+  uint32_t unfollowed_calls() const { return unfollowed_calls_; }
   // Tells the loops that the holder outlives.
   void note_lasting_change(ScopeId holder_born_in, const Value& kept);
   bool leaves_something_behind(const LoopState& loop) const;
@@ -86,7 +88,7 @@ class Machine {
   Run& run_;
   Heap& heap_;
   Timeline& timeline_;
-  uint32_t cut_count_ = 0;
+  uint32_t unfollowed_calls_ = 0;
 
   // Objects that must be the same each time they are asked for.
   ObjectId plain_;

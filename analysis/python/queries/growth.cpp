@@ -78,6 +78,12 @@ class GrowthFinder {
   }
 
   void add(EdgeId first, EdgeId second, ScopeId loop, ObjectId kept, bool is_chain) {
+    // A method that was chosen by its name is trusted only for what it does with the caller's values.
+    const ScopeId guess = queries_.scopes.guess_around(heap_[first].added.scope);
+    const auto is_the_callers = [&](ObjectId id) {
+      return queries_.graphs.has_graph(id) || (heap_[id].is_tracked() && !queries_.values.is_born_in(queries_.views.storage_of(id), guess));
+    };
+    if (guess && guess > loop && !queries_.retention.find_path(kept, is_the_callers)) return;
     growths_.push_back({.first = queries_.stores.at(first),
                         .second = queries_.stores.at(second),
                         .loop = loop,

@@ -42,9 +42,9 @@ std::vector<const Source*> ScopeQueries::sources_around(ScopeId scope) const {
   return sources;
 }
 
-bool ScopeQueries::is_guessed(ScopeId scope) const {
+ScopeId ScopeQueries::guess_around(ScopeId scope) const {
   while (scope && !timeline_[scope].is_by_name) scope = timeline_[scope].parent;
-  return static_cast<bool>(scope);
+  return scope;
 }
 
 }  // namespace torchleak

@@ -31,8 +31,8 @@ class ScopeQueries : public QueryGroup {
   std::vector<CallSite> calls_between(ScopeId scope, ScopeId outer) const;
   // The files of the calls that lead to `scope`.
   std::vector<const Source*> sources_around(ScopeId scope) const;
-  // It lies in a method that was chosen by its name alone.
-  bool is_guessed(ScopeId scope) const;
+  // The innermost call around the scope whose method was chosen by its name alone, if any.
+  ScopeId guess_around(ScopeId scope) const;
 };
 
 }  // namespace torchleak

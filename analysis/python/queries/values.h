@@ -29,6 +29,7 @@ class ValueQueries : public QueryGroup {
   bool is_closure(ObjectId id) const { return is_callable(id) && heap_[id].kind != ObjectKind::Method; }
   // A tensor, or a result of arithmetic, which may be a number too.
   bool is_tensor_like(ObjectId id) const { return heap_[id].is_tensor_like(); }
+  bool is_computed(ObjectId id) const { return heap_[id].has(Trait::Computed); }
   // Nothing shows it to be a tensor but the way in which code tests or uses it.
   bool is_guessed_tensor(ObjectId id) const;
 

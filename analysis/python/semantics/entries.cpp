@@ -18,7 +18,7 @@ namespace {
 uint32_t allowance_for(const Code& entry, Flags<Action> actions) {
   const bool has_model = actions.has_any({Action::UsesModules, Action::Notable});
   if (entry.parent == nullptr) return has_model ? limits::kProgramAllowance : limits::kModelAllowance;
-  if (actions.has(Action::Backward)) return limits::kTrainingAllowance;
+  if (actions.has_any({Action::Backward, Action::RegistersHook})) return limits::kTrainingAllowance;
   return has_model ? limits::kModelAllowance : limits::kFunctionAllowance;
 }
 

@@ -48,7 +48,8 @@ Flow Summarizer::call_method(const ir::Instruction& instruction, Arguments argum
   // A literal, a number or a text.
   if (receiver == Flow() && !owner) return call_unknown({}, arguments);
 
-  const Api* api = models_.method(instruction.name, std::nullopt);
+  const bool is_optimizer = owner.kind == Type::Kind::Made && owner.api != nullptr && owner.api->effect == Effect::Optimizer;
+  const Api* api = models_.method(instruction.name, is_optimizer ? std::optional(Receiver::Optimizer) : std::nullopt);
   if (api == nullptr) api = models_.method(instruction.name, Receiver::Container);
   const auto is_defined = [&] {
     return !index_.program.files_with(word_of(instruction.name.text(), WordPlace::Defined)).empty();
@@ -99,6 +100,7 @@ Flow Summarizer::call_resolved(const Type& callee, Flow receiver, Arguments argu
       [[fallthrough]];
     }
     default: {
+      if (receiver != Flow()) summary_.passed |= all_of(arguments).holds;
       const bool may_be_model = receiver != Flow() && !arguments.empty();
       return (call_unknown(receiver, arguments) |= flow_of(callee)) |= {0, may_be_model ? all_of(arguments).graph | kOutput : 0};
     }
@@ -133,6 +135,7 @@ Flow Summarizer::call_function(const Code& callee, const Arguments& arguments, b
   put(other->stored, Adds::No);
   put(other->collected, Adds::Yes);
   summary_.used |= given(other->used).holds;
+  summary_.passed |= given(other->passed).holds;
   summary_.proven |= given(other->proven & kGiven).holds;
   summary_.backpropagated |= given(other->backpropagated).graph;
   const Flow result{given(other->returned.holds).holds, given(other->returned.graph).graph, given(other->returned.whole).whole};
@@ -165,7 +168,7 @@ void Summarizer::may_run(const Type& callable) {
 
 void Summarizer::inherit(const Summary& callee) {
   using enum Action;
-  summary_.actions.add(callee.actions.only({Notable, RunsModel, Optimizes, Backward, MayCreateGraph, MayRetainGraph, SetsGradMode}));
+  summary_.actions.add(callee.actions.only({Notable, RegistersHook, RunsModel, Optimizes, Backward, MayCreateGraph, MayRetainGraph, SetsGradMode}));
   if (callee.can_leak() || callee.does(CallsWhatCanLeak)) {
     summary_.actions.add(CallsWhatCanLeak);
     if (is_in_loop_) summary_.actions.add(RepeatsWhatCanLeak);
@@ -210,6 +213,7 @@ Flow Summarizer::call_library(const Api& api, const Arguments& arguments, bool i
       if (argument.keyword == models_.names().retain_graph) actions.add(Action::MayRetainGraph);
     }
   }
+  if (is_between(effect, ForwardHook, PostAccumulateHook)) actions.add(Action::RegistersHook);
   if (effect == Optimizer || effect == ZeroGrad) actions.add(Action::Optimizes);
   if (is_between(effect, Module, NamedModules) || effect == Optimizer || effect == StateDict) {
     actions.add(Action::UsesModules);

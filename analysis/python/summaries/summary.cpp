@@ -28,6 +28,7 @@ bool Summary::join(const Summary& other) {
   collected |= other.collected;
   changed |= other.changed;
   used |= other.used;
+  passed |= other.passed;
   proven |= other.proven;
   backpropagated |= other.backpropagated;
   returned |= other.returned;
@@ -39,7 +40,7 @@ bool Summary::join(const Summary& other) {
 }
 
 Digest Summary::digest() const {
-  Digest sum = digest_of(stored, collected, changed, used, proven, backpropagated, returned.whole, returned.holds, returned.graph, actions.bits());
+  Digest sum = digest_of(stored, collected, changed, used, passed, proven, backpropagated, returned.whole, returned.holds, returned.graph, actions.bits());
   for (const Symbol field : receiver_fields) sum += digest_of(field.text());
   return sum;
 }

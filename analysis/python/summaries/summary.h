@@ -66,6 +66,7 @@ enum class Action : uint8_t {
   CallsWhatCanLeak,
   // It does so from a loop of its own.
   RepeatsWhatCanLeak,
+  RegistersHook,
   Optimizes,
   Backward,
   MayCreateGraph,
@@ -85,6 +86,8 @@ struct Summary {
   Sources changed = 0;
   // Called, measured, computed with, or given to code that is not understood.
   Sources used = 0;
+  // Given to a callable that comes from elsewhere, and may keep it.
+  Sources passed = 0;
   // Shown to be a tensor, a module or an optimizer, or to hold one.
   Sources proven = 0;
   Sources backpropagated = 0;

@@ -76,6 +76,7 @@ Value Calls::for_each_alternative(const Value& value, const std::function<Value(
 
 Value Calls::call(const Value& callees, const Arguments& arguments) {
   if (vm_.budget.is_exhausted()) {
+    vm_.note_unfollowed_call();
     vm_.record_cut(Limit::Steps);
     return call_unknown({}, arguments);
   }

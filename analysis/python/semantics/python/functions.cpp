@@ -16,11 +16,15 @@ using ir::ParameterKind;
 bool Functions::can_afford(const Code& code, Need need) {
   Budget& budget = vm_.budget;
   const bool is_too_deep = vm_.stack.size() >= limits::kCallDepth;
-  // Following what sets a thing up, but not the `finally` that undoes it, would invent a leak.
-  const bool is_free = vm_.frame == nullptr || &code == entries_.function() ||
-                       (timeline_[vm_.scope].kind == ScopeKind::Cleanup && need >= Need::Useful);
-  if (!is_too_deep && (is_free || (budget.total < limits::kTotalSteps && budget.allowance.spend(need, code.function->instructions.size()))))
+  const bool is_entry = vm_.frame == nullptr || &code == entries_.function();
+  const bool is_paid = is_entry || budget.allowance.spend(need, code.function->instructions.size());
+  // The entry's own calls never starve. And to follow what sets a thing up, but not the `finally` that undoes it, would
+  // invent a leak.
+  const bool cleans_up = timeline_[vm_.scope].kind == ScopeKind::Cleanup;
+  const bool is_owed = !is_entry && need >= Need::Useful && (cleans_up || vm_.frame->code == entries_.function());
+  if (!is_too_deep && (is_paid || is_owed) && (is_entry || cleans_up || budget.total < limits::kTotalSteps))
     return true;
+  vm_.note_unfollowed_call();
   // The index stands in for what is left out of a set-up.
   if (need >= Need::Useful && !timeline_.enclosing(vm_.scope, ScopeKind::Setup))
     vm_.record_cut(is_too_deep ? Limit::CallDepth : Limit::Steps);
@@ -56,10 +60,15 @@ Value Functions::call_function(ObjectId function, const Arguments& arguments) {
   run_.visits.push_back(
       {.code = &code, .scope = scope, .receiver = frame->first_argument, .gradients = vm_.gradients, .is_internal = vm_.frame != nullptr && frame->first_argument == vm_.frame->first_argument});
   if (is_manager) return managers_.suspend(std::move(frame));
-  const uint32_t cut_before = vm_.cut_count();
+  const uint32_t cut_before = vm_.unfollowed_calls();
+  // A wrapper has nothing more to do after the call.
+  constexpr size_t kWrapperSize = 24;
+  const bool has_more = vm_.frame != nullptr && vm_.frame->code->function->instructions.size() > kWrapperSize;
+  const Allowance held = has_more ? vm_.budget.allowance.hold_back() : Allowance(0);
   control_.run_frame(*frame);
+  vm_.budget.allowance.put_back(held);
   release_variables(*frame);
-  run_.visits[visit].is_complete = vm_.cut_count() == cut_before;
+  run_.visits[visit].is_complete = vm_.unfollowed_calls() == cut_before;
   if (frame->yielded) return frame->yielded;
   // A body that only raises is abstract: some override runs instead.
   const Value result = frame->result.empty() ? calls_.call_unknown({}, arguments) : vm_.prefer_detached(frame->result);

@@ -75,8 +75,9 @@ Need SkippedCalls::need_of(ObjectId function, const Arguments& arguments) {
   if (vm_.frame == nullptr || &code == entries_.function()) return Need::Essential;
   const Summary& summary = summary_of(code);
   const Given given = given_to(code, summary, arguments);
+  const bool makes_a_hook = summary.does(Action::RegistersHook) || (entries_.does(Action::RegistersHook) && (summary.returned.whole & given.tracked) != 0);
   const bool empties = (summary.changed & given.tracked) != 0 && summary.stored == 0 && !summary.uses_torch();
-  if ((summary.collected & given.of_torch) != 0 || empties || summary.does(Action::Backward))
+  if ((summary.collected & given.of_torch) != 0 || empties || makes_a_hook || summary.does(Action::Backward))
     return Need::Essential;
 
   // A default may be tracked as well.
@@ -90,7 +91,7 @@ Need SkippedCalls::need_of(ObjectId function, const Arguments& arguments) {
   const bool makes_a_closure_that_matters = (summary.returned.holds & kFresh) != 0 && summary.actions.has_any({Action::Collects, Action::SetsGradMode});
   // What only looks at a tensor, or at an object that holds one, changes nothing.
   const Sources affected = vm_.tracks_all ? summary.touched()
-                                          : summary.stored | summary.changed | summary.returned.all() | (summary.used & given.active);
+                                          : summary.stored | summary.changed | summary.passed | summary.returned.all() | (summary.used & given.active);
   if ((affected & tracked) != 0 || (summary.touched() & given.torch_callables) != 0 || (summary.proven & given.objects & ~given.tensors) != 0 || gives_torch ||
       wraps || makes_a_closure_that_matters || (context_matters && (summary.can_leak() || summary.does(Action::CallsWhatCanLeak))) ||
       (summary.does(Action::SetsGradMode) && summary.touched() == 0))

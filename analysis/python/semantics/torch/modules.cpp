@@ -109,10 +109,10 @@ Value Modules::run_forward(ObjectId module, const Arguments& arguments) {
   const Value forward =
       heap_[module].kind == ObjectKind::Module ? attributes_.defined_field(module, names_.forward) : Value();
   if (!forward.empty()) {
-    const uint32_t cut_before = vm_.cut_count();
+    const uint32_t cut_before = vm_.unfollowed_calls();
     const Value output = calls_.call(forward, arguments);
     const ObjectId only = output.only();
-    const bool is_lost = vm_.cut_count() != cut_before && only && heap_[only].kind == ObjectKind::Unknown;
+    const bool is_lost = vm_.unfollowed_calls() != cut_before && only && heap_[only].kind == ObjectKind::Unknown;
     if (is_lost && vm_.gradients) vm_.link(only, EdgeKind::Derives, module);
     return output;
   }
