@@ -29,7 +29,7 @@ def test_renaming_changes_only_variables():
 
 
 @pytest.mark.parametrize("rewrite", [str, with_variables_renamed], ids=["as-written", "renamed"])
-@pytest.mark.parametrize(("name", "torch", "expect"), list(scored_rows("founding", "python")))
+@pytest.mark.parametrize(("name", "torch", "expect"), list(scored_rows("faults", "founding", "python")))
 def test_measured_program(project, name, torch, expect, rewrite):
     assert_as_measured(project, name, torch, expect, rewrite)
 

@@ -19,7 +19,7 @@ from execution import execute
 
 TESTS = Path(__file__).resolve().parent
 CORPUS = TESTS.parent / "corpus"
-FOLDERS = ["founding", "python"]
+FOLDERS = ["faults", "founding", "python"]
 SEED = os.environ.get("TORCHLEAK_SEED", "0")
 ROUNDS = int(os.environ.get("TORCHLEAK_ROUNDS", "2"))
 

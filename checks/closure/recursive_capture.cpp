@@ -24,8 +24,15 @@ void inspect_closure(RuleContext& it, const RecursiveClosure& recursive) {
   const auto may_be_large = [&](ObjectId id) {
     return is_made_by(it, id, call) && it.values.is_tensor(id) && it.values.is_bulky(id);
   };
-  const std::optional<Path> large = it.retention.find_own(recursive.closure, is_large);
-  const std::optional<Path> held = large ? large : it.retention.find_own(recursive.closure, may_be_large);
+  // Another object's tensors are its own affair, unless the call made that object just to gather them.
+  const auto may_pass = [&](ObjectId id) {
+    return it.values.is_instance(id)
+               ? it.values.is_plain_instance(id) && is_made_by(it, id, call) && !it.retention.is_returned(id)
+               : !it.values.is_unknown(id);
+  };
+  const std::optional<Path> large = it.retention.find_path(recursive.closure, is_large, may_pass);
+  const std::optional<Path> held =
+      large ? large : it.retention.find_path(recursive.closure, may_be_large, may_pass);
   if (!held) return;
 
   const ScopeId loop = it.loops.repeating(recursive.moment.scope);

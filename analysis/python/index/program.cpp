@@ -74,7 +74,8 @@ const Program::FileState& Program::outlined(uint32_t file) const {
                            .package = state.package});
   }
   state.digest = digest_of(state.outline->parts.skeleton, files_[file].path.text(), state.package->place);
-  for (const Symbol name : state.outline->imports) state.digest = digest_of(state.digest, digest_of_import(name));
+  for (const Symbol name : state.outline->imports)
+    state.digest = digest_of(state.digest, digest_of_import(name));
   state.is_outlined = true;
   return state;
 }
@@ -96,12 +97,14 @@ const Program::Matches& Program::matches(Word word) const {
     const std::shared_lock lock(matches_mutex_);
     if (const auto known = matches_.find(word); known != matches_.end()) return known->second;
   }
-  Matches found;
-  for (uint32_t file = 0; file < files_.size(); ++file) {
-    if (!files_[file].words->has(word)) continue;
-    found.files.push_back(file);
+  std::call_once(words_once_, [&] {
+    std::vector<const WordSet*> sets(files_.size());
+    std::ranges::transform(files_, sets.begin(), &ProgramFile::words);
+    words_ = std::make_unique<WordIndex>(sets);
+  });
+  Matches found{words_->sets_with(word)};
+  for (const uint32_t file : found.files)
     found.contents = digest_of(found.contents, file, files_[file].content);
-  }
   const std::scoped_lock lock(matches_mutex_);
   return matches_.try_emplace(word, std::move(found)).first->second;
 }
@@ -152,12 +155,13 @@ const Package* Program::top_level(const Code& importer, std::string_view name) c
   const Package* plain_folder = nullptr;
   // Python puts a script's own folder on the path, and projects are run from some folder above it.
   for (const Package* folder = relative_base(importer, 1); folder != nullptr; folder = folder->parent) {
-    const Package* found = folder->child(name);
-    if (found == nullptr || (folder->file && folder != root_)) continue;
+    const Package* found = folder->file && folder != root_ ? nullptr : folder->child(name);
+    if (found == nullptr) continue;
     if (found->file) return found;
     if (plain_folder == nullptr) plain_folder = found;
   }
-  return top_levels_.count(name) == 1 ? top_levels_.find(name)->second : plain_folder;
+  const auto found = top_levels_.find(name);
+  return found != top_levels_.end() && found->second != nullptr ? found->second : plain_folder;
 }
 
 Package& Program::package_for(std::string_view path) {
@@ -169,7 +173,7 @@ Package& Program::package_for(std::string_view path) {
     const std::string_view name =
         path.substr(0, is_file && !is_notebook_path(path) ? path.rfind('.') : slash);
     if (is_file && name == "__init__") return *package;
-    Package*& child = package->children[std::string(name)];
+    Package*& child = package->children[name];
     if (child == nullptr) {
       child = &packages_.emplace_back();
       child->parent = package;
@@ -188,7 +192,8 @@ void Program::name_packages(Package& package, std::string_view own_name, Digest 
   const bool is_nested = package.parent != nullptr && !package.parent->name.empty();
   if (is_nested || package.file) {
     package.name = qualify(is_nested ? package.parent->name : Symbol(), Symbol(own_name));
-    if (!is_nested && package.is_folder) top_levels_.emplace(own_name, &package);
+    if (!is_nested && package.is_folder && !top_levels_.emplace(own_name, &package).second)
+      top_levels_[own_name] = nullptr;
   }
   for (const auto& [name, child] : package.children) name_packages(*child, name, package.place);
 }

@@ -1,9 +1,11 @@
-// The files of a project, their functions, and how imports find them. A file is parsed when it is first needed.
+// The files of a project, their functions, and how imports find them. A file is parsed when it is first
+// needed.
 #pragma once
 
 #include <deque>
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <shared_mutex>
@@ -27,7 +29,7 @@ struct Package {
   // Its dotted name, from its chain of packages.
   Symbol name;
   const Package* parent = nullptr;
-  std::map<std::string, Package*, std::less<>> children;
+  std::unordered_map<std::string_view, Package*> children;
   // Nothing for a folder with no `__init__`.
   std::optional<uint32_t> file;
   bool is_folder = false;
@@ -55,7 +57,9 @@ class Program {
   const Outline& outline(uint32_t file) const { return *outlined(file).outline; }
   // In source order. They have no IR until the file is opened.
   std::span<const Code> codes_of(uint32_t file) const { return outlined(file).codes; }
-  const Code& nested(const Code& owner, uint32_t function) const { return states_[owner.file].codes[function]; }
+  const Code& nested(const Code& owner, uint32_t function) const {
+    return states_[owner.file].codes[function];
+  }
 
   // These go into the `ReadLog`. The first returns the file's top level.
   const Code& open(uint32_t file) const;
@@ -64,7 +68,8 @@ class Program {
   // Not while other threads open files.
   std::vector<const Unit*> opened_units() const;
 
-  // The project's package that an `Import` means. Null for a library, or a relative import that leads nowhere.
+  // The project's package that an `Import` means. Null for a library, or a relative import that leads
+  // nowhere.
   const Package* imported(const Code& importer, const ir::Instruction& import, bool is_library_name) const;
 
   // Of every file's path and text.
@@ -104,10 +109,13 @@ class Program {
   SymbolMap<uint32_t> by_path_;
   std::deque<Package> packages_;
   Package* root_ = nullptr;
-  std::multimap<std::string, const Package*, std::less<>> top_levels_;
+  // Null where several have the name.
+  std::unordered_map<std::string_view, const Package*> top_levels_;
   std::unordered_map<std::string_view, Digest> digests_by_word_;
   Digest paths_ = 0;
   Digest digest_ = 0;
+  mutable std::once_flag words_once_;
+  mutable std::unique_ptr<WordIndex> words_;
   mutable std::shared_mutex matches_mutex_;
   mutable std::unordered_map<Word, Matches> matches_;
 };

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <vector>
+#include <numeric>
+#include <ranges>
 
 namespace torchleak {
 namespace {
@@ -19,6 +20,10 @@ constexpr auto kIsLetter = [] {
 
 bool is_letter(char byte) { return kIsLetter[static_cast<unsigned char>(byte)]; }
 
+constexpr size_t kGroups = 4096;
+
+size_t group_of(Word word) { return (static_cast<uint64_t>(word) * kGroups) >> 32U; }
+
 Word placed(size_t hash, WordPlace place) {
   return Word{static_cast<uint32_t>(((hash + static_cast<size_t>(place)) * 0x9E3779B97F4A7C15U) >> 32U)};
 }
@@ -29,24 +34,38 @@ Word word_of(std::string_view text, WordPlace place) {
   return placed(std::hash<std::string_view>()(text), place);
 }
 
-// Hashes are spread evenly, so a word lies near the place that its value suggests.
+Word WordSet::operator[](size_t index) const {
+  Word word{};
+  std::memcpy(&word, hashes.data() + (index * sizeof(Word)), sizeof(Word));
+  return word;
+}
+
 bool WordSet::has(Word word) const {
-  const size_t count = hashes.size() / sizeof(Word);
-  if (count == 0) return false;
-  const auto at = [&](size_t index) {
-    Word found{};
-    std::memcpy(&found, hashes.data() + (index * sizeof(Word)), sizeof(Word));
-    return found;
-  };
-  size_t index = (static_cast<uint64_t>(word) * count) >> 32U;
-  for (int guess = 0; guess < 2; ++guess) {
-    const int64_t gap = static_cast<int64_t>(word) - static_cast<int64_t>(at(index));
-    const auto last = static_cast<int64_t>(count) - 1;
-    index = static_cast<size_t>(std::clamp<int64_t>(static_cast<int64_t>(index) + (gap * last / (int64_t{1} << 32U)), 0, last));
+  return std::ranges::binary_search(std::views::iota(size_t{0}, size()), word, {},
+                                    [&](size_t index) { return (*this)[index]; });
+}
+
+WordIndex::WordIndex(const std::vector<const WordSet*>& sets) : group_starts_(kGroups + 1) {
+  for (const WordSet* set : sets) {
+    for (size_t index = 0; index < set->size(); ++index) ++group_starts_[group_of((*set)[index]) + 1];
   }
-  while (index > 0 && at(index) > word) --index;
-  while (index + 1 < count && at(index) < word) ++index;
-  return at(index) == word;
+  std::partial_sum(group_starts_.begin(), group_starts_.end(), group_starts_.begin());
+  postings_.resize(group_starts_.back());
+  std::vector<uint32_t> ends = group_starts_;
+  for (uint32_t set = 0; set < sets.size(); ++set) {
+    for (size_t index = 0; index < sets[set]->size(); ++index) {
+      const Word word = (*sets[set])[index];
+      postings_[ends[group_of(word)]++] = {word, set};
+    }
+  }
+}
+
+std::vector<uint32_t> WordIndex::sets_with(Word word) const {
+  std::vector<uint32_t> sets;
+  for (size_t index = group_starts_[group_of(word)]; index < group_starts_[group_of(word) + 1]; ++index) {
+    if (postings_[index].word == word) sets.push_back(postings_[index].set);
+  }
+  return sets;
 }
 
 WordSet words_in(std::string_view text) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace torchleak {
 
@@ -27,9 +28,30 @@ struct WordSet {
   // Sorted, in the machine's own byte order, so that the cache loads them with one copy.
   std::string hashes;
 
+  size_t size() const { return hashes.size() / sizeof(Word); }
+  Word operator[](size_t index) const;
   bool has(Word word) const;
 };
 
 WordSet words_in(std::string_view text);
+
+// From a word to the sets that have it.
+class WordIndex {
+ public:
+  explicit WordIndex(const std::vector<const WordSet*>& sets);
+
+  // Their positions, in order.
+  std::vector<uint32_t> sets_with(Word word) const;
+
+ private:
+  struct Posting {
+    Word word{};
+    uint32_t set = 0;
+  };
+
+  // Grouped by the upper bits of the word.
+  std::vector<Posting> postings_;
+  std::vector<uint32_t> group_starts_;
+};
 
 }  // namespace torchleak

@@ -9,14 +9,12 @@
 namespace torchleak {
 
 namespace limits {
-// A run's allowance, counting a loop's body once: for a program, and for a function that trains, that has a model,
-// or that has neither.
+// A run's allowance, counting a loop's body once: for a program that trains, for other code that trains or
+// hooks, once a run has met a model, and before that.
 inline constexpr uint32_t kProgramAllowance = 30'000;
 inline constexpr uint32_t kTrainingAllowance = 5'000;
-inline constexpr uint32_t kModelAllowance = 800;
-inline constexpr uint32_t kFunctionAllowance = 300;
-// For setting up the instance that a method is analysed on, and for evaluating one global.
-inline constexpr uint32_t kSetupAllowance = 400;
+inline constexpr uint32_t kModelAllowance = 1'200;
+inline constexpr uint32_t kLeastAllowance = 200;
 // A call costs its function's instructions, up to this many.
 inline constexpr uint32_t kMaxCallCost = 64;
 // In all instructions, however often they run. Past this, every call is replaced by its summary.
@@ -45,47 +43,56 @@ enum class Need : uint8_t {
   Essential,
 };
 
-// What is left for the calls of each need. The lesser needs run out first, and take nothing from the greater.
-class Allowance {
- public:
-  explicit Allowance(uint32_t size) : size_(size), left_{0, size / 4, size, 2 * size} {}
+// What the calls of each need have spent.
+using Accounts = std::array<uint32_t, 4>;
 
-  uint32_t size() const { return size_; }
-  // A call may also take what is left for a lesser need.
-  bool spend(Need need, size_t instructions) {
+class Budget {
+ public:
+  // Instructions, however often they run.
+  uint32_t total = 0;
+  size_t nesting = 0;
+  // Whoever saves and restores these gives a stretch of the run accounts of its own.
+  Accounts accounts{};
+  // By all calls. Nested loops and definitions each get fresh accounts, so this has a ceiling of its own.
+  uint32_t spent = 0;
+
+  void begin(uint32_t allowance) {
+    allowance_ = allowance;
+    accounts = {};
+    spent = 0;
+  }
+  void raise_to(uint32_t allowance) { allowance_ = std::max(allowance_, allowance); }
+
+  // A call may take what is left for a lesser need, but not for a greater. Returns whether anything was left.
+  bool charge(Need need, uint32_t cost) {
     for (auto account = static_cast<size_t>(need); account > 0; --account) {
-      if (left_[account] == 0) continue;
-      left_[account] -= std::min({left_[account], limits::kMaxCallCost, static_cast<uint32_t>(instructions)});
+      if (accounts[account] >= size_of(account)) continue;
+      accounts[account] += cost;
       return true;
     }
     return false;
   }
-  // Takes a third out for the calls that follow, to be put back when the call at hand has returned.
-  Allowance hold_back() {
-    Allowance held(0);
-    for (size_t account = 0; account < left_.size(); ++account) left_[account] -= held.left_[account] = left_[account] / 3;
+  // Sets a third of what is left aside for later calls, until it is given back.
+  Accounts hold_back() {
+    Accounts held{};
+    for (size_t account = 1; account < accounts.size(); ++account)
+      accounts[account] += held[account] =
+          (size_of(account) - std::min(size_of(account), accounts[account])) / 3;
     return held;
   }
-  void put_back(const Allowance& held) {
-    for (size_t account = 0; account < left_.size(); ++account) left_[account] += held.left_[account];
+  void give_back(const Accounts& held) {
+    for (size_t account = 1; account < accounts.size(); ++account) accounts[account] -= held[account];
   }
+
+  bool is_below_ceiling() const { return spent < 4 * allowance_ && total < limits::kTotalSteps; }
+  bool is_exhausted() const { return total > limits::kLastStep || nesting > limits::kNesting; }
 
  private:
-  uint32_t size_;
-  std::array<uint32_t, 4> left_;
-};
-
-struct Budget {
-  Allowance allowance{limits::kFunctionAllowance};
-  // Instructions, however often they run.
-  uint32_t total = 0;
-  size_t nesting = 0;
-
-  bool is_exhausted() const { return total > limits::kLastStep || nesting > limits::kNesting; }
-  // Second passes multiply when they nest. Those of loops that train or drive the entry come first.
-  bool affords_second_pass(bool is_driver) const {
-    return total < limits::kTotalSteps && (is_driver || total < 8 * allowance.size());
+  uint32_t size_of(size_t account) const {
+    return account == static_cast<size_t>(Need::Optional) ? allowance_ / 4 : allowance_;
   }
+
+  uint32_t allowance_ = limits::kLeastAllowance;
 };
 
 }  // namespace torchleak

@@ -1,6 +1,5 @@
 #include "analysis/python/machine/control_flow.h"
 
-
 namespace torchleak {
 
 using ir::Op;
@@ -58,14 +57,16 @@ void ControlFlow::run_passes(Scope loop, const std::function<bool()>& pass) {
   const ScopedValue in_scope(vm_.scope, vm_.scope);
   const auto run_pass = [&](bool is_second) {
     vm_.loops.back().is_second_pass = is_second;
-    const ScopeId scope = vm_.open_scope({.kind = ScopeKind::Pass, .is_second_pass = is_second, .parent = id});
+    const ScopeId scope =
+        vm_.open_scope({.kind = ScopeKind::Pass, .is_second_pass = is_second, .parent = id});
     vm_.scope = scope;
     const bool goes_on = pass();
     timeline_[scope].end = ++vm_.time;
     return goes_on;
   };
   vm_.loops.push_back({.scope = id});
-  const Allowance before = vm_.budget.allowance;
+  const Accounts before = vm_.budget.accounts;
+  const uint32_t spent_before = vm_.budget.spent;
   const size_t backward_passes_before = run_.backward_passes.size();
   if (run_pass(false)) {
     const LoopState& state = vm_.loops.back();
@@ -73,15 +74,20 @@ void ControlFlow::run_passes(Scope loop, const std::function<bool()>& pass) {
       timeline_[id].reason = RepeatReason::Structure;
     const bool trains =
         run_.backward_passes.size() > backward_passes_before && timeline_[id].reason == RepeatReason::Visible;
-    const bool is_wanted = state.has_unvisited_elements || trains ||
-                           (timeline_[id].reason != RepeatReason::Structure && vm_.leaves_something_behind(state));
+    const bool is_wanted =
+        state.has_unvisited_elements || trains ||
+        (timeline_[id].reason != RepeatReason::Structure && vm_.leaves_something_behind(state));
     const auto nested = static_cast<size_t>(std::ranges::count_if(vm_.loops, &LoopState::is_second_pass));
     const bool is_driver = timeline_[id].reason > RepeatReason::Visible || trains;
-    if (is_wanted && (nested > limits::kNestedSecondPasses || !vm_.budget.affords_second_pass(is_driver))) {
+    // Second passes multiply when they nest. Those of loops that train or drive the entry come first.
+    const bool is_affordable =
+        is_driver ? vm_.budget.total < limits::kTotalSteps : vm_.budget.is_below_ceiling();
+    if (is_wanted && (nested > limits::kNestedSecondPasses || !is_affordable)) {
       if (is_driver) vm_.record_cut(Limit::LoopPasses);
     } else if (is_wanted) {
       // Both passes get the same allowance, so that they follow the same calls.
-      const ScopedValue same_allowance(vm_.budget.allowance, before);
+      const ScopedValue same_accounts(vm_.budget.accounts, before);
+      if (is_driver) vm_.budget.spent = spent_before;
       run_pass(true);
     }
   }
@@ -153,9 +159,10 @@ void ControlFlow::branch(const ir::Block& block, const ir::Instruction& instruct
     const ir::Register tested = vm_.frame->code->function->operands_of(instruction).front().value;
     if (tested == vm_.frame->refinement.test) refinement = vm_.frame->refinement;
     if (tested.is_variable()) {
-      refinement = {.variable = tested,
-                    .if_true = inputs.front().where([&](ObjectId id) { return language_.truth(id) != false; }),
-                    .if_false = inputs.front().where([&](ObjectId id) { return language_.truth(id) != true; })};
+      refinement = {
+          .variable = tested,
+          .if_true = inputs.front().where([&](ObjectId id) { return language_.truth(id) != false; }),
+          .if_false = inputs.front().where([&](ObjectId id) { return language_.truth(id) != true; })};
     }
   }
   const auto take = [&](ir::BlockId target, std::vector<Value> variables, const Value& refined) {
@@ -179,7 +186,7 @@ void ControlFlow::yield(const ir::Block& block, Inputs inputs) {
   if (is_delegated) vm_.link_all(vm_.frame->yielded, EdgeKind::Element, language_.element(value, 1));
   // Each pass of the consuming loop needs an element of its own.
   if (heap_.any(value, &Object::is_tensor_like) || heap_.any_is(value, ObjectKind::Tuple))
-    vm_.note_lasting_change(vm_.frame->scopes[0], value);
+    vm_.note_lasting_change(vm_.frame->scopes[0], value, true);
   flow_to(block.next, {std::move(vm_.frame->variables), vm_.gradients});
 }
 

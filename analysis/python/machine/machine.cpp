@@ -1,7 +1,5 @@
 #include "analysis/python/machine/machine.h"
 
-
-
 namespace torchleak {
 
 void Machine::learn_kind(ObjectId object, Receiver receiver) {
@@ -29,6 +27,11 @@ ScopeId Machine::open_scope(Scope opened, bool is_conditional) {
   if (opened.location.source == nullptr) opened.location = site.location();
   opened.begin = ++time;
   return timeline_.open(opened, is_conditional);
+}
+
+void Machine::note_model() {
+  if (run_.entry.code->unit->role == Role::Test) return;
+  budget.raise_to(running_module() != nullptr ? limits::kTrainingAllowance : limits::kModelAllowance);
 }
 
 void Machine::record_cut(Limit limit) {
@@ -71,8 +74,9 @@ ObjectId Machine::plain_from(Inputs inputs) {
 
 ObjectId Machine::constant(ir::Literal literal, Symbol text) {
   if (literal == ir::Literal::Other) return plain();
-  ObjectId& known = text.empty() ? nameless_constants_[static_cast<size_t>(literal)]
-   : (literal == ir::Literal::Integer ? integers_ : texts_).try_emplace(text, {}).first;
+  ObjectId& known = text.empty()
+                        ? nameless_constants_[static_cast<size_t>(literal)]
+                        : (literal == ir::Literal::Integer ? integers_ : texts_).try_emplace(text, {}).first;
   if (!known) {
     known = heap_.add(
         {.kind = ObjectKind::Constant, .literal = literal, .born = {.scope = Timeline::kRoot}, .name = text});
@@ -96,7 +100,10 @@ ObjectId Machine::position(size_t index) {
 }
 
 EdgeId Machine::link(ObjectId from, EdgeKind kind, ObjectId to, Slot slot, bool grows) {
-  if (kind != EdgeKind::Variable && !heap_[to].is_plain()) note_lasting_change(heap_[from].born.scope, to);
+  if (kind != EdgeKind::Variable && !heap_[to].is_plain())
+    note_lasting_change(
+        heap_[from].born.scope, to,
+        grows || heap_[from].kind == ObjectKind::Namespace || heap_[from].kind == ObjectKind::Class);
   return heap_.add(Edge{.from = from, .to = to, .kind = kind, .grows = grows, .slot = slot, .added = now()});
 }
 
@@ -116,7 +123,8 @@ ObjectId Machine::assume(ObjectId owner, EdgeKind kind, Slot slot, ObjectKind ma
     if (edge.is_assumed && edge.from == owner && edge.kind == kind && edge.slot == slot) return edge.to;
   }
   Object part{.kind = made, .traits = {Trait::Assumed}, .born = heap_[owner].born, .origin = owner};
-  part.traits.add(heap_[owner].traits.only({Trait::Borrowed, Trait::Loaded, Trait::WeightCopy, Trait::Foreign}));
+  part.traits.add(
+      heap_[owner].traits.only({Trait::Borrowed, Trait::Loaded, Trait::WeightCopy, Trait::Foreign}));
   part.name = slot.name;
   const ObjectId id = heap_.add(part);
   heap_.add(
@@ -162,22 +170,32 @@ void Machine::record(EventKind kind, ObjectId subject, ObjectId other) {
   run_.events.push_back({.kind = kind, .subject = subject, .other = other, .moment = now()});
 }
 
-void Machine::note_lasting_change(ScopeId holder_born_in, const Value& kept) {
+void Machine::note_lasting_change(ScopeId holder_born_in, const Value& kept, bool grows) {
   if (holder_born_in == scope) return;
   for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
     if (timeline_.is_inside(holder_born_in, loop->scope)) break;
-    if (!loop->is_second_pass) loop->kept.insert(loop->kept.end(), kept.begin(), kept.end());
+    std::vector<ObjectId>& objects = grows ? loop->added : loop->stored;
+    if (!loop->is_second_pass) objects.insert(objects.end(), kept.begin(), kept.end());
   }
 }
 
 bool Machine::leaves_something_behind(const LoopState& loop) const {
   if (timeline_.enclosing(loop.scope, ScopeKind::Setup)) return false;
-  return std::ranges::any_of(loop.kept, [&](ObjectId id) {
+  if (tracks_all) return !loop.added.empty() || !loop.stored.empty();
+  const auto may_have_graph = [&](ObjectId id) {
     const Object& object = heap_[id];
-    const bool may_have_graph = object.may_be_tensor() && heap_.target(id, EdgeKind::Derives);
-    return tracks_all || object.is_callable() || may_have_graph ||
+    return object.has(Trait::Attached) ||
+           (object.may_be_tensor() ? bool(heap_.target(id, EdgeKind::Derives))
+                                   : object.kind == ObjectKind::Tuple && object.is_tracked());
+  };
+  const auto piles_up = [&](ObjectId id) {
+    const Object& object = heap_[id];
+    return object.is_callable() || (may_start_graphs && may_have_graph(id)) ||
            (object.is_tracked() && timeline_.is_inside(object.born.scope, loop.scope));
-  });
+  };
+  // What replaces a value keeps the old one only through its graph.
+  return std::ranges::any_of(loop.added, piles_up) ||
+         (may_start_graphs && std::ranges::any_of(loop.stored, may_have_graph));
 }
 
 ObjectId Machine::registry(Symbol name, const Api& api) {

@@ -1,7 +1,8 @@
-// The state of one run, and the operations on its heap and timeline. It knows neither Python's rules nor torch's.
+// The state of one run, and the operations on its heap and timeline. It knows neither Python's rules nor
+// torch's.
 //
-// Every allocation that is reached makes a new object. Variables are tracked along each path; the heap is shared
-// by all paths, and the timeline tells which of its edges a path can see.
+// Every allocation that is reached makes a new object. Variables are tracked along each path; the heap is
+// shared by all paths, and the timeline tells which of its edges a path can see.
 #pragma once
 
 #include <map>
@@ -21,7 +22,8 @@ struct LoopState {
   ScopeId scope;
   bool is_second_pass = false;
   // What the pass has given to holders that outlive it. Only then can a second pass show growth.
-  std::vector<ObjectId> kept;
+  std::vector<ObjectId> added;
+  std::vector<ObjectId> stored;
   bool has_unvisited_elements = false;
   // As in a list of callbacks. A second pass would have to invent another.
   bool has_one_known_element = false;
@@ -42,12 +44,18 @@ class Machine {
   Budget budget;
   // In a program or a run that trains, any value may yet prove to be part of a graph or a model.
   bool tracks_all = false;
+  // A model or a leaf is in sight, or a framework passes in what has a graph.
+  bool may_start_graphs = false;
 
   // The top level being run for real; other modules' names are evaluated on demand.
-  const Code* running_module() const { return run_.entry.code->parent == nullptr ? run_.entry.code : nullptr; }
+  const Code* running_module() const {
+    return run_.entry.code->parent == nullptr ? run_.entry.code : nullptr;
+  }
   Moment now() { return {.site = site, .time = ++time, .scope = scope}; }
   ScopeId open_scope(Scope opened, bool is_conditional = false);
   void record(EventKind kind, ObjectId subject, ObjectId other = {});
+  // The run has come upon a model, its weights or a graph, so it deserves more.
+  void note_model();
   // A limit has cut the work at this site.
   void record_cut(Limit limit);
   // A call that would have been followed was not.
@@ -55,7 +63,7 @@ class Machine {
   // So far. Each leaves its callers incomplete.
   uint32_t unfollowed_calls() const { return unfollowed_calls_; }
   // Tells the loops that the holder outlives.
-  void note_lasting_change(ScopeId holder_born_in, const Value& kept);
+  void note_lasting_change(ScopeId holder_born_in, const Value& kept, bool grows = false);
   bool leaves_something_behind(const LoopState& loop) const;
   // Tells the branch that follows what its test has shown about an operand.
   void refine(size_t operand, const Value& if_true, const Value& if_false) const;

@@ -20,11 +20,22 @@ std::vector<CaughtException> ExceptionQueries::caught() const {
 
 std::vector<StoredException> ExceptionQueries::stores_of(const CaughtException& caught) const {
   const Scope& call = timeline_[queries_.scopes.call_around(caught.moment.scope)];
+  const auto is_variable_to_the_end = [&](EdgeId id) {
+    const Moment* dropped = heap_.first_drop(id);
+    return heap_[id].from == call.subject && dropped != nullptr && dropped->time > call.end;
+  };
+  // An instance or a dict that the function makes and has in a variable is as good as a variable.
+  const auto is_local = [&](ObjectId holder) {
+    bool is_named = false;
+    for (const EdgeId id : heap_.into(holder)) is_named |= is_variable_to_the_end(id);
+    return is_named && (heap_[holder].is_instance() || heap_[holder].kind == ObjectKind::Dict) &&
+           heap_[holder].born.time > call.begin && !heap_[holder].has(Trait::Borrowed) &&
+           !queries_.retention.is_handed_on(holder);
+  };
   std::vector<StoredException> found;
   for (const EdgeId id : heap_.into(caught.exception)) {
     const Store store = queries_.stores.at(id);
-    const bool is_cycle =
-        store.holder == call.subject && store.dropped != nullptr && store.dropped->time > call.end;
+    const bool is_cycle = is_variable_to_the_end(id) || (store.dropped == nullptr && is_local(store.holder));
     const bool is_attribute =
         store.kind == StoreKind::Attribute && heap_[store.holder].is_instance() && store.dropped == nullptr;
     // Python unbinds the name after `as` by itself.

@@ -23,8 +23,14 @@ std::vector<KeptOutput> FunctionQueries::outputs_kept_by(const AutogradCall& cal
                       .path = std::move(*path),
                       .may_lack_graph = output.has(Trait::Auxiliary) ||
                                         (call.returns_several && !output.is_tensor_like())});
+      const auto is_stored_instead = [&](ObjectId other) {
+        return std::ranges::any_of(kept, [&](const KeptOutput& it) {
+          return it.store.value == other && it.store.moment.time == store.moment.time;
+        });
+      };
       const auto is_alternative = [&](ObjectId other) {
-        return other == id || timeline_.are_exclusive(heap_[other].born.scope, output.born.scope);
+        return other == id || is_stored_instead(other) ||
+               timeline_.are_exclusive(heap_[other].born.scope, output.born.scope);
       };
       if (call.returns_several && std::ranges::none_of(distinct, is_alternative)) distinct.push_back(id);
     }

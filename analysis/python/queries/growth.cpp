@@ -81,8 +81,10 @@ class GrowthFinder {
     // A method that was chosen by its name is trusted only for what it does with the caller's values.
     const ScopeId guess = queries_.scopes.guess_around(heap_[first].added.scope);
     const auto is_the_callers = [&](ObjectId id) {
-      return queries_.graphs.has_graph(id) || (heap_[id].is_tracked() && !queries_.values.is_born_in(queries_.views.storage_of(id), guess));
+      return queries_.graphs.has_graph(id) ||
+             (heap_[id].is_tracked() && !queries_.values.is_born_in(queries_.views.storage_of(id), guess));
     };
+    if (is_latched(heap_[second])) return;
     if (guess && guess > loop && !queries_.retention.find_path(kept, is_the_callers)) return;
     growths_.push_back({.first = queries_.stores.at(first),
                         .second = queries_.stores.at(second),
@@ -123,6 +125,29 @@ class GrowthFinder {
       if (!is_rebound) return true;
     }
     return false;
+  }
+
+  // As in `if not runner.is_recorded: runner.is_recorded = True`, where the run cannot tell which runner it
+  // is.
+  bool is_latched(const Edge& store) const {
+    const Scope& arm = timeline_[store.added.scope];
+    if (arm.kind != ScopeKind::Arm || queries_.entry.is_program || store.added.site.instruction == nullptr ||
+        arm.location.source != store.added.site.location().source)
+      return false;
+    const ir::Function& function = *store.added.site.code->function;
+    const ir::Statement* branch = function.statement_at(arm.location.range);
+    const auto is_tested = [&](Symbol flag) {
+      return std::ranges::any_of(function.instructions, [&](const ir::Instruction& it) {
+        return it.op == ir::Op::LoadField && it.name == flag && arm.location.range.contains(it.range);
+      });
+    };
+    return branch != nullptr && std::ranges::any_of(function.instructions, [&](const ir::Instruction& it) {
+             if (it.op != ir::Op::StoreField || it.operand_count != 2 || !branch->range.contains(it.range))
+               return false;
+             const ir::Instruction* value = function.definition_of(function.operands_of(it)[1].value);
+             return value != nullptr && value->op == ir::Op::Constant &&
+                    value->as<ir::Literal>() == ir::Literal::True && is_tested(it.name);
+           });
   }
 
   bool is_known(EdgeId first, ScopeId loop) const {

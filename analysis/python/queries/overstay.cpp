@@ -8,6 +8,8 @@ bool OverstayQueries::is_held_elsewhere(ObjectId value) const {
   for (const EdgeId id : heap_.into(value)) {
     const Edge& edge = heap_[id];
     const ObjectKind holder = heap_[edge.from].kind;
+    // A display that nothing holds died with its statement.
+    if (heap_[edge.from].is_container() && !heap_[edge.from].last_in) continue;
     if (edge.is_reference() && !edge.is_assumed && !edge.last_drop && holder != ObjectKind::Frame &&
         holder != ObjectKind::Namespace && holder != ObjectKind::Tuple && holder != ObjectKind::Iterator)
       return true;

@@ -17,9 +17,12 @@ namespace {
 
 uint32_t allowance_for(const Code& entry, Flags<Action> actions) {
   const bool has_model = actions.has_any({Action::UsesModules, Action::Notable});
-  if (entry.parent == nullptr) return has_model ? limits::kProgramAllowance : limits::kModelAllowance;
+  if (entry.parent == nullptr && actions.has(Action::Backward)) return limits::kProgramAllowance;
+  // A test can give only notes, and only in its own file.
+  if (entry.unit->role == Role::Test) return limits::kLeastAllowance;
   if (actions.has_any({Action::Backward, Action::RegistersHook})) return limits::kTrainingAllowance;
-  return has_model ? limits::kModelAllowance : limits::kFunctionAllowance;
+  const bool runs_a_model = entry.parent == nullptr && has_model && actions.has(Action::RunsModel);
+  return runs_a_model ? limits::kModelAllowance : limits::kLeastAllowance;
 }
 
 }  // namespace
@@ -41,13 +44,18 @@ void Entries::run_entry() {
     run_function_entry(code);
   }
   run_leftovers();
-  if (getenv("TL_RUNS")) fprintf(stderr, "RUN %u %u %zu %lx %s:%s\n", vm_.budget.total, 0u, run_.visits.size(), actions_.bits(), code.unit->source.path().c_str(), std::string(code.function->qualified_name.text()).c_str()); /*DBG*/
+  if (getenv("TL_RUNS"))
+    fprintf(stderr, "RUN %u %u %zu %lx %s:%s\n", vm_.budget.total, 0u, run_.visits.size(), actions_.bits(),
+            code.unit->source.path().c_str(),
+            std::string(code.function->qualified_name.text()).c_str()); /*DBG*/
   run_.is_abandoned = vm_.budget.total > limits::kLastStep;
   run_.dependencies.remove_duplicates();
 }
 
 void Entries::set_budget() {
-  vm_.budget.allowance = Allowance(allowance_for(*run_.entry.code, actions_));
+  vm_.budget.begin(allowance_for(*run_.entry.code, actions_));
+  vm_.may_start_graphs =
+      run_.callback != nullptr || actions_.has_any({Action::UsesModules, Action::RunsModel, Action::Notable});
   vm_.tracks_all = vm_.running_module() != nullptr || does(Action::Backward);
 }
 
@@ -86,19 +94,23 @@ void Entries::run_method_entry(const Code& code, ObjectId type) {
     return;
   }
   const Value members = classes_.class_member(type, name);
-  const bool is_static = heap_.any(members, [](const Object& member) { return member.does(Effect::StaticMethod); });
-  const bool needs_instance =
-      !is_static && !heap_.any(members, [](const Object& member) { return member.does(Effect::ClassMethod); });
+  const bool is_static =
+      heap_.any(members, [](const Object& member) { return member.does(Effect::StaticMethod); });
+  const bool needs_instance = !is_static && !heap_.any(members, [](const Object& member) {
+    return member.does(Effect::ClassMethod);
+  });
   const ObjectId instance = needs_instance ? set_up_instance(type) : ObjectId();
   run_.callback = callback_for(type, name);
   if (heap_[type].has(Trait::ModuleClass)) actions_.add(Action::UsesModules);
   if (run_.callback != nullptr && run_.callback->returns_loss) actions_.add(Action::Backward);
   set_budget();
+  if (run_.callback != nullptr) vm_.note_model();
   vm_.gradients &= run_.callback == nullptr || run_.callback->gradients;
   drive(run_.callback != nullptr ? RepeatReason::Framework : RepeatReason::Assumed, [&] {
     const bool is_forward = name == names_.forward && heap_[type].has(Trait::ModuleClass);
     const ScopedValue in_scope(
-        vm_.scope, is_forward ? vm_.open_scope({.kind = ScopeKind::Forward, .subject = instance}) : vm_.scope);
+        vm_.scope,
+        is_forward ? vm_.open_scope({.kind = ScopeKind::Forward, .subject = instance}) : vm_.scope);
     call_as_entry(code, members.where([&](ObjectId id) { return heap_[id].is_callable(); }),
                   is_static ? Arguments() : Arguments::of({instance ? instance : type}));
   });
@@ -111,17 +123,20 @@ void Entries::run_autograd_entry(ObjectId function_class) {
     const size_t index = run_.applications.size();
     const Value outputs = custom_functions_.apply_function(function_class, Arguments::unseen());
     run_.results.insert(run_.results.end(), outputs.begin(), outputs.end());
-    if (run_.applications.size() > index) custom_functions_.run_function_backward(run_.applications.size() - 1, true);
+    if (run_.applications.size() > index)
+      custom_functions_.run_function_backward(run_.applications.size() - 1, true);
   });
 }
 
 void Entries::run_constructor_entry(ObjectId type) {
-  drive(RepeatReason::Assumed, [&] { run_.results.push_back(classes_.instantiate(type, Arguments::unseen())); });
+  drive(RepeatReason::Assumed,
+        [&] { run_.results.push_back(classes_.instantiate(type, Arguments::unseen())); });
 }
 
 ObjectId Entries::set_up_instance(ObjectId type) {
-  const ScopedValue in_scope(vm_.scope, vm_.open_scope({.kind = ScopeKind::Setup, .reason = RepeatReason::Assumed}));
-  const ScopedValue allowance(vm_.budget.allowance, Allowance(limits::kSetupAllowance));
+  const ScopedValue in_scope(vm_.scope,
+                             vm_.open_scope({.kind = ScopeKind::Setup, .reason = RepeatReason::Assumed}));
+  vm_.budget.begin(limits::kLeastAllowance);
   const ScopedValue same_mode(vm_.gradients, vm_.gradients);
   const ObjectId instance = classes_.instantiate(type, Arguments::unseen());
   heap_[instance].traits.add(Trait::Assumed);
@@ -174,10 +189,11 @@ void Entries::call_as_entry(const Code& code, const Value& callee, const Argumen
   if (run_.callback == nullptr || !run_.callback->returns_loss || !vm_.gradients) return;
   std::vector<ObjectId> losses;
   for (const ObjectId id : result) {
-    const Value named = heap_[id].kind == ObjectKind::Dict
-                            ? vm_.read(id, EdgeKind::Element, {.key = vm_.constant(ir::Literal::Text, names_.loss)})
-                        : heap_[id].kind == ObjectKind::Tuple ? containers_.load_item(id, vm_.position(0))
-                                                              : Value(id);
+    const Value named =
+        heap_[id].kind == ObjectKind::Dict
+            ? vm_.read(id, EdgeKind::Element, {.key = vm_.constant(ir::Literal::Text, names_.loss)})
+        : heap_[id].kind == ObjectKind::Tuple ? containers_.load_item(id, vm_.position(0))
+                                              : Value(id);
     for (const ObjectId loss : named) {
       if (!heap_[loss].may_be_tensor()) continue;
       autograd_.mark_attached(loss, heap_[loss].is_tensor_like());
@@ -188,7 +204,7 @@ void Entries::call_as_entry(const Code& code, const Value& callee, const Argumen
 }
 
 void Entries::run_leftovers() {
-  vm_.budget.allowance = Allowance(limits::kModelAllowance);
+  vm_.budget.begin(limits::kModelAllowance);
   vm_.site = {.code = run_.entry.code};
   const std::vector<Value> callbacks = std::exchange(step_callbacks_, {});
   for (const Value& callback : std::span(callbacks).first(std::min(callbacks.size(), limits::kElements))) {

@@ -25,10 +25,12 @@ Flow Summarizer::call(const ir::Instruction& instruction) {
     arguments.push_back({flow_of(operand.value), operand.keyword, operand.spread != ir::Spread::None});
     // A function of this file that is passed on is there to be called.
     const ir::Instruction* load = function_.definition_of(operand.value);
-    if (load != nullptr && load->op == Op::LoadGlobal) may_run(Resolver(index_, code_.file).result(code_, *load));
+    if (load != nullptr && load->op == Op::LoadGlobal)
+      may_run(Resolver(index_, code_.file).result(code_, *load));
   }
   if (instruction.op == Op::CallMethod) return call_method(instruction, std::move(arguments));
-  return call_resolved(resolver_.value(code_, operands[0].value), flow_of(operands[0].value), std::move(arguments), false);
+  return call_resolved(resolver_.value(code_, operands[0].value), flow_of(operands[0].value),
+                       std::move(arguments), false);
 }
 
 Flow Summarizer::call_method(const ir::Instruction& instruction, Arguments arguments) {
@@ -39,7 +41,8 @@ Flow Summarizer::call_method(const ir::Instruction& instruction, Arguments argum
   const Flow receiver = is_super ? Flow{parameter(0), parameter(0)} : flow_of(object);
   const Type method = resolver_.member(owner, instruction.name);
   if (is_own && !method.is_callable()) summary_.actions.add(Action::UsesWholeReceiver);
-  if (method || owner.kind == Type::Kind::Package) return call_resolved(method, receiver, std::move(arguments), is_own);
+  if (method || owner.kind == Type::Kind::Package)
+    return call_resolved(method, receiver, std::move(arguments), is_own);
   if (owner.kind == Type::Kind::Class && !stays_in_file_ &&
       inherits(index_.lineage(*owner.code), Effect::FunctionClass, Effect::FunctionClass)) {
     summary_.actions.add(Action::Notable);
@@ -48,21 +51,26 @@ Flow Summarizer::call_method(const ir::Instruction& instruction, Arguments argum
   // A literal, a number or a text.
   if (receiver == Flow() && !owner) return call_unknown({}, arguments);
 
-  const bool is_optimizer = owner.kind == Type::Kind::Made && owner.api != nullptr && owner.api->effect == Effect::Optimizer;
-  const Api* api = models_.method(instruction.name, is_optimizer ? std::optional(Receiver::Optimizer) : std::nullopt);
+  const bool is_optimizer =
+      owner.kind == Type::Kind::Made && owner.api != nullptr && owner.api->effect == Effect::Optimizer;
+  const Api* api =
+      models_.method(instruction.name, is_optimizer ? std::optional(Receiver::Optimizer) : std::nullopt);
   if (api == nullptr) api = models_.method(instruction.name, Receiver::Container);
   const auto is_defined = [&] {
     return !index_.program.files_with(word_of(instruction.name.text(), WordPlace::Defined)).empty();
   };
   // Any class with a method of that name may be the receiver's, and may keep what it is given.
   const Flow given = all_of(arguments);
-  const bool may_be_a_projects = api == nullptr || api->effect == Effect::Plain || api->needs_known_receiver ||
-                                 (api->effect == Effect::Compute && (receiver.holds & (kTorch | kOutput)) == 0);
-  if (may_be_a_projects && (given.graph & kOutput) != 0 && is_defined()) keep(receiver, given, Adds::Yes);
+  const bool may_be_a_projects =
+      api == nullptr || api->effect == Effect::Plain || api->needs_known_receiver ||
+      (api->effect == Effect::Compute && (receiver.holds & (kTorch | kOutput)) == 0);
+  if (may_be_a_projects && (given.graph & kOutput) != 0 && (receiver.holds & kGiven) != 0 && is_defined())
+    keep(receiver, given, Adds::Yes);
   if (api == nullptr) {
     // A field that is called may be a layer.
     const bool may_be_layer = is_own || (receiver.holds & kTorch) != 0;
-    return call_unknown(receiver, arguments) |= {0, may_be_layer && !arguments.empty() ? given.graph | kOutput : 0};
+    return call_unknown(receiver, arguments) |=
+           {0, may_be_layer && !arguments.empty() ? given.graph | kOutput : 0};
   }
   if (may_be_a_projects) call_unknown(receiver, arguments);
   arguments.insert(arguments.begin(), {receiver});
@@ -74,12 +82,15 @@ Flow Summarizer::call_resolved(const Type& callee, Flow receiver, Arguments argu
   switch (callee.kind) {
     case Type::Kind::Library:
       if (callee.api == nullptr) return call_unknown({}, arguments);
-      return call_library(*callee.api, arguments, callee.api->receiver == Receiver::Tensor || callee.api->effect > Effect::Compute);
-    case Type::Kind::Function: return call_function(*callee.code, arguments, false) |= {receiver.holds & ~kFresh};
+      return call_library(*callee.api, arguments,
+                          callee.api->receiver == Receiver::Tensor || callee.api->effect > Effect::Compute);
+    case Type::Kind::Function:
+      return call_function(*callee.code, arguments, false) |= {receiver.holds & ~kFresh};
     case Type::Kind::Method:
       // An override may do more with the arguments.
       summary_.used |= all_of(arguments).holds;
-      if ((all_of(arguments).graph & kOutput) != 0 && !stays_in_file_ && !index_.overrides(*callee.code->parent, callee.code->function->name).methods.empty())
+      if ((all_of(arguments).graph & kOutput) != 0 && !stays_in_file_ &&
+          !index_.overrides(*callee.code->parent, callee.code->function->name).methods.empty())
         keep(receiver, all_of(arguments), Adds::Yes);
       arguments.insert(arguments.begin(), {receiver});
       return call_function(*callee.code, arguments, is_own_receiver);
@@ -102,7 +113,8 @@ Flow Summarizer::call_resolved(const Type& callee, Flow receiver, Arguments argu
     default: {
       if (receiver != Flow()) summary_.passed |= all_of(arguments).holds;
       const bool may_be_model = receiver != Flow() && !arguments.empty();
-      return (call_unknown(receiver, arguments) |= flow_of(callee)) |= {0, may_be_model ? all_of(arguments).graph | kOutput : 0};
+      return (call_unknown(receiver, arguments) |= flow_of(callee)) |=
+             {0, may_be_model ? all_of(arguments).graph | kOutput : 0};
     }
   }
 }
@@ -121,7 +133,8 @@ Flow Summarizer::call_function(const Code& callee, const Arguments& arguments, b
     for (size_t position = 0; position < arguments.size(); ++position) {
       const Argument& argument = arguments[position];
       is_after_spread |= argument.is_spread;
-      if (is_after_spread || (taking(*callee.function, position, argument.keyword) & wanted) != 0) flow |= argument.flow;
+      if (is_after_spread || (taking(*callee.function, position, argument.keyword) & wanted) != 0)
+        flow |= argument.flow;
     }
     return flow;
   };
@@ -138,14 +151,18 @@ Flow Summarizer::call_function(const Code& callee, const Arguments& arguments, b
   summary_.passed |= given(other->passed).holds;
   summary_.proven |= given(other->proven & kGiven).holds;
   summary_.backpropagated |= given(other->backpropagated).graph;
-  const Flow result{given(other->returned.holds).holds, given(other->returned.graph).graph, given(other->returned.whole).whole};
+  const Flow result{given(other->returned.holds).holds, given(other->returned.graph).graph,
+                    given(other->returned.whole).whole};
   inherit(*other);
   // The rest counts only as far as values cross between the two. Within the callee, its own run sees it.
   const Flow all = all_of(arguments);
-  const bool shares_torch = ((other->returned.all() | other->stored) & kTorch) != 0 || given(other->proven & kParameters) != Flow();
+  const bool shares_torch =
+      ((other->returned.all() | other->stored) & kTorch) != 0 || given(other->proven & kParameters) != Flow();
   if (shares_torch) summary_.actions.add(other->actions.only({Action::UsesTensors, Action::UsesModules}));
-  const bool gives_torch = (all.all() & (kTorch | kOutput)) != 0 || (all.holds & summary_.proven & kParameters) != 0;
-  if (gives_torch || is_own_receiver) summary_.actions.add(other->actions.only({Action::Pins, Action::Lingers}));
+  const bool gives_torch =
+      (all.all() & (kTorch | kOutput)) != 0 || (all.holds & summary_.proven & kParameters) != 0;
+  if (gives_torch || is_own_receiver)
+    summary_.actions.add(other->actions.only({Action::Pins, Action::Lingers}));
   if (is_own_receiver) summary_.actions.add(other->actions.only({Action::UsesWholeReceiver}));
   if (is_own_receiver) {
     for (const Symbol field : other->receiver_fields) use_receiver_field(field);
@@ -168,7 +185,8 @@ void Summarizer::may_run(const Type& callable) {
 
 void Summarizer::inherit(const Summary& callee) {
   using enum Action;
-  summary_.actions.add(callee.actions.only({Notable, RegistersHook, RunsModel, Optimizes, Backward, MayCreateGraph, MayRetainGraph, SetsGradMode}));
+  summary_.actions.add(callee.actions.only({Notable, DeletesAttribute, RegistersHook, RunsModel, Optimizes,
+                                            Backward, MayCreateGraph, MayRetainGraph, SetsGradMode}));
   if (callee.can_leak() || callee.does(CallsWhatCanLeak)) {
     summary_.actions.add(CallsWhatCanLeak);
     if (is_in_loop_) summary_.actions.add(RepeatsWhatCanLeak);
@@ -185,16 +203,22 @@ Flow Summarizer::call_library(const Api& api, const Arguments& arguments, bool i
     actions.add(api.receiver == Receiver::Module ? Action::UsesModules : Action::UsesTensors);
     summary_.proven |= arguments.front().flow.holds;
   }
-  if (effect == Plain || is_between(effect, IsInstance, IsTensor) || effect == Identifier || effect == Super || effect == OutOfMemory) return {};
+  if (effect == Plain || is_between(effect, IsInstance, IsTensor) || effect == Identifier ||
+      effect == Super || effect == OutOfMemory)
+    return {};
   if (effect == Identity) return all;
   if (is_between(effect, List, Length)) return call_container(api, arguments);
   summary_.used |= all.all();
   if (is_between(effect, Compute, Gradient) || effect == TensorClass) {
     if (is_sure) actions.add(Action::UsesTensors);
     // A leaf starts a graph, as a model's weights do.
-    const auto asks_for_grad = [&](const Argument& it) { return it.keyword == models_.names().requires_grad; };
-    if (effect == Parameter || effect == RequireGrad || std::ranges::any_of(arguments, asks_for_grad)) actions.add(Action::UsesModules);
-    if (effect == InPlace && !arguments.empty()) keep(arguments.front().flow, {0, all_of(std::span(arguments).subspan(1)).graph & ~kTorch}, Adds::Yes);
+    const auto asks_for_grad = [&](const Argument& it) {
+      return it.keyword == models_.names().requires_grad;
+    };
+    if (effect == Parameter || effect == RequireGrad || std::ranges::any_of(arguments, asks_for_grad))
+      actions.add(Action::UsesModules);
+    if (effect == InPlace && !arguments.empty())
+      keep(arguments.front().flow, {0, all_of(std::span(arguments).subspan(1)).graph & ~kTorch}, Adds::Yes);
     const bool cuts = is_between(effect, Detach, Create) || effect >= Parameter;
     const bool shares = is_between(effect, View, ToAccelerator) || effect == Detach || effect >= InPlace;
     const Sources made = is_sure ? kTorch : kOpaque;
@@ -209,7 +233,8 @@ Flow Summarizer::call_library(const Api& api, const Arguments& arguments, bool i
     actions.add(Action::Backward);
     summary_.backpropagated |= with_contents(all).graph;
     for (const Argument& argument : arguments) {
-      if (argument.keyword == models_.names().create_graph) actions.add({Action::MayCreateGraph, Action::MayRetainGraph});
+      if (argument.keyword == models_.names().create_graph)
+        actions.add({Action::MayCreateGraph, Action::MayRetainGraph});
       if (argument.keyword == models_.names().retain_graph) actions.add(Action::MayRetainGraph);
     }
   }
@@ -217,13 +242,15 @@ Flow Summarizer::call_library(const Api& api, const Arguments& arguments, bool i
   if (effect == Optimizer || effect == ZeroGrad) actions.add(Action::Optimizes);
   if (is_between(effect, Module, NamedModules) || effect == Optimizer || effect == StateDict) {
     actions.add(Action::UsesModules);
-  } else if (effect == Apply || effect == Train || effect == Prepare || effect == Loader || effect == Dataset) {
+  } else if (effect == Apply || effect == Train || effect == Prepare || effect == Loader ||
+             effect == Dataset) {
     return Flow(all) |= {kOpaque};
   } else if (is_between(effect, Backward, OutOfMemory) || effect == Collect) {
     actions.add(Action::Notable);
     summary_.proven |= all.holds;
   } else {
     const bool stores = effect == SetAttribute || effect == DeleteAttribute;
+    if (effect == DeleteAttribute) actions.add(Action::DeletesAttribute);
     if (stores && !arguments.empty()) keep(arguments.front().flow, all, Adds::No);
     if (effect >= KeepCallback) keep({kOuter}, all, Adds::No);
     if (effect == Cache || effect == BoundedCache || effect >= KeepCallback) actions.add(Action::Pins);

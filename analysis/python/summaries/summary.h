@@ -44,7 +44,9 @@ struct Flow {
   Sources whole = 0;
 
   Sources all() const { return holds | graph; }
-  Flow& operator|=(Flow other) { return *this = {holds | other.holds, graph | other.graph, whole | other.whole}; }
+  Flow& operator|=(Flow other) {
+    return *this = {holds | other.holds, graph | other.graph, whole | other.whole};
+  }
   bool operator==(const Flow&) const = default;
 };
 
@@ -67,6 +69,7 @@ enum class Action : uint8_t {
   // It does so from a loop of its own.
   RepeatsWhatCanLeak,
   RegistersHook,
+  DeletesAttribute,
   Optimizes,
   Backward,
   MayCreateGraph,
@@ -97,7 +100,9 @@ struct Summary {
   std::vector<Symbol> receiver_fields;
 
   bool does(Action action) const { return actions.has(action); }
-  bool uses_torch() const { return actions.has_any({Action::UsesTensors, Action::UsesModules, Action::Notable}); }
+  bool uses_torch() const {
+    return actions.has_any({Action::UsesTensors, Action::UsesModules, Action::Notable});
+  }
   Sources touched() const { return stored | changed | used | backpropagated | returned.all(); }
   // It reaches both a holder and something of torch's, leaving aside what its class and its callers may add.
   bool can_leak() const;

@@ -16,9 +16,11 @@ bool is_single_digit(const Object& object) {
 }  // namespace
 
 Value Builtins::plain_result(const LibraryCall& call) {
+  containers_.drop_displays(call.arguments);
   // `x.item()` is the safe counterpart of `x` where paths join.
   const ObjectId source = call.subject().only();
-  return source && heap_[source].may_be_tensor() ? vm_.make(ObjectKind::Plain, {Trait::Cut}, source) : vm_.plain();
+  return source && heap_[source].may_be_tensor() ? vm_.make(ObjectKind::Plain, {Trait::Cut}, source)
+                                                 : vm_.plain();
 }
 
 Value Builtins::call_subject(const LibraryCall& call) {
@@ -29,22 +31,23 @@ Value Builtins::call_subject(const LibraryCall& call) {
 }
 
 Value Builtins::current_exception() {
-for (const Event& event : std::views::reverse(run_.events)) {
-        if (event.kind != EventKind::Caught || !timeline_.is_inside(vm_.scope, event.moment.scope)) continue;
-        return containers_.tuple_of({vm_.plain(), event.subject, event.subject});
-      }
-      return vm_.unknown();
+  for (const Event& event : std::views::reverse(run_.events)) {
+    if (event.kind != EventKind::Caught || !timeline_.is_inside(vm_.scope, event.moment.scope)) continue;
+    return containers_.tuple_of({vm_.plain(), event.subject, event.subject});
+  }
+  return vm_.unknown();
 }
 
 Value Builtins::collect() {
-vm_.record(EventKind::Collected, vm_.plain()); return vm_.plain();
+  vm_.record(EventKind::Collected, vm_.plain());
+  return vm_.plain();
 }
 
 Value Builtins::type_of(const LibraryCall& call) {
-const Value subject = call.subject();
-const ObjectId instance = subject.only();
-      return instance && heap_[instance].is_instance() && heap_[instance].type ? heap_[instance].type
-                                                                               : vm_.unknown();
+  const Value subject = call.subject();
+  const ObjectId instance = subject.only();
+  return instance && heap_[instance].is_instance() && heap_[instance].type ? heap_[instance].type
+                                                                           : vm_.unknown();
 }
 
 Value Builtins::attribute_call(const LibraryCall& call) {
@@ -72,7 +75,9 @@ Value Builtins::attribute_call(const LibraryCall& call) {
                                     knowledge_.models.method(name, Receiver::Tensor) != nullptr;
       return is_stored || is_tensor_method ? vm_.boolean(true) : vm_.plain();
     }
-    case Effect::SetAttribute: attributes_.store_field(objects, name, value.empty() ? vm_.unknown() : value); return vm_.none();
+    case Effect::SetAttribute:
+      attributes_.store_field(objects, name, value.empty() ? vm_.unknown() : value);
+      return vm_.none();
     default:
       if (!is_known) vm_.record(EventKind::MemberDeleted, objects.first());
       attributes_.store_field(objects, name, {});
@@ -109,7 +114,7 @@ Value Builtins::wrapper_call(const LibraryCall& call) {
   size_t index = 0;
   for (const auto& [value, keyword] : call.arguments.after(0).list) {
     vm_.link_all(wrapper, EdgeKind::Capture, value,
-             keyword.empty() ? Slot{.key = vm_.position(index++)} : Slot{keyword});
+                 keyword.empty() ? Slot{.key = vm_.position(index++)} : Slot{keyword});
   }
   return wrapper;
 }

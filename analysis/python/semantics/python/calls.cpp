@@ -46,7 +46,8 @@ Arguments Calls::arguments_of(std::span<const ir::Operand> operands, Inputs inpu
       }
     } else if (heap_[source].is_container()) {
       const bool is_ordered = is_exact || (inputs[index].only() && heap_[source].has(Trait::Borrowed));
-      const size_t sure = arguments.positional_count() + (is_ordered ? containers_.elements_of(source).size() : 0);
+      const size_t sure =
+          arguments.positional_count() + (is_ordered ? containers_.elements_of(source).size() : 0);
       if (!is_exact) arguments.sure_positions = std::min(arguments.sure_positions, sure);
       for (const Value& value : containers_.elements_of(source)) arguments.list.push_back({value});
     } else if (!std::exchange(lost_positions, true)) {
@@ -58,14 +59,14 @@ Arguments Calls::arguments_of(std::span<const ir::Operand> operands, Inputs inpu
 }
 
 // When there are several, each may or may not be the one that happens.
-Value Calls::for_each_alternative(const Value& value, const std::function<Value(ObjectId)>& action) {
-  if (value.size() == 1) return action(value.first());
+Value Calls::try_each(const Value& value, const std::function<Value(ObjectId)>& action) {
   Value result;
   const bool gradients_before = vm_.gradients;
   bool gradients_after = vm_.gradients;
   for (const ObjectId id : value) {
     const ScopedValue in_scope(
-        vm_.scope, heap_[id].is_plain() ? vm_.scope : vm_.open_scope({.kind = ScopeKind::Arm, .is_guess = true}, true));
+        vm_.scope,
+        heap_[id].is_plain() ? vm_.scope : vm_.open_scope({.kind = ScopeKind::Arm, .is_guess = true}, true));
     vm_.gradients = gradients_before;
     result.add(action(id));
     gradients_after &= vm_.gradients;
@@ -164,9 +165,14 @@ Value Calls::call_wrapper(ObjectId wrapper, const Arguments& arguments) {
     case Effect::Cache:
     case Effect::BoundedCache: {
       const Value result = call(function, arguments);
+      const Code* code = code_behind(function);
+      size_t position = 0;
       for (const Argument& argument : arguments.list) {
+        const bool is_no_tensor =
+            code != nullptr && static_types_.excludes_tensors(*code, position, argument.keyword);
+        position += argument.keyword.empty() ? 1 : 0;
         for (const ObjectId key : argument.value) {
-          if (heap_[key].is_plain()) continue;
+          if (heap_[key].is_plain() || (is_no_tensor && heap_[key].may_be_tensor())) continue;
           vm_.record(EventKind::CachedCall, wrapper, key);
           run_.events.back().result = result.first();
         }
@@ -187,18 +193,24 @@ Value Calls::call_unknown(const Value& involved, const Arguments& arguments) {
   return result;
 }
 
-// A library that has no model is believed to backpropagate or empty what it is given only where something speaks
-// for that. A logger's call is a statement of its own, and takes neither a model nor an optimizer.
+// A library that has no model is believed to backpropagate or empty what it is given only where something
+// speaks for that. A logger's call is a statement of its own, and takes no model or optimizer along with a
+// tensor.
 Value Calls::call_foreign(Symbol name, const Value& receiver, const Arguments& arguments) {
-  const auto is_data = [&](const Argument& argument) {
-    return !heap_.any(argument.value, [](const Object& it) {
-      return it.is_instance() || it.is_callable() || it.kind == ObjectKind::Handle;
-    });
+  const auto gives = [&](auto test) {
+    return std::ranges::any_of(arguments.list, [&](const Argument& it) { return heap_.any(it.value, test); });
   };
-  const Api* namesake = knowledge_.models.method(Symbol(name.text().substr(name.text().rfind('.') + 1)), std::nullopt);
-  const bool only_shows = is_statement(vm_.site) && std::ranges::all_of(arguments.list, is_data) &&
-                          (namesake == nullptr || namesake->effect <= Effect::Plain || namesake->effect == Effect::Compute) &&
-                          (entries_.does(Action::Backward) || !entries_.does(Action::Optimizes));
+  const Api* namesake =
+      knowledge_.models.method(Symbol(name.text().substr(name.text().rfind('.') + 1)), std::nullopt);
+  const bool is_named_as_logger =
+      namesake != nullptr && (namesake->effect == Effect::Plain || namesake->effect == Effect::Compute);
+  // It could call the project's code, remove a hook, or take a step.
+  const bool may_act =
+      gives([](const Object& it) { return it.type || it.is_callable() || it.kind == ObjectKind::Handle; }) ||
+      (gives(&Object::is_instance) && gives(&Object::is_tensor_like)) ||
+      (entries_.does(Action::Optimizes) && !entries_.does(Action::Backward));
+  const bool only_shows = is_statement(vm_.site) && (is_named_as_logger || (namesake == nullptr && !may_act));
+  if (only_shows) containers_.drop_displays(arguments);
   const Value result = only_shows ? vm_.unknown() : call_unknown(receiver, arguments);
   heap_[result.first()].traits.add(Trait::Foreign);
   return result;

@@ -10,7 +10,10 @@ class Calls : SemanticsPart {
   using SemanticsPart::SemanticsPart;
 
   Arguments arguments_of(std::span<const ir::Operand> operands, Inputs inputs);
-  Value for_each_alternative(const Value& value, const std::function<Value(ObjectId)>& action);
+  template <typename Handler>
+  Value for_each_alternative(const Value& value, const Handler& action) {
+    return value.size() == 1 ? Value(action(value.first())) : try_each(value, std::cref(action));
+  }
   Value call(const Value& callees, const Arguments& arguments);
   Value call_unknown(const Value& involved, const Arguments& arguments);
   Value call_foreign(Symbol name, const Value& receiver, const Arguments& arguments);
@@ -18,6 +21,7 @@ class Calls : SemanticsPart {
   Value decorate(const Value& decorators, const Value& definition);
 
  private:
+  Value try_each(const Value& value, const std::function<Value(ObjectId)>& action);
   Value call_object(ObjectId callee, const Arguments& arguments);
   Value call_wrapper(ObjectId wrapper, const Arguments& arguments);
 };

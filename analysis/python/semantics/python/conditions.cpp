@@ -84,6 +84,10 @@ Value Conditions::compare(ir::Comparison comparison, Inputs inputs) {
       return std::ranges::any_of(containers_.element_edges(container),
                                  [&](EdgeId id) { return heap_[id].to == left.only(); });
     };
+    // A list that is searched by equality holds no tensors, and is kept free of repeats.
+    for (const ObjectId id : right) {
+      if (heap_[id].kind == ObjectKind::List) heap_[id].traits.add(Trait::Managed);
+    }
     // A container may have been filled elsewhere, so absence is never certain.
     const ObjectId container = right.only();
     if (left.only() && container && (is_in(container) || was_added(container))) verdict = true;
@@ -102,7 +106,7 @@ Value Conditions::compare(ir::Comparison comparison, Inputs inputs) {
     }
   }
   return vm_.boolean(comparison == IsNot || comparison == NotEqual || comparison == NotIn ? negated(verdict)
-                                                                                      : verdict);
+                                                                                          : verdict);
 }
 
 Verdict Conditions::is_instance_of(ObjectId object, ObjectId type) {
@@ -162,7 +166,8 @@ Value Conditions::test_type(const Value& subject, const Value& types, bool is_te
   } else if (heap_.any(types, [](const Object& type) { return type.does(Effect::Plain); })) {
     if_true = without_tensors(if_true);
   }
-  vm_.refine(vm_.site.instruction != nullptr && vm_.site.instruction->op != ir::Op::Compare ? 1 : 0, if_true, if_false);
+  vm_.refine(vm_.site.instruction != nullptr && vm_.site.instruction->op != ir::Op::Compare ? 1 : 0, if_true,
+             if_false);
   return vm_.boolean(unanimous(subject, judge));
 }
 

@@ -27,7 +27,8 @@ ObjectId Containers::build(ir::Shape shape, std::span<const ir::Operand> operand
     if (index >= 2 * limits::kElements) {
       // The rest of a long display matters only where it holds an object.
       heap_[container].traits.remove(Trait::Exact);
-      const bool is_pair = shape == ir::Shape::Dict && operands[index].spread == ir::Spread::None && index + 1 < inputs.size();
+      const bool is_pair =
+          shape == ir::Shape::Dict && operands[index].spread == ir::Spread::None && index + 1 < inputs.size();
       if (!heap_.any(inputs[is_pair ? index + 1 : index], [](const Object& it) { return !it.is_plain(); })) {
         index += is_pair ? 1 : 0;
         continue;
@@ -49,7 +50,8 @@ ObjectId Containers::build(ir::Shape shape, std::span<const ir::Operand> operand
 
 ObjectId Containers::tuple_of(std::initializer_list<Value> elements) {
   const ObjectId tuple = vm_.make(ObjectKind::Tuple, {Trait::Exact, Trait::Structure});
-  for (const Value& value : elements) vm_.link_all(tuple, EdgeKind::Element, value.empty() ? vm_.unknown() : value);
+  for (const Value& value : elements)
+    vm_.link_all(tuple, EdgeKind::Element, value.empty() ? vm_.unknown() : value);
   return tuple;
 }
 
@@ -85,7 +87,7 @@ void Containers::append(ObjectId container, const Value& value) {
     holder.traits.remove(Trait::Structure);
   }
   vm_.link_all(container, EdgeKind::Element, value, {},
-           holder.kind != ObjectKind::Tuple && !holder.has(Trait::Generated));
+               holder.kind != ObjectKind::Tuple && !holder.has(Trait::Generated));
   if (holder.kind == ObjectKind::Module) modules_.adopt_members(container, value);
 }
 
@@ -137,7 +139,8 @@ Value Containers::load_item(ObjectId container, const Value& key) {
   // `Generic[T]` and the like.
   if (holder.kind == ObjectKind::Class || holder.kind == ObjectKind::External) return container;
   if (holder.is_tensor_like()) return tensors_.index_tensor(container, key);
-  if (const std::optional<Value> item = classes_.call_special(container, words::kGetItem, Arguments::of({key})))
+  if (const std::optional<Value> item =
+          classes_.call_special(container, words::kGetItem, Arguments::of({key})))
     return *item;
   if (heap_.any_is(key, ObjectKind::Slice)) {
     if (holder.kind == ObjectKind::Module) return container;
@@ -160,7 +163,7 @@ Value Containers::load_item(ObjectId container, const Value& key) {
   if (!item.empty()) return item;
   const bool is_layer = holder.kind == ObjectKind::Module;
   return vm_.assume(container, EdgeKind::Element, {.key = slot_key},
-                is_layer ? ObjectKind::Module : ObjectKind::Unknown);
+                    is_layer ? ObjectKind::Module : ObjectKind::Unknown);
 }
 
 Value Containers::sequence_item(ObjectId container, ObjectId key) {
@@ -205,7 +208,8 @@ void Containers::store_item(ObjectId container, const Value& key, const Value& v
     tensors_.derive(container, value);
     return;
   }
-  if (!value.empty() && classes_.call_special(container, words::kSetItem, Arguments::of({key, value}))) return;
+  if (!value.empty() && classes_.call_special(container, words::kSetItem, Arguments::of({key, value})))
+    return;
   const ObjectId slot_key = key.empty() ? vm_.plain() : key.first();
   const Object& key_object = heap_[slot_key];
   if (value.empty() || key_object.kind == ObjectKind::Slice) {
@@ -226,12 +230,25 @@ void Containers::store_item(ObjectId container, const Value& key, const Value& v
 }
 
 void Containers::drop_elements(ObjectId container, bool is_certain) {
-  const ScopedValue in_scope(vm_.scope, is_certain ? vm_.scope : vm_.open_scope({.kind = ScopeKind::Arm}, true));
+  const ScopedValue in_scope(vm_.scope,
+                             is_certain ? vm_.scope : vm_.open_scope({.kind = ScopeKind::Arm}, true));
   heap_[container].traits.remove(Trait::Exact);
   if (!is_certain) heap_[container].traits.add(Trait::Managed);
   for (const EdgeId id : heap_.out_of(container)) {
     const bool is_content = heap_[id].kind == EdgeKind::Element || heap_[id].kind == EdgeKind::Key;
     if (is_content && (is_certain || !heap_[id].last_drop) && vm_.is_present(id)) vm_.drop(id);
+  }
+}
+
+void Containers::drop_displays(const Arguments& arguments) {
+  for (const Argument& argument : arguments.list) {
+    const ObjectId id = argument.value.only();
+    const Site& made = id ? heap_[id].born.site : vm_.site;
+    const bool is_display = id && heap_[id].is_container() && heap_[id].is_tracked() && !heap_[id].last_in &&
+                            made.code == vm_.site.code && made.instruction != nullptr &&
+                            made.instruction->op == ir::Op::Build &&
+                            vm_.site.location().range.contains(made.instruction->range);
+    if (is_display) drop_elements(id, true);
   }
 }
 

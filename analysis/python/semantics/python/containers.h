@@ -19,6 +19,8 @@ class Containers : SemanticsPart {
   Value load_item(ObjectId container, const Value& key);
   void store_item(ObjectId container, const Value& key, const Value& value);
   void drop_elements(ObjectId container, bool is_certain);
+  // A display that is written as an argument dies with the call, unless the callee keeps it.
+  void drop_displays(const Arguments& arguments);
   Value unpack(ObjectId sequence, ir::Pick pick, uint32_t index);
 
  private:

@@ -17,13 +17,23 @@ bool Functions::can_afford(const Code& code, Need need) {
   Budget& budget = vm_.budget;
   const bool is_too_deep = vm_.stack.size() >= limits::kCallDepth;
   const bool is_entry = vm_.frame == nullptr || &code == entries_.function();
-  const bool is_paid = is_entry || budget.allowance.spend(need, code.function->instructions.size());
-  // The entry's own calls never starve. And to follow what sets a thing up, but not the `finally` that undoes it, would
-  // invent a leak.
+  const auto cost =
+      static_cast<uint32_t>(std::min<size_t>(code.function->instructions.size(), limits::kMaxCallCost));
+  const bool is_paid = is_entry || budget.charge(need, cost);
+  // The entry's own calls never starve, nor those of a function to its inner ones. And to follow what sets a
+  // thing up, but not the `finally` that undoes it, would invent a leak.
   const bool cleans_up = timeline_[vm_.scope].kind == ScopeKind::Cleanup;
-  const bool is_owed = !is_entry && need >= Need::Useful && (cleans_up || vm_.frame->code == entries_.function());
-  if (!is_too_deep && (is_paid || is_owed) && (is_entry || cleans_up || budget.total < limits::kTotalSteps))
+  const bool is_owed =
+      !is_entry && need >= Need::Useful &&
+      (cleans_up || vm_.frame->code == entries_.function() || vm_.frame->code == code.parent);
+  const bool is_direct = is_owed && vm_.frame->code == entries_.function() &&
+                         vm_.frame->code->parent != nullptr &&
+                         (entries_.does(Action::Notable) || need == Need::Essential);
+  const bool is_below_ceiling = is_direct ? budget.total < limits::kTotalSteps : budget.is_below_ceiling();
+  if (!is_too_deep && (is_paid || is_owed) && (is_entry || cleans_up || is_below_ceiling)) {
+    budget.spent += cost;
     return true;
+  }
   vm_.note_unfollowed_call();
   // The index stands in for what is left out of a set-up.
   if (need >= Need::Useful && !timeline_.enclosing(vm_.scope, ScopeKind::Setup))
@@ -31,7 +41,8 @@ bool Functions::can_afford(const Code& code, Need need) {
   return false;
 }
 
-// A recursion is followed twice. One wrapper's code may lie on the stack more often, around different functions.
+// A recursion is followed twice. One wrapper's code may lie on the stack more often, around different
+// functions.
 bool Functions::recurs(ObjectId function) const {
   constexpr ptrdiff_t kMaxWrappers = 4;
   return std::ranges::count(vm_.stack, function, &Frame::owner) >= 2 ||
@@ -42,9 +53,17 @@ Value Functions::call_function(ObjectId function, const Arguments& arguments) {
   const Code& code = *heap_[function].code;
   const bool is_manager = code.function->is_generator && managers_.wants_manager;
   const ScopedValue consumed(managers_.wants_manager, managers_.wants_manager && !is_manager);
-  const Need need = std::max(skipped_calls_.need_of(function, arguments), is_manager ? Need::Optional : Need::None);
+  const Need need =
+      std::max(skipped_calls_.need_of(function, arguments), is_manager ? Need::Optional : Need::None);
   const bool is_followed = need != Need::None && !recurs(function) && can_afford(code, need);
-  static const char* dbg = getenv("TL_CALLS"); if (dbg && run_.entry.code->function->qualified_name.text() == dbg) { const Summary& s = skipped_calls_.summary_of(code); fprintf(stderr, "%*s%s need %d allow %u total %u act %lx st %x co %x ch %x us %x ret %x\n", int(vm_.stack.size()), "", std::string(code.function->qualified_name.text()).c_str(), int(need), unsigned(is_followed), vm_.budget.total, s.actions.bits(), s.stored, s.collected, s.changed, s.used, s.returned.holds); } /*DBG*/
+  static const char* dbg = getenv("TL_CALLS");
+  if (dbg && run_.entry.code->function->qualified_name.text() == dbg) {
+    const Summary& s = skipped_calls_.summary_of(code);
+    fprintf(stderr, "%*s%s need %d allow %u total %u act %lx st %x co %x ch %x us %x ret %x\n",
+            int(vm_.stack.size()), "", std::string(code.function->qualified_name.text()).c_str(), int(need),
+            unsigned(is_followed), vm_.budget.total, s.actions.bits(), s.stored, s.collected, s.changed,
+            s.used, s.returned.holds);
+  } /*DBG*/
   if (!is_followed) return skipped_calls_.apply_summary(function, arguments);
 
   const ScopeId scope = vm_.open_scope({.kind = ScopeKind::Call, .callee = &code});
@@ -58,20 +77,25 @@ Value Functions::call_function(ObjectId function, const Arguments& arguments) {
   }
   const size_t visit = run_.visits.size();
   run_.visits.push_back(
-      {.code = &code, .scope = scope, .receiver = frame->first_argument, .gradients = vm_.gradients, .is_internal = vm_.frame != nullptr && frame->first_argument == vm_.frame->first_argument});
+      {.code = &code,
+       .scope = scope,
+       .receiver = frame->first_argument,
+       .gradients = vm_.gradients,
+       .is_internal = vm_.frame != nullptr && frame->first_argument == vm_.frame->first_argument});
   if (is_manager) return managers_.suspend(std::move(frame));
   const uint32_t cut_before = vm_.unfollowed_calls();
   // A wrapper has nothing more to do after the call.
   constexpr size_t kWrapperSize = 24;
   const bool has_more = vm_.frame != nullptr && vm_.frame->code->function->instructions.size() > kWrapperSize;
-  const Allowance held = has_more ? vm_.budget.allowance.hold_back() : Allowance(0);
+  const Accounts held = has_more ? vm_.budget.hold_back() : Accounts();
   control_.run_frame(*frame);
-  vm_.budget.allowance.put_back(held);
+  vm_.budget.give_back(held);
   release_variables(*frame);
   run_.visits[visit].is_complete = vm_.unfollowed_calls() == cut_before;
   if (frame->yielded) return frame->yielded;
   // A body that only raises is abstract: some override runs instead.
-  const Value result = frame->result.empty() ? calls_.call_unknown({}, arguments) : vm_.prefer_detached(frame->result);
+  const Value result =
+      frame->result.empty() ? calls_.call_unknown({}, arguments) : vm_.prefer_detached(frame->result);
   if (!code.function->return_type.empty()) static_types_.note_result(code, result);
   return result;
 }
@@ -126,7 +150,8 @@ std::vector<Value> Functions::match_parameters(ObjectId function, const Argument
     values.back() = vm_.read(function, EdgeKind::Capture, {parameter.name});
     // Frameworks leave options at their defaults; other callers may not.
     const bool is_callback = heap_[function].code == entries_.function() && run_.callback != nullptr;
-    if (arguments.is_open && !is_callback) values.back().add(vm_.make(ObjectKind::Unknown, {Trait::Borrowed}));
+    if (arguments.is_open && !is_callback)
+      values.back().add(vm_.make(ObjectKind::Unknown, {Trait::Borrowed}));
   }
   return values;
 }
@@ -164,7 +189,6 @@ void Functions::release_variables(const Frame& frame) {
     if (heap_[id].kind == EdgeKind::Variable && !heap_[id].last_drop) vm_.drop(id);
   }
 }
-
 
 ObjectId Functions::make_closure(const Code& code, Inputs defaults) {
   run_.dependencies.codes.push_back(&knowledge_.program.open(code));

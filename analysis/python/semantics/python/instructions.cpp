@@ -29,9 +29,7 @@ bool Instructions::is_lazy_import(const ir::Instruction& instruction) const {
 
 Value Instructions::evaluate(const ir::Instruction& instruction, Inputs inputs) {
   const auto input = [&](size_t index) { return index < inputs.size() ? inputs[index] : Value(); };
-  const auto each = [&](const std::function<Value(ObjectId)>& action) {
-    return calls_.for_each_alternative(inputs.front(), action);
-  };
+  const auto each = [&](const auto& action) { return calls_.for_each_alternative(inputs.front(), action); };
   const Code& code = *vm_.frame->code;
   const Symbol name = instruction.name;
   if (!instruction.result && !inputs.empty()) static_types_.annotate(instruction, inputs.back());
@@ -49,14 +47,17 @@ Value Instructions::evaluate(const ir::Instruction& instruction, Inputs inputs) 
       vm_.write(vm_.frame->cells[instruction.index], EdgeKind::Variable, {name}, input(0));
       return {};
     case Op::LoadGlobal: return namespaces_.load_global(name);
-    case Op::StoreGlobal: vm_.write(namespaces_.namespace_of(*code.package), EdgeKind::Field, {name}, input(0)); return {};
+    case Op::StoreGlobal:
+      vm_.write(namespaces_.namespace_of(*code.package), EdgeKind::Field, {name}, input(0));
+      return {};
     case Op::LoadMember: {
       const Value member = namespaces_.declared_member(vm_.frame->owner, name);
       return member.empty() ? namespaces_.load_global(name) : member;
     }
     case Op::LoadField: return attributes_.load_field(inputs[0], name);
     case Op::StoreField: attributes_.store_field(inputs[0], name, input(1)); return {};
-    case Op::LoadItem: return each([&](ObjectId container) { return containers_.load_item(container, inputs[1]); });
+    case Op::LoadItem:
+      return each([&](ObjectId container) { return containers_.load_item(container, inputs[1]); });
     case Op::StoreItem:
       for (const ObjectId container : inputs[0]) containers_.store_item(container, inputs[1], input(2));
       return {};
@@ -64,8 +65,9 @@ Value Instructions::evaluate(const ir::Instruction& instruction, Inputs inputs) 
     case Op::Import: return namespaces_.import_module(code, instruction);
     case Op::Build: return containers_.build(instruction.as<ir::Shape>(), vm_.site.operands(), inputs);
     case Op::Unpack:
-      return each(
-          [&](ObjectId sequence) { return containers_.unpack(sequence, instruction.as<ir::Pick>(), instruction.index); });
+      return each([&](ObjectId sequence) {
+        return containers_.unpack(sequence, instruction.as<ir::Pick>(), instruction.index);
+      });
     case Op::Arithmetic: return tensors_.arithmetic(inputs);
     case Op::Update: return tensors_.update(inputs[0], inputs[1]);
     case Op::Compare: return conditions_.compare(instruction.as<ir::Comparison>(), inputs);
@@ -73,12 +75,14 @@ Value Instructions::evaluate(const ir::Instruction& instruction, Inputs inputs) 
       const std::optional<bool> outcome = conditions_.truth(input(0));
       return outcome ? vm_.boolean(!*outcome) : vm_.plain();
     }
-    case Op::Call: return calls_.call(inputs[0], calls_.arguments_of(vm_.site.operands().subspan(1), inputs.subspan(1)));
+    case Op::Call:
+      return calls_.call(inputs[0], calls_.arguments_of(vm_.site.operands().subspan(1), inputs.subspan(1)));
     case Op::CallMethod: {
       const Arguments arguments = calls_.arguments_of(vm_.site.operands().subspan(1), inputs.subspan(1));
       return each([&](ObjectId receiver) { return dispatch_.call_method(receiver, name, arguments); });
     }
-    case Op::Closure: return functions_.make_closure(knowledge_.program.nested(code, instruction.index), inputs);
+    case Op::Closure:
+      return functions_.make_closure(knowledge_.program.nested(code, instruction.index), inputs);
     case Op::Class: return classes_.make_class(knowledge_.program.nested(code, instruction.index), inputs);
     case Op::Decorate: return calls_.decorate(inputs[0], inputs[1]);
     case Op::Next: return iteration_.next(inputs[0]);
@@ -103,7 +107,8 @@ void Instructions::assign(const ir::Instruction& instruction, const Value& value
     return;
   for (const ObjectId id : before) {
     const ScopeId born = heap_[id].born.scope;
-    vm_.note_lasting_change(timeline_.is_inside(born, vm_.frame->scopes[0]) ? born : vm_.frame->scopes[0], held);
+    vm_.note_lasting_change(timeline_.is_inside(born, vm_.frame->scopes[0]) ? born : vm_.frame->scopes[0],
+                            held);
   }
 }
 
@@ -115,6 +120,8 @@ bool Instructions::defers(const ir::Instruction& instruction) {
 
 std::optional<bool> Instructions::truth(const Value& value) const { return conditions_.truth(value); }
 
-Value Instructions::element(const Value& iterables, uint8_t turn) { return iteration_.element(iterables, turn); }
+Value Instructions::element(const Value& iterables, uint8_t turn) {
+  return iteration_.element(iterables, turn);
+}
 
 }  // namespace torchleak

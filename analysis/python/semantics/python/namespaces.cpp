@@ -47,7 +47,8 @@ ObjectId Namespaces::external(Symbol name) {
 }
 
 ObjectId Namespaces::import_module(const Code& importer, const ir::Instruction& instruction) {
-  const Package* package = knowledge_.program.imported(importer, instruction, knowledge_.models.is_library(instruction.name));
+  const Package* package =
+      knowledge_.program.imported(importer, instruction, knowledge_.models.is_library(instruction.name));
   if (package != nullptr) return namespace_of(*package);
   return instruction.index > 0 ? vm_.unknown() : external(instruction.name);
 }
@@ -144,15 +145,15 @@ Value Namespaces::declared_member(ObjectId owner, Symbol name) {
 }
 
 Value Namespaces::evaluate_definition(const Code& code, ObjectId owner, const ir::Instruction& instruction) {
-  const ScopedValue in_scope(vm_.scope, vm_.open_scope({.kind = ScopeKind::Setup, .parent = Timeline::kRoot}));
+  const ScopedValue in_scope(vm_.scope,
+                             vm_.open_scope({.kind = ScopeKind::Setup, .parent = Timeline::kRoot}));
   const ScopedValue at_site(vm_.site, {&code, &instruction});
   const ScopedValue with_gradients(vm_.gradients, true);
   const ScopedValue as_plain_call(managers_.wants_manager, false);
-  // It has an allowance of its own, so that what a name means does not depend on when it is first used.
-  const ScopedValue allowance(vm_.budget.allowance, Allowance(limits::kSetupAllowance));
+  // It has accounts of its own, so that what a name means does not depend on when it is first used.
+  const ScopedValue fresh_accounts(vm_.budget.accounts, {});
   std::vector<LoopState> outer_loops = std::exchange(vm_.loops, {});
-  Frame frame{
-      .code = &code, .object = owner, .owner = owner};
+  Frame frame{.code = &code, .object = owner, .owner = owner};
   functions_.open_cells(frame);
   const ScopedValue in_frame(vm_.frame, &frame);
   open_definitions_.push_back(&instruction);
@@ -182,13 +183,16 @@ Value Namespaces::evaluate_backwards(const ir::Instruction& user, ir::Register v
     return arms.empty() ? vm_.unknown() : arms;
   }
   const ir::Instruction* definition = function.definition_of(value);
-  if (definition == nullptr || definition->op == Op::Next || definition->op >= Op::Enter) return vm_.unknown();
+  if (definition == nullptr || definition->op == Op::Next || definition->op >= Op::Enter)
+    return vm_.unknown();
   std::vector<Value> inputs;
   for (const ir::Operand& operand : function.operands_of(*definition)) {
     // A large table is data. Only the empty containers in it can come to hold anything.
     const ir::Instruction* made = function.definition_of(operand.value);
-    const bool is_cheap = made != nullptr && made->operand_count == 0 && (made->op == Op::Build || made->op == Op::Constant);
-    const bool is_past_the_limit = definition->op == Op::Build && inputs.size() >= limits::kElements && !is_cheap;
+    const bool is_cheap =
+        made != nullptr && made->operand_count == 0 && (made->op == Op::Build || made->op == Op::Constant);
+    const bool is_past_the_limit =
+        definition->op == Op::Build && inputs.size() >= limits::kElements && !is_cheap;
     inputs.push_back(is_past_the_limit ? vm_.plain() : evaluate_backwards(*definition, operand.value));
   }
   vm_.site.instruction = definition;

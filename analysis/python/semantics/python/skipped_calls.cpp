@@ -15,7 +15,8 @@ void for_each_argument(const Code& code, const Arguments& arguments, Visit visit
   size_t position = 0;
   for (const auto& [value, keyword] : arguments.list) {
     const bool is_sure = !keyword.empty() || position < arguments.sure_positions;
-    const Sources parameter = is_sure ? sources::taking(*code.function, position, keyword) : sources::kParameters;
+    const Sources parameter =
+        is_sure ? sources::taking(*code.function, position, keyword) : sources::kParameters;
     if (keyword.empty()) ++position;
     for (const ObjectId id : value) visit(parameter, id);
   }
@@ -38,7 +39,8 @@ bool SkippedCalls::has_tracked_field(ObjectId receiver, const Code& method, cons
   });
 }
 
-SkippedCalls::Given SkippedCalls::given_to(const Code& code, const Summary& summary, const Arguments& arguments) {
+SkippedCalls::Given SkippedCalls::given_to(const Code& code, const Summary& summary,
+                                           const Arguments& arguments) {
   const bool tracks_all = vm_.tracks_all;
   Given given;
   for_each_argument(code, arguments, [&](Sources parameter, ObjectId id) {
@@ -46,17 +48,21 @@ SkippedCalls::Given SkippedCalls::given_to(const Code& code, const Summary& summ
     if (object.is_plain() || object.kind == ObjectKind::External) return;
     given.objects |= parameter;
     if (object.kind == ObjectKind::Tensor) given.tensors |= parameter;
-    if (object.kind == ObjectKind::Module || object.is_callable() || object.is_container()) given.active |= parameter;
+    if (object.kind == ObjectKind::Module || object.is_callable() || object.is_container())
+      given.active |= parameter;
     const bool is_receiver = parameter == sources::parameter(0) && code.is_method() && object.is_instance();
-    if (object.is_tracked() ? !is_receiver || has_tracked_field(id, code, summary)
-                            : tracks_all && (object.kind == ObjectKind::Unknown || vm_.running_module() != nullptr))
+    if (object.is_tracked()
+            ? !is_receiver || has_tracked_field(id, code, summary)
+            : tracks_all && (object.kind == ObjectKind::Unknown || vm_.running_module() != nullptr))
       given.tracked |= parameter;
-    if (tracks_all ? (given.tracked & parameter) != 0 : object.is_tracked() && !object.is_instance()) given.of_torch |= parameter;
+    if (tracks_all ? (given.tracked & parameter) != 0 : object.is_tracked() && !object.is_instance())
+      given.of_torch |= parameter;
     if (object.is_callable() || object.kind == ObjectKind::Class) given.callables |= parameter;
     const Code* callable = (summary.used & parameter) != 0 ? calls_.code_behind(id) : nullptr;
     if (callable != nullptr && (callable == entries_.function() || summary_of(*callable).can_leak()))
       given.torch_callables |= parameter;
-    if ((object.is_instance() || object.is_container()) && !object.traits.has_any({Trait::Assumed, Trait::Borrowed}))
+    if ((object.is_instance() || object.is_container()) &&
+        !object.traits.has_any({Trait::Assumed, Trait::Borrowed}))
       given.known |= parameter;
   });
   return given;
@@ -66,7 +72,8 @@ SkippedCalls::Given SkippedCalls::given_to(const Code& code, const Summary& summ
 bool SkippedCalls::has_tracked_surroundings(ObjectId function) {
   if (heap_[function].is_tracked()) return true;
   if (!heap_.has_tracked_globals()) return false;
-  return vm_.running_module() != nullptr || heap_[namespaces_.namespace_of(*heap_[function].code->package)].is_tracked();
+  return vm_.running_module() != nullptr ||
+         heap_[namespaces_.namespace_of(*heap_[function].code->package)].is_tracked();
 }
 
 Need SkippedCalls::need_of(ObjectId function, const Arguments& arguments) {
@@ -75,28 +82,41 @@ Need SkippedCalls::need_of(ObjectId function, const Arguments& arguments) {
   if (vm_.frame == nullptr || &code == entries_.function()) return Need::Essential;
   const Summary& summary = summary_of(code);
   const Given given = given_to(code, summary, arguments);
-  const bool makes_a_hook = summary.does(Action::RegistersHook) || (entries_.does(Action::RegistersHook) && (summary.returned.whole & given.tracked) != 0);
+  const bool makes_a_hook =
+      summary.does(Action::RegistersHook) ||
+      (entries_.does(Action::RegistersHook) && (summary.returned.whole & given.tracked) != 0);
   const bool empties = (summary.changed & given.tracked) != 0 && summary.stored == 0 && !summary.uses_torch();
-  if ((summary.collected & given.of_torch) != 0 || empties || makes_a_hook || summary.does(Action::Backward))
+  if (((summary.does(Action::Pins) ? summary.touched() : summary.collected) & given.of_torch) != 0 ||
+      empties || makes_a_hook || summary.does(Action::Backward))
     return Need::Essential;
 
   // A default may be tracked as well.
-  const Sources tracked = given.tracked | (has_tracked_surroundings(function) ? kOuter : 0) | (heap_[function].is_tracked() ? kParameters : 0);
+  const Sources tracked = given.tracked | (has_tracked_surroundings(function) ? kOuter : 0) |
+                          (heap_[function].is_tracked() ? kParameters : 0);
   const bool wraps = heap_[function].last_out && code.parent->function->kind > ir::FunctionKind::ClassBody &&
                      (summary.used & kOuter) != 0;
-  const bool gives_torch = ((summary.returned.all() | (summary.changed != 0 ? summary.stored : 0)) & kTorch) != 0;
+  const bool gives_torch =
+      ((summary.returned.all() | (summary.changed != 0 ? summary.stored : 0)) & kTorch) != 0;
   // Run on its own, it would be taken to repeat with gradients on, and under no top level.
-  const bool context_matters = vm_.running_module() != nullptr || !vm_.gradients || !run_.entry.context.repeats ||
-                               std::ranges::any_of(vm_.loops, [&](const LoopState& loop) { return timeline_[loop.scope].reason != RepeatReason::Assumed; });
-  const bool makes_a_closure_that_matters = (summary.returned.holds & kFresh) != 0 && summary.actions.has_any({Action::Collects, Action::SetsGradMode});
+  const bool context_matters = vm_.running_module() != nullptr || !vm_.gradients ||
+                               !run_.entry.context.repeats ||
+                               std::ranges::any_of(vm_.loops, [&](const LoopState& loop) {
+                                 return timeline_[loop.scope].reason != RepeatReason::Assumed;
+                               });
+  const bool makes_a_closure_that_matters = (summary.returned.holds & kFresh) != 0 &&
+                                            summary.actions.has_any({Action::Collects, Action::SetsGradMode});
   // What only looks at a tensor, or at an object that holds one, changes nothing.
   const Sources affected = vm_.tracks_all ? summary.touched()
-                                          : summary.stored | summary.changed | summary.passed | summary.returned.all() | (summary.used & given.active);
-  if ((affected & tracked) != 0 || (summary.touched() & given.torch_callables) != 0 || (summary.proven & given.objects & ~given.tensors) != 0 || gives_torch ||
-      wraps || makes_a_closure_that_matters || (context_matters && (summary.can_leak() || summary.does(Action::CallsWhatCanLeak))) ||
+                                          : summary.stored | summary.changed | summary.passed |
+                                                summary.returned.all() | (summary.used & given.active);
+  if ((affected & tracked) != 0 || (summary.touched() & given.torch_callables) != 0 ||
+      (summary.proven & given.objects & ~given.tensors) != 0 || gives_torch || wraps ||
+      makes_a_closure_that_matters ||
+      (context_matters && (summary.can_leak() || summary.does(Action::CallsWhatCanLeak))) ||
       (summary.does(Action::SetsGradMode) && summary.touched() == 0))
     return Need::Useful;
-  const bool shapes_objects = (summary.touched() & (given.callables | tracked)) != 0 || ((summary.changed | summary.returned.holds) & given.known) != 0 ||
+  const bool shapes_objects = (summary.touched() & (given.callables | tracked)) != 0 ||
+                              ((summary.changed | summary.returned.holds) & given.known) != 0 ||
                               (summary.returned.all() & (kFresh | kOutput)) != 0 || summary.uses_torch();
   return shapes_objects ? Need::Optional : Need::None;
 }
@@ -106,7 +126,9 @@ bool SkippedCalls::is_needed(const Code& method, const Arguments& arguments, Nee
   const Sources tracked = given_to(method, summary, arguments.behind(vm_.plain())).tracked;
   if ((summary.collected & tracked) != 0) return true;
   const bool empties = (summary.changed & sources::parameter(0)) != 0 && arguments.list.empty();
-  return least == Need::Useful && (summary.does(Action::Notable) || (summary.returned.all() & (sources::kTorch | sources::kOutput)) != 0 || (summary.touched() & tracked) != 0 || empties);
+  return least == Need::Useful && (summary.does(Action::Notable) ||
+                                   (summary.returned.all() & (sources::kTorch | sources::kOutput)) != 0 ||
+                                   (summary.touched() & tracked) != 0 || empties);
 }
 
 Value SkippedCalls::apply_summary(ObjectId function, const Arguments& arguments) {
@@ -125,7 +147,8 @@ Value SkippedCalls::apply_summary(ObjectId function, const Arguments& arguments)
     if ((summary.returned.all() & parameter) != 0) vm_.link(result, EdgeKind::Feeds, id);
     // Through code that is not understood, a graph may or may not survive.
     const bool is_attached = (summary.returned.graph & parameter) != 0 &&
-                             (summary.returned.all() & (sources::kOpaque | sources::kOutput)) == 0 && !summary.does(Action::SetsGradMode);
+                             (summary.returned.all() & (sources::kOpaque | sources::kOutput)) == 0 &&
+                             !summary.does(Action::SetsGradMode);
     if (is_attached && heap_[id].is_tracked()) tensors_.derive(result, id);
     if ((summary.backpropagated & parameter) != 0) roots.push_back(id);
   });
@@ -133,6 +156,7 @@ Value SkippedCalls::apply_summary(ObjectId function, const Arguments& arguments)
     autograd_.backpropagate(roots, {.may_create_graph = summary.does(Action::MayCreateGraph),
                                     .may_retain_graph = summary.does(Action::MayRetainGraph)});
   }
+  if (summary.does(Action::DeletesAttribute) && elsewhere) vm_.record(EventKind::MemberDeleted, elsewhere);
   static_types_.note_result(code, result);
   return result;
 }

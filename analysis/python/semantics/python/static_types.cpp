@@ -1,5 +1,8 @@
 #include "analysis/python/semantics/python/static_types.h"
 
+#include <bit>
+
+#include "analysis/python/index/resolver.h"
 #include "analysis/python/semantics/python/attributes.h"
 #include "analysis/python/semantics/python/classes.h"
 #include "analysis/python/semantics/python/namespaces.h"
@@ -30,6 +33,15 @@ void StaticTypes::annotate(const ir::Instruction& store, const Value& value) {
   if (const ir::TypeName* annotation = function.annotation_of(store)) annotate(*annotation, value);
 }
 
+bool StaticTypes::excludes_tensors(const Code& function, size_t position, Symbol keyword) const {
+  const auto index =
+      static_cast<size_t>(std::countr_zero(sources::taking(*function.function, position, keyword)));
+  if (index >= std::min(function.function->parameters.size(), sources::kParameterCount - 1)) return false;
+  const Type type =
+      Resolver(knowledge_.index, function.file).declared(function, function.function->parameters[index].type);
+  return type.kind == Type::Kind::Made && (type.api == nullptr || type.api->effect == Effect::Plain);
+}
+
 void StaticTypes::note_result(const Code& function, const Value& result) {
   for (const ObjectId id : result) {
     Object& object = heap_[id];
@@ -42,7 +54,8 @@ ObjectId StaticTypes::assume_field(ObjectId owner, Symbol name) {
   const size_t known_objects = heap_.object_count();
   const ObjectId field = vm_.assume(owner, EdgeKind::Field, {name});
   const ObjectId type = heap_[owner].is_instance() ? heap_[owner].type : ObjectId();
-  if (type && field.index() >= known_objects) give(field, knowledge_.index.field_type(*heap_[type].code, name));
+  if (type && field.index() >= known_objects)
+    give(field, knowledge_.index.field_type(*heap_[type].code, name));
   return field;
 }
 
@@ -51,14 +64,16 @@ void StaticTypes::settle(ObjectId object) {
   if (value.kind != ObjectKind::Unknown || value.code == nullptr) return;
   if (value.code->function->kind != ir::FunctionKind::ClassBody)
     give(object, knowledge_.index.result_type(*std::exchange(value.code, nullptr)));
-  if (value.code != nullptr) classes_.adopt_type(object, classes_.class_of(*std::exchange(value.code, nullptr)));
+  if (value.code != nullptr)
+    classes_.adopt_type(object, classes_.class_of(*std::exchange(value.code, nullptr)));
 }
 
 void StaticTypes::give(ObjectId object, const Type& type) {
   Object& value = heap_[object];
   if (type.kind == Type::Kind::Instance) value.code = type.code;
   if (type.kind == Type::Kind::Container) {
-    static constexpr std::array kKinds{ObjectKind::List, ObjectKind::Unknown, ObjectKind::Set, ObjectKind::Dict};
+    static constexpr std::array kKinds{ObjectKind::List, ObjectKind::Unknown, ObjectKind::Set,
+                                       ObjectKind::Dict};
     value.kind = kKinds[static_cast<size_t>(type.shape)];
   }
   if (type.kind != Type::Kind::Made || type.code != nullptr) return;

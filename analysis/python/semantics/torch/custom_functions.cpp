@@ -44,6 +44,7 @@ Value CustomFunctions::context_call(const LibraryCall& call, ObjectId context) {
 }
 
 Value CustomFunctions::apply_function(ObjectId function_class, const Arguments& arguments) {
+  vm_.note_model();
   AutogradCall application{.context = vm_.make(ObjectKind::Context),
                            .function_class = function_class,
                            .moment = vm_.now(),
@@ -78,7 +79,8 @@ Value CustomFunctions::attach_outputs(AutogradCall& application, const Value& re
     const Object& result = heap_[id];
     if (result.kind == ObjectKind::Tuple && depth > 0) {
       const ObjectId tuple = vm_.make(ObjectKind::Tuple, result.traits);
-      const Code* backward = calls_.code_behind(classes_.class_member(application.function_class, names_.backward));
+      const Code* backward =
+          calls_.code_behind(classes_.class_member(application.function_class, names_.backward));
       size_t parameter = 0;
       for (const Value& value : containers_.elements_of(id)) {
         const bool is_ignored = backward != nullptr && ignores_parameter(*backward->function, ++parameter);
@@ -120,14 +122,17 @@ void CustomFunctions::run_function_backward(size_t application, bool is_assumed)
   const size_t first_event = run_.events.size();
   Arguments arguments = Arguments::of({applied.context, vm_.make(ObjectKind::Tensor, {Trait::Gradient})});
   arguments.is_open = true;
-  const Value gradients = calls_.call(
-      classes_.bind(classes_.class_member(applied.function_class, names_.backward), {}, applied.function_class), arguments);
+  const Value gradients =
+      calls_.call(classes_.bind(classes_.class_member(applied.function_class, names_.backward), {},
+                                applied.function_class),
+                  arguments);
   for (const ObjectId id : watched) heap_[id].traits.remove(Trait::Watched);
 
   // Only tensors get gradients.
   const std::vector<Value>& inputs = forward_parameters_[applied.context];
   const bool is_tuple = gradients.only() && heap_[gradients.only()].kind == ObjectKind::Tuple;
-  const std::vector<Value> each = is_tuple ? containers_.elements_of(gradients.only()) : std::vector{gradients};
+  const std::vector<Value> each =
+      is_tuple ? containers_.elements_of(gradients.only()) : std::vector{gradients};
   for (size_t index = 0; index < each.size() && index + 1 < inputs.size(); ++index) {
     if (inputs[index + 1].only() && heap_.any(each[index], &Object::is_tensor_like))
       vm_.learn_kind(inputs[index + 1].only(), Receiver::Tensor);
@@ -135,9 +140,9 @@ void CustomFunctions::run_function_backward(size_t application, bool is_assumed)
 
   const auto is_returned = [&](ObjectId input) {
     return std::ranges::any_of(gradients, [&](ObjectId result) {
-      return result == input ||
-             (heap_[result].kind == ObjectKind::Tuple &&
-              std::ranges::any_of(containers_.element_edges(result), [&](EdgeId id) { return heap_[id].to == input; }));
+      return result == input || (heap_[result].kind == ObjectKind::Tuple &&
+                                 std::ranges::any_of(containers_.element_edges(result),
+                                                     [&](EdgeId id) { return heap_[id].to == input; }));
     });
   };
   AutogradCall& finished = run_.applications[application];

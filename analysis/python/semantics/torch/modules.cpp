@@ -33,7 +33,7 @@ Value Modules::module_method(const LibraryCall& call, ObjectId module) {
   control_.run_passes({.reason = RepeatReason::Structure}, [&] {
     const bool is_module = heap_[module].kind == ObjectKind::Module;
     const ObjectId member = vm_.assume(module, EdgeKind::Field, {words::kSubmodule},
-                                   is_module ? ObjectKind::Module : ObjectKind::Unknown);
+                                       is_module ? ObjectKind::Module : ObjectKind::Unknown);
     heap_[member].traits.add(Trait::EveryModule);
     calls_.call(visitor, Arguments::of({member}));
     return false;
@@ -50,7 +50,7 @@ ObjectId Modules::construct_module(const LibraryCall& call) {
     const bool is_collection = heap_.any(argument.value, &Object::is_container);
     if (call.api.effect != Effect::ModuleList) {
       vm_.link_all(module, EdgeKind::Capture,
-               argument.value.where([&](ObjectId id) { return heap_[id].kind == ObjectKind::Module; }));
+                   argument.value.where([&](ObjectId id) { return heap_[id].kind == ObjectKind::Module; }));
     } else if (heap_.any_is(argument.value, ObjectKind::Dict)) {
       containers_.merge_entries(module, argument.value);
     } else if (is_collection) {
@@ -74,17 +74,20 @@ void Modules::adopt_members(ObjectId module, const Value& members) {
 }
 
 Value Modules::call_module(ObjectId module, const Arguments& arguments) {
+  vm_.note_model();
   const size_t event = run_.events.size();
   vm_.record(EventKind::ModuleCall, module, heap_.origin_with(module, Trait::InEval));
   const ScopedValue in_scope(vm_.scope, vm_.open_scope({.kind = ScopeKind::Forward, .subject = module}));
-  for (const size_t hook : hooks_.hooks_on(module, Effect::ForwardPreHook)) hooks_.fire_forward_hook(hook, arguments, {});
+  for (const size_t hook : hooks_.hooks_on(module, Effect::ForwardPreHook))
+    hooks_.fire_forward_hook(hook, arguments, {});
   const Value inner = call_hooked_members(module, arguments);
   const std::optional<Value> custom = classes_.call_special(module, words::kCall, arguments);
   Value output = custom ? *custom : run_forward(module, arguments);
   if (output.only() && heap_[output.only()].is_tensor_like()) tensors_.derive(output.only(), inner);
   for (const size_t hook : hooks_.hooks_on(module, Effect::ForwardHook)) {
-    const Value replaced =
-        hooks_.fire_forward_hook(hook, arguments, output).where([&](ObjectId id) { return !heap_[id].is_plain(); });
+    const Value replaced = hooks_.fire_forward_hook(hook, arguments, output).where([&](ObjectId id) {
+      return !heap_[id].is_plain();
+    });
     if (!replaced.empty()) output = replaced;
   }
   hooks_.copy_backward_hooks(module, output);
@@ -96,7 +99,8 @@ Value Modules::call_module(ObjectId module, const Arguments& arguments) {
 Value Modules::call_hooked_members(ObjectId module, const Arguments& arguments) {
   Value targets;
   for (const Registration& registration : run_.registrations) {
-    if (registration.target != module && hooks_.applies_to(registration, module)) targets.add(registration.target);
+    if (registration.target != module && hooks_.applies_to(registration, module))
+      targets.add(registration.target);
   }
   Value outputs;
   if (targets.empty() || in_hooked_member_) return outputs;
@@ -112,7 +116,8 @@ Value Modules::run_forward(ObjectId module, const Arguments& arguments) {
     const uint32_t cut_before = vm_.unfollowed_calls();
     const Value output = calls_.call(forward, arguments);
     const ObjectId only = output.only();
-    const bool is_lost = vm_.unfollowed_calls() != cut_before && only && heap_[only].kind == ObjectKind::Unknown;
+    const bool is_lost =
+        vm_.unfollowed_calls() != cut_before && only && heap_[only].kind == ObjectKind::Unknown;
     if (is_lost && vm_.gradients) vm_.link(only, EdgeKind::Derives, module);
     return output;
   }

@@ -67,7 +67,7 @@ ObjectId Tensors::compute(const Value& subject, const Arguments& others, bool is
 ObjectId Tensors::alias(ObjectId tensor, bool keeps_graph) {
   const Object& input = heap_[tensor];
   const ObjectId id = vm_.make(input.kind == ObjectKind::Tensor ? ObjectKind::Tensor : ObjectKind::Unknown,
-                           input.traits.only(kOfStorage), tensor);
+                               input.traits.only(kOfStorage), tensor);
   heap_[id].traits.add(keeps_graph ? Traits{Trait::Computed} : Traits{Trait::Computed, Trait::Cut});
   if (input.has(Trait::Parameter)) heap_[id].traits.add(Trait::Weight);
   vm_.link(id, EdgeKind::Base, tensor);
@@ -78,7 +78,7 @@ ObjectId Tensors::alias(ObjectId tensor, bool keeps_graph) {
 ObjectId Tensors::copy_tensor(ObjectId tensor, bool keeps_graph) {
   const Object& input = heap_[tensor];
   const ObjectId id = vm_.make(input.kind == ObjectKind::Tensor ? ObjectKind::Tensor : ObjectKind::Unknown,
-                           input.traits.only({Trait::Small, Trait::OnCpu}), tensor);
+                               input.traits.only({Trait::Small, Trait::OnCpu}), tensor);
   Traits& traits = heap_[id].traits;
   traits.add(Trait::Computed);
   if (input.has(Trait::Part)) traits.add(Trait::Small);
@@ -90,7 +90,8 @@ ObjectId Tensors::copy_tensor(ObjectId tensor, bool keeps_graph) {
 Value Tensors::index_tensor(ObjectId tensor, const Value& key) {
   const Object& input = heap_[tensor];
   const ObjectId index = key.empty() ? vm_.plain() : key.first();
-  if (input.has(Trait::HasIndices) && index != vm_.position(0) && heap_[index].literal == ir::Literal::Integer) {
+  if (input.has(Trait::HasIndices) && index != vm_.position(0) &&
+      heap_[index].literal == ir::Literal::Integer) {
     return vm_.make(ObjectKind::Tensor, {Trait::Small, Trait::NonDifferentiable});
   }
   bool selects = false;
@@ -108,7 +109,8 @@ Value Tensors::index_tensor(ObjectId tensor, const Value& key) {
   const bool picks_a_member = !is_tuple && input.traits.has_any({Trait::MaybeTuple, Trait::HasIndices});
   if (selects && !picks_a_member) heap_[view].traits.add(Trait::Part);
   if (picks_a_member && input.has(Trait::MaybeTuple)) heap_[view].traits.add(Trait::MaybeTuple);
-  if (!selects && !picks_a_member && heap_.any_has(is_tuple ? iteration_.element(index, 0) : key, Trait::Part)) {
+  if (!selects && !picks_a_member &&
+      heap_.any_has(is_tuple ? iteration_.element(index, 0) : key, Trait::Part)) {
     heap_[view].traits.add(Trait::Sliced);
   }
   return view;
@@ -152,8 +154,8 @@ Value Tensors::arithmetic(Inputs inputs) {
 Value Tensors::update(const Value& target, const Value& value) {
   const Value lists = target.where(
       [&](ObjectId id) { return heap_[id].kind == ObjectKind::List || heap_[id].kind == ObjectKind::Set; });
-  const bool extends_unknown =
-      target.only() && heap_[target.only()].kind == ObjectKind::Unknown && heap_.any_is(value, ObjectKind::List);
+  const bool extends_unknown = target.only() && heap_[target.only()].kind == ObjectKind::Unknown &&
+                               heap_.any_is(value, ObjectKind::List);
   for (const ObjectId list : extends_unknown ? target : lists) containers_.extend(list, value);
   if (!lists.empty() || extends_unknown) return target;
   // In place, the tensor stays the same object. With gradients on, its new history counts for more.
@@ -177,8 +179,8 @@ ObjectId Tensors::create_tensor(const LibraryCall& call) {
   const ObjectId size = arguments.at(call.is_method ? 1 : 0).only();
   if (size && heap_[size].has(Trait::Exact)) {
     const std::vector<Value> extents = containers_.elements_of(size);
-    if (extents.empty() || (extents.size() == 1 &&
-                            (extents.front().only() == vm_.position(0) || extents.front().only() == vm_.position(1))))
+    if (extents.empty() || (extents.size() == 1 && (extents.front().only() == vm_.position(0) ||
+                                                    extents.front().only() == vm_.position(1))))
       traits.add(Trait::Small);
   }
   const bool is_empty_list = size && heap_[size].kind == ObjectKind::List && !heap_[size].last_out;
@@ -206,7 +208,7 @@ Value Tensors::tensor_call(const LibraryCall& call) {
   if (effect == Effect::Parameter && !call.is_method) {
     const bool is_frozen = conditions_.truth(call.arguments.at(1, names_.requires_grad)) == false;
     return vm_.make(ObjectKind::Tensor,
-                is_frozen ? Traits{Trait::Parameter, Trait::Frozen} : Traits{Trait::Parameter});
+                    is_frozen ? Traits{Trait::Parameter, Trait::Frozen} : Traits{Trait::Parameter});
   }
   if (effect > Effect::ReduceKeepingBuffer) {
     return calls_.for_each_alternative(subject, [&](ObjectId tensor) { return tensor_method(call, tensor); });
@@ -244,7 +246,9 @@ Value Tensors::tensor_method(const LibraryCall& call, ObjectId tensor) {
   switch (effect) {
     case Effect::View:
       // It returns the tensor itself if it can, and weights are contiguous.
-      return call.api.traits.has(ApiTrait::MayReturnSubject) && !input.has(Trait::Computed) ? tensor : alias(tensor, true);
+      return call.api.traits.has(ApiTrait::MayReturnSubject) && !input.has(Trait::Computed)
+                 ? tensor
+                 : alias(tensor, true);
     case Effect::Part: {
       const ObjectId part = alias(tensor, true);
       heap_[part].traits.add(Trait::Sliced);
@@ -318,9 +322,11 @@ bool Tensors::store_tensor_field(ObjectId tensor, Symbol name, const Value& valu
     vm_.record(EventKind::ZeroGrad, tensor);
   } else if (api->effect == Effect::Detach && heap_[tensor].kind == ObjectKind::Tensor) {
     vm_.record(heap_.any_has(value, Trait::Small) ? EventKind::GatherEnded : EventKind::GatherBegan, tensor,
-           value.first());
+               value.first());
   } else {
-    return false;
+    // Only a tensor is given a view of itself.
+    return api->effect == Effect::Detach && heap_.any_has(value, Trait::Computed) &&
+           heap_.comes_from(value.first(), tensor);
   }
   return true;
 }
