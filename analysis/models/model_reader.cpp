@@ -13,8 +13,9 @@ namespace {
 constexpr int64_t kFormatVersion = 1;
 constexpr auto kReceiverNames = std::to_array<std::string_view>(
     {"container", "module", "tensor", "optimizer", "handle", "context", "node", "other"});
-constexpr auto kTraitNames = std::to_array<std::string_view>(
-    {"may-return-subject", "implies-graph", "from-data", "adds-terms", "takes-index", "setter", "text"});
+constexpr auto kTraitNames =
+    std::to_array<std::string_view>({"may-return-subject", "implies-graph", "from-data", "adds-terms",
+                                     "takes-index", "setter", "text", "enlarges"});
 constexpr auto kBehaviorNames =
     std::to_array<std::string_view>({"backward-hook-keeps-gradient", "saves-copy-of-parameter"});
 constexpr auto kLivenessEffectNames = std::to_array<std::string_view>(

@@ -23,7 +23,16 @@ namespace torchleak {
 enum class Receiver : uint8_t { Container, Module, Tensor, Optimizer, Handle, Context, Node, Other };
 
 // Details that only a few calls of an effect have. docs/models.md defines each.
-enum class ApiTrait : uint8_t { MayReturnSubject, ImpliesGraph, FromData, AddsTerms, TakesIndex, Setter, Text };
+enum class ApiTrait : uint8_t {
+  MayReturnSubject,
+  ImpliesGraph,
+  FromData,
+  AddsTerms,
+  TakesIndex,
+  Setter,
+  Text,
+  Enlarges,
+};
 
 struct Api {
   Effect effect = Effect::Plain;

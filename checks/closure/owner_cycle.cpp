@@ -22,14 +22,20 @@ void inspect_views(RuleContext& it) {
 
 void inspect_owners(RuleContext& it) {
   for (const OwnerCycle& cycle : it.cycles.through_attributes()) {
-    if (!it.retention.find_own(cycle.owner, [&](ObjectId id) { return it.values.is_costly(id); })) continue;
+    const std::optional<Store> model = it.cycles.model_pinned_by_factory(cycle);
+    if (!model && !it.retention.find_own(cycle.owner, [&](ObjectId id) { return it.values.is_costly(id); }))
+      continue;
 
     // The nodes of a list, a tree or a graph refer to each other by design.
     const bool is_intended = cycle.links_peers || it.cycles.is_undone_on_teardown(cycle);
     const bool is_callback = it.values.is_callable(cycle.store.value);
-    it.report(cycle.store.moment,
-              is_intended ? Severity::Note : it.severity_of_collectable_cycle(cycle.owner), Impact::UntilGc)
-        .held_by(is_callback ? HolderKind::Callback : HolderKind::Slot)
+    // A factory cannot know for how long its caller wants the model.
+    const bool pins_each_model = model && it.loops.repeat_reason_of(cycle.owner);
+    const Severity severity =
+        pins_each_model ? Severity::Warning : it.severity_of_collectable_cycle(cycle.owner);
+    FindingBuilder draft =
+        it.report(cycle.store.moment, is_intended ? Severity::Note : severity, Impact::UntilGc);
+    draft.held_by(is_callback ? HolderKind::Callback : HolderKind::Slot)
         .says("{} leads back to {}, so its tensors stay after its last use, until the garbage collector runs",
               it.holder(cycle.store), it.name(cycle.owner))
         .steps(it.steps(cycle.path))
@@ -37,6 +43,7 @@ void inspect_owners(RuleContext& it) {
         .fix("{}", is_callback ? "make it a method, capture only the values that it needs, "
                                  "or reach the owner through `weakref.proxy`"
                                : "make the reference back to the owner a `weakref.proxy`");
+    if (model) draft.step(model->location(), fmt::format("{} holds the caller's model", it.holder(*model)));
   }
 }
 

@@ -46,12 +46,34 @@ void inspect_attribute(RuleContext& it, const AutogradCall& call, const Store& s
       .steps(it.steps_to_loop(store.moment.scope, growth->loop));
 }
 
+// The tensor was saved so that backward would free it, and backward itself undoes that.
+void inspect_refills(RuleContext& it, const AutogradCall& call) {
+  const auto is_activation = [&](ObjectId id) {
+    return !it.values.is_small(id) && !it.values.is_parameter(id) && !it.weights.is_shared_with_model(id);
+  };
+  for (const auto& [attribute, path, store] : it.functions.refills_of(call, is_activation)) {
+    FindingBuilder draft = it.report(attribute.moment, Severity::Warning, Impact::Bounded);
+    draft.held_by(HolderKind::Slot)
+        .says(
+            "`backward` puts a saved tensor back under {}, which keeps it for as long as anything holds the "
+            "loss",
+            it.holder(attribute))
+        .step(attribute.location(), "backward frees saved tensors, but not attributes")
+        .steps(it.steps(path))
+        .step(store.location(), "the saved tensor is stored here")
+        .fix("set {} to `None` in `backward`, once it has been read", it.holder(attribute));
+    for (const CallSite& site : it.scopes.calls_between(store.moment.scope, call.backward))
+      draft.step(site.location, fmt::format("{} is called here", quoted(site.callee)));
+  }
+}
+
 }  // namespace
 
 void inspect_function_keeps_tensor(RuleContext& it) {
   for (const AutogradCall& call : it.functions.calls()) {
     if (!call.gradients) continue;
     for (const Store& store : it.stores.attributes_of(call.context)) inspect_attribute(it, call, store);
+    inspect_refills(it, call);
   }
 }
 

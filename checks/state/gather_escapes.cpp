@@ -35,11 +35,29 @@ void inspect_unreleased(RuleContext& it) {
   }
 }
 
+void inspect_managers(RuleContext& it) {
+  for (const SkippedRelease& skipped : it.weights.skipped_releases()) {
+    const bool is_used = skipped.entered.source != nullptr;
+    const Location in_exit = skipped.left.source != nullptr ? skipped.left : skipped.release;
+    it.report(skipped.began, is_used ? skipped.entered : in_exit, Severity::Warning, Impact::Bounded)
+        .held_by(HolderKind::Result, skipped.began.site.location())
+        .says(
+            "with {} options, `__exit__` skips the release of what `__enter__` gathered, so the full data "
+            "stays on every rank",
+            is_used ? "these" : "the default")
+        .step(skipped.began.site.location(), "the full data is allocated here")
+        .step(skipped.left, "`__exit__` returns here")
+        .step(skipped.release, "this release is not reached")
+        .fix("release the parameters on every path through `__exit__`");
+  }
+}
+
 }  // namespace
 
 void inspect_state_gather_escapes(RuleContext& it) {
   inspect_slices(it);
   inspect_unreleased(it);
+  inspect_managers(it);
 }
 
 }  // namespace torchleak

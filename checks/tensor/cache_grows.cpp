@@ -71,11 +71,30 @@ void inspect_tables(RuleContext& it) {
   }
 }
 
+void inspect_regrowths(RuleContext& it) {
+  for (const auto& [store, loop] : it.caches.regrowths()) {
+    // A graph that grows belongs to graph-accumulates.
+    if (it.graphs.has_graph(store.value)) continue;
+    // Predictions collected over one pass of the data are what the program is for.
+    if (it.loops.is_visible(loop) && !it.events.trains(loop)) continue;
+    // A buffer that grows on demand, or is trimmed when it is full, has a limit.
+    if (it.resets.is_reset_out_of_sight(store) || it.caches.is_measured(store)) continue;
+    it.report(store.moment, it.severity_of_growth(loop), Impact::Unbounded)
+        .held_by(HolderKind::Result)
+        .says("{} lasts as long as the process, and every call replaces it with an enlargement of itself",
+              it.holder(store))
+        .step(store.location(), "the new tensor contains all of the previous one")
+        .steps(it.steps_to_loop(store.moment.scope, loop))
+        .fix("enlarge it only when it is too small, or keep a slice of bounded length");
+  }
+}
+
 }  // namespace
 
 void inspect_tensor_cache_grows(RuleContext& it) {
   inspect_function_caches(it);
   inspect_tables(it);
+  inspect_regrowths(it);
 }
 
 void survey_tensor_cache_grows(const NativeProject& project, Findings& findings) {

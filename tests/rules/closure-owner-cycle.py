@@ -187,3 +187,124 @@ class Tokens(torch.utils.data.Dataset):
 
     def default_weight(self):
         return len(self.ids)
+
+
+# case: a factory ties its caller's model into a cycle through a closure
+class Plan:
+    def __init__(self, target):
+        self.target = target
+
+
+def accelerate(model: nn.Module):
+    plan = Plan(model)
+
+    def run(batch):
+        return plan.target(batch)
+
+    plan.run = run  # warning
+    return run
+
+
+# case: a factory ties one cycle through a closure and another through its result
+class Plan:
+    def __init__(self, target):
+        self.target = target
+        self.wrappers = {}
+
+
+class Fast(nn.Module):
+    pass
+
+
+def accelerate(target):
+    plan = Plan(target)
+    plan.run = lambda batch: plan.target(batch)  # warning
+    fast = Fast()
+    if isinstance(target, nn.Module):
+        plan.wrappers[id(target)] = fast
+    fast.plan = plan  # warning
+    return fast
+
+
+# case: a factory's references back are weak
+class Plan:
+    def __init__(self, target):
+        self.target = target
+        self.wrappers = weakref.WeakValueDictionary()
+
+
+class Fast(nn.Module):
+    pass
+
+
+def accelerate(model: nn.Module):
+    plan = Plan(model)
+    weak_plan = weakref.ref(plan)
+    plan.run = lambda batch: weak_plan().target(batch)
+    fast = Fast()
+    plan.wrappers[id(model)] = fast
+    fast.plan = plan
+    return fast
+
+
+# case: what a factory makes has a teardown
+class Plan:
+    def __init__(self, target):
+        self.target = target
+
+    def close(self):
+        self.run = None
+
+
+def accelerate(model: nn.Module):
+    plan = Plan(model)
+    plan.run = lambda batch: plan.target(batch)
+    return plan
+
+
+# case: a program calls a factory once
+class Plan:
+    def __init__(self, target):
+        self.target = target
+
+
+def accelerate(model: nn.Module):
+    plan = Plan(model)
+    plan.run = lambda batch: plan.target(batch)
+    return plan
+
+
+plan = accelerate(nn.Linear(8, 8))
+plan.run(torch.randn(2, 8))
+
+
+# case: a factory is reached through another function
+class Plan:
+    def __init__(self, target):
+        self.target = target
+
+
+def accelerate(model):
+    plan = Plan(model)
+    plan.run = lambda batch: plan.target(batch)  # warning
+    return plan
+
+
+def prepare(model: nn.Module):
+    return accelerate(model.eval())
+
+
+# case: a method ties a helper around the model that its own instance keeps anyway
+class Plan:
+    def __init__(self, target):
+        self.target = target
+
+
+class Engine:
+    def __init__(self, model: nn.Module):
+        self.model = model
+
+    def plan(self):
+        plan = Plan(self.model)
+        plan.run = lambda batch: plan.target(batch)
+        return plan

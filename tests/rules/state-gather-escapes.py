@@ -75,3 +75,126 @@ class Padding:
     def read(self, embedding):
         with deepspeed.zero.GatheredParameters(embedding.weight):
             self.row = embedding.weight.data[0]  # note
+
+
+# case: by default a manager returns before its release
+class Whole:
+    def __init__(self, params, writer=None, enabled=True):
+        self.params = list(params)
+        self.writer = writer
+        self.enabled = enabled
+
+    def __enter__(self):
+        if self.enabled:
+            self.params[0].all_gather(param_list=self.params)
+
+    def __exit__(self, *error):
+        if not self.enabled:
+            return
+        if self.writer is None:
+            return  # warning
+        self.params[0].partition(param_list=self.params)
+
+
+# case: the options of a with statement make the manager skip its release
+class Whole:
+    def __init__(self, params, writer=0, enabled=True):
+        self.params = list(params)
+        self.writer = writer
+        self.enabled = enabled
+
+    def __enter__(self):
+        if self.enabled:
+            self.params[0].all_gather(param_list=self.params)
+
+    def __exit__(self, *error):
+        if not self.enabled:
+            return
+        if self.writer is None:
+            return
+        self.params[0].partition(param_list=self.params)
+
+
+def describe(model: torch.nn.Module):
+    for layer in model.children():
+        with Whole(layer.parameters(), writer=None):  # warning
+            print(layer)
+
+
+# case: the options of a with statement reach the release
+class Whole:
+    def __init__(self, params, writer=0, enabled=True):
+        self.params = list(params)
+        self.writer = writer
+        self.enabled = enabled
+
+    def __enter__(self):
+        if self.enabled:
+            self.params[0].all_gather(param_list=self.params)
+
+    def __exit__(self, *error):
+        if not self.enabled:
+            return
+        if self.writer is None:
+            return
+        self.params[0].partition(param_list=self.params)
+
+
+def describe(model: torch.nn.Module):
+    for layer in model.children():
+        with Whole(layer.parameters(), writer=1):
+            print(layer)
+
+
+# case: the caller releases what the manager left
+class Whole:
+    def __init__(self, params, writer=0, enabled=True):
+        self.params = list(params)
+        self.writer = writer
+        self.enabled = enabled
+
+    def __enter__(self):
+        if self.enabled:
+            self.params[0].all_gather(param_list=self.params)
+
+    def __exit__(self, *error):
+        if not self.enabled:
+            return
+        if self.writer is None:
+            return
+        self.params[0].partition(param_list=self.params)
+
+
+def describe(model: torch.nn.Module):
+    for layer in model.children():
+        with Whole(layer.parameters(), writer=None):
+            print(layer)
+        for param in layer.parameters():
+            param.partition()
+
+
+# case: a manager releases on every path
+class Whole:
+    def __init__(self, params, writer=None, enabled=True):
+        self.params = list(params)
+        self.writer = writer
+        self.enabled = enabled
+
+    def __enter__(self):
+        if self.enabled:
+            self.params[0].all_gather(param_list=self.params)
+
+    def __exit__(self, *error):
+        if not self.enabled:
+            return
+        if self.writer is None:
+            for param in self.params:
+                param.partition()
+            return
+        self.params[0].partition(param_list=self.params)
+
+
+def describe(model: torch.nn.Module):
+    for layer in model.children():
+        with Whole(layer.parameters(), writer=None):
+            print(layer)

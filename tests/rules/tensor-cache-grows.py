@@ -208,3 +208,77 @@ class Pool:
 class Graphed(nn.Module):
     def forward(self, x):
         return Pool().get(x.shape)
+
+
+# case: every set-up multiplies a global workspace
+_workspace = None
+
+
+def workspace():
+    global _workspace
+    if _workspace is None:
+        _workspace = torch.empty(1 << 20, device="cuda")
+    return _workspace
+
+
+def use_streams():
+    global _workspace
+    _workspace = workspace().repeat(3)  # warning
+
+
+# case: every call joins a batch to a class attribute
+class Bank:
+    rows = torch.empty(0, 512)
+
+    @staticmethod
+    def remember(batch):
+        Bank.rows = torch.cat([Bank.rows, batch.detach()])  # warning
+
+
+# case: a global workspace is multiplied only once
+_workspace = None
+
+
+def use_streams():
+    global _workspace
+    if _workspace is None:
+        _workspace = torch.empty(1 << 20, device="cuda")
+        _workspace = _workspace.repeat(3)
+
+
+# case: a global workspace doubles on demand
+_workspace = torch.empty(1024, device="cuda")
+
+
+def double():
+    global _workspace
+    _workspace = _workspace.repeat(2)
+
+
+def reserve(size):
+    while _workspace.numel() < size:
+        double()
+
+
+# case: only the newest rows of a global are kept
+_rows = torch.empty(0, 512)
+
+
+def remember(batch):
+    global _rows
+    _rows = torch.cat([_rows, batch.detach()])
+    _rows = _rows[-4096:]
+
+
+# case: another function resets the global that is enlarged
+_rows = torch.empty(0, 512)
+
+
+def remember(batch):
+    global _rows
+    _rows = torch.cat([_rows, batch.detach()])
+
+
+def forget():
+    global _rows
+    _rows = torch.empty(0, 512)

@@ -142,6 +142,7 @@ void ControlFlow::end_block(const ir::Block& block, const ir::Instruction* last,
   } else if (last->op == Op::Yield) {
     yield(block, inputs);
   } else if (last->op == Op::Return) {
+    vm_.frame->last_return = last;
     leave(inputs.empty() ? Value(vm_.none()) : inputs.front());
   }
 }

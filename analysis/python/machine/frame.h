@@ -63,6 +63,7 @@ struct Frame {
   std::vector<ScopeId> scopes;
   Refinement refinement;
   Value result;
+  const ir::Instruction* last_return = nullptr;
   // A generator's elements.
   ObjectId yielded;
   std::optional<bool> gradients_on_exit;

@@ -79,6 +79,7 @@ enum class Trait : uint8_t {
   Frozen,
   Stateless,
   InEval,
+  MaybeModule,  // of unknown type, but code asks whether it is a module
   EveryModule,  // stands for all the submodules of its origin
   Accumulator,  // the node that writes a parameter's gradient
   StateDict,

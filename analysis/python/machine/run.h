@@ -87,6 +87,7 @@ enum class EventKind : uint8_t {
   Collected,      // the garbage collector was run
   MemberDeleted,  // subject: a module
   ClosureMade,    // subject: a nested function
+  Enlarged,       // subject: a new tensor; other: a global or class attribute that it contains, and exceeds
 };
 
 struct Event {
@@ -109,6 +110,8 @@ struct Visit {
   bool is_internal = false;
   // None of the calls under it was cut short.
   bool is_complete = true;
+  // Of the `return` statements that it reached, the last in the source.
+  const ir::Instruction* last_return = nullptr;
 };
 
 // The code that a run entered. What else it read is in the `ReadLog`.

@@ -14,6 +14,33 @@ bool has_managed_container(const Heap& heap, ObjectId owner) {
   return false;
 }
 
+// Some comparison other than `is` has an operand that is computed from the global or field, or from a call
+// of one of the `getters`.
+bool compares(const ir::Function& function, Symbol name, std::span<const Symbol> getters) {
+  std::vector<bool> variables(function.variables.size());
+  std::vector<bool> temporaries(function.temporaries.size());
+  const auto is_derived = [&](const ir::Operand& operand) -> bool {
+    return operand.value && (operand.value.is_variable() ? variables : temporaries)[operand.value.index];
+  };
+  for (const ir::Instruction& it : function.instructions) {
+    const bool takes_it = std::ranges::any_of(function.operands_of(it), is_derived);
+    if (it.op == ir::Op::Compare) {
+      if (takes_it && it.as<ir::Comparison>() > ir::Comparison::IsNot) return true;
+      continue;
+    }
+    const bool looks_up =
+        it.op == ir::Op::LoadGlobal || it.op == ir::Op::LoadField || it.op == ir::Op::CallMethod;
+    const bool loads_it = looks_up && (it.name == name || std::ranges::count(getters, it.name) > 0);
+    if (it.result && (takes_it || loads_it))
+      (it.result.is_variable() ? variables : temporaries)[it.result.index] = true;
+  }
+  return false;
+}
+
+bool mentions(const ir::Function& function, Symbol name) {
+  return std::ranges::count(function.instructions, name, &ir::Instruction::name) > 0;
+}
+
 }  // namespace
 
 std::vector<CachedCall> CacheQueries::calls() const {
@@ -52,6 +79,55 @@ std::optional<GlobalTable> CacheQueries::table_of(const Growth& growth) const {
       .field = *field,
       .is_filled_by_script = store.moment.site.code->parent == nullptr,
       .has_free_list = owner == ObjectKind::Class && has_managed_container(heap_, field->holder)};
+}
+
+// The store that puts the enlargement where the original was.
+std::optional<Store> CacheQueries::enlarging_store(const Event& enlarged) const {
+  for (const EdgeId id : heap_.into(enlarged.subject)) {
+    const Edge& store = heap_[id];
+    const ObjectKind owner = heap_[store.from].kind;
+    // To a top level, a global is just a variable.
+    if (store.kind != EdgeKind::Field || store.is_assumed || store.added.site.code->parent == nullptr ||
+        (owner != ObjectKind::Class && owner != ObjectKind::Namespace))
+      continue;
+    for (const EdgeId earlier : heap_.into(enlarged.other)) {
+      if (heap_[earlier].from == store.from && heap_[earlier].slot == store.slot)
+        return queries_.stores.at(id);
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<Regrowth> CacheQueries::regrowths() const {
+  std::vector<Regrowth> found;
+  std::vector<Store> stores;
+  for (const Event& enlarged : run_.events) {
+    const std::optional<Store> again =
+        enlarged.kind == EventKind::Enlarged ? enlarging_store(enlarged) : std::nullopt;
+    if (!again) continue;
+    const auto first = std::ranges::find(stores, enlarged.other, &Store::value);
+    // Nothing else may replace it in between, such as a slice of it.
+    if (first != stores.end() && first->location() == again->location() && first->dropped != nullptr &&
+        first->dropped->site.location() == again->location()) {
+      const ScopeId loop = timeline_.common_ancestor(first->moment.scope, again->moment.scope);
+      if (timeline_[loop].kind == ScopeKind::Loop && timeline_[loop].reason != RepeatReason::Structure)
+        found.push_back({.store = *first, .loop = loop});
+    }
+    stores.push_back(*again);
+  }
+  return found;
+}
+
+bool CacheQueries::is_measured(const Store& attribute) const {
+  std::vector<const Code*> codes;
+  std::vector<Symbol> getters;
+  for (const Code& code : program_.codes_of(attribute.moment.site.code->file)) {
+    codes.push_back(&program_.open(code));
+    if (mentions(*codes.back()->function, attribute.name)) getters.push_back(codes.back()->function->name);
+  }
+  consulted_.codes.insert(consulted_.codes.end(), codes.begin(), codes.end());
+  return std::ranges::any_of(
+      codes, [&](const Code* code) { return compares(*code->function, attribute.name, getters); });
 }
 
 }  // namespace torchleak

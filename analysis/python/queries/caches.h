@@ -30,14 +30,31 @@ struct GlobalTable {
   bool has_free_list = false;
 };
 
+// A global or class attribute that two passes of a loop each replace with an enlargement of itself.
+struct Regrowth {
+  Store store;
+  ScopeId loop;
+};
+
 class CacheQueries : public QueryGroup {
  public:
-  using QueryGroup::QueryGroup;
+  // What the answers depend on is added to `consulted`.
+  CacheQueries(const Run& run, const Queries& queries, const Program& program, Dependencies& consulted)
+      : QueryGroup(run, queries), program_(program), consulted_(consulted) {}
 
   // All of them, in order.
   std::vector<CachedCall> calls() const;
   // The global table to which the growth adds entries or keys, if it is one.
   std::optional<GlobalTable> table_of(const Growth& growth) const;
+  std::vector<Regrowth> regrowths() const;
+  // Code in the file of the store compares something that it takes from the attribute, such as its size.
+  bool is_measured(const Store& attribute) const;
+
+ private:
+  std::optional<Store> enlarging_store(const Event& enlarged) const;
+
+  const Program& program_;
+  Dependencies& consulted_;
 };
 
 }  // namespace torchleak

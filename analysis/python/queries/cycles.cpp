@@ -1,6 +1,7 @@
 #include "analysis/python/queries/cycles.h"
 
 #include "analysis/python/queries/queries.h"
+#include "analysis/python/words.h"
 
 namespace torchleak {
 namespace {
@@ -9,6 +10,38 @@ namespace {
 bool may_close_a_cycle(const Heap& heap, const Edge& store) {
   return (store.kind == EdgeKind::Field || store.kind == EdgeKind::Element) && !store.is_assumed &&
          !store.last_drop && !heap[store.to].is_plain() && heap[store.from].last_in;
+}
+
+// It is in the variable that the call's last `return` names.
+bool is_result_of(const Heap& heap, const Visit& call, ObjectId object) {
+  if (call.last_return == nullptr || call.last_return->operand_count == 0) return false;
+  const ir::Function& function = *call.code->function;
+  const ir::Register result = function.operands_of(*call.last_return).front().value;
+  const ir::Instruction* load = function.definition_of(result);
+  if (!result.is_variable() && (load == nullptr || load->op != ir::Op::LoadCell)) return false;
+  const Symbol name = result.is_variable() ? function.variables[result.index] : load->name;
+  for (const EdgeId id : heap.into(object)) {
+    const Edge& edge = heap[id];
+    if (edge.kind == EdgeKind::Variable && edge.slot.name == name && edge.added.site.code == call.code)
+      return true;
+  }
+  return false;
+}
+
+// It comes from outside the call, and is neither a global nor a part of the call's receiver.
+bool is_given_to(const Run& run, const Visit& call, ObjectId object) {
+  const Object& given = run.heap[object];
+  if (run.timeline.is_inside(given.born.scope, call.scope))
+    return given.has(Trait::Borrowed) && !given.has(Trait::Assumed);
+  const ObjectId receiver = call.code->is_method() ? call.receiver : ObjectId();
+  for (const EdgeId id : run.heap.into(object)) {
+    const Edge& edge = run.heap[id];
+    const ObjectKind holder = run.heap[edge.from].kind;
+    if (edge.kind == EdgeKind::Field &&
+        (edge.from == receiver || holder == ObjectKind::Namespace || holder == ObjectKind::Class))
+      return false;
+  }
+  return object != receiver;
 }
 
 }  // namespace
@@ -26,14 +59,18 @@ std::vector<OwnerCycle> CycleQueries::through_attributes() const {
     if (!path || path->empty()) continue;
     path->edges.insert(path->edges.begin(), id);
     const ObjectId owner = owner_of(*path);
+    const bool is_through_closure = std::ranges::any_of(
+        path->edges, [&](EdgeId step) { return heap_[heap_[step].from].kind == ObjectKind::Function; });
     const auto is_alike = [&](const OwnerCycle& known) {
-      return known.owner == owner && known.store.moment.site.code == store.added.site.code;
+      return known.owner == owner && known.is_through_closure == is_through_closure &&
+             known.store.moment.site.code == store.added.site.code;
     };
     if (!owner || std::ranges::any_of(cycles, is_alike)) continue;
     cycles.push_back({.store = queries_.stores.at(id),
                       .path = *path,
                       .owner = owner,
-                      .links_peers = links_peers(*path, owner)});
+                      .links_peers = links_peers(*path, owner),
+                      .is_through_closure = is_through_closure});
   }
   return cycles;
 }
@@ -67,6 +104,28 @@ bool CycleQueries::is_undone_on_teardown(const OwnerCycle& cycle) const {
   return std::ranges::any_of(cycle.path.edges, [&](EdgeId id) {
     return heap_[id].kind == EdgeKind::Field && queries_.resets.is_cleared_elsewhere(queries_.stores.at(id));
   });
+}
+
+std::optional<Store> CycleQueries::model_pinned_by_factory(const OwnerCycle& cycle) const {
+  const ScopeId call = queries_.scopes.call_around(cycle.store.moment.scope);
+  if (!call || !queries_.values.is_plain_instance(cycle.owner) || heap_[cycle.owner].has(Trait::Borrowed) ||
+      queries_.scopes.call_around(heap_[cycle.owner].born.scope) != call ||
+      timeline_[call].callee->function->name == words::kInit)
+    return std::nullopt;
+  const auto visit = std::ranges::find(run_.visits, call, &Visit::scope);
+  if (visit == run_.visits.end()) return std::nullopt;
+  const Visit& factory = *visit;
+  const auto is_from_result = [&](EdgeId id) { return is_result_of(heap_, factory, heap_[id].from); };
+  if (!cycle.is_through_closure && std::ranges::none_of(cycle.path.edges, is_from_result))
+    return std::nullopt;
+  for (const Store& attribute : queries_.stores.attributes_of(cycle.owner)) {
+    const Object& held = heap_[attribute.value];
+    const bool is_model =
+        held.kind == ObjectKind::Module ? !held.has(Trait::Stateless) : held.has(Trait::MaybeModule);
+    if (is_model && attribute.dropped == nullptr && is_given_to(run_, factory, attribute.value))
+      return attribute;
+  }
+  return std::nullopt;
 }
 
 std::vector<ViewCycle> CycleQueries::through_views() const {

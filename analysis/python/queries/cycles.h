@@ -14,6 +14,8 @@ struct OwnerCycle {
   ObjectId owner;
   // It runs only through containers and instances of the owner's class, as in a list, a tree or a graph.
   bool links_peers = false;
+  // It runs through a variable that a closure captures.
+  bool is_through_closure = false;
 };
 
 // An attribute that holds an undetached view of its own tensor closes a cycle through the view's base.
@@ -47,10 +49,14 @@ class CycleQueries : public QueryGroup {
  public:
   using QueryGroup::QueryGroup;
 
-  // Cycles through attributes and entries. One stands for all that a function ties around one owner.
+  // Cycles through attributes and entries. Of those that a function ties around one owner, one stands for
+  // all that run through a closure, and one for the rest.
   std::vector<OwnerCycle> through_attributes() const;
   // Some method clears one of the cycle's attributes, and code that is not followed may call it.
   bool is_undone_on_teardown(const OwnerCycle& cycle) const;
+  // The owner's attribute that holds a model of an unseen caller, if the function that was given the model
+  // makes the owner and ties the cycle through a closure or its result.
+  std::optional<Store> model_pinned_by_factory(const OwnerCycle& cycle) const;
   std::vector<ViewCycle> through_views() const;
   // Functions that call each other appear once, as the first of them.
   std::vector<RecursiveClosure> through_captures() const;

@@ -24,6 +24,14 @@ struct KeptOwner {
   Path path;
 };
 
+// `backward` puts a saved tensor into an object that an attribute of the context still holds afterwards.
+struct Refill {
+  Store attribute;
+  // From the attribute's value to the object.
+  Path path;
+  Store store;
+};
+
 class FunctionQueries : public QueryGroup {
  public:
   using QueryGroup::QueryGroup;
@@ -36,6 +44,8 @@ class FunctionQueries : public QueryGroup {
   std::vector<KeptOutput> outputs_kept_by(const AutogradCall& call) const;
   // Through attributes that are never dropped.
   std::vector<KeptOwner> owners_kept_by(const AutogradCall& call) const;
+  // At most one for each attribute. Only saved tensors that pass the test count.
+  std::vector<Refill> refills_of(const AutogradCall& call, const ObjectTest& matters) const;
 };
 
 }  // namespace torchleak

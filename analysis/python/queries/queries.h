@@ -67,8 +67,8 @@ class Queries {
   const FunctionQueries functions{run_, *this};
   const ExceptionQueries exceptions{run_, *this};
   const CallbackQueries callbacks{run_, *this};
-  const CacheQueries caches{run_, *this};
-  const WeightQueries weights{run_, *this};
+  const CacheQueries caches{run_, *this, knowledge_.program, consulted_};
+  const WeightQueries weights{run_, *this, knowledge_.models};
 
   // What the rest of the project may do.
   const ResetQueries resets{run_, *this, knowledge_.index};

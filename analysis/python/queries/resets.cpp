@@ -33,6 +33,13 @@ bool ResetQueries::is_reset_elsewhere(const Store& field, const Store& addition)
   });
 }
 
+bool ResetQueries::is_reset_out_of_sight(const Store& field) const {
+  return std::ranges::any_of(index_.resets_of(field.name), [&](const Reset& reset) {
+    return std::ranges::count(run_.visits, reset.code, &Visit::code) == 0 &&
+           applies_to(reset, field.holder, field.moment.site);
+  });
+}
+
 bool ResetQueries::is_cleared_elsewhere(const Store& field) const {
   return heap_[field.holder].type &&
          std::ranges::any_of(index_.resets_of(field.name), [&](const Reset& reset) {

@@ -16,6 +16,8 @@ class ResetQueries : public QueryGroup {
   bool may_be_drained(const Growth& growth) const;
   // A function other than the one that makes the `addition` empties or replaces the field.
   bool is_reset_elsewhere(const Store& field, const Store& addition) const;
+  // The same, by a function that the run never entered.
+  bool is_reset_out_of_sight(const Store& field) const;
   // Reset to nothing, by `del` or `None`, in a method of the field's owner.
   bool is_cleared_elsewhere(const Store& field) const;
   // The project calls `cache_clear` on a function of that name.

@@ -1,6 +1,7 @@
 #include "analysis/python/queries/weights.h"
 
 #include "analysis/python/queries/queries.h"
+#include "analysis/python/words.h"
 
 namespace torchleak {
 namespace {
@@ -127,9 +128,58 @@ std::vector<OpenGathering> WeightQueries::open_gatherings() const {
       return event.kind == EventKind::GatherEnded && event.moment.time > began.moment.time;
     };
     if (std::ranges::any_of(run_.events, is_release)) continue;
+    const auto is_here = [&](const SkippedRelease& it) { return it.began.site == began.moment.site; };
+    if (std::ranges::any_of(skipped_releases(), is_here)) continue;
     found.push_back({.moment = began.moment,
                      .is_for_all = heap_[began.subject].has(Trait::Assumed) &&
                                    queries_.loops.is_in_any(began.moment.scope)});
+  }
+  return found;
+}
+
+std::optional<SkippedRelease> WeightQueries::skipped_release_of(const Event& began) const {
+  const auto enter = std::ranges::find_if(run_.visits, [&](const Visit& visit) {
+    return visit.code->function->name == words::kEnter &&
+           timeline_.is_inside(began.moment.scope, visit.scope);
+  });
+  const auto exit = std::find_if(enter, run_.visits.end(), [&](const Visit& visit) {
+    return visit.code->function->name == words::kExit && visit.receiver == enter->receiver;
+  });
+  if (exit == run_.visits.end() || !exit->is_complete) return std::nullopt;
+  // What a model says of the manager does not count against its source.
+  const auto is_release = [&](const Event& event) {
+    return event.kind == EventKind::GatherEnded && event.moment.time > began.moment.time &&
+           heap_[event.subject].kind != ObjectKind::Manager;
+  };
+  // The next gathering has a release of its own.
+  const auto is_next = [&](const Event& event) {
+    return event.kind == EventKind::GatherBegan && event.moment.time > timeline_[exit->scope].end;
+  };
+  if (std::any_of(run_.events.begin(), std::ranges::find_if(run_.events, is_next), is_release))
+    return std::nullopt;
+
+  // An `__exit__` that names no release may do it in a way that has no model.
+  const std::vector<ir::Instruction>& instructions = exit->code->function->instructions;
+  const auto release = std::ranges::find_if(instructions, [&](const ir::Instruction& it) {
+    const Api* api = it.op == ir::Op::CallMethod ? models_.method(it.name, Receiver::Tensor) : nullptr;
+    return api != nullptr && api->effect == Effect::Release;
+  });
+  if (release == instructions.end()) return std::nullopt;
+  const bool leaves_early = exit->last_return != nullptr && exit->last_return < &*release;
+  const bool is_on_its_own = enter->code == run_.entry.code;
+  return SkippedRelease{.began = began.moment,
+                        .entered = is_on_its_own ? Location() : timeline_[enter->scope].location,
+                        .left = leaves_early ? Site{exit->code, exit->last_return}.location() : Location(),
+                        .release = Site{exit->code, &*release}.location()};
+}
+
+std::vector<SkippedRelease> WeightQueries::skipped_releases() const {
+  std::vector<SkippedRelease> found;
+  for (const Event& began : run_.events) {
+    if (began.kind != EventKind::GatherBegan || began.other ||
+        heap_[began.subject].kind == ObjectKind::Manager)
+      continue;
+    if (const std::optional<SkippedRelease> skipped = skipped_release_of(began)) found.push_back(*skipped);
   }
   return found;
 }

@@ -49,9 +49,20 @@ struct OpenGathering {
   bool is_for_all = false;
 };
 
+// A gathering that a manager's `__enter__` begins, and whose release its `__exit__` does not reach.
+struct SkippedRelease {
+  Moment began;
+  // The `with` statement. There is none if the manager is run on its own, with its default options.
+  Location entered;
+  // The `return` that `__exit__` takes, if that comes before the release.
+  Location left;
+  Location release;
+};
+
 class WeightQueries : public QueryGroup {
  public:
-  using QueryGroup::QueryGroup;
+  WeightQueries(const Run& run, const Queries& queries, const Models& models)
+      : QueryGroup(run, queries), models_(models) {}
 
   // It shares storage with a module's weights, so it is alive anyway.
   bool is_shared_with_model(ObjectId id) const { return heap_[id].has(Trait::Weight); }
@@ -71,11 +82,15 @@ class WeightQueries : public QueryGroup {
   std::vector<GatheredSlice> gathered_slices() const;
   // Assigning to `.data` is not always a gathering, so it does not count here.
   std::vector<OpenGathering> open_gatherings() const;
+  std::vector<SkippedRelease> skipped_releases() const;
 
  private:
   ObjectId source_of(ObjectId copy) const;
   bool is_of_deleted_model(const Object& dict, uint32_t time) const;
   std::optional<Gathering> gathering_of(ObjectId value) const;
+  std::optional<SkippedRelease> skipped_release_of(const Event& began) const;
+
+  const Models& models_;
 };
 
 }  // namespace torchleak

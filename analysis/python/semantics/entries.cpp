@@ -102,6 +102,17 @@ void Entries::run_method_entry(const Code& code, ObjectId type) {
     call_as_entry(code, members.where([&](ObjectId id) { return heap_[id].is_callable(); }),
                   is_static ? Arguments() : Arguments::of({instance ? instance : type}));
   });
+  if (name == words::kEnter && std::ranges::count(run_.events, EventKind::GatherBegan, &Event::kind) > 0)
+    run_manager_entry(type);
+}
+
+// As `with Manager(...): pass` with the default options, to see whether `__exit__` undoes what `__enter__`
+// did.
+void Entries::run_manager_entry(ObjectId type) {
+  set_budget();
+  const ObjectId manager = classes_.instantiate(type, {});
+  managers_.enter(manager);
+  managers_.exit(manager);
 }
 
 void Entries::run_autograd_entry(ObjectId function_class) {
@@ -111,6 +122,8 @@ void Entries::run_autograd_entry(ObjectId function_class) {
     const size_t index = run_.applications.size();
     const Value outputs = custom_functions_.apply_function(function_class, Arguments::unseen());
     run_.results.insert(run_.results.end(), outputs.begin(), outputs.end());
+    // The framework calls `backward` separately, so a long `forward` must not starve it.
+    set_budget();
     if (run_.applications.size() > index) custom_functions_.run_function_backward(run_.applications.size() - 1, true);
   });
 }

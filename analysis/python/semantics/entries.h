@@ -25,6 +25,7 @@ class Entries : SemanticsPart {
   void run_method_entry(const Code& code, ObjectId type);
   void run_autograd_entry(ObjectId function_class);
   void run_constructor_entry(ObjectId type);
+  void run_manager_entry(ObjectId type);
   ObjectId set_up_instance(ObjectId type);
   const Callback* callback_for(ObjectId type, Symbol method);
   void call_as_entry(const Code& code, const Value& callee, const Arguments& arguments);

@@ -253,6 +253,8 @@ void Summarizer::store(const ir::Instruction& instruction) {
   Flow value = flow_of(stored);
   const ir::Instruction* made = function_.definition_of(stored);
   const bool accumulates = made != nullptr && (made->op == Op::Update || made->op == Op::Arithmetic);
+  if (made != nullptr && enlarges_a_global(instruction, *made))
+    summary_.actions.add(Action::CollectsGlobally);
   if (instruction.op == Op::StoreCell) {
     assign(cells_[instruction.index], value);
     if (function_.cells[instruction.index].outer) keep({kOuter}, value, Adds{accumulates});
@@ -266,6 +268,19 @@ void Summarizer::store(const ir::Instruction& instruction) {
     const Flow holder = flow_of(operands[0].value);
     keep(holder == Flow() ? Flow{kOuter} : holder, value, Adds{accumulates || instruction.op == Op::StoreItem});
   }
+}
+
+bool Summarizer::enlarges_a_global(const ir::Instruction& store, const ir::Instruction& made) {
+  if (code_.parent == nullptr || (store.op != Op::StoreGlobal && store.op != Op::StoreField) ||
+      (made.op != Op::Call && made.op != Op::CallMethod))
+    return false;
+  if (store.op == Op::StoreField &&
+      resolver_.value(code_, function_.operands_of(store)[0].value).kind != Type::Kind::Class)
+    return false;
+  const Type callee = resolver_.value(code_, function_.operands_of(made)[0].value);
+  const Api* api = made.op == Op::Call ? callee.api : resolver_.member(callee, made.name).api;
+  if (api == nullptr && made.op == Op::CallMethod) api = models_.method(made.name, Receiver::Tensor);
+  return api != nullptr && api->traits.has(ApiTrait::Enlarges);
 }
 
 void Summarizer::keep(Flow holder, Flow value, Adds adds) {

@@ -39,6 +39,7 @@ class Summarizer {
   void assign(Flow& variable, Flow value);
   void linger(Flow value);
   void store(const ir::Instruction& instruction);
+  bool enlarges_a_global(const ir::Instruction& store, const ir::Instruction& made);
   void keep(Flow holder, Flow value, Adds adds);
   Flow flow_of(ir::Register value) const;
   Flow with_contents(Flow value) const;

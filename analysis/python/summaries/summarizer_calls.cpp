@@ -51,6 +51,11 @@ Flow Summarizer::call_method(const ir::Instruction& instruction, Arguments argum
   const bool is_optimizer = owner.kind == Type::Kind::Made && owner.api != nullptr && owner.api->effect == Effect::Optimizer;
   const Api* api = models_.method(instruction.name, is_optimizer ? std::optional(Receiver::Optimizer) : std::nullopt);
   if (api == nullptr) api = models_.method(instruction.name, Receiver::Container);
+  // The keyword of a parameter's gathering tells it from other methods of that name.
+  if (const Api* of_tensor = api == nullptr ? models_.method(instruction.name, Receiver::Tensor) : nullptr;
+      of_tensor != nullptr && !of_tensor->keyword.empty() &&
+      std::ranges::count(arguments, of_tensor->keyword, &Argument::keyword) > 0)
+    api = of_tensor;
   const auto is_defined = [&] {
     return !index_.program.files_with(word_of(instruction.name.text(), WordPlace::Defined)).empty();
   };

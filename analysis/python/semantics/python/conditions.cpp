@@ -147,12 +147,21 @@ Value Conditions::test_type(const Value& subject, const Value& types, bool is_te
   // An unknown value may prove to be a tensor later. The arm that excludes tensors must not see it then.
   const auto without_tensors = [&](const Value& value) {
     Value rest = value.where([&](ObjectId id) { return !heap_[id].may_be_tensor(); });
-    if (rest.size() != value.size()) rest.add(vm_.make(ObjectKind::Unknown, {Trait::Assumed}));
+    if (rest.size() == value.size()) return rest;
+    const ObjectId stand_in = vm_.make(ObjectKind::Unknown, {Trait::Assumed});
+    const Value unknowns = value.where([&](ObjectId id) { return heap_[id].kind == ObjectKind::Unknown; });
+    vm_.link_all(stand_in, EdgeKind::Copies, unknowns, {words::kSelf});
+    rest.add(stand_in);
     return rest;
   };
   const auto names_tensor = [&](const Value& value) {
     return heap_.any(value, [](const Object& type) { return type.does(Effect::TensorClass); });
   };
+  if (heap_.any(types, [](const Object& type) { return type.does(Effect::Module); })) {
+    for (const ObjectId id : subject) {
+      if (heap_[id].kind == ObjectKind::Unknown) heap_[id].traits.add(Trait::MaybeModule);
+    }
+  }
   const bool is_tuple = heap_.any_is(types, ObjectKind::Tuple);
   if (is_tensor_test || names_tensor(types) || (is_tuple && names_tensor(iteration_.element(types, 0)))) {
     for (const ObjectId id : subject) {

@@ -37,6 +37,19 @@ bool MethodCalls::gives_tracked(const Arguments& arguments) const {
   });
 }
 
+// Other things have methods named like those that gather and release a parameter. The model's keyword shows
+// that it is one, and so does a release in an `__exit__`.
+void MethodCalls::recognize_sharded(ObjectId receiver, Symbol name, const Arguments& arguments) {
+  const Api* api = knowledge_.models.method(name, Receiver::Tensor);
+  if (api == nullptr || (api->effect != Effect::Gather && api->effect != Effect::Release)) return;
+  const auto is_exit = [](const Frame* frame) { return frame->code->function->name == words::kExit; };
+  if ((!api->keyword.empty() && !arguments.named(api->keyword).empty()) ||
+      (api->effect == Effect::Release && std::ranges::any_of(vm_.stack, is_exit))) {
+    vm_.learn_kind(receiver, Receiver::Tensor);
+    heap_[receiver].traits.add(Trait::Parameter);
+  }
+}
+
 Value MethodCalls::call_method(ObjectId receiver, Symbol name, const Arguments& arguments) {
   static_types_.settle(receiver);
   const Object& object = heap_[receiver];
@@ -48,6 +61,7 @@ Value MethodCalls::call_method(ObjectId receiver, Symbol name, const Arguments& 
   const bool is_guessed = defined.only() && heap_[defined.only()].has(Trait::Assumed);
   if (!defined.empty() && !is_guessed) return call_defined(receiver, name, defined, arguments);
 
+  if (object.may_be_tensor()) recognize_sharded(receiver, name, arguments);
   const ObjectId self = object.kind == ObjectKind::Super ? object.origin : receiver;
   if (const Api* api = attributes_.method_model(self, name)) {
     // A project's `log` or `info` may keep what a library's would not.

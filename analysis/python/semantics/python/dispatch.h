@@ -12,6 +12,7 @@ class MethodCalls : SemanticsPart {
   Value call_method(ObjectId receiver, Symbol name, const Arguments& arguments);
 
  private:
+  void recognize_sharded(ObjectId receiver, Symbol name, const Arguments& arguments);
   Value call_defined(ObjectId receiver, Symbol name, const Value& defined, const Arguments& arguments);
   // Calls those that are needed at least that much, as alternatives. Nothing if there is none.
   std::optional<Value> call_each(const Targets& targets, ObjectId receiver, const Arguments& arguments, Need least);

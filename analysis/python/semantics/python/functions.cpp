@@ -69,6 +69,7 @@ Value Functions::call_function(ObjectId function, const Arguments& arguments) {
   vm_.budget.allowance.put_back(held);
   release_variables(*frame);
   run_.visits[visit].is_complete = vm_.unfollowed_calls() == cut_before;
+  run_.visits[visit].last_return = frame->last_return;
   if (frame->yielded) return frame->yielded;
   // A body that only raises is abstract: some override runs instead.
   const Value result = frame->result.empty() ? calls_.call_unknown({}, arguments) : vm_.prefer_detached(frame->result);

@@ -26,6 +26,7 @@ Value Managers::enter(const Value& managers) {
     if (manager.kind != ObjectKind::Manager) {
       entered.add(classes_.call_special(id, words::kEnter, {}).value_or(id));
     } else if (manager.does(Effect::Gather)) {
+      if (manager.origin) enter(manager.origin);
       vm_.record(EventKind::GatherBegan, id);
     } else if (manager.does(Effect::NoGrad) || manager.does(Effect::EnableGrad)) {
       manager.gradients_before =
@@ -48,6 +49,7 @@ void Managers::exit(const Value& managers) {
       classes_.call_special(id, words::kExit, Arguments::of({vm_.none(), vm_.none(), vm_.none()}));
     } else if (manager.does(Effect::Gather)) {
       vm_.record(EventKind::GatherEnded, id);
+      if (manager.origin) exit(manager.origin);
     } else if (!manager.does(Effect::PackHooks)) {
       vm_.gradients = manager.gradients_before;
     }

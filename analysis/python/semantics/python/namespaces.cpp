@@ -85,7 +85,13 @@ Value Namespaces::module_member(ObjectId module, Symbol name) {
   // A model says more than the source would, so it wins where the library itself is being checked.
   if (knowledge_.models.is_library(object.name)) {
     const ObjectId modelled = external(qualify(object.name, name));
-    if (heap_[modelled].api != nullptr && !submodule(module, name)) return modelled;
+    if (heap_[modelled].api != nullptr && !submodule(module, name)) {
+      // Whether a gathering is really released is for the source to show, so that runs beside the model.
+      const ObjectId own =
+          heap_[modelled].does(Effect::Gather) ? declared_member(module, name).only() : ObjectId();
+      if (own) heap_[modelled].origin = heap_[own].kind == ObjectKind::Class ? own : heap_[own].origin;
+      return modelled;
+    }
   }
   Value value = declared_member(module, name);
   if (value.empty()) value = submodule(module, name);

@@ -217,12 +217,36 @@ Value Tensors::tensor_call(const LibraryCall& call) {
   if (call.api.traits.has(ApiTrait::AddsTerms)) {
     for (const EdgeId edge : heap_.out_of(id)) heap_[edge].is_term = true;
   }
+  if (call.api.traits.has(ApiTrait::Enlarges)) note_enlargement(call, id);
   if (call.api.saves_inputs) traits.add(Trait::SavesInputs);
   if (effect == Effect::WithIndices) traits.add(Trait::HasIndices);
   const bool is_unreduced = vm_.text_of(call.arguments.named(names_.reduction)) == names_.unreduced;
   if (effect != Effect::Compute && !is_unreduced) traits.add(Trait::Small);
   if (effect == Effect::ReduceKeepingBuffer && !is_unreduced) traits.add(Trait::KeepsBuffer);
   return id;
+}
+
+// The subject is one tensor that is repeated, or a sequence of tensors that are joined.
+void Tensors::note_enlargement(const LibraryCall& call, ObjectId result) {
+  const auto is_global = [&](ObjectId tensor) {
+    for (const EdgeId id : heap_.into(tensor)) {
+      const ObjectKind owner = heap_[heap_[id].from].kind;
+      if (owner == ObjectKind::Namespace || owner == ObjectKind::Class) return true;
+    }
+    return false;
+  };
+  const Value subject = call.subject();
+  const bool joins = subject.only() && heap_[subject.only()].is_container();
+  const std::vector<Value> parts = joins ? containers_.elements_of(subject.only()) : std::vector{subject};
+  for (const Value& part : parts) {
+    const auto adds_much = [&](const Value& other) {
+      return &other != &part && !heap_.any_has(other, Trait::Small);
+    };
+    if (joins && std::ranges::none_of(parts, adds_much)) continue;
+    for (const ObjectId id : part) {
+      if (heap_[id].may_be_tensor() && is_global(id)) vm_.record(EventKind::Enlarged, result, id);
+    }
+  }
 }
 
 Value Tensors::tensor_method(const LibraryCall& call, ObjectId tensor) {

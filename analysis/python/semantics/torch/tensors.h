@@ -22,6 +22,7 @@ class Tensors : SemanticsPart {
   bool names_cpu(const Value& device) const;
 
  private:
+  void note_enlargement(const LibraryCall& call, ObjectId result);
   Value tensor_method(const LibraryCall& call, ObjectId tensor);
   Value convert(const LibraryCall& call, ObjectId tensor);
   void set_requires_grad(ObjectId object, std::optional<bool> wanted);

@@ -5,6 +5,7 @@
 #include "analysis/python/semantics/python/calls.h"
 #include "analysis/python/semantics/python/conditions.h"
 #include "analysis/python/semantics/python/containers.h"
+#include "analysis/python/semantics/python/namespaces.h"
 #include "analysis/python/semantics/torch/autograd.h"
 #include "analysis/python/semantics/torch/modules.h"
 #include "analysis/python/semantics/torch/tensors.h"
@@ -100,6 +101,8 @@ if (call.is_method && heap_.any_has(call.subject(), Trait::Parameter)) {
         }
         const ObjectId manager = vm_.make(ObjectKind::Manager);
         heap_[manager].api = &call.api;
+        const ObjectId source = call.is_method ? ObjectId() : heap_[namespaces_.external(call.name)].origin;
+        if (source) heap_[manager].origin = calls_.call(source, call.arguments).only();
         return manager;
 }
 
