@@ -12,7 +12,7 @@ namespace torchleak {
 namespace {
 
 StoredRun run_and_inspect(const Entry& entry, const Knowledge& knowledge, std::span<const Check> checks,
-                  const RunStore& store) {
+                          const RunStore& store) {
   ReadLog log;
   knowledge.program.open(*entry.code);
   const Run run = interpret(entry, knowledge);
@@ -67,15 +67,26 @@ std::vector<Finding> finish(std::vector<Finding> all, std::span<const Unit* cons
 class Engine {
  public:
   Engine(const Program& program, const Models& models, const EngineOptions& options)
-      : program_(program), options_(options), index_(program, models), summaries_(index_),
-        knowledge_{program, models, index_, summaries_}, store_(knowledge_), latest_(program) {}
+      : program_(program),
+        options_(options),
+        index_(program, models),
+        summaries_(index_),
+        knowledge_{program, models, index_, summaries_},
+        store_(knowledge_),
+        latest_(program) {}
 
   Leaks run() {
     Demand demand(knowledge_, options_.schedule);
+    if (getenv("TL_STAGE"))
+      fprintf(stderr, "STAGE demand opened %zu\n", program_.opened_units().size()); /*DBG*/
     for (size_t considered = 0; considered != demand.functions().size();) {
       considered = demand.functions().size();
-      entries_ = choose_entries(program_, demand.functions(), options_.schedule, std::bind_front(&Engine::run_entry, this));
+      entries_ = choose_entries(program_, demand.functions(), options_.schedule,
+                                std::bind_front(&Engine::run_entry, this));
       collect();
+      if (getenv("TL_STAGE"))
+        fprintf(stderr, "STAGE functions %zu entries %zu opened %zu\n", considered, entries_.size(),
+                program_.opened_units().size()); /*DBG*/
       if (!demand.is_everything()) widen(demand);
     }
     Findings joined;
@@ -118,46 +129,60 @@ class Engine {
   }
 
   void collect() {
-    parallel_for(entries_.size(), options_.schedule.jobs, [&](size_t next) { store_.open_files(*latest_[*entries_[next]]); });
+    parallel_for(entries_.size(), options_.schedule.jobs,
+                 [&](size_t next) { store_.open_files(*latest_[*entries_[next]]); });
     findings_.clear();
     finders_.clear();
     facts_.clear();
     for (const Code* entry : entries_) {
       store_.add_findings(latest_[*entry]->findings, findings_);
-      if (getenv("TL_FIND")) for (size_t i = finders_.size(); i < findings_.size(); ++i) fprintf(stderr, "FIND %s:%u %s sev %d from %s:%s\n", findings_[i].location.source->path().c_str(), findings_[i].location.source->position(findings_[i].location.range.begin).line, std::string(findings_[i].rule).c_str(), int(findings_[i].severity), program_.open(*entry).unit->source.path().c_str(), std::string(entry->function->qualified_name.text()).c_str()); /*DBG*/
+      if (getenv("TL_FIND"))
+        for (size_t i = finders_.size(); i < findings_.size(); ++i)
+          fprintf(stderr, "FIND %s:%u %s sev %d from %s:%s\n", findings_[i].location.source->path().c_str(),
+                  findings_[i].location.source->position(findings_[i].location.range.begin).line,
+                  std::string(findings_[i].rule).c_str(), int(findings_[i].severity),
+                  program_.open(*entry).unit->source.path().c_str(),
+                  std::string(entry->function->qualified_name.text()).c_str()); /*DBG*/
       finders_.resize(findings_.size(), entry);
       store_.add_facts(*latest_[*entry], *entry, facts_);
     }
   }
 
-  uint32_t file_of(const Source* source) const { return program_.file_named(Symbol(source->path())).value_or(0); }
+  uint32_t file_of(const Source* source) const {
+    return program_.file_named(Symbol(source->path())).value_or(0);
+  }
 
   bool is_wanted(std::span<const Source* const> contributors) const {
-    return std::ranges::any_of(contributors, [&](const Source* source) { return options_.schedule.is_named(file_of(source)); });
+    return std::ranges::any_of(
+        contributors, [&](const Source* source) { return options_.schedule.is_named(file_of(source)); });
   }
 
   const Code& code_at(const Location& location) const {
     const Code& top = program_.open(file_of(location.source));
     const ir::File& file = top.unit->ir;
-    return program_.nested(top, static_cast<uint32_t>(&file.function_at(location.range) - file.functions.data()));
+    return program_.nested(top,
+                           static_cast<uint32_t>(&file.function_at(location.range) - file.functions.data()));
   }
 
-  // A finding that will be shown must be the one that a check of everything gives. So all callers that come upon it
-  // are considered, however far away.
+  // A finding that will be shown must be the one that a check of everything gives. So all callers that come
+  // upon it are considered, however far away.
   void widen(Demand& demand) {
     const auto needs_all = [&](const ProjectFact& fact) {
       return is_wanted(fact.contributors) && can_be_joined(fact.kind, knowledge_.models);
     };
     if (std::ranges::any_of(facts_, needs_all)) demand.add_everything();
     for (const ProjectFact& fact : facts_) {
-      if (is_wanted(fact.contributors) && is_reported_alone(fact.kind)) involved_.insert({fact.entry, fact.site.code});
+      if (is_wanted(fact.contributors) && is_reported_alone(fact.kind))
+        involved_.insert({fact.entry, fact.site.code});
     }
     for (size_t index = 0; index < findings_.size(); ++index) {
-      if (is_wanted(findings_[index].contributors)) involved_.insert({finders_[index], &code_at(findings_[index].location)});
+      if (is_wanted(findings_[index].contributors))
+        involved_.insert({finders_[index], &code_at(findings_[index].location)});
     }
     const auto is_involved = [&](const CallContext& call) { return involved_.contains(call.callee); };
     for (const Code* entry : entries_) {
-      if (std::ranges::any_of(store_.call_contexts_in(*latest_[*entry]), is_involved)) demand.add_users_of(*entry);
+      if (std::ranges::any_of(store_.call_contexts_in(*latest_[*entry]), is_involved))
+        demand.add_users_of(*entry);
     }
     for (const Code* code : involved_) demand.add_users_of(*code);
   }

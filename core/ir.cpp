@@ -14,6 +14,12 @@ const TypeName* Function::annotation_of(const Instruction& store) const {
   return found != annotations.end() && found->instruction == index ? &found->type : nullptr;
 }
 
+bool Function::is_statement(const Instruction& instruction) const {
+  const auto found = std::ranges::lower_bound(statements, instruction.range.begin, {},
+                                              [](const Statement& it) { return it.range.begin; });
+  return found != statements.end() && found->range == instruction.range;
+}
+
 const Statement* Function::statement_at(Range range) const {
   const Statement* innermost = nullptr;
   for (const Statement& statement : statements) {

@@ -229,6 +229,8 @@ struct Function {
   const Instruction* definition_of(Register value) const;
   // Null if the store declares no type.
   const TypeName* annotation_of(const Instruction& store) const;
+  // It is all of a statement, so nothing is done with its result.
+  bool is_statement(const Instruction& instruction) const;
   // The innermost statement around `range`, or null.
   const Statement* statement_at(Range range) const;
 };

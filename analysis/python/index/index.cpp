@@ -161,9 +161,9 @@ const Targets& Index::methods_named(Symbol name) {
   });
 }
 
-const std::vector<Reset>& Index::resets_of(Symbol name) {
-  ReadLog::note({QuestionKind::Resets, nullptr, name});
-  return resets_[name].get([&] { return find_resets(*this, name); });
+const std::vector<Reset>& Index::resets_of(const Code& owner, Symbol name) {
+  ReadLog::note({QuestionKind::Resets, &owner, name});
+  return slot_of(owner).resets[name].get([&] { return find_resets(*this, program.open(owner), name); });
 }
 
 Digest Index::digest_of_code(const Code* code) const {
@@ -183,11 +183,12 @@ Digest Index::digest_of_answer(const Question& question) {
   if (kind == QuestionKind::ResultType) return digest_of_type(result_type(*code));
   Digest digest = 0;
   if (kind == QuestionKind::Resets) {
-    for (const auto& [resetter, owner, clears] : resets_of(name)) {
+    for (const auto& [resetter, owner, clears] : resets_of(*code, name)) {
       digest = digest_of(digest, digest_of_code(resetter), digest_of_type(owner), clears);
       // Whether a reset applies depends on what its owner inherits from.
       if (owner.code == nullptr) continue;
-      for (const Code* ancestor : lineage(*owner.code).classes) digest = digest_of(digest, digest_of_code(ancestor));
+      for (const Code* ancestor : lineage(*owner.code).classes)
+        digest = digest_of(digest, digest_of_code(ancestor));
     }
     return digest;
   }

@@ -1,7 +1,7 @@
 // Answers what a class, a field or a call can be, anywhere in the project.
 //
-// Each answer is computed when it is first asked for, from the files that it needs, and remembered with what it
-// read. None depends on how a name is spelled, or on the order of the questions.
+// Each answer is computed when it is first asked for, from the files that it needs, and remembered with what
+// it read. None depends on how a name is spelled, or on the order of the questions.
 #pragma once
 
 #include "analysis/python/index/resets.h"
@@ -46,7 +46,8 @@ class Index {
   const Targets& overrides(const Code& body, Symbol method);
   // In any class. These are what a call on an unknown receiver may reach.
   const Targets& methods_named(Symbol name);
-  const std::vector<Reset>& resets_of(Symbol name);
+  // `owner` is a class's body or a top level. The answer may include resets of other owners.
+  const std::vector<Reset>& resets_of(const Code& owner, Symbol name);
 
   // It changes when the answer does. Summaries have their own.
   Digest digest_of_answer(const Question& question);
@@ -71,6 +72,7 @@ class Index {
     Memo<std::unordered_map<Symbol, std::vector<Site>>> stores;
     ByName<Type> field_types;
     ByName<Targets> overrides;
+    ByName<std::vector<Reset>> resets;
   };
   struct Slot {
     Memo<Type> result_type;
@@ -86,7 +88,6 @@ class Index {
 
   PerFunction<Slot> slots_;
   ByName<Targets> methods_;
-  ByName<std::vector<Reset>> resets_;
 };
 
 }  // namespace torchleak

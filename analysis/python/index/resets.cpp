@@ -11,6 +11,9 @@ namespace {
 
 using ir::Op;
 
+// A name that more files use is that of many things, so only the files that know the owner speak of this one.
+constexpr size_t kMaxFiles = 32;
+
 bool unbinds(const ir::Function& function, const ir::Instruction& store) {
   if (store.op != Op::StoreField) return false;
   if (store.operand_count == 1) return true;
@@ -60,7 +63,7 @@ bool shrinks(const ir::Function& function, const ir::Instruction& instruction, c
 
 class ResetFinder {
  public:
-  explicit ResetFinder(Index& index) : index_(index), resolver_(index) {}
+  ResetFinder(Index& index, const Code& owner) : index_(index), owner_(owner), resolver_(index) {}
 
   std::vector<Reset> find(Symbol name) {
     std::vector<Symbol> getters;
@@ -78,10 +81,20 @@ class ResetFinder {
   template <typename Visit>
   void for_each_function(Symbol name, Visit visit) {
     const Program& program = index_.program;
-    for (const uint32_t file : program.files_with(word_of(name.text()))) {
-      if (program.files()[file].role != Role::Test)
+    const std::vector<uint32_t>& files = program.files_with(word_of(name.text()));
+    for (const uint32_t file : files) {
+      if (program.files()[file].role != Role::Test && (files.size() <= kMaxFiles || knows_owner(file)))
         std::ranges::for_each(program.codes_of(program.open(file).file), visit);
     }
+  }
+
+  // It defines the class or an ancestor, or names the class or the module.
+  bool knows_owner(uint32_t file) {
+    const bool is_class = owner_.parent != nullptr;
+    const std::string_view name = is_class ? owner_.function->name.text() : owner_.package->name.text();
+    return file == owner_.file ||
+           index_.program.files()[file].words->has(word_of(name.substr(name.rfind('.') + 1))) ||
+           (is_class && std::ranges::count(index_.lineage(owner_).classes, file, &Code::file) > 0);
   }
 
   void add_resets(const Code& code, Symbol name) {
@@ -114,7 +127,8 @@ class ResetFinder {
     const auto stores = top.bindings.find(access.name);
     const auto is_import = [&](const ir::Instruction* store) {
       const auto operands = top.function->operands_of(*store);
-      const ir::Instruction* load = operands.empty() ? nullptr : top.function->definition_of(operands[0].value);
+      const ir::Instruction* load =
+          operands.empty() ? nullptr : top.function->definition_of(operands[0].value);
       return load != nullptr && load->op == Op::LoadField;
     };
     const bool is_own = access.op == Op::StoreGlobal ||
@@ -123,12 +137,15 @@ class ResetFinder {
   }
 
   Index& index_;
+  const Code& owner_;
   Resolver resolver_;
   std::vector<Reset> resets_;
 };
 
 }  // namespace
 
-std::vector<Reset> find_resets(Index& index, Symbol name) { return ResetFinder(index).find(name); }
+std::vector<Reset> find_resets(Index& index, const Code& owner, Symbol name) {
+  return ResetFinder(index, owner).find(name);
+}
 
 }  // namespace torchleak

@@ -16,6 +16,6 @@ struct Reset {
 };
 
 // Constructors and top levels only set things up, and tests are not users, so they are left out.
-std::vector<Reset> find_resets(Index& index, Symbol name);
+std::vector<Reset> find_resets(Index& index, const Code& owner, Symbol name);
 
 }  // namespace torchleak

@@ -79,6 +79,7 @@ enum class Trait : uint8_t {
   Frozen,
   Stateless,
   InEval,
+  MaybeModule,  // of unknown type, but code asks whether it is a module
   EveryModule,  // stands for all the submodules of its origin
   Accumulator,  // the node that writes a parameter's gradient
   StateDict,
@@ -134,8 +135,10 @@ struct Object {
   // Memory that matters, or a way to it. Code that touches no such value need not be followed.
   bool is_tracked() const {
     using enum ObjectKind;
-    constexpr Flags<ObjectKind> kOfTorch{Tensor, Module, Optimizer, Generator, Manager, Handle, Context, Node};
-    return kOfTorch.has(kind) || traits.has_any({Trait::Tracked, Trait::Attached, Trait::Loaded, Trait::StateDict});
+    constexpr Flags<ObjectKind> kOfTorch{Tensor,  Module, Optimizer, Generator,
+                                         Manager, Handle, Context,   Node};
+    return kOfTorch.has(kind) ||
+           traits.has_any({Trait::Tracked, Trait::Attached, Trait::Loaded, Trait::StateDict});
   }
   bool does(Effect effect) const { return api != nullptr && api->effect == effect; }
 };

@@ -5,40 +5,51 @@
 
 namespace torchleak {
 
-// A reset belongs to a module's global, or to the field of a class, its ancestors and its heirs.
-bool ResetQueries::applies_to(const Reset& reset, ObjectId holder, const Site& user) const {
+// The body of its class, or its top level. Null if neither is known.
+const Code* ResetQueries::definition_of(ObjectId holder, const Site& user) const {
   const Object& owner = heap_[holder];
-  if (!reset.owner) return true;
-  if (owner.kind == ObjectKind::Namespace || reset.owner.package != nullptr)
-    return owner.package == reset.owner.package;
-  const ObjectId type = owner.kind == ObjectKind::Class ? holder : owner.type;
-  // An object that has no class of its own has that of the method which uses its field.
-  const Code* body = type ? heap_[type].code
-                     : user.code != nullptr && user.code->is_method() && is_receiver(holder, user)
-                         ? user.code->parent
-                         : nullptr;
-  return body == nullptr || index_.lineage(*reset.owner.code).has(*body) ||
-         index_.lineage(*body).has(*reset.owner.code);
+  if (owner.kind == ObjectKind::Namespace || owner.kind == ObjectKind::Class) return owner.code;
+  if (owner.type) return heap_[owner.type].code;
+  // An object with no class of its own has that of the method which uses its field.
+  const auto is_its_method = [&](const Visit& visit) {
+    return visit.code == user.code && visit.receiver == holder;
+  };
+  return std::ranges::any_of(run_.visits, is_its_method) && user.code->is_method() ? user.code->parent
+                                                                                   : nullptr;
 }
 
-bool ResetQueries::is_receiver(ObjectId object, const Site& user) const {
-  return std::ranges::any_of(
-      run_.visits, [&](const Visit& visit) { return visit.code == user.code && visit.receiver == object; });
+// A reset belongs to a module's global, or to the field of a class, its ancestors and its heirs.
+std::vector<Reset> ResetQueries::resets_of(const Store& field, const Site& user) const {
+  const Code* owner = definition_of(field.holder, user);
+  const Code& home = user.code != nullptr ? *user.code : *run_.entry.code;
+  std::vector<Reset> resets =
+      index_.resets_of(owner != nullptr ? *owner : index_.program.open(home.file), field.name);
+  std::erase_if(resets, [&](const Reset& reset) {
+    // What the function itself does is already in the heap.
+    if (reset.code == user.code) return true;
+    if (!reset.owner) return false;
+    if (reset.owner.package != nullptr || heap_[field.holder].kind == ObjectKind::Namespace)
+      return heap_[field.holder].package != reset.owner.package;
+    return owner != nullptr && !index_.lineage(*reset.owner.code).has(*owner) &&
+           !index_.lineage(*owner).has(*reset.owner.code);
+  });
+  return resets;
 }
 
 bool ResetQueries::is_reset_elsewhere(const Store& field, const Store& addition) const {
-  return std::ranges::any_of(index_.resets_of(field.name), [&](const Reset& reset) {
-    // What the storing function itself does is already in the heap.
-    return reset.code != addition.moment.site.code && applies_to(reset, field.holder, addition.moment.site);
+  return !resets_of(field, addition.moment.site).empty();
+}
+
+bool ResetQueries::is_reset_out_of_sight(const Store& field) const {
+  return std::ranges::any_of(resets_of(field, field.moment.site), [&](const Reset& reset) {
+    return std::ranges::count(run_.visits, reset.code, &Visit::code) == 0;
   });
 }
 
 bool ResetQueries::is_cleared_elsewhere(const Store& field) const {
   return heap_[field.holder].type &&
-         std::ranges::any_of(index_.resets_of(field.name), [&](const Reset& reset) {
-           return reset.clears && reset.owner && reset.code != field.moment.site.code &&
-                  applies_to(reset, field.holder, field.moment.site);
-         });
+         std::ranges::any_of(resets_of(field, field.moment.site),
+                             [](const Reset& reset) { return reset.clears && reset.owner; });
 }
 
 bool ResetQueries::may_be_drained(const Growth& growth) const {
@@ -68,7 +79,9 @@ bool ResetQueries::may_be_drained(const Growth& growth) const {
 bool ResetQueries::clears_cache(ObjectId cache) const {
   const ObjectId function = heap_.target(cache, EdgeKind::Capture, {words::kFunction});
   if (!function || heap_[function].code == nullptr) return false;
-  return !index_.resets_of(heap_[function].code->function->name).empty();
+  const Code& cached = *heap_[function].code;
+  const Code& owner = cached.is_method() ? *cached.parent : index_.program.open(cached.file);
+  return !index_.resets_of(owner, cached.function->name).empty();
 }
 
 bool ResetQueries::may_be_backpropagated_elsewhere(ObjectId tensor) const {

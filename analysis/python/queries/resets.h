@@ -16,6 +16,8 @@ class ResetQueries : public QueryGroup {
   bool may_be_drained(const Growth& growth) const;
   // A function other than the one that makes the `addition` empties or replaces the field.
   bool is_reset_elsewhere(const Store& field, const Store& addition) const;
+  // The same, by a function that the run never entered.
+  bool is_reset_out_of_sight(const Store& field) const;
   // Reset to nothing, by `del` or `None`, in a method of the field's owner.
   bool is_cleared_elsewhere(const Store& field) const;
   // The project calls `cache_clear` on a function of that name.
@@ -24,8 +26,8 @@ class ResetQueries : public QueryGroup {
   bool may_be_backpropagated_elsewhere(ObjectId tensor) const;
 
  private:
-  bool is_receiver(ObjectId object, const Site& user) const;
-  bool applies_to(const Reset& reset, ObjectId holder, const Site& user) const;
+  const Code* definition_of(ObjectId holder, const Site& user) const;
+  std::vector<Reset> resets_of(const Store& field, const Site& user) const;
 
   Index& index_;
   mutable std::optional<ObjectSet> used_elsewhere_;

@@ -28,14 +28,30 @@ std::span<const Code> with_nested(const Program& program, const Code& code) {
 
 bool is_annotated_with(const ir::Function& function, Symbol name) {
   const auto names_it = [&](const ir::TypeName& type) { return !type.empty() && type.back() == name; };
-  return names_it(function.return_type) || std::ranges::any_of(function.parameters, names_it, &ir::Parameter::type) ||
+  return names_it(function.return_type) ||
+         std::ranges::any_of(function.parameters, names_it, &ir::Parameter::type) ||
          std::ranges::any_of(function.annotations, names_it, &ir::Annotation::type);
 }
 
 bool sets_a_field(const Code& method) {
   return std::ranges::any_of(method.function->instructions, [&](const ir::Instruction& it) {
-    return it.op == Op::StoreField && class_of_receiver(method, method.function->operands_of(it)[0].value) != nullptr;
+    return it.op == Op::StoreField &&
+           class_of_receiver(method, method.function->operands_of(it)[0].value) != nullptr;
   });
+}
+
+// What a caller gives it may be kept, so callers at any distance can bring out a leak.
+bool collects_an_argument(const Code& function, const Summary& summary) {
+  return (summary.collected & sources::kParameters & ~(function.is_method() ? sources::parameter(0) : 0)) !=
+         0;
+}
+
+// A caller can add to what its own run shows, or can keep what it makes.
+bool depends_on_callers(const Code& function, const Summary& summary) {
+  using namespace sources;
+  const bool makes_a_holder = (summary.returned.holds & kFresh) != 0 && summary.does(Action::Collects);
+  return collects_an_argument(function, summary) || summary.can_leak() || summary.does(Action::Pins) ||
+         makes_a_holder || summary.returned.graph != 0 || (summary.returned.holds & kTorch) != 0;
 }
 
 std::string_view last_part(std::string_view dotted) { return dotted.substr(dotted.rfind('.') + 1); }
@@ -62,9 +78,11 @@ Demand::Demand(const Knowledge& knowledge, const ScheduleOptions& options)
     for (const Code& code : program_.codes_of(file).subspan(1)) add_user(code, kDistance);
     for (const auto& [name, stores] : top.bindings) {
       const auto operands = top.function->operands_of(*stores.back());
-      const ir::Instruction* value = operands.empty() ? nullptr : top.function->definition_of(operands[0].value);
-      if (value != nullptr && (value->op == Op::Call || value->op == Op::CallMethod || value->op == Op::Build))
-        seek({file, name, false, kDistance});
+      const ir::Instruction* value =
+          operands.empty() ? nullptr : top.function->definition_of(operands[0].value);
+      if (value != nullptr &&
+          (value->op == Op::Call || value->op == Op::CallMethod || value->op == Op::Build))
+        seek({file, name, false, 1});
     }
   }
   find_users();
@@ -85,7 +103,9 @@ void Demand::add_everything() {
 
 void Demand::add_users_of(const Code& code) {
   if (is_everything_ || code.parent == nullptr || program_.files()[code.file].role == Role::Test) return;
-  add_user(program_.open(code), kDistance);
+  const Code& user = definition_around(program_.open(code));
+  add_user(user, kDistance);
+  seek_callers(user, kDistance);
   find_users();
 }
 
@@ -98,26 +118,34 @@ void Demand::add_user(const Code& code, int distance_left) {
   const auto [known, is_new] = users_.try_emplace(&user, distance_left);
   if (!is_new && known->second >= distance_left) return;
   known->second = distance_left;
+  for (const Code& inner : with_nested(program_, user)) add_function(inner);
   if (is_class(user)) {
+    // Its methods can reach the name through a field or a base.
     for (const Code& member : with_nested(program_, user)) {
-      add_function(member);
       if (member.parent == &user) add_user(member, distance_left);
     }
-    seek({user.file, user.function->name, false, distance_left});
     return;
   }
-  for (const Code& inner : with_nested(program_, user)) add_function(inner);
+  if (user.is_method() && sets_a_field(user))
+    std::ranges::for_each(with_nested(program_, *user.parent), std::bind_front(&Demand::add_function, this));
   const Summary& summary = knowledge_.summaries.of(user, Horizon::Function);
-  if (summary.does_nothing()) return;
-  if (!user.is_method()) {
-    seek({user.file, user.function->name, false, distance_left});
+  const bool is_named = options_.is_named(user.file);
+  const bool leads_further =
+      collects_an_argument(user, summary) ||
+      (is_named ? depends_on_callers(user, summary) : (summary.returned.graph & sources::kOutput) != 0);
+  if (leads_further && distance_left > 0) seek_callers(user, distance_left);
+}
+
+void Demand::seek_callers(const Code& function, int distance_left) {
+  if (!function.is_method() || is_class(function)) {
+    seek({function.file, function.function->name, false, distance_left});
     return;
   }
   // Without its class in sight, a call reaches a method only for the sake of a tracked value.
-  const bool is_sought_by_name = (summary.collected & sources::kParameters & ~sources::parameter(0)) != 0 || summary.does(Action::Notable);
-  seek({user.file, user.function->name, true, is_sought_by_name ? distance_left : 0});
-  seek({user.file, user.parent->function->name, false, distance_left});
-  if (sets_a_field(user)) add_user(*user.parent, distance_left);
+  const Summary& summary = knowledge_.summaries.of(function, Horizon::Function);
+  const bool is_sought_by_name = collects_an_argument(function, summary) || summary.does(Action::Notable);
+  seek({function.file, function.function->name, true, is_sought_by_name ? distance_left : 0});
+  seek({function.file, function.parent->function->name, false, distance_left});
 }
 
 // What the statement defines or binds leads to the name as well.
@@ -125,28 +153,29 @@ void Demand::add_top_level_user(const Code& top, const ir::Instruction& use, con
   const int distance_left = distance_left_at(top, name);
   const ir::Function& function = *top.function;
   const auto* const end = function.instructions.data() + function.instructions.size();
-  const ir::Instruction* source = use.op == Op::LoadField ? function.definition_of(function.operands_of(use)[0].value) : nullptr;
+  const ir::Instruction* source =
+      use.op == Op::LoadField ? function.definition_of(function.operands_of(use)[0].value) : nullptr;
   const bool is_import = source != nullptr && source->op == Op::Import;
   if (!is_import) add_function(top);
   const ir::Statement* statement = function.statement_at(use.range);
-  for (const ir::Instruction* next = &use; statement != nullptr && next != end && statement->range.contains(next->range); ++next) {
-    if (next->op == Op::Closure || next->op == Op::Class) add_user(program_.nested(top, next->index), distance_left);
+  for (const ir::Instruction* next = &use;
+       statement != nullptr && next != end && statement->range.contains(next->range); ++next) {
+    if (next->op == Op::Closure || next->op == Op::Class)
+      add_user(program_.nested(top, next->index), distance_left);
     if (next->op != Op::StoreGlobal) continue;
     seek({top.file, next->name, false, is_import ? name.distance_left : distance_left, is_import});
     break;
   }
 }
 
-int Demand::distance_left_at(const Code& user, const Name& name) const {
-  if (user.file == name.file && !name.is_imported) return name.distance_left;
-  const Code& definition = definition_around(user);
-  const bool passes_on = user.parent != nullptr && !is_class(definition) && !definition.is_method() &&
-                         (knowledge_.summaries.of(definition, Horizon::Function).collected & sources::kParameters) != 0;
-  return std::max(0, name.distance_left - (passes_on ? 0 : 1));
+int Demand::distance_left_at(const Code& user, const Name& name) {
+  const bool is_elsewhere = user.file != name.file || name.is_imported;
+  return std::max(0, name.distance_left - (is_elsewhere ? 1 : 0));
 }
 
 void Demand::seek(const Name& name) {
-  const auto [known, is_new] = names_.try_emplace({name.file, name.name.hash(), name.is_method}, name.distance_left);
+  const auto [known, is_new] =
+      names_.try_emplace({name.file, name.name.hash(), name.is_method}, name.distance_left);
   if (!is_new && known->second >= name.distance_left) return;
   known->second = name.distance_left;
   unsought_.push_back(name);
@@ -174,18 +203,21 @@ void Demand::find_users() {
 
 std::vector<uint32_t> Demand::files_that_may_use(const Name& name) const {
   std::vector<uint32_t> files{name.file};
-  if (name.distance_left == 0 || (name.is_method && knowledge_.index.methods_named(name.name).are_too_many)) return files;
+  if (name.distance_left == 0 || (name.is_method && knowledge_.index.methods_named(name.name).are_too_many))
+    return files;
   const Package& package = program_.package_of(name.file);
   const std::string_view path = program_.files()[name.file].path.text();
   const Word module = word_of(last_part(package.name.text()));
   const auto may_import = [&](const ProgramFile& other) {
     // `from . import name`
-    const bool is_inside = package.is_folder && other.path.text().starts_with(path.substr(0, path.rfind('/') + 1));
+    const bool is_inside =
+        package.is_folder && other.path.text().starts_with(path.substr(0, path.rfind('/') + 1));
     return name.is_method || is_inside || other.words->has(module);
   };
   const auto add = [&](Word word) {
     std::ranges::copy_if(program_.files_with(word), std::back_inserter(files), [&](uint32_t file) {
-      return file != name.file && program_.files()[file].role != Role::Test && may_import(program_.files()[file]);
+      return file != name.file && program_.files()[file].role != Role::Test &&
+             may_import(program_.files()[file]);
     });
   };
   add(word_of(name.name.text(), name.is_method ? WordPlace::Called : WordPlace::Anywhere));
@@ -197,7 +229,8 @@ bool Demand::is_use(const Code& code, const ir::Instruction& instruction, const 
   if (instruction.op == Op::LoadGlobal || instruction.op == Op::LoadMember) return code.file == name.file;
   if (instruction.op != Op::LoadField && instruction.op != Op::CallMethod) return false;
   if (name.is_method) return true;
-  const Type owner = Resolver(knowledge_.index, code.file).value(code, code.function->operands_of(instruction)[0].value);
+  const Type owner =
+      Resolver(knowledge_.index, code.file).value(code, code.function->operands_of(instruction)[0].value);
   return owner.package == &program_.package_of(name.file);
 }
 
@@ -208,7 +241,9 @@ void Demand::find_uses_in(uint32_t file, const Name& name) {
       seek({file, name.name, false, name.distance_left, true});
   }
   for (const Code& code : program_.codes_of(file)) {
-    const auto uses_it = [&](const ir::Instruction& it) { return it.name == name.name && is_use(code, it, name); };
+    const auto uses_it = [&](const ir::Instruction& it) {
+      return it.name == name.name && is_use(code, it, name);
+    };
     if (code.parent == nullptr) {
       for (const ir::Instruction& it : code.function->instructions) {
         if (uses_it(it)) add_top_level_user(code, it, name);

@@ -13,14 +13,15 @@ namespace torchleak {
 
 class Demand {
  public:
-  // How many files lie between a named one and the furthest user that is considered for it. A user that only passes
-  // a value on to be collected does not count.
+  // How many files away users are sought, through those that pass a value on to be collected, or a model's
+  // output back.
   static constexpr int kDistance = 2;
 
   Demand(const Knowledge& knowledge, const ScheduleOptions& options);
 
   const std::vector<const Code*>& functions() const { return functions_; }
   bool is_everything() const { return is_everything_; }
+  // Whatever the function does.
   void add_users_of(const Code& code);
   void add_everything();
 
@@ -37,8 +38,9 @@ class Demand {
 
   void add_function(const Code& code);
   void add_user(const Code& code, int distance_left);
+  void seek_callers(const Code& function, int distance_left);
   void add_top_level_user(const Code& top, const ir::Instruction& use, const Name& name);
-  int distance_left_at(const Code& user, const Name& name) const;
+  static int distance_left_at(const Code& user, const Name& name);
   void seek(const Name& name);
   void find_users();
   std::vector<uint32_t> files_that_may_use(const Name& name) const;

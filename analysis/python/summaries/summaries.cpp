@@ -1,6 +1,7 @@
 #include "analysis/python/summaries/summaries.h"
 
 #include "analysis/python/summaries/summarizer.h"
+#include "analysis/python/words.h"
 
 namespace torchleak {
 
@@ -20,7 +21,8 @@ class Summaries::Solver {
       update(*next);
     }
     const auto reads = std::make_shared<const Reads>(log.reads());
-    for (auto& [solved, node] : nodes_) all_.slots_[*solved][level_].known = new Known{std::move(node.summary), reads};
+    for (auto& [solved, node] : nodes_)
+      all_.slots_[*solved][level_].known = new Known{std::move(node.summary), reads};
   }
 
  private:
@@ -87,6 +89,21 @@ Digest Summaries::digest_of_answer(const Question& question) {
   if (question.kind == QuestionKind::Summary) return of(*question.code, Horizon::Function).digest();
   if (question.kind == QuestionKind::FarSummary) return of(*question.code, Horizon::Program).digest();
   return index_.digest_of_answer(question);
+}
+
+// A script has a loop, or a call that is a statement of its own. Other top levels only define and
+// register things.
+Horizon horizon_for(const Code& entry) {
+  if (entry.parent != nullptr) return Horizon::Function;
+  const ir::Function& top = *entry.function;
+  const auto starts_work = [&](const ir::Instruction& it) {
+    if (it.op == ir::Op::LoadGlobal)
+      return it.name == words::kModuleName && (&it)[1].op == ir::Op::Constant &&
+             (&it)[1].name == words::kMain;
+    return it.op == ir::Op::Next ||
+           ((it.op == ir::Op::Call || it.op == ir::Op::CallMethod) && top.is_statement(it));
+  };
+  return std::ranges::any_of(top.instructions, starts_work) ? Horizon::Program : Horizon::Function;
 }
 
 }  // namespace torchleak

@@ -1,7 +1,7 @@
 // Composes summaries, bottom-up and on demand.
 //
-// Within a file they reach a fixed point. A call into another file uses the summary that reaches one file less far,
-// so no summary needs the whole project, and none depends on the order in which threads ask.
+// Within a file they reach a fixed point. A call into another file uses the summary that reaches one file
+// less far, so no summary needs the whole project, and none depends on the order in which threads ask.
 #pragma once
 
 #include "analysis/python/index/index.h"
@@ -9,18 +9,18 @@
 
 namespace torchleak {
 
-// How many calls from file to file a summary sees through. Past that, code may use its arguments, and does no more.
+// How many calls from file to file a summary sees through. Past that, code may use its arguments, and does no
+// more.
 enum class Horizon : uint8_t { Function = 1, Program = 3 };
 
-// A script's work may lie several files below its top level.
-inline Horizon horizon_for(const Code& entry) {
-  return entry.parent == nullptr ? Horizon::Program : Horizon::Function;
-}
+// A script's work may lie several files below its top level. `entry` is open.
+Horizon horizon_for(const Code& entry);
 
 // Safe from any thread. It takes open codes.
 class Summaries {
  public:
-  explicit Summaries(Index& index) : index_(index), slots_(index.program), locks_(index.program.files().size()) {}
+  explicit Summaries(Index& index)
+      : index_(index), slots_(index.program), locks_(index.program.files().size()) {}
 
   const Summary& of(const Code& code, Horizon horizon);
   Digest digest_of_answer(const Question& question);

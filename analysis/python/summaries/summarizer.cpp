@@ -24,8 +24,10 @@ bool is_variable(const Code& top, Symbol name) {
   if (stores == top.bindings.end()) return !top.unit->ir.wildcard_imports.empty();
   return std::ranges::any_of(stores->second, [&](const ir::Instruction* store) {
     const auto operands = top.function->operands_of(*store);
-    const ir::Instruction* value = operands.empty() ? nullptr : top.function->definition_of(operands[0].value);
-    return value == nullptr || (value->op != Op::Import && value->op != Op::Closure && value->op != Op::Decorate);
+    const ir::Instruction* value =
+        operands.empty() ? nullptr : top.function->definition_of(operands[0].value);
+    return value == nullptr ||
+           (value->op != Op::Import && value->op != Op::Closure && value->op != Op::Decorate);
   });
 }
 
@@ -59,7 +61,8 @@ Summary Summarizer::summarize() {
     if (!has_grown_ || (!has_loops && cells_.empty() && contents_.whole == 0)) break;
   }
   summary_.returned = with_contents(summary_.returned);
-  for (Sources* set : {&summary_.stored, &summary_.collected, &summary_.used}) *set = with_contents({*set}).all();
+  for (Sources* set : {&summary_.stored, &summary_.collected, &summary_.used})
+    *set = with_contents({*set}).all();
   return std::move(summary_);
 }
 
@@ -87,7 +90,8 @@ void Summarizer::add_decorators() {
     const ir::Function& outer = *code_.parent->function;
     const ir::Instruction* options = outer.definition_of(decorator);
     const bool has_options = options != nullptr && (options->op == Op::Call || options->op == Op::CallMethod);
-    Type type = resolver_.value(*code_.parent, has_options ? outer.operands_of(*options)[0].value : decorator);
+    Type type =
+        resolver_.value(*code_.parent, has_options ? outer.operands_of(*options)[0].value : decorator);
     if (has_options && options->op == Op::CallMethod) type = resolver_.member(type, options->name);
     may_run(type);
     const Effect effect = type.api != nullptr ? type.api->effect : Effect::Plain;
@@ -162,7 +166,8 @@ Flow Summarizer::evaluate(const ir::Instruction& instruction) {
       return inputs |= {instruction.as<ir::Shape>() == ir::Shape::Tuple ? 0 : kFresh};
     case Op::Update:
       // It may extend a list in place.
-      if ((flow_of(operands[1].value).holds & kFresh) != 0) keep(flow_of(operands[0].value), flow_of(operands[1].value), Adds::Yes);
+      if ((flow_of(operands[1].value).holds & kFresh) != 0)
+        keep(flow_of(operands[0].value), flow_of(operands[1].value), Adds::Yes);
       [[fallthrough]];
     case Op::Arithmetic: summary_.used |= inputs.holds; return {inputs.holds, inputs.graph};
     case Op::LoadItem:
@@ -174,7 +179,8 @@ Flow Summarizer::evaluate(const ir::Instruction& instruction) {
     case Op::Class: return inputs |= make_closure(instruction);
     case Op::Enter: {
       const Type manager = resolver_.value(code_, operands[0].value);
-      const Type method = manager.kind == Type::Kind::Instance ? resolver_.member(manager, words::kEnter) : Type();
+      const Type method =
+          manager.kind == Type::Kind::Instance ? resolver_.member(manager, words::kEnter) : Type();
       summary_.used |= inputs.holds;
       return method.is_callable() ? inputs |= call_resolved(method, inputs, {}, false) : inputs;
     }
@@ -224,7 +230,8 @@ Flow Summarizer::load_field(const ir::Instruction& load) {
 
 Flow Summarizer::make_closure(const ir::Instruction& definition) {
   const Code& nested = index_.program.nested(code_, definition.index);
-  // A top level's and a class's definitions are entries of their own, and count here only where they are used.
+  // A top level's and a class's definitions are entries of their own, and count here only where they are
+  // used.
   if (function_.kind <= ir::FunctionKind::ClassBody) return {};
   Flow captured{kFresh};
   for (const ir::Cell& cell : nested.function->cells) {
@@ -253,6 +260,8 @@ void Summarizer::store(const ir::Instruction& instruction) {
   Flow value = flow_of(stored);
   const ir::Instruction* made = function_.definition_of(stored);
   const bool accumulates = made != nullptr && (made->op == Op::Update || made->op == Op::Arithmetic);
+  if (made != nullptr && enlarges_a_global(instruction, *made))
+    summary_.actions.add(Action::CollectsGlobally);
   if (instruction.op == Op::StoreCell) {
     assign(cells_[instruction.index], value);
     if (function_.cells[instruction.index].outer) keep({kOuter}, value, Adds{accumulates});
@@ -262,10 +271,25 @@ void Summarizer::store(const ir::Instruction& instruction) {
     linger(value);
   } else {
     if (instruction.op == Op::StoreItem) value |= {flow_of(operands[1].value).holds & kTorch};
-    if (instruction.op == Op::StoreField && is_receiver(operands[0].value)) use_receiver_field(instruction.name);
+    if (instruction.op == Op::StoreField && is_receiver(operands[0].value))
+      use_receiver_field(instruction.name);
     const Flow holder = flow_of(operands[0].value);
-    keep(holder == Flow() ? Flow{kOuter} : holder, value, Adds{accumulates || instruction.op == Op::StoreItem});
+    keep(holder == Flow() ? Flow{kOuter} : holder, value,
+         Adds{accumulates || instruction.op == Op::StoreItem});
   }
+}
+
+bool Summarizer::enlarges_a_global(const ir::Instruction& store, const ir::Instruction& made) {
+  if (code_.parent == nullptr || (store.op != Op::StoreGlobal && store.op != Op::StoreField) ||
+      (made.op != Op::Call && made.op != Op::CallMethod))
+    return false;
+  if (store.op == Op::StoreField &&
+      resolver_.value(code_, function_.operands_of(store)[0].value).kind != Type::Kind::Class)
+    return false;
+  const Type callee = resolver_.value(code_, function_.operands_of(made)[0].value);
+  const Api* api = made.op == Op::Call ? callee.api : resolver_.member(callee, made.name).api;
+  if (api == nullptr && made.op == Op::CallMethod) api = models_.method(made.name, Receiver::Tensor);
+  return api != nullptr && api->traits.has(ApiTrait::Enlarges);
 }
 
 void Summarizer::keep(Flow holder, Flow value, Adds adds) {

@@ -13,18 +13,6 @@
 #include "analysis/python/semantics/torch/modules.h"
 
 namespace torchleak {
-namespace {
-
-// Nothing is done with the result.
-bool is_statement(const Site& site) {
-  if (site.instruction == nullptr) return false;
-  const std::vector<ir::Statement>& statements = site.code->function->statements;
-  const auto found = std::ranges::lower_bound(statements, site.instruction->range.begin, {},
-                                              [](const ir::Statement& it) { return it.range.begin; });
-  return found != statements.end() && found->range == site.instruction->range;
-}
-
-}  // namespace
 
 Arguments Calls::arguments_of(std::span<const ir::Operand> operands, Inputs inputs) {
   Arguments arguments;
@@ -209,7 +197,9 @@ Value Calls::call_foreign(Symbol name, const Value& receiver, const Arguments& a
       gives([](const Object& it) { return it.type || it.is_callable() || it.kind == ObjectKind::Handle; }) ||
       (gives(&Object::is_instance) && gives(&Object::is_tensor_like)) ||
       (entries_.does(Action::Optimizes) && !entries_.does(Action::Backward));
-  const bool only_shows = is_statement(vm_.site) && (is_named_as_logger || (namesake == nullptr && !may_act));
+  const bool only_shows = vm_.site.instruction != nullptr &&
+                          vm_.site.code->function->is_statement(*vm_.site.instruction) &&
+                          (is_named_as_logger || (namesake == nullptr && !may_act));
   if (only_shows) containers_.drop_displays(arguments);
   const Value result = only_shows ? vm_.unknown() : call_unknown(receiver, arguments);
   heap_[result.first()].traits.add(Trait::Foreign);

@@ -92,6 +92,7 @@ Value Functions::call_function(ObjectId function, const Arguments& arguments) {
   vm_.budget.give_back(held);
   release_variables(*frame);
   run_.visits[visit].is_complete = vm_.unfollowed_calls() == cut_before;
+  run_.visits[visit].last_return = frame->last_return;
   if (frame->yielded) return frame->yielded;
   // A body that only raises is abstract: some override runs instead.
   const Value result =

@@ -26,10 +26,11 @@ Value Managers::enter(const Value& managers) {
     if (manager.kind != ObjectKind::Manager) {
       entered.add(classes_.call_special(id, words::kEnter, {}).value_or(id));
     } else if (manager.does(Effect::Gather)) {
+      if (manager.origin) enter(manager.origin);
       vm_.record(EventKind::GatherBegan, id);
     } else if (manager.does(Effect::NoGrad) || manager.does(Effect::EnableGrad)) {
-      manager.gradients_before =
-          std::exchange(vm_.gradients, manager.does(Effect::EnableGrad) && (managers.size() == 1 || vm_.gradients));
+      manager.gradients_before = std::exchange(
+          vm_.gradients, manager.does(Effect::EnableGrad) && (managers.size() == 1 || vm_.gradients));
     }
   }
   return entered;
@@ -48,6 +49,7 @@ void Managers::exit(const Value& managers) {
       classes_.call_special(id, words::kExit, Arguments::of({vm_.none(), vm_.none(), vm_.none()}));
     } else if (manager.does(Effect::Gather)) {
       vm_.record(EventKind::GatherEnded, id);
+      if (manager.origin) exit(manager.origin);
     } else if (!manager.does(Effect::PackHooks)) {
       vm_.gradients = manager.gradients_before;
     }
@@ -56,7 +58,8 @@ void Managers::exit(const Value& managers) {
 
 Value Managers::resume(ObjectId generator) {
   const auto found = generators_.find(generator);
-  if (found == generators_.end() || std::ranges::find(vm_.stack, found->second.get()) != vm_.stack.end()) return {};
+  if (found == generators_.end() || std::ranges::find(vm_.stack, found->second.get()) != vm_.stack.end())
+    return {};
   Frame& frame = *found->second;
   {
     const ScopedValue in_frame(vm_.frame, &frame);
@@ -73,7 +76,8 @@ ObjectId Managers::catch_exception(Inputs types) {
   constexpr size_t kObjectsSearched = 4'000;
   const ObjectId exception = vm_.make(ObjectKind::Exception);
   for (const ObjectId type : types.empty() ? Value() : types.front()) {
-    for (const ObjectId named : heap_[type].kind == ObjectKind::Tuple ? iteration_.element(type, 0) : Value(type)) {
+    for (const ObjectId named :
+         heap_[type].kind == ObjectKind::Tuple ? iteration_.element(type, 0) : Value(type)) {
       if (heap_[named].does(Effect::OutOfMemory)) heap_[exception].api = heap_[named].api;
     }
   }

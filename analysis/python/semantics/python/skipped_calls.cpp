@@ -25,7 +25,7 @@ void for_each_argument(const Code& code, const Arguments& arguments, Visit visit
 }  // namespace
 
 const Summary& SkippedCalls::summary_of(const Code& code) const {
-  return knowledge_.summaries.of(code, horizon_for(*run_.entry.code));
+  return knowledge_.summaries.of(code, horizon_);
 }
 
 bool SkippedCalls::has_tracked_field(ObjectId receiver, const Code& method, const Summary& summary) {

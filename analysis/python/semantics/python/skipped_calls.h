@@ -32,6 +32,8 @@ class SkippedCalls : SemanticsPart {
     Sources known = 0;
   };
 
+  const Horizon horizon_ = horizon_for(*run_.entry.code);
+
   Given given_to(const Code& code, const Summary& summary, const Arguments& arguments);
   bool has_tracked_surroundings(ObjectId function);
   bool has_tracked_field(ObjectId receiver, const Code& method, const Summary& summary);
