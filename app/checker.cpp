@@ -109,7 +109,7 @@ Report Checker::attempt(const CheckOptions& options, const Progress& progress, c
   const ScheduleOptions schedule{
       .jobs = options.jobs > 0 ? options.jobs : std::max(1U, std::thread::hardware_concurrency()),
       .progress = progress};
-  Report report;
+  Report report{.lists_every_limit = options.format == Format::Json};
   Filter filter(report, options);
   const std::vector<ProjectFiles> projects = discover(options, buffers, report.skipped);
   for (const ProjectFiles& project : projects) filter.prepare(project.settings);

@@ -94,9 +94,10 @@ void ProjectCheck::check_python() {
   engine.record_of = [&](const Code& code) -> StoredFunction& { return cache_.record(readable[code.file]).functions[code.index]; };
   Leaks leaks = find_leaks(program, models_, engine);
   if (leaks.has_news) cache_.note_change();
-  for (const Finding& cut : leaks.cuts) {
-    source_of(index_of(cut.location.source->path()));
-    report_.limits.push_back({cut.location, cut.rule});
+  report_.limit_count += leaks.limits.size();
+  for (const auto& [file, offset, limit] : leaks.limits) {
+    if (!report_.lists_every_limit && !report_.limits.empty()) break;
+    report_.limits.push_back({{source_of(readable[file]), {offset, offset}}, name_of(limit)});
   }
   for (const Code* code : leaks.abandoned) mention(readable[code->file], abandonment_of(*code));
   findings_ = std::move(leaks.findings);

@@ -77,6 +77,9 @@ struct Report {
   size_t files_checked = 0;
   std::vector<SkippedFile> skipped;
   std::vector<FileDiagnostic> diagnostics;
+  size_t limit_count = 0;
+  // A place costs the reading of its file, so only the first is listed unless all will be shown.
+  bool lists_every_limit = false;
   std::vector<LimitReached> limits;
   TorchVersion torch_version = kNewestKnownTorch;
   // `verify` adds these: a verdict for each finding, in order, and the run without fixes.

@@ -6,8 +6,14 @@
 
 namespace torchleak {
 
+// It counts from the end of a part's stretch, and wraps around if it lies inside.
+struct AnchoredOffset {
+  uint32_t part = 0;
+  uint32_t distance = 0;
+};
+
 struct AnchoredFinding {
-  // Each offset counts from the end of a part's stretch, and wraps around if it lies inside.
+  // Its offsets are the distances of anchored ones.
   StoredFinding relative;
   // For each offset, that part.
   std::vector<uint32_t> parts;
@@ -17,5 +23,9 @@ struct AnchoredFinding {
 // its files, are unchanged.
 AnchoredFinding anchor(const Finding& finding, const Program& program, std::vector<const Code*>& enclosing);
 StoredFinding locate(const AnchoredFinding& anchored, const Program& program);
+
+// The same for one offset in a file.
+AnchoredOffset anchor(uint32_t file, uint32_t offset, const Program& program, std::vector<const Code*>& enclosing);
+uint32_t locate(uint32_t file, AnchoredOffset anchored, const Program& program);
 
 }  // namespace torchleak

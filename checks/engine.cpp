@@ -98,10 +98,10 @@ class Engine {
     Leaks leaks{.fresh_runs = fresh_runs_, .has_news = has_news_};
     for (const Code* entry : entries_) {
       if (!options_.schedule.is_named(entry->file)) continue;
-      store_.add_findings(latest_[*entry]->cuts, leaks.cuts);
+      for (const auto& [limit, place] : latest_[*entry]->cuts)
+        leaks.limits.insert({entry->file, locate(entry->file, place, program_), limit});
       if (latest_[*entry]->is_abandoned) leaks.abandoned.push_back(&program_.open(*entry));
     }
-    leaks.cuts = merge(std::move(leaks.cuts));
     leaks.findings = finish(std::move(findings_), program_.opened_units());
     return leaks;
   }

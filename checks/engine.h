@@ -1,6 +1,8 @@
 // Runs the checks over a whole program.
 #pragma once
 
+#include <set>
+
 #include "checks/check.h"
 #include "checks/stored_run.h"
 
@@ -13,6 +15,15 @@ struct EngineOptions {
   std::function<StoredFunction&(const Code&)> record_of;
 };
 
+// A limit made the analysis leave something out here.
+struct LimitPlace {
+  uint32_t file = 0;
+  uint32_t offset = 0;
+  Limit limit = Limit::Steps;
+
+  auto operator<=>(const LimitPlace&) const = default;
+};
+
 struct Leaks {
   // One for each rule and place, by path, position and rule. Only those that a named file contributes to are sure
   // to be there.
@@ -21,8 +32,8 @@ struct Leaks {
   size_t fresh_runs = 0;
   // Any record was written.
   bool has_news = false;
-  // In the named files, where a limit left something out. Each has the limit's name for a rule.
-  std::vector<Finding> cuts;
+  // In the named files, in order.
+  std::set<LimitPlace> limits;
   // Entries with too many paths or steps to follow.
   std::vector<const Code*> abandoned;
 };

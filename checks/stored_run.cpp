@@ -9,9 +9,10 @@ StoredRun RunStore::store(const Run& run, Dependencies dependencies, ReadLog& lo
   std::vector<AnchoredFinding> anchored;
   anchored.reserve(findings.size());
   for (const Finding& finding : findings) anchored.push_back(anchor(finding, program_, dependencies.codes));
-  std::vector<AnchoredFinding> cuts;
+  std::vector<StoredRun::Cut> cuts;
+  cuts.reserve(run.cuts.size());
   for (const auto& [limit, location] : run.cuts)
-    cuts.push_back(anchor({.rule = name_of(limit), .location = location, .holder = {.site = location}}, program_, dependencies.codes));
+    cuts.push_back({limit, anchor(run.entry.code->file, location.range.begin, program_, dependencies.codes)});
   const std::vector<Question> questions = log.questions();
   for (const Question& question : questions) {
     if (question.code == nullptr) continue;

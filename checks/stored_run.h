@@ -38,6 +38,10 @@ struct StoredRun {
     CodeName code;
     Symbol name;
   };
+  struct Cut {
+    Limit limit = Limit::Steps;
+    AnchoredOffset place;
+  };
   struct Fact {
     FactKind kind = FactKind::GradientMadeWithGraph;
     // Its site, and any related one.
@@ -57,8 +61,8 @@ struct StoredRun {
   Freshness freshness;
   std::vector<Callee> callees;
   std::vector<AnchoredFinding> findings;
-  // Each has the name of its limit for a rule.
-  std::vector<AnchoredFinding> cuts;
+  // In the entry's file.
+  std::vector<Cut> cuts;
   std::vector<Fact> facts;
   bool is_abandoned = false;
 };

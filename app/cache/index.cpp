@@ -26,6 +26,7 @@ void fields(auto& stream, Like<StoredRun::CodeName> auto& it) {
 }
 void fields(auto& stream, Like<StoredRun::Callee> auto& it) { stream(it.code, it.context, it.covers); }
 void fields(auto& stream, Like<StoredRun::Instruction> auto& it) { stream(it.code, it.index); }
+void fields(auto& stream, Like<StoredRun::Cut> auto& it) { stream(it.limit, it.place.part, it.place.distance); }
 void fields(auto& stream, Like<StoredRun::Fact> auto& it) { stream(it.kind, it.sites, it.contributors); }
 
 void fields(auto& stream, Like<StoredRun::Asked> auto& it) { stream(it.kind, it.has_code, it.code, it.name); }

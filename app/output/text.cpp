@@ -172,7 +172,7 @@ std::string format_summary(const Report& report, size_t fixed) {
   text += others.empty() ? ".\n" : fmt::format(" ({}).\n", others);
   if (!report.limits.empty())
     text += fmt::format("A limit cut the analysis short in {}, first at {}; --format json lists them.\n",
-                        counted(report.limits.size(), "place"),
+                        counted(report.limit_count, "place"),
                         printable(report.place_of(report.limits.front().location)));
   if (report.stale_entries > 0)
     text += fmt::format("The baseline has {} no longer found; --write-baseline updates it.\n",
