@@ -116,7 +116,7 @@ Report Checker::attempt(const CheckOptions& options, const Progress& progress, c
   for (const ProjectFiles& project : projects) {
     Memory& memory = memory_for(project, options);
     memory.cache.begin(project, buffers);
-    ProjectCheck(project, memory.cache, memory.models, schedule, report).run(filter);
+    ProjectCheck(project, memory.cache, memory.models, schedule, report).run(filter, options.is_preview);
     memory.cache.save();
   }
   filter.finish();

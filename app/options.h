@@ -52,6 +52,8 @@ struct CheckOptions {
   bool avoids_baseline = false;
   bool avoids_cache = false;
   bool may_write_cache = true;
+  // While the user types: analyse again only what the edit lies in, and trust the rest.
+  bool is_preview = false;
   bool fix = false;
   bool unsafe_fixes = false;
   bool diff = false;

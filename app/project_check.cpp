@@ -27,11 +27,11 @@ ProjectCheck::ProjectCheck(const ProjectFiles& project, ProjectCache& cache, con
                        [&](const Check& check) { return project.settings.rules.contains(check.rule); });
 }
 
-void ProjectCheck::run(Filter& filter) {
+void ProjectCheck::run(Filter& filter, bool is_preview) {
   if (report_.files_checked == 0) report_.torch_version = models_.version();
   report_.projects.push_back({project_.root, project_.top, project_.origin, project_.settings.rules,
                               project_.settings.least_severity});
-  check_python();
+  check_python(is_preview);
   check_native();
   std::erase_if(findings_, [&](const Finding& finding) {
     bool is_reported = false;
@@ -75,7 +75,7 @@ std::vector<size_t> ProjectCheck::readable_files(bool native) {
   return files;
 }
 
-void ProjectCheck::check_python() {
+void ProjectCheck::check_python(bool is_preview) {
   const std::vector<size_t> readable = readable_files(false);
   std::vector<ProgramFile> files;
   for (const size_t index : readable) {
@@ -92,6 +92,7 @@ void ProjectCheck::check_python() {
   EngineOptions engine = engine_;
   engine.schedule.is_named = [&](uint32_t file) { return project_.files[readable[file]].is_reported; };
   engine.record_of = [&](const Code& code) -> StoredFunction& { return cache_.record(readable[code.file]).functions[code.index]; };
+  if (is_preview) engine.previews = [&](uint32_t file) { return cache_.record(readable[file]).is_outlined(); };
   Leaks leaks = find_leaks(program, models_, engine);
   if (leaks.has_news) cache_.note_change();
   report_.limit_count += leaks.limits.size();

@@ -14,11 +14,11 @@ class ProjectCheck {
                ScheduleOptions schedule, Report& report);
 
   // Throws UsageError and FileChanged.
-  void run(Filter& filter);
+  void run(Filter& filter, bool is_preview);
 
  private:
   std::vector<size_t> readable_files(bool native);
-  void check_python();
+  void check_python(bool is_preview);
   void check_native();
   size_t index_of(std::string_view path) const;
   const Source* source_of(size_t file);

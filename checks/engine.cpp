@@ -76,18 +76,15 @@ class Engine {
         latest_(program) {}
 
   Leaks run() {
-    Demand demand(knowledge_, options_.schedule);
-    if (getenv("TL_STAGE"))
-      fprintf(stderr, "STAGE demand opened %zu\n", program_.opened_units().size()); /*DBG*/
-    for (size_t considered = 0; considered != demand.functions().size();) {
-      considered = demand.functions().size();
-      entries_ = choose_entries(program_, demand.functions(), options_.schedule,
-                                std::bind_front(&Engine::run_entry, this));
-      collect();
-      if (getenv("TL_STAGE"))
-        fprintf(stderr, "STAGE functions %zu entries %zu opened %zu\n", considered, entries_.size(),
-                program_.opened_units().size()); /*DBG*/
-      if (!demand.is_everything()) widen(demand);
+    if (options_.previews) {
+      consider(functions_considered_before());
+    } else {
+      Demand demand(knowledge_, options_.schedule);
+      for (size_t considered = 0; considered != demand.functions().size();) {
+        considered = demand.functions().size();
+        consider(demand.functions());
+        if (!demand.is_everything()) widen(demand);
+      }
     }
     Findings joined;
     for (const Check& check : options_.checks) {
@@ -107,9 +104,29 @@ class Engine {
   }
 
  private:
+  static bool is_known(const StoredFunction& record) { return record.freshness.project != 0; }
+
+  std::vector<const Code*> functions_considered_before() const {
+    std::vector<const Code*> functions;
+    for (uint32_t file = 0; file < program_.files().size(); ++file) {
+      if (!options_.previews(file)) continue;
+      for (const Code& code : program_.codes_of(file)) {
+        if (options_.schedule.is_named(file) || is_known(options_.record_of(code))) functions.push_back(&code);
+      }
+    }
+    return functions;
+  }
+
+  void consider(std::span<const Code* const> functions) {
+    entries_ = choose_entries(program_, functions, options_.schedule, std::bind_front(&Engine::run_entry, this));
+    collect();
+  }
+
+  bool holds(StoredRun& run) const { return options_.previews ? store_.nearly_holds(run) : store_.still_holds(run); }
+
   std::optional<std::vector<CallContext>> run_entry(const Entry& entry) {
     StoredFunction& record = options_.record_of(*entry.code);
-    if (!store_.is_fresh(record.freshness)) {
+    if (!(options_.previews ? is_known(record) : store_.is_fresh(record.freshness))) {
       ReadLog log;
       record.can_leak = can_leak(program_.open(*entry.code), knowledge_);
       record.freshness = store_.freshness_of(log);
@@ -117,7 +134,7 @@ class Engine {
     }
     if (!record.can_leak) return std::nullopt;
     auto known = std::ranges::find(record.runs, entry.context, &StoredRun::context);
-    if (known == record.runs.end() || !store_.still_holds(*known)) {
+    if (known == record.runs.end() || !holds(*known)) {
       ++fresh_runs_;
       has_news_ = true;
       StoredRun fresh = run_and_inspect(entry, knowledge_, options_.checks, store_);
@@ -136,13 +153,6 @@ class Engine {
     facts_.clear();
     for (const Code* entry : entries_) {
       store_.add_findings(latest_[*entry]->findings, findings_);
-      if (getenv("TL_FIND"))
-        for (size_t i = finders_.size(); i < findings_.size(); ++i)
-          fprintf(stderr, "FIND %s:%u %s sev %d from %s:%s\n", findings_[i].location.source->path().c_str(),
-                  findings_[i].location.source->position(findings_[i].location.range.begin).line,
-                  std::string(findings_[i].rule).c_str(), int(findings_[i].severity),
-                  program_.open(*entry).unit->source.path().c_str(),
-                  std::string(entry->function->qualified_name.text()).c_str()); /*DBG*/
       finders_.resize(findings_.size(), entry);
       store_.add_facts(*latest_[*entry], *entry, facts_);
     }

@@ -13,6 +13,8 @@ struct EngineOptions {
   ScheduleOptions schedule;
   // What earlier checks with the same rules and models found out. New results are put there.
   std::function<StoredFunction&(const Code&)> record_of;
+  // Set for a preview, which repeats only the runs that an edit lies in. It tells which files have records.
+  std::function<bool(uint32_t file)> previews;
 };
 
 // A limit made the analysis leave something out here.

@@ -1,63 +1,90 @@
 #include "checks/stored_run.h"
 
+#include <set>
+
 namespace torchleak {
+
+namespace {
+
+// Names functions by the files that a run depends on.
+class CodeNames {
+ public:
+  CodeNames(const Program& program, std::span<const uint32_t> files) : program_(program), files_(files) {}
+
+  StoredRun::CodeName operator()(const Code& code) const {
+    const auto place = std::ranges::lower_bound(files_, code.file) - files_.begin();
+    return {static_cast<uint32_t>(place), program_.outline(code.file).parts.place_of(code.index)};
+  }
+
+  std::vector<StoredRun::CodeName> parts_with(std::span<const Code* const> codes) const {
+    std::set<std::pair<uint32_t, uint32_t>> distinct;
+    for (const Code* code : codes) {
+      const StoredRun::CodeName name = (*this)(*code);
+      distinct.emplace(name.file, name.place.part);
+    }
+    std::vector<StoredRun::CodeName> parts;
+    parts.reserve(distinct.size());
+    for (const auto& [file, part] : distinct) parts.push_back({file, {part}});
+    return parts;
+  }
+
+ private:
+  const Program& program_;
+  std::span<const uint32_t> files_;
+};
+
+StoredRun::Fact stored_fact(const ProjectFact& fact, const CodeNames& name_of) {
+  StoredRun::Fact stored{fact.kind};
+  for (const Site& site : {fact.site, fact.related}) {
+    if (site.instruction != nullptr) stored.sites.push_back({name_of(*site.code), site.index()});
+  }
+  for (const Source* source : fact.contributors) stored.contributors.emplace_back(source->path());
+  return stored;
+}
+
+void depend_on(const Question& question, const Program& program, Dependencies& dependencies) {
+  if (question.code == nullptr) return;
+  dependencies.files.push_back(question.code->file);
+  // A function inside another keeps its number only while that one is unchanged.
+  if (program.outline(question.code->file).parts.place_of(question.code->index).offset > 0)
+    dependencies.codes.push_back(question.code);
+}
+
+}  // namespace
 
 StoredRun RunStore::store(const Run& run, Dependencies dependencies, ReadLog& log, const std::vector<Finding>& findings,
                           const std::vector<ProjectFact>& facts) const {
   const std::vector<CallContext> calls = torchleak::call_contexts_in(run);
-  dependencies.codes.push_back(run.entry.code);
-  std::vector<AnchoredFinding> anchored;
-  anchored.reserve(findings.size());
-  for (const Finding& finding : findings) anchored.push_back(anchor(finding, program_, dependencies.codes));
-  std::vector<StoredRun::Cut> cuts;
-  cuts.reserve(run.cuts.size());
-  for (const auto& [limit, location] : run.cuts)
-    cuts.push_back({limit, anchor(run.entry.code->file, location.range.begin, program_, dependencies.codes)});
   const std::vector<Question> questions = log.questions();
-  for (const Question& question : questions) {
-    if (question.code == nullptr) continue;
-    dependencies.files.push_back(question.code->file);
-    // A function inside another keeps its number only while that one is unchanged.
-    if (program_.outline(question.code->file).parts.place_of(question.code->index).offset > 0)
-      dependencies.codes.push_back(question.code);
+  StoredRun stored{.context = run.entry.context, .is_abandoned = run.is_abandoned};
+  std::vector<const Code*> own{run.entry.code};
+  for (const Finding& finding : findings) stored.findings.push_back(anchor(finding, program_, own));
+  for (const auto& [limit, location] : run.cuts)
+    stored.cuts.push_back({limit, anchor(run.entry.code->file, location.range.begin, program_, own)});
+  for (const CallContext& call : calls) own.push_back(call.callee);
+  for (const ProjectFact& fact : facts) {
+    own.push_back(fact.site.code);
+    if (fact.related.code != nullptr) own.push_back(fact.related.code);
   }
+  dependencies.codes.insert(dependencies.codes.end(), own.begin(), own.end());
+  for (const Question& question : questions) depend_on(question, program_, dependencies);
   for (const Code* code : dependencies.codes) dependencies.files.push_back(code->file);
   dependencies.remove_duplicates();
-  const auto code_name = [&](const Code& code) {
-    const auto place = std::ranges::lower_bound(dependencies.files, code.file) - dependencies.files.begin();
-    return StoredRun::CodeName{
-        static_cast<uint32_t>(place),
-        program_.outline(code.file).parts.place_of(code.index)};
-  };
 
-  StoredRun stored{.context = run.entry.context,
-                   .submodules = dependencies.submodules,
-                   .findings = std::move(anchored),
-.cuts = std::move(cuts),
-                   .is_abandoned = run.is_abandoned};
+  const CodeNames name_of(program_, dependencies.files);
   stored.files.reserve(dependencies.files.size());
   for (const uint32_t file : dependencies.files) stored.files.push_back(program_.files()[file].path);
-  for (const Code* code : dependencies.codes) {
-    if (const StoredRun::CodeName name = code_name(*code); stored.parts.empty() ||
-                                                         stored.parts.back().file != name.file ||
-                                                         stored.parts.back().place.part != name.place.part)
-      stored.parts.push_back({name.file, {name.place.part}});
-  }
-  stored.parts.shrink_to_fit();
+  stored.parts = name_of.parts_with(dependencies.codes);
+  stored.own_parts = name_of.parts_with(own);
+  stored.submodules = dependencies.submodules;
   stored.callees.reserve(calls.size());
-  for (const auto& [callee, context, covers] : calls)
-    stored.callees.push_back({code_name(*callee), context, covers});
-  for (const ProjectFact& fact : facts) {
-    StoredRun::Fact& kept = stored.facts.emplace_back(StoredRun::Fact{fact.kind});
-    for (const Site& site : {fact.site, fact.related}) {
-      if (site.instruction != nullptr) kept.sites.push_back({code_name(*site.code), site.index()});
-    }
-    for (const Source* source : fact.contributors) kept.contributors.emplace_back(source->path());
-  }
+  for (const auto& [callee, context, covers] : calls) stored.callees.push_back({name_of(*callee), context, covers});
+  for (const ProjectFact& fact : facts) stored.facts.push_back(stored_fact(fact, name_of));
   stored.questions.reserve(questions.size());
   for (const auto& [kind, code, name] : questions)
-    stored.questions.push_back({kind, code != nullptr, code != nullptr ? code_name(*code) : StoredRun::CodeName(), name});
-  stored.entered = digest_of_entered(stored);
+    stored.questions.push_back({kind, code != nullptr, code != nullptr ? name_of(*code) : StoredRun::CodeName(), name});
+  stored.entered = digest_of_parts(stored, stored.parts);
+  stored.own = digest_of_parts(stored, stored.own_parts);
   stored.answers = answers_for(stored);
   for (const uint32_t file : dependencies.files) ReadLog::note_file(file);
   stored.freshness = freshness_of(log);
@@ -79,11 +106,13 @@ bool RunStore::is_fresh(Freshness& freshness) const {
 bool RunStore::still_holds(StoredRun& run) const {
   if (is_fresh(run.freshness)) return true;
   ReadLog log;
-  if (digest_of_entered(run) != run.entered || answers_for(run) != run.answers) return false;
+  if (digest_of_parts(run, run.parts) != run.entered || answers_for(run) != run.answers) return false;
   for (const Symbol path : run.files) ReadLog::note_file(file_named(path));
   run.freshness = freshness_of(log);
   return true;
 }
+
+bool RunStore::nearly_holds(const StoredRun& run) const { return digest_of_parts(run, run.own_parts) == run.own; }
 
 Digest RunStore::answers_for(const StoredRun& run) const {
   Digest digest = 0;
@@ -94,9 +123,9 @@ Digest RunStore::answers_for(const StoredRun& run) const {
   return digest;
 }
 
-Digest RunStore::digest_of_entered(const StoredRun& run) const {
+Digest RunStore::digest_of_parts(const StoredRun& run, std::span<const StoredRun::CodeName> wanted) const {
   Digest digest = 0;
-  auto part = run.parts.begin();
+  auto part = wanted.begin();
   for (uint32_t number = 0; number < run.files.size(); ++number) {
     const std::optional<uint32_t> file = program_.file_named(run.files[number]);
     if (!file) return 0;
@@ -104,7 +133,7 @@ Digest RunStore::digest_of_entered(const StoredRun& run) const {
     const auto& [skeleton, surroundings, parts] = program_.outline(*file).parts;
     // Findings have positions, and quote the source.
     if (!run.findings.empty() || !run.cuts.empty()) digest = digest_of(digest, surroundings);
-    for (; part != run.parts.end() && part->file == number; ++part)
+    for (; part != wanted.end() && part->file == number; ++part)
       digest = digest_of(digest, part->place.part < parts.size() ? parts[part->place.part].digest : 0);
   }
   for (const Symbol name : run.submodules) digest = digest_of(digest, program_.digest_of_import(name));

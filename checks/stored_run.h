@@ -51,11 +51,13 @@ struct StoredRun {
 
   CallerContext context;
   std::vector<Symbol> files;
-  // The first function of each.
+  // The first function of each. `own_parts` has those of the entry, its callees and its results.
   std::vector<CodeName> parts;
+  std::vector<CodeName> own_parts;
   std::vector<Symbol> submodules;
-  // Of what the project has for those three lists.
+  // Of what the project has for the files and submodules, with either list of parts.
   Digest entered = 0;
+  Digest own = 0;
   std::vector<Asked> questions;
   Digest answers = 0;
   Freshness freshness;
@@ -83,6 +85,8 @@ class RunStore {
   bool is_fresh(Freshness& freshness) const;
   // The same run on this program would give the same results. The rest is only for those that do.
   bool still_holds(StoredRun& run) const;
+  // Only what set its objects up, or what it asked about, may have changed. It is good enough for a preview.
+  bool nearly_holds(const StoredRun& run) const;
   Freshness freshness_of(ReadLog& log) const;
   // `log` has seen the run and its checks.
   StoredRun store(const Run& run, Dependencies dependencies, ReadLog& log, const std::vector<Finding>& findings,
@@ -94,7 +98,7 @@ class RunStore {
   void add_facts(const StoredRun& run, const Code& entry, std::vector<ProjectFact>& facts) const;
 
  private:
-  Digest digest_of_entered(const StoredRun& run) const;
+  Digest digest_of_parts(const StoredRun& run, std::span<const StoredRun::CodeName> parts) const;
   Digest answers_for(const StoredRun& run) const;
   uint32_t file_named(Symbol path) const;
   const Code& code_named(const StoredRun& run, StoredRun::CodeName name) const;

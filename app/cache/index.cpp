@@ -33,7 +33,7 @@ void fields(auto& stream, Like<StoredRun::Asked> auto& it) { stream(it.kind, it.
 void fields(auto& stream, Like<Freshness> auto& it) { stream(it.project, it.reads.files, it.reads.words, it.of_reads); }
 
 void fields(auto& stream, Like<StoredRun> auto& it) {
-  stream(it.context, it.files, it.parts, it.submodules, it.entered, it.questions, it.answers, it.freshness, it.callees,
+  stream(it.context, it.files, it.parts, it.own_parts, it.submodules, it.entered, it.own, it.questions, it.answers, it.freshness, it.callees,
          it.findings, it.cuts, it.facts, it.is_abandoned);
 }
 

@@ -40,6 +40,8 @@ struct FileRecord {
   bool is_foreign = false;
   std::shared_ptr<const Unit> lowered;
   std::string lowering_failure;
+
+  bool is_outlined() const { return outlined == content; }
 };
 
 struct NativeOutcome {

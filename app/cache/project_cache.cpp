@@ -125,7 +125,7 @@ const std::shared_ptr<const Unit>& ProjectCache::unit(size_t index) {
 
 const Outline& ProjectCache::outline(size_t index) {
   FileRecord& record = index_.files[index];
-  if (record.outlined == record.content) return record.outline;
+  if (record.is_outlined()) return record.outline;
   const Unit& parsed = *unit(index);
   Outline fresh = outline_of(parsed.source, parsed.ir);
   record.functions = carried_over(record, fresh);

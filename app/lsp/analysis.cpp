@@ -19,6 +19,7 @@ std::map<fs::path, CheckOptions> checks_for(const Job& job, const CheckOptions& 
     CheckOptions& check =
         checks.try_emplace(root.value_or(folder.empty() ? fs::path(path) : folder), options).first->second;
     check.root = folder;
+    check.is_preview = job.is_preview;
     check.paths.push_back(path);
   }
   return checks;
@@ -34,7 +35,7 @@ Analyser::Analyser(CheckOptions options) : options_(std::move(options)) {
 
 Outcome Analyser::run(const Job& job, const Progress& progress, const std::function<void()>& on_first_sight) {
   const auto start = std::chrono::steady_clock::now();
-  Outcome outcome{job.revision};
+  Outcome outcome{job.revision, job.is_preview};
   std::set<fs::path> indexed;
   for (const auto& [root, options] : checks_for(job, options_)) {
     try {

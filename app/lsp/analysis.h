@@ -10,10 +10,12 @@ struct Job {
   uint64_t revision = 0;
   Buffers buffers;
   std::vector<std::filesystem::path> workspace_folders;
+  bool is_preview = false;
 };
 
 struct Outcome {
   uint64_t revision = 0;
+  bool is_preview = false;
   // By path. The files of a project share one. There is none if the job was abandoned.
   std::map<std::string, std::shared_ptr<const Report>> reports;
   // Such as a faulty configuration.

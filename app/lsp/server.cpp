@@ -63,6 +63,17 @@ void Server::receive(const Frame& frame) {
   });
 }
 
+// A fix never comes from a preview.
+bool Server::must_wait(const Request& request) const {
+  return is_outdated() || (outcome_.is_preview && request.method == kCodeAction);
+}
+
+Job Server::job() const {
+  const bool can_correct = !client_.pulls_diagnostics || client_.refreshes_diagnostics;
+  const bool is_typing = is_outdated() && unpreviewable_ <= outcome_.revision;
+  return {revision_, documents_.buffers(), folders_, is_typing && can_correct};
+}
+
 void Server::handle_request(Request request) {
   const std::string& method = request.method;
   if (phase_ == Phase::New && method != "initialize")
@@ -82,7 +93,7 @@ void Server::handle_request(Request request) {
     const Document* document =
         documents_.find(request.params.at("textDocument").at("uri").get<std::string>());
     if (document != nullptr) request.text = document->source;
-    if (document != nullptr && needs_job()) {
+    if (document != nullptr && must_wait(request)) {
       waiting_.push_back(std::move(request));
     } else {
       answer(request);
@@ -115,7 +126,12 @@ void Server::handle_notification(const std::string& method, const Json& params) 
   } else {
     // A malformed change may have been applied in part.
     ++revision_;
-    if (!apply_change(method, params)) --revision_;
+    const uint64_t before = unpreviewable_;
+    if (!method.ends_with("Document/didChange")) unpreviewable_ = revision_;
+    if (!apply_change(method, params)) {
+      --revision_;
+      unpreviewable_ = before;
+    }
     publisher_.forget_closed(documents_);
   }
 }
@@ -189,7 +205,13 @@ void Server::finish(Outcome outcome) {
   outcome_ = std::move(outcome);
   indexing_.end();
   publisher_.show_errors(outcome_.errors);
-  for (const Request& request : std::exchange(waiting_, {})) answer(request);
+  for (Request& request : std::exchange(waiting_, {})) {
+    if (must_wait(request)) {
+      waiting_.push_back(std::move(request));
+    } else {
+      answer(request);
+    }
+  }
   publisher_.publish(documents_,
                      [&](const Document& document) { return answers_for(document).diagnostics(); });
 }

@@ -23,12 +23,14 @@ class Server {
 
   // It rises with each change. An outcome for an earlier one is dropped.
   uint64_t revision() const { return revision_; }
-  bool needs_job() const { return phase_ == Phase::Serving && outcome_.revision != revision_; }
+  bool needs_job() const { return phase_ == Phase::Serving && (is_outdated() || !waiting_.empty()); }
+  // A full check is due once the typing pauses.
+  bool shows_preview() const { return phase_ == Phase::Serving && outcome_.is_preview; }
   // Nobody would tell of a change on disk.
   bool should_poll() const {
     return phase_ == Phase::Serving && !client_.watches_files && !documents_.all().empty();
   }
-  Job job() const { return {revision_, documents_.buffers(), folders_}; }
+  Job job() const;
   void finish(Outcome outcome);
   void begin_indexing();
   void report_indexing(const std::string& message) { indexing_.report(message); }
@@ -44,6 +46,8 @@ class Server {
     std::shared_ptr<const Source> text;
   };
 
+  bool is_outdated() const { return outcome_.revision != revision_; }
+  bool must_wait(const Request& request) const;
   void handle_request(Request request);
   void handle_notification(const std::string& method, const Json& params);
   bool apply_change(const std::string& method, const Json& params);
@@ -64,6 +68,8 @@ class Server {
   Documents documents_;
   std::vector<std::filesystem::path> folders_;
   uint64_t revision_ = 0;
+  // That of the latest change which was no typing.
+  uint64_t unpreviewable_ = 0;
   Outcome outcome_;
   std::vector<Request> waiting_;
 };

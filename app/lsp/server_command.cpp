@@ -18,6 +18,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::chrono::milliseconds kTypingPause = 300ms;
 constexpr std::chrono::milliseconds kShortestPoll = 1s;
 // Looking at the disk takes at most about one part in this many of the time.
 constexpr int kPollShare = 50;
@@ -43,7 +44,7 @@ class Loop {
     std::thread([this] { read_frames(); }).detach();
     std::thread([this] { run_jobs(); }).detach();
     while (true) {
-      std::optional<Task> task = tasks_.take(poll_interval_);
+      std::optional<Task> task = tasks_.take(server_.shows_preview() ? kTypingPause : poll_interval_);
       const bool is_idle = !task;
       // A burst of edits makes one job.
       for (; task; task = tasks_.take(0ms)) {
@@ -52,9 +53,10 @@ class Loop {
         // The other threads may be blocked, and hold nothing that needs saving.
         if (const std::optional<int> status = server_.exit_status()) std::_Exit(*status);
       }
-      if (is_working_ || !(server_.needs_job() || (is_idle && server_.should_poll()))) continue;
+      const bool is_due = server_.needs_job() || (is_idle && server_.shows_preview());
+      if (is_working_ || !(is_due || (is_idle && server_.should_poll()))) continue;
       is_working_ = true;
-      is_polling_ = !server_.needs_job();
+      is_polling_ = !is_due;
       jobs_.post(server_.job());
     }
   }
