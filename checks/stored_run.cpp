@@ -42,12 +42,15 @@ StoredRun::Fact stored_fact(const ProjectFact& fact, const CodeNames& name_of) {
   return stored;
 }
 
+// A function inside another keeps its number only while that one is unchanged.
+bool is_inner(const Code& code, const Program& program) {
+  return program.outline(code.file).parts.place_of(code.index).offset > 0;
+}
+
 void depend_on(const Question& question, const Program& program, Dependencies& dependencies) {
   if (question.code == nullptr) return;
   dependencies.files.push_back(question.code->file);
-  // A function inside another keeps its number only while that one is unchanged.
-  if (program.outline(question.code->file).parts.place_of(question.code->index).offset > 0)
-    dependencies.codes.push_back(question.code);
+  if (is_inner(*question.code, program)) dependencies.codes.push_back(question.code);
 }
 
 }  // namespace
@@ -61,7 +64,9 @@ StoredRun RunStore::store(const Run& run, Dependencies dependencies, ReadLog& lo
   for (const Finding& finding : findings) stored.findings.push_back(anchor(finding, program_, own));
   for (const auto& [limit, location] : run.cuts)
     stored.cuts.push_back({limit, anchor(run.entry.code->file, location.range.begin, program_, own)});
-  for (const CallContext& call : calls) own.push_back(call.callee);
+  for (const CallContext& call : calls) {
+    if (call.covers || is_inner(*call.callee, program_)) own.push_back(call.callee);
+  }
   for (const ProjectFact& fact : facts) {
     own.push_back(fact.site.code);
     if (fact.related.code != nullptr) own.push_back(fact.related.code);
@@ -83,7 +88,7 @@ StoredRun RunStore::store(const Run& run, Dependencies dependencies, ReadLog& lo
   stored.questions.reserve(questions.size());
   for (const auto& [kind, code, name] : questions)
     stored.questions.push_back({kind, code != nullptr, code != nullptr ? name_of(*code) : StoredRun::CodeName(), name});
-  stored.entered = digest_of_parts(stored, stored.parts);
+  stored.entered = digest_of_entered(stored);
   stored.own = digest_of_parts(stored, stored.own_parts);
   stored.answers = answers_for(stored);
   for (const uint32_t file : dependencies.files) ReadLog::note_file(file);
@@ -106,7 +111,7 @@ bool RunStore::is_fresh(Freshness& freshness) const {
 bool RunStore::still_holds(StoredRun& run) const {
   if (is_fresh(run.freshness)) return true;
   ReadLog log;
-  if (digest_of_parts(run, run.parts) != run.entered || answers_for(run) != run.answers) return false;
+  if (digest_of_entered(run) != run.entered || answers_for(run) != run.answers) return false;
   for (const Symbol path : run.files) ReadLog::note_file(file_named(path));
   run.freshness = freshness_of(log);
   return true;
@@ -123,19 +128,27 @@ Digest RunStore::answers_for(const StoredRun& run) const {
   return digest;
 }
 
+// Zero if a file is gone.
 Digest RunStore::digest_of_parts(const StoredRun& run, std::span<const StoredRun::CodeName> wanted) const {
   Digest digest = 0;
   auto part = wanted.begin();
   for (uint32_t number = 0; number < run.files.size(); ++number) {
     const std::optional<uint32_t> file = program_.file_named(run.files[number]);
     if (!file) return 0;
-    digest = digest_of(digest, program_.digest_of_file(*file));
     const auto& [skeleton, surroundings, parts] = program_.outline(*file).parts;
+    digest = digest_of(digest, skeleton);
     // Findings have positions, and quote the source.
     if (!run.findings.empty() || !run.cuts.empty()) digest = digest_of(digest, surroundings);
     for (; part != wanted.end() && part->file == number; ++part)
       digest = digest_of(digest, part->place.part < parts.size() ? parts[part->place.part].digest : 0);
   }
+  return digest;
+}
+
+Digest RunStore::digest_of_entered(const StoredRun& run) const {
+  Digest digest = digest_of_parts(run, run.parts);
+  if (digest == 0) return 0;
+  for (const Symbol path : run.files) digest = digest_of(digest, program_.digest_of_file(file_named(path)));
   for (const Symbol name : run.submodules) digest = digest_of(digest, program_.digest_of_import(name));
   return digest;
 }

@@ -51,11 +51,11 @@ struct StoredRun {
 
   CallerContext context;
   std::vector<Symbol> files;
-  // The first function of each. `own_parts` has those of the entry, its callees and its results.
+  // The first function of each. `own_parts` has those of the entry, the callees that it covers, and its results.
   std::vector<CodeName> parts;
   std::vector<CodeName> own_parts;
   std::vector<Symbol> submodules;
-  // Of what the project has for the files and submodules, with either list of parts.
+  // Of what the project has for the files, the parts and the submodules; and for the skeletons and its own parts.
   Digest entered = 0;
   Digest own = 0;
   std::vector<Asked> questions;
@@ -99,6 +99,7 @@ class RunStore {
 
  private:
   Digest digest_of_parts(const StoredRun& run, std::span<const StoredRun::CodeName> parts) const;
+  Digest digest_of_entered(const StoredRun& run) const;
   Digest answers_for(const StoredRun& run) const;
   uint32_t file_named(Symbol path) const;
   const Code& code_named(const StoredRun& run, StoredRun::CodeName name) const;

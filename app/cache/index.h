@@ -6,6 +6,7 @@
 #include "analysis/python/index/outline.h"
 #include "app/project/encoding.h"
 #include "checks/stored_run.h"
+#include "frontends/python/last_parse.h"
 
 namespace torchleak {
 
@@ -36,6 +37,8 @@ struct FileRecord {
   // The rest is never written to disk. A native unit has only its source, and `lowered` its IR too.
   std::shared_ptr<const Unit> unit;
   Encoding encoding;
+  // For a file that is open in an editor.
+  python::LastParse last_parse;
   std::string failure;
   bool is_foreign = false;
   std::shared_ptr<const Unit> lowered;

@@ -69,14 +69,17 @@ std::pair<Source, Encoding> ProjectCache::read(const ProjectFile& file) const {
   return {buffer->second->renamed(file.relative), {}};
 }
 
-std::shared_ptr<const Unit> ProjectCache::make_unit(const ProjectFile& file, Source source, Digest content) {
+std::shared_ptr<const Unit> ProjectCache::make_unit(size_t index, Source source) {
+  const ProjectFile& file = project_->files[index];
+  FileRecord& record = index_.files[index];
   auto unit = std::make_shared<Unit>(Unit{.source = std::move(source), .role = file.role});
   if (file.is_native) return unit;
-  if (const std::optional<std::string> bytes = folder_.get(content)) {
+  if (const std::optional<std::string> bytes = folder_.get(record.content)) {
     unit->ir = ir::decode(*bytes);
   } else {
-    unit->ir = python::lower(unit->source);
-    if (folder_.takes_entries()) folder_.put(content, ir::encode(unit->ir));
+    const bool is_open = buffers_->contains(file.absolute.native());
+    unit->ir = python::lower(unit->source, is_open ? &record.last_parse : nullptr);
+    if (folder_.takes_entries()) folder_.put(record.content, ir::encode(unit->ir));
   }
   return unit;
 }
@@ -84,8 +87,9 @@ std::shared_ptr<const Unit> ProjectCache::make_unit(const ProjectFile& file, Sou
 void ProjectCache::refresh(size_t index) {
   const ProjectFile& file = project_->files[index];
   FileRecord& record = index_.files[index];
-  const Digest stamp =
-      buffers_->contains(file.absolute.native()) ? kUnsettled : stamps_->of(file.absolute.c_str());
+  const bool is_open = buffers_->contains(file.absolute.native());
+  if (!is_open) record.last_parse = {};
+  const Digest stamp = is_open ? kUnsettled : stamps_->of(file.absolute.c_str());
   if (stamp != kUnsettled && stamp == record.stamp) return;
   try {
     auto [source, encoding] = read(file);
@@ -96,7 +100,7 @@ void ProjectCache::refresh(size_t index) {
       record.names_torchleak = may_have_suppressions(source);
       if (!file.is_native) record.words = words_in(source.text());
       // Most of the context is never parsed.
-      record.unit = file.is_reported || file.is_native ? make_unit(file, std::move(source), content) : nullptr;
+      record.unit = file.is_reported || file.is_native ? make_unit(index, std::move(source)) : nullptr;
       note_change();
     }
     if (std::exchange(record.stamp, stamp) != stamp) note_change();
@@ -116,7 +120,7 @@ const std::shared_ptr<const Unit>& ProjectCache::unit(size_t index) {
     auto [source, encoding] = read(file);
     if (content_of(source) != record.content) throw FileError("it keeps changing");
     record.encoding = std::move(encoding);
-    return record.unit = make_unit(file, std::move(source), record.content);
+    return record.unit = make_unit(index, std::move(source));
   } catch (const FileError& error) {
     record.stamp = kUnsettled;
     throw FileChanged(fmt::format("{}: {}", shown_path(file.absolute), error.what()));

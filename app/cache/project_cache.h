@@ -43,7 +43,7 @@ class ProjectCache {
 
  private:
   std::pair<Source, Encoding> read(const ProjectFile& file) const;
-  std::shared_ptr<const Unit> make_unit(const ProjectFile& file, Source source, Digest content);
+  std::shared_ptr<const Unit> make_unit(size_t index, Source source);
 
   Digest key_;
   CacheFolder folder_;

@@ -6,9 +6,9 @@
 
 namespace torchleak::python {
 
-ir::File lower(const Source& source) {
+ir::File lower(const Source& source, LastParse* last) {
   ir::File file;
-  const SyntaxTree tree = parse_with_recovery(source, file.diagnostics);
+  const SyntaxTree tree = parse_with_recovery(source, file.diagnostics, last);
   FileContext context{.source = source, .names = Names(tree.root(), source), .file = file};
   Lowering::lower_module(context, tree.root());
   file.mentions = mentions_in(source, tree.root(), file, context.accesses);

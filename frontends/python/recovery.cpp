@@ -193,15 +193,15 @@ class Repair {
 
 }  // namespace
 
-SyntaxTree parse_with_recovery(const Source& source, std::vector<Diagnostic>& diagnostics) {
+SyntaxTree parse_with_recovery(const Source& source, std::vector<Diagnostic>& diagnostics, LastParse* last) {
   std::string text = simplified(source, diagnostics);
-  SyntaxTree tree = parse(text);
-  if (blank_doubtful_parts(text, tree.errors)) tree = parse(text);
+  SyntaxTree tree = parse(text, last);
+  if (blank_doubtful_parts(text, tree.errors)) tree = parse(text, last);
   if (!tree.errors.empty() && tree.errors.size() <= kMaxSuspects) {
     std::string repaired = text;
     std::vector<Diagnostic> found;
     Repair(repaired, found, tree.errors).suite({0, static_cast<uint32_t>(text.size())}, 0);
-    if (SyntaxTree quick = parse(repaired); quick.errors.empty()) {
+    if (SyntaxTree quick = parse(repaired, last); quick.errors.empty()) {
       diagnostics.insert(diagnostics.end(), found.begin(), found.end());
       tree = std::move(quick);
     }
@@ -210,7 +210,7 @@ SyntaxTree parse_with_recovery(const Source& source, std::vector<Diagnostic>& di
     const uint32_t first_error = tree.errors.front().begin;
     Repair(text, diagnostics).suite({0, static_cast<uint32_t>(text.size())}, 0);
     if (diagnostics.empty()) diagnostics.push_back({.offset = first_error, .message = "syntax error"});
-    tree = parse(text);
+    tree = parse(text, last);
   }
   if (tree.too_deep_at) {
     diagnostics.push_back(

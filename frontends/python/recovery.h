@@ -8,6 +8,6 @@ namespace torchleak::python {
 
 // tree-sitter's own recovery can swallow the rest of a file after an unclosed bracket or string.
 // This blanks each broken definition or top-level statement, parses again, and adds a diagnostic.
-SyntaxTree parse_with_recovery(const Source& source, std::vector<Diagnostic>& diagnostics);
+SyntaxTree parse_with_recovery(const Source& source, std::vector<Diagnostic>& diagnostics, LastParse* last);
 
 }  // namespace torchleak::python

@@ -81,6 +81,42 @@ class TreeCopier {
   SyntaxTree tree_;
 };
 
+using Tree = std::shared_ptr<TSTree>;
+
+Tree parse_tree(std::string_view text, const TSTree* earlier) {
+  thread_local const std::unique_ptr<TSParser, decltype(&ts_parser_delete)> parser(ts_parser_new(),
+                                                                                   ts_parser_delete);
+  if (!ts_parser_set_language(parser.get(), tree_sitter_python())) {
+    throw std::runtime_error("the tree-sitter runtime of this build is too old for its Python grammar");
+  }
+  return {ts_parser_parse_string(parser.get(), earlier, text.data(), static_cast<uint32_t>(text.size())), ts_tree_delete};
+}
+
+TSPoint point_after(std::string_view text) {
+  return {static_cast<uint32_t>(std::ranges::count(text, '\n')), static_cast<uint32_t>(text.size() - (text.rfind('\n') + 1))};
+}
+
+// All that lies between their common start and their common end counts as one edit.
+Tree edited_to(std::string_view text, const LastParse& last) {
+  std::string_view before = last.text;
+  const std::string_view start(text.begin(), std::ranges::mismatch(text, before).in1);
+  while (std::min(text.size(), before.size()) > start.size() && text.back() == before.back()) {
+    text.remove_suffix(1);
+    before.remove_suffix(1);
+  }
+  const TSInputEdit edit{.start_byte = static_cast<uint32_t>(start.size()),
+                         .old_end_byte = static_cast<uint32_t>(before.size()),
+                         .new_end_byte = static_cast<uint32_t>(text.size()),
+                         .start_point = point_after(start),
+                         .old_end_point = point_after(before),
+                         .new_end_point = point_after(text)};
+  Tree tree(ts_tree_copy(last.tree.get()), ts_tree_delete);
+  ts_tree_edit(tree.get(), &edit);
+  return tree;
+}
+
+bool has_errors(const Tree& tree) { return ts_node_has_error(ts_tree_root_node(tree.get())); }
+
 }  // namespace
 
 const Node* Node::child(Field wanted) const {
@@ -109,15 +145,11 @@ std::vector<const Node*> Node::children() const {
   return nodes;
 }
 
-SyntaxTree parse(std::string_view text) {
-  thread_local const std::unique_ptr<TSParser, decltype(&ts_parser_delete)> parser(ts_parser_new(),
-                                                                                   ts_parser_delete);
-  if (!ts_parser_set_language(parser.get(), tree_sitter_python())) {
-    throw std::runtime_error("the tree-sitter runtime of this build is too old for its Python grammar");
-  }
-  const std::unique_ptr<TSTree, decltype(&ts_tree_delete)> tree(
-      ts_parser_parse_string(parser.get(), nullptr, text.data(), static_cast<uint32_t>(text.size())),
-      ts_tree_delete);
+SyntaxTree parse(std::string_view text, LastParse* last) {
+  Tree tree = last != nullptr && last->tree != nullptr ? parse_tree(text, edited_to(text, *last).get()) : nullptr;
+  // How tree-sitter recovers from an error depends on what it reuses.
+  if (tree == nullptr || has_errors(tree)) tree = parse_tree(text, nullptr);
+  if (last != nullptr && !has_errors(tree)) *last = {std::string(text), tree};
   return TreeCopier(ts_tree_root_node(tree.get())).copy();
 }
 

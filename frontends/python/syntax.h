@@ -7,6 +7,7 @@
 
 #include "core/source.h"
 #include "frontends/python/grammar.h"
+#include "frontends/python/last_parse.h"
 
 namespace torchleak::python {
 
@@ -55,6 +56,7 @@ struct SyntaxTree {
   const Node& root() const { return nodes.front(); }
 };
 
-SyntaxTree parse(std::string_view text);
+// The result does not depend on `last`, which is brought up to date.
+SyntaxTree parse(std::string_view text, LastParse* last = nullptr);
 
 }  // namespace torchleak::python

@@ -1,7 +1,5 @@
 #include "analysis/python/queries/retention.h"
 
-#include <bitset>
-
 #include "analysis/python/queries/queries.h"
 
 namespace torchleak {
@@ -32,7 +30,7 @@ class SearchTree {
     uint32_t length = 0;
   };
 
-  SearchTree(const Timeline& timeline, ObjectId root) : timeline_(timeline) {
+  SearchTree(const Heap& heap, const Timeline& timeline, ObjectId root) : timeline_(timeline), is_reached_(heap.object_count()) {
     steps_.reserve(kUsualSize);
     add({.object = root});
   }
@@ -42,7 +40,7 @@ class SearchTree {
 
   // Follows an edge from a step, unless its target is known or it cannot exist together with the way there.
   void extend(uint32_t from, EdgeId id, const Edge& edge) {
-    if (has(edge.to)) return;
+    if (is_reached_[edge.to.index()]) return;
     const ScopeId scope = timeline_[edge.added.scope].condition ? edge.added.scope : ScopeId();
     if (scope && conflicts(from, scope)) return;
     add({.object = edge.to,
@@ -61,16 +59,10 @@ class SearchTree {
 
  private:
   static constexpr size_t kUsualSize = 32;
-  static constexpr size_t kFilterBits = 2048;
 
   void add(const Step& step) {
-    filter_.set(step.object.index() % kFilterBits);
+    is_reached_[step.object.index()] = true;
     steps_.push_back(step);
-  }
-
-  bool has(ObjectId object) const {
-    return filter_[object.index() % kFilterBits] &&
-           std::ranges::find(steps_, object, &Step::object) != steps_.end();
   }
 
   bool conflicts(uint32_t index, ScopeId scope) const {
@@ -83,8 +75,7 @@ class SearchTree {
 
   const Timeline& timeline_;
   std::vector<Step> steps_;
-  // An object whose bit is clear has not been reached.
-  std::bitset<kFilterBits> filter_;
+  std::vector<bool> is_reached_;
 };
 
 }  // namespace
@@ -93,7 +84,7 @@ std::optional<Path> RetentionQueries::find_path(ObjectId from, const ObjectTest&
                                                 const ObjectTest& may_pass) const {
   if (is_goal(from)) return Path{.end = from};
   if (!heap_[from].last_out) return std::nullopt;
-  SearchTree tree(timeline_, from);
+  SearchTree tree(heap_, timeline_, from);
   for (uint32_t index = 0; index < tree.size(); ++index) {
     const ObjectId object = tree[index].object;
     if (index > 0 && is_goal(object)) return tree.path_to(index);
