@@ -1,124 +1,76 @@
-// What interpreting a function records: its summary, and what that was computed from.
-#include "analysis/python/summaries/summary.h"
-
+// What a summary says of a function, how summaries compose, and which functions they make entries.
 #include <gtest/gtest.h>
 
-#include <set>
-
-#include "analysis/python/index/outline.h"
-#include "analysis/python/semantics/interpret.h"
-#include "frontends/python/frontend.h"
+#include "analysis/python/summaries/relevance.h"
+#include "tests/unit/lowered_project.h"
 
 namespace torchleak {
 namespace {
 
-using Files = std::map<std::string, std::string>;
-using Names = std::set<std::string_view>;
-
-class Project {
- public:
-  explicit Project(const Files& files)
-      : program_(lowered(files), [this](uint32_t file) -> const Unit& { return units_[file]; }) {}
-
-  Names paths(const Dependencies& dependencies) const {
-    Names found;
-    for (const uint32_t file : dependencies.files)
-      EXPECT_TRUE(found.insert(units_[file].source.path()).second);
-    return found;
-  }
-  size_t opened() const { return program_.opened_units().size(); }
-  const Summary& summary(std::string_view name) { return summaries_.of(code(name), knowledge_); }
-  Dependencies dependencies(std::string_view name) const {
-    return interpret({.code = &code(name)}, knowledge_).dependencies;
-  }
-
- private:
-  std::vector<ProgramFile> lowered(const Files& files) {
-    std::vector<ProgramFile> all;
-    for (const auto& [path, text] : files) {
-      Unit& unit = units_.emplace_back(Unit{.source = Source(path, text)});
-      unit.ir = python::lower(unit.source);
-      EXPECT_TRUE(unit.ir.diagnostics.empty()) << path;
-      all.push_back({.path = Symbol(path),
-                     .outline = &outlines_.emplace_back(outline_of(unit.source, unit.ir, models_))});
-    }
-    return all;
-  }
-
-  const Code& code(std::string_view name) const {
-    for (const Code& code : program_.codes()) {
-      const ir::Function& function = units_[code.file].ir.functions[program_.index_in_file(code)];
-      if (qualify(code.package->name, function.qualified_name).text() == name) return program_.open(code);
-    }
-    throw std::invalid_argument("no function " + std::string(name));
-  }
-
-  Models models_{kNewestKnownTorch};
-  std::deque<Unit> units_;
-  std::deque<Outline> outlines_;
-  Program program_;
-  NameIndex names_{program_};
-  Summaries summaries_{program_};
-  Knowledge knowledge_{.program = program_, .models = models_, .names = names_, .summaries = &summaries_};
-};
+Summary summary_in(LoweredProject& project, std::string_view name) {
+  return project.summaries.of(project.code(name), Horizon::Program);
+}
 
 // The parameters are `a`, `b` and `c`.
 Summary summary_of(const std::string& body) {
-  return Project(Files{{"m.py", "import torch\ndef f(a, b, c): " + body}}).summary("m.f");
+  LoweredProject project(Files{{"m.py", "import torch\ndef f(a, b, c): " + body}});
+  return summary_in(project, "m.f");
 }
 
-std::string letters(const Summary::Parameters& parameters) {
+std::string letters(Sources set) {
   std::string found;
-  for (size_t index = 0; index < parameters.size(); ++index) {
-    if (parameters[index]) found += static_cast<char>('a' + index);
+  for (size_t index = 0; index < 3; ++index) {
+    if ((set & sources::parameter(index)) != 0) found += static_cast<char>('a' + index);
   }
   return found;
 }
 
-Names texts(const std::vector<Symbol>& symbols) {
-  Names found;
-  for (const Symbol symbol : symbols) EXPECT_TRUE(found.insert(symbol.text()).second);
-  return found;
+TEST(Summary, TellsAStoreFromAnAddition) {
+  const Summary store = summary_of("a.kept = b");
+  EXPECT_EQ(letters(store.changed), "a");
+  EXPECT_EQ(letters(store.stored), "b");
+  EXPECT_EQ(letters(store.collected), "");
+  EXPECT_EQ(letters(summary_of("a.history.append(c)").collected), "c");
 }
 
-TEST(Summary, TouchedMeansStoredChangedOrGivenAway) {
-  EXPECT_EQ(letters(summary_of("a.kept = b").touched), "ab");
-  EXPECT_EQ(letters(summary_of("a.history.append(c)").touched), "ac");
-  EXPECT_EQ(letters(summary_of("unseen(b)").touched), "b");
-  EXPECT_EQ(letters(summary_of("local = a.field; print(b); return c").touched), "");
+TEST(Summary, WhatIsOnlyPrintedIsNotKept) {
+  const Summary summary = summary_of("print(b)");
+  EXPECT_EQ(letters(summary.stored | summary.changed | summary.passed), "");
 }
 
 TEST(Summary, TheResultKeepsOnlyGraphsThatWereNotCut) {
-  const Summary summary = summary_of("return torch.relu(a) + b.detach()");
-  EXPECT_EQ(letters(summary.attached_to_result), "a");
-  EXPECT_FALSE(summary.returns_plain);
+  EXPECT_EQ(letters(summary_of("return torch.relu(a) + b.detach()").returned.graph), "a");
+  EXPECT_EQ(summary_of("return a.item()").returned, Flow());
 }
 
 TEST(Summary, TheResultMayHoldArguments) {
-  EXPECT_EQ(letters(summary_of("return {'out': [a]}, c").in_result), "ac");
-}
-
-TEST(Summary, AResultIsPlainOnlyIfItIsOnEveryPath) {
-  const Summary number = summary_of("return a.item()");
-  EXPECT_TRUE(number.returns_plain);
-  EXPECT_EQ(letters(number.attached_to_result), "");
-  EXPECT_FALSE(summary_of("return a.item() if b else c").returns_plain);
+  EXPECT_EQ(letters(summary_of("return {'out': [a]}, c").returned.holds), "ac");
 }
 
 TEST(Summary, BackwardReachesTheTermsOfTheLoss) {
   const Summary summary = summary_of("(torch.relu(a) + b.detach() + c.sum()).backward()");
-  EXPECT_TRUE(summary.runs_backward);
+  EXPECT_TRUE(summary.does(Action::Backward));
   EXPECT_EQ(letters(summary.backpropagated), "ac");
-  EXPECT_FALSE(summary_of("return a.sum()").runs_backward);
+  EXPECT_FALSE(summary_of("return a.sum()").does(Action::Backward));
 }
 
-TEST(Summary, ComposesAcrossFiles) {
-  Project project({{"m.py", "from steps import step\ndef f(a, b): step(loss=b, other=a)"},
-                   {"steps.py", "def step(loss, other): loss.backward()"},
-                   {"unused.py", "def step(loss, other): other.backward()"}});
-  const Summary& summary = project.summary("m.f");
-  EXPECT_EQ(letters(summary.backpropagated), "b");
-  EXPECT_EQ(project.paths(summary.dependencies), (Names{"m.py", "steps.py"}));
+TEST(Summary, AMethodListsTheFieldsOfItsReceiver) {
+  LoweredProject project(Files{{"m.py", R"(
+class Meter:
+    def update(self, value): self.add(value)
+    def add(self, value): self.total += value
+)"}});
+  const Summary summary = summary_in(project, "m.Meter.update");
+  EXPECT_NE(summary.collected & sources::parameter(1), 0U);
+  EXPECT_EQ(std::ranges::count(summary.receiver_fields, Symbol("total")), 1);
+}
+
+TEST(Summary, ComposesAcrossFilesAndOpensNoOthers) {
+  LoweredProject project({{"m.py", "from steps import step\ndef f(a, b): step(loss=b, other=a)"},
+                          {"steps.py", "def step(loss, other): loss.backward()"},
+                          {"unused.py", "def step(loss, other): other.backward()"}});
+  EXPECT_EQ(letters(summary_in(project, "m.f").backpropagated), "b");
+  EXPECT_EQ(project.opened(), (Names{"m.py", "steps.py"}));
 }
 
 TEST(Summary, MutualRecursionGivesOneAnswerWhicheverIsAskedFirst) {
@@ -129,72 +81,34 @@ def ping(a, b):
 def pong(a, b):
     return ping(a, b) if more else b
 )"}};
-  Project direct(files);
-  Project indirect(files);
-  indirect.summary("m.ping");
-  const Summary& first = direct.summary("m.pong");
-  const Summary& second = indirect.summary("m.pong");
-  EXPECT_EQ(letters(first.backpropagated), "a");
-  EXPECT_EQ(first.backpropagated, second.backpropagated);
-  EXPECT_EQ(first.touched, second.touched);
-  EXPECT_EQ(first.in_result, second.in_result);
+  LoweredProject direct(files);
+  LoweredProject indirect(files);
+  summary_in(indirect, "m.ping");
+  EXPECT_EQ(letters(summary_in(direct, "m.pong").backpropagated), "a");
+  EXPECT_EQ(summary_in(direct, "m.pong").digest(), summary_in(indirect, "m.pong").digest());
 }
 
-TEST(Dependencies, ARunDependsOnTheFilesThatItReadAndNoOthers) {
-  const Project project({{"m.py", R"(
-from helpers import scale
-from settings import LIMIT
-from reports import report
-def f(x): return scale(x) + LIMIT
-def g(x): return report(x)
-)"},
-                         {"helpers.py", "import deep\ndef scale(x): return deep.twice(x)"},
-                         {"deep.py", "def twice(x): return x * 2"},
-                         {"settings.py", "LIMIT = 3"},
-                         {"reports.py", "def report(x): print(x)"},
-                         {"caller.py", "import m\nm.f(1)"}});
-  const Dependencies dependencies = project.dependencies("m.f");
-  EXPECT_EQ(project.paths(dependencies), (Names{"deep.py", "helpers.py", "m.py", "settings.py"}));
-  EXPECT_EQ(project.opened(), 4);
-  EXPECT_EQ(project.paths(project.dependencies("m.g")), (Names{"m.py", "reports.py"}));
+TEST(Summary, ARememberedOneStillReportsWhatItRead) {
+  LoweredProject project({{"m.py", "from steps import step\ndef f(a): step(a)"},
+                          {"other.py", ""},
+                          {"steps.py", "def step(loss): loss.backward()"}});
+  summary_in(project, "m.f");
+  ReadLog log;
+  summary_in(project, "m.f");
+  EXPECT_EQ(log.reads().files, (std::vector<uint32_t>{0, 2}));
 }
 
-TEST(Dependencies, IncludeReExportsAndBaseClasses) {
-  const Project project({{"m.py", "from lib import Base\nclass Net(Base):\n    def run(self): pass"},
-                         {"lib/__init__.py", "from .base import *"},
-                         {"lib/base.py", "class Base: pass"},
-                         {"lib/extra.py", "class Extra: pass"}});
-  EXPECT_EQ(project.paths(project.dependencies("m.Net.run")),
-            (Names{"lib/__init__.py", "lib/base.py", "m.py"}));
-}
-
-// A file added later could change either answer.
-TEST(Dependencies, IncludeLookUpsThatFoundNothing) {
-  const Project project({{"m.py", "import lib\ndef f(x): x.add_sample(lib.absent)"}, {"lib/other.py", ""}});
-  const Dependencies dependencies = project.dependencies("m.f");
-  EXPECT_EQ(texts(dependencies.submodules), Names{"absent"});
-  EXPECT_EQ(texts(dependencies.methods), Names{"add_sample"});
-}
-
-TEST(Dependencies, IncludeTheFileOfAMethodFoundByNameAlone) {
-  const Project project({{"m.py", "def f(meter, x): meter.add_sample(x)"},
-                         {"meter.py", "class Meter:\n    def add_sample(self, x): self.last = x"}});
-  const Dependencies dependencies = project.dependencies("m.f");
-  EXPECT_EQ(project.paths(dependencies), (Names{"m.py", "meter.py"}));
-  EXPECT_EQ(texts(dependencies.methods), Names{"add_sample"});
-}
-
-TEST(Dependencies, IncludeThoseOfASummaryThatStoodInForACall) {
-  // `now` turns true only at a depth of recursion that is no longer followed.
-  const Project project({{"m.py", R"(
-import leaf
-def walk(x, now, soon):
-    if now: leaf.visit(x)
-    else: walk(x, soon, True)
-def deep(x): walk(x, False, False)
-)"},
-                         {"leaf.py", "def visit(x): pass"}});
-  EXPECT_EQ(project.paths(project.dependencies("m.deep")), (Names{"leaf.py", "m.py"}));
+TEST(Relevance, NeedsBothAHolderAndSomethingOfTorch) {
+  LoweredProject project(Files{{"m.py", R"(
+import torch
+kept = []
+def counts(n): kept.append(n + 1)
+def computes(x): return torch.relu(x)
+def keeps(x): kept.append(torch.relu(x))
+)"}});
+  EXPECT_FALSE(can_leak(project.code("m.counts"), project.knowledge));
+  EXPECT_FALSE(can_leak(project.code("m.computes"), project.knowledge));
+  EXPECT_TRUE(can_leak(project.code("m.keeps"), project.knowledge));
 }
 
 }  // namespace

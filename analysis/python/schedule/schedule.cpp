@@ -35,9 +35,9 @@ class Scheduler {
       : program_(program), options_(options), run_(run) {
     for (const Code* code : functions) {
       const Round round = program.outline(code->file).functions[code->index].round;
-      if (round != Round::Never) candidates_.push_back({.code = code, .round = round});
+      if (round != Round::Never) candidates_.push_back({.place = place_of(*code), .code = code, .round = round});
     }
-    std::ranges::sort(candidates_, {}, place_of_candidate);
+    if (!std::ranges::is_sorted(candidates_, {}, &Candidate::place)) std::ranges::sort(candidates_, {}, &Candidate::place);
   }
 
   std::vector<const Code*> choose() {
@@ -63,6 +63,7 @@ class Scheduler {
 
  private:
   struct Candidate {
+    uint64_t place = 0;
     const Code* code = nullptr;
     Round round = Round::Never;
     bool can_leak = true;
@@ -76,7 +77,7 @@ class Scheduler {
   };
 
   static uint64_t place_of(const Code& code) { return (uint64_t{code.file} << 32U) | code.index; }
-  static uint64_t place_of_candidate(const Candidate& candidate) { return place_of(*candidate.code); }
+
 
   CallerContext context_of(const Candidate& candidate) const {
     return candidate.context.value_or(CallerContext{.repeats = program_.files()[candidate.code->file].role != Role::Test});
@@ -96,7 +97,7 @@ class Scheduler {
 
   void note_calls_of(const Candidate& entry) {
     for (const CallContext& call : entry.calls) {
-      const auto callee = std::ranges::lower_bound(candidates_, place_of(*call.callee), {}, place_of_candidate);
+      const auto callee = std::ranges::lower_bound(candidates_, place_of(*call.callee), {}, &Candidate::place);
       if (callee == candidates_.end() || callee->code != call.callee) continue;
       callee->context = either(callee->context.value_or(call.context), call.context);
       if (call.covers) callee->covered_by.push_back(&entry);

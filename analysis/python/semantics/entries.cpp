@@ -44,10 +44,6 @@ void Entries::run_entry() {
     run_function_entry(code);
   }
   run_leftovers();
-  if (getenv("TL_RUNS"))
-    fprintf(stderr, "RUN %u %u %zu %lx %s:%s\n", vm_.budget.total, 0u, run_.visits.size(), actions_.bits(),
-            code.unit->source.path().c_str(),
-            std::string(code.function->qualified_name.text()).c_str()); /*DBG*/
   run_.is_abandoned = vm_.budget.total > limits::kLastStep;
   run_.dependencies.remove_duplicates();
 }

@@ -47,7 +47,6 @@ bool fills_in_a_template(const Code& body, const Knowledge& knowledge) {
 }  // namespace
 
 bool can_leak(const Code& code, const Knowledge& knowledge) {
-  if (static const bool all = getenv("TL_ALL"); all) return true; /*DBG*/
   if (code.function->kind == ir::FunctionKind::ClassBody) return fills_in_a_template(code, knowledge);
   const Summary& summary = knowledge.summaries.of(code, horizon_for(code));
   // A caller adds to its callee's own run by showing how often it runs, and whether with gradients.

@@ -56,14 +56,6 @@ Value Functions::call_function(ObjectId function, const Arguments& arguments) {
   const Need need =
       std::max(skipped_calls_.need_of(function, arguments), is_manager ? Need::Optional : Need::None);
   const bool is_followed = need != Need::None && !recurs(function) && can_afford(code, need);
-  static const char* dbg = getenv("TL_CALLS");
-  if (dbg && run_.entry.code->function->qualified_name.text() == dbg) {
-    const Summary& s = skipped_calls_.summary_of(code);
-    fprintf(stderr, "%*s%s need %d allow %u total %u act %lx st %x co %x ch %x us %x ret %x\n",
-            int(vm_.stack.size()), "", std::string(code.function->qualified_name.text()).c_str(), int(need),
-            unsigned(is_followed), vm_.budget.total, s.actions.bits(), s.stored, s.collected, s.changed,
-            s.used, s.returned.holds);
-  } /*DBG*/
   if (!is_followed) return skipped_calls_.apply_summary(function, arguments);
 
   const ScopeId scope = vm_.open_scope({.kind = ScopeKind::Call, .callee = &code});
