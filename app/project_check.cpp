@@ -61,7 +61,8 @@ std::vector<size_t> ProjectCheck::readable_files(bool native) {
     engine_.schedule.progress("reading files", next, files.size());
     const size_t index = files[next];
     cache_.refresh(index);
-    if (!native && project_.files[index].is_reported && cache_.record(index).failure.empty()) cache_.outline(index);
+    if (!native && project_.files[index].is_reported && cache_.record(index).failure.empty())
+      cache_.outline(index);
   });
   std::erase_if(files, [&](size_t index) {
     const ProjectFile& file = project_.files[index];
@@ -86,13 +87,17 @@ void ProjectCheck::check_python(bool is_preview) {
     checked_.push_back(index);
   }
   const Program program(
-      std::move(files), {.outline = [&](uint32_t file) -> const Outline& { return cache_.outline(readable[file]); },
- .unit = [&](uint32_t file) -> const Unit& { return *cache_.unit(readable[file]); }},
+      std::move(files),
+      {.outline = [&](uint32_t file) -> const Outline& { return cache_.outline(readable[file]); },
+       .unit = [&](uint32_t file) -> const Unit& { return *cache_.unit(readable[file]); }},
       project_.root.filename().string());
   EngineOptions engine = engine_;
   engine.schedule.is_named = [&](uint32_t file) { return project_.files[readable[file]].is_reported; };
-  engine.record_of = [&](const Code& code) -> StoredFunction& { return cache_.record(readable[code.file]).functions[code.index]; };
-  if (is_preview) engine.previews = [&](uint32_t file) { return cache_.record(readable[file]).is_outlined(); };
+  engine.record_of = [&](const Code& code) -> StoredFunction& {
+    return cache_.record(readable[code.file]).functions[code.index];
+  };
+  if (is_preview)
+    engine.previews = [&](uint32_t file) { return cache_.record(readable[file]).is_outlined(); };
   Leaks leaks = find_leaks(program, models_, engine);
   if (leaks.has_news) cache_.note_change();
   report_.limit_count += leaks.limits.size();

@@ -22,7 +22,8 @@ void for_each_offset(StoredFinding& finding, const Program& program, Visit visit
 
 }  // namespace
 
-AnchoredOffset anchor(uint32_t file, uint32_t offset, const Program& program, std::vector<const Code*>& enclosing) {
+AnchoredOffset anchor(uint32_t file, uint32_t offset, const Program& program,
+                      std::vector<const Code*>& enclosing) {
   const Parts& parts = program.outline(file).parts;
   const uint32_t number = parts.last_begun_at(offset);
   const Part& part = parts.list[number];

@@ -25,7 +25,8 @@ AnchoredFinding anchor(const Finding& finding, const Program& program, std::vect
 StoredFinding locate(const AnchoredFinding& anchored, const Program& program);
 
 // The same for one offset in a file.
-AnchoredOffset anchor(uint32_t file, uint32_t offset, const Program& program, std::vector<const Code*>& enclosing);
+AnchoredOffset anchor(uint32_t file, uint32_t offset, const Program& program,
+                      std::vector<const Code*>& enclosing);
 uint32_t locate(uint32_t file, AnchoredOffset anchored, const Program& program);
 
 }  // namespace torchleak

@@ -111,18 +111,22 @@ class Engine {
     for (uint32_t file = 0; file < program_.files().size(); ++file) {
       if (!options_.previews(file)) continue;
       for (const Code& code : program_.codes_of(file)) {
-        if (options_.schedule.is_named(file) || is_known(options_.record_of(code))) functions.push_back(&code);
+        if (options_.schedule.is_named(file) || is_known(options_.record_of(code)))
+          functions.push_back(&code);
       }
     }
     return functions;
   }
 
   void consider(std::span<const Code* const> functions) {
-    entries_ = choose_entries(program_, functions, options_.schedule, std::bind_front(&Engine::run_entry, this));
+    entries_ =
+        choose_entries(program_, functions, options_.schedule, std::bind_front(&Engine::run_entry, this));
     collect();
   }
 
-  bool holds(StoredRun& run) const { return options_.previews ? store_.nearly_holds(run) : store_.still_holds(run); }
+  bool holds(StoredRun& run) const {
+    return options_.previews ? store_.nearly_holds(run) : store_.still_holds(run);
+  }
 
   std::optional<std::vector<CallContext>> run_entry(const Entry& entry) {
     StoredFunction& record = options_.record_of(*entry.code);

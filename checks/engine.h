@@ -27,8 +27,8 @@ struct LimitPlace {
 };
 
 struct Leaks {
-  // One for each rule and place, by path, position and rule. Only those that a named file contributes to are sure
-  // to be there.
+  // One for each rule and place, by path, position and rule. Only those that a named file contributes to are
+  // sure to be there.
   std::vector<Finding> findings;
   // The entries for which no stored run held.
   size_t fresh_runs = 0;

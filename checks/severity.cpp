@@ -23,7 +23,8 @@ bool is_made_once(const Queries& it, ObjectId owner) {
     return it.values.is_module(id) || it.values.is_optimizer(id) || it.values.is_parameter(id);
   };
   // An object that lies on a tensor of the caller's, as on a parameter, lasts as long as that does.
-  const bool is_lent_tensor = it.values.is_tensor(owner) && !it.values.is_computed(owner) && !it.graphs.has_graph(owner);
+  const bool is_lent_tensor =
+      it.values.is_tensor(owner) && !it.values.is_computed(owner) && !it.graphs.has_graph(owner);
   return is_lent_tensor || it.values.is_dataset(owner) || it.retention.find_path(owner, is_singleton);
 }
 

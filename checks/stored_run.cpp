@@ -55,8 +55,8 @@ void depend_on(const Question& question, const Program& program, Dependencies& d
 
 }  // namespace
 
-StoredRun RunStore::store(const Run& run, Dependencies dependencies, ReadLog& log, const std::vector<Finding>& findings,
-                          const std::vector<ProjectFact>& facts) const {
+StoredRun RunStore::store(const Run& run, Dependencies dependencies, ReadLog& log,
+                          const std::vector<Finding>& findings, const std::vector<ProjectFact>& facts) const {
   const std::vector<CallContext> calls = torchleak::call_contexts_in(run);
   const std::vector<Question> questions = log.questions();
   StoredRun stored{.context = run.entry.context, .is_abandoned = run.is_abandoned};
@@ -83,11 +83,13 @@ StoredRun RunStore::store(const Run& run, Dependencies dependencies, ReadLog& lo
   stored.own_parts = name_of.parts_with(own);
   stored.submodules = dependencies.submodules;
   stored.callees.reserve(calls.size());
-  for (const auto& [callee, context, covers] : calls) stored.callees.push_back({name_of(*callee), context, covers});
+  for (const auto& [callee, context, covers] : calls)
+    stored.callees.push_back({name_of(*callee), context, covers});
   for (const ProjectFact& fact : facts) stored.facts.push_back(stored_fact(fact, name_of));
   stored.questions.reserve(questions.size());
   for (const auto& [kind, code, name] : questions)
-    stored.questions.push_back({kind, code != nullptr, code != nullptr ? name_of(*code) : StoredRun::CodeName(), name});
+    stored.questions.push_back(
+        {kind, code != nullptr, code != nullptr ? name_of(*code) : StoredRun::CodeName(), name});
   stored.entered = digest_of_entered(stored);
   stored.own = digest_of_parts(stored, stored.own_parts);
   stored.answers = answers_for(stored);
@@ -103,7 +105,9 @@ Freshness RunStore::freshness_of(ReadLog& log) const {
 }
 
 bool RunStore::is_fresh(Freshness& freshness) const {
-  if (freshness.project != program_.digest() && freshness.of_reads != program_.digest_of_reads(freshness.reads)) return false;
+  if (freshness.project != program_.digest() &&
+      freshness.of_reads != program_.digest_of_reads(freshness.reads))
+    return false;
   freshness.project = program_.digest();
   return true;
 }
@@ -117,7 +121,9 @@ bool RunStore::still_holds(StoredRun& run) const {
   return true;
 }
 
-bool RunStore::nearly_holds(const StoredRun& run) const { return digest_of_parts(run, run.own_parts) == run.own; }
+bool RunStore::nearly_holds(const StoredRun& run) const {
+  return digest_of_parts(run, run.own_parts) == run.own;
+}
 
 Digest RunStore::answers_for(const StoredRun& run) const {
   Digest digest = 0;

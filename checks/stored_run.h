@@ -51,11 +51,13 @@ struct StoredRun {
 
   CallerContext context;
   std::vector<Symbol> files;
-  // The first function of each. `own_parts` has those of the entry, the callees that it covers, and its results.
+  // The first function of each. `own_parts` has those of the entry, the callees that it covers, and its
+  // results.
   std::vector<CodeName> parts;
   std::vector<CodeName> own_parts;
   std::vector<Symbol> submodules;
-  // Of what the project has for the files, the parts and the submodules; and for the skeletons and its own parts.
+  // Of what the project has for the files, the parts and the submodules; and for the skeletons and its own
+  // parts.
   Digest entered = 0;
   Digest own = 0;
   std::vector<Asked> questions;
@@ -79,7 +81,8 @@ struct StoredFunction {
 // Safe from any thread.
 class RunStore {
  public:
-  explicit RunStore(const Knowledge& knowledge) : program_(knowledge.program), summaries_(knowledge.summaries) {}
+  explicit RunStore(const Knowledge& knowledge)
+      : program_(knowledge.program), summaries_(knowledge.summaries) {}
 
   // Both may bring the record up to date.
   bool is_fresh(Freshness& freshness) const;
@@ -89,8 +92,8 @@ class RunStore {
   bool nearly_holds(const StoredRun& run) const;
   Freshness freshness_of(ReadLog& log) const;
   // `log` has seen the run and its checks.
-  StoredRun store(const Run& run, Dependencies dependencies, ReadLog& log, const std::vector<Finding>& findings,
-                  const std::vector<ProjectFact>& facts) const;
+  StoredRun store(const Run& run, Dependencies dependencies, ReadLog& log,
+                  const std::vector<Finding>& findings, const std::vector<ProjectFact>& facts) const;
   std::vector<CallContext> call_contexts_in(const StoredRun& run) const;
   // Does the slow part of the next two ahead of them.
   void open_files(const StoredRun& run) const;

@@ -238,7 +238,9 @@ CellId Explorer::copy_of_struct(State& state, CellId value) {
 void Explorer::note_store(State& state, CellId place, const Targets& value) {
   const Symbol key = cells_.key_of_place(place);
   const bool is_local = cells_[place].kind == CellKind::Variable && !state.exposed.contains(place);
-  if (key.text().ends_with("[]") && key.text().substr(0, key.text().size() - 2) == models_.names().saved_data.text()) saved_data_.emplace_back(frame().site, value);
+  if (key.text().ends_with("[]") &&
+      key.text().substr(0, key.text().size() - 2) == models_.names().saved_data.text())
+    saved_data_.emplace_back(frame().site, value);
   for (const CellId id : value) {
     // Whoever has it now may run it.
     if (cells_[id].kind == CellKind::Closure && !is_local) expose(state, {id});

@@ -4,9 +4,7 @@
 
 namespace torchleak {
 
-void fields(auto& stream, Like<Outline::Function> auto& it) {
-  stream(it.parent, it.round);
-}
+void fields(auto& stream, Like<Outline::Function> auto& it) { stream(it.parent, it.round); }
 
 void fields(auto& stream, Like<Part> auto& it) { stream(it.first, it.digest, it.stretch); }
 void fields(auto& stream, Like<Outline> auto& it) {
@@ -26,22 +24,27 @@ void fields(auto& stream, Like<StoredRun::CodeName> auto& it) {
 }
 void fields(auto& stream, Like<StoredRun::Callee> auto& it) { stream(it.code, it.context, it.covers); }
 void fields(auto& stream, Like<StoredRun::Instruction> auto& it) { stream(it.code, it.index); }
-void fields(auto& stream, Like<StoredRun::Cut> auto& it) { stream(it.limit, it.place.part, it.place.distance); }
+void fields(auto& stream, Like<StoredRun::Cut> auto& it) {
+  stream(it.limit, it.place.part, it.place.distance);
+}
 void fields(auto& stream, Like<StoredRun::Fact> auto& it) { stream(it.kind, it.sites, it.contributors); }
 
 void fields(auto& stream, Like<StoredRun::Asked> auto& it) { stream(it.kind, it.has_code, it.code, it.name); }
-void fields(auto& stream, Like<Freshness> auto& it) { stream(it.project, it.reads.files, it.reads.words, it.of_reads); }
+void fields(auto& stream, Like<Freshness> auto& it) {
+  stream(it.project, it.reads.files, it.reads.words, it.of_reads);
+}
 
 void fields(auto& stream, Like<StoredRun> auto& it) {
-  stream(it.context, it.files, it.parts, it.own_parts, it.submodules, it.entered, it.own, it.questions, it.answers, it.freshness, it.callees,
-         it.findings, it.cuts, it.facts, it.is_abandoned);
+  stream(it.context, it.files, it.parts, it.own_parts, it.submodules, it.entered, it.own, it.questions,
+         it.answers, it.freshness, it.callees, it.findings, it.cuts, it.facts, it.is_abandoned);
 }
 
 void fields(auto& stream, Like<StoredFunction> auto& it) { stream(it.can_leak, it.freshness, it.runs); }
 void fields(auto& stream, Like<NativeInputs> auto& it) { stream(it.request, it.consulted, it.stamps); }
 
 void fields(auto& stream, Like<FileRecord> auto& it) {
-  stream(it.path, it.stamp, it.content, it.names_torchleak, it.words.hashes, it.outlined, it.diagnostics, it.outline, it.functions, it.native);
+  stream(it.path, it.stamp, it.content, it.names_torchleak, it.words.hashes, it.outlined, it.diagnostics,
+         it.outline, it.functions, it.native);
 }
 
 void fields(auto& stream, Like<NativeOutcome::Gap> auto& it) { stream(it.path, it.diagnostic); }

@@ -25,7 +25,8 @@ std::vector<StoredFunction> carried_over(FileRecord& old, const Outline& fresh) 
   if (before.skeleton != after.skeleton) return functions;
   for (uint32_t function = 0; function < old.functions.size(); ++function) {
     const PlaceInPart place = before.place_of(function);
-    if (before.list[place.part].digest == after.list[place.part].digest && after.function_at(place) < functions.size())
+    if (before.list[place.part].digest == after.list[place.part].digest &&
+        after.function_at(place) < functions.size())
       functions[after.function_at(place)] = std::move(old.functions[function]);
   }
   return functions;

@@ -57,7 +57,8 @@ std::string format_json(const Report& report) {
     diagnostics.emplace_back(start_of(report, gap.location))
         .update({{"kind", name_of(gap.kind)}, {"message", gap.message}});
   Json limits = Json::array();
-  for (const auto& [location, limit] : report.limits) limits.emplace_back(start_of(report, location))["limit"] = limit;
+  for (const auto& [location, limit] : report.limits)
+    limits.emplace_back(start_of(report, location))["limit"] = limit;
   Json summary{{"files_checked", report.files_checked},
                {"files_skipped", skipped},
                {"diagnostics", diagnostics},

@@ -89,11 +89,13 @@ Tree parse_tree(std::string_view text, const TSTree* earlier) {
   if (!ts_parser_set_language(parser.get(), tree_sitter_python())) {
     throw std::runtime_error("the tree-sitter runtime of this build is too old for its Python grammar");
   }
-  return {ts_parser_parse_string(parser.get(), earlier, text.data(), static_cast<uint32_t>(text.size())), ts_tree_delete};
+  return {ts_parser_parse_string(parser.get(), earlier, text.data(), static_cast<uint32_t>(text.size())),
+          ts_tree_delete};
 }
 
 TSPoint point_after(std::string_view text) {
-  return {static_cast<uint32_t>(std::ranges::count(text, '\n')), static_cast<uint32_t>(text.size() - (text.rfind('\n') + 1))};
+  return {static_cast<uint32_t>(std::ranges::count(text, '\n')),
+          static_cast<uint32_t>(text.size() - (text.rfind('\n') + 1))};
 }
 
 // All that lies between their common start and their common end counts as one edit.
@@ -146,7 +148,8 @@ std::vector<const Node*> Node::children() const {
 }
 
 SyntaxTree parse(std::string_view text, LastParse* last) {
-  Tree tree = last != nullptr && last->tree != nullptr ? parse_tree(text, edited_to(text, *last).get()) : nullptr;
+  Tree tree =
+      last != nullptr && last->tree != nullptr ? parse_tree(text, edited_to(text, *last).get()) : nullptr;
   // How tree-sitter recovers from an error depends on what it reuses.
   if (tree == nullptr || has_errors(tree)) tree = parse_tree(text, nullptr);
   if (last != nullptr && !has_errors(tree)) *last = {std::string(text), tree};

@@ -34,13 +34,15 @@ class EngineTest : public testing::Test {
 
   size_t check(bool is_preview) {
     const LoweredProject project(Files{{"a.py", text_}});
-    EngineOptions options{.checks = {kChecks.begin(), kChecks.end()},
-                          .schedule = {.progress = [](auto...) {}},
-                          .record_of = [&](const Code& code) -> StoredFunction& { return records_.at(code.index); }};
+    EngineOptions options{
+        .checks = {kChecks.begin(), kChecks.end()},
+        .schedule = {.progress = [](auto...) {}},
+        .record_of = [&](const Code& code) -> StoredFunction& { return records_.at(code.index); }};
     if (is_preview) options.previews = [](uint32_t) { return true; };
     const Leaks leaks = find_leaks(project.program, LoweredProject::models(), options);
     flagged_.clear();
-    for (const Finding& finding : leaks.findings) flagged_ += finding.location.source->slice(finding.location.range);
+    for (const Finding& finding : leaks.findings)
+      flagged_ += finding.location.source->slice(finding.location.range);
     return leaks.fresh_runs;
   }
 

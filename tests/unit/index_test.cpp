@@ -15,17 +15,19 @@ Names names_of(const LoweredProject& project, const std::vector<const Code*>& co
 // The class of `Owner().meter`, given the owner's body.
 std::string class_of_field(const std::string& body) {
   LoweredProject project({{"m.py", "from meters import *\nclass Owner:\n    " + body},
-                          {"meters.py", "class Meter: pass\n"
-                                        "def declared() -> Meter: return unseen()\n"
-                                        "def inferred(): return Meter()"}});
+                          {"meters.py",
+                           "class Meter: pass\n"
+                           "def declared() -> Meter: return unseen()\n"
+                           "def inferred(): return Meter()"}});
   const Type& type = project.index.field_type(project.code("m.Owner"), Symbol("meter"));
   return type.kind == Type::Kind::Instance ? project.name_of(*type.code) : "";
 }
 
 TEST(Index, AFieldGetsItsTypeFromAnyMethodOrAnnotation) {
-  for (const char* body : {"def __init__(self): self.meter = Meter()", "def setup(self): self.meter = Meter()",
-                           "def attach(self, given: Meter): self.meter = given", "meter: Meter",
-                           "def setup(self): self.meter = declared()", "def setup(self): self.meter = inferred()"})
+  for (const char* body :
+       {"def __init__(self): self.meter = Meter()", "def setup(self): self.meter = Meter()",
+        "def attach(self, given: Meter): self.meter = given", "meter: Meter",
+        "def setup(self): self.meter = declared()", "def setup(self): self.meter = inferred()"})
     EXPECT_EQ(class_of_field(body), "meters.Meter") << body;
   EXPECT_EQ(class_of_field("def attach(self, given): self.meter = given"), "");
 }
@@ -55,7 +57,8 @@ TEST(Index, AMethodIsSoughtOnlyInFilesThatDefineItsName) {
   LoweredProject project({{"a.py", "class A:\n    def log(self): pass"},
                           {"b.py", "class B:\n    def log(self): pass"},
                           {"caller.py", "def f(x): x.log()"}});
-  EXPECT_EQ(names_of(project, project.index.methods_named(Symbol("log")).methods), (Names{"a.A.log", "b.B.log"}));
+  EXPECT_EQ(names_of(project, project.index.methods_named(Symbol("log")).methods),
+            (Names{"a.A.log", "b.B.log"}));
   EXPECT_EQ(project.opened(), (Names{"a.py", "b.py"}));
 }
 

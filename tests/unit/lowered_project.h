@@ -16,8 +16,9 @@ using Names = std::set<std::string>;
 class LoweredProject {
  public:
   explicit LoweredProject(const Files& files)
-      : program(lowered(files), {.outline = [this](uint32_t file) -> const Outline& { return files_[file].outline; },
-                                 .unit = [this](uint32_t file) -> const Unit& { return files_[file].unit; }}) {}
+      : program(lowered(files),
+                {.outline = [this](uint32_t file) -> const Outline& { return files_[file].outline; },
+                 .unit = [this](uint32_t file) -> const Unit& { return files_[file].unit; }}) {}
 
   // By its dotted name. Only its own file is opened.
   const Code& code(std::string_view name) const {

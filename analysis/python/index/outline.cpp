@@ -57,7 +57,8 @@ Outline outline_of(const Source& source, const ir::File& file) {
     for (const ir::Instruction& it : function.instructions) {
       if (it.op == Op::Import) add_import(it);
       if (it.op == Op::Class) has_bases[it.index] = it.operand_count > 0;
-      if ((it.op == Op::LoadGlobal || it.op == Op::CallMethod) && it.name != function.name && !it.name.empty())
+      if ((it.op == Op::LoadGlobal || it.op == Op::CallMethod) && it.name != function.name &&
+          !it.name.empty())
         used.try_emplace(it.name, true);
     }
   }

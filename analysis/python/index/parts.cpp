@@ -82,8 +82,8 @@ Parts parts_of(const Source& source, const ir::File& file) {
     const Digest own = is_skeleton[index] ? 0 : digest_of(source.slice(text), function.instructions.size());
     parts.list.push_back({ir::FunctionId(index), own, has_stretch ? text : Range{done, done}});
     parts.skeleton =
-        digest_of(parts.skeleton, is_skeleton[index] ? digest_of_code(function)
-                                                     : digest_of(function.qualified_name.text()));
+        digest_of(parts.skeleton,
+                  is_skeleton[index] ? digest_of_code(function) : digest_of(function.qualified_name.text()));
   }
   parts.surroundings = digest_of_surroundings(source, parts.list);
   return parts;

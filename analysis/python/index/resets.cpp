@@ -14,11 +14,13 @@ using ir::Op;
 // A name that more files use is that of many things, so only the files that know the owner speak of this one.
 constexpr size_t kMaxFiles = 32;
 
-bool unbinds(const ir::Function& function, const ir::Instruction& store) {
-  if (store.op != Op::StoreField) return false;
-  if (store.operand_count == 1) return true;
-  const ir::Instruction* value = function.definition_of(function.operands_of(store)[1].value);
+bool stores_none(const ir::Function& function, const ir::Instruction& store) {
+  const ir::Instruction* value = function.definition_of(function.operands_of(store).back().value);
   return value != nullptr && value->op == Op::Constant && value->as<ir::Literal>() == ir::Literal::None;
+}
+
+bool unbinds(const ir::Function& function, const ir::Instruction& store) {
+  return store.op == Op::StoreField && (store.operand_count == 1 || stores_none(function, store));
 }
 
 // The load of the field or global that `value` is, or is an element of. Follows local aliases.
@@ -58,6 +60,7 @@ bool shrinks(const ir::Function& function, const ir::Instruction& instruction, c
   if (instruction.op != Op::StoreItem) return false;
   const ir::Instruction* key = function.definition_of(function.operands_of(instruction)[1].value);
   return instruction.operand_count == 2 ||
+         (stores_none(function, instruction) && function.name != words::kInit) ||
          (key != nullptr && key->op == Op::Build && key->as<ir::Shape>() == ir::Shape::Slice);
 }
 

@@ -76,8 +76,9 @@ Type Resolver::follow(const Code& code, const ir::Instruction& instruction) {
     case Op::Closure: return {.kind = Kind::Function, .code = &program_.nested(code, instruction.index)};
     case Op::Class: return {.kind = Kind::Class, .code = &program_.nested(code, instruction.index)};
     case Op::Decorate: return operand(1);
-    case Op::Build: return {.kind = instruction.as<ir::Shape>() <= ir::Shape::Dict ? Kind::Container : Kind::Unknown,
-                            .shape = instruction.as<ir::Shape>()};
+    case Op::Build:
+      return {.kind = instruction.as<ir::Shape>() <= ir::Shape::Dict ? Kind::Container : Kind::Unknown,
+              .shape = instruction.as<ir::Shape>()};
     // `Base[T]`
     case Op::LoadItem: {
       const Type generic = operand(0);
@@ -98,7 +99,8 @@ Type Resolver::follow(const Code& code, const ir::Instruction& instruction) {
       if (method) return call(method, operands.size() - 1);
       // `model.to(device)`
       const Api* api = models_.method(instruction.name, Receiver::Module);
-      const bool is_same = api != nullptr && (api->effect == Effect::Identity || api->effect == Effect::Train);
+      const bool is_same =
+          api != nullptr && (api->effect == Effect::Identity || api->effect == Effect::Train);
       return is_same ? receiver : Type();
     }
     default: return {};
@@ -119,7 +121,8 @@ Type Resolver::parameter(const Code& code, const ir::Parameter& parameter) {
   for (const ir::Register decorator : decorators_of(code)) {
     const Api* api = value(*code.parent, decorator).api;
     if (api != nullptr && api->effect == Effect::StaticMethod) return declared(code, parameter.type);
-    if (api != nullptr && api->effect == Effect::ClassMethod) return {.kind = Kind::Class, .code = code.parent};
+    if (api != nullptr && api->effect == Effect::ClassMethod)
+      return {.kind = Kind::Class, .code = code.parent};
   }
   return {.kind = Kind::Instance, .code = code.parent};
 }
@@ -142,7 +145,9 @@ Type Resolver::variable(const Code& code, ir::Register variable) {
 
 Type Resolver::cell(const Code& code, uint32_t index) {
   if (const Id<ir::Cell> outer = code.function->cells[index].outer) return cell(*code.parent, outer.index());
-  const auto binds_it = [&](const ir::Instruction& it) { return it.op == Op::StoreCell && it.index == index; };
+  const auto binds_it = [&](const ir::Instruction& it) {
+    return it.op == Op::StoreCell && it.index == index;
+  };
   for (const ir::Parameter& given : code.function->parameters) {
     if (binds_it(given.binding)) return parameter(code, given);
   }
@@ -287,7 +292,8 @@ Type Resolver::returned(const Code& function) {
   const Step step(*this);
   const ir::Function& body = *program_.open(function).function;
   if (body.is_generator || step.is_too_far()) return {};
-  if (const Type annotated = declared(function, body.return_type); annotated.kind == Kind::Instance) return annotated;
+  if (const Type annotated = declared(function, body.return_type); annotated.kind == Kind::Instance)
+    return annotated;
   size_t tried = 0;
   for (const ir::Instruction& exit : body.instructions) {
     if (exit.op != Op::Return || exit.operand_count == 0) continue;
@@ -315,7 +321,8 @@ const Code* class_of_receiver(const Code& code, ir::Register value) {
     cell = owner->function->cells[cell].outer.index();
   if (!owner->is_method() || owner->function->parameters.empty()) return nullptr;
   const ir::Instruction& first = owner->function->parameters.front().binding;
-  const bool is_first = load != nullptr ? first.op == Op::StoreCell && first.index == cell : first.result == value;
+  const bool is_first =
+      load != nullptr ? first.op == Op::StoreCell && first.index == cell : first.result == value;
   return is_first ? owner->parent : nullptr;
 }
 

@@ -1,5 +1,5 @@
-// Follows a function's control-flow graph. A loop runs at most twice: what the first pass leaves behind after the
-// second is what grows.
+// Follows a function's control-flow graph. A loop runs at most twice: what the first pass leaves behind after
+// the second is what grows.
 #pragma once
 
 #include <functional>

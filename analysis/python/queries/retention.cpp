@@ -30,7 +30,8 @@ class SearchTree {
     uint32_t length = 0;
   };
 
-  SearchTree(const Heap& heap, const Timeline& timeline, ObjectId root) : timeline_(timeline), is_reached_(heap.object_count()) {
+  SearchTree(const Heap& heap, const Timeline& timeline, ObjectId root)
+      : timeline_(timeline), is_reached_(heap.object_count()) {
     steps_.reserve(kUsualSize);
     add({.object = root});
   }
@@ -145,19 +146,33 @@ bool RetentionQueries::outlives(ObjectId object, ScopeId scope) const {
   });
 }
 
+bool RetentionQueries::is_temporary(ObjectId object) const {
+  const Object& it = heap_[object];
+  if ((!it.is_container() && it.kind != ObjectKind::Method) ||
+      it.traits.has_any({Trait::Assumed, Trait::Borrowed}) || is_returned(object))
+    return false;
+  for (const EdgeId id : heap_.into(object)) {
+    // A display is made after the displays inside it.
+    if (heap_[id].from <= object || !is_temporary(heap_[id].from)) return false;
+  }
+  return true;
+}
+
+bool RetentionQueries::is_stored_by(const Edge& edge) const {
+  return edge.is_reference() && heap_[edge.from].kind != ObjectKind::Frame && !is_temporary(edge.from);
+}
+
 bool RetentionQueries::is_handed_on(ObjectId object) const {
   for (const EdgeId id : heap_.into(object)) {
     const Edge& edge = heap_[id];
-    const ObjectKind holder = heap_[edge.from].kind;
-    if (edge.kind == EdgeKind::Feeds) return true;
-    if (edge.is_reference() && holder != ObjectKind::Frame && !edge.last_drop) return true;
+    if (edge.kind == EdgeKind::Feeds || (!edge.last_drop && is_stored_by(edge))) return true;
   }
   return is_returned(object);
 }
 
 bool RetentionQueries::was_handed_on(ObjectId object) const {
   for (const EdgeId id : heap_.into(object)) {
-    if (heap_[id].is_reference() && heap_[heap_[id].from].kind != ObjectKind::Frame) return true;
+    if (is_stored_by(heap_[id])) return true;
   }
   return is_handed_on(object);
 }

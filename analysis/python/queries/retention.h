@@ -40,6 +40,11 @@ class RetentionQueries : public QueryGroup {
   bool is_handed_on(ObjectId object) const;
   // The same, even if a later call replaces it: unseen code may run in between.
   bool was_handed_on(ObjectId object) const;
+  // A container or a bound method that nothing ever held, such as the dict in `log({"model": model})`.
+  bool is_temporary(ObjectId object) const;
+
+ private:
+  bool is_stored_by(const Edge& edge) const;
 };
 
 }  // namespace torchleak

@@ -61,7 +61,7 @@ bool WeightQueries::is_of_deleted_model(const Object& dict, uint32_t time) const
   for (const EdgeId id : heap_.into(dict.origin)) {
     const Moment* dropped = heap_.first_drop(id);
     if (heap_[id].kind == EdgeKind::Feeds) return false;
-    if (!heap_[id].is_reference()) continue;
+    if (!heap_[id].is_reference() || queries_.retention.is_temporary(heap_[id].from)) continue;
     if (dropped == nullptr || dropped->time > time) return false;
     was_named = true;
   }

@@ -40,17 +40,17 @@ bool sets_a_field(const Code& method) {
   });
 }
 
-// What a caller gives it may be kept, so callers at any distance can bring out a leak.
-bool collects_an_argument(const Code& function, const Summary& summary) {
-  return (summary.collected & sources::kParameters & ~(function.is_method() ? sources::parameter(0) : 0)) !=
-         0;
+// What a caller gives it may be kept or put into a cycle, so callers at any distance can bring out a leak.
+bool keeps_an_argument(const Code& function, const Summary& summary) {
+  const Sources arguments = sources::kParameters & ~(function.is_method() ? sources::parameter(0) : 0);
+  return ((summary.collected | (summary.does(Action::Pins) ? summary.changed : 0)) & arguments) != 0;
 }
 
 // A caller can add to what its own run shows, or can keep what it makes.
 bool depends_on_callers(const Code& function, const Summary& summary) {
   using namespace sources;
   const bool makes_a_holder = (summary.returned.holds & kFresh) != 0 && summary.does(Action::Collects);
-  return collects_an_argument(function, summary) || summary.can_leak() || summary.does(Action::Pins) ||
+  return keeps_an_argument(function, summary) || summary.can_leak() || summary.does(Action::Pins) ||
          makes_a_holder || summary.returned.graph != 0 || (summary.returned.holds & kTorch) != 0;
 }
 
@@ -131,9 +131,11 @@ void Demand::add_user(const Code& code, int distance_left) {
   const Summary& summary = knowledge_.summaries.of(user, Horizon::Function);
   const bool is_named = options_.is_named(user.file);
   const bool leads_further =
-      collects_an_argument(user, summary) ||
+      keeps_an_argument(user, summary) ||
       (is_named ? depends_on_callers(user, summary) : (summary.returned.graph & sources::kOutput) != 0);
-  if (leads_further && distance_left > 0) seek_callers(user, distance_left);
+  // Callers in its own file cost little, and may be the ones that know what the values are.
+  if (leads_further || depends_on_callers(user, summary) || summary.does(Action::CallsWhatCanLeak))
+    seek_callers(user, leads_further ? distance_left : 0);
 }
 
 void Demand::seek_callers(const Code& function, int distance_left) {
@@ -143,7 +145,7 @@ void Demand::seek_callers(const Code& function, int distance_left) {
   }
   // Without its class in sight, a call reaches a method only for the sake of a tracked value.
   const Summary& summary = knowledge_.summaries.of(function, Horizon::Function);
-  const bool is_sought_by_name = collects_an_argument(function, summary) || summary.does(Action::Notable);
+  const bool is_sought_by_name = keeps_an_argument(function, summary) || summary.does(Action::Notable);
   seek({function.file, function.function->name, true, is_sought_by_name ? distance_left : 0});
   seek({function.file, function.parent->function->name, false, distance_left});
 }

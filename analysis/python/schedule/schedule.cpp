@@ -23,7 +23,8 @@ CallContext call_context_of(const Run& run, const Visit& visit) {
         visit.receiver && !timeline.is_inside(run.heap[visit.receiver].born.scope, loop);
   }
   // What a method does to its instance over many calls shows only on one that lasts.
-  const bool needs_lasting_instance = visit.code->is_method() && !visit.is_internal && run.entry.code->parent != nullptr;
+  const bool needs_lasting_instance =
+      visit.code->is_method() && !visit.is_internal && run.entry.code->parent != nullptr;
   call.covers = visit.is_complete && (!needs_lasting_instance || repeats_on_one_instance);
   return call;
 }
@@ -35,13 +36,16 @@ class Scheduler {
       : program_(program), options_(options), run_(run) {
     for (const Code* code : functions) {
       const Round round = program.outline(code->file).functions[code->index].round;
-      if (round != Round::Never) candidates_.push_back({.place = place_of(*code), .code = code, .round = round});
+      if (round != Round::Never)
+        candidates_.push_back({.place = place_of(*code), .code = code, .round = round});
     }
-    if (!std::ranges::is_sorted(candidates_, {}, &Candidate::place)) std::ranges::sort(candidates_, {}, &Candidate::place);
+    if (!std::ranges::is_sorted(candidates_, {}, &Candidate::place))
+      std::ranges::sort(candidates_, {}, &Candidate::place);
   }
 
   std::vector<const Code*> choose() {
-    for (auto round = Round::TopLevels; round != Round::Never; round = static_cast<Round>(static_cast<int>(round) + 1)) {
+    for (auto round = Round::TopLevels; round != Round::Never;
+         round = static_cast<Round>(static_cast<int>(round) + 1)) {
       std::vector<Candidate*> due;
       for (Candidate& candidate : candidates_) {
         if (candidate.round != round) continue;
@@ -78,14 +82,15 @@ class Scheduler {
 
   static uint64_t place_of(const Code& code) { return (uint64_t{code.file} << 32U) | code.index; }
 
-
   CallerContext context_of(const Candidate& candidate) const {
-    return candidate.context.value_or(CallerContext{.repeats = program_.files()[candidate.code->file].role != Role::Test});
+    return candidate.context.value_or(
+        CallerContext{.repeats = program_.files()[candidate.code->file].role != Role::Test});
   }
 
   void run_all(const std::vector<Candidate*>& due) {
     parallel_for(due.size(), options_.jobs, [&](size_t index) {
-      options_.progress("analysing functions", std::min(passed_ + index, candidates_.size() - 1), candidates_.size());
+      options_.progress("analysing functions", std::min(passed_ + index, candidates_.size() - 1),
+                        candidates_.size());
       Candidate& candidate = *due[index];
       candidate.run_in = context_of(candidate);
       std::optional<std::vector<CallContext>> calls = run_({candidate.code, *candidate.run_in});
@@ -97,15 +102,16 @@ class Scheduler {
 
   void note_calls_of(const Candidate& entry) {
     for (const CallContext& call : entry.calls) {
-      const auto callee = std::ranges::lower_bound(candidates_, place_of(*call.callee), {}, &Candidate::place);
+      const auto callee =
+          std::ranges::lower_bound(candidates_, place_of(*call.callee), {}, &Candidate::place);
       if (callee == candidates_.end() || callee->code != call.callee) continue;
       callee->context = either(callee->context.value_or(call.context), call.context);
       if (call.covers) callee->covered_by.push_back(&entry);
     }
   }
 
-  // A caller may have come to light after its callee ran. Then only the caller's run counts, so that the order of
-  // the rounds decides nothing. Returns whether anything changed.
+  // A caller may have come to light after its callee ran. Then only the caller's run counts, so that the
+  // order of the rounds decides nothing. Returns whether anything changed.
   bool revise() {
     for (Candidate& candidate : candidates_) {
       candidate.context.reset();
@@ -117,7 +123,9 @@ class Scheduler {
     bool has_changed = false;
     std::vector<Candidate*> due;
     for (Candidate& candidate : candidates_) {
-      const auto supersedes = [&](const Candidate* caller) { return std::ranges::count(caller->covered_by, &candidate) == 0; };
+      const auto supersedes = [&](const Candidate* caller) {
+        return std::ranges::count(caller->covered_by, &candidate) == 0;
+      };
       const bool is_entry = candidate.can_leak && std::ranges::none_of(candidate.covered_by, supersedes);
       has_changed |= std::exchange(candidate.is_entry, is_entry) != is_entry;
       if (is_entry && candidate.run_in != context_of(candidate)) due.push_back(&candidate);

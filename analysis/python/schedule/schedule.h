@@ -1,7 +1,7 @@
 // Chooses the entry points among some functions, and what to assume about their callers.
 //
-// A function is an entry if it can leak and no other entry's run has followed it to the end. It inherits what those
-// runs saw of it: whether it repeats, and with gradients.
+// A function is an entry if it can leak and no other entry's run has followed it to the end. It inherits what
+// those runs saw of it: whether it repeats, and with gradients.
 #pragma once
 
 #include <functional>
@@ -30,8 +30,8 @@ struct ScheduleOptions {
   Progress progress;
 };
 
-// Called from several threads, never twice at once for one function. A later call replaces an earlier. It returns
-// nothing if the function cannot leak.
+// Called from several threads, never twice at once for one function. A later call replaces an earlier. It
+// returns nothing if the function cannot leak.
 using EntryRunner = std::function<std::optional<std::vector<CallContext>>(const Entry&)>;
 
 // Returns the entries whose results count, in source order. It opens no file.

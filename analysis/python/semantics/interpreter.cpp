@@ -1,8 +1,8 @@
 #include "analysis/python/semantics/interpreter.h"
 
 #include "analysis/python/machine/control_flow.h"
-#include "analysis/python/semantics/entries.h"
 #include "analysis/python/semantics/effects.h"
+#include "analysis/python/semantics/entries.h"
 #include "analysis/python/semantics/python/attributes.h"
 #include "analysis/python/semantics/python/builtins.h"
 #include "analysis/python/semantics/python/calls.h"
@@ -58,7 +58,36 @@ struct Interpreter {
 };
 
 SemanticsPart::SemanticsPart(Interpreter& whole)
-    : knowledge_(whole.knowledge), names_(whole.knowledge.models.names()), run_(whole.run), heap_(whole.run.heap), timeline_(whole.run.timeline), vm_(whole.machine), control_(whole.control), entries_(whole.entries), effects_(whole.effects), attributes_(whole.attributes), builtins_(whole.builtins), calls_(whole.calls), classes_(whole.classes), conditions_(whole.conditions), container_calls_(whole.container_calls), containers_(whole.containers), dispatch_(whole.dispatch), functions_(whole.functions), instructions_(whole.instructions), iteration_(whole.iteration), managers_(whole.managers), namespaces_(whole.namespaces), skipped_calls_(whole.skipped_calls), static_types_(whole.static_types), autograd_(whole.autograd), custom_functions_(whole.custom_functions), hooks_(whole.hooks), modules_(whole.modules), tensors_(whole.tensors), training_(whole.training) {}
+    : knowledge_(whole.knowledge),
+      names_(whole.knowledge.models.names()),
+      run_(whole.run),
+      heap_(whole.run.heap),
+      timeline_(whole.run.timeline),
+      vm_(whole.machine),
+      control_(whole.control),
+      entries_(whole.entries),
+      effects_(whole.effects),
+      attributes_(whole.attributes),
+      builtins_(whole.builtins),
+      calls_(whole.calls),
+      classes_(whole.classes),
+      conditions_(whole.conditions),
+      container_calls_(whole.container_calls),
+      containers_(whole.containers),
+      dispatch_(whole.dispatch),
+      functions_(whole.functions),
+      instructions_(whole.instructions),
+      iteration_(whole.iteration),
+      managers_(whole.managers),
+      namespaces_(whole.namespaces),
+      skipped_calls_(whole.skipped_calls),
+      static_types_(whole.static_types),
+      autograd_(whole.autograd),
+      custom_functions_(whole.custom_functions),
+      hooks_(whole.hooks),
+      modules_(whole.modules),
+      tensors_(whole.tensors),
+      training_(whole.training) {}
 
 Run interpret(const Entry& entry, const Knowledge& knowledge) {
   Run run{.entry = entry};

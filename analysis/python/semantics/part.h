@@ -1,4 +1,5 @@
-// The base of the interpreter's parts. Each owns its state, and reaches the machine and the other parts from here.
+// The base of the interpreter's parts. Each owns its state, and reaches the machine and the other parts from
+// here.
 #pragma once
 
 #include <functional>

@@ -16,15 +16,24 @@ const Code* definition_of(const Lineage& lineage, Symbol name, const Program& pr
   return nullptr;
 }
 
-// What an instance has to do with torch before any of its methods is called.
+// What an instance has to do with torch, by its bases, its constructor, and the methods that set its fields.
 Flags<Action> actions_of_class(const Code& body, const Knowledge& knowledge) {
   const Lineage& lineage = knowledge.index.lineage(body);
-  if (inherits(lineage, Effect::Module, Effect::ModuleList) || inherits(lineage, Effect::Optimizer, Effect::Trainer) ||
+  if (inherits(lineage, Effect::Module, Effect::ModuleList) ||
+      inherits(lineage, Effect::Optimizer, Effect::Trainer) ||
       body.bindings.contains(knowledge.models.names().forward))
     return {Action::UsesModules};
-  const Code* constructor = definition_of(lineage, words::kInit, knowledge.program);
-  if (constructor == nullptr) return {};
-  return knowledge.summaries.of(*constructor, Horizon::Function).actions.only({Action::UsesTensors, Action::UsesModules});
+  Flags<Action> actions;
+  if (const Code* constructor = definition_of(lineage, words::kInit, knowledge.program))
+    actions = knowledge.summaries.of(*constructor, Horizon::Function).actions;
+  for (const ir::Instruction& it : body.function->instructions) {
+    if (it.op != ir::Op::Closure) continue;
+    const Summary& method =
+        knowledge.summaries.of(knowledge.program.nested(body, it.index), Horizon::Function);
+    if ((method.changed & sources::parameter(0)) != 0 && (method.stored & sources::kTorch) != 0)
+      actions.add(method.actions);
+  }
+  return actions.only({Action::UsesTensors, Action::UsesModules});
 }
 
 bool is_called_by_a_framework(const Code& method, const Knowledge& knowledge) {
@@ -39,7 +48,8 @@ bool fills_in_a_template(const Code& body, const Knowledge& knowledge) {
   const LibraryNames& names = knowledge.models.names();
   const Lineage& lineage = knowledge.index.lineage(body);
   for (const Symbol name : {names.training_step, names.forward}) {
-    if (const Code* inherited = definition_of(lineage, name, knowledge.program)) return inherited->parent != &body;
+    if (const Code* inherited = definition_of(lineage, name, knowledge.program))
+      return inherited->parent != &body;
   }
   return false;
 }
@@ -51,15 +61,23 @@ bool can_leak(const Code& code, const Knowledge& knowledge) {
   const Summary& summary = knowledge.summaries.of(code, horizon_for(code));
   // A caller adds to its callee's own run by showing how often it runs, and whether with gradients.
   const bool gives_context = summary.does(Action::RepeatsWhatCanLeak) ||
-                             (summary.does(Action::CallsWhatCanLeak) && (code.parent == nullptr || summary.does(Action::SetsGradMode)));
-  if (summary.can_leak() || gives_context || (code.parent == nullptr && summary.does(Action::Lingers) && summary.uses_torch())) return true;
+                             (summary.does(Action::CallsWhatCanLeak) &&
+                              (code.parent == nullptr || summary.does(Action::SetsGradMode)));
+  if (summary.can_leak() || gives_context ||
+      (code.parent == nullptr && summary.does(Action::Lingers) && summary.uses_torch()))
+    return true;
   if (!code.is_method()) return false;
-  if (inherits(knowledge.index.lineage(*code.parent), Effect::FunctionClass, Effect::FunctionClass)) return true;
+  if (inherits(knowledge.index.lineage(*code.parent), Effect::FunctionClass, Effect::FunctionClass))
+    return true;
   // A framework gives it tensors that have a graph.
   const bool is_forward = code.function->name == knowledge.models.names().forward;
   const Sources arguments = sources::kParameters & ~sources::parameter(0);
-  if ((summary.stored & (arguments | sources::kOutput)) != 0 && (is_forward || is_called_by_a_framework(code, knowledge))) return true;
-  if (!summary.does(Action::Pins) && !summary.does(Action::Lingers) && (summary.stored & sources::kOutput) == 0) return false;
+  if ((summary.stored & (arguments | sources::kOutput)) != 0 &&
+      (is_forward || is_called_by_a_framework(code, knowledge)))
+    return true;
+  if (!summary.does(Action::Pins) && !summary.does(Action::Lingers) &&
+      (summary.stored & sources::kOutput) == 0)
+    return false;
   const Flags<Action> of_class = actions_of_class(*code.parent, knowledge);
   // A module's own loops go over layers and time steps, which are meant to build one graph.
   const bool is_module = inherits(knowledge.index.lineage(*code.parent), Effect::Module, Effect::ModuleList);

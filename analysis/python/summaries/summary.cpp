@@ -6,8 +6,9 @@ Sources sources::taking(const ir::Function& function, size_t position, Symbol ke
   using enum ir::ParameterKind;
   for (size_t index = 0; index < function.parameters.size(); ++index) {
     const ir::Parameter& it = function.parameters[index];
-    const bool takes_it = keyword.empty() ? (it.kind == Positional && index == position) || it.kind == ExtraPositional
-                                          : it.name == keyword || it.kind == ExtraKeywords;
+    const bool takes_it = keyword.empty()
+                              ? (it.kind == Positional && index == position) || it.kind == ExtraPositional
+                              : it.name == keyword || it.kind == ExtraKeywords;
     if (takes_it) return parameter(index);
   }
   return 0;
@@ -17,8 +18,10 @@ bool Summary::can_leak() const {
   using namespace sources;
   using enum Action;
   if (does(Notable) || does(CollectsGlobally)) return true;
-  // Only a model gives a graph or weights. Without one in sight, its output shows as a call's result that is a tensor.
-  if (does(UsesModules)) return does(Pins) || does(Lingers) || (collected & kTorch) != 0 || (stored & kOutput) != 0;
+  // Only a model gives a graph or weights. Without one in sight, its output shows as a call's result that is
+  // a tensor.
+  if (does(UsesModules))
+    return does(Pins) || does(Lingers) || (collected & kTorch) != 0 || (stored & kOutput) != 0;
   return does(UsesTensors) && (does(Pins) || (collected & kOutput) != 0);
 }
 
@@ -40,7 +43,8 @@ bool Summary::join(const Summary& other) {
 }
 
 Digest Summary::digest() const {
-  Digest sum = digest_of(stored, collected, changed, used, passed, proven, backpropagated, returned.whole, returned.holds, returned.graph, actions.bits());
+  Digest sum = digest_of(stored, collected, changed, used, passed, proven, backpropagated, returned.whole,
+                         returned.holds, returned.graph, actions.bits());
   for (const Symbol field : receiver_fields) sum += digest_of(field.text());
   return sum;
 }

@@ -64,7 +64,8 @@ Value Attributes::defined_field(ObjectId object, Symbol name) {
       const bool is_on_class = heap_[owner.origin].kind == ObjectKind::Class;
       const ObjectId own_type = is_on_class ? owner.origin : heap_[owner.origin].type;
       const ObjectId type = own_type ? own_type : owner.type;
-      return classes_.bind(classes_.class_member(type, name, owner.type), is_on_class ? ObjectId() : owner.origin, type);
+      return classes_.bind(classes_.class_member(type, name, owner.type),
+                           is_on_class ? ObjectId() : owner.origin, type);
     }
     default: break;
   }
@@ -82,7 +83,11 @@ Value Attributes::load_field(ObjectId object, Symbol name) {
   const Value defined = defined_field(object, name);
   if (!defined.empty()) return defined;
   if (const Api* api = attribute_model(object, name)) {
-    return effects_.apply({.api = *api, .arguments = Arguments::of({object}), .is_method = true, .is_attribute = true, .name = name});
+    return effects_.apply({.api = *api,
+                           .arguments = Arguments::of({object}),
+                           .is_method = true,
+                           .is_attribute = true,
+                           .name = name});
   }
   const Api* api = owner.has(Trait::FunctionClass) || (owner.does(Effect::Property) && owner.is_callable())
                        ? knowledge_.models.method(name, Receiver::Other)
@@ -95,8 +100,10 @@ Value Attributes::load_field(ObjectId object, Symbol name) {
     heap_[method].name = name;
     return method;
   }
-  if (owner.has(Trait::HasIndices) && name == names_.indices) return tensors_.index_tensor(object, vm_.position(1));
-  if (owner.has(Trait::MaybeTuple) || owner.has(Trait::HasIndices)) return tensors_.index_tensor(object, vm_.position(0));
+  if (owner.has(Trait::HasIndices) && name == names_.indices)
+    return tensors_.index_tensor(object, vm_.position(1));
+  if (owner.has(Trait::MaybeTuple) || owner.has(Trait::HasIndices))
+    return tensors_.index_tensor(object, vm_.position(0));
   return static_types_.assume_field(object, name);
 }
 

@@ -147,7 +147,8 @@ void Classes::fill_declared_fields(ObjectId instance, const Arguments& arguments
     ++index;
   }
   for (const Argument& argument : arguments.list) {
-    if (!argument.keyword.empty()) vm_.link_all(instance, EdgeKind::Field, argument.value, {argument.keyword});
+    if (!argument.keyword.empty())
+      vm_.link_all(instance, EdgeKind::Field, argument.value, {argument.keyword});
   }
 }
 

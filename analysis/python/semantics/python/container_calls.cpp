@@ -52,9 +52,11 @@ Value ContainerCalls::container_method(const LibraryCall& call, ObjectId contain
     case Effect::Clear: containers_.drop_elements(container, true); return vm_.none();
     case Effect::Pop: {
       const bool is_by_key = heap_[container].kind == ObjectKind::Dict && !last.empty();
-      const Value removed = is_by_key ? containers_.load_item(container, arguments.at(1)) : iteration_.element(container, 0);
+      const Value removed =
+          is_by_key ? containers_.load_item(container, arguments.at(1)) : iteration_.element(container, 0);
       if (is_by_key) vm_.write(container, EdgeKind::Element, {.key = arguments.at(1).first()}, {});
-      if (!is_by_key || !heap_.any_is(arguments.at(1), ObjectKind::Constant)) containers_.drop_elements(container, false);
+      if (!is_by_key || !heap_.any_is(arguments.at(1), ObjectKind::Constant))
+        containers_.drop_elements(container, false);
       return removed;
     }
     case Effect::Get:
@@ -74,7 +76,8 @@ Value ContainerCalls::container_method(const LibraryCall& call, ObjectId contain
       if (heap_[container].kind == ObjectKind::Set) containers_.extend(container, last);
       if (heap_[container].kind != ObjectKind::Set) containers_.merge_entries(container, last);
       for (const auto& [value, keyword] : arguments.list) {
-        if (!keyword.empty()) containers_.store_item(container, vm_.constant(ir::Literal::Text, keyword), value);
+        if (!keyword.empty())
+          containers_.store_item(container, vm_.constant(ir::Literal::Text, keyword), value);
       }
       return vm_.none();
     case Effect::ShallowCopy: {

@@ -51,7 +51,8 @@ Value Iteration::replay_generator(ObjectId generator, const Value& elements) {
     return pass.moment.time > heap_[generator].born.time && pass.moment.time < heap_[last].added.time;
   };
   const auto backward = std::ranges::find_if(run_.backward_passes, is_its_backward);
-  if (backward != run_.backward_passes.end()) autograd_.backpropagate({fresh.begin(), fresh.end()}, *backward);
+  if (backward != run_.backward_passes.end())
+    autograd_.backpropagate({fresh.begin(), fresh.end()}, *backward);
   return fresh;
 }
 
@@ -82,10 +83,15 @@ void Iteration::describe_loop(ObjectId iterable, LoopState& loop, int depth) {
   if (object.does(Effect::Range) || object.does(Effect::Loader)) scope.is_over_steps = true;
   if (object.kind != ObjectKind::Iterator) {
     const std::vector<Value> elements = containers_.elements_of(iterable);
-    const auto matters = [&](const Value& value) { return !heap_.any(value, &Object::is_plain) && (vm_.tracks_all || heap_.any(value, [](const Object& it) { return it.is_tracked() || it.is_callable() || it.is_container(); })); };
+    const auto matters = [&](const Value& value) {
+      return !heap_.any(value, &Object::is_plain) &&
+             (vm_.tracks_all || heap_.any(value, [](const Object& it) {
+               return it.is_tracked() || it.is_callable() || it.is_container();
+             }));
+    };
     loop.has_one_known_element |= elements.size() == 1 && heap_.any(elements.front(), [](const Object& one) {
-                                    return one.is_callable() || one.is_instance();
-                                  });
+      return one.is_callable() || one.is_instance();
+    });
     loop.has_unvisited_elements |= elements.size() > 1 && std::ranges::any_of(elements, matters);
     return;
   }
@@ -132,11 +138,12 @@ std::pair<Value, Value> Iteration::entry_of(ObjectId container, uint8_t turn) {
     keys.add(edge.slot.key);
     values.add(edge.to);
   }
-  const ObjectId stand_in = vm_.constant(ir::Literal::Text, turn == 0 ? words::kFirstTurn : words::kSecondTurn);
+  const ObjectId stand_in =
+      vm_.constant(ir::Literal::Text, turn == 0 ? words::kFirstTurn : words::kSecondTurn);
   if (values.empty()) {
     const bool is_layer = heap_[container].kind == ObjectKind::Module;
     values = vm_.assume(container, EdgeKind::Element, {.key = stand_in},
-                    is_layer ? ObjectKind::Module : ObjectKind::Unknown);
+                        is_layer ? ObjectKind::Module : ObjectKind::Unknown);
   }
   const bool needs_key =
       heap_[container].kind == ObjectKind::Dict || heap_[container].kind == ObjectKind::Unknown;

@@ -64,6 +64,7 @@ SkippedCalls::Given SkippedCalls::given_to(const Code& code, const Summary& summ
     if ((object.is_instance() || object.is_container()) &&
         !object.traits.has_any({Trait::Assumed, Trait::Borrowed}))
       given.known |= parameter;
+    if (object.is_instance() && object.type && !is_receiver) given.instances |= parameter;
   });
   return given;
 }
@@ -117,6 +118,7 @@ Need SkippedCalls::need_of(ObjectId function, const Arguments& arguments) {
     return Need::Useful;
   const bool shapes_objects = (summary.touched() & (given.callables | tracked)) != 0 ||
                               ((summary.changed | summary.returned.holds) & given.known) != 0 ||
+                              (summary.used & given.known & given.instances) != 0 ||
                               (summary.returned.all() & (kFresh | kOutput)) != 0 || summary.uses_torch();
   return shapes_objects ? Need::Optional : Need::None;
 }

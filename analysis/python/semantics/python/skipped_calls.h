@@ -30,6 +30,8 @@ class SkippedCalls : SemanticsPart {
     Sources torch_callables = 0;
     // Instances and containers whose contents the run knows.
     Sources known = 0;
+    // Instances of the project's classes, the receiver aside. To use one may be to call any of its methods.
+    Sources instances = 0;
   };
 
   const Horizon horizon_ = horizon_for(*run_.entry.code);

@@ -64,8 +64,8 @@ Value Autograd::gradient_mode(const LibraryCall& call) {
 Value Autograd::backward_call(const LibraryCall& call) {
   const Arguments& arguments = call.arguments;
   // `engine.backward(loss)`, as opposed to `loss.backward(gradient)`.
-  const bool is_delegated =
-      call.is_method && arguments.positional_count() > 1 && !heap_.any(arguments.at(0), &Object::is_tensor_like);
+  const bool is_delegated = call.is_method && arguments.positional_count() > 1 &&
+                            !heap_.any(arguments.at(0), &Object::is_tensor_like);
   const Value outputs = is_delegated ? arguments.at(1) : call.subject();
   std::vector<ObjectId> roots(outputs.begin(), outputs.end());
   if (call.is_method && is_delegated) roots.push_back(arguments.at(0).first());
@@ -75,13 +75,15 @@ Value Autograd::backward_call(const LibraryCall& call) {
   const Value retain = arguments.named(names_.retain_graph);
   const bool is_grad = call.api.effect == Effect::Grad;
   for (const ObjectId root : outputs) {
-    if (vm_.gradients) mark_attached(root, !is_grad && arguments.positional_count() == (is_delegated ? 2U : 1U));
+    if (vm_.gradients)
+      mark_attached(root, !is_grad && arguments.positional_count() == (is_delegated ? 2U : 1U));
   }
-  backpropagate(roots, {.creates_graph = creates_graph,
-                        .retains_graph = creates_graph || retain.contains(vm_.boolean(true)),
-                        .may_create_graph = may_create_graph,
-                        .may_retain_graph = may_create_graph || (!retain.empty() && conditions_.truth(retain) != false),
-                        .fills_grad_fields = !is_grad});
+  backpropagate(
+      roots, {.creates_graph = creates_graph,
+              .retains_graph = creates_graph || retain.contains(vm_.boolean(true)),
+              .may_create_graph = may_create_graph,
+              .may_retain_graph = may_create_graph || (!retain.empty() && conditions_.truth(retain) != false),
+              .fills_grad_fields = !is_grad});
   if (!is_grad) return vm_.none();
   const ObjectId gradient = vm_.make(ObjectKind::Tensor, {Trait::Gradient, Trait::MaybeTuple});
   const ScopedValue mode(vm_.gradients, creates_graph);
@@ -165,7 +167,7 @@ void Autograd::backpropagate(const std::vector<ObjectId>& roots, BackwardPass pa
 ObjectId Autograd::install_pack_hook(const LibraryCall& call) {
   const ObjectId saved = vm_.make(ObjectKind::Tensor, {Trait::Attached, Trait::Watched});
   const Value packed = calls_.call(call.subject().where([&](ObjectId id) { return heap_[id].is_callable(); }),
-                                  Arguments::of({saved}));
+                                   Arguments::of({saved}));
   if (packed.only() && vm_.gradients) vm_.record(EventKind::Packed, saved, packed.only());
   const ObjectId manager = vm_.make(ObjectKind::Manager);
   heap_[manager].api = &call.api;

@@ -11,7 +11,9 @@ class CustomFunctions : SemanticsPart {
 
   Value apply_call(const LibraryCall& call, ObjectId subject);
   // What a `forward` was given, the context first.
-  void note_forward_parameters(const std::vector<Value>& values) { forward_parameters_[values.front().first()] = values; }
+  void note_forward_parameters(const std::vector<Value>& values) {
+    forward_parameters_[values.front().first()] = values;
+  }
   Value context_call(const LibraryCall& call, ObjectId context);
   Value apply_function(ObjectId function_class, const Arguments& arguments);
   void run_function_backward(size_t application, bool is_assumed);

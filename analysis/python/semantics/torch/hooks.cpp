@@ -16,9 +16,9 @@ bool is_on_module(Effect kind) { return kind <= Effect::BackwardHook; }
 }  // namespace
 
 Value Hooks::remove_hook(const LibraryCall& call) {
-    for (const Registration& registration : run_.registrations) {
-      if (call.subject().contains(registration.handle) && !registration.is_implied) vm_.drop(registration.edge);
-    }
+  for (const Registration& registration : run_.registrations) {
+    if (call.subject().contains(registration.handle) && !registration.is_implied) vm_.drop(registration.edge);
+  }
   return vm_.none();
 }
 
@@ -86,9 +86,11 @@ Value Hooks::fire(size_t registration, const Arguments& arguments) {
 // With no output, it is a hook that runs before the module.
 Value Hooks::fire_forward_hook(size_t registration, const Arguments& arguments, const Value& output) {
   const ObjectId inputs = containers_.tuple_of({});
-  for (size_t index = 0; index < arguments.positional_count(); ++index) containers_.append(inputs, arguments.at(index));
+  for (size_t index = 0; index < arguments.positional_count(); ++index)
+    containers_.append(inputs, arguments.at(index));
   const ObjectId target = run_.registrations[registration].target;
-  Arguments passed = Arguments::of({heap_[target].kind == ObjectKind::Registry ? vm_.unknown() : target, inputs});
+  Arguments passed =
+      Arguments::of({heap_[target].kind == ObjectKind::Registry ? vm_.unknown() : target, inputs});
   if (run_.registrations[registration].takes_keywords) passed.list.push_back({vm_.make(ObjectKind::Dict)});
   if (!output.empty()) passed.list.push_back({output});
   return fire(registration, passed);
@@ -117,7 +119,8 @@ void Hooks::fire_backward_hook(size_t registration, bool gradient_has_graph) {
   if (gradient_has_graph) vm_.link(gradient, EdgeKind::Derives, hook.target);
   const ScopedValue mode(vm_.gradients, gradient_has_graph);
   if (is_on_module(hook.kind)) {
-    fire(registration, Arguments::of({hook.target, containers_.tuple_of({gradient}), containers_.tuple_of({gradient})}));
+    fire(registration,
+         Arguments::of({hook.target, containers_.tuple_of({gradient}), containers_.tuple_of({gradient})}));
   } else if (heap_[hook.target].kind == ObjectKind::Node) {
     fire(registration, Arguments::of({containers_.tuple_of({gradient}), containers_.tuple_of({gradient})}));
   } else {
@@ -159,7 +162,8 @@ void Hooks::fire_idle_hooks() {
   entries_.drive(RepeatReason::Framework, [&] {
     std::vector<ObjectId> outputs;
     for (const ObjectId module : modules) {
-      const Value output = modules_.call_module(module, Arguments::of({vm_.make(ObjectKind::Tensor, {Trait::Attached})}));
+      const Value output =
+          modules_.call_module(module, Arguments::of({vm_.make(ObjectKind::Tensor, {Trait::Attached})}));
       outputs.insert(outputs.end(), output.begin(), output.end());
     }
     autograd_.backpropagate(outputs, {.is_assumed = true});

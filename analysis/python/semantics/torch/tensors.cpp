@@ -349,8 +349,9 @@ bool Tensors::store_tensor_field(ObjectId tensor, Symbol name, const Value& valu
                value.first());
   } else {
     // Only a tensor is given a view of itself.
-    return api->effect == Effect::Detach && heap_.any_has(value, Trait::Computed) &&
-           heap_.comes_from(value.first(), tensor);
+    return api->effect == Effect::Detach && std::ranges::any_of(value, [&](ObjectId id) {
+             return heap_[id].is_tensor_like() && heap_.comes_from(id, tensor);
+           });
   }
   return true;
 }
