@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from lsp_client import Client
 from releases import pinned, unpacked
 
 REPOSITORY = Path(__file__).resolve().parent.parent
+FULL_CHECKS = 200
 TYPED = "total = loss.detach() + 1"
 # A server that leaves the file out answers very fast, so it has to show that it did not.
 LEAK = """
@@ -54,6 +56,24 @@ def resident_mib(client: Client) -> float:
     return int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) / 1024
 
 
+def full_check_times(client: Client, uri: str, changes: Iterable[tuple[int, Any]]) -> list[float]:
+    """In milliseconds. A request for fixes is never answered from a preview."""
+    start_of_file = {"line": 0, "character": 0}
+    fixes = {
+        "textDocument": {"uri": uri},
+        "range": {"start": start_of_file, "end": start_of_file},
+        "context": {"diagnostics": []},
+    }
+    times = []
+    for version, change in changes:
+        start = time.perf_counter()
+        client.change(uri, version, change)
+        client.request("textDocument/codeAction", fixes)
+        times.append(1000 * (time.perf_counter() - start))
+        client.seen.clear()
+    return times
+
+
 def measure(root: Path, options: argparse.Namespace) -> int:
     path = root / "deepspeed/runtime/engine.py"
     uri, text = path.as_uri(), path.read_text() + LEAK
@@ -69,7 +89,8 @@ def measure(root: Path, options: argparse.Namespace) -> int:
         print(f"{name}: first diagnostics after {time.perf_counter() - start:.2f} s")
     times: dict[str, list[float]] = {name: [] for name in clients}
     memory = []
-    for version, change in enumerate(keystrokes(text, options.edits), start=2):
+    changes = list(enumerate(keystrokes(text, options.edits + FULL_CHECKS), start=2))
+    for version, change in changes[: options.edits]:
         for name, client in clients.items():
             start = time.perf_counter()
             client.change(uri, version, change)
@@ -79,11 +100,13 @@ def measure(root: Path, options: argparse.Namespace) -> int:
             if name == "torchleak" and not any(one.get("code") == "graph-accumulates" for one in diagnostics):
                 sys.exit(f"torchleak missed the planted leak after edit {version - 1}")
         memory.append(resident_mib(clients["torchleak"]))
+    times["torchleak, a preview and the full check"] = full_check_times(
+        clients["torchleak"], uri, changes[options.edits :]
+    )
     slowest = {name: statistics.quantiles(taken, n=20)[-1] for name, taken in times.items()}
-    for name, client in clients.items():
-        print(
-            f"{name}: median {statistics.median(times[name]):.0f} ms, 95th percentile {slowest[name]:.0f} ms"
-        )
+    for name, taken in times.items():
+        print(f"{name}: median {statistics.median(taken):.0f} ms, 95th percentile {slowest[name]:.0f} ms")
+    for client in clients.values():
         client.request("shutdown")
         client.notify("exit")
         client.close()

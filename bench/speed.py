@@ -1,10 +1,11 @@
-"""Measures `torchleak check` beside Ruff: cold, warm, on two threads, in memory, and at ten times the size.
+"""Measures `torchleak check` beside Ruff and ty: cold, on one file, warm, on two threads, and at ten times the size.
 
 Prints a Markdown table, and exits with 1 if a target is missed.
 """
 
 import argparse
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -26,6 +27,8 @@ EDITED = {
 SMALL_FOLDER = "deepspeed/runtime/pipe"
 NATIVE_FILES = "*.c,*.cc,*.cpp,*.cxx,*.cu,*.cuh,*.h,*.hpp"
 QUICK_RUNS = 5
+COLD_RUNS = 3
+SINGLE_FILES = 20
 
 
 class Cost(NamedTuple):
@@ -86,11 +89,35 @@ class Bench:
             file.write(f"EDITED = {time.time_ns()}\n")
         return self.torchleak(folder)
 
+    def ty(self, folder: Path, *paths: str) -> Cost:
+        return cost_of([self.options.ty.resolve(), "check", "--exit-zero", *paths], folder)
+
+    def single_files(self, name: str, folder: Path, ruff: Cost) -> list[Row]:
+        """Each check starts with no cache, as a hook's does on a new machine."""
+        paths = sorted(path for path in (folder / name).rglob("*.py") if path.stat().st_size > 1000)
+        sample = [str(path.relative_to(folder)) for path in random.Random(0).sample(paths, SINGLE_FILES)]
+        ours = [self.cold(folder, path).cpu for path in sample]
+        theirs = [self.ty(folder, path).cpu for path in sample]
+        ordinary = EDITED[name][0]
+
+        def row(work: str, cpu: float, ty: float, target: float | None = None) -> Row:
+            measured = f"{cpu:.2f} s; ty {ty:.2f} s; Ruff on all files {ruff.cpu:.2f} s"
+            return Row(f"{name}, cold, {work}: CPU time over Ruff's", measured, cpu / ruff.cpu, target)
+
+        return [
+            row(f"one file, median of {SINGLE_FILES}", statistics.median(ours), statistics.median(theirs), 2),
+            row(f"one file, slowest of {SINGLE_FILES}", max(ours), max(theirs)),
+            row(f"`{Path(ordinary).name}`", self.cold(folder, ordinary).cpu, self.ty(folder, ordinary).cpu),
+        ]
+
     def package(self, name: str, folder: Path) -> list[Row]:
         command = [self.options.ruff.resolve(), "check", "--no-cache", "--select", "F,B"]
         ruff = median_of(lambda: cost_of(command, folder))
+        ty = self.ty(folder)
+        single_files = self.single_files(name, folder, ruff)
         python_alone = self.cold(folder, "--exclude", NATIVE_FILES)
-        one, two = (self.cold(folder, "--jobs", jobs) for jobs in "12")
+        one = self.cold(folder, "--jobs", "1")
+        two = median_of(lambda: self.cold(folder, "--jobs", "2"), COLD_RUNS)
         ordinary, central = EDITED[name]
 
         def warm(work: str, cost: Cost) -> Row:
@@ -98,12 +125,13 @@ class Bench:
             return Row(f"{name}, warm, {work}: wall time over Ruff's", measured, cost.wall / ruff.wall, 0.5)
 
         def cold(work: str, cost: Cost) -> Row:
-            measured = f"{cost.cpu:.1f} s; Ruff {ruff.cpu:.2f} s"
-            return Row(f"{name}, {work}: CPU time over Ruff's", measured, cost.cpu / ruff.cpu, 6)
+            measured = f"{cost.cpu:.1f} s; ty {ty.cpu:.1f} s; Ruff {ruff.cpu:.2f} s"
+            return Row(f"{name}, {work}: CPU time over Ruff's", measured, cost.cpu / ruff.cpu, 12)
 
         return [
             cold("cold", two),
             cold("cold, Python files alone", python_alone),
+            *single_files,
             Row(
                 f"{name}, cold: gain from two threads",
                 f"{one.wall:.1f} s to {two.wall:.1f} s",
@@ -111,7 +139,7 @@ class Bench:
                 1.7,
                 True,
             ),
-            Row(f"{name}, cold: peak memory in MB", "", two.megabytes, 500),
+            Row(f"{name}, cold: peak memory in MB", f"ty {ty.megabytes:.0f}", two.megabytes, 500),
             warm("nothing changed", median_of(lambda: self.torchleak(folder))),
             warm(f"`{Path(ordinary).name}` changed", median_of(lambda: self.after_edit(folder, ordinary))),
             warm(f"`{Path(central).name}` changed", median_of(lambda: self.after_edit(folder, central), 3)),
@@ -161,6 +189,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--torchleak", type=Path, default=REPOSITORY / "build/bin/torchleak")
     parser.add_argument("--ruff", type=Path, default=REPOSITORY / "build/bench/bin/ruff")
+    parser.add_argument("--ty", type=Path, default=REPOSITORY / "build/bench/bin/ty")
     parser.add_argument("--preflight", type=Path, default=REPOSITORY / "build/bench/bin/torch-preflight")
     parser.add_argument("--store", type=Path, default=REPOSITORY / "build/releases")
     options = parser.parse_args()

@@ -1,6 +1,7 @@
 #include "analysis/python/schedule/demand.h"
 
 #include "analysis/python/index/resolver.h"
+#include "analysis/python/words.h"
 #include "core/parallel.h"
 
 namespace torchleak {
@@ -43,7 +44,12 @@ bool sets_a_field(const Code& method) {
 // What a caller gives it may be kept or put into a cycle, so callers at any distance can bring out a leak.
 bool keeps_an_argument(const Code& function, const Summary& summary) {
   const Sources arguments = sources::kParameters & ~(function.is_method() ? sources::parameter(0) : 0);
-  return ((summary.collected | (summary.does(Action::Pins) ? summary.changed : 0)) & arguments) != 0;
+  // As in `self.all = cat([self.all, new])`, what is stored may reach its holder or the holder's old value.
+  const bool feeds_back = (summary.stored & summary.changed & sources::kParameters) != 0 &&
+                          function.function->name != words::kInit;
+  const Sources kept = summary.collected | (feeds_back ? summary.stored : 0) |
+                       (summary.does(Action::Pins) ? summary.changed : 0);
+  return (kept & arguments) != 0;
 }
 
 // A caller can add to what its own run shows, or can keep what it makes.
@@ -134,8 +140,7 @@ void Demand::add_user(const Code& code, int distance_left) {
       keeps_an_argument(user, summary) ||
       (is_named ? depends_on_callers(user, summary) : (summary.returned.graph & sources::kOutput) != 0);
   // Callers in its own file cost little, and may be the ones that know what the values are.
-  if (leads_further || depends_on_callers(user, summary) || summary.does(Action::CallsWhatCanLeak))
-    seek_callers(user, leads_further ? distance_left : 0);
+  seek_callers(user, leads_further ? distance_left : 0);
 }
 
 void Demand::seek_callers(const Code& function, int distance_left) {
