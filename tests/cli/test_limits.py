@@ -14,7 +14,7 @@ EXTREMES = {
     "many errors": "def f(:\n    pass\n" * 5000,
     "many suppressions": "x = 1  # torchleak: ignore[graph-carried]\n" * 20_000,
     "long function": "def f(x):\n" + "".join(f"    if x: v{n} = x.pop()\n" for n in range(10_000)),
-    "many calls": "import torch\ndef f(x):\n" + "    torch.relu(x)\n" * DEPTH,
+    "many calls": "import torch\ndef f(x):\n    x.backward()\n" + "    torch.relu(x)\n" * DEPTH,
     "long line": "x = [" + "1, " * 300_000 + "]",
     "ring of calls": "".join(
         f"def f{n}(x): return f{(n + 1) % 999}([x]), f{n // 2}(x)\n" for n in range(999)

@@ -53,16 +53,24 @@ def shown(client, root, name):
     ]
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+def wait_for_the_full_check(client, uri):
+    """Fixes are never taken from a preview."""
+    start = {"line": 0, "character": 0}
+    asked = {"textDocument": {"uri": uri}, "range": {"start": start, "end": start}, "context": {"diagnostics": []}}
+    assert "result" in client.request("textDocument/codeAction", asked)
+
+
+@pytest.mark.parametrize("has_previews", [False, True])
 @pytest.mark.parametrize("encoding", UNITS)
-def test_random_edits(project, serve, tmp_path_factory, encoding, seed):
-    chance = random.Random(f"{encoding} {seed}")
+def test_random_edits(project, serve, tmp_path_factory, encoding, has_previews):
+    chance = random.Random(f"{encoding} {has_previews:d}")
     mirror = type(project)(tmp_path_factory.mktemp("mirror"))
     texts = dict(tangled.FILES)
     for name, text in {**texts, "torchleak.toml": ""}.items():
         project.write(name, text)
         mirror.write(name, text)
     capabilities = {"general": {"positionEncodings": ["other", encoding]}, "textDocument": {"diagnostic": {}}}
+    capabilities["workspace"] = {"diagnostics": {"refreshSupport": has_previews}}
     client = serve(*OPTIONS, capabilities=capabilities)
     assert client.offered["positionEncoding"] == encoding
     opened = chance.sample(sorted(texts), 7)
@@ -88,6 +96,9 @@ def test_random_edits(project, serve, tmp_path_factory, encoding, seed):
         if chance.random() < 0.5:
             expected = expected_in(mirror, texts, encoding)
             outcomes.add(repr(expected))
+            if has_previews:
+                shown(client, project.root, opened[0])
+                wait_for_the_full_check(client, (project.root / opened[0]).as_uri())
             for name in opened:
                 assert shown(client, project.root, name) == expected[name], f"version {version}"
     assert len(outcomes) > 15

@@ -696,3 +696,42 @@ class Model(nn.Module):
 class Other(Model[torch.Tensor]):
     def reset(self):
         self.outputs = []
+
+
+# case: a method forgets each entry by storing None
+class Statistics:
+    def __init__(self):
+        self.totals = {}
+
+    def add(self, name, output):
+        if self.totals.get(name) is None:
+            self.totals[name] = output
+        else:
+            self.totals[name] = self.totals[name] + output
+
+    def observe(self, model: nn.Module, batches):
+        for batch in batches:
+            self.add("output", model(batch))
+
+    def forget(self, name):
+        self.totals[name] = None
+
+
+# case: a list is made in a set-up method, and filled through a base class's annotation
+class Sink:
+    def put(self, value):
+        pass
+
+
+class Store(Sink):
+    def setup(self):
+        self.items = []
+
+    def put(self, value):
+        self.items.append(value)  # warning
+
+
+def run(sink: Sink):
+    model = nn.Linear(8, 8).eval()
+    for _ in range(1000):
+        sink.put(model(torch.randn(4, 8)))

@@ -68,6 +68,32 @@ def watch(model):
 def step(model, x):
     model(x).sum().backward(create_graph=True)
 """,
+    "lib/sinks.py": """\
+class Sink:
+    def put(self, value):
+        pass
+class Store(Sink):
+    def __init__(self):
+        self.items = []
+    def put(self, value):
+        self.items.append(value)
+class Printer:
+    def put(self, value):
+        print(value)
+def open_sink() -> Sink:
+    return __import__("plugins").load()
+""",
+    "lib/probe.py": """\
+import torch
+from lib import sinks
+class Probe:
+    def setup(self):
+        self.sink = sinks.open_sink()
+    def run(self, batches):
+        net = torch.nn.Linear(8, 8)
+        for step in range(1000):
+            self.sink.put(net(batches[step]))
+""",
     "extras.py": "history = []\ndef log(value):\n    history.append(value)\n",
     "tests/test_meter.py": """\
 import torch
@@ -90,6 +116,9 @@ SWAPS = [
     ("register_full_backward_hook", "register_forward_hook"),
     ("visit(child)", "print(child)"),
     ("model = torch", "torch.set_grad_enabled(False); model = torch"),
+    ("class Store(Sink)", "class Store(Printer)"),
+    ("-> Sink", "-> Printer"),
+    ("sinks.open_sink()", "sinks.Printer()"),
     ("import extras", "from lib import extras"),
     ("append(self.layer(x))", "append(self.layer(x))  # torchleak: ignore[graph-*]"),
 ]

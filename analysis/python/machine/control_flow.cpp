@@ -83,7 +83,7 @@ void ControlFlow::run_passes(Scope loop, const std::function<bool()>& pass) {
     const bool is_affordable =
         is_driver ? vm_.budget.total < limits::kTotalSteps : vm_.budget.is_below_ceiling();
     if (is_wanted && (nested > limits::kNestedSecondPasses || !is_affordable)) {
-      if (is_driver) vm_.record_cut(Limit::LoopPasses);
+      if (is_driver || vm_.leaves_something_behind(state)) vm_.record_cut(Limit::LoopPasses);
     } else if (is_wanted) {
       // Both passes get the same allowance, so that they follow the same calls.
       const ScopedValue same_accounts(vm_.budget.accounts, before);
@@ -127,8 +127,7 @@ void ControlFlow::read_operands(const ir::Instruction& instruction) {
     Value& input = frame.inputs.emplace_back(operand.value ? registers[operand.value.index] : Value());
     if (input.empty()) input = vm_.unknown();
     for (const ObjectId id : input) heap_[id].last_use = vm_.time;
-    if (!input.is_complete() && instruction.op == Op::StoreField && heap_.any_is(input, ObjectKind::Tensor))
-      vm_.record_cut(Limit::Alternatives);
+    if (!input.is_complete() && heap_.any_is(input, ObjectKind::Tensor)) vm_.record_cut(Limit::Alternatives);
   }
   ++vm_.budget.total;
 }
