@@ -103,6 +103,19 @@ Checker::Memory& Checker::memory_for(const ProjectFiles& project, const CheckOpt
 
 void Checker::forget_unused() {
   std::erase_if(projects_, [](const auto& entry) { return !std::exchange(entry.second->is_used, false); });
+  for (auto entry = listings_.begin(); entry != listings_.end();)
+    entry = std::exchange(entry->second.is_used, false) ? std::next(entry) : listings_.erase(entry);
+}
+
+const Checker::Listing& Checker::listing_for(const CheckOptions& options, const Buffers& buffers) {
+  if (const auto known = listings_.find(options.paths); options.is_preview && known != listings_.end()) {
+    known->second.is_used = true;
+    return known->second;
+  }
+  listings_.erase(options.paths);
+  Listing fresh;
+  fresh.projects = discover(options, buffers, fresh.skipped);
+  return listings_[options.paths] = std::move(fresh);
 }
 
 Report Checker::attempt(const CheckOptions& options, const Progress& progress, const Buffers& buffers) {
@@ -111,7 +124,9 @@ Report Checker::attempt(const CheckOptions& options, const Progress& progress, c
       .progress = progress};
   Report report{.lists_every_limit = options.format == Format::Json};
   Filter filter(report, options);
-  const std::vector<ProjectFiles> projects = discover(options, buffers, report.skipped);
+  const Listing& listing = listing_for(options, buffers);
+  const std::vector<ProjectFiles>& projects = listing.projects;
+  report.skipped = listing.skipped;
   for (const ProjectFiles& project : projects) filter.prepare(project.settings);
   for (const ProjectFiles& project : projects) {
     Memory& memory = memory_for(project, options);

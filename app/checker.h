@@ -22,11 +22,19 @@ class Checker {
 
  private:
   struct Memory;
+  struct Listing {
+    std::vector<ProjectFiles> projects;
+    std::vector<SkippedFile> skipped;
+    bool is_used = true;
+  };
 
+  // A preview takes the files that the last check of the same paths found.
+  const Listing& listing_for(const CheckOptions& options, const Buffers& buffers);
   Report attempt(const CheckOptions& options, const Progress& progress, const Buffers& buffers);
   Memory& memory_for(const ProjectFiles& project, const CheckOptions& options);
 
   std::map<std::pair<std::filesystem::path, Digest>, std::unique_ptr<Memory>> projects_;
+  std::map<decltype(CheckOptions::paths), Listing> listings_;
 };
 
 // For a command: with progress on a terminal, and a checker that lasts as long as the process.

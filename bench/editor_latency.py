@@ -17,7 +17,6 @@ from lsp_client import Client
 from releases import pinned, unpacked
 
 REPOSITORY = Path(__file__).resolve().parent.parent
-FULL_CHECKS = 200
 TYPED = "total = loss.detach() + 1"
 # A server that leaves the file out answers very fast, so it has to show that it did not.
 LEAK = """
@@ -89,7 +88,7 @@ def measure(root: Path, options: argparse.Namespace) -> int:
         print(f"{name}: first diagnostics after {time.perf_counter() - start:.2f} s")
     times: dict[str, list[float]] = {name: [] for name in clients}
     memory = []
-    changes = list(enumerate(keystrokes(text, options.edits + FULL_CHECKS), start=2))
+    changes = list(enumerate(keystrokes(text, options.edits + options.edits // 5), start=2))
     for version, change in changes[: options.edits]:
         for name, client in clients.items():
             start = time.perf_counter()

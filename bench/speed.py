@@ -68,8 +68,12 @@ def cost_of(command: Sequence[str | Path], folder: Path) -> Cost:
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
+def median(costs: Sequence[Cost]) -> Cost:
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+
+
 def median_of(measure: Callable[[], Cost], runs: int = QUICK_RUNS) -> Cost:
-    return Cost(*map(statistics.median, zip(*(measure() for _ in range(runs)), strict=True)))
+    return median([measure() for _ in range(runs)])
 
 
 class Bench:
@@ -112,12 +116,20 @@ class Bench:
 
     def package(self, name: str, folder: Path) -> list[Row]:
         command = [self.options.ruff.resolve(), "check", "--no-cache", "--select", "F,B"]
-        ruff = median_of(lambda: cost_of(command, folder))
+        # A shared machine's speed drifts, so Ruff runs beside each of the long checks.
+        ruff_runs: list[Cost] = []
+
+        def beside_ruff(*flags: str) -> Cost:
+            ruff_runs.extend(cost_of(command, folder) for _ in range(COLD_RUNS))
+            return self.cold(folder, *flags)
+
         ty = self.ty(folder)
+        python_alone = beside_ruff("--exclude", NATIVE_FILES)
+        one = beside_ruff("--jobs", "1")
+        two = median_of(lambda: beside_ruff("--jobs", "2"), COLD_RUNS)
+        ruff = median(ruff_runs)
         single_files = self.single_files(name, folder, ruff)
-        python_alone = self.cold(folder, "--exclude", NATIVE_FILES)
-        one = self.cold(folder, "--jobs", "1")
-        two = median_of(lambda: self.cold(folder, "--jobs", "2"), COLD_RUNS)
+        self.cold(folder)
         ordinary, central = EDITED[name]
 
         def warm(work: str, cost: Cost) -> Row:

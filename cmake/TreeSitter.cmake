@@ -40,5 +40,5 @@ target_include_directories(tree_sitter_runtime SYSTEM PUBLIC "${runtime}/include
 target_compile_definitions(tree_sitter_runtime PRIVATE _POSIX_C_SOURCE=200112L _DEFAULT_SOURCE _DARWIN_C_SOURCE)
 
 add_library(tree_sitter_python STATIC "${grammar}/src/parser.c" "${scanner}")
-target_include_directories(tree_sitter_python SYSTEM PRIVATE "${grammar}/src")
+target_include_directories(tree_sitter_python SYSTEM PUBLIC "${grammar}/src")
 target_link_libraries(tree_sitter_python PUBLIC tree_sitter_runtime)

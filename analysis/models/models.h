@@ -103,6 +103,8 @@ class Models {
   // By dotted name, and by the name of a method or attribute of any object.
   std::span<const LivenessModel> function_liveness(Symbol name) const;
   std::span<const LivenessModel> member_liveness(Symbol name) const;
+  // Whether it is the last part of a function's name that has such a model.
+  bool ends_liveness_name(Symbol name) const { return liveness_endings_.contains(name); }
 
   const LibraryNames& names() const { return names_; }
   const native::Models& native() const { return native_; }
@@ -128,6 +130,7 @@ class Models {
   std::unordered_map<Symbol, std::vector<Callback>> callbacks_;
   std::unordered_map<Symbol, std::vector<LivenessModel>> function_liveness_;
   std::unordered_map<Symbol, std::vector<LivenessModel>> member_liveness_;
+  std::unordered_set<Symbol> liveness_endings_;
   mutable std::shared_mutex matched_mutex_;
   mutable std::unordered_map<Symbol, const Api*> matched_;
 };

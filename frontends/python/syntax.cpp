@@ -1,12 +1,10 @@
 #include "frontends/python/syntax.h"
 
-#include <tree_sitter/api.h>
-
 #include <algorithm>
 #include <memory>
 #include <stdexcept>
 
-extern "C" const TSLanguage* tree_sitter_python();
+#include "frontends/python/language.h"
 
 namespace torchleak::python {
 namespace {
@@ -22,7 +20,7 @@ struct Grammar {
   std::vector<Field> fields;
 
   Grammar() {
-    const TSLanguage* language = tree_sitter_python();
+    const TSLanguage* language = python::language();
     for (uint32_t symbol = 0; symbol < ts_language_symbol_count(language); ++symbol) {
       const char* name = ts_language_symbol_name(language, static_cast<TSSymbol>(symbol));
       kinds.push_back(enumerator_named<Kind>(kKindNames, name));
@@ -86,7 +84,7 @@ using Tree = std::shared_ptr<TSTree>;
 Tree parse_tree(std::string_view text, const TSTree* earlier) {
   thread_local const std::unique_ptr<TSParser, decltype(&ts_parser_delete)> parser(ts_parser_new(),
                                                                                    ts_parser_delete);
-  if (!ts_parser_set_language(parser.get(), tree_sitter_python())) {
+  if (!ts_parser_set_language(parser.get(), language())) {
     throw std::runtime_error("the tree-sitter runtime of this build is too old for its Python grammar");
   }
   return {ts_parser_parse_string(parser.get(), earlier, text.data(), static_cast<uint32_t>(text.size())),

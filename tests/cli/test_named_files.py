@@ -35,7 +35,9 @@ PROJECTS = {
                 def absorb(self, value):
                     self.seen.append(value)
         """,
-        "main.py": TRAINING.format("sys", "argv") + "meter = globals()[argv[1]]\n" + LOOP.format("meter.absorb"),
+        "main.py": TRAINING.format("sys", "argv")
+        + "meter = globals()[argv[1]]\n"
+        + LOOP.format("meter.absorb"),
     },
     "a field that is computed from its old value": {
         "leaky.py": """

@@ -56,7 +56,11 @@ def shown(client, root, name):
 def wait_for_the_full_check(client, uri):
     """Fixes are never taken from a preview."""
     start = {"line": 0, "character": 0}
-    asked = {"textDocument": {"uri": uri}, "range": {"start": start, "end": start}, "context": {"diagnostics": []}}
+    asked = {
+        "textDocument": {"uri": uri},
+        "range": {"start": start, "end": start},
+        "context": {"diagnostics": []},
+    }
     assert "result" in client.request("textDocument/codeAction", asked)
 
 

@@ -35,7 +35,9 @@ def test_an_edit_shows_at_once_in_its_own_function(serve, uri):
     client = serve()
     client.open(uri, NET)
     assert rules_of(client.published(uri, 1)) == ["graph-accumulates"]
-    client.change(uri, 2, {"text": NET.replace("append(self.layer(x))", "append(self.layer(x).sum().item())")})
+    client.change(
+        uri, 2, {"text": NET.replace("append(self.layer(x))", "append(self.layer(x).sum().item())")}
+    )
     assert client.published(uri, 2) == []
 
 

@@ -124,7 +124,8 @@ void ControlFlow::read_operands(const ir::Instruction& instruction) {
   frame.inputs.clear();
   for (const ir::Operand& operand : frame.code->function->operands_of(instruction)) {
     const auto& registers = operand.value.is_variable() ? frame.variables : frame.temporaries;
-    Value& input = frame.inputs.emplace_back(operand.value ? registers[operand.value.index] : Value());
+    Value& input = operand.value ? frame.inputs.emplace_back(registers[operand.value.index])
+                                 : frame.inputs.emplace_back();
     if (input.empty()) input = vm_.unknown();
     for (const ObjectId id : input) heap_[id].last_use = vm_.time;
     if (!input.is_complete() && heap_.any_is(input, ObjectKind::Tensor)) vm_.record_cut(Limit::Alternatives);

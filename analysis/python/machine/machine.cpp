@@ -147,7 +147,8 @@ void Machine::for_each_present(ObjectId from, EdgeKind kind, Slot slot, Visit vi
 Value Machine::read(ObjectId from, EdgeKind kind, Slot slot) {
   Value value;
   for_each_present(from, kind, slot, [&](EdgeId id) { value.add(heap_[id].to); });
-  return prefer_detached(value);
+  if (value.size() > 1) value = prefer_detached(value);
+  return value;
 }
 
 void Machine::write(ObjectId from, EdgeKind kind, Slot slot, const Value& value, bool grows) {

@@ -116,6 +116,9 @@ bool may_have(LivenessEffect effect, const Code& code, const ir::Instruction& in
   if ((is_call || instruction.op == Op::LoadField || instruction.op == Op::Constant) &&
       std::ranges::any_of(models.member_liveness(instruction.name), applies_to_member))
     return true;
+  // To find the owner's name takes a search of the function.
+  if ((is_call || instruction.op == Op::LoadField) && !models.ends_liveness_name(instruction.name))
+    return false;
   const auto applies = [&](const LivenessModel& model) {
     if (model.effect != effect) return false;
     if (is_call) return fits(model, instruction);

@@ -88,7 +88,7 @@ Demand::Demand(const Knowledge& knowledge, const ScheduleOptions& options)
           operands.empty() ? nullptr : top.function->definition_of(operands[0].value);
       if (value != nullptr &&
           (value->op == Op::Call || value->op == Op::CallMethod || value->op == Op::Build))
-        seek({file, name, false, 1});
+        seek({file, name, nullptr, 1});
     }
   }
   find_users();
@@ -145,14 +145,14 @@ void Demand::add_user(const Code& code, int distance_left) {
 
 void Demand::seek_callers(const Code& function, int distance_left) {
   if (!function.is_method() || is_class(function)) {
-    seek({function.file, function.function->name, false, distance_left});
+    seek({function.file, function.function->name, nullptr, distance_left});
     return;
   }
   // Without its class in sight, a call reaches a method only for the sake of a tracked value.
   const Summary& summary = knowledge_.summaries.of(function, Horizon::Function);
   const bool is_sought_by_name = keeps_an_argument(function, summary) || summary.does(Action::Notable);
-  seek({function.file, function.function->name, true, is_sought_by_name ? distance_left : 0});
-  seek({function.file, function.parent->function->name, false, distance_left});
+  seek({function.file, function.function->name, function.parent, is_sought_by_name ? distance_left : 0});
+  seek({function.file, function.parent->function->name, nullptr, distance_left});
 }
 
 // What the statement defines or binds leads to the name as well.
@@ -170,7 +170,7 @@ void Demand::add_top_level_user(const Code& top, const ir::Instruction& use, con
     if (next->op == Op::Closure || next->op == Op::Class)
       add_user(program_.nested(top, next->index), distance_left);
     if (next->op != Op::StoreGlobal) continue;
-    seek({top.file, next->name, false, is_import ? name.distance_left : distance_left, is_import});
+    seek({top.file, next->name, nullptr, is_import ? name.distance_left : distance_left, is_import});
     break;
   }
 }
@@ -182,7 +182,7 @@ int Demand::distance_left_at(const Code& user, const Name& name) {
 
 void Demand::seek(const Name& name) {
   const auto [known, is_new] =
-      names_.try_emplace({name.file, name.name.hash(), name.is_method}, name.distance_left);
+      names_.try_emplace({name.file, name.name.hash(), name.owner}, name.distance_left);
   if (!is_new && known->second >= name.distance_left) return;
   known->second = name.distance_left;
   unsought_.push_back(name);
@@ -210,7 +210,7 @@ void Demand::find_users() {
 
 std::vector<uint32_t> Demand::files_that_may_use(const Name& name) const {
   std::vector<uint32_t> files{name.file};
-  if (name.distance_left == 0 || (name.is_method && knowledge_.index.methods_named(name.name).are_too_many))
+  if (name.distance_left == 0 || (name.is_method() && knowledge_.index.methods_named(name.name).are_too_many))
     return files;
   const Package& package = program_.package_of(name.file);
   const std::string_view path = program_.files()[name.file].path.text();
@@ -219,7 +219,7 @@ std::vector<uint32_t> Demand::files_that_may_use(const Name& name) const {
     // `from . import name`
     const bool is_inside =
         package.is_folder && other.path.text().starts_with(path.substr(0, path.rfind('/') + 1));
-    return name.is_method || is_inside || other.words->has(module);
+    return name.is_method() || is_inside || other.words->has(module);
   };
   const auto add = [&](Word word) {
     std::ranges::copy_if(program_.files_with(word), std::back_inserter(files), [&](uint32_t file) {
@@ -227,25 +227,35 @@ std::vector<uint32_t> Demand::files_that_may_use(const Name& name) const {
              may_import(program_.files()[file]);
     });
   };
-  add(word_of(name.name.text(), name.is_method ? WordPlace::Called : WordPlace::Anywhere));
-  if (!name.is_method) add(word_of(kWildcardWord));
+  add(word_of(name.name.text(), name.is_method() ? WordPlace::Called : WordPlace::Anywhere));
+  if (!name.is_method()) add(word_of(kWildcardWord));
   return files;
 }
 
 bool Demand::is_use(const Code& code, const ir::Instruction& instruction, const Name& name) const {
   if (instruction.op == Op::LoadGlobal || instruction.op == Op::LoadMember) return code.file == name.file;
   if (instruction.op != Op::LoadField && instruction.op != Op::CallMethod) return false;
-  if (name.is_method) return true;
-  const Type owner =
-      Resolver(knowledge_.index, code.file).value(code, code.function->operands_of(instruction)[0].value);
-  return owner.package == &program_.package_of(name.file);
+  const ir::Register receiver = code.function->operands_of(instruction)[0].value;
+  if (name.is_method()) return may_have_method(Resolver(knowledge_.index).value(code, receiver), name);
+  return Resolver(knowledge_.index, code.file).value(code, receiver).package ==
+         &program_.package_of(name.file);
+}
+
+bool Demand::may_have_method(const Type& receiver, const Name& name) const {
+  if (receiver.kind == Type::Kind::Package || receiver.kind == Type::Kind::Library) return false;
+  if (receiver.kind != Type::Kind::Instance && receiver.kind != Type::Kind::Class) return true;
+  const Lineage& lineage = knowledge_.index.lineage(*receiver.code);
+  if (lineage.has(*name.owner) || knowledge_.index.lineage(*name.owner).has(*receiver.code)) return true;
+  // Without a method of its own, it may be a mixin that is used beside the owner.
+  return std::ranges::none_of(lineage.classes,
+                              [&](const Code* body) { return body->bindings.contains(name.name); });
 }
 
 void Demand::find_uses_in(uint32_t file, const Name& name) {
   const Code& top = program_.open(file);
   for (const ir::Instruction& import : top.unit->ir.wildcard_imports) {
-    if (!name.is_method && program_.imported(top, import, false) == &program_.package_of(name.file))
-      seek({file, name.name, false, name.distance_left, true});
+    if (!name.is_method() && program_.imported(top, import, false) == &program_.package_of(name.file))
+      seek({file, name.name, nullptr, name.distance_left, true});
   }
   for (const Code& code : program_.codes_of(file)) {
     const auto uses_it = [&](const ir::Instruction& it) {
@@ -256,7 +266,7 @@ void Demand::find_uses_in(uint32_t file, const Name& name) {
         if (uses_it(it)) add_top_level_user(code, it, name);
       }
     } else if (std::ranges::any_of(code.function->instructions, uses_it) ||
-               (!name.is_method && is_annotated_with(*code.function, name.name))) {
+               (!name.is_method() && is_annotated_with(*code.function, name.name))) {
       add_user(code, distance_left_at(code, name));
     }
   }

@@ -26,14 +26,17 @@ class Demand {
   void add_everything();
 
  private:
-  // A global of a file, or a method that any receiver may have.
+  // A global of a file, or a method.
   struct Name {
     uint32_t file = 0;
     Symbol name;
-    bool is_method = false;
+    // For a method, its class.
+    const Code* owner = nullptr;
     int distance_left = 0;
     // The file only imports it, so a use there is already one file further away.
     bool is_imported = false;
+
+    bool is_method() const { return owner != nullptr; }
   };
 
   void add_function(const Code& code);
@@ -46,6 +49,7 @@ class Demand {
   std::vector<uint32_t> files_that_may_use(const Name& name) const;
   void find_uses_in(uint32_t file, const Name& name);
   bool is_use(const Code& code, const ir::Instruction& instruction, const Name& name) const;
+  bool may_have_method(const Type& receiver, const Name& name) const;
 
   const Knowledge& knowledge_;
   const Program& program_;
@@ -55,7 +59,7 @@ class Demand {
   std::unordered_set<const Code*> added_;
   // The greatest distance that was left when each was met.
   std::unordered_map<const Code*, int> users_;
-  std::map<std::tuple<uint32_t, size_t, bool>, int> names_;
+  std::map<std::tuple<uint32_t, size_t, const Code*>, int> names_;
   std::vector<Name> unsought_;
 };
 
