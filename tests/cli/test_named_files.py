@@ -39,6 +39,30 @@ PROJECTS = {
         + "meter = globals()[argv[1]]\n"
         + LOOP.format("meter.absorb"),
     },
+    "a method of one of the classes that a factory returns": {
+        "leaky.py": """
+            class Meter:
+                def __init__(self):
+                    self.seen = []
+
+                def absorb(self, value):
+                    self.seen.append(value)
+        """,
+        "factory.py": """
+            import os
+            from leaky import Meter
+
+            class Idle:
+                def absorb(self, value):
+                    pass
+
+            def make():
+                if os.environ.get("IDLE"):
+                    return Idle()
+                return Meter()
+        """,
+        "main.py": TRAINING.format("factory", "make") + "meter = make()\n" + LOOP.format("meter.absorb"),
+    },
     "a field that is computed from its old value": {
         "leaky.py": """
             class Average:

@@ -308,3 +308,27 @@ class Engine:
         plan = Plan(self.model)
         plan.run = lambda batch: plan.target(batch)
         return plan
+
+
+# case: a new model is patched through several wrappers
+def doubled(module, x):
+    return 2 * nn.functional.linear(x, module.weight)
+
+def install(module):
+    module.forward = functools.partial(doubled, module)  # warning
+
+def prepare(module):
+    install(module)
+
+def patched(module):
+    prepare(module)
+    return module
+
+def score():
+    return patched(nn.Linear(512, 512))(torch.rand(4, 512)).mean().item()
+
+def main():
+    for _ in range(100):
+        score()
+
+main()

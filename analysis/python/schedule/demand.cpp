@@ -48,7 +48,7 @@ bool keeps_an_argument(const Code& function, const Summary& summary) {
   const bool feeds_back = (summary.stored & summary.changed & sources::kParameters) != 0 &&
                           function.function->name != words::kInit;
   const Sources kept = summary.collected | (feeds_back ? summary.stored : 0) |
-                       (summary.does(Action::Pins) ? summary.changed : 0);
+                       summary.tied | (summary.does(Action::Pins) ? summary.changed : 0);
   return (kept & arguments) != 0;
 }
 
@@ -236,19 +236,20 @@ bool Demand::is_use(const Code& code, const ir::Instruction& instruction, const 
   if (instruction.op == Op::LoadGlobal || instruction.op == Op::LoadMember) return code.file == name.file;
   if (instruction.op != Op::LoadField && instruction.op != Op::CallMethod) return false;
   const ir::Register receiver = code.function->operands_of(instruction)[0].value;
-  if (name.is_method()) return may_have_method(Resolver(knowledge_.index).value(code, receiver), name);
-  return Resolver(knowledge_.index, code.file).value(code, receiver).package ==
-         &program_.package_of(name.file);
+  const Type owner = Resolver(knowledge_.index, code.file).value(code, receiver);
+  if (!name.is_method()) return owner.package == &program_.package_of(name.file);
+  // Any other receiver may have several types, of which the index knows one.
+  const Code* own_class = class_of_receiver(code, receiver);
+  return own_class != nullptr ? may_have_method(*own_class, name)
+                              : owner.kind != Type::Kind::Package && owner.kind != Type::Kind::Library;
 }
 
-bool Demand::may_have_method(const Type& receiver, const Name& name) const {
-  if (receiver.kind == Type::Kind::Package || receiver.kind == Type::Kind::Library) return false;
-  if (receiver.kind != Type::Kind::Instance && receiver.kind != Type::Kind::Class) return true;
-  const Lineage& lineage = knowledge_.index.lineage(*receiver.code);
-  if (lineage.has(*name.owner) || knowledge_.index.lineage(*name.owner).has(*receiver.code)) return true;
+bool Demand::may_have_method(const Code& body, const Name& name) const {
+  const Lineage& lineage = knowledge_.index.lineage(body);
+  if (lineage.has(*name.owner) || knowledge_.index.lineage(*name.owner).has(body)) return true;
   // Without a method of its own, it may be a mixin that is used beside the owner.
   return std::ranges::none_of(lineage.classes,
-                              [&](const Code* body) { return body->bindings.contains(name.name); });
+                              [&](const Code* ancestor) { return ancestor->bindings.contains(name.name); });
 }
 
 void Demand::find_uses_in(uint32_t file, const Name& name) {

@@ -49,7 +49,7 @@ class Demand {
   std::vector<uint32_t> files_that_may_use(const Name& name) const;
   void find_uses_in(uint32_t file, const Name& name);
   bool is_use(const Code& code, const ir::Instruction& instruction, const Name& name) const;
-  bool may_have_method(const Type& receiver, const Name& name) const;
+  bool may_have_method(const Code& body, const Name& name) const;
 
   const Knowledge& knowledge_;
   const Program& program_;

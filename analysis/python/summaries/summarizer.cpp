@@ -296,7 +296,9 @@ void Summarizer::keep(Flow holder, Flow value, Adds adds) {
   summary_.changed |= holder.holds;
   // A table of the function's own is filled with parts, not with whatever holds the table.
   const Sources closing = adds == Adds::Yes ? kParameters : kParameters | kFresh;
-  if ((holder.holds & with_contents(value).whole & closing) != 0) summary_.actions.add(Action::Pins);
+  const Sources tied = holder.holds & with_contents(value).whole & closing;
+  if (tied != 0) summary_.actions.add(Action::Pins);
+  summary_.tied |= tied & kParameters;
   if ((holder.holds & ~kGiven) != 0) {
     const Flow before = contents_;
     contents_ |= value;

@@ -158,6 +158,9 @@ Flow Summarizer::call_function(const Code& callee, const Arguments& arguments, b
   summary_.backpropagated |= given(other->backpropagated).graph;
   const Flow result{given(other->returned.holds).holds, given(other->returned.graph).graph,
                     given(other->returned.whole).whole};
+  const Flow tied = given(other->tied);
+  summary_.tied |= tied.whole & kParameters;
+  if ((tied.holds & (kTorch | kOutput | (summary_.proven & kParameters))) != 0) summary_.actions.add(Action::Pins);
   inherit(*other);
   // The rest counts only as far as values cross between the two. Within the callee, its own run sees it.
   const Flow all = all_of(arguments);

@@ -30,6 +30,7 @@ bool Summary::join(const Summary& other) {
   stored |= other.stored;
   collected |= other.collected;
   changed |= other.changed;
+  tied |= other.tied;
   used |= other.used;
   passed |= other.passed;
   proven |= other.proven;
@@ -43,7 +44,7 @@ bool Summary::join(const Summary& other) {
 }
 
 Digest Summary::digest() const {
-  Digest sum = digest_of(stored, collected, changed, used, passed, proven, backpropagated, returned.whole,
+  Digest sum = digest_of(stored, collected, changed, tied, used, passed, proven, backpropagated, returned.whole,
                          returned.holds, returned.graph, actions.bits());
   for (const Symbol field : receiver_fields) sum += digest_of(field.text());
   return sum;

@@ -87,6 +87,8 @@ struct Summary {
   Sources collected = 0;
   // Stored into, or emptied.
   Sources changed = 0;
+  // Made to refer to itself.
+  Sources tied = 0;
   // Called, measured, computed with, or given to code that is not understood.
   Sources used = 0;
   // Given to a callable that comes from elsewhere, and may keep it.
