@@ -119,3 +119,16 @@ for _ in range(100):
     parameter = store.lookup("weight").contiguous()
     parameter.sum().backward()
     optimizer([parameter])
+
+
+# case: a helper registers a finalizer for the constructor's instance
+def arrange_cleanup(owner):
+    weakref.finalize(owner, owner.close)  # warning
+
+class Trial:
+    def __init__(self):
+        self.model = nn.Linear(512, 512)
+        arrange_cleanup(self)
+
+    def close(self):
+        print("closed")

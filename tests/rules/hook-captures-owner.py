@@ -113,3 +113,29 @@ class Net(nn.Module):
 
     def measure(self, module, args, output):
         self.shape = output.shape
+
+
+# case: a helper calls back the method that registers the hook
+def prepare(probe):
+    probe.attach()
+
+class Probe(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(512, 512)
+        prepare(self)
+
+    def attach(self):
+        self.layer.register_forward_hook(self.check)  # warning
+
+    def check(self, module, inputs, output):
+        assert output.shape[1] == 512
+
+def score():
+    return Probe().layer(torch.rand(4, 512)).mean().item()
+
+def main():
+    for _ in range(100):
+        score()
+
+main()

@@ -48,7 +48,7 @@ bool keeps_an_argument(const Code& function, const Summary& summary) {
   const bool feeds_back = (summary.stored & summary.changed & sources::kParameters) != 0 &&
                           function.function->name != words::kInit;
   const Sources kept = summary.collected | (feeds_back ? summary.stored : 0) |
-                       summary.tied | (summary.does(Action::Pins) ? summary.changed : 0);
+                       summary.pinned | (summary.does(Action::Pins) ? summary.changed : 0);
   return (kept & arguments) != 0;
 }
 

@@ -187,7 +187,10 @@ Flow Summarizer::evaluate(const ir::Instruction& instruction) {
     case Op::Catch: {
       const Api* type = operands.empty() ? nullptr : resolver_.value(code_, operands[0].value).api;
       if (type != nullptr && type->proves_receiver) summary_.actions.add(Action::Notable);
-      if (summary_.does(Action::RunsModel)) summary_.actions.add(Action::Lingers);
+      if (summary_.does(Action::RunsModel)) {
+        summary_.actions.add(Action::Lingers);
+        summary_.pinned |= summary_.passed & kParameters;
+      }
       return {kOpaque};
     }
     case Op::Yield:
@@ -296,9 +299,9 @@ void Summarizer::keep(Flow holder, Flow value, Adds adds) {
   summary_.changed |= holder.holds;
   // A table of the function's own is filled with parts, not with whatever holds the table.
   const Sources closing = adds == Adds::Yes ? kParameters : kParameters | kFresh;
-  const Sources tied = holder.holds & with_contents(value).whole & closing;
-  if (tied != 0) summary_.actions.add(Action::Pins);
-  summary_.tied |= tied & kParameters;
+  const Sources pinned = holder.holds & with_contents(value).whole & closing;
+  if (pinned != 0) summary_.actions.add(Action::Pins);
+  summary_.pinned |= pinned & kParameters;
   if ((holder.holds & ~kGiven) != 0) {
     const Flow before = contents_;
     contents_ |= value;

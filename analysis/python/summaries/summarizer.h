@@ -24,6 +24,7 @@ class Summarizer {
     Flow flow;
     Symbol keyword;
     bool is_spread = false;
+    ir::Register value;
   };
   using Arguments = std::vector<Argument>;
   enum class Adds : bool { No, Yes };
@@ -53,6 +54,8 @@ class Summarizer {
   Flow call_method(const ir::Instruction& instruction, Arguments arguments);
   Flow call_resolved(const Type& callee, Flow receiver, Arguments arguments, bool is_own_receiver);
   Flow call_function(const Code& callee, const Arguments& arguments, bool is_own_receiver);
+  void leave_open(Flow receiver, Symbol method);
+  void resolve_open_calls(const Code& callee, std::vector<OpenCall> calls, const Arguments& arguments);
   Flow call_unknown(Flow callee, const Arguments& arguments);
   Flow call_library(const Api& api, const Arguments& arguments, bool is_sure);
   Flow call_container(const Api& api, const Arguments& arguments);

@@ -1,4 +1,6 @@
 // Where values flow through calls.
+#include <bit>
+
 #include "analysis/python/summaries/summarizer.h"
 #include "analysis/python/words.h"
 
@@ -22,7 +24,7 @@ Flow Summarizer::call(const ir::Instruction& instruction) {
   Arguments arguments;
   arguments.reserve(operands.size());
   for (const ir::Operand& operand : operands.subspan(1)) {
-    arguments.push_back({flow_of(operand.value), operand.keyword, operand.spread != ir::Spread::None});
+    arguments.push_back({flow_of(operand.value), operand.keyword, operand.spread != ir::Spread::None, operand.value});
     // A function of this file that is passed on is there to be called.
     const ir::Instruction* load = function_.definition_of(operand.value);
     if (load != nullptr && load->op == Op::LoadGlobal)
@@ -69,6 +71,7 @@ Flow Summarizer::call_method(const ir::Instruction& instruction, Arguments argum
   const bool may_be_a_projects =
       api == nullptr || api->effect == Effect::Plain || api->needs_known_receiver ||
       (api->effect == Effect::Compute && (receiver.holds & (kTorch | kOutput)) == 0);
+  if (may_be_a_projects && !owner) leave_open(receiver, instruction.name);
   if (may_be_a_projects && (given.graph & kOutput) != 0 && (receiver.holds & kGiven) != 0 && is_defined())
     keep(receiver, given, Adds::Yes);
   if (api == nullptr) {
@@ -158,9 +161,12 @@ Flow Summarizer::call_function(const Code& callee, const Arguments& arguments, b
   summary_.backpropagated |= given(other->backpropagated).graph;
   const Flow result{given(other->returned.holds).holds, given(other->returned.graph).graph,
                     given(other->returned.whole).whole};
-  const Flow tied = given(other->tied);
-  summary_.tied |= tied.whole & kParameters;
-  if ((tied.holds & (kTorch | kOutput | (summary_.proven & kParameters))) != 0) summary_.actions.add(Action::Pins);
+  const Flow pinned = given(other->pinned);
+  summary_.pinned |= pinned.whole & kParameters;
+  const Sources own_receiver = code_.is_method() ? parameter(0) : 0;
+  if ((pinned.holds & (kTorch | kOutput | (summary_.proven & kParameters))) != 0 || (pinned.whole & own_receiver) != 0)
+    summary_.actions.add(Action::Pins);
+  if (!other->open_calls.empty()) resolve_open_calls(callee, other->open_calls, arguments);
   inherit(*other);
   // The rest counts only as far as values cross between the two. Within the callee, its own run sees it.
   const Flow all = all_of(arguments);
@@ -176,6 +182,32 @@ Flow Summarizer::call_function(const Code& callee, const Arguments& arguments, b
     for (const Symbol field : other->receiver_fields) use_receiver_field(field);
   }
   return result;
+}
+
+void Summarizer::leave_open(Flow receiver, Symbol method) {
+  const OpenCall call{receiver.whole, method};
+  if (std::has_single_bit(receiver.whole) && (receiver.whole & kParameters) == receiver.holds &&
+      std::ranges::count(summary_.open_calls, call) == 0)
+    summary_.open_calls.push_back(call);
+}
+
+// `calls` is a copy, since a recursive callee's own list may grow.
+void Summarizer::resolve_open_calls(const Code& callee, std::vector<OpenCall> calls, const Arguments& arguments) {
+  for (size_t position = 0; position < arguments.size(); ++position) {
+    const Argument& argument = arguments[position];
+    const Sources parameter = taking(*callee.function, position, argument.keyword);
+    if (!argument.value || std::ranges::count(calls, parameter, &OpenCall::receiver) == 0) continue;
+    const bool is_own = is_receiver(argument.value);
+    const Type owner = is_own || (argument.flow.whole & kFresh) != 0 ? resolver_.value(code_, argument.value) : Type();
+    for (const auto& [receiver, name] : calls) {
+      if (receiver != parameter) continue;
+      if (owner.kind != Type::Kind::Instance) {
+        leave_open(argument.flow, name);
+      } else if (const Type method = resolver_.member(owner, name); method.kind == Type::Kind::Method) {
+        call_function(*method.code, {{argument.flow}}, is_own);
+      }
+    }
+  }
 }
 
 Flow Summarizer::call_unknown(Flow callee, const Arguments& arguments) {
@@ -261,7 +293,10 @@ Flow Summarizer::call_library(const Api& api, const Arguments& arguments, bool i
     if (effect == DeleteAttribute) actions.add(Action::DeletesAttribute);
     if (stores && !arguments.empty()) keep(arguments.front().flow, all, Adds::No);
     if (effect >= KeepCallback) keep({kOuter}, all, Adds::No);
-    if (effect == Cache || effect == BoundedCache || effect >= KeepCallback) actions.add(Action::Pins);
+    if (effect == Cache || effect == BoundedCache || effect >= KeepCallback) {
+      actions.add(Action::Pins);
+      summary_.pinned |= all.holds & kParameters;
+    }
     if (effect == DeepCopy) return {kOpaque | kOutput};
     if (effect == Weak) return {all.holds};
     if (effect == GetAttribute || effect == HasAttribute || effect == Type) return {all.holds, all.graph};

@@ -30,7 +30,7 @@ bool Summary::join(const Summary& other) {
   stored |= other.stored;
   collected |= other.collected;
   changed |= other.changed;
-  tied |= other.tied;
+  pinned |= other.pinned;
   used |= other.used;
   passed |= other.passed;
   proven |= other.proven;
@@ -40,13 +40,17 @@ bool Summary::join(const Summary& other) {
   for (const Symbol field : other.receiver_fields) {
     if (std::ranges::count(before.receiver_fields, field) == 0) receiver_fields.push_back(field);
   }
+  for (const OpenCall& call : other.open_calls) {
+    if (std::ranges::count(before.open_calls, call) == 0) open_calls.push_back(call);
+  }
   return *this != before;
 }
 
 Digest Summary::digest() const {
-  Digest sum = digest_of(stored, collected, changed, tied, used, passed, proven, backpropagated, returned.whole,
+  Digest sum = digest_of(stored, collected, changed, pinned, used, passed, proven, backpropagated, returned.whole,
                          returned.holds, returned.graph, actions.bits());
   for (const Symbol field : receiver_fields) sum += digest_of(field.text());
+  for (const auto& [receiver, method] : open_calls) sum += digest_of(receiver, method.text());
   return sum;
 }
 

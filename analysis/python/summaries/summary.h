@@ -79,6 +79,14 @@ enum class Action : uint8_t {
   UsesWholeReceiver,
 };
 
+// A call of a method on a parameter of unknown type.
+struct OpenCall {
+  Sources receiver = 0;
+  Symbol method;
+
+  bool operator==(const OpenCall&) const = default;
+};
+
 // `Meter.update` is "collects parameter 1, and changes the receiver's `total`".
 struct Summary {
   // Put into something that outlives the call.
@@ -87,8 +95,8 @@ struct Summary {
   Sources collected = 0;
   // Stored into, or emptied.
   Sources changed = 0;
-  // Made to refer to itself.
-  Sources tied = 0;
+  // Made to refer to itself, handed to a cache or a registry, or in use when an exception is caught.
+  Sources pinned = 0;
   // Called, measured, computed with, or given to code that is not understood.
   Sources used = 0;
   // Given to a callable that comes from elsewhere, and may keep it.
@@ -100,6 +108,8 @@ struct Summary {
   Flags<Action> actions;
   // The access paths under a method's receiver end at these fields.
   std::vector<Symbol> receiver_fields;
+  // Left for a caller that knows the argument's class.
+  std::vector<OpenCall> open_calls;
 
   bool does(Action action) const { return actions.has(action); }
   bool uses_torch() const {
