@@ -47,8 +47,8 @@ bool keeps_an_argument(const Code& function, const Summary& summary) {
   // As in `self.all = cat([self.all, new])`, what is stored may reach its holder or the holder's old value.
   const bool feeds_back = (summary.stored & summary.changed & sources::kParameters) != 0 &&
                           function.function->name != words::kInit;
-  const Sources kept = summary.collected | (feeds_back ? summary.stored : 0) |
-                       summary.pinned | (summary.does(Action::Pins) ? summary.changed : 0);
+  const Sources kept = summary.collected | (feeds_back ? summary.stored : 0) | summary.pinned |
+                       (summary.does(Action::Pins) ? summary.changed : 0);
   return (kept & arguments) != 0;
 }
 

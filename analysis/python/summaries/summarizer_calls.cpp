@@ -24,7 +24,8 @@ Flow Summarizer::call(const ir::Instruction& instruction) {
   Arguments arguments;
   arguments.reserve(operands.size());
   for (const ir::Operand& operand : operands.subspan(1)) {
-    arguments.push_back({flow_of(operand.value), operand.keyword, operand.spread != ir::Spread::None, operand.value});
+    arguments.push_back(
+        {flow_of(operand.value), operand.keyword, operand.spread != ir::Spread::None, operand.value});
     // A function of this file that is passed on is there to be called.
     const ir::Instruction* load = function_.definition_of(operand.value);
     if (load != nullptr && load->op == Op::LoadGlobal)
@@ -164,7 +165,8 @@ Flow Summarizer::call_function(const Code& callee, const Arguments& arguments, b
   const Flow pinned = given(other->pinned);
   summary_.pinned |= pinned.whole & kParameters;
   const Sources own_receiver = code_.is_method() ? parameter(0) : 0;
-  if ((pinned.holds & (kTorch | kOutput | (summary_.proven & kParameters))) != 0 || (pinned.whole & own_receiver) != 0)
+  if ((pinned.holds & (kTorch | kOutput | (summary_.proven & kParameters))) != 0 ||
+      (pinned.whole & own_receiver) != 0)
     summary_.actions.add(Action::Pins);
   if (!other->open_calls.empty()) resolve_open_calls(callee, other->open_calls, arguments);
   inherit(*other);
@@ -192,13 +194,15 @@ void Summarizer::leave_open(Flow receiver, Symbol method) {
 }
 
 // `calls` is a copy, since a recursive callee's own list may grow.
-void Summarizer::resolve_open_calls(const Code& callee, std::vector<OpenCall> calls, const Arguments& arguments) {
+void Summarizer::resolve_open_calls(const Code& callee, std::vector<OpenCall> calls,
+                                    const Arguments& arguments) {
   for (size_t position = 0; position < arguments.size(); ++position) {
     const Argument& argument = arguments[position];
     const Sources parameter = taking(*callee.function, position, argument.keyword);
     if (!argument.value || std::ranges::count(calls, parameter, &OpenCall::receiver) == 0) continue;
     const bool is_own = is_receiver(argument.value);
-    const Type owner = is_own || (argument.flow.whole & kFresh) != 0 ? resolver_.value(code_, argument.value) : Type();
+    const Type owner =
+        is_own || (argument.flow.whole & kFresh) != 0 ? resolver_.value(code_, argument.value) : Type();
     for (const auto& [receiver, name] : calls) {
       if (receiver != parameter) continue;
       if (owner.kind != Type::Kind::Instance) {

@@ -47,8 +47,8 @@ bool Summary::join(const Summary& other) {
 }
 
 Digest Summary::digest() const {
-  Digest sum = digest_of(stored, collected, changed, pinned, used, passed, proven, backpropagated, returned.whole,
-                         returned.holds, returned.graph, actions.bits());
+  Digest sum = digest_of(stored, collected, changed, pinned, used, passed, proven, backpropagated,
+                         returned.whole, returned.holds, returned.graph, actions.bits());
   for (const Symbol field : receiver_fields) sum += digest_of(field.text());
   for (const auto& [receiver, method] : open_calls) sum += digest_of(receiver, method.text());
   return sum;
