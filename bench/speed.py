@@ -1,4 +1,4 @@
-"""Measures `torchleak check` beside Ruff and ty: cold, on one file, warm, on two threads, and at ten times the size.
+"""Measures `torchleak check` beside Ruff and ty: cold, on one file, warm, in memory, and at scale.
 
 Prints a Markdown table, and exits with 1 if a target is missed.
 """

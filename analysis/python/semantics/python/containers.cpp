@@ -25,14 +25,11 @@ ObjectId Containers::build(ir::Shape shape, std::span<const ir::Operand> operand
     heap_[container].traits.add({Trait::Exact, Trait::Structure});
   for (size_t index = 0; index < inputs.size(); ++index) {
     if (index >= 2 * limits::kElements) {
-      // The rest of a long display matters only where it holds an object.
       heap_[container].traits.remove(Trait::Exact);
-      const bool is_pair =
-          shape == ir::Shape::Dict && operands[index].spread == ir::Spread::None && index + 1 < inputs.size();
-      if (!heap_.any(inputs[is_pair ? index + 1 : index], [](const Object& it) { return !it.is_plain(); })) {
-        index += is_pair ? 1 : 0;
+      // The rest of a long sequence matters only where it holds an object. A dict's entries are read by name.
+      if (shape != ir::Shape::Dict &&
+          std::ranges::all_of(inputs[index], [&](ObjectId id) { return heap_[id].is_plain(); }))
         continue;
-      }
     }
     if (operands[index].spread == ir::Spread::Keywords) {
       merge_entries(container, inputs[index]);
