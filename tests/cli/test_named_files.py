@@ -9,6 +9,14 @@ RECORDER = """
     def record(value):
         seen.append(value)
 """
+METER = """
+    class Meter:
+        def __init__(self):
+            self.seen = []
+
+        def absorb(self, value):
+            self.seen.append(value)
+"""
 TRAINING = "import torch\nfrom {} import {}\nmodel = torch.nn.Linear(8, 8)\n"
 LOOP = "for step in range(1000):\n    {}(model(torch.randn(4, 8)))\n"
 
@@ -27,27 +35,13 @@ PROJECTS = {
         + LOOP.format("f5"),
     },
     "a method that is called on a receiver of unknown type": {
-        "leaky.py": """
-            class Meter:
-                def __init__(self):
-                    self.seen = []
-
-                def absorb(self, value):
-                    self.seen.append(value)
-        """,
+        "leaky.py": METER,
         "main.py": TRAINING.format("sys", "argv")
         + "meter = globals()[argv[1]]\n"
         + LOOP.format("meter.absorb"),
     },
     "a method of one of the classes that a factory returns": {
-        "leaky.py": """
-            class Meter:
-                def __init__(self):
-                    self.seen = []
-
-                def absorb(self, value):
-                    self.seen.append(value)
-        """,
+        "leaky.py": METER,
         "factory.py": """
             import os
             from leaky import Meter
