@@ -106,7 +106,7 @@ Flow Summarizer::call_resolved(const Type& callee, Flow receiver, Arguments argu
     case Type::Kind::Class: {
       Flow instance = all_of(arguments) |= {kFresh, 0, kFresh};
       const Type constructor = resolver_.member(callee, words::kInit);
-      arguments.insert(arguments.begin(), {{kFresh}});
+      arguments.insert(arguments.begin(), Argument{Flow{kFresh}});
       // What the constructor stores belongs to this instance alone.
       const Flow others = std::exchange(contents_, {});
       if (constructor.is_callable()) call_function(*constructor.code, arguments, false);
