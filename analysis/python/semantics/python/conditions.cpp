@@ -64,6 +64,11 @@ Verdict Conditions::equals(const Value& left, const Value& right, bool is_identi
   });
 }
 
+Value Conditions::negate(const Value& value) {
+  const std::optional<bool> outcome = truth(value);
+  return outcome ? vm_.boolean(!*outcome) : vm_.plain();
+}
+
 Value Conditions::compare(ir::Comparison comparison, Inputs inputs) {
   using enum ir::Comparison;
   for (const Value& input : inputs) {

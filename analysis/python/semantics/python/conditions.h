@@ -10,6 +10,7 @@ class Conditions : SemanticsPart {
   using SemanticsPart::SemanticsPart;
 
   std::optional<bool> truth(const Value& value) const;
+  Value negate(const Value& value);
   Value compare(ir::Comparison comparison, Inputs inputs);
   Value test_type(const Value& subject, const Value& types, bool is_tensor_test);
 

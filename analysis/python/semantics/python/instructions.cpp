@@ -71,10 +71,7 @@ Value Instructions::evaluate(const ir::Instruction& instruction, Inputs inputs) 
     case Op::Arithmetic: return tensors_.arithmetic(inputs);
     case Op::Update: return tensors_.update(inputs[0], inputs[1]);
     case Op::Compare: return conditions_.compare(instruction.as<ir::Comparison>(), inputs);
-    case Op::Not: {
-      const std::optional<bool> outcome = conditions_.truth(input(0));
-      return outcome ? vm_.boolean(!*outcome) : vm_.plain();
-    }
+    case Op::Not: return conditions_.negate(input(0));
     case Op::Call:
       return calls_.call(inputs[0], calls_.arguments_of(vm_.site.operands().subspan(1), inputs.subspan(1)));
     case Op::CallMethod: {
