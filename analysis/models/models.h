@@ -1,6 +1,7 @@
 // Knowledge of libraries, read from the TOML files of rules/models/.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <optional>
 #include <set>
@@ -105,6 +106,10 @@ class Models {
   std::span<const LivenessModel> member_liveness(Symbol name) const;
   // Whether it is the last part of a function's name that has such a model.
   bool ends_liveness_name(Symbol name) const { return liveness_endings_.contains(name); }
+  // Code has the effect only if its file has one of these words.
+  std::span<const Symbol> liveness_words(LivenessEffect effect) const {
+    return liveness_words_[static_cast<size_t>(effect)];
+  }
 
   const LibraryNames& names() const { return names_; }
   const native::Models& native() const { return native_; }
@@ -131,6 +136,7 @@ class Models {
   std::unordered_map<Symbol, std::vector<LivenessModel>> function_liveness_;
   std::unordered_map<Symbol, std::vector<LivenessModel>> member_liveness_;
   std::unordered_set<Symbol> liveness_endings_;
+  std::array<std::vector<Symbol>, static_cast<size_t>(LivenessEffect::Consumes) + 1> liveness_words_;
   mutable std::shared_mutex matched_mutex_;
   mutable std::unordered_map<Symbol, const Api*> matched_;
 };

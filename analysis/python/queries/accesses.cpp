@@ -185,6 +185,11 @@ std::vector<Read> reads_of(const Program& program, Variable variable) {
   return reads;
 }
 
+bool may_occur_in(const ProgramFile& file, LivenessEffect effect, const Models& models) {
+  return std::ranges::any_of(models.liveness_words(effect),
+                             [&](Symbol word) { return file.words->has(word_of(word.text())); });
+}
+
 std::vector<Range> places_with(LivenessEffect effect, const Code& code, const Models& models) {
   std::vector<Range> places;
   for (const ir::Instruction& instruction : code.function->instructions) {

@@ -37,6 +37,8 @@ std::vector<Use> uses_of(const ir::Function& function, ir::Register temporary);
 // A `del` counts where its error, for a name that is not bound, may be caught.
 std::vector<Read> reads_of(const Program& program, Variable variable);
 
+// False where the file's words rule it out, which saves a search of all its functions.
+bool may_occur_in(const ProgramFile& file, LivenessEffect effect, const Models& models);
 // The expressions of the function itself that name or call something with that effect.
 std::vector<Range> places_with(LivenessEffect effect, const Code& code, const Models& models);
 // Whether what the instruction calls surely has that effect.

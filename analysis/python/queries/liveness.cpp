@@ -37,27 +37,30 @@ bool is_used_from(const Code& code, Symbol name, Range place, Range binding) {
 
 }  // namespace
 
-// Every function of the files that the run entered. The answer then depends on them all.
-std::vector<const Code*> LivenessQueries::consult_entered_files() const {
+// The answer then depends on all their functions.
+std::vector<uint32_t> LivenessQueries::consult_entered_files() const {
   std::vector<uint32_t> files = run_.dependencies.files;
   std::ranges::sort(files);
   files.erase(std::ranges::unique(files).begin(), files.end());
-  std::vector<const Code*> codes;
   for (const uint32_t file : files) {
-    for (const Code& code : program_.codes_of(file)) codes.push_back(&program_.open(code));
+    program_.open(file);
+    for (const Code& code : program_.codes_of(file)) consulted_.codes.push_back(&code);
   }
-  consulted_.codes.insert(consulted_.codes.end(), codes.begin(), codes.end());
-  return codes;
+  return files;
 }
 
 // What could tell if `code` set the name to `None`.
 NameUses LivenessQueries::uses_of(const Code& code, Symbol name) const {
   NameUses uses = find_uses(program_, models_, code, name);
   // A caller or a callee can look into the function's frame.
-  const auto reads_frames = [&](const Code* other) {
-    return !places_with(LivenessEffect::ReadsFrames, *other, models_).empty();
+  const auto reads_frames = [&](const Code& other) {
+    return !places_with(LivenessEffect::ReadsFrames, other, models_).empty();
   };
-  if (std::ranges::any_of(consult_entered_files(), reads_frames))
+  const auto has_reader = [&](uint32_t file) {
+    return may_occur_in(program_.files()[file], LivenessEffect::ReadsFrames, models_) &&
+           std::ranges::any_of(program_.codes_of(file), reads_frames);
+  };
+  if (std::ranges::any_of(consult_entered_files(), has_reader))
     uses.anywhere = std::max(uses.anywhere, Liveness::Doubtful);
   return uses;
 }
@@ -93,7 +96,10 @@ Liveness LivenessQueries::liveness_of_value(const Overstay& overstay) const {
            watches(*visit.code);
   };
   // A checkpoint can hold instances of the project's classes.
-  const auto finalizes = [](const Code* code) { return code->function->name == words::kFinalizer; };
+  const auto finalizes = [&](uint32_t file) {
+    return std::ranges::any_of(program_.codes_of(file),
+                               [](const Code& code) { return code.function->name == words::kFinalizer; });
+  };
   const bool is_watched = watches(*variable.added.site.code) ||
                           std::ranges::any_of(run_.visits, watches_meanwhile) ||
                           std::ranges::any_of(consult_entered_files(), finalizes);

@@ -34,7 +34,7 @@ class LivenessQueries : public QueryGroup {
  private:
   NameUses uses_of(const Code& code, Symbol name) const;
   Liveness liveness_of_value(const Overstay& overstay) const;
-  std::vector<const Code*> consult_entered_files() const;
+  std::vector<uint32_t> consult_entered_files() const;
 
   const Models& models_;
   const Program& program_;

@@ -46,6 +46,7 @@ class UseFinder {
 
   // What `locals()` gives can be kept, and may hold a function that reads the name.
   void add_lookups(LivenessEffect effect, const Code& scope) {
+    if (!may_occur_in(program_.files()[scope.file], effect, models_)) return;
     for (const Code& code : program_.codes_of(scope.file)) {
       if (!is_inside(code, scope)) continue;
       for (const Range place : places_with(effect, code, models_)) {
