@@ -217,13 +217,15 @@ class ModelReader {
     allow_only(table, {"effect", "functions", "members", "with_arguments"});
     LivenessModel model{.effect = static_cast<LivenessEffect>(choice(table, "effect", kLivenessEffectNames))};
     if (table.contains("with_arguments")) model.with_arguments = setting(table, "with_arguments", true);
-    std::vector<Symbol>& words = models_.liveness_words_[static_cast<size_t>(model.effect)];
+    std::vector<Symbol>& words = models_.liveness_words_[model.effect];
     for (const std::string& name : names(table, "functions")) {
       models_.function_liveness_[Symbol(name)].push_back(model);
-      models_.liveness_endings_.insert(words.emplace_back(name.substr(name.rfind('.') + 1)));
+      words.emplace_back(name.substr(name.rfind('.') + 1));
     }
-    for (const std::string& name : names(table, "members"))
-      models_.member_liveness_[words.emplace_back(name)].push_back(model);
+    for (const std::string& name : names(table, "members")) {
+      models_.member_liveness_[Symbol(name)].push_back(model);
+      words.emplace_back(name);
+    }
   }
 
   Models& models_;

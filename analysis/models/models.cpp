@@ -26,10 +26,10 @@ const Api* member(const Members& members, Symbol name, std::optional<Receiver> r
   return best;
 }
 
-std::span<const LivenessModel> entries(const std::unordered_map<Symbol, std::vector<LivenessModel>>& table,
-                                       Symbol name) {
-  const auto found = table.find(name);
-  return found != table.end() ? std::span(found->second) : std::span<const LivenessModel>();
+template <typename Key, typename Entry>
+std::span<const Entry> entries(const std::unordered_map<Key, std::vector<Entry>>& table, Key key) {
+  const auto found = table.find(key);
+  return found != table.end() ? std::span(found->second) : std::span<const Entry>();
 }
 
 }  // namespace
@@ -73,6 +73,10 @@ std::span<const LivenessModel> Models::function_liveness(Symbol name) const {
 
 std::span<const LivenessModel> Models::member_liveness(Symbol name) const {
   return entries(member_liveness_, name);
+}
+
+std::span<const Symbol> Models::liveness_words(LivenessEffect effect) const {
+  return entries(liveness_words_, effect);
 }
 
 const Callback* Models::callback(Symbol base_class, Symbol method) const {

@@ -1,7 +1,6 @@
 // Knowledge of libraries, read from the TOML files of rules/models/.
 #pragma once
 
-#include <array>
 #include <deque>
 #include <optional>
 #include <set>
@@ -104,12 +103,8 @@ class Models {
   // By dotted name, and by the name of a method or attribute of any object.
   std::span<const LivenessModel> function_liveness(Symbol name) const;
   std::span<const LivenessModel> member_liveness(Symbol name) const;
-  // Whether it is the last part of a function's name that has such a model.
-  bool ends_liveness_name(Symbol name) const { return liveness_endings_.contains(name); }
-  // Code has the effect only if its file has one of these words.
-  std::span<const Symbol> liveness_words(LivenessEffect effect) const {
-    return liveness_words_[static_cast<size_t>(effect)];
-  }
+  // The members with that effect, and the last part of each such function's name.
+  std::span<const Symbol> liveness_words(LivenessEffect effect) const;
 
   const LibraryNames& names() const { return names_; }
   const native::Models& native() const { return native_; }
@@ -135,8 +130,7 @@ class Models {
   std::unordered_map<Symbol, std::vector<Callback>> callbacks_;
   std::unordered_map<Symbol, std::vector<LivenessModel>> function_liveness_;
   std::unordered_map<Symbol, std::vector<LivenessModel>> member_liveness_;
-  std::unordered_set<Symbol> liveness_endings_;
-  std::array<std::vector<Symbol>, static_cast<size_t>(LivenessEffect::Consumes) + 1> liveness_words_;
+  std::unordered_map<LivenessEffect, std::vector<Symbol>> liveness_words_;
   mutable std::shared_mutex matched_mutex_;
   mutable std::unordered_map<Symbol, const Api*> matched_;
 };

@@ -117,7 +117,8 @@ bool may_have(LivenessEffect effect, const Code& code, const ir::Instruction& in
       std::ranges::any_of(models.member_liveness(instruction.name), applies_to_member))
     return true;
   // To find the owner's name takes a search of the function.
-  if ((is_call || instruction.op == Op::LoadField) && !models.ends_liveness_name(instruction.name))
+  if ((is_call || instruction.op == Op::LoadField) &&
+      std::ranges::count(models.liveness_words(effect), instruction.name) == 0)
     return false;
   const auto applies = [&](const LivenessModel& model) {
     if (model.effect != effect) return false;
