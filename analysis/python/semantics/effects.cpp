@@ -9,7 +9,7 @@
 #include "analysis/python/semantics/torch/custom_functions.h"
 #include "analysis/python/semantics/torch/hooks.h"
 #include "analysis/python/semantics/torch/modules.h"
-#include "analysis/python/semantics/torch/tensors.h"
+#include "analysis/python/semantics/torch/tensor_calls.h"
 #include "analysis/python/semantics/torch/training.h"
 
 namespace torchleak {
@@ -56,8 +56,8 @@ Value Effects::apply(const LibraryCall& call) {
     case Effect::DetachInPlace:
     case Effect::RequireGrad:
     case Effect::Parameter:
-    case Effect::Gradient: return tensors_.tensor_call(call);
-    case Effect::TensorClass: return tensors_.create_tensor(call);
+    case Effect::Gradient: return tensor_calls_.tensor_call(call);
+    case Effect::TensorClass: return tensor_calls_.create_tensor(call);
     case Effect::Backward:
     case Effect::Grad: return autograd_.backward_call(call);
     case Effect::GradFn: return on_each(autograd_, &Autograd::node_of);

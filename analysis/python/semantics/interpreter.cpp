@@ -22,6 +22,7 @@
 #include "analysis/python/semantics/torch/custom_functions.h"
 #include "analysis/python/semantics/torch/hooks.h"
 #include "analysis/python/semantics/torch/modules.h"
+#include "analysis/python/semantics/torch/tensor_calls.h"
 #include "analysis/python/semantics/torch/tensors.h"
 #include "analysis/python/semantics/torch/training.h"
 
@@ -52,6 +53,7 @@ struct Interpreter {
   CustomFunctions custom_functions{*this};
   Hooks hooks{*this};
   Modules modules{*this};
+  TensorCalls tensor_calls{*this};
   Tensors tensors{*this};
   Training training{*this};
   ControlFlow control{run, machine, instructions};
@@ -86,6 +88,7 @@ SemanticsPart::SemanticsPart(Interpreter& whole)
       custom_functions_(whole.custom_functions),
       hooks_(whole.hooks),
       modules_(whole.modules),
+      tensor_calls_(whole.tensor_calls),
       tensors_(whole.tensors),
       training_(whole.training) {}
 

@@ -33,6 +33,7 @@ class Autograd;
 class CustomFunctions;
 class Hooks;
 class Modules;
+class TensorCalls;
 class Tensors;
 class Training;
 
@@ -81,6 +82,7 @@ class SemanticsPart {
   CustomFunctions& custom_functions_;
   Hooks& hooks_;
   Modules& modules_;
+  TensorCalls& tensor_calls_;
   Tensors& tensors_;
   Training& training_;
 };

@@ -11,8 +11,6 @@ class Tensors : SemanticsPart {
 
   Value arithmetic(Inputs inputs);
   Value update(const Value& target, const Value& value);
-  Value tensor_call(const LibraryCall& call);
-  ObjectId create_tensor(const LibraryCall& call);
   ObjectId compute(const Value& subject, const Arguments& others, bool is_tensor);
   ObjectId alias(ObjectId tensor, bool keeps_graph);
   ObjectId copy_tensor(ObjectId tensor, bool keeps_graph);
@@ -20,11 +18,6 @@ class Tensors : SemanticsPart {
   void derive(ObjectId result, const Value& inputs, int depth = 2);
   bool store_tensor_field(ObjectId tensor, Symbol name, const Value& value);
   bool names_cpu(const Value& device) const;
-
- private:
-  void note_enlargement(const LibraryCall& call, ObjectId result);
-  Value tensor_method(const LibraryCall& call, ObjectId tensor);
-  Value convert(const LibraryCall& call, ObjectId tensor);
   void set_requires_grad(ObjectId object, std::optional<bool> wanted);
 };
 
