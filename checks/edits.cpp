@@ -53,6 +53,10 @@ std::vector<Edit> call_on_stored(const Store& store, std::string_view suffix) {
   return call_on(store.moment.site, value_operand(store.moment.site), suffix);
 }
 
+std::vector<Edit> call_on_operand(const Site& site, size_t operand, std::string_view suffix) {
+  return call_on(site, &site.operands()[operand], suffix);
+}
+
 std::vector<Edit> call_on_returned(const Site& site, std::string_view suffix) {
   return call_on(site, value_operand(site), suffix);
 }

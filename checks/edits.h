@@ -10,6 +10,8 @@ namespace torchleak {
 // Writes `suffix`, such as ".detach()", after the expression that is stored or appended; in `a += b`, after
 // `b`.
 std::vector<Edit> call_on_stored(const Store& store, std::string_view suffix);
+// The same, after one operand of the site.
+std::vector<Edit> call_on_operand(const Site& site, size_t operand, std::string_view suffix);
 // The same, after the expression that a `return` gives back.
 std::vector<Edit> call_on_returned(const Site& site, std::string_view suffix);
 // The same, after the right side of an assignment in native code.

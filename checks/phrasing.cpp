@@ -56,7 +56,12 @@ std::string Phrasing::holder(EdgeId store) const {
   }
   if (!is_hidden(edge.slot.name)) return quoted(edge.slot.name);
   if (edge.kind == EdgeKind::Derives) return name(edge.from);
-  if (op == Op::StoreItem || op == Op::CallMethod || op == Op::Update)
+  if (heap_[edge.from].has(Trait::Generated)) return "collecting the generator's results";
+  if (op == Op::Append) return "the comprehension";
+  // In `heapq.heappush(heap, item)` the container is an argument.
+  const bool is_argument = op == Op::CallMethod && site.operands().size() == 3 && edge.grows &&
+                           name(edge.from) == quoted(operand_location(site, 1));
+  if (op == Op::StoreItem || (op == Op::CallMethod && !is_argument) || op == Op::Update)
     return quoted(operand_location(site, 0));
   return name(edge.from);
 }

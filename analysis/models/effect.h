@@ -24,11 +24,12 @@ enum class Effect : uint8_t {
   NamedModules, Apply, Eval, Train, ZeroGrad, Optimizer, OptimizerStep, Trainer, Fit, Dataset, Loader, StateDict,
   GatheredStateDict, CyclicStateDict, Load, LoadStateDict, Gather, Release, Prepare, StepCallback, LossCallback, OutOfMemory,
   // Containers
-  List, Tuple, Set, Dict, Deque, WeakContainer, Append, Extend, Pop, Clear, Get, SetDefault, Update,
-  ShallowCopy, Keys, Values, Items, Range, Enumerate, Zip, Map, Next, Length,
+  List, Tuple, Set, Dict, Deque, Queue, Record, WeakContainer, Append, Extend, Pop, Clear, Get, SetDefault, Update,
+  ShallowCopy, Keys, Values, Items, Range, Enumerate, Zip, Map, Chain, Flatten, Next, Length,
   // Python objects
   GetAttribute, SetAttribute, HasAttribute, DeleteAttribute, IsInstance, IsTensor, TensorClass, Identifier,
   Super, Type, Collect, CurrentException, StaticMethod, ClassMethod, Property, CachedProperty, Partial, BindMethod, Weak, DeepCopy,
+  RecordClass, DefaultField, Fold, EnterContext,
   Cache, BoundedCache, ContextManager, KeepCallback, Finalize, ReplaceCallback, Thread, ForgetCallback,
 };
 
@@ -47,12 +48,13 @@ inline constexpr auto kEffectNames = std::to_array<std::string_view>({
   "named-buffers", "modules", "named-modules", "apply", "eval", "train", "zero-grad", "optimizer",
   "optimizer-step", "trainer", "fit", "dataset", "loader", "state-dict", "gathered-state-dict", "cyclic-state-dict", "load", "load-state-dict", "gather",
   "release", "prepare", "step-callback", "loss-callback", "out-of-memory",
-  "list", "tuple", "set", "dict", "deque", "weak-container", "append", "extend", "pop", "clear", "get",
+  "list", "tuple", "set", "dict", "deque", "queue", "record", "weak-container", "append", "extend", "pop", "clear", "get",
   "set-default", "update", "shallow-copy", "keys", "values", "items", "range", "enumerate", "zip", "map",
-  "next", "length",
+  "chain", "flatten", "next", "length",
   "get-attribute", "set-attribute", "has-attribute", "delete-attribute", "is-instance", "is-tensor",
   "tensor-class", "identifier", "super", "type", "collect", "current-exception", "static-method", "class-method", "property",
-  "cached-property", "partial", "bind-method", "weak", "deep-copy", "cache", "bounded-cache",
+  "cached-property", "partial", "bind-method", "weak", "deep-copy",
+  "record-class", "default-field", "fold", "enter-context", "cache", "bounded-cache",
   "context-manager", "keep-callback", "finalize", "replace-callback", "thread", "forget-callback",
 });
 // clang-format on

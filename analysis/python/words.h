@@ -11,6 +11,7 @@ inline const Symbol kFinalizer("__del__");
 inline const Symbol kCall("__call__");
 inline const Symbol kEnter("__enter__");
 inline const Symbol kExit("__exit__");
+inline const Symbol kIterate("__iter__");
 inline const Symbol kGetItem("__getitem__");
 inline const Symbol kSetItem("__setitem__");
 inline const Symbol kModuleName("__name__");

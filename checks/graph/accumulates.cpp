@@ -1,4 +1,5 @@
 // graph-accumulates: an attached tensor is summed or collected across steps.
+#include "checks/gradient_edits.h"
 #include "checks/graph/kept_graph.h"
 #include "checks/rules.h"
 
@@ -9,15 +10,19 @@ void inspect_graph_accumulates(RuleContext& it) {
     if (it.kept_graphs.is_carried(growth)) continue;
     const std::optional<GraphLeak> leak = graph_leak(it, growth);
     if (!leak) continue;
-    // On the CPU, a detached scalar may still own its unreduced buffer.
-    const bool pins = !growth.is_chain && it.views.is_reduced_loss(leak->graph.tensor);
-    const bool is_mechanical =
-        growth.is_chain ? it.values.may_be_tensor(growth.second.value) : growth.kept == leak->graph.tensor;
-    report_graph_leak(it, growth, *leak)
-        .fix("use `.item()` for a number, or `.detach()` for a tensor")
-        .edits(Applicability::Unsafe,
-               is_mechanical ? call_on_stored(growth.second, pins ? ".detach().clone()" : ".detach()")
-                             : std::vector<Edit>());
+    FindingBuilder draft = report_graph_leak(it, growth, *leak);
+    const bool is_evaluation = leak->graph.backward == nullptr && it.events.evaluates(growth.loop);
+    std::vector<Edit> edits =
+        detach_stored(it, growth.is_chain ? growth.second : growth.first, leak->graph.tensor);
+    if (edits.empty() && is_evaluation) {
+      draft.fix("run the evaluation under `torch.no_grad()`");
+      edits = without_gradients(it, growth.loop);
+    } else if (it.values.may_be_tensor(growth.kept)) {
+      draft.fix("use `.item()` for a number, or `.detach()` for a tensor");
+    } else {
+      draft.fix("put only numbers from `.item()`, or tensors from `.detach()`, into what is kept");
+    }
+    if (leak->is_surely_unneeded()) draft.edits(Applicability::Unsafe, std::move(edits));
   }
 }
 

@@ -1,4 +1,5 @@
 // graph-carried: state computed from its own last value chains each step's graph to the next.
+#include "checks/gradient_edits.h"
 #include "checks/graph/kept_graph.h"
 #include "checks/rules.h"
 
@@ -15,8 +16,8 @@ void inspect_graph_carried(RuleContext& it) {
     report_graph_leak(it, growth, *leak)
         .fix("{}", is_statistic ? "detach the new value, or update it under `torch.no_grad()`"
                                 : "detach the state between steps, as in `hidden = hidden.detach()`")
-        .edits(Applicability::Unsafe, is_statistic && growth.is_chain
-                                          ? call_on_stored(growth.second, ".detach()")
+        .edits(Applicability::Unsafe, is_statistic && growth.is_chain && leak->is_surely_unneeded()
+                                          ? detach_stored(it, growth.second, leak->graph.tensor)
                                           : std::vector<Edit>());
   }
 }

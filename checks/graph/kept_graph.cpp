@@ -11,6 +11,15 @@ Severity severity_without_driver(const RuleContext& it, const Growth& growth, co
   return it.kept_graphs.feeds_next_result(growth, graph) ? Severity::Note : Severity::Warning;
 }
 
+bool is_within_one_step(const RuleContext& it, const Growth& growth) {
+  const auto updates = [&](ScopeId loop) {
+    return it.events.steps_an_optimizer(loop) || it.events.resets_gradients(loop);
+  };
+  const ScopeId outer = it.loops.around(growth.loop);
+  return outer && !updates(growth.loop) && updates(outer) && it.loops.is_visible(outer) &&
+         it.loops.around(outer);
+}
+
 bool is_over_whole_models(const RuleContext& it, ScopeId loop) {
   return (it.events.trains(loop) || it.loops.reruns_a_model(loop)) && !it.loops.is_inside_a_model(loop);
 }
@@ -31,6 +40,9 @@ std::optional<GraphLeak> graph_leak(const RuleContext& it, const Growth& growth)
 
   if (!it.loops.is_visible(growth.loop))
     return GraphLeak{*graph, severity_without_driver(it, growth, *graph)};
+  // The few micro-batches of one optimizer step leave a few nodes.
+  if (graph->fate == GraphFate::Nodes && graph->is_spent() && is_within_one_step(it, growth))
+    return std::nullopt;
   const bool is_certain = graph->fate == GraphFate::Activations &&
                           (graph->backward == nullptr || !graph->backward->may_create_graph);
   return GraphLeak{*graph, is_certain ? it.severity_of_growth(growth.loop) : Severity::Warning};

@@ -9,6 +9,9 @@ namespace torchleak {
 struct GraphLeak {
   KeptGraph graph;
   Severity severity = Severity::Note;
+
+  // With neither a loop nor a backward in sight, the caller may be training through it.
+  bool is_surely_unneeded() const { return severity != Severity::Note || graph.is_spent(); }
 };
 
 std::optional<GraphLeak> graph_leak(const RuleContext& it, const Growth& growth);

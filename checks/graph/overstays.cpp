@@ -1,5 +1,6 @@
 // graph-overstays: one graph is kept, or built, for nothing.
 #include "checks/edits.h"
+#include "checks/gradient_edits.h"
 #include "checks/rules.h"
 
 namespace torchleak {
@@ -13,24 +14,33 @@ void inspect_retained(RuleContext& it) {
     if (it.loops.is_in_last_pass(backward.moment.scope) || it.backward.is_graph_reused(backward)) continue;
     // In a loop over the outputs of one graph, the next pass reuses it.
     if (it.backward.reaches_graph_before_loop(backward)) continue;
+    // Without a loop in sight, the option is there for the callers. And what another backward of the same
+    // step goes through may be hidden.
+    const ScopeId loop = it.loops.repeating(backward.moment.scope);
+    if (!it.loops.is_visible(loop) || it.backward.is_followed_by_another(backward)) continue;
     it.report(backward.moment, Severity::Note, Impact::Bounded)
         .says(
             "`retain_graph` keeps this step's activations through the next forward pass, and no visible "
             "backward needs them")
         .step(backward.moment.site.location(), "the saved tensors are not freed here")
-        .steps(it.steps_to_loop(backward.moment.scope, it.loops.repeating(backward.moment.scope)))
+        .steps(it.steps_to_loop(backward.moment.scope, loop))
         .fix("drop `retain_graph=True`")
         .edits(Applicability::Unsafe, remove_keyword(backward.moment.site, it.library_names.retain_graph));
   }
 }
 
 void inspect_evaluation(RuleContext& it) {
+  std::vector<ScopeId> reported;
   for (const ModelCall& call : it.events.model_calls()) {
     if (!call.is_in_eval_mode || it.scopes.is_in_forward(call.moment.scope)) continue;
     const ScopeId loop = it.loops.repeating(call.moment.scope);
     if (!it.loops.is_visible(loop) || it.events.trains(loop)) continue;
     if (!call.result || !it.graphs.has_graph(call.result) || it.backward.through(call.result) != nullptr)
       continue;
+    // One `no_grad` covers every model and every layer that the loop calls.
+    if (std::ranges::count(reported, loop) > 0 || it.loops.is_inside_a_model(loop)) continue;
+    reported.push_back(loop);
+
     it.report(call.moment, Severity::Note, Impact::Bounded)
         .held_by(HolderKind::Graph)
         .says(
@@ -38,7 +48,8 @@ void inspect_evaluation(RuleContext& it) {
             "backward uses")
         .step(call.moment.site.location(), "the activations are saved here")
         .steps(it.steps_to_loop(call.moment.scope, loop))
-        .fix("run the evaluation under `torch.no_grad()`");
+        .fix("run the evaluation under `torch.no_grad()`")
+        .edits(Applicability::Unsafe, without_gradients(it, loop));
   }
 }
 
@@ -50,7 +61,7 @@ void inspect_stored_outputs(RuleContext& it) {
     const ScopeId forward = it.scopes.forward_around(store.moment.scope);
     if (!forward) continue;
     const ScopeId loop = it.loops.repeating(forward);
-    if (!it.loops.is_visible(loop) || it.events.trains(loop)) continue;
+    if (!it.loops.is_visible(loop) || it.events.trains(loop) || it.loops.is_inside_a_model(loop)) continue;
     if (it.values.is_born_in(store.holder, loop) || !it.graphs.has_graph(store.value)) continue;
     it.report(store.moment, Severity::Note, Impact::Bounded)
         .held_by(HolderKind::Slot)
@@ -59,7 +70,9 @@ void inspect_stored_outputs(RuleContext& it) {
         .step(store.location(), "the output is stored here")
         .steps(it.steps_to_loop(store.moment.scope, loop))
         .fix("store it detached")
-        .edits(Applicability::Unsafe, call_on_stored(store, ".detach()"));
+        .edits(Applicability::Unsafe, it.backward.passes().empty() && it.entry.is_program
+                                          ? detach_stored(it, store, store.value)
+                                          : std::vector<Edit>());
   }
 }
 

@@ -106,24 +106,6 @@ void Lowering::if_statement(const Node& node) {
   from(0);
 }
 
-void Lowering::match_statement(const Node& node) {
-  const Operand subject = expression(node[Field::Subject]);
-  for (const Node& clause : node[Field::Body]) {
-    const auto matched = [&] {
-      std::vector<const Node*> names;
-      for (const Node& pattern : clause) {
-        if (pattern.kind == Kind::CasePattern) collect_pattern_names(pattern, names);
-      }
-      for (const Node* name : names) {
-        assign(*name, compute({.op = Op::Unknown}, *name, {&subject, 1}), name->range);
-      }
-      if (const Node* guard = clause.child(Field::Guard)) operands_of(*guard);
-      statements(clause[Field::Consequence]);
-    };
-    choose(nullptr, subject.range, matched, {});
-  }
-}
-
 void Lowering::loop(const Node& node, Range header, const std::function<void(Label, Label)>& test,
                     const std::function<void()>& body, bool can_end) {
   const Label head = builder_.new_label();

@@ -81,13 +81,19 @@ class Lowering {
   Operand conditional_expression(const Node& node);
   Operand boolean_operator(const Node& node);
   void if_statement(const Node& node);
-  void match_statement(const Node& node);
   void loop(const Node& node, Range header, const std::function<void(ir::Label, ir::Label)>& test,
             const std::function<void()>& body, bool can_end);
   void for_loop(const Node& node, const Operand& iterable, const std::function<void()>& body);
   void while_statement(const Node& node);
   Operand comprehension(const Node& node, ir::Shape shape);
   void comprehension_clauses(std::span<const Node* const> clauses, const std::function<void()>& element);
+
+  // lower_patterns.cpp
+  void match_statement(const Node& node);
+  void bind_pattern(const Node& pattern, const Operand& value);
+  void bind_sequence(std::span<const Node* const> patterns, const Operand& value);
+  void bind_mapping(const Node& pattern, const Operand& value);
+  void bind_instance(const Node& pattern, const Operand& value);
 
   // lower_statements.cpp
   void statements(const Node& block);

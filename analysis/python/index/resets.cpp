@@ -52,10 +52,16 @@ bool hands_out(const Code& code, Symbol field) {
          class_of_receiver(code, function.operands_of(*load)[0].value) != nullptr;
 }
 
+bool has_no_key(const ir::Function& function, const ir::Instruction& call) {
+  return call.operand_count == 1 || !function.operands_of(call)[1].keyword.empty();
+}
+
 bool shrinks(const ir::Function& function, const ir::Instruction& instruction, const Models& models) {
   if (instruction.op == Op::CallMethod) {
     const Api* api = models.method(instruction.name, Receiver::Container);
-    return api != nullptr && (api->effect == Effect::Clear || api->effect == Effect::Pop);
+    // Without a key, `get` is a queue's.
+    return api != nullptr && (api->effect == Effect::Clear || api->effect == Effect::Pop ||
+                              (api->effect == Effect::Get && has_no_key(function, instruction)));
   }
   if (instruction.op != Op::StoreItem) return false;
   const ir::Instruction* key = function.definition_of(function.operands_of(instruction)[1].value);
@@ -105,11 +111,24 @@ class ResetFinder {
     for (const ir::Instruction& it : function.instructions) {
       if ((it.op == Op::StoreField || it.op == Op::StoreGlobal) && it.name == name) {
         if (!sets_up(code, it)) resets_.push_back({&code, owner_of(code, it), unbinds(function, it)});
-      } else if (shrinks(function, it, index_.models)) {
-        const ir::Instruction* source = named_source(function, &it, function.operands_of(it)[0].value);
+      } else if (const bool is_own = shrinks(function, it, index_.models);
+                 is_own || shrinks_argument(code, it, name)) {
+        const ir::Instruction* source =
+            named_source(function, &it, function.operands_of(it)[is_own ? 0 : 1].value);
         if (source != nullptr && source->name == name) resets_.push_back({&code, owner_of(code, *source)});
       }
     }
+  }
+
+  // As `heappop(self.items)` does.
+  bool shrinks_argument(const Code& code, const ir::Instruction& call, Symbol name) {
+    if ((call.op != Op::Call && call.op != Op::CallMethod) || call.operand_count < 2) return false;
+    const auto operands = code.function->operands_of(call);
+    const ir::Instruction* load = code.function->definition_of(operands[1].value);
+    if (load == nullptr || load->name != name) return false;
+    const Type first = resolver_.value(code, operands[0].value);
+    const Api* api = call.op == Op::Call ? first.api : resolver_.member(first, call.name).api;
+    return api != nullptr && api->effect == Effect::Pop;
   }
 
   static bool sets_up(const Code& code, const ir::Instruction& store) {

@@ -128,6 +128,11 @@ void ControlFlow::read_operands(const ir::Instruction& instruction) {
                                  : frame.inputs.emplace_back();
     if (input.empty()) input = vm_.unknown();
     for (const ObjectId id : input) heap_[id].last_use = vm_.time;
+    if (input.size() > 1 && heap_.any(input, &Object::is_plain)) {
+      for (const ObjectId id : input) {
+        if (heap_[id].may_be_tensor()) heap_[id].traits.add(Trait::MaybeNumber);
+      }
+    }
     if (!input.is_complete() && heap_.any_is(input, ObjectKind::Tensor)) vm_.record_cut(Limit::Alternatives);
   }
   ++vm_.budget.total;
@@ -193,6 +198,11 @@ void ControlFlow::yield(const ir::Block& block, Inputs inputs) {
 
 void ControlFlow::leave(const Value& result) {
   vm_.frame->result.add(result);
+  // The caller may do anything with a result that is one alternative too many.
+  for (const ObjectId id : result) {
+    if (!vm_.frame->result.contains(id) && heap_[id].is_tracked())
+      vm_.link(vm_.unknown(), EdgeKind::Feeds, id);
+  }
   vm_.frame->gradients_on_exit = vm_.frame->gradients_on_exit.value_or(true) && vm_.gradients;
   for (const ObjectId id : result) {
     if (heap_[id].has(Trait::Watched)) vm_.record(EventKind::Returned, id);

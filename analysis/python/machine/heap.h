@@ -61,13 +61,14 @@ enum class Trait : uint8_t {
   Weight,       // shares storage with a module's weights
   WeightCopy,   // a copy of weights
   Part,         // a view of a small piece of its base
-  Sliced,       // a view of a piece of unknown size
+  Sliced,       // a view of a piece of unknown size; a list made from a piece of another
   MaybeCopied,  // it shares its base's storage only if no conversion was needed
   Detached,     // in place
   Small,
   KeepsBuffer,  // a scalar that owns a large buffer on the CPU
   Array,        // a NumPy array over a tensor's storage
   MaybeTuple,   // a model's output, which may hold several tensors
+  MaybeNumber,  // an expression gives either it or something plain
   HasIndices,   // its second item holds indices, which have no graph
   OnCpu,
   Dirty,
@@ -91,6 +92,7 @@ enum class Trait : uint8_t {
   Structure,
   Generated,  // a generator's elements, which never coexist
   Bounded,
+  Emptied,  // at some time
   Managed,  // its length is tested, or some of its elements are removed
   Length,   // of its origin
   Counter,  // differs on every pass of a loop
@@ -179,6 +181,8 @@ struct Edge {
   bool is_assumed = false;
   // It came in as one entry of another container, so no expression in its statement stands for it.
   bool is_bulk = false;
+  // For an element of a display, the operand that stands for it. The first is 1.
+  uint8_t operand = 0;
   Slot slot;
   Moment added;
   DropId last_drop;

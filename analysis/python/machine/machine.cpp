@@ -187,7 +187,7 @@ bool Machine::leaves_something_behind(const LoopState& loop) const {
     const Object& object = heap_[id];
     return object.has(Trait::Attached) ||
            (object.may_be_tensor() ? bool(heap_.target(id, EdgeKind::Derives))
-                                   : object.kind == ObjectKind::Tuple && object.is_tracked());
+                                   : object.is_container() && object.is_tracked());
   };
   const auto piles_up = [&](ObjectId id) {
     const Object& object = heap_[id];

@@ -112,6 +112,7 @@ struct Visit {
   bool is_complete = true;
   // Of the `return` statements that it reached, the last in the source.
   const ir::Instruction* last_return = nullptr;
+  Value result;
 };
 
 // The code that a run entered. What else it read is in the `ReadLog`.

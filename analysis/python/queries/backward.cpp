@@ -22,6 +22,13 @@ bool BackwardQueries::is_graph_reused(const BackwardPass& pass) const {
   });
 }
 
+bool BackwardQueries::is_followed_by_another(const BackwardPass& pass) const {
+  const ScopeId step = timeline_.enclosing(pass.moment.scope, ScopeKind::Pass);
+  return std::ranges::any_of(run_.backward_passes, [&](const BackwardPass& later) {
+    return later.moment.time > pass.moment.time && timeline_.is_inside(later.moment.scope, step);
+  });
+}
+
 bool BackwardQueries::reaches_graph_before_loop(const BackwardPass& pass) const {
   const ScopeId loop = timeline_[pass.moment.scope].loop;
   return loop && std::ranges::any_of(pass.reached, [&](ObjectId id) {

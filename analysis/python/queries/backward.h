@@ -21,6 +21,8 @@ class BackwardQueries : public QueryGroup {
   bool reaches_graph_before_loop(const BackwardPass& pass) const;
   // A leaf that it reaches, that `loop` makes, and that is neither reset nor returned. There may be none.
   ObjectId fresh_leaf(const BackwardPass& pass, ScopeId loop) const;
+  // Another one runs later in the same pass of the loop around it.
+  bool is_followed_by_another(const BackwardPass& pass) const;
 };
 
 }  // namespace torchleak

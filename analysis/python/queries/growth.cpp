@@ -8,6 +8,8 @@ namespace {
 // Deeply nested loops repeat one store many times; the first few copies show all there is.
 constexpr size_t kMaxStoresCompared = 32;
 
+enum class Way : uint8_t { Addition, LateAddition, Chain, Rebuilding };
+
 class GrowthFinder {
  public:
   GrowthFinder(const Run& run, const Queries& queries)
@@ -30,14 +32,15 @@ class GrowthFinder {
       if (edge.is_assumed || !places_[edge.added.scope.index()].is_repeated || heap_[edge.to].is_plain())
         continue;
       const bool is_addition = edge.grows || is_in_place(edge);
-      if (!is_addition && !may_extend_a_chain(edge)) continue;
+      const bool is_rebuilding = !is_addition && may_rebuild(edge);
+      const bool is_chaining = !is_addition && may_extend_a_chain(edge);
+      if (!is_addition && !is_rebuilding && !is_chaining) continue;
       for (ScopeId scope = edge.added.scope; timeline_[scope].loop; scope = timeline_[scope].loop) {
         if (!is_repetition(places_[scope.index()].pass)) continue;
-        if (is_addition) {
-          match_addition(id, timeline_[scope].loop);
-        } else {
-          match_chain(id, timeline_[scope].loop);
-        }
+        const ScopeId loop = timeline_[scope].loop;
+        if (is_addition) match_addition(id, loop);
+        if (is_rebuilding) match_rebuilding(id, loop);
+        if (is_chaining) match_chain(id, loop);
       }
     }
     return std::move(growths_);
@@ -77,7 +80,13 @@ class GrowthFinder {
                                            [&](ObjectId id) { return queries_.graphs.requires_grad(id); });
   }
 
-  void add(EdgeId first, EdgeId second, ScopeId loop, ObjectId kept, bool is_chain) {
+  bool may_rebuild(const Edge& edge) const {
+    const Object& value = heap_[edge.to];
+    return edge.kind <= EdgeKind::Element && value.is_container() && value.is_tracked() &&
+           !value.traits.has_any({Trait::Bounded, Trait::Managed, Trait::Sliced, Trait::Emptied});
+  }
+
+  void add(EdgeId first, EdgeId second, ScopeId loop, ObjectId kept, Way way) {
     // A method that was chosen by its name is trusted only for what it does with the caller's values.
     const ScopeId guess = queries_.scopes.guess_around(heap_[first].added.scope);
     const auto is_the_callers = [&](ObjectId id) {
@@ -86,13 +95,18 @@ class GrowthFinder {
     };
     if (is_latched(heap_[second])) return;
     if (guess && guess > loop && !queries_.retention.find_path(kept, is_the_callers)) return;
-    growths_.push_back({.first = queries_.stores.at(first),
-                        .second = queries_.stores.at(second),
-                        .loop = loop,
-                        .kept = kept,
-                        .is_chain = is_chain,
-                        .is_in_hook = queries_.scopes.is_in_hook(heap_[first].added.scope, loop),
-                        .is_in_library = heap_[heap_[first].from].kind == ObjectKind::Registry});
+    growths_.push_back(
+        {.first = queries_.stores.at(first),
+         .second = queries_.stores.at(second),
+         .loop = loop,
+         .pass = pass_of(way == Way::LateAddition ? heap_[kept].born.scope : heap_[first].added.scope, loop),
+         .kept = kept,
+         .is_chain = way == Way::Chain,
+         .is_rebuilt = way == Way::Rebuilding,
+         .is_in_hook = queries_.scopes.is_in_hook(heap_[first].added.scope, loop),
+         .is_in_library = heap_[heap_[first].from].kind == ObjectKind::Registry});
+    // The statement stores the whole container.
+    if (way == Way::Rebuilding) growths_.back().first.is_bulk = growths_.back().second.is_bulk = true;
     found_in_[loop].push_back(first);
   }
 
@@ -162,14 +176,68 @@ class GrowthFinder {
     const Edge& later = heap_[second];
     if (heap_[later.from].traits.has_any({Trait::Bounded, Trait::Managed})) return;
     size_t compared = 0;
+    bool has_counterpart = false;
     for (const EdgeId first : heap_.out_of(later.from)) {
       const Edge& earlier = heap_[first];
       if (earlier.added.site != later.added.site || earlier.kind != later.kind) continue;
       if (++compared > kMaxStoresCompared) return;
+      has_counterpart |= is_in_first_pass(earlier, loop) && !heap_[earlier.to].is_plain();
       if (!is_in_first_pass(earlier, loop) || !lasts_through(first, loop) || heap_[earlier.to].is_plain() ||
           is_known(first, loop) || may_be_replaced(earlier, loop))
         continue;
-      add(first, second, loop, earlier.to, /*is_chain=*/false);
+      add(first, second, loop, earlier.to, Way::Addition);
+    }
+    if (!has_counterpart && is_added_late(second, loop) && !is_known(second, loop))
+      add(second, second, loop, later.to, Way::LateAddition);
+  }
+
+  // Each pass adds what the one before it made, so the first had nothing to add.
+  bool is_added_late(EdgeId id, ScopeId loop) const {
+    const Edge& store = heap_[id];
+    const ScopeId made_in = pass_of(heap_[store.to].born.scope, loop);
+    if (!store.grows || store.kind != EdgeKind::Element || !made_in || timeline_[made_in].is_second_pass ||
+        heap_[store.from].has(Trait::Emptied) || queries_.values.is_born_in(store.from, loop))
+      return false;
+    Edge from_the_start = store;
+    from_the_start.added.time = timeline_[loop].begin;
+    return lasts_through(id, loop) && !may_be_replaced(from_the_start, loop);
+  }
+
+  // The objects in a container that were put there whatever any condition said.
+  std::vector<ObjectId> sure_elements(ObjectId container) const {
+    std::vector<ObjectId> elements;
+    const ScopeId condition = timeline_[heap_[container].born.scope].condition;
+    for (const EdgeId id : heap_.out_of(container)) {
+      const Edge& edge = heap_[id];
+      if (edge.kind == EdgeKind::Element && !edge.last_drop && !edge.is_assumed &&
+          timeline_[edge.added.scope].condition == condition && std::ranges::count(elements, edge.to) == 0)
+        elements.push_back(edge.to);
+    }
+    return elements;
+  }
+
+  void match_rebuilding(EdgeId second, ScopeId loop) {
+    const Edge& later = heap_[second];
+    const ScopeId pass = pass_of(later.added.scope, loop);
+    if (queries_.values.is_born_in(later.from, loop) || !queries_.values.is_born_in(later.to, pass)) return;
+    for (const EdgeId first : heap_.near(later.from, later.kind, later.slot)) {
+      const Edge& earlier = heap_[first];
+      if (earlier.from != later.from || earlier.slot != later.slot ||
+          earlier.added.site != later.added.site || !is_in_first_pass(earlier, loop) ||
+          !may_rebuild(earlier) || is_known(first, loop) || !lasts_through(second, pass) ||
+          may_be_replaced(earlier, loop))
+        continue;
+      // Nothing but the statement itself replaces it.
+      const Moment* dropped = heap_.first_drop(first);
+      if (dropped == nullptr || dropped->site != later.added.site) continue;
+      const std::vector<ObjectId> before = sure_elements(earlier.to);
+      const std::vector<ObjectId> after = sure_elements(later.to);
+      const auto stays = [&](ObjectId id) { return std::ranges::count(after, id) > 0; };
+      if (after.size() <= before.size() || !std::ranges::all_of(before, stays)) continue;
+      for (const ObjectId kept : before) {
+        if (queries_.values.is_born_in(kept, loop) && !heap_[kept].is_plain())
+          add(first, second, loop, kept, Way::Rebuilding);
+      }
     }
   }
 
@@ -195,12 +263,15 @@ class GrowthFinder {
     const Edge& later = heap_[second];
     if (queries_.values.is_born_in(later.from, loop) && heap_[later.from].kind == ObjectKind::Frame) return;
     if (!lasts_through(second, pass_of(later.added.scope, loop))) return;
+    // Two names that are computed may differ, although the run has one field for both.
+    if (later.slot.name.text().starts_with('<')) return;
     for (const EdgeId first : heap_.near(later.from, later.kind, later.slot)) {
       const Edge& earlier = heap_[first];
       if (earlier.from != later.from || earlier.slot != later.slot || earlier.kind != later.kind ||
           !is_in_first_pass(earlier, loop))
         continue;
-      if (!lasts_through(first, pass_of(earlier.added.scope, loop)) || is_known(original_store(first), loop))
+      if (!lasts_through(first, pass_of(earlier.added.scope, loop)) ||
+          is_known(original_store(first), loop) || may_be_replaced(earlier, loop))
         continue;
       for (const ObjectId old : tensors_in(earlier.to)) {
         if (!queries_.values.is_born_in(old, loop) || !queries_.graphs.has_graph(old)) continue;
@@ -209,7 +280,7 @@ class GrowthFinder {
                  heap_[fresh].origin != old && queries_.graphs.reaches(fresh, old);
         };
         if (std::ranges::none_of(tensors_in(later.to), continues)) continue;
-        add(original_store(first), original_store(second), loop, old, /*is_chain=*/true);
+        add(original_store(first), original_store(second), loop, old, Way::Chain);
         return;
       }
     }

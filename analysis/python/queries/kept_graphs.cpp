@@ -134,8 +134,25 @@ GraphFate KeptGraphQueries::fate_without_backward(ObjectId tensor, ScopeId pass)
   return fate;
 }
 
+// A library function runs a model piece by piece, and returns what it makes of the pieces. Its callers may
+// train on that, even if those in sight do not.
+bool KeptGraphQueries::is_chunk_of_result(const Growth& growth, ObjectId tensor) const {
+  const auto visit = std::ranges::find(run_.visits, queries_.scopes.call_around(growth.loop), &Visit::scope);
+  if (growth.is_chain || visit == run_.visits.end() || !queries_.loops.is_visible(growth.loop) ||
+      !queries_.values.is_born_in(growth.first.holder, visit->scope))
+    return false;
+  const bool is_the_scripts_own = queries_.entry.is_program && visit->code->unit == run_.entry.code->unit;
+  if (is_the_scripts_own) return false;
+  const std::vector<ObjectId> results(visit->result.begin(), visit->result.end());
+  return reach(heap_, results,
+               [&](const Edge& edge) {
+                 return edge.kind != EdgeKind::Base && queries_.values.is_born_in(edge.from, visit->scope);
+               })
+      .has(tensor);
+}
+
 std::optional<KeptGraph> KeptGraphQueries::of(const Growth& growth) const {
-  const ScopeId pass = timeline_.pass_of(growth.first.moment.scope, growth.loop);
+  const ScopeId pass = growth.pass;
   KeptGraph kept{.tensor = tensor_kept_by(growth, pass)};
   if (!kept.tensor) return std::nullopt;
   const BackwardUse use = backward_use(kept.tensor, growth, pass);
@@ -149,6 +166,7 @@ std::optional<KeptGraph> KeptGraphQueries::of(const Growth& growth) const {
   const bool is_own_state = !queries_.loops.is_visible(growth.loop);
   const bool is_for_evaluation = kept.backward == nullptr && queries_.events.evaluates(growth.loop) &&
                                  !queries_.events.trains(growth.loop);
+  if (kept.backward == nullptr && !is_for_evaluation && is_chunk_of_result(growth, kept.tensor)) return kept;
   const bool is_for_show =
       queries_.entry.is_program && kept.backward != nullptr && !kept.backward->may_create_graph;
   const bool may_be_needed = !kept.is_spent() && !is_own_state && !is_for_evaluation && !is_for_show &&

@@ -42,6 +42,7 @@ class KeptGraphQueries : public QueryGroup {
   };
 
   ObjectId tensor_kept_by(const Growth& growth, ScopeId pass) const;
+  bool is_chunk_of_result(const Growth& growth, ObjectId tensor) const;
   bool adds_a_graph(const Growth& chain) const;
   BackwardUse backward_use(ObjectId tensor, const Growth& growth, ScopeId pass) const;
   GraphFate fate_without_backward(ObjectId tensor, ScopeId pass) const;

@@ -15,6 +15,8 @@ class LoopQueries : public QueryGroup {
   ScopeId making(ObjectId object) const { return repeating(heap_[object].born.scope); }
   // Whether new objects like this one keep being made, and by what.
   std::optional<RepeatReason> repeat_reason_of(ObjectId object) const;
+  // The innermost loop of any kind around the scope. There may be none.
+  ScopeId around(ScopeId scope) const { return timeline_[scope].loop; }
   // Any loop is around the scope, even one over layers or parameters.
   bool is_in_any(ScopeId scope) const { return static_cast<bool>(timeline_[scope].loop); }
   // A loop is followed twice, and nothing shows what a third pass would do with the second's values.

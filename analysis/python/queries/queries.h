@@ -5,6 +5,7 @@
 #include "analysis/python/queries/caches.h"
 #include "analysis/python/queries/callbacks.h"
 #include "analysis/python/queries/cycles.h"
+#include "analysis/python/queries/detaching.h"
 #include "analysis/python/queries/events.h"
 #include "analysis/python/queries/exceptions.h"
 #include "analysis/python/queries/functions.h"
@@ -61,6 +62,7 @@ class Queries {
   // The shapes of leaks.
   const GrowthQueries growths{run_, *this};
   const KeptGraphQueries kept_graphs{run_, *this};
+  const DetachQueries detaching{run_, *this};
   const CycleQueries cycles{run_, *this};
   const OverstayQueries overstays{run_, *this};
   const HookQueries hooks{run_, *this};

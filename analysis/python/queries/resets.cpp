@@ -62,6 +62,9 @@ bool ResetQueries::may_be_drained(const Growth& growth) const {
     return false;
   };
   if (heap_[store.holder].is_container() && is_passed_on(store.holder)) return true;
+  // A queue is there for another thread, which may have been given it at any time.
+  const bool is_queue = heap_[store.holder].does(Effect::Queue);
+  if (is_queue && may_be_backpropagated_elsewhere(store.holder)) return true;
   const std::optional<Store> field =
       store.kind == StoreKind::Attribute ? store : queries_.stores.naming(store.holder);
   if (!field)
@@ -71,7 +74,7 @@ bool ResetQueries::may_be_drained(const Growth& growth) const {
             queries_.retention.is_returned(store.holder));
   // Of objects that are alternatives only one exists, so a reset of any of them is a reset of this one.
   const ObjectId owner = field->holder;
-  const bool is_open_to_others = !queries_.loops.is_visible(growth.loop) || is_passed_on(owner) ||
+  const bool is_open_to_others = is_queue || !queries_.loops.is_visible(growth.loop) || is_passed_on(owner) ||
                                  timeline_.is_in_guess(heap_[owner].born.scope);
   return is_open_to_others && is_reset_elsewhere(*field, store);
 }

@@ -29,10 +29,16 @@ std::optional<WeightSnapshot> WeightQueries::snapshot_kept_by(const Growth& grow
   };
   if (auto path = queries_.retention.find_path(growth.kept, is_copied_or_loaded); path && is_new(path->end)) {
     const ObjectId source = source_of(path->end);
+    // A constructor that copies its own layers is building a model.
+    const bool builds =
+        source && is_new(source) && queries_.scopes.is_in_constructor(heap_[source].born.scope, growth.loop);
+    if (builds || heap_[path->end].has(Trait::Stateless)) return std::nullopt;
+    const bool is_one_layers =
+        source && heap_[source].has(Trait::Parameter) && heap_[source].name != words::kParameter;
     // Copying a layer N times is how models are built.
     return WeightSnapshot{.kind = Kind::Copy,
                           .path = *path,
-                          .is_of_one_model = source && !is_new(source) &&
+                          .is_of_one_model = source && !is_new(source) && !is_one_layers &&
                                              !queries_.values.is_module(path->end) &&
                                              !queries_.values.is_tensor(growth.kept)};
   }

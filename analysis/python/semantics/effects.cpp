@@ -5,6 +5,9 @@
 #include "analysis/python/semantics/python/classes.h"
 #include "analysis/python/semantics/python/conditions.h"
 #include "analysis/python/semantics/python/container_calls.h"
+#include "analysis/python/semantics/python/containers.h"
+#include "analysis/python/semantics/python/managers.h"
+#include "analysis/python/semantics/python/records.h"
 #include "analysis/python/semantics/torch/autograd.h"
 #include "analysis/python/semantics/torch/custom_functions.h"
 #include "analysis/python/semantics/torch/hooks.h"
@@ -22,6 +25,7 @@ Value Effects::apply(const LibraryCall& call) {
       is_between(call.api.effect, Effect::StateDict, Effect::Release) ||
       is_between(call.api.effect, Effect::Backward, Effect::Grad))
     vm_.note_model();
+  if (call.api.traits.has(ApiTrait::AddsTerms)) containers_.collect(call.subject());
   // For a handler of one of the objects that the subject may be.
   const auto on_each = [&](auto& part, auto handler) {
     return calls_.for_each_alternative(call.subject(), [&](ObjectId subject) -> Value {
@@ -112,7 +116,13 @@ Value Effects::apply(const LibraryCall& call) {
     case Effect::Set:
     case Effect::Dict:
     case Effect::Deque:
+    case Effect::Queue:
     case Effect::WeakContainer: return container_calls_.construct_container(call);
+    case Effect::Record: return records_.construct(call);
+    case Effect::RecordClass: return records_.make_class(call);
+    case Effect::DefaultField: return records_.default_field(call);
+    case Effect::Fold: return builtins_.fold(call);
+    case Effect::EnterContext: return managers_.enter_on_stack(call.arguments.at(0), call.subject());
     case Effect::Append:
     case Effect::Extend:
     case Effect::Pop:
@@ -129,6 +139,8 @@ Value Effects::apply(const LibraryCall& call) {
     case Effect::Range:
     case Effect::Enumerate:
     case Effect::Zip:
+    case Effect::Chain:
+    case Effect::Flatten:
     case Effect::Map: return container_calls_.make_iterator(call);
     case Effect::GetAttribute:
     case Effect::SetAttribute:

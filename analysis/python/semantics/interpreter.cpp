@@ -16,6 +16,7 @@
 #include "analysis/python/semantics/python/iteration.h"
 #include "analysis/python/semantics/python/managers.h"
 #include "analysis/python/semantics/python/namespaces.h"
+#include "analysis/python/semantics/python/records.h"
 #include "analysis/python/semantics/python/skipped_calls.h"
 #include "analysis/python/semantics/python/static_types.h"
 #include "analysis/python/semantics/torch/autograd.h"
@@ -47,6 +48,7 @@ struct Interpreter {
   Iteration iteration{*this};
   Managers managers{*this};
   Namespaces namespaces{*this};
+  Records records{*this};
   SkippedCalls skipped_calls{*this};
   StaticTypes static_types{*this};
   Autograd autograd{*this};
@@ -82,6 +84,7 @@ SemanticsPart::SemanticsPart(Interpreter& whole)
       iteration_(whole.iteration),
       managers_(whole.managers),
       namespaces_(whole.namespaces),
+      records_(whole.records),
       skipped_calls_(whole.skipped_calls),
       static_types_(whole.static_types),
       autograd_(whole.autograd),

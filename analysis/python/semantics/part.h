@@ -27,6 +27,7 @@ class Instructions;
 class Iteration;
 class Managers;
 class Namespaces;
+class Records;
 class SkippedCalls;
 class StaticTypes;
 class Autograd;
@@ -76,6 +77,7 @@ class SemanticsPart {
   Iteration& iteration_;
   Managers& managers_;
   Namespaces& namespaces_;
+  Records& records_;
   SkippedCalls& skipped_calls_;
   StaticTypes& static_types_;
   Autograd& autograd_;

@@ -2,9 +2,12 @@
 
 #include <ranges>
 
+#include "analysis/python/machine/control_flow.h"
 #include "analysis/python/semantics/python/attributes.h"
 #include "analysis/python/semantics/python/calls.h"
 #include "analysis/python/semantics/python/containers.h"
+#include "analysis/python/semantics/python/iteration.h"
+#include "analysis/python/semantics/python/skipped_calls.h"
 
 namespace torchleak {
 namespace {
@@ -28,6 +31,14 @@ Value Builtins::call_subject(const LibraryCall& call) {
   if (!call.api.keyword.empty())
     std::erase_if(passed.list, [&](const Argument& given) { return given.keyword == call.api.keyword; });
   return calls_.call(call.subject(), passed);
+}
+
+Value Builtins::fold(const LibraryCall& call) {
+  const Value items = call.arguments.at(1);
+  const Value start = call.arguments.at(2);
+  Value total = iteration_.element(items, 0);
+  if (!start.empty()) total = calls_.call(call.subject(), Arguments::of({start, total}));
+  return calls_.call(call.subject(), Arguments::of({total, iteration_.element(items, 1)}));
 }
 
 Value Builtins::current_exception() {
@@ -119,6 +130,16 @@ Value Builtins::wrapper_call(const LibraryCall& call) {
   return wrapper;
 }
 
+// A thread may empty or backpropagate all that it is given. Only its code shows what it does with globals.
+void Builtins::start_thread(const Value& target, const Value& given) {
+  calls_.call_unknown(given, {});
+  const Code* code = calls_.code_behind(target);
+  if (code == nullptr || !skipped_calls_.summary_of(*code).does(Action::Backward)) return;
+  const ScopedValue in_scope(vm_.scope, vm_.open_scope({.kind = ScopeKind::Arm}, true));
+  const ScopedValue own_mode(vm_.gradients, true);
+  calls_.call(target, Arguments::unseen());
+}
+
 Value Builtins::callback_call(const LibraryCall& call) {
   const Effect effect = call.api.effect;
   const Value callbacks = call.subject().where([&](ObjectId id) { return !heap_[id].is_plain(); });
@@ -146,6 +167,7 @@ Value Builtins::callback_call(const LibraryCall& call) {
     vm_.record(EventKind::CallbackKept, id, table);
     if (effect == Effect::Finalize) vm_.record(EventKind::FinalizerSet, id, call.arguments.at(0).first());
   }
+  if (effect == Effect::Thread) start_thread(callbacks, kept);
   return effect == Effect::KeepCallback ? call.subject() : vm_.unknown();
 }
 

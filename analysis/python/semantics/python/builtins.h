@@ -11,6 +11,7 @@ class Builtins : SemanticsPart {
 
   Value plain_result(const LibraryCall& call);
   Value call_subject(const LibraryCall& call);
+  Value fold(const LibraryCall& call);
   Value current_exception();
   Value collect();
   Value type_of(const LibraryCall& call);
@@ -18,6 +19,9 @@ class Builtins : SemanticsPart {
   Value attribute_call(const LibraryCall& call);
   Value wrapper_call(const LibraryCall& call);
   Value callback_call(const LibraryCall& call);
+
+ private:
+  void start_thread(const Value& target, const Value& given);
 };
 
 }  // namespace torchleak

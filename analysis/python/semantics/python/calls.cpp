@@ -8,11 +8,21 @@
 #include "analysis/python/semantics/python/functions.h"
 #include "analysis/python/semantics/python/iteration.h"
 #include "analysis/python/semantics/python/managers.h"
+#include "analysis/python/semantics/python/records.h"
 #include "analysis/python/semantics/python/static_types.h"
 #include "analysis/python/semantics/torch/hooks.h"
 #include "analysis/python/semantics/torch/modules.h"
 
 namespace torchleak {
+
+namespace {
+
+bool is_awaited(const Site& site) {
+  const ir::Instruction* call = site.instruction;
+  return call != nullptr && call->op == ir::Op::Call && call->as<ir::Wait>() == ir::Wait::Awaited;
+}
+
+}  // namespace
 
 Arguments Calls::arguments_of(std::span<const ir::Operand> operands, Inputs inputs) {
   Arguments arguments;
@@ -81,7 +91,9 @@ Value Calls::call_object(ObjectId callee, const Arguments& arguments) {
     case ObjectKind::Constant: return {};
     case ObjectKind::Function: return functions_.call_function(callee, arguments);
     case ObjectKind::Class: return classes_.instantiate(callee, arguments);
-    case ObjectKind::Module: return modules_.call_module(callee, arguments);
+    case ObjectKind::Module:
+      // No module's result can be awaited, so this is some other callable that shares its variable.
+      return is_awaited(vm_.site) ? call_unknown({}, arguments) : modules_.call_module(callee, arguments);
     case ObjectKind::Wrapper: return call_wrapper(callee, arguments);
     case ObjectKind::Manager: return decorate(callee, arguments.at(0));
     case ObjectKind::Weak: return object.origin ? object.origin : vm_.unknown();
@@ -119,6 +131,7 @@ Value Calls::call_object(ObjectId callee, const Arguments& arguments) {
 Value Calls::call_wrapper(ObjectId wrapper, const Arguments& arguments) {
   const Value function = vm_.read(wrapper, EdgeKind::Capture, {words::kFunction});
   const Api& api = *heap_[wrapper].api;
+  if (api.effect == Effect::RecordClass) return records_.instantiate(wrapper, arguments);
   if (function.empty() && api.effect != Effect::Partial) {
     // A decorator that was given its options first.
     const ObjectId decorated = builtins_.wrap(api, arguments.at(0));

@@ -3,6 +3,7 @@
 #include "analysis/python/semantics/python/calls.h"
 #include "analysis/python/semantics/python/functions.h"
 #include "analysis/python/semantics/python/namespaces.h"
+#include "analysis/python/semantics/python/records.h"
 
 namespace torchleak {
 
@@ -132,6 +133,7 @@ ObjectId Classes::instantiate(ObjectId type, const Arguments& arguments) {
     calls_.call(constructor, arguments.behind(instance));
   } else {
     fill_declared_fields(instance, arguments);
+    records_.fill_defaults(instance);
     call_special(instance, words::kPostInit, {});
   }
   return instance;

@@ -19,6 +19,35 @@ Verdict unanimous(const Value& value, Judge judge) {
 
 Verdict negated(Verdict verdict) { return verdict ? Verdict(!*verdict) : verdict; }
 
+// The test is all of an `if` with no `else`, whose body neither leaves nor sets a flag. Whatever that body
+// does to a container, the run sees.
+bool only_guards_a_look(const Site& test) {
+  const ir::Function& function = *test.code->function;
+  const auto index = static_cast<uint32_t>(test.instruction - function.instructions.data());
+  const ir::Block& block = *std::ranges::upper_bound(function.blocks, index, {}, &ir::Block::end_instruction);
+  if (index + 2 != block.end_instruction || test.instruction[1].op != ir::Op::Branch) return false;
+  const ir::Region& arm = function.regions[function.blocks[block.next.index()].region.index()];
+  if (arm.kind != ir::RegionKind::Arm || arm.first_block != block.next || !arm.partner) return false;
+  const ir::Region& other = function.regions[arm.partner.index()];
+  const ir::Block& otherwise = function.blocks[other.first_block.index()];
+  if (other.first_block < arm.first_block || otherwise.first_instruction != otherwise.end_instruction)
+    return false;
+  for (size_t next = arm.first_block.index(); next < arm.end_block.index(); ++next) {
+    const ir::Block& inner = function.blocks[next];
+    if (!inner.next ||
+        (inner.next != otherwise.next && (inner.next < arm.first_block || inner.next >= arm.end_block)))
+      return false;
+    const auto is_flag = [](const ir::Instruction& it) {
+      return it.op == ir::Op::Constant &&
+             (it.as<ir::Literal>() == ir::Literal::True || it.as<ir::Literal>() == ir::Literal::False);
+    };
+    if (std::any_of(function.instructions.begin() + inner.first_instruction,
+                    function.instructions.begin() + inner.end_instruction, is_flag))
+      return false;
+  }
+  return true;
+}
+
 std::optional<ObjectKind> kind_made_by(Effect effect) {
   switch (effect) {
     case Effect::List: return ObjectKind::List;
@@ -69,11 +98,24 @@ Value Conditions::negate(const Value& value) {
   return outcome ? vm_.boolean(!*outcome) : vm_.plain();
 }
 
+// A buffer that an earlier pass made to fit is believed to fit again.
+bool Conditions::is_shape_of_buffer(const Value& value) const {
+  const ObjectId measured =
+      value.only() && heap_[value.only()].is_plain() ? heap_[value.only()].origin : ObjectId();
+  if (!measured || vm_.loops.empty() || !vm_.loops.back().is_second_pass) return false;
+  const Object& buffer = heap_[measured];
+  const ScopeId pass = timeline_.pass_of(buffer.born.scope, vm_.loops.back().scope);
+  return buffer.kind == ObjectKind::Tensor && !buffer.traits.has_any({Trait::Computed, Trait::Small}) &&
+         pass && !timeline_[pass].is_second_pass;
+}
+
 Value Conditions::compare(ir::Comparison comparison, Inputs inputs) {
   using enum ir::Comparison;
   for (const Value& input : inputs) {
+    const bool asks_for_enough = &input == inputs.data() && inputs.size() == 2 && comparison == Greater;
     for (const ObjectId id : input) {
-      if (heap_[id].has(Trait::Length) && heap_[id].origin)
+      if (heap_[id].has(Trait::Length) && heap_[id].origin &&
+          !(asks_for_enough && only_guards_a_look(vm_.site)))
         heap_[heap_[id].origin].traits.add(Trait::Managed);
     }
   }
@@ -104,6 +146,7 @@ Value Conditions::compare(ir::Comparison comparison, Inputs inputs) {
   } else if (comparison != Greater) {
     const bool is_identity = comparison == Is || comparison == IsNot;
     verdict = equals(left, right, is_identity);
+    if (comparison == NotEqual && (is_shape_of_buffer(left) || is_shape_of_buffer(right))) verdict = true;
     if (right.only() == vm_.none()) {
       const Value other = left.where([&](ObjectId id) { return id != vm_.none(); });
       const bool is_positive = comparison == Is || comparison == Equal;

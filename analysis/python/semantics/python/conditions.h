@@ -15,6 +15,7 @@ class Conditions : SemanticsPart {
   Value test_type(const Value& subject, const Value& types, bool is_tensor_test);
 
  private:
+  bool is_shape_of_buffer(const Value& value) const;
   std::optional<bool> equals(const Value& left, const Value& right, bool is_identity) const;
   std::optional<bool> is_instance_of(ObjectId object, ObjectId type);
 };

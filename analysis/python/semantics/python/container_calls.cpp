@@ -29,6 +29,12 @@ Value ContainerCalls::construct_container(const LibraryCall& call) {
                           : effect == Effect::Set ? ObjectKind::Set
                                                   : ObjectKind::List;
   const ObjectId container = vm_.make(kind);
+  if (effect == Effect::Queue) {
+    heap_[container].api = &call.api;
+    const Value limit = call.subject();
+    if (!limit.empty() && limit.only() != vm_.position(0)) heap_[container].traits.add(Trait::Bounded);
+    return container;
+  }
   containers_.extend(container, source);
   if (heap_.any_has(source, Trait::Structure)) heap_[container].traits.add(Trait::Structure);
   const Value limit = call.arguments.at(1, names_.max_length);
@@ -41,7 +47,8 @@ Value ContainerCalls::container_method(const LibraryCall& call, ObjectId contain
   const Arguments& arguments = call.arguments;
   const Value last =
       arguments.positional_count() > 1 ? arguments.at(arguments.positional_count() - 1) : Value();
-  switch (call.api.effect) {
+  const bool is_queue = heap_[container].does(Effect::Queue);
+  switch (is_queue && call.api.effect == Effect::Get ? Effect::Pop : call.api.effect) {
     case Effect::Append:
       // `functional.add(a, b)` adds nothing to a container.
       if (arguments.positional_count() > 2 && !call.api.traits.has(ApiTrait::TakesIndex))

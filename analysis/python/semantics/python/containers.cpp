@@ -31,6 +31,7 @@ ObjectId Containers::build(ir::Shape shape, std::span<const ir::Operand> operand
           std::ranges::all_of(inputs[index], [&](ObjectId id) { return heap_[id].is_plain(); }))
         continue;
     }
+    const size_t first_edge = heap_.edge_count();
     if (operands[index].spread == ir::Spread::Keywords) {
       merge_entries(container, inputs[index]);
     } else if (operands[index].spread == ir::Spread::Positional) {
@@ -40,6 +41,11 @@ ObjectId Containers::build(ir::Shape shape, std::span<const ir::Operand> operand
     } else if (index + 1 < inputs.size()) {
       store_item(container, inputs[index], inputs[index + 1]);
       ++index;
+    }
+    for (size_t edge = first_edge; edge < heap_.edge_count() && index < UINT8_MAX; ++edge) {
+      Edge& made = heap_[EdgeId(edge)];
+      if (made.kind == EdgeKind::Element && operands[index].spread == ir::Spread::None)
+        made.operand = static_cast<uint8_t>(index + 1);
     }
   }
   return container;
@@ -92,10 +98,30 @@ void Containers::mark_as_bulk(size_t first_edge) {
   for (size_t index = first_edge; index < heap_.edge_count(); ++index) heap_[EdgeId(index)].is_bulk = true;
 }
 
+void Containers::collect(const Value& generators) {
+  for (const ObjectId id : generators) {
+    if (!heap_[id].has(Trait::Generated)) continue;
+    for (const EdgeId edge : element_edges(id)) heap_[edge].grows = true;
+  }
+}
+
+ObjectId Containers::concatenate(ObjectId sequence, Inputs parts) {
+  const ObjectId joined = vm_.make(heap_[sequence].kind, {Trait::Exact}, sequence);
+  for (const Value& part : parts) {
+    const bool is_plain = std::ranges::all_of(part, [&](ObjectId id) { return heap_[id].is_plain(); });
+    if (is_plain) heap_[joined].traits.remove(Trait::Exact);
+    if (!is_plain) extend(joined, part);
+  }
+  return joined;
+}
+
 void Containers::extend(ObjectId container, const Value& source) {
+  collect(source);
   const size_t first_edge = heap_.edge_count();
   const ObjectId only = source.only();
   if (!only || !heap_[only].has(Trait::Exact)) heap_[container].traits.remove(Trait::Exact);
+  if (heap_.any(source, [](const Object& it) { return it.is_container() && it.has(Trait::Sliced); }))
+    heap_[container].traits.add(Trait::Sliced);
   for (const ObjectId id : source) {
     const bool is_sequence = heap_[id].is_container() && heap_[id].kind != ObjectKind::Dict;
     const std::vector<Value> known = is_sequence ? elements_of(id) : std::vector<Value>();
@@ -145,6 +171,7 @@ Value Containers::load_item(ObjectId container, const Value& key) {
     const ObjectId part = vm_.make(holder.kind == ObjectKind::Tuple ? ObjectKind::Tuple : ObjectKind::List);
     extend(part, container);
     heap_[part].traits = holder.traits.only({Trait::Structure, Trait::Borrowed});
+    if (heap_.any_has(key, Trait::Part)) heap_[part].traits.add(Trait::Sliced);
     return part;
   }
   const ObjectId slot_key = key.empty() ? vm_.plain() : key.first();
@@ -216,7 +243,8 @@ void Containers::store_item(ObjectId container, const Value& key, const Value& v
   }
   // Tensors and modules hash by identity, so each new one is a new key.
   const bool is_by_identity = key_object.kind == ObjectKind::Tensor || key_object.kind == ObjectKind::Module;
-  const bool grows = holder.kind == ObjectKind::Dict && (is_by_identity || key_object.has(Trait::Counter));
+  const bool is_new_number = key_object.has(Trait::Counter) && key.only();
+  const bool grows = holder.kind == ObjectKind::Dict && (is_by_identity || is_new_number);
   if (key_object.kind != ObjectKind::Constant) heap_[container].traits.remove(Trait::Exact);
   if (!key_object.is_plain() && holder.kind == ObjectKind::Dict && !holder.does(Effect::WeakContainer)) {
     vm_.write(container, EdgeKind::Key, {.key = slot_key}, slot_key, grows);
@@ -230,7 +258,7 @@ void Containers::drop_elements(ObjectId container, bool is_certain) {
   const ScopedValue in_scope(vm_.scope,
                              is_certain ? vm_.scope : vm_.open_scope({.kind = ScopeKind::Arm}, true));
   heap_[container].traits.remove(Trait::Exact);
-  if (!is_certain) heap_[container].traits.add(Trait::Managed);
+  heap_[container].traits.add(is_certain ? Trait::Emptied : Trait::Managed);
   for (const EdgeId id : heap_.out_of(container)) {
     const bool is_content = heap_[id].kind == EdgeKind::Element || heap_[id].kind == EdgeKind::Key;
     if (is_content && (is_certain || !heap_[id].last_drop) && vm_.is_present(id)) vm_.drop(id);

@@ -15,6 +15,10 @@ class Containers : SemanticsPart {
   std::vector<Value> elements_of(ObjectId container);
   void append(ObjectId container, const Value& value);
   void extend(ObjectId container, const Value& source);
+  // All the elements of a generator come to exist together.
+  void collect(const Value& generators);
+  // `left + right`, where one is a list or a tuple.
+  ObjectId concatenate(ObjectId sequence, Inputs parts);
   void merge_entries(ObjectId dict, const Value& source);
   Value load_item(ObjectId container, const Value& key);
   void store_item(ObjectId container, const Value& key, const Value& value);

@@ -85,6 +85,7 @@ Value Functions::call_function(ObjectId function, const Arguments& arguments) {
   release_variables(*frame);
   run_.visits[visit].is_complete = vm_.unfollowed_calls() == cut_before;
   run_.visits[visit].last_return = frame->last_return;
+  run_.visits[visit].result = frame->result;
   if (frame->yielded) return frame->yielded;
   // A body that only raises is abstract: some override runs instead.
   const Value result =

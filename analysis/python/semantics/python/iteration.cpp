@@ -1,6 +1,7 @@
 #include "analysis/python/semantics/python/iteration.h"
 
 #include "analysis/python/semantics/python/calls.h"
+#include "analysis/python/semantics/python/classes.h"
 #include "analysis/python/semantics/python/containers.h"
 #include "analysis/python/semantics/torch/autograd.h"
 #include "analysis/python/semantics/torch/tensors.h"
@@ -44,9 +45,15 @@ Value Iteration::replay_generator(ObjectId generator, const Value& elements) {
            event.moment.time < heap_[last].added.time;
   };
   const auto work = std::ranges::find_if(run_.events, is_its_work);
-  if (work == run_.events.end()) return elements;
+  Value fresh;
+  for (const ObjectId id : elements) {
+    const bool is_its_own =
+        heap_[id].kind == ObjectKind::Instance && heap_[id].born.time > heap_[generator].born.time;
+    fresh.add(is_its_own ? remade(id) : id);
+  }
+  if (work == run_.events.end()) return fresh;
   vm_.record(EventKind::ModuleCall, work->subject, work->other);
-  const Value fresh = yielded_now(elements, 2);
+  fresh = yielded_now(fresh, 2);
   const auto is_its_backward = [&](const BackwardPass& pass) {
     return pass.moment.time > heap_[generator].born.time && pass.moment.time < heap_[last].added.time;
   };
@@ -54,6 +61,20 @@ Value Iteration::replay_generator(ObjectId generator, const Value& elements) {
   if (backward != run_.backward_passes.end())
     autograd_.backpropagate({fresh.begin(), fresh.end()}, *backward);
   return fresh;
+}
+
+// The same instance, as if it were made in this pass.
+ObjectId Iteration::remade(ObjectId instance) {
+  const ObjectId copy = vm_.make(ObjectKind::Instance, heap_[instance].traits);
+  heap_[copy].type = heap_[instance].type;
+  for (const EdgeId id : heap_.out_of(instance)) {
+    Edge edge = heap_[id];
+    if (!edge.is_reference() || !vm_.is_present(id)) continue;
+    edge.from = copy;
+    edge.last_drop = {};
+    heap_.add(edge);
+  }
+  return copy;
 }
 
 Value Iteration::yielded_now(const Value& elements, int depth) {
@@ -114,6 +135,13 @@ Value Iteration::element(ObjectId iterable, uint8_t turn) {
   const ScopedValue deeper(vm_.budget.nesting, vm_.budget.nesting + 1);
   if (object.is_tensor_like()) return tensors_.alias(iterable, true);
   if (object.kind == ObjectKind::Iterator) return iterator_element(iterable, turn);
+  if (object.kind == ObjectKind::Instance) {
+    const Value inner = classes_.call_special(iterable, words::kIterate, {}).value_or(iterable);
+    const auto is_known = [&](ObjectId id) {
+      return heap_[id].is_container() || heap_[id].kind == ObjectKind::Iterator;
+    };
+    if (std::ranges::any_of(inner, is_known)) return element(inner.where(is_known), turn);
+  }
   const auto [key, value] = entry_of(iterable, turn);
   return object.kind == ObjectKind::Dict ? key : value;
 }
@@ -167,6 +195,13 @@ Value Iteration::iterator_element(ObjectId iterator, uint8_t turn) {
     case Effect::Loader: return vm_.make(ObjectKind::Unknown);
     case Effect::Enumerate: return containers_.tuple_of({counter(), element(source(0), turn)});
     case Effect::Map: return calls_.call(source(0), Arguments::of({element(source(1), turn)}));
+    case Effect::Flatten: return element(element(source(0), turn), turn);
+    case Effect::Chain: {
+      Value any;
+      for (size_t index = 0; index < limits::kElements && !source(index).empty(); ++index)
+        any.add(element(source(index), turn));
+      return any;
+    }
     case Effect::Zip: {
       const ObjectId row = containers_.tuple_of({});
       for (size_t index = 0; index < limits::kElements && !source(index).empty(); ++index) {

@@ -18,6 +18,7 @@ class Iteration : SemanticsPart {
   std::pair<Value, Value> entry_of(ObjectId container, uint8_t turn);
   ObjectId generator_behind(ObjectId iterable);
   Value replay_generator(ObjectId generator, const Value& elements);
+  ObjectId remade(ObjectId instance);
   Value yielded_now(const Value& elements, int depth);
   void describe_loop(ObjectId iterable, LoopState& loop, int depth);
 };

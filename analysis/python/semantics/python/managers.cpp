@@ -36,6 +36,12 @@ Value Managers::enter(const Value& managers) {
   return entered;
 }
 
+Value Managers::enter_on_stack(const Value& stack, const Value& managers) {
+  for (const ObjectId id : stack) vm_.link_all(id, EdgeKind::Capture, managers, {words::kEnter});
+  // As with any condition, one under which gradients are switched off is believed.
+  return enter(managers);
+}
+
 void Managers::exit(const Value& managers) {
   for (size_t remaining = managers.size(); remaining > 0; --remaining) {
     const ObjectId id = managers.begin()[remaining - 1];
@@ -44,6 +50,13 @@ void Managers::exit(const Value& managers) {
       resume(id);
     } else if (manager.kind == ObjectKind::Handle) {
       dispatch_.call_method(id, words::kExit, {});
+    } else if (manager.kind == ObjectKind::Unknown) {
+      for (const EdgeId edge : heap_.out_of(id)) {
+        const bool is_open = heap_[edge].slot.name == words::kEnter && !heap_[edge].last_drop;
+        if (!is_open || heap_[edge].kind != EdgeKind::Capture) continue;
+        vm_.drop(edge);
+        exit(heap_[edge].to);
+      }
     } else if (manager.kind != ObjectKind::Manager) {
       const ScopedValue same_mode(vm_.gradients, vm_.gradients);
       classes_.call_special(id, words::kExit, Arguments::of({vm_.none(), vm_.none(), vm_.none()}));
@@ -61,6 +74,8 @@ Value Managers::resume(ObjectId generator) {
   if (found == generators_.end() || std::ranges::find(vm_.stack, found->second.get()) != vm_.stack.end())
     return {};
   Frame& frame = *found->second;
+  // It starts in the gradient mode of the `with`, not in that of the call which made it.
+  if (std::optional<FlowState>& start = frame.pending.front()) start->gradients = vm_.gradients;
   {
     const ScopedValue in_frame(vm_.frame, &frame);
     for (auto& [block, state] : std::exchange(frame.suspended, {})) control_.flow_to(block, std::move(state));

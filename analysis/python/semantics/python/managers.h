@@ -15,6 +15,8 @@ class Managers : SemanticsPart {
   // Keeps the frame of such a call until it is entered.
   ObjectId suspend(std::unique_ptr<Frame> frame);
   Value enter(const Value& managers);
+  // The managers are left when `stack` is.
+  Value enter_on_stack(const Value& stack, const Value& managers);
   void exit(const Value& managers);
   ObjectId catch_exception(Inputs types);
 

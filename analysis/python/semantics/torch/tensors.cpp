@@ -1,5 +1,6 @@
 #include "analysis/python/semantics/torch/tensors.h"
 
+#include "analysis/python/semantics/python/classes.h"
 #include "analysis/python/semantics/python/conditions.h"
 #include "analysis/python/semantics/python/containers.h"
 #include "analysis/python/semantics/python/iteration.h"
@@ -27,7 +28,8 @@ void Tensors::derive(ObjectId result, const Value& inputs, int depth) {
     if (depth == 0 || input.kind == ObjectKind::Tensor || input.is_plain() ||
         input.kind == ObjectKind::Module)
       continue;
-    if (input.kind == ObjectKind::Iterator) {
+    if (input.kind == ObjectKind::Iterator || (input.kind == ObjectKind::Instance && input.type &&
+                                               !classes_.class_member(input.type, words::kIterate).empty())) {
       derive(result, iteration_.element(id, 0), depth - 1);
       derive(result, iteration_.element(id, 1), depth - 1);
     }
@@ -114,22 +116,32 @@ Value Tensors::index_tensor(ObjectId tensor, const Value& key) {
   return view;
 }
 
+// A sum or a product with a counter is one too, and so is a number that `+=` steps through.
+ObjectId Tensors::number_from(Inputs inputs) {
+  const ObjectId number = vm_.plain_from(inputs);
+  const ir::Instruction& instruction = *vm_.site.instruction;
+  const auto operation = instruction.as<ir::Operator>();
+  const auto is_single = [](const Value& input) { return bool(input.only()); };
+  if ((operation != ir::Operator::Sum && operation != ir::Operator::Product) ||
+      !std::ranges::all_of(inputs, is_single))
+    return number;
+  const auto counts = [&](const Value& input) { return heap_.any_has(input, Trait::Counter); };
+  const bool steps = instruction.op == ir::Op::Update && inputs.back().only() == vm_.position(1);
+  if (steps || std::ranges::any_of(inputs, counts)) heap_[number].traits.add(Trait::Counter);
+  return number;
+}
+
 Value Tensors::arithmetic(Inputs inputs) {
   const auto is_plain = [&](const Value& value) {
     return !heap_.any(value, [](const Object& object) { return !object.is_plain(); });
   };
-  if (std::ranges::all_of(inputs, is_plain)) return vm_.plain_from(inputs);
+  if (std::ranges::all_of(inputs, is_plain)) return number_from(inputs);
   // Formatting with `%`.
   if (inputs.front().only() && heap_[inputs.front().only()].literal == ir::Literal::Text) return vm_.plain();
   for (const Value& input : inputs) {
     const ObjectId id = input.first();
     if (!id || (heap_[id].kind != ObjectKind::List && heap_[id].kind != ObjectKind::Tuple)) continue;
-    const ObjectId joined = vm_.make(heap_[id].kind, {Trait::Exact}, id);
-    for (const Value& part : inputs) {
-      if (is_plain(part)) heap_[joined].traits.remove(Trait::Exact);
-      if (!is_plain(part)) containers_.extend(joined, part);
-    }
-    return joined;
+    return containers_.concatenate(id, inputs);
   }
   const ObjectId result =
       compute(inputs.front(), inputs.size() > 1 ? Arguments::of({inputs[1]}) : Arguments(), false);

@@ -19,6 +19,9 @@ class Tensors : SemanticsPart {
   bool store_tensor_field(ObjectId tensor, Symbol name, const Value& value);
   bool names_cpu(const Value& device) const;
   void set_requires_grad(ObjectId object, std::optional<bool> wanted);
+
+ private:
+  ObjectId number_from(Inputs inputs);
 };
 
 }  // namespace torchleak

@@ -1,0 +1,102 @@
+#include "analysis/python/queries/detaching.h"
+
+#include "analysis/python/queries/queries.h"
+
+namespace torchleak {
+
+namespace {
+
+// As opposed to picking a member out of it.
+bool computes(const Site& site) {
+  return site.instruction != nullptr &&
+         (site.instruction->op == ir::Op::Arithmetic || site.instruction->op == ir::Op::Update ||
+          site.instruction->op == ir::Op::Call || site.instruction->op == ir::Op::CallMethod);
+}
+
+}  // namespace
+
+bool DetachQueries::is_used_as_tensor(ObjectId id) const {
+  for (const EdgeId edge : heap_.into(id)) {
+    const Object& result = heap_[heap_[edge].from];
+    const bool is_input = heap_[edge].kind == EdgeKind::Derives || heap_[edge].kind == EdgeKind::Base;
+    if (is_input && result.has(Trait::Computed) && !result.has(Trait::MaybeTuple) &&
+        computes(result.born.site))
+      return true;
+  }
+  return false;
+}
+
+bool DetachQueries::is_surely_tensor(ObjectId id) const {
+  const Object& value = heap_[id];
+  if (!value.may_be_tensor() || value.traits.has_any({Trait::MaybeNumber, Trait::Array, Trait::HasIndices}))
+    return false;
+  const bool is_backpropagated = value.has(Trait::Attached) && !value.has(Trait::Borrowed);
+  if (value.has(Trait::MaybeTuple)) return is_backpropagated || is_used_as_tensor(id);
+  if (value.kind == ObjectKind::Unknown && !value.has(Trait::Computed)) return is_backpropagated;
+  // Arithmetic gives a tensor if one operand is one.
+  const ir::Instruction* made_by = value.born.site.instruction;
+  if (made_by == nullptr || (made_by->op != ir::Op::Arithmetic && made_by->op != ir::Op::Update)) return true;
+  for (const EdgeId edge : heap_.out_of(id)) {
+    if (heap_[edge].kind == EdgeKind::Derives && !heap_[heap_[edge].to].has(Trait::MaybeNumber)) return true;
+  }
+  return false;
+}
+
+bool DetachQueries::stores_a_tensor(const Store& store) const {
+  const Object& stored = heap_[store.value];
+  const Site& made = stored.born.site;
+  const bool is_update = made.instruction != nullptr && made.instruction->op == ir::Op::Update &&
+                         made.code == store.moment.site.code &&
+                         made.instruction + 1 == store.moment.site.instruction;
+  if (is_update) {
+    // The newest input is the right side.
+    const ObjectId added = heap_.target(store.value, EdgeKind::Derives);
+    return added && is_surely_tensor(added);
+  }
+  const Edge& own = heap_[store.id];
+  for (const EdgeId id : heap_.out_of(store.holder)) {
+    const bool is_alternative = heap_[id].kind == own.kind && heap_[id].added.time == own.added.time;
+    if (is_alternative && !is_surely_tensor(heap_[id].to)) return false;
+  }
+  return true;
+}
+
+std::vector<DisplayedTensor> DetachQueries::displayed_with(ObjectId tensor, const Store& store) const {
+  const Site& site = store.moment.site;
+  const ir::Statement* statement =
+      site.instruction != nullptr ? site.code->function->statement_at(site.instruction->range) : nullptr;
+  if (statement == nullptr) return {};
+  for (const EdgeId id : heap_.into(tensor)) {
+    const Edge& entry = heap_[id];
+    if (entry.operand == 0 || entry.added.site.code != site.code ||
+        !statement->header.contains(entry.added.site.instruction->range))
+      continue;
+    std::vector<DisplayedTensor> found;
+    for (const EdgeId other : heap_.out_of(entry.from)) {
+      const Edge& element = heap_[other];
+      const auto has_graph = [&](ObjectId held) { return queries_.graphs.has_graph(held); };
+      if (element.operand == 0 || !queries_.retention.find_own(element.to, has_graph)) continue;
+      if (!is_surely_tensor(element.to)) return {};
+      if (std::ranges::count(found, element.operand - 1U, &DisplayedTensor::operand) == 0)
+        found.push_back({element.added.site, element.operand - 1U, element.to});
+    }
+    return found;
+  }
+  return {};
+}
+
+std::optional<SourceLoop> DetachQueries::needing_no_gradients(ScopeId loop) const {
+  if (!queries_.loops.is_visible(loop) || queries_.events.trains(loop)) return std::nullopt;
+  const auto visit = std::ranges::find(run_.visits, queries_.scopes.call_around(loop), &Visit::scope);
+  if (visit == run_.visits.end() || !visit->is_complete) return std::nullopt;
+  for (size_t index = 0; index < heap_.object_count(); ++index) {
+    const ObjectId id(index);
+    if (!heap_[id].may_be_tensor() || !queries_.values.is_born_in(id, loop)) continue;
+    if (heap_[id].has(Trait::RequiresGrad) ||
+        (queries_.graphs.has_graph(id) && queries_.backward.through(id) != nullptr))
+      return std::nullopt;
+  }
+  return SourceLoop{visit->code, timeline_[loop].location.range};
+}
+
+}  // namespace torchleak

@@ -1,0 +1,94 @@
+#include "checks/gradient_edits.h"
+
+#include <fmt/core.h>
+
+#include "checks/edits.h"
+
+namespace torchleak {
+
+namespace {
+
+// On the CPU, a detached scalar may still own its unreduced buffer.
+std::string_view detach_for(const Queries& it, ObjectId tensor) {
+  return it.views.is_reduced_loss(tensor) ? ".detach().clone()" : ".detach()";
+}
+
+// The top level or the function itself imports the package that the dotted name starts with.
+bool can_name(const Code& code, Symbol dotted) {
+  const Symbol package(dotted.text().substr(0, dotted.text().find('.')));
+  const auto imports = [&](const ir::Function& function) {
+    return std::ranges::any_of(function.instructions, [&](const ir::Instruction& store) {
+      const bool binds =
+          (store.op == ir::Op::StoreGlobal || store.op == ir::Op::Assign) && store.name == package;
+      const ir::Instruction* value = binds && store.operand_count == 1
+                                         ? function.definition_of(function.operands_of(store)[0].value)
+                                         : nullptr;
+      return value != nullptr && value->op == ir::Op::Import && value->name == package;
+    });
+  };
+  return imports(code.unit->ir.functions.front()) || imports(*code.function);
+}
+
+// One level of indentation, as the body of the statement has it.
+std::string_view indentation_step(const ir::Function& function, const ir::Statement& outer,
+                                  const Source& source) {
+  const size_t own = source.indentation(outer.range.begin).size();
+  for (const ir::Statement& inner : function.statements) {
+    const std::string_view deeper = source.indentation(inner.range.begin);
+    if (outer.range.contains(inner.range) && deeper.size() > own) return deeper.substr(own);
+  }
+  return source.indentation(outer.range.begin).starts_with('\t') ? "\t" : "    ";
+}
+
+}  // namespace
+
+std::vector<Edit> detach_stored(const Queries& it, const Store& store, ObjectId tensor) {
+  if (it.values.may_be_tensor(store.value) && !store.is_bulk) {
+    if (!it.detaching.stores_a_tensor(store)) return {};
+    return call_on_stored(store, store.grows ? detach_for(it, tensor) : ".detach()");
+  }
+  std::vector<Edit> edits;
+  for (const DisplayedTensor& element : it.detaching.displayed_with(tensor, store)) {
+    const std::vector<Edit> own =
+        call_on_operand(element.display, element.operand, detach_for(it, element.tensor));
+    if (own.empty()) return {};
+    edits.insert(edits.end(), own.begin(), own.end());
+  }
+  std::ranges::sort(edits, {}, [](const Edit& edit) { return edit.location.range; });
+  return edits;
+}
+
+std::vector<Edit> without_gradients(const Queries& it, ScopeId loop) {
+  const std::optional<SourceLoop> found = it.detaching.needing_no_gradients(loop);
+  if (!found || !can_name(*found->code, it.library_names.no_grad)) return {};
+  const ir::Function& function = *found->code->function;
+  const Source& source = found->code->unit->source;
+  const ir::Statement* statement = function.statement_at(found->header);
+  // The mode would stay off while a generator or a coroutine is suspended.
+  if (statement == nullptr || function.is_generator || function.is_async ||
+      function.kind == ir::FunctionKind::Lambda)
+    return {};
+  const Range range = statement->range;
+  const std::string_view text = source.slice(range);
+  const std::string_view indentation = source.indentation(range.begin);
+  const uint32_t first_line = source.position(range.begin).line;
+  const uint32_t last_line = source.position(range.end - 1).line;
+  const bool is_the_loop =
+      range.begin == found->header.begin ||
+      (statement->header == range && first_line == last_line && text.find(';') == std::string_view::npos);
+  // To indent a line of a string would change the string.
+  const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
+  if (!is_the_loop || source.line(first_line).begin + indentation.size() != range.begin || has("\"\"\"") ||
+      has("'''") || has("\\\n") || has("\\\r"))
+    return {};
+  const std::string_view step = indentation_step(function, *statement, source);
+  std::string wrapped = fmt::format("with {}():", it.library_names.no_grad.text());
+  for (uint32_t number = first_line; number <= last_line; ++number) {
+    const Range whole = source.line(number);
+    const std::string_view line = source.slice({whole.begin, std::min(whole.end, range.end)});
+    wrapped.append(source.line_end()).append(line.empty() ? "" : step).append(line);
+  }
+  return {{{&source, range}, std::move(wrapped)}};
+}
+
+}  // namespace torchleak
