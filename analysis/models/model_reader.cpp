@@ -12,10 +12,11 @@ namespace {
 
 constexpr int64_t kFormatVersion = 1;
 constexpr auto kReceiverNames = std::to_array<std::string_view>(
-    {"container", "module", "tensor", "optimizer", "handle", "context", "node", "other"});
-constexpr auto kTraitNames =
-    std::to_array<std::string_view>({"may-return-subject", "implies-graph", "from-data", "adds-terms",
-                                     "takes-index", "setter", "text", "enlarges"});
+    {"container", "module", "tensor", "optimizer", "handle", "context", "node", "distribution", "other"});
+constexpr auto kTraitNames = std::to_array<std::string_view>(
+    {"may-return-subject", "implies-graph", "from-data", "adds-terms", "takes-index", "setter", "text",
+     "enlarges", "integer-type", "large", "several", "frozen", "cuts-graph", "any-input"});
+constexpr auto kTestNames = std::to_array<std::string_view>({"given", "absent", "true", "false", "tensor"});
 constexpr auto kBehaviorNames =
     std::to_array<std::string_view>({"backward-hook-keeps-gradient", "saves-copy-of-parameter"});
 constexpr auto kLivenessEffectNames = std::to_array<std::string_view>(
@@ -28,10 +29,12 @@ class ModelReader {
   ModelReader(Models& models, std::string_view file_name) : models_(models), file_name_(file_name) {}
 
   void read(const toml::table& file) {
-    allow_only(file, {"version", "api", "callback", "behavior", "liveness", "resource", "native", "names"});
+    allow_only(file, {"version", "api", "callback", "behavior", "liveness", "resource", "native", "names",
+                      "reexport"});
     if (file["version"].value<int64_t>() != kFormatVersion) fail(file, "expected `version = 1`");
     if (const toml::node* given = file.get("names")) read_names(*given);
     for (const toml::table* table : tables(file, "api")) read_api(*table);
+    for (const toml::table* table : tables(file, "reexport")) read_reexport(*table);
     for (const toml::table* table : tables(file, "callback")) read_callback(*table);
     for (const toml::table* table : tables(file, "liveness")) read_liveness(*table);
     for (const toml::table* table : tables(file, "resource")) read_resource(*table);
@@ -130,8 +133,9 @@ class ModelReader {
 
   void read_api(const toml::table& table) {
     allow_only(table, {"effect", "in", "functions", "on", "methods", "operators", "attributes", "proves",
-                       "known_only", "saves", "argument", "keyword", "traits", "since", "until"});
-    const Api& api = models_.apis_.emplace_back(
+                       "known_only", "saves", "argument", "keyword", "traits", "since", "until", "positions",
+                       "without_graph", "when"});
+    Api& api = models_.apis_.emplace_back(
         Api{.effect = static_cast<Effect>(choice(table, "effect", kEffectNames)),
             .receiver = table.contains("on") ? static_cast<Receiver>(choice(table, "on", kReceiverNames))
                                              : Receiver::Other,
@@ -141,6 +145,11 @@ class ModelReader {
             .argument = setting<uint32_t>(table, "argument", 0),
             .keyword = Symbol(setting<std::string>(table, "keyword", "")),
             .traits = traits(table)});
+    read_positions(table, api);
+    read_arguments_without_graph(table, api);
+    std::vector<Variant> variants;
+    for (const toml::table* condition : tables(table, "when")) variants.push_back(variant(*condition, api));
+    api.variants = std::move(variants);
     // A mistake must show on every torch version.
     for (const std::string_view key : {"functions", "methods", "attributes", "operators"}) names(table, key);
     if (models_.version_ < release(table, "since", {}) ||
@@ -157,6 +166,54 @@ class ModelReader {
       add_function(qualify(prefix, Symbol(name)), api);
       models_.methods_[Symbol(name)].push_back(&api);
     }
+  }
+
+  void read_positions(const toml::table& table, Api& api) const {
+    const toml::node* node = table.get("positions");
+    if (node == nullptr) return;
+    if (!node->is_table()) fail(*node, "`positions` must be a table of keywords and their positions");
+    for (const auto& [key, value] : *node->as_table())
+      api.positions.emplace_back(Symbol(key.str()), setting<uint32_t>(*node->as_table(), key.str(), 0));
+  }
+
+  void read_arguments_without_graph(const toml::table& table, Api& api) const {
+    constexpr std::string_view kExpected = "`without_graph` must be a list of positions and keywords";
+    const toml::node* node = table.get("without_graph");
+    if (node == nullptr) return;
+    if (!node->is_array()) fail(*node, kExpected);
+    for (const toml::node& argument : *node->as_array()) {
+      const std::optional<int64_t> index = argument.value_exact<int64_t>();
+      if (argument.is_string()) {
+        api.keywords_without_graph.emplace_back(argument.as_string()->get());
+      } else if (index && *index >= 0) {
+        api.positions_without_graph.push_back(static_cast<size_t>(*index));
+      } else {
+        fail(*node, kExpected);
+      }
+    }
+  }
+
+  Variant variant(const toml::table& table, const Api& usual) {
+    allow_only(table, {"argument", "keyword", "item", "is", "effect", "traits"});
+    if (!table.contains("argument") && !table.contains("keyword"))
+      fail(table, "a condition needs `argument` or `keyword`");
+    Api& api = models_.apis_.emplace_back(usual);
+    if (table.contains("effect")) api.effect = static_cast<Effect>(choice(table, "effect", kEffectNames));
+    if (table.contains("traits")) api.traits = traits(table);
+    const std::optional<uint32_t> index = position(table, "argument");
+    return {.test = static_cast<ArgumentTest>(choice(table, "is", kTestNames)),
+            .position = index ? *index : SIZE_MAX,
+            .keyword = Symbol(setting<std::string>(table, "keyword", "")),
+            .item = Symbol(setting<std::string>(table, "item", "")),
+            .api = &api};
+  }
+
+  void read_reexport(const toml::table& table) {
+    allow_only(table, {"package", "modules"});
+    const Symbol package(setting<std::string>(table, "package", ""));
+    if (package.empty()) fail(table, "this table needs `package`");
+    for (const std::string& pattern : names(table, "modules"))
+      models_.reexports_.emplace_back(pattern, package);
   }
 
   void add_function(Symbol name, const Api& api) {
@@ -204,11 +261,12 @@ class ModelReader {
   }
 
   void read_callback(const toml::table& table) {
-    allow_only(table, {"bases", "methods", "gradients", "returns_loss", "attached_arguments"});
+    allow_only(table, {"bases", "methods", "gradients", "returns_loss", "attached_arguments", "takes_model"});
     const Callback callback{.bases = names(table, "bases"),
                             .gradients = setting(table, "gradients", true),
                             .returns_loss = setting(table, "returns_loss", false),
-                            .attached_arguments = setting<uint32_t>(table, "attached_arguments", 0)};
+                            .attached_arguments = setting<uint32_t>(table, "attached_arguments", 0),
+                            .takes_model = setting(table, "takes_model", false)};
     for (const std::string& method : names(table, "methods"))
       models_.callbacks_[Symbol(method)].push_back(callback);
   }

@@ -34,6 +34,11 @@ std::span<const Entry> entries(const std::unordered_map<Key, std::vector<Entry>>
 
 }  // namespace
 
+size_t Api::position_of(Symbol option) const {
+  const auto found = std::ranges::find(positions, option, &std::pair<Symbol, size_t>::first);
+  return found != positions.end() ? found->second : SIZE_MAX;
+}
+
 Models::Models(TorchVersion version) : version_(version) {
   for (const EmbeddedFile& file : builtin_model_files()) add(file.stem, file.text);
 }
@@ -53,10 +58,27 @@ const Api* Models::look_up(Symbol name) const {
     const std::shared_lock lock(matched_mutex_);
     if (const auto found = matched_.find(name); found != matched_.end()) return found->second;
   }
-  const auto found =
-      std::ranges::find_if(patterns_, [&](const auto& entry) { return matches(entry.first, name); });
+  const Api* api = exact_function(name);
+  if (api == nullptr) {
+    const auto found =
+        std::ranges::find_if(patterns_, [&](const auto& entry) { return matches(entry.first, name); });
+    if (found != patterns_.end()) api = found->second;
+  }
   const std::scoped_lock lock(matched_mutex_);
-  return matched_[name] = found != patterns_.end() ? found->second : nullptr;
+  return matched_[name] = api;
+}
+
+const Api* Models::exact_function(Symbol name) const {
+  if (const auto found = functions_.find(name); found != functions_.end()) return found->second;
+  const size_t dot = name.text().rfind('.');
+  if (dot == std::string_view::npos || !is_library(name)) return nullptr;
+  const std::string module(name.text().substr(0, dot));
+  for (const auto& [pattern, package] : reexports_) {
+    if (fnmatch(pattern.c_str(), module.c_str(), 0) != 0) continue;
+    const auto found = functions_.find(qualify(package, Symbol(name.text().substr(dot + 1))));
+    if (found != functions_.end()) return found->second;
+  }
+  return nullptr;
 }
 
 const Api* Models::method(Symbol name, std::optional<Receiver> receiver) const {

@@ -20,7 +20,17 @@
 
 namespace torchleak {
 
-enum class Receiver : uint8_t { Container, Module, Tensor, Optimizer, Handle, Context, Node, Other };
+enum class Receiver : uint8_t {
+  Container,
+  Module,
+  Tensor,
+  Optimizer,
+  Handle,
+  Context,
+  Node,
+  Distribution,
+  Other
+};
 
 // Details that only a few calls of an effect have. docs/models.md defines each.
 enum class ApiTrait : uint8_t {
@@ -32,6 +42,26 @@ enum class ApiTrait : uint8_t {
   Setter,
   Text,
   Enlarges,
+  IntegerType,
+  Large,
+  Several,
+  Frozen,
+  CutsGraph,
+  AnyInput,
+};
+
+struct Api;
+
+enum class ArgumentTest : uint8_t { Given, Absent, True, False, Tensor };
+
+// What a call does instead when one of its arguments passes a test.
+struct Variant {
+  ArgumentTest test = ArgumentTest::Given;
+  size_t position = SIZE_MAX;
+  Symbol keyword;
+  // The test is about this item of the argument.
+  Symbol item;
+  const Api* api = nullptr;
 };
 
 struct Api {
@@ -47,6 +77,16 @@ struct Api {
   uint32_t argument = 0;
   Symbol keyword;
   Flags<ApiTrait> traits;
+  // The positions of the options that may be passed without their keyword.
+  std::vector<std::pair<Symbol, size_t>> positions;
+  // The arguments, by position or keyword, whose graph the result does not get.
+  std::vector<size_t> positions_without_graph;
+  std::vector<Symbol> keywords_without_graph;
+  // The first that applies takes this entry's place.
+  std::vector<Variant> variants;
+
+  // SIZE_MAX if the option is passed only by keyword.
+  size_t position_of(Symbol option) const;
 };
 
 // A method that a framework calls over and over.
@@ -57,6 +97,8 @@ struct Callback {
   bool returns_loss = false;
   // How many of its leading arguments are outputs of a model.
   uint32_t attached_arguments = 0;
+  // Its first argument is the model being trained.
+  bool takes_model = false;
 };
 
 // Things that torch did only in some releases.
@@ -90,7 +132,7 @@ class Models {
 
   // By dotted name; null if it is not modelled.
   const Api* function(Symbol name) const;
-  bool has_exact_function(Symbol name) const { return functions_.contains(name); }
+  bool has_exact_function(Symbol name) const { return exact_function(name) != nullptr; }
   // Whether some model describes the package that this dotted name starts with.
   bool is_library(Symbol name) const {
     return libraries_.contains(name.text().substr(0, name.text().find('.')));
@@ -114,6 +156,7 @@ class Models {
   using Members = std::unordered_map<Symbol, std::vector<const Api*>>;
 
   const Api* look_up(Symbol name) const;
+  const Api* exact_function(Symbol name) const;
 
   // No other set of models in this process has the same.
   uint64_t edition_ = 0;
@@ -122,6 +165,8 @@ class Models {
   std::deque<Api> apis_;
   std::unordered_map<Symbol, const Api*> functions_;
   std::vector<std::pair<std::string, const Api*>> patterns_;
+  // A pattern for modules, and the package that exports their names too.
+  std::vector<std::pair<std::string, Symbol>> reexports_;
   std::set<std::string, std::less<>> libraries_;
   LibraryNames names_;
   native::Models native_;

@@ -17,7 +17,27 @@
 
 namespace torchleak {
 
+bool Effects::applies(const Variant& variant, const Arguments& arguments) {
+  Value value = arguments.at(variant.position, variant.keyword);
+  if (!variant.item.empty() && !value.empty()) {
+    if (!value.only() || heap_[value.only()].kind != ObjectKind::Dict) return false;
+    value = vm_.read(value.only(), EdgeKind::Element, {.key = vm_.constant(ir::Literal::Text, variant.item)});
+  }
+  switch (variant.test) {
+    case ArgumentTest::Given: return !value.empty();
+    case ArgumentTest::Absent: return value.empty() && !arguments.is_open;
+    case ArgumentTest::True: return conditions_.truth(value) == true;
+    case ArgumentTest::False: return conditions_.truth(value) == false;
+    case ArgumentTest::Tensor: return value.only() && heap_[value.only()].kind == ObjectKind::Tensor;
+  }
+  return false;
+}
+
 Value Effects::apply(const LibraryCall& call) {
+  for (const Variant& variant : call.api.variants) {
+    if (applies(variant, call.arguments))
+      return apply({*variant.api, call.arguments, call.is_method, call.is_attribute, call.name});
+  }
   if (call.api.proves_receiver) {
     for (const ObjectId id : call.arguments.at(0, call.api.keyword)) vm_.learn_kind(id, call.api.receiver);
   }

@@ -10,6 +10,9 @@ class Effects : SemanticsPart {
   using SemanticsPart::SemanticsPart;
 
   Value apply(const LibraryCall& call);
+
+ private:
+  bool applies(const Variant& variant, const Arguments& arguments);
 };
 
 }  // namespace torchleak

@@ -102,13 +102,15 @@ void Entries::run_method_entry(const Code& code, ObjectId type) {
   set_budget();
   if (run_.callback != nullptr) vm_.note_model();
   vm_.gradients &= run_.callback == nullptr || run_.callback->gradients;
+  Arguments arguments = is_static ? Arguments() : Arguments::of({instance ? instance : type});
+  if (run_.callback != nullptr && run_.callback->takes_model)
+    arguments.list.push_back({vm_.make(ObjectKind::Module, {Trait::Borrowed})});
   drive(run_.callback != nullptr ? RepeatReason::Framework : RepeatReason::Assumed, [&] {
     const bool is_forward = name == names_.forward && heap_[type].has(Trait::ModuleClass);
     const ScopedValue in_scope(
         vm_.scope,
         is_forward ? vm_.open_scope({.kind = ScopeKind::Forward, .subject = instance}) : vm_.scope);
-    call_as_entry(code, members.where([&](ObjectId id) { return heap_[id].is_callable(); }),
-                  is_static ? Arguments() : Arguments::of({instance ? instance : type}));
+    call_as_entry(code, members.where([&](ObjectId id) { return heap_[id].is_callable(); }), arguments);
   });
   if (name == words::kEnter && std::ranges::count(run_.events, EventKind::GatherBegan, &Event::kind) > 0)
     run_manager_entry(type);

@@ -48,6 +48,8 @@ struct LibraryCall {
   Symbol name;
 
   Value subject() const { return arguments.at(api.argument, api.keyword); }
+  // By its keyword, or at the position that the model gives it.
+  Value option(Symbol keyword) const { return arguments.at(api.position_of(keyword), keyword); }
 };
 
 class SemanticsPart {

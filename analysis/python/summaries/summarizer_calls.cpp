@@ -276,11 +276,13 @@ Flow Summarizer::call_library(const Api& api, const Arguments& arguments, bool i
   if (effect == Backward || effect == Grad) {
     actions.add(Action::Backward);
     summary_.backpropagated |= with_contents(all).graph;
-    for (const Argument& argument : arguments) {
-      if (argument.keyword == models_.names().create_graph)
-        actions.add({Action::MayCreateGraph, Action::MayRetainGraph});
-      if (argument.keyword == models_.names().retain_graph) actions.add(Action::MayRetainGraph);
-    }
+    const auto is_given = [&](Symbol option) {
+      const size_t position = api.position_of(option);
+      return (position < arguments.size() && arguments[position].keyword.empty()) ||
+             std::ranges::count(arguments, option, &Argument::keyword) > 0;
+    };
+    if (is_given(models_.names().create_graph)) actions.add({Action::MayCreateGraph, Action::MayRetainGraph});
+    if (is_given(models_.names().retain_graph)) actions.add(Action::MayRetainGraph);
   }
   if (is_between(effect, ForwardHook, PostAccumulateHook)) actions.add(Action::RegistersHook);
   if (effect == Optimizer || effect == ZeroGrad) actions.add(Action::Optimizes);

@@ -22,6 +22,9 @@ std::optional<Receiver> receiver_of(const Object& object) {
     case ObjectKind::Handle: return Receiver::Handle;
     case ObjectKind::Context: return Receiver::Context;
     case ObjectKind::Node: return Receiver::Node;
+    case ObjectKind::Instance:
+      return object.api != nullptr && object.api->receiver == Receiver::Distribution ? Receiver::Distribution
+                                                                                     : Receiver::Other;
     default: return object.is_container() ? Receiver::Container : Receiver::Other;
   }
 }

@@ -77,6 +77,7 @@ Value MethodCalls::call_method(ObjectId receiver, Symbol name, const Arguments& 
         {.api = *api, .arguments = arguments.behind(self), .is_method = true, .name = name});
   }
   if (heap_[self].kind == ObjectKind::Module && (name == names_.forward || name == words::kCall)) {
+    if (self == receiver && name == names_.forward) return modules_.call_unseen_method(self, arguments);
     return name == words::kCall && self != receiver ? modules_.run_forward(self, arguments)
                                                     : modules_.opaque_output(self, arguments);
   }

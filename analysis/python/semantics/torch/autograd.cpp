@@ -65,14 +65,16 @@ Value Autograd::backward_call(const LibraryCall& call) {
   const Arguments& arguments = call.arguments;
   // `engine.backward(loss)`, as opposed to `loss.backward(gradient)`.
   const bool is_delegated = call.is_method && arguments.positional_count() > 1 &&
-                            !heap_.any(arguments.at(0), &Object::is_tensor_like);
+                            !heap_.any(arguments.at(0), &Object::is_tensor_like) &&
+                            arguments.at(1).only() != vm_.none();
+  const auto option = [&](Symbol name) { return is_delegated ? arguments.named(name) : call.option(name); };
   const Value outputs = is_delegated ? arguments.at(1) : call.subject();
   std::vector<ObjectId> roots(outputs.begin(), outputs.end());
   if (call.is_method && is_delegated) roots.push_back(arguments.at(0).first());
-  const Value create = arguments.named(names_.create_graph);
+  const Value create = option(names_.create_graph);
   const bool creates_graph = conditions_.truth(create) == true;
   const bool may_create_graph = !create.empty() && conditions_.truth(create) != false;
-  const Value retain = arguments.named(names_.retain_graph);
+  const Value retain = option(names_.retain_graph);
   const bool is_grad = call.api.effect == Effect::Grad;
   for (const ObjectId root : outputs) {
     if (vm_.gradients)
@@ -103,6 +105,8 @@ void Autograd::mark_attached(ObjectId tensor, bool is_loss, int depth) {
   if (!object.may_be_tensor() || is_setting || object.traits.has_any({Trait::Attached, Trait::Parameter}) ||
       depth > limits::kInferenceDepth)
     return;
+  // One that was made from numbers has none, even if a framework is given it as the loss.
+  if ((object.does(Effect::Create) || object.does(Effect::TensorClass)) && !object.last_out) return;
   // Known tensors have what their inputs give them.
   const bool is_untraced = object.kind == ObjectKind::Unknown
                                ? !object.has(Trait::Cut)

@@ -46,6 +46,7 @@ ObjectId Modules::construct_module(const LibraryCall& call) {
   heap_[module].api = &call.api;
   heap_[module].name = call.name;
   if (call.api.effect == Effect::StatelessModule) heap_[module].traits.add(Trait::Stateless);
+  if (call.api.traits.has(ApiTrait::Frozen)) heap_[module].traits.add(Trait::Frozen);
   for (const Argument& argument : call.arguments.list) {
     const bool is_collection = heap_.any(argument.value, &Object::is_container);
     if (call.api.effect != Effect::ModuleList) {
@@ -59,7 +60,31 @@ ObjectId Modules::construct_module(const LibraryCall& call) {
       containers_.append(module, argument.value);
     }
   }
+  if (call.api.effect == Effect::ModuleList && !call.arguments.is_open && holds_only_stateless_layers(module))
+    heap_[module].traits.add(Trait::Stateless);
   return module;
+}
+
+// An empty list is there to be filled.
+bool Modules::holds_only_stateless_layers(ObjectId module) const {
+  bool has_layers = false;
+  for (const EdgeId id : heap_.out_of(module)) {
+    const Object& member = heap_[heap_[id].to];
+    if (member.is_plain()) continue;
+    if (!member.has(Trait::Stateless)) return false;
+    has_layers = true;
+  }
+  return has_layers;
+}
+
+// Its own model, or that of a base class that has no weights.
+const Api* Modules::model_of(ObjectId module) {
+  const Object& object = heap_[module];
+  if (!object.type) return object.api;
+  for (const ObjectId base : run_.lineages[object.type]) {
+    if (heap_[base].does(Effect::StatelessModule)) return heap_[base].api;
+  }
+  return object.api;
 }
 
 // Freezing a module, or putting it in evaluation mode, reaches its members through their origin.
@@ -69,6 +94,8 @@ void Modules::adopt_members(ObjectId module, const Value& members) {
     Object& member = heap_[id];
     const bool is_registered = member.kind == ObjectKind::Module || member.has(Trait::Parameter) ||
                                (member.kind == ObjectKind::Unknown && !member.has(Trait::Computed));
+    if (is_registered && !member.has(Trait::Stateless) && heap_[module].does(Effect::ModuleList))
+      heap_[module].traits.remove(Trait::Stateless);
     if (is_registered && !member.origin && id != module) member.origin = module;
   }
 }
@@ -91,6 +118,18 @@ Value Modules::call_module(ObjectId module, const Arguments& arguments) {
     if (!replaced.empty()) output = replaced;
   }
   hooks_.copy_backward_hooks(module, output);
+  run_.events[event].result = output.first();
+  return output;
+}
+
+// A library's `forward` or the like, which runs the module but not its hooks.
+Value Modules::call_unseen_method(ObjectId module, const Arguments& arguments) {
+  vm_.note_model();
+  const size_t event = run_.events.size();
+  vm_.record(EventKind::ModuleCall, module, heap_.origin_with(module, Trait::InEval));
+  const ScopedValue in_scope(vm_.scope, vm_.open_scope({.kind = ScopeKind::Forward, .subject = module}));
+  const Value output = heap_[module].does(Effect::ModuleList) ? run_forward(module, arguments)
+                                                              : opaque_output(module, arguments);
   run_.events[event].result = output.first();
   return output;
 }
@@ -133,14 +172,20 @@ Value Modules::run_forward(ObjectId module, const Arguments& arguments) {
 }
 
 ObjectId Modules::opaque_output(ObjectId module, const Arguments& arguments) {
-  const ObjectId output = tensors_.compute({}, arguments, true);
+  const Api* api = model_of(module);
+  const Flags<ApiTrait> details = api != nullptr ? api->traits : Flags<ApiTrait>();
+  const ScopedValue mode(vm_.gradients, vm_.gradients && !details.has(ApiTrait::CutsGraph));
+  const ObjectId output = tensors_.compute({}, arguments, !details.has(ApiTrait::AnyInput));
   const Object& layer = heap_[module];
   Traits& traits = heap_[output].traits;
   traits.remove(Trait::Small);
-  traits.add(Trait::SavesInputs);
-  if (layer.has(Trait::Stateless) && arguments.positional_count() > 1) traits.add(Trait::Small);
-  if (layer.api == nullptr || layer.does(Effect::Model)) traits.add(Trait::MaybeTuple);
-  bool has_weights = !layer.has(Trait::Stateless);
+  if (api == nullptr || api->saves_inputs) traits.add(Trait::SavesInputs);
+  const bool is_stateless =
+      layer.has(Trait::Stateless) || (api != nullptr && api->effect == Effect::StatelessModule);
+  if (is_stateless && arguments.positional_count() > 1) traits.add(Trait::Small);
+  if (layer.api == nullptr || layer.does(Effect::Model) || details.has(ApiTrait::Several))
+    traits.add(Trait::MaybeTuple);
+  bool has_weights = !is_stateless;
   for (ScopeId scope = vm_.scope; (scope = timeline_.enclosing(scope, ScopeKind::Forward));
        scope = timeline_[scope].parent) {
     has_weights &= !heap_.origin_with(timeline_[scope].subject, Trait::Frozen);

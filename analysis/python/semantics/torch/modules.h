@@ -13,12 +13,15 @@ class Modules : SemanticsPart {
   ObjectId construct_module(const LibraryCall& call);
   void adopt_members(ObjectId module, const Value& members);
   Value call_module(ObjectId module, const Arguments& arguments);
+  Value call_unseen_method(ObjectId module, const Arguments& arguments);
   ObjectId opaque_output(ObjectId module, const Arguments& arguments);
   Value run_forward(ObjectId module, const Arguments& arguments);
   ObjectId member_of(ObjectId module, Symbol slot);
   ObjectId deep_copy(ObjectId original);
 
  private:
+  const Api* model_of(ObjectId module);
+  bool holds_only_stateless_layers(ObjectId module) const;
   Value call_hooked_members(ObjectId module, const Arguments& arguments);
   ObjectId members(ObjectId module, Symbol slot, bool is_named);
 

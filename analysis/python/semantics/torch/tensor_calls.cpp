@@ -4,13 +4,30 @@
 #include "analysis/python/semantics/python/conditions.h"
 #include "analysis/python/semantics/python/containers.h"
 #include "analysis/python/semantics/torch/autograd.h"
+#include "analysis/python/semantics/torch/modules.h"
 #include "analysis/python/semantics/torch/tensors.h"
 
 namespace torchleak {
+namespace {
+
+// The arguments, with those blanked that do not pass on their graph.
+Arguments graph_sources(const LibraryCall& call) {
+  Arguments sources = call.arguments;
+  size_t position = 0;
+  for (Argument& argument : sources.list) {
+    if (argument.keyword.empty() ? std::ranges::count(call.api.positions_without_graph, position++) > 0
+                                 : std::ranges::count(call.api.keywords_without_graph, argument.keyword) > 0)
+      argument.value = {};
+  }
+  return sources;
+}
+
+}  // namespace
 
 ObjectId TensorCalls::create_tensor(const LibraryCall& call) {
   const Arguments& arguments = call.arguments;
   const ObjectId tensor = vm_.make(ObjectKind::Tensor);
+  heap_[tensor].api = &call.api;
   Traits& traits = heap_[tensor].traits;
   const Value device = arguments.named(names_.device);
   const Value first = arguments.at(0);
@@ -42,12 +59,11 @@ Value TensorCalls::tensor_call(const LibraryCall& call) {
   const Value subject = call.subject();
   const Value out = call.arguments.named(names_.out);
   if (!out.empty() && out.only() != vm_.none()) return out;
-  const auto is_index_type = [](const Object& object) { return object.does(Effect::IndexType); };
-  Value type = call.arguments.named(names_.dtype);
-  if (type.empty() && effect == Effect::Convert) type = call.arguments.at(1);
-  const bool is_discrete = effect == Effect::Discrete || (type.only() && heap_.any(type, is_index_type));
-  if (effect == Effect::Create && !is_discrete) return create_tensor(call);
-  if (is_discrete) return vm_.make(ObjectKind::Tensor, {Trait::Small, Trait::NonDifferentiable});
+  const Api* type = integer_type_asked_for(call);
+  const bool is_large = (type != nullptr ? type->traits : call.api.traits).has(ApiTrait::Large);
+  if (effect == Effect::Create && (type == nullptr || is_large)) return create_tensor(call);
+  if (effect == Effect::Discrete || type != nullptr || follows_integers(call))
+    return discrete_result(call, is_large);
   if (effect == Effect::Parameter && !call.is_method) {
     const bool is_frozen = conditions_.truth(call.arguments.at(1, names_.requires_grad)) == false;
     return vm_.make(ObjectKind::Tensor,
@@ -56,17 +72,95 @@ Value TensorCalls::tensor_call(const LibraryCall& call) {
   if (effect > Effect::ReduceKeepingBuffer) {
     return calls_.for_each_alternative(subject, [&](ObjectId tensor) { return tensor_method(call, tensor); });
   }
-  const bool is_torch_function = !call.is_method && call.api.receiver == Receiver::Tensor;
-  const ObjectId id = tensors_.compute(subject, call.arguments.after(0), is_torch_function);
+  if (call.api.receiver == Receiver::Distribution && !call.is_method) return make_distribution(call);
+  if (call.api.receiver == Receiver::Module && call.is_method && heap_.any_is(subject, ObjectKind::Module))
+    return modules_.call_unseen_method(subject.first(), call.arguments.after(0));
+  return computed_result(call);
+}
+
+// A type is given as an object or by its dotted name.
+const Api* TensorCalls::integer_type(const Value& type) const {
+  if (!type.only()) return nullptr;
+  const Object& object = heap_[type.only()];
+  const Api* api = object.kind == ObjectKind::External ? object.api : nullptr;
+  if (const Symbol name = vm_.text_of(type); !name.empty()) api = knowledge_.models.function(name);
+  const bool is_integer =
+      api != nullptr && (api->effect == Effect::IndexType || api->traits.has(ApiTrait::IntegerType));
+  return is_integer ? api : nullptr;
+}
+
+const Api* TensorCalls::integer_type_asked_for(const LibraryCall& call) const {
+  const Api* type = integer_type(call.option(names_.dtype));
+  if (call.api.effect != Effect::Convert && call.api.effect != Effect::View) return type;
+  for (size_t position = 1; type == nullptr && position < call.arguments.positional_count(); ++position)
+    type = integer_type(call.arguments.at(position));
+  return type;
+}
+
+// As `x.type_as(labels)` and `x.to(labels.dtype)` do.
+bool TensorCalls::follows_integers(const LibraryCall& call) const {
+  if (call.api.effect != Effect::Convert) return false;
+  return std::ranges::any_of(call.arguments.after(0).list, [&](const Argument& argument) {
+    ObjectId example = argument.value.only();
+    if (example && heap_[example].kind == ObjectKind::Plain) {
+      const ir::Instruction* read = heap_[example].born.site.instruction;
+      example = read != nullptr && read->name == names_.dtype ? heap_[example].origin : ObjectId();
+    }
+    return example && heap_[example].has(Trait::NonDifferentiable) && heap_[example].has(Trait::Small);
+  });
+}
+
+// Indices and masks count as small. Narrow integers hold images and quantized weights, and do not.
+ObjectId TensorCalls::discrete_result(const LibraryCall& call, bool is_large) {
+  const ObjectId result = vm_.make(ObjectKind::Tensor, {Trait::NonDifferentiable});
+  const Value subject = call.subject();
+  if (!is_large || heap_.any_has(subject, Trait::Small) || heap_.any_has(subject, Trait::Part)) {
+    heap_[result].traits.add(Trait::Small);
+    return result;
+  }
+  const Value device = call.arguments.at(1, names_.device);
+  const bool stays = device.empty() || integer_type(device) != nullptr;
+  if (stays ? heap_.any_has(subject, Trait::OnCpu) : tensors_.names_cpu(device))
+    heap_[result].traits.add(Trait::OnCpu);
+  return result;
+}
+
+// It is no tensor, but what is computed from it gets the graphs of its parameters.
+ObjectId TensorCalls::make_distribution(const LibraryCall& call) {
+  const ObjectId distribution = vm_.make(ObjectKind::Instance);
+  heap_[distribution].api = &call.api;
+  for (const Argument& argument : call.arguments.list) {
+    for (const ObjectId id : argument.value) {
+      if (heap_[id].api != nullptr && heap_[id].api->receiver == Receiver::Distribution) {
+        for (const EdgeId inner : containers_.element_edges(id))
+          vm_.link(distribution, EdgeKind::Element, heap_[inner].to);
+      } else if (!heap_[id].is_plain()) {
+        vm_.link(distribution, EdgeKind::Element, id);
+      }
+    }
+  }
+  return distribution;
+}
+
+ObjectId TensorCalls::computed_result(const LibraryCall& call) {
+  const Effect effect = call.api.effect;
+  const bool is_tensor = call.is_method ? heap_.any_is(call.subject(), ObjectKind::Instance) &&
+                                              call.api.receiver == Receiver::Distribution
+                                        : call.api.receiver == Receiver::Tensor;
+  const Arguments sources = graph_sources(call);
+  const ObjectId id =
+      tensors_.compute(sources.at(call.api.argument, call.api.keyword), sources.after(0), is_tensor);
   Traits& traits = heap_[id].traits;
   if (call.api.traits.has(ApiTrait::AddsTerms)) {
     for (const EdgeId edge : heap_.out_of(id)) heap_[edge].is_term = true;
   }
   if (call.api.traits.has(ApiTrait::Enlarges)) note_enlargement(call, id);
+  if (call.api.traits.has(ApiTrait::Several)) traits.add(Trait::MaybeTuple);
   if (call.api.saves_inputs) traits.add(Trait::SavesInputs);
   if (effect == Effect::WithIndices) traits.add(Trait::HasIndices);
-  const bool is_unreduced = vm_.text_of(call.arguments.named(names_.reduction)) == names_.unreduced;
-  if (effect != Effect::Compute && !is_unreduced) traits.add(Trait::Small);
+  const bool is_unreduced = vm_.text_of(call.option(names_.reduction)) == names_.unreduced;
+  if (effect != Effect::Compute && !is_unreduced && !call.api.traits.has(ApiTrait::Large))
+    traits.add(Trait::Small);
   if (effect == Effect::ReduceKeepingBuffer && !is_unreduced) traits.add(Trait::KeepsBuffer);
   return id;
 }
@@ -121,9 +215,13 @@ Value TensorCalls::tensor_method(const LibraryCall& call, ObjectId tensor) {
       heap_[part].traits.add(Trait::Sliced);
       return part;
     }
-    case Effect::Detach:
+    case Effect::Detach: {
       if (call.api.traits.has(ApiTrait::ImpliesGraph)) autograd_.presume_attached(tensor);
-      return tensors_.alias(tensor, false);
+      const ObjectId leaf = tensors_.alias(tensor, false);
+      if (conditions_.truth(call.option(names_.requires_grad)) == true)
+        tensors_.set_requires_grad(leaf, true);
+      return leaf;
+    }
     case Effect::ToArray: {
       const ObjectId array = tensors_.alias(tensor, false);
       heap_[array].traits.add({Trait::Array, Trait::OnCpu});
@@ -132,7 +230,8 @@ Value TensorCalls::tensor_method(const LibraryCall& call, ObjectId tensor) {
     case Effect::Copy: return tensors_.copy_tensor(tensor, true);
     case Effect::Gradient: return vm_.make(input.kind, {Trait::Gradient, Trait::Computed});
     case Effect::InPlace:
-      for (const Argument& argument : call.arguments.after(0).list) tensors_.derive(tensor, argument.value);
+      for (const Argument& argument : graph_sources(call).after(0).list)
+        tensors_.derive(tensor, argument.value);
       return tensor;
     case Effect::DetachInPlace:
       for (const EdgeId id : heap_.out_of(tensor)) {

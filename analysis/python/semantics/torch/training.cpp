@@ -63,7 +63,7 @@ Value Training::load(const LibraryCall& call) {
 
 Value Training::load_state_dict(const LibraryCall& call) {
   // With `assign=True` the model takes over the tensors themselves.
-  if (conditions_.truth(call.arguments.named(names_.assign)) != true) mark_state_dict(call.subject());
+  if (conditions_.truth(call.option(names_.assign)) != true) mark_state_dict(call.subject());
   return vm_.plain();
 }
 
