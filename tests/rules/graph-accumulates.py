@@ -419,6 +419,7 @@ class Collecting(Trainer):
         super().__init__(*args, **kwargs)
         self.logits = []
 
+    @torch.no_grad()
     def prediction_step(self, model, inputs, prediction_loss_only, ignore_keys=None):
         self.logits.append(model(**inputs).logits)
 

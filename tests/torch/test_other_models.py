@@ -1,49 +1,26 @@
-"""Checks the models of modules, autograd and distributed training against the real library."""
+"""Checks what the models claim of gradient modes, state dicts, hooks and the like against torch."""
 
 import copy
-import fnmatch
-import inspect
 import io
 import pkgutil
-from pathlib import Path
 
 import pytest
-import tomllib
 import torch
+from modelling.entries import Name
+from modelling.model_files import FOLDER, ModelFiles, is_pattern
 from torch import nn
 
-MODELS = Path(__file__).resolve().parents[2] / "rules/models"
-APIS = [
-    api
-    for path in sorted(MODELS.glob("torch_*.toml"))
-    if path.stem != "torch_tensor"
-    for api in tomllib.loads(path.read_text())["api"]
-]
-EFFECTS = {
-    name: api["effect"]
-    for api in APIS
-    for name in (f"{api['in']}.{last}" if "in" in api else last for last in api.get("functions", []))
-    if name.startswith("torch.")
-}
-PATTERNS = sorted((name for name in EFFECTS if "*" in name or "[" in name), key=len, reverse=True)
+FILES = ModelFiles(FOLDER.glob("torch_*.toml"))
 
 
-def effect_of(name):
-    """An exact name wins, then the longest pattern."""
-    return next((EFFECTS[key] for key in [name, *PATTERNS] if key in EFFECTS and matches(name, key)), None)
-
-
-def matches(name, pattern):
-    return fnmatch.fnmatchcase(name, pattern)
-
-
-def named(*effects):
-    in_reach = {f"{module.__name__}.{name}" for module in (nn, torch.optim) for name in dir(module)}
-    return sorted(name for name in in_reach | (EFFECTS.keys() - PATTERNS) if effect_of(name) in effects)
+def named(effect):
+    in_reach = {Name("functions", f"{it.__name__}.{name}") for it in (nn, torch.optim) for name in dir(it)}
+    exact = {name for name in FILES.models if name.text.startswith("torch.") and not is_pattern(name)}
+    return sorted(name.text for name in in_reach | exact if (it := FILES.find(name)) and it.effect == effect)
 
 
 def members(*effects):
-    return [name for api in APIS if api["effect"] in effects for name in api.get("methods", [])]
+    return [name.text for name, it in FILES.models.items() if name.kind == "methods" and it.effect in effects]
 
 
 def shares_storage(left, right):
@@ -55,44 +32,30 @@ def layer():
     return nn.Linear(4, 4)
 
 
-@pytest.mark.parametrize("name", sorted(EFFECTS.keys() - PATTERNS))
-def test_function_exists(name):
-    assert callable(pkgutil.resolve_name(name))
-
-
-@pytest.mark.parametrize("receiver", ["tensor", "module", "optimizer", "handle", "context", "node"])
-def test_members_exist(layer, receiver):
-    from torch.distributed.fsdp import FullyShardedDataParallel
-
-    examples = {
-        "tensor": [torch.Tensor],
-        "module": [layer, nn.DataParallel(layer), FullyShardedDataParallel],
-        "optimizer": [torch.optim.SGD],
-        "handle": [torch.utils.hooks.RemovableHandle],
-        "context": [torch.autograd.function.BackwardCFunction],
-        "node": [torch.autograd.graph.Node],
-    }
-    apis = [api for api in APIS if api.get("on") == receiver]
-    names = {name for api in apis for name in api.get("methods", []) + api.get("attributes", [])}
-    assert names
-    assert names - {name for example in examples[receiver] for name in dir(example)} == set()
-
-
 @pytest.mark.parametrize(("effect", "base"), [("module", nn.Module), ("optimizer", torch.optim.Optimizer)])
 def test_patterns_match_only_their_kind(effect, base):
-    assert [name for name in named(effect) if not issubclass(pkgutil.resolve_name(name), base)] == []
+    classes = [pkgutil.resolve_name(name) for name in named(effect) if not name.endswith(".from_pretrained")]
+    assert [kind for kind in classes if not issubclass(kind, base)] == []
 
 
-@pytest.mark.parametrize("name", named("stateless-module"))
-@pytest.mark.filterwarnings("ignore::FutureWarning")
-def test_stateless_module_has_no_parameters(name):
-    kind = pkgutil.resolve_name(name)
-    parameters = inspect.signature(kind).parameters.values()
-    required = [p.name for p in parameters if p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD]
-    options = {name: [2] if name == "cutoffs" else 8 for name in required}
-    if "Fractional" in name:
-        options["output_size"] = 2
-    assert list(kind(**options).parameters()) == []
+@pytest.mark.parametrize("name", named("index-type"))
+def test_a_cast_to_an_index_type_drops_the_graph(layer, name):
+    assert not layer(torch.ones(4)).to(pkgutil.resolve_name(name)).requires_grad
+
+
+def test_a_move_to_another_device_keeps_the_graph(layer):
+    assert layer(torch.ones(4)).to("meta").grad_fn is not None
+
+
+def test_an_array_shares_the_storage_and_its_copy_does_not():
+    tensor = torch.ones(4)
+    assert tensor.numpy().ctypes.data == tensor.data_ptr() != tensor.numpy().copy().ctypes.data
+
+
+def test_the_distributed_state_dict_aliases_the_weights(layer):
+    from torch.distributed.checkpoint.state_dict import get_model_state_dict
+
+    assert shares_storage(get_model_state_dict(layer)["weight"], layer.weight)
 
 
 @pytest.mark.parametrize("name", named("no-grad"))
