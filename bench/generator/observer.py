@@ -28,6 +28,8 @@ CENSUS_BEFORE_BATCH = (2 * PERIOD + 1, 4 * PERIOD + 1)
 STEPS = 4 * PERIOD + 2
 # A cache or a best value can make a count differ a little, but what grows gains with each period.
 LEAST_GROWTH = 2
+# Up to a number for each of a batch's 4 samples is a statistic or a prediction, not an activation.
+MOST_STATISTICS = 4 * (CENSUS_BEFORE_BATCH[1] - CENSUS_BEFORE_BATCH[0])
 HOOK_TABLES = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks")
 
 
@@ -45,6 +47,7 @@ class Census:
     hooks: int
     captured_elements: int
     tensor_elements: int
+    backward_passes: int
 
     def needless_nodes(self) -> int:
         """Once the program has ended: the nodes that were not waiting for their first backward."""
@@ -57,7 +60,7 @@ class Run:
     censuses: list[Census] = field(default_factory=list)
     captured: list[weakref.ref[Any]] = field(default_factory=list)
     trained: list[Any] = field(default_factory=list)
-    ran_backward: bool = False
+    backward_passes: int = 0
 
 
 def fates_behind(tensors: Iterable[Any]) -> list[Fate]:
@@ -84,9 +87,9 @@ def take_census(run: Run) -> Census:
         waiting_nodes=[fate for fate in fates if not fate.backpropagated],
         hooks=sum(len(getattr(module, table)) for module in modules for table in HOOK_TABLES)
         + sum(len(tensor._backward_hooks or ()) for tensor in tensors),
-        # A hook's scalars are statistics, not activations.
-        captured_elements=sum(count for count in captured.values() if count > 1),
+        captured_elements=sum(captured.values()),
         tensor_elements=sum(tensor.numel() for tensor in tensors),
+        backward_passes=run.backward_passes,
     )
 
 
@@ -96,8 +99,9 @@ def verdict_of(run: Run) -> tuple[str, str]:
         return "leak", "autograd nodes pile up"
     if late.hooks - early.hooks >= LEAST_GROWTH:
         return "leak", "hooks pile up"
-    # Without training, a hook that collects is how features are extracted.
-    if run.ran_backward and late.captured_elements > early.captured_elements:
+    # While nothing trains, a hook that collects is how features are extracted or a loss is built.
+    trains = late.backward_passes > early.backward_passes
+    if trains and late.captured_elements - early.captured_elements > MOST_STATISTICS:
         return "leak", "a hook's activations pile up"
     if len(late.waiting_nodes) - len(early.waiting_nodes) >= LEAST_GROWTH:
         return "clean", "a later backward needs the graphs that grow"
@@ -153,7 +157,7 @@ class Observer:
 
     def _marking_nodes(self, backward: Callable[..., None]) -> Callable[..., None]:
         def marking(root: Any, *args: Any, **kwargs: Any) -> None:
-            self._run.ran_backward = True
+            self._run.backward_passes += 1
             for fate in fates_behind([root]):
                 fate.backpropagated = True
             backward(root, *args, **kwargs)

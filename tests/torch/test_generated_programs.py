@@ -50,6 +50,8 @@ def described(outcomes, disagreement):
         ({"source": "frozen"}, "data"),
         ({"mechanism": "collected in a hook", "ending": "detach"}, "data"),
         ({"mechanism": "collected in a hook", "ending": "detach", "task": "train"}, "leak"),
+        ({"mechanism": "collected in a hook", "task": "train on the episode"}, "clean"),
+        ({"mechanism": "collected in a hook", "value": "norm", "ending": "detach", "task": "train"}, "data"),
         ({"mechanism": "hook on each step"}, "leak"),
         ({"mechanism": "hook on each step", "lifetime": "removed"}, "clean"),
         ({"mechanism": "hidden state", "task": "sum gradients with retain_graph"}, "leak"),
