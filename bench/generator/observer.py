@@ -17,9 +17,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import torch  # type: ignore[import-not-found]
-from torch.optim.optimizer import register_optimizer_step_post_hook  # type: ignore[import-not-found]
-from torch.utils.data.dataloader import _BaseDataLoaderIter  # type: ignore[import-not-found]
+import torch
+from torch.optim.optimizer import register_optimizer_step_post_hook
+from torch.utils.data.dataloader import _BaseDataLoaderIter
 
 from generator.draft import PERIOD
 
