@@ -42,7 +42,8 @@ TRIMS = {
 }
 BY_STEP = "HOLDER[step] = VALUE"
 RING = f"HOLDER[step % {PERIOD}] = VALUE"
-HEAPPUSH = "heapq.heappush(HOLDER, (step, VALUE))"
+# The clock breaks ties between epochs, since tensors cannot be ordered.
+HEAPPUSH = "heapq.heappush(HOLDER, (step, time.perf_counter(), VALUE))"
 CAT = "HOLDER = torch.cat([HOLDER, VALUE.reshape(-1)])"
 TENSOR_RESETS = {"zero_": "HOLDER.zero_()", "detach": "HOLDER = HOLDER.detach()"}
 
@@ -96,7 +97,7 @@ CONTAINERS = {
     "heap": Container(
         "[]",
         HEAPPUSH,
-        "[pair[1] for pair in HOLDER]",
+        "[ranked[2] for ranked in HOLDER]",
         {"heappop": f"{HEAPPUSH}\n{IF_OVER}heapq.heappop(HOLDER)"},
         CLEAR,
     ),
