@@ -55,7 +55,7 @@ void inspect_evaluation(RuleContext& it) {
 
 void inspect_stored_outputs(RuleContext& it) {
   for (const Store& store : it.stores.of_values([&](ObjectId id) { return it.values.is_tensor(id); })) {
-    if (store.dropped != nullptr || store.is_assumed) continue;
+    if (store.dropped != nullptr || store.is_assumed || !it.values.is_computed(store.value)) continue;
     // These have rules of their own.
     if (store.grows || it.functions.is_context(store.holder)) continue;
     const ScopeId forward = it.scopes.forward_around(store.moment.scope);

@@ -6,6 +6,7 @@
 #include "analysis/python/semantics/python/conditions.h"
 #include "analysis/python/semantics/python/container_calls.h"
 #include "analysis/python/semantics/python/containers.h"
+#include "analysis/python/semantics/python/iteration.h"
 #include "analysis/python/semantics/python/managers.h"
 #include "analysis/python/semantics/python/records.h"
 #include "analysis/python/semantics/torch/autograd.h"
@@ -45,7 +46,14 @@ Value Effects::apply(const LibraryCall& call) {
       is_between(call.api.effect, Effect::StateDict, Effect::Release) ||
       is_between(call.api.effect, Effect::Backward, Effect::Grad))
     vm_.note_model();
-  if (call.api.traits.has(ApiTrait::AddsTerms)) containers_.collect(call.subject());
+  if (call.api.traits.has(ApiTrait::AddsTerms)) {
+    containers_.collect(call.subject());
+    if (const ObjectId terms = call.subject().only(); terms && heap_[terms].kind == ObjectKind::Instance) {
+      const ObjectId list = vm_.make(ObjectKind::List);
+      for (const uint8_t turn : {0, 1}) containers_.append(list, iteration_.element(terms, turn));
+      return apply({.api = call.api, .arguments = Arguments::of({list}), .name = call.name});
+    }
+  }
   // For a handler of one of the objects that the subject may be.
   const auto on_each = [&](auto& part, auto handler) {
     return calls_.for_each_alternative(call.subject(), [&](ObjectId subject) -> Value {

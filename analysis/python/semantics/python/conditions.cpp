@@ -114,7 +114,7 @@ Value Conditions::compare(ir::Comparison comparison, Inputs inputs) {
   for (const Value& input : inputs) {
     const bool asks_for_enough = &input == inputs.data() && inputs.size() == 2 && comparison == Greater;
     for (const ObjectId id : input) {
-      if (heap_[id].has(Trait::Length) && heap_[id].origin &&
+      if (heap_[id].has(Trait::Length) && heap_[id].origin && !heap_[heap_[id].origin].is_tensor_like() &&
           !(asks_for_enough && only_guards_a_look(vm_.site)))
         heap_[heap_[id].origin].traits.add(Trait::Managed);
     }

@@ -135,7 +135,7 @@ Value Iteration::element(ObjectId iterable, uint8_t turn) {
   const ScopedValue deeper(vm_.budget.nesting, vm_.budget.nesting + 1);
   if (object.is_tensor_like()) return tensors_.alias(iterable, true);
   if (object.kind == ObjectKind::Iterator) return iterator_element(iterable, turn);
-  if (object.kind == ObjectKind::Instance) {
+  if (object.kind == ObjectKind::Instance && object.is_tracked()) {
     const Value inner = classes_.call_special(iterable, words::kIterate, {}).value_or(iterable);
     const auto is_known = [&](ObjectId id) {
       return heap_[id].is_container() || heap_[id].kind == ObjectKind::Iterator;

@@ -1,6 +1,5 @@
 #include "analysis/python/semantics/torch/tensors.h"
 
-#include "analysis/python/semantics/python/classes.h"
 #include "analysis/python/semantics/python/conditions.h"
 #include "analysis/python/semantics/python/containers.h"
 #include "analysis/python/semantics/python/iteration.h"
@@ -28,8 +27,7 @@ void Tensors::derive(ObjectId result, const Value& inputs, int depth) {
     if (depth == 0 || input.kind == ObjectKind::Tensor || input.is_plain() ||
         input.kind == ObjectKind::Module)
       continue;
-    if (input.kind == ObjectKind::Iterator || (input.kind == ObjectKind::Instance && input.type &&
-                                               !classes_.class_member(input.type, words::kIterate).empty())) {
+    if (input.kind == ObjectKind::Iterator) {
       derive(result, iteration_.element(id, 0), depth - 1);
       derive(result, iteration_.element(id, 1), depth - 1);
     }
