@@ -86,7 +86,7 @@ EXPRESSIONS = [
     "torch.distributions.Categorical(logits=out).entropy()",
     "torch.distributions.Categorical(logits=out).sample()",
     "torch.distributions.Independent(torch.distributions.Normal(out, 1.0), 1).log_prob(x)",
-    "normal = torch.distributions.Normal\ntorch.distributions.kl_divergence(normal(out, 1.0), normal(x, 1.0))",
+    "from torch.distributions import Normal, kl_divergence\nkl_divergence(Normal(out, 1.0), Normal(x, 1.0))",
 ]
 
 LAYERS = [

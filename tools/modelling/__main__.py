@@ -23,7 +23,7 @@ def handle(package: str, only_compared: Path | None) -> bool:
         text = model_file(package, version, measurements, ModelFiles.written_by_hand())
         (FOLDER / f"{package}{MEASURED_SUFFIX}.toml").write_text(text)
     files = ModelFiles.in_folder(only_compared or FOLDER)
-    comparison = compare(files, measurements, library.is_public)
+    comparison = compare(files, measurements, getattr(library, "is_public", lambda _: True))
     print(f"{package}: {comparison}")
     if len(comparison.names) < len(measurements):
         print(f"  with undocumented names: {compare(files, measurements)}")

@@ -1,21 +1,20 @@
 """Compares models with measurements."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from modelling.entries import Measurements, Model, Name
 from modelling.model_files import ModelFiles
 
-NEW_WITH_GRAPH = {"compute", "with-indices", "reduce", "copy"}
-NEW_WITHOUT_GRAPH = {"create", "discrete"}
-CONVERSIONS = {"view", "compute"}
+NEW_WITH_GRAPH = ("compute", "with-indices", "reduce", "copy")
+NEW_WITHOUT_GRAPH = ("create", "discrete")
 # For each effect, the measured effects that bear out what it says of graph, storage and weights.
-BORNE_OUT_BY = {
+BORNE_OUT_BY: dict[str, Collection[str]] = {
     **dict.fromkeys(NEW_WITH_GRAPH, NEW_WITH_GRAPH),
     **dict.fromkeys(NEW_WITHOUT_GRAPH, NEW_WITHOUT_GRAPH),
-    **dict.fromkeys(["convert", "to-host", "to-accelerator"], CONVERSIONS),
-    **dict.fromkeys(["view", "part"], {"view"}),
-    **dict.fromkeys(["in-place", "detach-in-place"], {"in-place"}),
+    **dict.fromkeys(["convert", "to-host", "to-accelerator"], ("view", "compute")),
+    **dict.fromkeys(["view", "part"], ("view",)),
+    **dict.fromkeys(["in-place", "detach-in-place"], ("in-place",)),
     "identity": {"in-place", "view"},
     "reduce-keeping-buffer": {"reduce-keeping-buffer"},
     "detach": {"detach"},
@@ -30,11 +29,8 @@ BORNE_OUT_BY = {
 def disagreement(model: Model, measured: Model) -> str | None:
     if measured.effect not in BORNE_OUT_BY[model.effect]:
         return f"modelled as {model.effect}, measured as {measured.effect}"
-    if (
-        model.effect in NEW_WITH_GRAPH - {"copy"}
-        and model.saves != measured.saves
-        and not measured.saving_varies
-    ):
+    saves_otherwise = model.saves != measured.saves and not measured.saving_varies
+    if model.effect in NEW_WITH_GRAPH and model.effect != "copy" and saves_otherwise:
         return f"saves is {model.saves}, measured as {measured.saves}"
     if model.effect in {*NEW_WITH_GRAPH, "in-place"} and model.without_graph != measured.without_graph:
         return f"arguments {measured.without_graph} do not pass on their graph"

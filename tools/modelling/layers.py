@@ -3,12 +3,20 @@
 import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
+from unittest import mock
 
 import torch
 
-from modelling.entries import Model, Switch
+from modelling.entries import Measurements, Model, Switch
 from modelling.operations import Run, Sample, run
 from modelling.tensors import N, floats, indices
+
+
+def without_downloads(measure: Callable[[], Measurements]) -> Callable[[], Measurements]:
+    """What needs pretrained weights then fails to run, and is not measured."""
+    return mock.patch("torch.hub.download_url_to_file", mock.Mock(side_effect=OSError("no downloads")))(
+        measure
+    )
 
 
 def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
@@ -23,6 +31,7 @@ def required_options(kind: Callable[..., Any], known: dict[str, Any]) -> dict[st
 
 
 def build(kind: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """None if the options do not fit."""
     try:
         return kind(**options)
     except Exception:
@@ -42,8 +51,8 @@ def generic_inputs() -> list[Sample]:
     ]
 
 
-def first_run(layer: Any, inputs: Iterable[Sample]) -> Run | None:
-    torch.manual_seed(0)
+def first_run(layer: Any, inputs: Iterable[Sample], seed: int = 0) -> Run | None:
+    torch.manual_seed(seed)
     return next((each for sample in inputs if (each := run(layer, sample)) and each.outputs), None)
 
 
@@ -75,7 +84,7 @@ def measure_layer(kind: Callable[..., Any], options: dict[str, Any], forward: Ru
     switches = switches_of(kind, options, layer)
     if has_weights(layer):
         return Model("model" if returns_several else "module", switches=switches)
-    if forward is None or is_frozen(layer):
+    if forward is None or is_frozen(layer) or len({each.requires_grad for each in forward.outputs}) > 1:
         return None
     traits = ["several"] * returns_several + ["cuts-graph"] * (not forward.passed_on())
     saves = bool(switches) or any(size >= forward.size for size in forward.saved_sizes)

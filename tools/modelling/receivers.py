@@ -5,23 +5,28 @@ No run can show this: it depends on what else in the world has the name.
 
 from modelling.entries import Model, Name
 
+
+def words(text: str) -> set[str]:
+    return set(text.split())
+
+
 BUILT_IN = {name for kind in (str, bytes, list, dict, set, float) for name in dir(kind)}
 # pandas, NumPy, images, queues, queries or ordinary classes use these for something else.
-COMMON = {
-    *"adjoint aminmax angle apply_ bernoulli cdf coalesce conj corrcoef cov cummax cummin dequantize diff".split(),
-    *"equal fill fix frac greater histogram icdf less map_ mode new perplexity positive put quantile".split(),
-    *"remainder rename renorm resize sample select set_ sign take to_dense to_sparse unique".split(),
-}
+COMMON = words("""
+    adjoint aminmax angle apply_ bernoulli cdf coalesce conj corrcoef cov cummax cummin dequantize diff
+    equal fill fix frac greater histogram icdf less map_ mode new perplexity positive put quantile remainder
+    rename renorm resize sample select set_ sign take to_dense to_sparse unique
+""")
 # Nothing but a tensor has these.
-PROVING = {
-    *"data_ptr element_size expand_as is_contiguous is_cuda is_leaf ndimension nelement numel permute".split(),
-    *"storage_offset unsqueeze view_as".split(),
-}
+PROVING = words("""
+    data_ptr element_size expand_as is_contiguous is_cuda is_leaf ndimension nelement numel permute
+    storage_offset unsqueeze view_as
+""")
 # Arrays have them too, and with the same meaning.
-OF_ANY_ARRAY = {
-    *"T device dim dtype get_device is_complex is_floating_point is_sparse item mT ndim shape size".split(),
-    *"stride tolist".split(),
-}
+OF_ANY_ARRAY = words("""
+    T device dim dtype get_device is_complex is_floating_point is_sparse item mT ndim shape size stride
+    tolist
+""")
 # A model's output is taken for a tensor, but may be a dict or have fields of these names.
 LEFT_OUT = {"index", "indices", "mode", "name", "values"}
 

@@ -36,11 +36,12 @@ GROUPS: dict[str, Callable[[], list[Any]]] = {
     is_inference_mode_enabled is_warn_always_enabled is_anomaly_enabled is_autocast_enabled
     """: lambda: [],
     """atleast_1d atleast_2d atleast_3d svd_lowrank pca_lowrank has_torch_function_unary typename
-    has_torch_function_variadic torch.zero_ torch.nn.functional.dropout as_tensor asarray tensor detach detach_copy dropout1d gumbel_softmax is_complex is_conj is_floating_point
-    is_inference is_storage is_tensor numel pdist poisson from_dlpack get_total_norm to_sparse_csc
-    to_sparse_csr kaiming_normal kaiming_uniform orthogonal trunc_normal xavier_normal xavier_uniform ones_
-    zeros_ torch.nn.init.eye_ torch.nn.init.eye torch.nn.init.normal_ torch.nn.init.normal
-    torch.nn.init.uniform_ torch.nn.init.uniform
+    has_torch_function_variadic torch.zero_ torch.nn.functional.dropout as_tensor asarray tensor detach
+    detach_copy dropout1d gumbel_softmax is_complex is_conj is_floating_point is_inference is_storage
+    is_tensor numel pdist poisson from_dlpack get_total_norm to_sparse_csc to_sparse_csr kaiming_normal
+    kaiming_uniform orthogonal trunc_normal xavier_normal xavier_uniform ones_ zeros_ torch.nn.init.eye_
+    torch.nn.init.eye torch.nn.init.normal_ torch.nn.init.normal torch.nn.init.uniform_
+    torch.nn.init.uniform
     """: lambda: [floats()],
     """chain_matmul copy_ gammainc gammaincc is_same_size is_set_to result_type resize_as set_ type_as
     module_load

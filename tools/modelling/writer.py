@@ -64,5 +64,5 @@ def model_file(package: str, version: str, measurements: Measurements, by_hand: 
     for name, model in measurements.items():
         if model is not None and needs_entry(name, by_hand):
             groups[settings(name, model, package)][name.kind].add(name.text.removeprefix(f"{package}."))
-    head = f"# Measured on {package} {version} by `./dev models`. Entries in other files replace these.\nversion = 1"
+    head = f"# Measured on {package} {version} by `./dev models`, which overwrites this file.\nversion = 1"
     return "\n\n".join([head, *(table(lines, groups[lines]) for lines in sorted(groups))]) + "\n"

@@ -118,6 +118,7 @@ ObjectId TensorCalls::discrete_result(const LibraryCall& call, bool is_large) {
     heap_[result].traits.add(Trait::Small);
     return result;
   }
+  heap_[result].origin = subject.first();
   const Value device = call.arguments.at(1, names_.device);
   const bool stays = device.empty() || integer_type(device) != nullptr;
   if (stays ? heap_.any_has(subject, Trait::OnCpu) : tensors_.names_cpu(device))
