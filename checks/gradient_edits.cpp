@@ -45,6 +45,18 @@ std::string_view indentation_step(const ir::Function& function, const ir::Statem
 std::vector<Edit> detach_stored(const Queries& it, const Store& store, ObjectId tensor) {
   if (it.values.may_be_tensor(store.value) && !store.is_bulk) {
     if (!it.detaching.stores_a_tensor(store)) return {};
+    const Site& site = store.moment.site;
+    const auto operands = site.operands();
+    const auto is_named = [](const ir::Operand& operand) { return !operand.keyword.empty(); };
+    const bool is_call = site.instruction != nullptr &&
+                         (site.instruction->op == ir::Op::CallMethod || site.instruction->op == ir::Op::Call);
+    // Of several arguments, only a container's last positional one is known to be the value.
+    if (is_call && operands.size() > 2 &&
+        (store.kind == StoreKind::InPlace || std::ranges::any_of(operands, is_named))) {
+      const bool has_one_value = std::ranges::count_if(operands, std::not_fn(is_named)) == 2 &&
+                                 (store.grows || store.kind == StoreKind::InPlace);
+      return has_one_value ? call_on_operand(site, 1, ".detach()") : std::vector<Edit>();
+    }
     return call_on_stored(store, store.grows ? detach_for(it, tensor) : ".detach()");
   }
   std::vector<Edit> edits;

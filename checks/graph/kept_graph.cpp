@@ -21,7 +21,11 @@ bool is_within_one_step(const RuleContext& it, const Growth& growth) {
 }
 
 bool is_over_whole_models(const RuleContext& it, ScopeId loop) {
-  return (it.events.trains(loop) || it.loops.reruns_a_model(loop)) && !it.loops.is_inside_a_model(loop);
+  // A script may compute with bare weights, and have no module at all.
+  const bool is_main_loop = it.entry.is_program && it.loops.counts_steps(loop) && !it.loops.around(loop) &&
+                            it.events.model_calls().empty();
+  return (it.events.trains(loop) || it.loops.reruns_a_model(loop) || is_main_loop) &&
+         !it.loops.is_inside_a_model(loop);
 }
 
 }  // namespace

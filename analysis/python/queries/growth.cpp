@@ -83,7 +83,7 @@ class GrowthFinder {
   bool may_rebuild(const Edge& edge) const {
     const Object& value = heap_[edge.to];
     return edge.kind <= EdgeKind::Element && value.is_container() && value.is_tracked() &&
-           !value.traits.has_any({Trait::Bounded, Trait::Managed, Trait::Sliced, Trait::Emptied});
+           !value.traits.has_any({Trait::Bounded, Trait::Managed, Trait::Sliced});
   }
 
   void add(EdgeId first, EdgeId second, ScopeId loop, ObjectId kept, Way way) {
@@ -94,6 +94,11 @@ class GrowthFinder {
              (heap_[id].is_tracked() && !queries_.values.is_born_in(queries_.views.storage_of(id), guess));
     };
     if (is_latched(heap_[second])) return;
+    // Several names may be bound to the one tensor that carries the chain.
+    const auto is_same_chain = [&](const Growth& it) {
+      return it.is_chain && it.loop == loop && it.kept == kept;
+    };
+    if (way == Way::Chain && std::ranges::any_of(growths_, is_same_chain)) return;
     if (guess && guess > loop && !queries_.retention.find_path(kept, is_the_callers)) return;
     growths_.push_back(
         {.first = queries_.stores.at(first),
@@ -204,12 +209,12 @@ class GrowthFinder {
   }
 
   // The objects in a container that were put there whatever any condition said.
-  std::vector<ObjectId> sure_elements(ObjectId container) const {
+  std::vector<ObjectId> sure_elements(ObjectId container, ScopeId loop) const {
     std::vector<ObjectId> elements;
     const ScopeId condition = timeline_[heap_[container].born.scope].condition;
     for (const EdgeId id : heap_.out_of(container)) {
       const Edge& edge = heap_[id];
-      if (edge.kind == EdgeKind::Element && !edge.last_drop && !edge.is_assumed &&
+      if (edge.kind == EdgeKind::Element && lasts_through(id, loop) && !edge.is_assumed &&
           timeline_[edge.added.scope].condition == condition && std::ranges::count(elements, edge.to) == 0)
         elements.push_back(edge.to);
     }
@@ -230,8 +235,10 @@ class GrowthFinder {
       // Nothing but the statement itself replaces it.
       const Moment* dropped = heap_.first_drop(first);
       if (dropped == nullptr || dropped->site != later.added.site) continue;
-      const std::vector<ObjectId> before = sure_elements(earlier.to);
-      const std::vector<ObjectId> after = sure_elements(later.to);
+      // A fresh copy of another container that grows is not made from the old copy.
+      if (heap_[earlier.to].last_use < timeline_[pass].begin) continue;
+      const std::vector<ObjectId> before = sure_elements(earlier.to, loop);
+      const std::vector<ObjectId> after = sure_elements(later.to, loop);
       const auto stays = [&](ObjectId id) { return std::ranges::count(after, id) > 0; };
       if (after.size() <= before.size() || !std::ranges::all_of(before, stays)) continue;
       for (const ObjectId kept : before) {

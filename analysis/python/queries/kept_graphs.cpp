@@ -17,6 +17,30 @@ bool is_detached_in_other_arm(const Heap& heap, const Timeline& timeline, EdgeId
   return false;
 }
 
+// The loop runs a model on the chunks or the time steps of a batch that the loop around it has just fetched.
+bool is_of_one_batch(const Run& run, const Queries& it, ObjectId tensor, ScopeId loop) {
+  const ScopeId outer = run.timeline[loop].loop;
+  if (!it.loops.is_visible(loop) || !it.loops.is_visible(outer) || it.events.trains(loop)) return false;
+  const auto is_fetched = [&](ObjectId id) {
+    const Object& batch = run.heap[id];
+    const ir::Instruction* source = batch.born.site.instruction;
+    const bool is_element =
+        batch.kind == ObjectKind::Unknown && source != nullptr && source->op == ir::Op::Next;
+    return it.values.is_born_in(id, outer) && !it.values.is_born_in(id, loop) &&
+           (batch.kind == ObjectKind::Tensor || is_element);
+  };
+  const ObjectSet graph = it.graphs.graph_of(tensor);
+  return std::ranges::any_of(graph.objects(), [&](ObjectId piece) {
+    const ObjectId whole = run.heap[piece].has(Trait::Assumed) ? run.heap[piece].origin : piece;
+    const ObjectId storage = it.views.storage_of(piece);
+    const ObjectId given = whole && run.heap[whole].kind == ObjectKind::Unknown
+                               ? run.heap.target(whole, EdgeKind::Feeds)
+                               : ObjectId();
+    return (storage != piece && it.values.is_born_in(piece, loop) && is_fetched(storage)) ||
+           (given && whole != piece && is_fetched(it.views.storage_of(given)));
+  });
+}
+
 }  // namespace
 
 GraphFate KeptGraphQueries::fate_after_backward(ObjectId tensor, const BackwardPass& backward,
@@ -127,7 +151,7 @@ GraphFate KeptGraphQueries::fate_without_backward(ObjectId tensor, ScopeId pass)
       if (input.kind == ObjectKind::Module ||
           (input.has(Trait::Borrowed) && heap_[id].has(Trait::SavesInputs)))
         fate = GraphFate::Activations;
-      if (input.has(Trait::Parameter))
+      if (input.traits.has_any({Trait::Parameter, Trait::RequiresGrad}))
         fate = std::max(fate, heap_[id].has(Trait::SavesInputs) ? GraphFate::Activations : GraphFate::Nodes);
     }
   }
@@ -167,6 +191,9 @@ std::optional<KeptGraph> KeptGraphQueries::of(const Growth& growth) const {
   const bool is_for_evaluation = kept.backward == nullptr && queries_.events.evaluates(growth.loop) &&
                                  !queries_.events.trains(growth.loop);
   if (kept.backward == nullptr && !is_for_evaluation && is_chunk_of_result(growth, kept.tensor)) return kept;
+  if (kept.backward == nullptr && !is_for_evaluation &&
+      is_of_one_batch(run_, queries_, kept.tensor, growth.loop))
+    return kept;
   const bool is_for_show =
       queries_.entry.is_program && kept.backward != nullptr && !kept.backward->may_create_graph;
   const bool may_be_needed = !kept.is_spent() && !is_own_state && !is_for_evaluation && !is_for_show &&

@@ -66,6 +66,10 @@ bool can_leak(const Code& code, const Knowledge& knowledge) {
   if (summary.can_leak() || gives_context ||
       (code.parent == nullptr && summary.does(Action::Lingers) && summary.uses_torch()))
     return true;
+  // A script's loop may call its step through a callback.
+  if (horizon_for(code) == Horizon::Program && summary.does(Action::UsesModules) &&
+      summary.does(Action::RunsModel))
+    return true;
   if (!code.is_method()) return false;
   if (inherits(knowledge.index.lineage(*code.parent), Effect::FunctionClass, Effect::FunctionClass))
     return true;

@@ -30,6 +30,9 @@ Flow Summarizer::call(const ir::Instruction& instruction) {
     const ir::Instruction* load = function_.definition_of(operand.value);
     if (load != nullptr && load->op == Op::LoadGlobal)
       may_run(Resolver(index_, code_.file).result(code_, *load));
+    if (load != nullptr && load->op == Op::LoadField && is_receiver(function_.operands_of(*load)[0].value) &&
+        code_.parent->bindings.contains(load->name))
+      may_run(Resolver(index_, code_.file).result(code_, *load));
   }
   if (instruction.op == Op::CallMethod) return call_method(instruction, std::move(arguments));
   return call_resolved(resolver_.value(code_, operands[0].value), flow_of(operands[0].value),

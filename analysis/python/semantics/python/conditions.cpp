@@ -84,7 +84,7 @@ Verdict Conditions::equals(const Value& left, const Value& right, bool is_identi
       return may_be_equal_numbers ? Verdict() : false;
     }
     // `if step == 0:` holds on one pass at most.
-    if (object.has(Trait::Counter) && object.turn == 1) return false;
+    if (object.has(Trait::Counter) && (object.turn == 1 || object.origin == fixed)) return false;
     const bool is_something =
         object.is_tensor_like() ||
         (object.kind != ObjectKind::Unknown && object.kind != ObjectKind::External && !object.is_plain());

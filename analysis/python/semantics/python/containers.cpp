@@ -211,10 +211,20 @@ Value Containers::mapping_item(ObjectId container, ObjectId key) {
   const bool spans_passes =
       !vm_.loops.empty() && !timeline_.is_inside(heap_[container].born.scope, vm_.loops.back().scope);
   const ScopeId loop = spans_passes ? vm_.loops.back().scope : ScopeId();
+  // A comprehension makes such an object for each of its keys, but the run saw only one or two of them.
+  const auto stands_for_all_keys = [&](const Edge& entry) {
+    const ScopeId filling = timeline_[entry.added.scope].loop;
+    const Object& value = heap_[entry.to];
+    const Site& made = heap_[container].born.site;
+    return filling && item.empty() && (value.is_instance() || value.is_container()) &&
+           timeline_.is_inside(value.born.scope, filling) && made.instruction != nullptr &&
+           made.code == entry.added.site.code && entry.added.site.instruction != nullptr &&
+           made.instruction->range == entry.added.site.instruction->range;
+  };
   for (const EdgeId id : element_edges(container)) {
     const Edge& edge = heap_[id];
     const bool both_known = heap_[key].kind == ObjectKind::Constant && edge.slot.key &&
-                            heap_[edge.slot.key].kind == ObjectKind::Constant;
+                            heap_[edge.slot.key].kind == ObjectKind::Constant && !stands_for_all_keys(edge);
     // Each pass of a loop has its own keys.
     if (!both_known && !timeline_.is_inside(edge.added.scope, loop)) item.add(edge.to);
   }

@@ -58,7 +58,9 @@ SkippedCalls::Given SkippedCalls::given_to(const Code& code, const Summary& summ
     if (tracks_all ? (given.tracked & parameter) != 0 : object.is_tracked() && !object.is_instance())
       given.of_torch |= parameter;
     if (object.is_callable() || object.kind == ObjectKind::Class) given.callables |= parameter;
-    const Code* callable = (summary.used & parameter) != 0 ? calls_.code_behind(id) : nullptr;
+    const Value function =
+        object.kind == ObjectKind::Method ? vm_.read(id, EdgeKind::Capture, {words::kFunction}) : id;
+    const Code* callable = (summary.used & parameter) != 0 ? calls_.code_behind(function) : nullptr;
     if (callable != nullptr && (callable == entries_.function() || summary_of(*callable).can_leak()))
       given.torch_callables |= parameter;
     if ((object.is_instance() || object.is_container()) &&

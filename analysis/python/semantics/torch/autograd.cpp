@@ -145,7 +145,7 @@ void Autograd::backpropagate(const std::vector<ObjectId>& roots, BackwardPass pa
     const ObjectId whole = heap_[id].has(Trait::Assumed) ? heap_[id].origin : ObjectId();
     if (!whole || heap_[whole].kind != ObjectKind::Unknown) continue;
     const ObjectSet inputs = reach(heap_, {&whole, 1}, [](const Edge& edge) {
-      return edge.kind == EdgeKind::Derives || edge.kind == EdgeKind::Feeds;
+      return edge.kind == EdgeKind::Derives || edge.kind == EdgeKind::Feeds || edge.kind == EdgeKind::Element;
     });
     pass.reached.insert(pass.reached.end(), inputs.objects().begin(), inputs.objects().end());
     if (pass.reached.size() > limits::kGraphObjects) break;

@@ -126,6 +126,8 @@ ObjectId Tensors::number_from(Inputs inputs) {
   const auto counts = [&](const Value& input) { return heap_.any_has(input, Trait::Counter); };
   const bool steps = instruction.op == ir::Op::Update && inputs.back().only() == vm_.position(1);
   if (steps || std::ranges::any_of(inputs, counts)) heap_[number].traits.add(Trait::Counter);
+  // It never comes back to where it started.
+  if (steps && inputs.front().only() == vm_.position(0)) heap_[number].origin = vm_.position(0);
   return number;
 }
 
