@@ -58,8 +58,26 @@ std::vector<Finding> merge(std::vector<Finding> findings) {
   return merged;
 }
 
+// Two rules may describe one store. The user has one line to change, and hears of it once.
+void drop_second_opinions(std::vector<Finding>& findings) {
+  const auto outranks = [](const Finding& one, const Finding& other) {
+    return one.location == other.location && one.holder.kind == HolderKind::Slot &&
+           other.holder.kind == HolderKind::Slot && one.severity > Severity::Note;
+  };
+  std::vector<Finding> kept;
+  for (Finding& finding : findings) {
+    if (kept.empty() || !(outranks(kept.back(), finding) || outranks(finding, kept.back()))) {
+      kept.push_back(std::move(finding));
+    } else if (finding.severity > kept.back().severity) {
+      kept.back() = std::move(finding);
+    }
+  }
+  findings = std::move(kept);
+}
+
 std::vector<Finding> finish(std::vector<Finding> all, std::span<const Unit* const> units) {
   all = merge(std::move(all));
+  drop_second_opinions(all);
   add_fingerprints(units, all);
   return all;
 }

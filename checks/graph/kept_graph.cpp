@@ -44,6 +44,12 @@ std::optional<GraphLeak> graph_leak(const RuleContext& it, const Growth& growth)
 
   if (!it.loops.is_visible(growth.loop))
     return GraphLeak{*graph, severity_without_driver(it, growth, *graph)};
+  // Several backward passes through one graph add next to nothing to it.
+  const BackwardPass* backward = graph->backward;
+  if (backward != nullptr && backward->retains_graph && it.backward.reaches_graph_before_loop(*backward) &&
+      it.loops.is_visible(growth.loop) && !it.loops.reruns_a_model(growth.loop) &&
+      !it.events.steps_an_optimizer(growth.loop))
+    return std::nullopt;
   // The few micro-batches of one optimizer step leave a few nodes.
   if (graph->fate == GraphFate::Nodes && graph->is_spent() && is_within_one_step(it, growth))
     return std::nullopt;

@@ -1,6 +1,7 @@
 // graph-overstays: one graph is kept, or built, for nothing.
 #include "checks/edits.h"
 #include "checks/gradient_edits.h"
+#include "checks/graph/kept_graph.h"
 #include "checks/rules.h"
 
 namespace torchleak {
@@ -40,6 +41,10 @@ void inspect_evaluation(RuleContext& it) {
     // One `no_grad` covers every model and every layer that the loop calls.
     if (std::ranges::count(reported, loop) > 0 || it.loops.is_inside_a_model(loop)) continue;
     reported.push_back(loop);
+    const auto leaks_here = [&](const Growth& growth) {
+      return growth.loop == loop && graph_leak(it, growth);
+    };
+    if (std::ranges::any_of(it.growths.all(), leaks_here)) continue;
 
     it.report(call.moment, Severity::Note, Impact::Bounded)
         .held_by(HolderKind::Graph)

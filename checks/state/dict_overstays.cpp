@@ -8,6 +8,7 @@ namespace {
 
 void inspect_variables(RuleContext& it) {
   const auto is_state_dict = [&](ObjectId id) { return it.weights.is_new_state_dict(id); };
+  std::vector<std::pair<ObjectId, Symbol>> warned;
   for (const Overstay& overstay : it.overstays.through_training(is_state_dict)) {
     const Store& variable = overstay.variable;
     const StateDictStorage storage = it.weights.storage_of(variable.value, overstay.loop);
@@ -16,6 +17,10 @@ void inspect_variables(RuleContext& it) {
     const bool is_on_cpu = it.values.is_on_cpu(variable.value);
     // What an unknown function returned may be a copy, or may be on the host.
     const bool is_on_device = storage == StateDictStorage::Own && !is_on_cpu;
+    // Each arm of a branch may load into the same name.
+    const std::pair name(variable.holder, variable.name);
+    if (std::ranges::count(warned, name) > 0) continue;
+    if (is_on_device) warned.push_back(name);
     const Clearing clearing = it.liveness.before_work(overstay);
     it.report(variable.moment, is_on_device ? Severity::Warning : Severity::Note, Impact::Bounded)
         .held_by(HolderKind::Result)

@@ -736,3 +736,218 @@ def run(sink: Sink):
     model = nn.Linear(8, 8).eval()
     for _ in range(1000):
         sink.put(model(torch.randn(4, 8)))
+
+
+# case: a sum over a generator
+model = nn.Linear(8, 8)
+print(sum(model(batch).mean() for batch in torch.rand(100, 4, 8)).item())  # error
+
+
+# case: a buffer that is made to fit on first use
+class Pool(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.sums = None
+
+    def forward(self, x):
+        if self.sums is None or len(self.sums) != x.shape[1]:
+            self.sums = torch.zeros(x.shape[1])
+        self.sums.add_(x.sum(0), alpha=0.5)  # error
+        return x
+
+model, pool = nn.Linear(8, 8), Pool()
+for _ in range(100):
+    pool(model(torch.rand(4, 8)))
+
+
+# case: a record of each step is detached where it is written
+model, history = nn.Linear(8, 8), []
+for step in range(100):
+    output = model(torch.rand(4, 8))
+    history.append({"step": step, "mean": output.mean(), "spread": output.std()})  # error, unsafe fix
+
+
+# case: an output that may be a tuple has no `detach`
+def collect(model: nn.Module, loader, optimizer):
+    outputs = []
+    for batch in loader:
+        output = model(batch)
+        output[0].sum().backward()
+        optimizer.step()
+        outputs.append(output)  # warning, manual fix
+
+
+# case: a term that may be a number has no `detach`
+model, total = nn.Linear(8, 8), 0
+for step in range(100):
+    penalty = model(torch.rand(4, 8)).mean() if step % 2 else 0.0
+    total += penalty  # error, manual fix
+
+
+# case: an evaluation whose outputs may be tuples goes under no_grad
+def predict(model: nn.Module, loader):
+    model.eval()
+    outputs = []
+    for batch in loader:
+        outputs.append(model(batch))  # warning, unsafe fix
+    return outputs
+
+
+# case: a step that is a bound method
+class Runner:
+    def __init__(self):
+        self.model, self.kept = nn.Linear(8, 8), []
+
+    def step(self, batch):
+        self.kept.append(self.model(batch).mean())  # error
+
+    def run(self):
+        drive(self.step)
+
+def drive(on_batch):
+    for _ in range(100):
+        on_batch(torch.rand(4, 8))
+
+runner = Runner()
+runner.run()
+
+
+# case: a list that is drained only after the loop
+model, kept = nn.Linear(8, 8), []
+for _ in range(100):
+    kept.append(model(torch.rand(4, 8)).mean())  # error
+while kept:
+    print(kept.pop().item())
+
+
+# case: the chunks of one batch
+model = nn.Linear(8, 8)
+for _ in range(100):
+    batch = torch.rand(4, 8)
+    print(torch.cat([model(chunk) for chunk in batch.split(2)]).mean().item())
+
+
+# case: chunks that a library function returns
+def embed(model: nn.Module, tokens):
+    pieces = []
+    for start in range(0, len(tokens), 128):
+        pieces.append(model(tokens[start : start + 128]).tanh())
+    return torch.cat(pieces)
+
+def length_of_embedding(model: nn.Module, tokens):
+    return len(embed(model, tokens))
+
+
+# case: the losses of one step's micro-batches
+def train(model, loader, optimizer):
+    for epoch in range(10):
+        for batch in loader:
+            total = 0
+            for part in batch:
+                loss = model(part).mean()
+                loss.backward()
+                total += loss
+            optimizer.zero_grad()
+            print(total.item())
+
+
+# case: several gradients of one graph
+def gradients_by_domain(model: nn.Module, batch, domains):
+    logits, total = model(batch), 0
+    for domain in domains:
+        loss = logits[domain].pow(2).mean()
+        total += loss
+        torch.autograd.grad(loss, model.parameters(), retain_graph=True)
+    return total.item()
+
+
+# case: a running maximum
+model, worst = nn.Linear(8, 8), 0.0
+for _ in range(100):
+    worst = max(worst, model(torch.rand(4, 8)).mean())
+
+
+# case: sums in a dict that is replaced now and then
+model, sums = nn.Linear(8, 8), {"mean": 0}
+for step in range(100):
+    sums["mean"] += model(torch.rand(4, 8)).mean()
+    if step % 4 == 3:
+        sums = {"mean": 0}
+
+
+# case: another thread backpropagates the list
+import threading
+
+def learn():
+    sum(costs).backward()
+
+model, costs = nn.Linear(8, 8), []
+for _ in range(100):
+    costs.append(model(torch.rand(4, 8)).mean())
+threading.Thread(target=learn).start()
+
+
+# case: another thread drains the queue
+import queue
+import threading
+
+def write(results):
+    while True:
+        print(results.get())
+
+model, results = nn.Linear(8, 8), queue.Queue()
+threading.Thread(target=write, args=(results,), daemon=True).start()
+for _ in range(100):
+    results.put(model(torch.rand(4, 8)))
+
+
+# case: the backward goes through an object's __iter__
+class Rollout:
+    def __init__(self):
+        self.costs = []
+
+    def __iter__(self):
+        return iter(self.costs)
+
+model, rollout = nn.Linear(8, 8), Rollout()
+for _ in range(100):
+    rollout.costs.append(model(torch.rand(4, 8)).mean())
+sum(rollout).backward()
+
+
+# case: no_grad on an exit stack
+import contextlib
+
+model, kept = nn.Linear(8, 8), []
+with contextlib.ExitStack() as stack:
+    stack.enter_context(torch.no_grad())
+    for _ in range(100):
+        kept.append(model(torch.rand(4, 8)))
+
+
+# case: a manager that was made with gradients on, and is entered with them off
+import contextlib
+
+@contextlib.contextmanager
+def adapter(model):
+    yield model
+
+model, kept = nn.Linear(8, 8), []
+manager = adapter(model)
+with torch.no_grad(), manager:
+    for _ in range(100):
+        kept.append(model(torch.rand(4, 8)))
+
+
+# case: a helper that passes numbers through
+import numbers
+
+def number(value):
+    return value if isinstance(value, numbers.Number) else value.item()
+
+def train(model, loader):
+    total = 0
+    for batch in loader:
+        loss = model(batch)
+        loss.backward()
+        total += number(loss)

@@ -247,3 +247,11 @@ def adapt(options, batches):
     for batch in batches:
         inner.step((batch * inner.weights).sum())
     options.finish(inner)
+
+
+# case: one chain under two names
+model, hidden = nn.Linear(8, 8), torch.zeros(4, 8)
+for _ in range(100):
+    hidden = torch.tanh(model(torch.rand(4, 8)) + hidden)  # error
+    output = hidden
+    print(output.mean().item())

@@ -79,3 +79,30 @@ def train(model, loader):
         features = model(batch)
         features.mean().backward(retain_graph=True)
         features.std().backward()
+
+
+# case: one note for an evaluation of two models
+encoder, decoder = nn.Linear(8, 8).eval(), nn.Linear(8, 8).eval()
+for _ in range(100):
+    code = encoder(torch.randn(4, 8))  # note
+
+    print(decoder(code).mean().item())
+
+
+# case: a string that spans lines cannot be indented
+model = nn.Linear(8, 8).eval()
+for _ in range(100):
+    mean = model(torch.randn(4, 8)).mean().item()  # note, manual fix
+    print("""mean
+    """, mean)
+
+
+# case: an evaluation that keeps its graphs has a finding of its own
+model, total = nn.Linear(8, 8).eval(), 0
+for _ in range(100):
+    total += model(torch.randn(4, 8)).mean()  # torchleak: ignore[graph-accumulates]
+
+
+# case: a library leaves it to its callers whether to retain
+def explain(model, image):
+    model(image).sum().backward(retain_graph=True)

@@ -122,3 +122,28 @@ for round_index in range(100):
         local(torch.randn(4, 512)).sum().backward()
         updates.append(local.state_dict())
     model.load_state_dict({name: sum(update[name] for update in updates) / 4 for name in updates[0]})
+
+
+# case: one layer's weight in each result of a batch
+class Head(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.queries = nn.Embedding(10, 8)
+
+    def decode(self, images):
+        results = []
+        for index in range(len(images)):
+            results.append({"image": index, "queries": self.queries.weight.clone()})
+        return results
+
+
+# case: clients that each start from a copy
+class Client:
+    def __init__(self, model):
+        self.state = copy.deepcopy(model.state_dict())
+
+def make_clients(model: nn.Module, count):
+    clients = []
+    for _ in range(count):
+        clients.append(Client(model))
+    return clients

@@ -94,11 +94,12 @@ class GrowthFinder {
              (heap_[id].is_tracked() && !queries_.values.is_born_in(queries_.views.storage_of(id), guess));
     };
     if (is_latched(heap_[second])) return;
-    // Several names may be bound to the one tensor that carries the chain.
-    const auto is_same_chain = [&](const Growth& it) {
-      return it.is_chain && it.loop == loop && it.kept == kept;
+    // Several names may be bound to the one value that carries what is kept.
+    const auto is_same = [&](const Growth& it) {
+      return (it.is_chain || it.is_rebuilt) && it.loop == loop && it.kept == kept &&
+             it.first.value == heap_[first].to;
     };
-    if (way == Way::Chain && std::ranges::any_of(growths_, is_same_chain)) return;
+    if (std::ranges::any_of(growths_, is_same)) return;
     if (guess && guess > loop && !queries_.retention.find_path(kept, is_the_callers)) return;
     growths_.push_back(
         {.first = queries_.stores.at(first),
@@ -120,9 +121,18 @@ class GrowthFinder {
     return pass && !timeline_[pass].is_second_pass && !edge.is_assumed;
   }
 
+  // A generator's loop is run to its end at once, but really takes turns with the loop that consumes it.
+  bool is_before_end_of(ScopeId scope, const Moment& moment, ObjectId holder) const {
+    if (moment.time <= timeline_[scope].end) return true;
+    if (timeline_[scope].kind != ScopeKind::Loop || !timeline_[moment.scope].loop) return false;
+    const ScopeId call = queries_.scopes.call_around(scope);
+    return call && timeline_[call].callee->function->is_generator &&
+           !queries_.values.is_born_in(holder, call);
+  }
+
   bool lasts_through(EdgeId id, ScopeId scope) const {
     const Moment* dropped = heap_.first_drop(id);
-    return dropped == nullptr || dropped->time > timeline_[scope].end;
+    return dropped == nullptr || !is_before_end_of(scope, *dropped, heap_[id].from);
   }
 
   // The second pass may have found a new container under the same name.
@@ -135,7 +145,7 @@ class GrowthFinder {
       if (name.kind > EdgeKind::Element || is_alias || dropped == nullptr ||
           name.added.time > store.added.time)
         continue;
-      if (dropped->time < store.added.time || dropped->time > timeline_[loop].end) continue;
+      if (dropped->time < store.added.time || !is_before_end_of(loop, *dropped, store.from)) continue;
       // Binding the name to the same container again, as `+=` does, replaces nothing.
       bool is_rebound = false;
       for (const EdgeId other : heap_.into(store.from))
@@ -179,7 +189,11 @@ class GrowthFinder {
 
   void match_addition(EdgeId second, ScopeId loop) {
     const Edge& later = heap_[second];
-    if (heap_[later.from].traits.has_any({Trait::Bounded, Trait::Managed})) return;
+    if (heap_[later.from].has(Trait::Bounded)) return;
+    // Only a script shows all that is removed, and when.
+    const bool is_drained_too_late =
+        queries_.entry.is_program && later.last_drop && lasts_through(second, loop);
+    if (heap_[later.from].has(Trait::Managed) && !is_drained_too_late) return;
     size_t compared = 0;
     bool has_counterpart = false;
     for (const EdgeId first : heap_.out_of(later.from)) {
@@ -282,6 +296,9 @@ class GrowthFinder {
         continue;
       for (const ObjectId old : tensors_in(earlier.to)) {
         if (!queries_.values.is_born_in(old, loop) || !queries_.graphs.has_graph(old)) continue;
+        // A variable that the next pass does not read is only a by-product of the chain.
+        const uint32_t last_read = std::max(heap_[old].last_use, heap_[earlier.to].last_use);
+        if (last_read < timeline_[pass_of(later.added.scope, loop)].begin) continue;
         const auto continues = [&](ObjectId fresh) {
           return queries_.views.storage_of(fresh) != queries_.views.storage_of(old) &&
                  heap_[fresh].origin != old && queries_.graphs.reaches(fresh, old);

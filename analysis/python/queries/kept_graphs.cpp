@@ -26,7 +26,10 @@ bool is_of_one_batch(const Run& run, const Queries& it, ObjectId tensor, ScopeId
     const ir::Instruction* source = batch.born.site.instruction;
     const bool is_element =
         batch.kind == ObjectKind::Unknown && source != nullptr && source->op == ir::Op::Next;
-    return it.values.is_born_in(id, outer) && !it.values.is_born_in(id, loop) &&
+    const ScopeId maker = it.scopes.call_around(batch.born.scope);
+    const bool is_yielded =
+        maker && run.timeline[maker].callee->function->is_generator && it.loops.is_in_any(batch.born.scope);
+    return (is_yielded || it.values.is_born_in(id, outer)) && !it.values.is_born_in(id, loop) &&
            (batch.kind == ObjectKind::Tensor || is_element);
   };
   const ObjectSet graph = it.graphs.graph_of(tensor);
@@ -127,6 +130,13 @@ KeptGraphQueries::BackwardUse KeptGraphQueries::backward_use(ObjectId tensor, co
       if (!is_next_step || !backward.retains_graph || backward.may_create_graph)
         return {.in_same_step = use.in_same_step, .needs_graph = true};
       use.is_retained_by_next_step = true;
+    } else if (const ScopeId step = timeline_.enclosing(growth.loop, ScopeKind::Pass);
+               step && backward.moment.time > timeline_[growth.loop].end &&
+               timeline_.is_inside(backward.moment.scope, step) &&
+               queries_.loops.is_visible(timeline_[step].parent) &&
+               std::ranges::any_of(graph.objects(), is_shared)) {
+      // The loop builds the graph of one step. What outlasts that step is for the loop around it to show.
+      return {.in_same_step = use.in_same_step, .needs_graph = true};
     }
   }
   return use;
@@ -191,9 +201,7 @@ std::optional<KeptGraph> KeptGraphQueries::of(const Growth& growth) const {
   const bool is_for_evaluation = kept.backward == nullptr && queries_.events.evaluates(growth.loop) &&
                                  !queries_.events.trains(growth.loop);
   if (kept.backward == nullptr && !is_for_evaluation && is_chunk_of_result(growth, kept.tensor)) return kept;
-  if (kept.backward == nullptr && !is_for_evaluation &&
-      is_of_one_batch(run_, queries_, kept.tensor, growth.loop))
-    return kept;
+  if (kept.backward == nullptr && is_of_one_batch(run_, queries_, kept.tensor, growth.loop)) return kept;
   const bool is_for_show =
       queries_.entry.is_program && kept.backward != nullptr && !kept.backward->may_create_graph;
   const bool may_be_needed = !kept.is_spent() && !is_own_state && !is_for_evaluation && !is_for_show &&

@@ -36,11 +36,12 @@ std::optional<WeightSnapshot> WeightQueries::snapshot_kept_by(const Growth& grow
     const bool is_one_layers =
         source && heap_[source].has(Trait::Parameter) && heap_[source].name != words::kParameter;
     // Copying a layer N times is how models are built.
-    return WeightSnapshot{.kind = Kind::Copy,
-                          .path = *path,
-                          .is_of_one_model = source && !is_new(source) && !is_one_layers &&
-                                             !queries_.values.is_module(path->end) &&
-                                             !queries_.values.is_tensor(growth.kept)};
+    return WeightSnapshot{
+        .kind = Kind::Copy,
+        .path = *path,
+        .is_of_one_model = source && !is_new(source) && !is_one_layers &&
+                           !queries_.scopes.is_in_constructor(heap_[path->end].born.scope, growth.loop) &&
+                           !queries_.values.is_module(path->end) && !queries_.values.is_tensor(growth.kept)};
   }
   const auto is_gathered = [&](ObjectId id) { return is_new(id) && gathering_of(id); };
   if (auto path = queries_.retention.find_path(growth.kept, is_gathered)) {

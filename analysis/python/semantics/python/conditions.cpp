@@ -116,7 +116,7 @@ Value Conditions::compare(ir::Comparison comparison, Inputs inputs) {
     for (const ObjectId id : input) {
       if (heap_[id].has(Trait::Length) && heap_[id].origin && !heap_[heap_[id].origin].is_tensor_like() &&
           !(asks_for_enough && only_guards_a_look(vm_.site)))
-        heap_[heap_[id].origin].traits.add(Trait::Managed);
+        heap_[heap_[id].origin].traits.add({Trait::Managed, Trait::Bounded});
     }
   }
   if (inputs.size() != 2) return vm_.plain();

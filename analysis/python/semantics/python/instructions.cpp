@@ -42,7 +42,9 @@ Value Instructions::evaluate(const ir::Instruction& instruction, Inputs inputs) 
       return content.empty() ? vm_.assume(cell, EdgeKind::Variable, {name}) : content;
     }
     case Op::StoreCell:
-      if (heap_.any(input(0), &Object::is_tensor_like))
+      if (heap_.any(input(0), [](const Object& it) {
+            return it.is_tensor_like() || (it.is_container() && it.is_tracked());
+          }))
         vm_.note_lasting_change(heap_[vm_.frame->cells[instruction.index]].born.scope, input(0));
       vm_.write(vm_.frame->cells[instruction.index], EdgeKind::Variable, {name}, input(0));
       return {};
