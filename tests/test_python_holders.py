@@ -1,4 +1,4 @@
-"""Python's own holders. Python itself says whether each one keeps what it is given, and `check` must agree."""
+"""Python itself says whether each of its holders keeps what it is given, and `check` must agree."""
 
 import textwrap
 import weakref
@@ -6,7 +6,7 @@ import weakref
 import pytest
 
 IMPORTS = """\
-import bisect, collections, contextlib, dataclasses, functools, heapq, itertools, operator, queue, types, typing
+import bisect, collections, dataclasses, functools, heapq, itertools, operator, queue, types, typing
 
 Pair = collections.namedtuple("Pair", "step, value")
 Listed = collections.namedtuple("Listed", ["step", "value"])
