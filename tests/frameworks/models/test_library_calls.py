@@ -5,6 +5,8 @@ import pytest
 import torch
 import transformers
 from expressions import is_reported, keeps_a_graph, program
+from modelling.entries import Name
+from modelling.model_files import ModelFiles
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -53,6 +55,7 @@ CALLS = [
     ("accelerate.Accelerator(cpu=True)", "it.pad_across_processes(out)"),
     ("accelerate.Accelerator(cpu=True)", "it.unwrap_model(it.prepare(model))(x)"),
     (LANGUAGE_MODEL, f"it({TOKENS}).logits"),
+    (f"transformers.GPT2LMHeadModel({GPT})", f"it({TOKENS}).logits"),
     (LANGUAGE_MODEL, f"it.generate({TOKENS}, max_new_tokens=1)"),
     (f"peft.get_peft_model({LANGUAGE_MODEL}.requires_grad_(False), {LORA})", f"it({TOKENS}).logits"),
     (f"peft.inject_adapter_in_model({LORA}, {LANGUAGE_MODEL})", f"it({TOKENS}).logits"),
@@ -70,6 +73,21 @@ def test_call(project, made, expression):
     imports = importing(made) + "\nimport torchvision.models.feature_extraction, torchvision.transforms.v2"
     source = program(expression, f"it = {made}", imports)
     assert is_reported(project, source) == keeps_a_graph(source)
+
+
+def test_only_models_match_the_patterns_for_transformers():
+    """Importing every class takes minutes, so this goes by the file that defines it."""
+    files = ModelFiles.in_folder()
+    elsewhere = [name for name, module in transformers._class_to_module.items() if "modeling_" not in module]
+    calls = [f"transformers.{name}{method}" for name in elsewhere for method in ("", ".from_pretrained")]
+    models = [call for call in calls if (it := files.find(Name("functions", call))) and it.effect == "model"]
+    kinds = {getattr(transformers, call.split(".")[1]) for call in models}
+    strays = [kind for kind in kinds if not issubclass(kind, torch.nn.Module)]
+    assert [
+        kind
+        for kind in strays
+        if hasattr(kind, "from_pretrained") or f"transformers.{kind.__name__}" in models
+    ] == []
 
 
 @pytest.fixture
