@@ -75,10 +75,30 @@ void drop_second_opinions(std::vector<Finding>& findings) {
   findings = std::move(kept);
 }
 
+// Hook rules that meet at one registration describe one leak, which removing that hook ends.
+void keep_one_for_each_hook(std::vector<Finding>& findings) {
+  const auto rank = [](const Finding& it) {
+    return std::tuple(it.severity, !it.fix.edits.empty(), it.impact);
+  };
+  std::vector<Finding> kept;
+  for (Finding& finding : findings) {
+    const bool is_same_hook = !kept.empty() && kept.back().location == finding.location &&
+                              kept.back().rule.starts_with("hook-") && finding.rule.starts_with("hook-");
+    if (!is_same_hook) {
+      kept.push_back(std::move(finding));
+      continue;
+    }
+    if (rank(finding) > rank(kept.back())) std::swap(kept.back(), finding);
+    FindingBuilder(kept.back()).contributors(finding.contributors);
+  }
+  findings = std::move(kept);
+}
+
 std::vector<Finding> finish(std::vector<Finding> all, std::span<const Unit* const> units) {
   all = merge(std::move(all));
   drop_second_opinions(all);
   add_fingerprints(units, all);
+  keep_one_for_each_hook(all);
   return all;
 }
 

@@ -10,10 +10,15 @@ bool is_discarded_with_its_tensors(const Queries& it, ObjectId owner, ScopeId lo
   const auto is_its_own = [&](ObjectId id) {
     const bool is_shell =
         it.values.is_instance(id) && !it.values.is_library_instance(id) && !it.weights.is_copy(id);
-    return !is_shell && it.values.is_costly(id) && it.values.is_born_in(it.views.storage_of(id), loop);
+    return !is_shell && it.values.is_costly(id) && !it.values.is_guessed_tensor(id) &&
+           it.values.is_born_in(it.views.storage_of(id), loop);
   };
   // Building up a model is not throwing models away.
-  return !it.retention.outlives(owner, loop) && it.retention.find_path(owner, is_its_own);
+  if (it.retention.outlives(owner, loop)) return false;
+  const std::optional<Path> held = it.retention.find_path(owner, is_its_own);
+  // A library's small records lead to all sorts of objects, whose tensors say nothing about theirs.
+  return held && (it.entry.is_program || it.values.is_module(held->end) ||
+                  it.retention.instances_on(*held).size() <= 1);
 }
 
 // Models, optimizers and the engines around them are made once and kept to the end. So is a dataset, whose
@@ -32,7 +37,10 @@ bool is_made_once(const Queries& it, ObjectId owner) {
 bool holds_passing_data(const Queries& it, ObjectId owner, ScopeId loop) {
   const auto is_data = [&](ObjectId id) {
     if (loop && !it.values.is_born_in(id, loop)) return false;
-    return it.graphs.has_graph(id) || (it.values.is_heavy(id) && it.values.is_computed_from_input(id));
+    if (it.graphs.has_graph(id)) return true;
+    // What an object makes of its arguments is as likely a table of bounds or sizes as a batch.
+    return it.values.is_heavy(id) &&
+           (id == owner ? it.values.is_computed_from_input(id) : it.payloads.comes_from_a_model(id));
   };
   return it.retention.find_own(owner, is_data) || it.values.is_prediction(owner);
 }
@@ -57,7 +65,8 @@ Severity RuleContext::severity_of_collectable_cycle(ObjectId owner) const {
       *reason == RepeatReason::Visible || (*reason == RepeatReason::Framework && !values.is_module(owner));
   const bool matters = is_made_per_step
                            ? is_discarded_with_its_tensors(*this, owner, loop)
-                           : !is_made_once(*this, owner) && holds_passing_data(*this, owner, loop);
+                           : !scopes.is_in_setup(values.birth(owner).scope) && !is_made_once(*this, owner) &&
+                                 holds_passing_data(*this, owner, loop);
   return matters ? Severity::Warning : Severity::Note;
 }
 

@@ -16,6 +16,8 @@ void inspect_registries(RuleContext& it) {
     const std::optional<Path> held =
         it.retention.find_path(callback.callable, [&](ObjectId id) { return it.values.is_bulky(id); });
     if (!held) continue;
+    // A thread has a task and ends with it, unless it is a part of the object whose constructor starts it.
+    if (callback.is_thread && !it.scopes.is_in_constructor(callback.moment.scope, {})) continue;
     // Releasing tensors when something else dies is what a finalizer is for.
     if (callback.is_finalizer && !it.retention.path_between(callback.callable, callback.awaited)) continue;
 

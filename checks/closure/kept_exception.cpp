@@ -1,9 +1,15 @@
 // closure-kept-exception: an exception's traceback keeps the tensors of the frames that it passed through.
+#include "checks/edits.h"
 #include "checks/rules.h"
 
 namespace torchleak {
 
 namespace {
+
+std::vector<Edit> drop_traceback(const RuleContext& it, const Store& store, const CaughtException& caught) {
+  if (!it.exceptions.needs_no_traceback(store, caught)) return {};
+  return call_on_stored(store, ".with_traceback(None)");
+}
 
 void inspect_collected(RuleContext& it, const CaughtException& caught) {
   for (const Growth& growth : it.growths.all()) {
@@ -17,7 +23,8 @@ void inspect_collected(RuleContext& it, const CaughtException& caught) {
         .step(it.values.birthplace(caught.tensor), "this runs in a frame that the traceback holds")
         .step(it.values.birthplace(caught.exception), "the exception is caught here")
         .steps(it.steps_to_loop(growth.first.moment.scope, growth.loop))
-        .fix("store `str(error)` or `traceback.format_exc()` instead of the exception");
+        .fix("store `str(error)` or `traceback.format_exc()`, or drop the exception's traceback")
+        .edits(Applicability::Unsafe, drop_traceback(it, growth.first, caught));
   }
 }
 
@@ -36,7 +43,9 @@ void inspect_stored(RuleContext& it, const CaughtException& caught) {
         .step(it.values.birthplace(caught.tensor), "this runs in a frame that the traceback holds")
         .step(caught.moment.site.location(), "the exception is caught here")
         .steps(it.steps_to_loop(store.moment.scope, loop))
-        .fix("store `str(error)` instead, or set {} to `None` in a `finally`", it.holder(store));
+        .fix("store `str(error)`, drop the exception's traceback, or set {} to `None` in a `finally`",
+             it.holder(store))
+        .edits(Applicability::Unsafe, drop_traceback(it, store, caught));
   }
 }
 

@@ -20,6 +20,19 @@ void inspect_views(RuleContext& it) {
   }
 }
 
+// A library's object that is in a cycle from birth, and allocates tensors. How often it is made is not seen.
+bool may_be_dropped_with_buffers(const RuleContext& it, const OwnerCycle& cycle) {
+  const ScopeId loop = it.loops.making(cycle.owner);
+  const auto is_buffer = [&](ObjectId id) {
+    return it.values.is_tensor(id) && it.values.is_bulky(id) && !it.values.is_guessed_tensor(id) &&
+           !it.values.is_borrowed(it.views.storage_of(id));
+  };
+  const auto is_model = [&](ObjectId id) { return it.values.is_module(id) || it.values.is_optimizer(id); };
+  return it.loops.is_assumed(loop) && it.scopes.is_in_constructor(cycle.store.moment.scope, loop) &&
+         it.values.is_plain_instance(cycle.owner) && !it.values.is_dataset(cycle.owner) &&
+         it.retention.find_own(cycle.owner, is_buffer) && !it.retention.find_path(cycle.owner, is_model);
+}
+
 void inspect_owners(RuleContext& it) {
   for (const OwnerCycle& cycle : it.cycles.through_attributes()) {
     const std::optional<Store> model = it.cycles.model_pinned_by_factory(cycle);
@@ -27,14 +40,14 @@ void inspect_owners(RuleContext& it) {
       continue;
 
     // The nodes of a list, a tree or a graph refer to each other by design.
-    const bool is_intended = cycle.links_peers || it.cycles.is_undone_on_teardown(cycle);
+    if (cycle.links_peers || it.cycles.is_undone_on_teardown(cycle)) continue;
     const bool is_callback = it.values.is_callable(cycle.store.value);
     // A factory cannot know for how long its caller wants the model.
     const bool pins_each_model = model && it.loops.repeat_reason_of(cycle.owner);
     const Severity severity =
         pins_each_model ? Severity::Warning : it.severity_of_collectable_cycle(cycle.owner);
-    FindingBuilder draft =
-        it.report(cycle.store.moment, is_intended ? Severity::Note : severity, Impact::UntilGc);
+    if (severity == Severity::Note && !may_be_dropped_with_buffers(it, cycle)) continue;
+    FindingBuilder draft = it.report(cycle.store.moment, severity, Impact::UntilGc);
     draft.held_by(is_callback ? HolderKind::Callback : HolderKind::Slot)
         .says("{} leads back to {}, so its tensors stay after its last use, until the garbage collector runs",
               it.holder(cycle.store), it.name(cycle.owner))

@@ -1,5 +1,6 @@
 // closure-recursive-capture: a nested function that names itself is a cycle, and keeps what it captures.
 #include "checks/edits.h"
+#include "checks/rewrites/signatures.h"
 #include "checks/rules.h"
 
 namespace torchleak {
@@ -14,7 +15,9 @@ bool is_made_by(const RuleContext& it, ObjectId id, ScopeId call) {
 
 bool is_known_large(const RuleContext& it, ObjectId id) {
   if (it.weights.is_copy(id) || it.weights.is_checkpoint(id)) return true;
-  const bool is_layer = it.values.is_module(id) && it.values.is_library_instance(id);
+  // A constructor's layers go into its model, and live as long as that.
+  const bool is_layer = it.values.is_module(id) && it.values.is_library_instance(id) &&
+                        !it.scopes.is_in_constructor(it.values.birth(id).scope, {});
   return it.values.is_bulky(id) && (is_layer || it.graphs.has_graph(id));
 }
 
@@ -37,6 +40,7 @@ void inspect_closure(RuleContext& it, const RecursiveClosure& recursive) {
 
   const ScopeId loop = it.loops.repeating(recursive.moment.scope);
   const bool matters = loop && (large || it.loops.is_visible(loop));
+  if (!matters && !large) return;
   const std::string reset = fmt::format("{} = None", recursive.binding.name.text());
   FindingBuilder draft =
       it.report(recursive.moment, matters ? Severity::Warning : Severity::Note, Impact::UntilGc);
@@ -47,10 +51,19 @@ void inspect_closure(RuleContext& it, const RecursiveClosure& recursive) {
       .steps(it.steps(*held))
       .steps(it.steps_to_loop(recursive.moment.scope, loop))
       .fix("set `{}` after its last call, or pass what it collects as an argument", reset);
-  if (const std::optional<Clearing> clearing = it.liveness.after_last_call(recursive)) {
-    draft.edits(applicability_of_clearing(clearing->liveness),
-                line_after_outer_statement(*clearing->code, clearing->place, reset));
+  const std::optional<Clearing> clearing = it.liveness.after_last_call(recursive);
+  if (clearing && clearing->liveness != Liveness::Live) {
+    std::vector<Edit> edits = line_after_outer_statement(*clearing->code, clearing->place, reset);
+    if (!edits.empty()) {
+      draft.edits(applicability_of_clearing(clearing->liveness), std::move(edits));
+      return;
+    }
   }
+  const auto is_held = [&](ObjectId id) { return is_large(id) || may_be_large(id); };
+  const auto leads_to_it = [&](ObjectId cell) {
+    return it.retention.find_path(cell, is_held, may_pass).has_value();
+  };
+  draft.edits(Applicability::Unsafe, pass_as_arguments(it.captures.passable(recursive, leads_to_it)));
 }
 
 // The same cycle, inside a library whose source is not in the project.
@@ -58,7 +71,8 @@ void inspect_library_results(RuleContext& it) {
   for (const LibraryCycle& cycle : it.cycles.inside_libraries()) {
     if (cycle.is_collected || cycle.is_emptied) continue;
     const ScopeId loop = it.loops.repeating(cycle.moment.scope);
-    it.report(cycle.moment, loop ? Severity::Warning : Severity::Note, Impact::UntilGc)
+    it.report(cycle.moment, loop && !cycle.may_be_partial ? Severity::Warning : Severity::Note,
+              Impact::UntilGc)
         .says(
             "a recursive closure inside the library keeps this gathered state dict after its last use, until "
             "the garbage collector runs")

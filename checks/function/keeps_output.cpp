@@ -1,21 +1,34 @@
 // function-keeps-output: an autograd context holds its own output, whose `grad_fn` it is.
 #include "checks/edits.h"
+#include "checks/rewrites/saved_tensors.h"
 #include "checks/rules.h"
 
 namespace torchleak {
 
 namespace {
 
+std::vector<Edit> edits_for(const RuleContext& it, const AutogradCall& call, const KeptOutput& kept) {
+  std::vector<Edit> saving = save_for_backward(it.functions.savable(call, kept.store));
+  if (!saving.empty()) return saving;
+  // In `return ctx.output`, detaching the attribute would detach the output with it. A second derivative
+  // needs the graph.
+  const bool can_detach = kept.path.empty() && it.functions.is_surely_tensor(call, kept.store.value) &&
+                          !it.stores.is_read_back(kept.store) && !it.backward.may_create_graph();
+  return can_detach ? call_on_stored(kept.store, ".detach()") : std::vector<Edit>();
+}
+
 void report_output(RuleContext& it, const AutogradCall& call, const KeptOutput& kept) {
   const Store& store = kept.store;
+  // It may be a handle or indices. A list that `backward` pops from is there to outlive several passes.
+  if ((kept.may_lack_graph && !it.values.is_tensor(kept.path.end)) ||
+      it.functions.is_emptied_by_backward(call, store))
+    return;
   const ScopeId loop = it.loops.repeating(call.moment.scope);
   // The collector can see through a graph node that only one tensor holds.
   const bool is_lasting = kept.is_one_of_several;
   const bool is_cleared = store.dropped != nullptr;
   Severity severity = is_lasting ? it.severity_of_lasting_cycle(call.context) : Severity::Warning;
   if (!loop || (is_cleared && !call.backward_is_assumed) || kept.may_lack_graph) severity = Severity::Note;
-  // In `return ctx.output`, detaching the attribute would detach the output with it.
-  const bool can_detach = kept.path.empty() && !it.stores.is_read_back(store);
   it.report(store.moment, severity, is_lasting ? Impact::Unbounded : Impact::UntilGc)
       .held_by(HolderKind::Slot)
       .says("{} holds the Function's output, whose `grad_fn` is the context: {}each call's graph {}",
@@ -25,7 +38,7 @@ void report_output(RuleContext& it, const AutogradCall& call, const KeptOutput& 
       .step(store.location(), "the context keeps it")
       .steps(it.steps_to_loop(store.moment.scope, loop))
       .fix("use `ctx.save_for_backward`, or store a detached tensor")
-      .edits(Applicability::Unsafe, can_detach ? call_on_stored(store, ".detach()") : std::vector<Edit>());
+      .edits(Applicability::Unsafe, edits_for(it, call, kept));
 }
 
 void report_owner(RuleContext& it, const AutogradCall& call, const KeptOwner& kept) {

@@ -64,6 +64,13 @@ void report_without_trigger(const ProjectFact& hook, const Models& models, Findi
       .fix("hook only the modules that you need, and remove the hooks before making gradients with a graph");
 }
 
+// Where torch has the fault, any library may bring the trigger. Later, only the hooking code's own calls do.
+bool may_meet_a_trigger(const ProjectFact& hook, const Project& project) {
+  return project.models.has(Behavior::BackwardHookKeepsGradient) ||
+         std::ranges::count(project.all(FactKind::GradientMadeWithGraph), hook.entry, &ProjectFact::entry) >
+             0;
+}
+
 }  // namespace
 
 void inspect_hook_backward_cycle(RuleContext& it) {
@@ -86,7 +93,8 @@ void join_hook_backward_cycle(const Project& project, Findings& findings) {
   for (const ProjectFact* hook : project.all(FactKind::FullBackwardHookOnEveryModule)) {
     for (const ProjectFact* trigger : triggers)
       report_with_trigger(*hook, *trigger, project.models, findings);
-    if (triggers.empty()) report_without_trigger(*hook, project.models, findings);
+    if (triggers.empty() && may_meet_a_trigger(*hook, project))
+      report_without_trigger(*hook, project.models, findings);
   }
   for (const ProjectFact* hook : project.all(FactKind::FullBackwardHookOnOneModule)) {
     for (const ProjectFact* trigger : triggers) {

@@ -1,4 +1,5 @@
 // hook-captures-graph: a hook in the graph holds a tensor of that graph.
+#include "checks/rewrites/signatures.h"
 #include "checks/rules.h"
 
 namespace torchleak {
@@ -18,7 +19,7 @@ void inspect_hook_captures_graph(RuleContext& it) {
     // It may be a parameter, which lives on anyway; or its owner may remove the hook.
     const bool is_weight = graph->is_on_leaf && it.stores.is_member_of_a_module(graph->tensor);
     const bool is_removable = !hook.is_implied && it.retention.was_handed_on(hook.handle);
-    if (!graph->is_per_step || is_weight || is_removable) severity = Severity::Note;
+    if (!graph->is_per_step || is_weight || is_removable) continue;
 
     it.report(hook.moment, severity, is_collectable ? Impact::UntilGc : Impact::Unbounded)
         .held_by(HolderKind::Callback)
@@ -30,7 +31,8 @@ void inspect_hook_captures_graph(RuleContext& it) {
         .steps(it.steps_to_loop(hook.moment.scope, it.loops.making(oldest)))
         .fix(
             "let the hook reach only a detached tensor, as in `kept = tensor.detach()`, or remove the hook "
-            "after backward");
+            "after backward")
+        .edits(Applicability::Unsafe, bind_detached(it.captures.detachable(hook, *graph)));
   }
 }
 

@@ -14,11 +14,13 @@ void inspect_hook_captures_owner(RuleContext& it) {
 
     const std::vector<ObjectId> instances = it.retention.instances_on(*path);
     const ObjectId owner = instances.empty() ? hook.target : instances.front();
-    Severity severity =
+    // A hook that holds just its own parameter holds no owner.
+    if (owner == hook.target && !is_on_module) continue;
+    const Severity severity =
         is_in_autograd ? it.severity_of_lasting_cycle(owner) : it.severity_of_collectable_cycle(owner);
-    // Whoever has the handle can break the cycle. A hook that holds just its own parameter holds no owner.
-    if (it.retention.was_handed_on(hook.handle) || (owner == hook.target && !is_on_module))
-      severity = Severity::Note;
+    // A collectable cycle costs nothing while its owner is in use, and whoever has the handle can break it.
+    const bool is_removable = it.retention.was_handed_on(hook.handle);
+    if (is_removable || (!is_in_autograd && severity == Severity::Note)) continue;
 
     it.report(hook.moment, severity, is_in_autograd ? Impact::Unbounded : Impact::UntilGc)
         .held_by(HolderKind::Callback)

@@ -1,4 +1,6 @@
 // hook-outlives-owner: a hook that holds tensors stays on a module that someone else owns.
+#include "checks/hook/collection.h"
+#include "checks/rewrites/hook_removal.h"
 #include "checks/rules.h"
 
 namespace torchleak {
@@ -23,56 +25,95 @@ std::string_view place_of(const Hook& hook) {
 }
 
 void report_skipped_removal(RuleContext& it, const Hook& hook, const Path& held, ScopeId call) {
+  // Under a top level the exception ends the process. A caller that is not seen may catch it and go on.
+  if (it.loops.repeat_reason_of(hook.handle) != RepeatReason::Assumed) return;
   const std::optional<ModelCall> use = it.events.first_model_call(call);
   const bool is_for_one_call = use && !it.loops.is_visible(it.loops.repeating(use->moment.scope));
-  // Under a top level the exception ends the process. A caller that is not seen may catch it and go on.
-  const bool may_go_on = it.loops.repeat_reason_of(hook.handle) == RepeatReason::Assumed;
-  it.report(hook.moment, is_for_one_call && may_go_on ? Severity::Warning : Severity::Note, Impact::Bounded)
+  it.report(hook.moment, is_for_one_call ? Severity::Warning : Severity::Note, Impact::Bounded)
       .held_by(HolderKind::Callback)
       .says("if the model raises, this hook stays {} and holds {}", place_of(hook), it.end_of(held))
       .steps(it.steps(held))
       .step(hook.removal->site.location(), "an exception skips this removal")
-      .fix("remove the hook in a `finally`");
+      .fix("remove the hook in a `finally`")
+      .edits(Applicability::Unsafe, move_removal_to_finally(hook, it.hooks.all()));
 }
 
-void report_dropped_handle(RuleContext& it, const Hook& hook, const Path& held, bool is_temporary) {
-  // A function that installs a hook for good is doing its job. One that has already used the hook is not,
-  // and neither is an object that its own hook keeps alive.
-  const auto is_recorder = [&](ObjectId id) {
-    return it.values.is_plain_instance(id) && !it.values.is_borrowed(id);
-  };
-  const bool is_leak = it.loops.repeating(hook.moment.scope) &&
-                       (is_temporary || !it.retention.holders_on(held, is_recorder).empty());
+void report_unremoved(RuleContext& it, const Hook& hook, const Path& held, bool is_leak) {
   it.report(hook.moment, is_leak ? Severity::Warning : Severity::Note,
             is_leak ? Impact::Unbounded : Impact::Bounded)
       .held_by(HolderKind::Callback)
       .says("this hook stays {} for good, and holds {}", place_of(hook), it.end_of(held))
       .step(hook.moment.site.location(), "the handle is dropped, so nothing can remove the hook")
       .steps(it.steps(held))
-      .fix("keep the handle, and call `handle.remove()` when the hook has done its work");
+      .fix("keep the handle, and call `handle.remove()` when the hook has done its work")
+      .edits(Applicability::Unsafe, add_removal_in_finally(hook, it.hook_uses.first_use_if_removable(hook)));
+}
+
+// What shows the hook to be a leak: the tensors in its container, or else the container.
+std::optional<Path> kept_by(const RuleContext& it, const Hook& hook, const LeftHook& left) {
+  const auto is_extra = [&](ObjectId id) {
+    const bool is_later = it.values.is_tensor(id) && it.values.is_bulky(id) &&
+                          it.values.birth(id).time > hook.moment.time && !it.weights.is_shared_with_model(id);
+    return is_later || is_recorded(it, id) || is_made_in(it, id, left.call);
+  };
+  const bool is_called_again = it.values.is_borrowed(hook.target) && it.loops.repeating(hook.moment.scope);
+  const auto is_no_model = [&](ObjectId id) { return !it.values.is_module(id); };
+  if (std::optional<Path> held = it.retention.find_path(hook.callable, is_extra, is_no_model)) {
+    const bool matters =
+        is_called_again || left.is_handle_listed || (left.collects && left.is_module_used_again);
+    return matters ? held : std::nullopt;
+  }
+  // The list of handles shows that they were to be removed. Each call adds as many hooks again.
+  const bool piles_up = is_called_again && left.is_handle_listed && !it.events.steps_an_optimizer(left.call);
+  return piles_up ? std::optional(left.to_container) : std::nullopt;
+}
+
+bool is_reported_as_growth(const RuleContext& it, const Hook& hook) {
+  return std::ranges::any_of(it.growths.all(), [&](const Growth& growth) {
+    if (!growth.is_in_hook) return false;
+    const std::optional<Hook> running = it.hooks.running_in(growth.first.moment.scope).hook;
+    return running && running->moment.site == hook.moment.site && collected_by_hook(it, growth);
+  });
+}
+
+// A function that installs a hook for good is doing its job. One that has already used the hook is not, and
+// neither is an object that its own hook keeps alive. `recorders` are the objects reported so far.
+void inspect_on_borrowed_module(RuleContext& it, const Hook& hook, std::vector<ObjectId>& recorders) {
+  const ScopeId call = it.scopes.call_around(hook.moment.scope);
+  if (!call) return;
+  const bool is_temporary = it.events.calls_a_model(call) || it.events.trains(call);
+  const auto is_extra = [&](ObjectId id) {
+    return is_recorded(it, id) || (is_temporary && is_made_in(it, id, call)) ||
+           (hook.is_global && it.values.is_heavy(id));
+  };
+  const std::optional<Path> held = it.retention.find_path(hook.callable, is_extra);
+  // Further away lies an engine's own state, which lasts as long as the model does.
+  if (!held || (!hook.is_global && it.retention.instances_on(*held).size() > 1)) return;
+  if (it.hooks.is_removal_skipped_on_error(hook)) report_skipped_removal(it, hook, *held, call);
+  if (hook.removal != nullptr || it.retention.was_handed_on(hook.handle) || is_reported_as_growth(it, hook))
+    return;
+
+  const std::vector<ObjectId> holders = it.retention.holders_on(
+      *held, [&](ObjectId id) { return it.values.is_plain_instance(id) && !it.values.is_borrowed(id); });
+  if (!holders.empty()) {
+    if (std::ranges::count(recorders, holders.front()) > 0) return;
+    recorders.push_back(holders.front());
+  }
+  report_unremoved(it, hook, *held,
+                   it.loops.repeating(hook.moment.scope) && (is_temporary || !holders.empty()));
 }
 
 }  // namespace
 
 void inspect_hook_outlives_owner(RuleContext& it) {
+  std::vector<ObjectId> recorders;
   for (const Hook& hook : it.hooks.all()) {
-    const bool is_on_borrowed_module = it.values.is_module(hook.target) && it.values.is_borrowed(hook.target);
-    if (hook.is_implied || (!hook.is_global && !is_on_borrowed_module)) continue;
-    const ScopeId call = it.scopes.call_around(hook.moment.scope);
-    if (!call) continue;
-    const bool is_temporary = it.events.calls_a_model(call) || it.events.trains(call);
-    const auto is_extra = [&](ObjectId id) {
-      return is_recorded(it, id) || (is_temporary && is_made_in(it, id, call)) ||
-             (hook.is_global && it.values.is_heavy(id));
-    };
-    const std::optional<Path> held = it.retention.find_path(hook.callable, is_extra);
-    // Further away lies an engine's own state, which lasts as long as the model does.
-    if (!held || (!hook.is_global && it.retention.instances_on(*held).size() > 1)) continue;
-
-    if (it.hooks.is_removal_skipped_on_error(hook)) {
-      report_skipped_removal(it, hook, *held, call);
-    } else if (hook.removal == nullptr && !it.retention.was_handed_on(hook.handle)) {
-      report_dropped_handle(it, hook, *held, is_temporary);
+    if (hook.is_implied) continue;
+    const std::optional<LeftHook> left = it.hook_uses.left_behind(hook);
+    if (const std::optional<Path> held = left ? kept_by(it, hook, *left) : std::nullopt) {
+      if (!is_reported_as_growth(it, hook)) report_unremoved(it, hook, *held, /*is_leak=*/true);
+    } else if (hook.is_global || (it.values.is_module(hook.target) && it.values.is_borrowed(hook.target))) {
+      inspect_on_borrowed_module(it, hook, recorders);
     }
   }
 }

@@ -1,4 +1,5 @@
 // hook-registered-repeatedly: each step adds a hook to the same object.
+#include "checks/rewrites/hook_removal.h"
 #include "checks/rules.h"
 
 namespace torchleak {
@@ -24,7 +25,8 @@ void inspect_hook_registered_repeatedly(RuleContext& it) {
     // Removing them all at the end does not stop the growth, but unseen code may remove them sooner.
     const bool is_kept = it.loops.is_visible(growth.loop) ? it.retention.is_handed_on(hook->handle)
                                                           : it.retention.was_handed_on(hook->handle);
-    if (is_kept || hook->removal != nullptr) continue;
+    if (hook->removal != nullptr || (is_kept && it.hook_uses.may_be_removed_elsewhere(*hook))) continue;
+    if (it.hook_uses.is_registered_once(*hook, growth.loop)) continue;
 
     const auto is_its_own = [&](ObjectId id) {
       return it.values.is_bulky(id) && it.values.is_born_in(id, growth.loop);
@@ -37,8 +39,10 @@ void inspect_hook_registered_repeatedly(RuleContext& it) {
         .says("every step adds another hook to {} and none is removed{}",
               hook->is_global ? "torch's global table" : it.holder(growth.first),
               held ? fmt::format(", each holding its own {}", it.end_of(*held)) : "")
-        .step(hook->moment.site.location(), "the handle is dropped")
-        .fix("register the hook once, outside the repeated code, or call `handle.remove()` in a `finally`");
+        .step(hook->moment.site.location(), "nothing removes this hook")
+        .fix("register the hook once, outside the repeated code, or call `handle.remove()` in a `finally`")
+        .edits(Applicability::Unsafe,
+               add_removal_in_finally(*hook, it.hook_uses.first_use_if_removable(*hook)));
     if (held) draft.steps(it.steps(*held));
     draft.steps(it.steps_to_loop(hook->moment.scope, growth.loop));
   }

@@ -1,4 +1,5 @@
 // tensor-cache-grows: a cache or a table that lasts as long as the process keeps tensors or models.
+#include "checks/rewrites/signatures.h"
 #include "checks/rules.h"
 
 namespace torchleak {
@@ -12,6 +13,26 @@ Severity severity_of(const RuleContext& it, const CachedCall& call) {
   return call.is_small || it.values.is_parameter(call.key) ? Severity::Note : Severity::Warning;
 }
 
+// Where no loop is seen to make new keys, a key has to be large by itself, or be data that passes through.
+bool may_add_up(const RuleContext& it, const CachedCall& call) {
+  const ScopeId loop = it.loops.making(call.key);
+  if (it.loops.is_visible(loop)) return true;
+  if (!it.values.is_tensor(call.key)) return !it.payloads.is_module_without_weights(call.key);
+  if (it.graphs.has_graph(call.key) || it.values.is_parameter(call.key)) return true;
+  return it.values.is_borrowed(call.key) ? it.payloads.is_declared(call.key) : static_cast<bool>(loop);
+}
+
+std::string_view advice_for(const RuleContext& it, const CachedCall& call) {
+  if (!it.values.is_instance(call.key))
+    return "pass what the result depends on, such as a size or a dtype, instead of the tensor";
+  if (!call.is_receiver)
+    return "key the cache by what the result depends on, or use a `weakref.WeakKeyDictionary`";
+  if (can_be_static(*call.callee)) return "make it a `staticmethod`, since it does not use the instance";
+  return call.takes_only_the_key ? "use `functools.cached_property`"
+                                 : "keep the results in a dict on the instance, or cache a function that "
+                                   "does not take the instance";
+}
+
 void inspect_function_caches(RuleContext& it) {
   for (const CachedCall& call : it.caches.calls()) {
     // A cache that is made for each object dies with it.
@@ -22,8 +43,9 @@ void inspect_function_caches(RuleContext& it) {
     };
     const bool is_by_instance = it.values.is_instance(call.key);
     if (!(is_by_instance && call.returns_tensor) && !it.retention.find_own(call.key, matters)) continue;
+    if (!may_add_up(it, call)) continue;
 
-    const Location definition = it.values.birthplace(call.cache);
+    const Location& definition = call.requested_at;
     FindingBuilder draft = it.report(call.moment, definition, severity_of(it, call),
                                      call.is_bounded ? Impact::Bounded : Impact::Unbounded);
     draft.held_by(HolderKind::Result)
@@ -32,10 +54,8 @@ void inspect_function_caches(RuleContext& it) {
               call.is_bounded ? "each recent" : "every",
               is_by_instance ? "instance and its tensors" : "tensor that it is given")
         .step(definition, "the cache holds its arguments and results")
-        .fix("{}",
-             is_by_instance
-                 ? "use `functools.cached_property`, or cache a function that does not take the instance"
-                 : "pass what the result depends on, such as a size or a dtype, instead of the tensor");
+        .fix("{}", advice_for(it, call));
+    if (call.is_receiver) draft.edits(Applicability::Unsafe, make_static(*call.callee));
     if (stands_in_source(call.moment)) draft.step(call.moment.site.location(), "it is called here");
     draft.steps(it.steps_to_loop(call.moment.scope, it.loops.making(call.key)));
   }
@@ -58,7 +78,10 @@ void inspect_tables(RuleContext& it) {
     if (is_tensor && it.loops.is_visible(growth.loop) && !it.events.trains(growth.loop)) continue;
 
     // A pool takes from its free list first, so the table beside that list stops growing.
-    const bool is_per_step = it.loops.is_step_loop(growth.loop) && !table->has_free_list;
+    if (table->has_free_list) continue;
+    const bool is_per_step = it.loops.is_step_loop(growth.loop);
+    // Outside a loop of steps, a tensor in a table is most likely a registered constant.
+    if (!is_per_step && is_tensor) continue;
     it.report(growth.first.moment, is_per_step ? it.severity_of_growth(growth.loop) : Severity::Note,
               Impact::Unbounded)
         .held_by(HolderKind::Result)

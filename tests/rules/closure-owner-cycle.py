@@ -332,3 +332,31 @@ def main():
         score()
 
 main()
+
+
+# case: a custom setter stores the reference weakly
+class Store:
+    def __init__(self, **fields):
+        for key, value in fields.items():
+            setattr(self, key, value)
+
+    def __setattr__(self, key, value):
+        self.__dict__[key] = weakref.ref(value) if key == "parent" else value
+
+class Sample:
+    def __init__(self, x):
+        self.store = Store(parent=self)
+        self.x = x
+
+for _ in range(100):
+    sample = Sample(torch.randn(1000))
+
+
+# case: a library's object makes a table of bounds from its arguments
+class Spec:
+    def __init__(self, sizes: torch.Tensor):
+        self.limits = sizes - 1
+        self.encode = self.encode_eagerly
+
+    def encode_eagerly(self, value):
+        return value.clamp(max=self.limits)

@@ -204,7 +204,7 @@ import asyncio
 async def snapshot(model):
     weights = {}
 
-    async def visit(module):  # warning, manual fix
+    async def visit(module):  # warning, unsafe fix
         for name, param in module.named_parameters(recurse=False):
             weights[name] = param.detach().clone()
         for child in module.children():
@@ -221,7 +221,7 @@ import asyncio
 async def snapshot(model):
     weights = {}
 
-    async def visit(module):  # warning, manual fix
+    async def visit(module):  # warning, unsafe fix
         for name, param in module.named_parameters(recurse=False):
             weights[name] = param.detach().clone()
         for child in module.children():
@@ -277,7 +277,7 @@ def snapshot(model):
 def snapshot(model):
     weights = {}
 
-    def visit(module):  # warning, manual fix
+    def visit(module):  # warning, unsafe fix
         for name, param in module.named_parameters(recurse=False):
             weights[name] = param.detach().clone()
         for child in module.children():
@@ -340,3 +340,42 @@ def snapshot(model):
     visit(model)
     names["visit"](model)
     return weights
+
+
+# case: the last call is in the return, so the capture becomes an argument
+def total(model):
+    weights = copy.deepcopy(model.state_dict())
+
+    def visit(module, depth=0):  # warning
+        return len(weights) + sum(visit(child, depth=depth + 1) for child in module.children())
+
+    return visit(model)
+
+
+# case: the capture is bound again, so it cannot be an argument
+def total(model):
+    weights = copy.deepcopy(model.state_dict())
+
+    def visit(module):  # warning, manual fix
+        nonlocal weights
+        weights = copy.deepcopy(module.state_dict())
+        return len(weights) + sum(visit(child) for child in module.children())
+
+    return visit(model)
+
+
+# case: a constructor's helper captures a layer of the model
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        shared = nn.Linear(8, 8)
+
+        def build(depth):
+            return shared if depth == 0 else nn.Sequential(shared, build(depth - 1))
+
+        self.body = build(3)
+
+
+# case: options may leave most of the gathered weights out
+def save(engine, path):
+    torch.save(engine._zero3_consolidated_16bit_state_dict(exclude_frozen_parameters=True), path)

@@ -159,3 +159,37 @@ class Sigmoid(Function):
     @staticmethod
     def backward(ctx, grad):
         return grad * ctx.output * (1 - ctx.output)
+
+
+# case: backward pops the outputs
+class Reversible(Function):
+    @staticmethod
+    def forward(ctx, function, passes, *args):
+        result = tuple(output.detach_() for output in (function(*args),))
+        ctx.outputs = [result] * passes
+        return result
+
+    @staticmethod
+    def backward(ctx, *grads):
+        ctx.outputs.pop()
+        return (None, None, *grads)
+
+class Block(nn.Module):
+    def inner(self, x):
+        return x + 1
+
+    def forward(self, *args):
+        return Reversible.apply(self.inner, 1, *args)[0]
+
+
+# case: an output that may be a tuple is not detached
+class Apply(Function):
+    @staticmethod
+    def forward(ctx, function, x):
+        result = function(x)
+        ctx.result = result  # warning, manual fix
+        return result
+
+    @staticmethod
+    def backward(ctx, *grads):
+        return None, sum(grads) * len(ctx.result)

@@ -246,3 +246,32 @@ class Stages(Function):
                 grad = grad * ctx.states[index].slope
                 ctx.states[index].slope = None
         return grad, None
+
+
+# case: the edit saves the tensor for backward
+class Softplus(Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.slope = torch.sigmoid(x)  # note
+        return nn.functional.softplus(x)
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad * ctx.slope
+
+model = nn.Linear(8, 8)
+for _ in range(100):
+    Softplus.apply(model(torch.randn(64, 8))).sum().backward()
+
+
+# case: a second save would replace the first
+class Softplus(Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        ctx.slope = torch.sigmoid(x)  # note, manual fix
+        return nn.functional.softplus(x)
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad * ctx.slope * (ctx.saved_tensors[0] < 20)

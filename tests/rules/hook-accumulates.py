@@ -185,3 +185,26 @@ def flush():
 
 def watch(model: nn.Module):
     model.register_forward_hook(lambda module, args, output: world.pending.append(output))
+
+
+# case: the collected gradients are the function's result
+def jacobian(model, x):
+    x = x.clone().requires_grad_()
+    scores, rows = model(x), []
+    x.register_hook(lambda grad: rows.append(grad.clone()))
+    for index in range(3):
+        scores[:, index].sum().backward(retain_graph=True)
+    stacked = rows
+    return torch.stack(stacked)
+
+print(jacobian(nn.Linear(4, 3), torch.randn(2, 4)).shape)
+
+
+# case: gradients that are read after training still pile up during it
+model, gradients = nn.Linear(512, 512), []
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+model.weight.register_hook(lambda grad: gradients.append(grad.clone()))  # error
+for _ in range(100):
+    model(torch.randn(4, 512)).sum().backward()
+    optimizer.step()
+print(len(gradients))

@@ -128,3 +128,26 @@ class Scaled(nn.Module):
         super().__init__()
         scale = self.scale = torch.ones(8, 8, requires_grad=True)
         scale.register_hook(lambda gradient: gradient * scale.shape[0])
+
+
+# case: a mask needs no graph, so the hook gets a detached tensor
+def masked(model, batch):
+    output = torch.tanh(model(batch))
+    output.register_hook(lambda grad: grad * (output > 0))  # error
+    return output
+
+model = nn.Linear(8, 8)
+for _ in range(100):
+    masked(model, torch.randn(64, 8)).sum().backward()
+
+
+# case: a second derivative goes through the hook
+def scaled(model, batch):
+    output = torch.tanh(model(batch))
+    output.register_hook(lambda grad: grad * output)  # error, manual fix
+    return output
+
+model = nn.Linear(8, 8)
+for _ in range(100):
+    (slope,) = torch.autograd.grad(scaled(model, torch.randn(64, 8)).sum(), model.weight, create_graph=True)
+    slope.norm().backward()

@@ -114,3 +114,178 @@ class Style:
 
 def parallelize(module: nn.Module):
     Style().apply_to(module)
+
+
+# case: the handles are listed, and never removed
+def embeddings(model, batch):
+    found = []
+
+    def record(module, args, output):
+        found.append(output.clone())
+
+    handles = []
+    for module in model.modules():
+        handles.append(module.register_forward_hook(record))  # warning
+    with torch.no_grad():
+        model(batch)
+    return found
+
+
+# case: a comprehension lists the handles
+def embeddings(model, batch):
+    found = []
+
+    def record(module, args, output):
+        found.append(output.detach())
+
+    handles = [module.register_forward_hook(record) for module in model.modules()]  # warning
+    model(batch)
+    return len(handles), torch.cat(found)
+
+
+# case: a loop drops its handles
+def widths(model, batch):
+    found = []
+    for module in model.modules():
+        module.register_forward_hook(lambda module, args, output: found.append(output.detach()))  # warning
+    model(batch)
+    return [output.shape[-1] for output in found]
+
+
+# case: the handles are in a dict, and unknown code runs the model
+from harness import evaluate
+
+def inputs(model, data):
+    found, handles = [], {}
+    for name, module in model.named_modules():
+        handles[name] = module.register_forward_pre_hook(lambda module, args: found.append(args[0].cpu()))  # warning, manual fix
+    evaluate(model, data)
+    return found
+
+
+# case: the hooks are registered through apply
+def embeddings(model, batch):
+    found, handles = [], []
+
+    def watch(module):
+        handles.append(module.register_forward_hook(lambda module, args, output: found.append(output)))  # warning, manual fix
+
+    model.apply(watch)
+    model(batch)
+    return found
+
+
+# case: a helper registers the hooks, and its caller drops the handles
+def watch(model, found):
+    return [
+        module.register_forward_hook(lambda module, args, output: found.append(output.detach()))  # warning, manual fix
+        for module in model.modules()
+    ]
+
+def embeddings(model, batch):
+    found = []
+    watch(model, found)
+    model(batch)
+    return found
+
+
+# case: a program goes on to train a model that a probe left hooked
+def features(model, batch):
+    found = []
+    model.register_forward_hook(lambda module, args, output: found.append(output.detach()))  # warning
+    model(batch)
+    return found[0]
+
+model = nn.Linear(8, 8)
+print(features(model, torch.ones(8)).shape)
+for _ in range(100):
+    model(torch.randn(64, 8)).sum().backward()
+
+
+# case: each layer in turn is hooked for calibration
+import collections
+import functools
+
+def calibrate(model, inputs):
+    for index in range(len(model.layers)):
+        layer = model.layers[index].cuda()
+        linears = {name: module for name, module in layer.named_modules()}
+
+        def record(module, args, output, name, into):
+            into[name].append(args[0].detach().cpu())
+
+        found, handles = collections.defaultdict(list), []
+        for name in linears:
+            handles.append(
+                linears[name].register_forward_hook(functools.partial(record, name=name, into=found))  # warning
+            )
+        inputs = layer(inputs)[0]
+        print({name: torch.cat(parts).mean() for name, parts in found.items()})
+
+
+# case: an exception would skip the removal of several hooks
+def features(model, batch):
+    found = []
+    first = model.register_forward_pre_hook(lambda module, args: found.append(args[0] * 2))  # warning
+    second = model.register_forward_hook(lambda module, args, output: found.append(output.detach()))  # warning
+    with torch.no_grad():
+        # The result is not needed.
+        model(
+            batch,
+        )
+
+    first.remove()
+    second.remove()
+    return found
+
+
+# case: indenting would change a string
+def features(model, batch):
+    found = []
+    handle = model.register_forward_hook(lambda module, args, output: found.append(output.detach()))  # warning, manual fix
+    model(batch)
+    print("""done
+    with the batch""")
+    handle.remove()
+    return found
+
+
+# case: the caller may go on reading what the hook collects
+def watch(model, example):
+    found = []
+    model.register_forward_hook(lambda module, args, output: found.append(output.detach()))  # warning, manual fix
+    model(example)
+    return found
+
+
+# case: a helper removes the listed handles
+def release(handles):
+    while handles:
+        handles.pop().remove()
+
+def embeddings(model, batch):
+    found, handles = [], []
+    for module in model.modules():
+        handles.append(module.register_forward_hook(lambda module, args, output: found.append(output.detach())))
+    try:
+        model(batch)
+    finally:
+        release(handles)
+    return found
+
+
+# case: a closure that removes the handles is returned
+def watch(model, example):
+    found = []
+    handles = [module.register_forward_hook(lambda module, args, output: found.append(output)) for module in model.modules()]
+    model(example)
+    return found, lambda: [handle.remove() for handle in handles]
+
+
+# case: the hooked model dies with the function
+def embeddings(batch):
+    model, found, handles = nn.Sequential(nn.Linear(8, 8)), [], []
+    for module in model.modules():
+        handles.append(module.register_forward_hook(lambda module, args, output: found.append(output.detach())))
+    model(batch)
+    return found

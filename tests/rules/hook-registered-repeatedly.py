@@ -166,3 +166,87 @@ class Engine:
 
     def configure(self):
         Sharded(self.model, self.optimizer)
+
+
+# case: a table records which parameters are hooked
+def install(module):
+    hooked = {}
+
+    def before(module, args):
+        for name, param in module.named_parameters():
+            if hooked.get(name) is not param:
+                param.register_post_accumulate_grad_hook(print)
+                hooked[name] = param
+
+    module.register_forward_pre_hook(before)
+
+model = nn.Linear(4, 4)
+install(model)
+for _ in range(10):
+    model(torch.randn(2, 4)).sum().backward()
+
+
+# case: the loop skips what a set has seen, and a helper registers
+def watch(param):
+    param.register_hook(torch.nan_to_num)
+
+def train(model, loader):
+    seen = set()
+    for batch in loader:
+        for param in model.parameters():
+            if id(param) in seen:
+                continue
+            seen.add(id(param))
+            watch(param)
+        model(batch).mean().backward()
+
+
+# case: the test reads nothing that the registration records
+def train(model, loader, log):
+    for batch in loader:
+        if model.training:
+            model.register_forward_hook(lambda module, args, output: output * 2)  # warning, manual fix
+            log.append(1)
+        model(batch).mean().backward()
+
+
+# case: a context manager pops and removes its handles
+class Capture:
+    def __init__(self, layers):
+        self.layers = layers
+        self.outputs = {}
+
+    def save(self, module, args, output):
+        self.outputs[module] = output.detach()
+
+    def __enter__(self):
+        self.handles = [layer.register_forward_hook(self.save) for layer in self.layers]
+
+    def __exit__(self, *error):
+        while self.handles:
+            self.handles.pop().remove()
+
+body, head = nn.Linear(16, 16), nn.Linear(16, 1)
+for _ in range(100):
+    with Capture([body, head]):
+        head(body(torch.rand(256, 16))).mean().backward()
+
+
+# case: code after the loop may read the global that the hook fills
+model = nn.Linear(8, 8)
+for _ in range(100):
+    found = {}
+    model.register_forward_hook(lambda module, args, output: found.update(last=output.detach()))  # warning, manual fix
+    model(torch.randn(64, 8)).sum().backward()
+
+
+# case: each call lists new handles, and removes none
+def score(model, batch):
+    found = []
+    handles = [layer.register_forward_hook(lambda module, args, output: found.append(output.detach())) for layer in model]  # error
+    model(batch)
+    return found[0].mean().item() * len(handles)
+
+model = nn.Sequential(nn.Linear(8, 8))
+for _ in range(100):
+    score(model, torch.randn(64, 8))

@@ -282,3 +282,87 @@ def remember(batch):
 def forget():
     global _rows
     _rows = torch.empty(0, 512)
+
+
+# case: a table keyed by the length of a batch
+MASKS = {}
+
+def mask_for(length):
+    if length not in MASKS:
+        MASKS[length] = torch.ones(length, 16).tril()
+    return MASKS[length]
+
+model = nn.Linear(16, 16)
+for step in range(100):
+    batch = torch.rand(8 if step % 2 else 12, 16)
+    (model(batch) * mask_for(len(batch))).mean().backward()
+
+
+# case: a table keyed by its own length
+SEEN = {}
+
+def remember(tensor):
+    SEEN[len(SEEN)] = tensor.detach()  # error
+
+model = nn.Linear(8, 8)
+for _ in range(100):
+    output = model(torch.randn(4096, 8))
+    remember(output)
+    output.sum().backward()
+
+
+# case: a cached method of a module without weights
+class Rotary(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.angles = torch.outer(torch.arange(4096.0), torch.rand(width))
+
+    @functools.lru_cache(maxsize=None)
+    def table(self, length):
+        return self.angles[:length].cos()
+
+
+# case: a shared decorator makes the cache
+def cached(size):
+    def decorate(function):
+        remembered = functools.lru_cache(maxsize=size)(function)
+
+        def wrapper(*args):
+            return remembered(*args)
+
+        return wrapper
+
+    return decorate
+
+class Decoder(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Linear(512, 512)
+
+    @cached(32)  # warning, manual fix
+    def anchors(self, size):
+        return torch.ones(size, self.body.in_features)
+
+for _ in range(100):
+    Decoder().anchors(4)
+
+
+# case: a cached function converts its argument to a tensor
+@functools.lru_cache(maxsize=10)
+def scaled(mean, factor):
+    mean = torch.tensor(mean) * factor
+    return mean.clamp(0, 1)
+
+
+# case: the key is a buffer that lasts as long as its module
+@functools.lru_cache(maxsize=32)
+def angles(frequencies, length):
+    return torch.outer(torch.arange(length), frequencies)
+
+class Rotary(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.frequencies = 1 / torch.linspace(1, 100, 32)
+
+    def forward(self, x):
+        return x * angles(self.frequencies, x.shape[1])

@@ -54,7 +54,9 @@ def edited_lines(before: Files, after: Files) -> set[tuple[str, int]]:
     for name, text in after.items():
         matcher = difflib.SequenceMatcher(None, before[name].splitlines(), text.splitlines(), autojunk=False)
         for change, _, _, begin, end in matcher.get_opcodes():
-            lines.update((name, index + 1) for index in range(begin, end) if change != "equal")
+            edited = range(begin, end) if change != "equal" else ()
+            # The header of a `finally` has no code of its own.
+            lines.update((name, at + 1) for at in edited if text.splitlines()[at].strip() != "finally:")
     return lines
 
 
@@ -78,5 +80,9 @@ def compare_runs(before: Files, after: Files, *, is_safe: bool) -> str | None:
         allow_for_unsafe_fixes(old, new)
     for part in ("output", "values", "parameters", "files"):
         assert new[part] == old[part], f"the fix changed the {part}: {old[part]} became {new[part]}"
-    missed = edited_lines(before, after) - {(name, line) for name, line in new["lines"]}
+    edited = edited_lines(before, after)
+    missed = edited - {(name, line) for name, line in new["lines"]}
+    # An unsafe fix can have a counterpart in code that this program never reaches, such as a `backward`.
+    if not is_safe and missed != edited:
+        return None
     return f"these edited lines did not run: {sorted(missed)}" if missed else None

@@ -41,7 +41,26 @@ bool mentions(const ir::Function& function, Symbol name) {
   return std::ranges::count(function.instructions, name, &ir::Instruction::name) > 0;
 }
 
+bool is_receiver_of(const Run& run, const Code& method, ObjectId object) {
+  const auto lineage = run.lineages.find(run.heap[object].type);
+  return method.is_method() && lineage != run.lineages.end() &&
+         std::ranges::any_of(lineage->second,
+                             [&](ObjectId type) { return run.heap[type].code == method.parent; });
+}
+
 }  // namespace
+
+Location CacheQueries::request_for(const Object& cache, const Code* function) const {
+  const ir::Statement* definition =
+      function != nullptr ? function->parent->function->statement_at(function->function->range) : nullptr;
+  for (ScopeId scope = cache.born.scope; definition != nullptr && scope; scope = timeline_[scope].parent) {
+    const Location& call = timeline_[scope].location;
+    if (timeline_[scope].kind == ScopeKind::Call && call.source == &function->unit->source &&
+        call.range.begin >= definition->range.begin && call.range.end <= function->function->range.begin)
+      return call;
+  }
+  return cache.born.site.location();
+}
 
 std::vector<CachedCall> CacheQueries::calls() const {
   const auto is_worth_caching = [&](ObjectId result) {
@@ -54,9 +73,16 @@ std::vector<CachedCall> CacheQueries::calls() const {
     const Object& cache = heap_[call.subject];
     const ir::Function& maker = *cache.born.site.code->function;
     const bool is_global = maker.kind <= ir::FunctionKind::ClassBody;
+    const ObjectId cached = heap_.target(call.subject, EdgeKind::Capture, {words::kFunction});
+    const Code* function =
+        cached && heap_[cached].kind == ObjectKind::Function ? heap_[cached].code : nullptr;
     found.push_back({.cache = call.subject,
                      .key = call.other,
                      .moment = call.moment,
+                     .callee = function,
+                     .requested_at = request_for(cache, function),
+                     .is_receiver = function != nullptr && is_receiver_of(run_, *function, call.other),
+                     .takes_only_the_key = function != nullptr && function->function->parameters.size() == 1,
                      .is_per_object = !is_global && (maker.name == words::kInit ||
                                                      queries_.loops.is_in_any(cache.born.scope)),
                      .is_bounded = cache.has(Trait::Bounded),
@@ -75,6 +101,9 @@ std::optional<GlobalTable> CacheQueries::table_of(const Growth& growth) const {
   if (!field || (field->moment.time > store.moment.time && !field->is_assumed)) return std::nullopt;
   const ObjectKind owner = heap_[field->holder].kind;
   if (owner != ObjectKind::Class && owner != ObjectKind::Namespace) return std::nullopt;
+  // What a call in a class body returns may be a field's description, of which each instance gets its own.
+  const Object& table = heap_[field->value];
+  if (owner == ObjectKind::Class && !table.is_container() && !table.has(Trait::Assumed)) return std::nullopt;
   return GlobalTable{
       .field = *field,
       .is_filled_by_script = store.moment.site.code->parent == nullptr,

@@ -10,6 +10,13 @@ struct CachedCall {
   ObjectId cache;
   ObjectId key;
   Moment moment;
+  // The cached function, if it is the project's.
+  const Code* callee = nullptr;
+  // Where the user asks for the cache: the function's decorator, even if shared code makes the cache for it.
+  Location requested_at;
+  // The key is the instance of a cached method.
+  bool is_receiver = false;
+  bool takes_only_the_key = false;
   // The cache is made in a constructor or a loop, so each object has its own.
   bool is_per_object = false;
   // It has a `maxsize`.
@@ -51,6 +58,7 @@ class CacheQueries : public QueryGroup {
   bool is_measured(const Store& attribute) const;
 
  private:
+  Location request_for(const Object& cache, const Code* function) const;
   std::optional<Store> enlarging_store(const Event& enlarged) const;
 
   const Program& program_;

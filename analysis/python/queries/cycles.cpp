@@ -6,6 +6,8 @@
 namespace torchleak {
 namespace {
 
+const Symbol kSetAttribute("__setattr__");
+
 // A lasting attribute or entry of an object that something else refers to.
 bool may_close_a_cycle(const Heap& heap, const Edge& store) {
   return (store.kind == EdgeKind::Field || store.kind == EdgeKind::Element) && !store.is_assumed &&
@@ -83,12 +85,22 @@ ObjectId CycleQueries::owner_of(const Path& cycle) const {
     const Edge& edge = heap_[id];
     const Object& holder = heap_[edge.from];
     if (id > cycle.edges.front() || edge.kind == EdgeKind::Hook || edge.kind == EdgeKind::Traceback ||
-        holder.kind == ObjectKind::Context)
+        holder.kind == ObjectKind::Context || is_stored_by_custom_setter(edge))
       return {};
     const bool can_own = holder.is_instance() || holder.kind == ObjectKind::Tensor;
     if (can_own && (!owner || holder.born.time < heap_[owner].born.time)) owner = edge.from;
   }
   return owner;
+}
+
+// Such a method decides what is stored, and may keep only a weak reference.
+bool CycleQueries::is_stored_by_custom_setter(const Edge& edge) const {
+  const Object& holder = heap_[edge.from];
+  const auto lineage = run_.lineages.find(holder.type);
+  return edge.kind == EdgeKind::Field && holder.kind == ObjectKind::Instance &&
+         lineage != run_.lineages.end() && std::ranges::any_of(lineage->second, [&](ObjectId type) {
+           return heap_[type].kind == ObjectKind::Class && heap_[type].code->bindings.contains(kSetAttribute);
+         });
 }
 
 bool CycleQueries::links_peers(const Path& cycle, ObjectId owner) const {
@@ -196,7 +208,8 @@ std::vector<LibraryCycle> CycleQueries::inside_libraries() const {
     const EdgeId entry = heap_[made.subject].last_out;
     cycles.push_back({.moment = made.moment,
                       .is_collected = std::ranges::any_of(run_.events, collects),
-                      .is_emptied = entry && heap_[entry].last_drop});
+                      .is_emptied = entry && heap_[entry].last_drop,
+                      .may_be_partial = made.moment.site.operands().size() > 1});
   }
   return cycles;
 }

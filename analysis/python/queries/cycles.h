@@ -43,6 +43,8 @@ struct LibraryCycle {
   bool is_collected = false;
   // The program empties the result.
   bool is_emptied = false;
+  // The call has options, which can leave most of the weights out.
+  bool may_be_partial = false;
 };
 
 class CycleQueries : public QueryGroup {
@@ -64,6 +66,7 @@ class CycleQueries : public QueryGroup {
 
  private:
   ObjectId owner_of(const Path& cycle) const;
+  bool is_stored_by_custom_setter(const Edge& edge) const;
   bool links_peers(const Path& cycle, ObjectId owner) const;
   std::optional<Path> cycle_of_captures(ObjectId closure) const;
 };

@@ -72,6 +72,28 @@ const Event* ExceptionQueries::find_retry(ScopeId handler, bool needs_model) con
   return nullptr;
 }
 
+bool ExceptionQueries::needs_no_traceback(const Store& store, const CaughtException& caught) const {
+  const Site& site = store.moment.site;
+  if (store.value != caught.exception || site.code != caught.moment.site.code || site.operands().empty())
+    return false;
+  const ir::Function& function = *site.code->function;
+  const Range value = site.operands().back().range;
+  const ir::Statement* attempt = function.statement_at(caught.moment.site.location().range);
+  const auto may_need_it = [&](const ir::Instruction& it) {
+    if (it.op == ir::Op::Raise) return it.operand_count > 0;
+    const bool is_call = it.op == ir::Op::Call || it.op == ir::Op::CallMethod;
+    return is_call && it.range.begin >= value.end && attempt->range.contains(it.range);
+  };
+  // Whoever gets it from an attribute or as a result may raise it, or print where it came from.
+  const bool is_private =
+      store.kind == StoreKind::Variable
+          ? !queries_.retention.is_handed_on(caught.exception)
+          : store.kind == StoreKind::Entry && !queries_.retention.is_returned(store.holder) &&
+                !heap_[store.holder].has(Trait::Borrowed) &&
+                (queries_.entry.is_program || !queries_.retention.is_handed_on(store.holder));
+  return is_private && attempt != nullptr && std::ranges::none_of(function.instructions, may_need_it);
+}
+
 bool ExceptionQueries::is_raised_again(const Store& store) {
   const Site& site = store.moment.site;
   const ir::Function& function = *site.code->function;

@@ -40,6 +40,8 @@ class ExceptionQueries : public QueryGroup {
   std::optional<Retry> retry_of(const CaughtException& caught) const;
   // The handler around the store ends by raising.
   static bool is_raised_again(const Store& store);
+  // The store takes the exception itself as the handler's last act, and its function raises nothing.
+  bool needs_no_traceback(const Store& store, const CaughtException& caught) const;
 
  private:
   const Event* find_retry(ScopeId handler, bool needs_model) const;

@@ -4,6 +4,7 @@
 #include "analysis/python/queries/backward.h"
 #include "analysis/python/queries/caches.h"
 #include "analysis/python/queries/callbacks.h"
+#include "analysis/python/queries/captures.h"
 #include "analysis/python/queries/cycles.h"
 #include "analysis/python/queries/detaching.h"
 #include "analysis/python/queries/events.h"
@@ -11,11 +12,13 @@
 #include "analysis/python/queries/functions.h"
 #include "analysis/python/queries/graphs.h"
 #include "analysis/python/queries/growth.h"
+#include "analysis/python/queries/hook_uses.h"
 #include "analysis/python/queries/hooks.h"
 #include "analysis/python/queries/kept_graphs.h"
 #include "analysis/python/queries/liveness.h"
 #include "analysis/python/queries/loops.h"
 #include "analysis/python/queries/overstay.h"
+#include "analysis/python/queries/payloads.h"
 #include "analysis/python/queries/project_facts.h"
 #include "analysis/python/queries/resets.h"
 #include "analysis/python/queries/retention.h"
@@ -51,6 +54,7 @@ class Queries {
   // Building blocks.
   const ValueQueries values{run_, *this};
   const ViewQueries views{run_, *this};
+  const PayloadQueries payloads{run_, *this};
   const StoreQueries stores{run_, *this};
   const RetentionQueries retention{run_, *this};
   const ScopeQueries scopes{run_, *this};
@@ -66,7 +70,9 @@ class Queries {
   const CycleQueries cycles{run_, *this};
   const OverstayQueries overstays{run_, *this};
   const HookQueries hooks{run_, *this};
-  const FunctionQueries functions{run_, *this};
+  const HookUseQueries hook_uses{run_, *this, knowledge_.models};
+  const CaptureQueries captures{run_, *this, knowledge_.program};
+  const FunctionQueries functions{run_, *this, knowledge_, consulted_};
   const ExceptionQueries exceptions{run_, *this};
   const CallbackQueries callbacks{run_, *this};
   const CacheQueries caches{run_, *this, knowledge_.program, consulted_};

@@ -14,6 +14,8 @@ class ScopeQueries : public QueryGroup {
  public:
   using QueryGroup::QueryGroup;
 
+  // A scope is inside itself.
+  bool is_inside(ScopeId inner, ScopeId outer) const { return timeline_.is_inside(inner, outer); }
   // The innermost call of a function around the scope, if any.
   ScopeId call_around(ScopeId scope) const { return timeline_.enclosing(scope, ScopeKind::Call); }
   // The innermost call of a module around the scope, if any.

@@ -94,7 +94,12 @@ Value ContainerCalls::container_method(const LibraryCall& call, ObjectId contain
       if (heap_[copy].kind != ObjectKind::Dict) containers_.extend(copy, container);
       return copy;
     }
-    case Effect::Length: return vm_.make(ObjectKind::Plain, {Trait::Length, Trait::Counter}, container);
+    case Effect::Length:
+      // Only a container that outlives the pass can be longer on each. A batch has one of a few lengths.
+      if (!heap_[container].is_container() ||
+          (!vm_.loops.empty() && timeline_.is_inside(heap_[container].born.scope, vm_.loops.back().scope)))
+        return vm_.make(ObjectKind::Plain, {Trait::Length}, container);
+      return vm_.make(ObjectKind::Plain, {Trait::Length, Trait::Counter}, container);
     default:
       // Each call gives a new element.
       return heap_[container].kind == ObjectKind::Unknown ? vm_.unknown() : iteration_.element(container, 0);

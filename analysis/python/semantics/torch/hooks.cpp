@@ -13,11 +13,28 @@ namespace {
 
 bool is_on_module(Effect kind) { return kind <= Effect::BackwardHook; }
 
+// What is popped from a container stands for any of its elements, as in `while handles: handles.pop()`.
+bool were_taken_together(const Heap& heap, ObjectId handle, ObjectId other) {
+  for (const EdgeId id : heap.into(handle)) {
+    const Edge& entry = heap[id];
+    if (entry.kind != EdgeKind::Element || !entry.last_drop || !heap[entry.from].has(Trait::Managed))
+      continue;
+    for (const EdgeId sibling : heap.into(other)) {
+      if (heap[sibling].from == entry.from && heap[sibling].last_drop) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Value Hooks::remove_hook(const LibraryCall& call) {
+  const Value removed = call.subject();
   for (const Registration& registration : run_.registrations) {
-    if (call.subject().contains(registration.handle) && !registration.is_implied) vm_.drop(registration.edge);
+    const auto is_meant = [&](ObjectId handle) {
+      return handle == registration.handle || were_taken_together(heap_, handle, registration.handle);
+    };
+    if (!registration.is_implied && std::ranges::any_of(removed, is_meant)) vm_.drop(registration.edge);
   }
   return vm_.none();
 }

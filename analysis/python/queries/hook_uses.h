@@ -1,0 +1,56 @@
+// What a function means a hook for: one piece of its own work, one registration, or good.
+#pragma once
+
+#include "analysis/python/queries/hooks.h"
+
+namespace torchleak {
+
+class Models;
+
+// A function hooks a module that outlasts it, lets the hook work on a container of its own, and leaves the
+// hook in place.
+struct LeftHook {
+  ScopeId call;
+  // From the hook to that container.
+  Path to_container;
+  // Each run of the hook adds an entry.
+  bool collects = false;
+  // The handle is put in a list or a dict that nothing reads.
+  bool is_handle_listed = false;
+  // The module is seen to be used after the call, or the call hooks it in a loop of steps or layers.
+  bool is_module_used_again = false;
+};
+
+class HookUseQueries : public QueryGroup {
+ public:
+  HookUseQueries(const Run& run, const Queries& queries, const Models& models)
+      : QueryGroup(run, queries), models_(models) {}
+
+  // The handle leaves the function's own variables and containers, or a removal may have escaped the run.
+  bool may_be_removed_elsewhere(const Hook& hook) const;
+  // A test that lets the registration run reads something that the same code then records, outside `loop`.
+  bool is_registered_once(const Hook& hook, ScopeId loop) const;
+  std::optional<LeftHook> left_behind(const Hook& hook) const;
+  // Code after the scope uses the object, be it the very next operation.
+  bool is_read_after(ObjectId object, ScopeId scope) const {
+    return heap_[object].last_use >= timeline_[scope].end;
+  }
+  // The expression of the registering function that first runs the hook, if nothing could miss the hook once
+  // that function, or that pass of its loop, is over.
+  std::optional<Range> first_use_if_removable(const Hook& hook) const;
+
+ private:
+  bool has_removal(const Code& code) const;
+  bool has_removed_handle(ObjectId container) const;
+  bool records_what_it_tests(const Code& code, Range place, ScopeId loop) const;
+  bool is_lent_to(ObjectId module, ScopeId call) const;
+  bool is_on_one_of_many_layers(const Hook& hook, ScopeId call) const;
+  bool is_handle_listed(const Hook& hook) const;
+  bool works_after(const Hook& hook, ScopeId call, ObjectId container) const;
+  std::vector<EdgeId> stores_by(const Hook& hook) const;
+  bool returns_nothing(const Hook& hook) const;
+
+  const Models& models_;
+};
+
+}  // namespace torchleak

@@ -1,0 +1,54 @@
+#include "analysis/python/queries/payloads.h"
+
+#include "analysis/python/queries/queries.h"
+#include "analysis/python/words.h"
+
+namespace torchleak {
+
+bool PayloadQueries::is_built_in_sight(ObjectId module) const {
+  const ObjectId type = heap_[module].type;
+  const auto lineage = run_.lineages.find(type);
+  if (lineage == run_.lineages.end() || heap_[type].has(Trait::HasUnseenBase)) return false;
+  // A call that was cut short may have been the constructor of a base class.
+  const bool has_no_other_class = std::ranges::all_of(
+      lineage->second, [&](ObjectId base) { return base == type || heap_[base].kind != ObjectKind::Class; });
+  // One that is known only by the type of a field is judged where a run does build it.
+  if (has_no_other_class && heap_[module].has(Trait::Assumed) && !heap_[module].has(Trait::Borrowed))
+    return true;
+  return std::ranges::any_of(run_.visits, [&](const Visit& visit) {
+    return visit.receiver == module && !visit.is_internal && visit.code->function->name == words::kInit &&
+           (visit.is_complete || has_no_other_class);
+  });
+}
+
+bool PayloadQueries::is_module_without_weights(ObjectId id) const {
+  const auto may_have_weights = [&](ObjectId part) {
+    const Object& it = heap_[part];
+    if (it.kind == ObjectKind::Module) return !it.has(Trait::Stateless) && !is_built_in_sight(part);
+    const bool is_unknown_result = it.kind == ObjectKind::Unknown &&
+                                   !it.traits.has_any({Trait::Assumed, Trait::Borrowed, Trait::Computed});
+    return is_unknown_result || queries_.graphs.has_graph(part) ||
+           it.traits.has_any({Trait::Parameter, Trait::WeightCopy, Trait::StateDict, Trait::MaybeModule});
+  };
+  return queries_.values.is_module(id) && !queries_.retention.find_path(id, may_have_weights);
+}
+
+bool PayloadQueries::comes_from_a_model(ObjectId id) const {
+  const ObjectSet inputs = reach(heap_, {&id, 1}, [](const Edge& edge) { return !edge.is_reference(); });
+  return std::ranges::any_of(run_.events, [&](const Event& call) {
+    if (call.kind != EventKind::ModuleCall || call.moment.time > heap_[id].born.time) return false;
+    return std::ranges::any_of(inputs.objects(), [&](ObjectId input) {
+      return input == call.result || heap_[input].born.site == call.moment.site;
+    });
+  });
+}
+
+bool PayloadQueries::is_declared(ObjectId id) const {
+  const Site& site = heap_[id].born.site;
+  return site.code != nullptr && !heap_[id].has(Trait::Assumed) &&
+         std::ranges::any_of(site.code->function->parameters, [&](const ir::Parameter& parameter) {
+           return &parameter.binding == site.instruction && !parameter.type.empty();
+         });
+}
+
+}  // namespace torchleak

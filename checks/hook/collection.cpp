@@ -1,0 +1,42 @@
+#include "checks/hook/collection.h"
+
+namespace torchleak {
+
+namespace {
+
+bool is_for_later_backward(const RuleContext& it, const Growth& growth) {
+  const std::optional<KeptGraph> graph = it.kept_graphs.of(growth);
+  return graph && graph->fate == GraphFate::Needed && graph->backward == nullptr &&
+         it.backward.through(graph->tensor) != nullptr;
+}
+
+// Detached features or gradients, collected over one pass of the data, are what the program is for.
+bool is_result(const RuleContext& it, const Growth& growth) {
+  if (!it.loops.is_visible(growth.loop) || it.events.steps_an_optimizer(growth.loop)) return false;
+  return !it.events.trains(growth.loop) || it.hook_uses.is_read_after(growth.first.holder, growth.loop);
+}
+
+// It grows only because a function that has finished with the hook left it in place.
+bool is_after_its_work(const RuleContext& it, const Growth& growth) {
+  const std::optional<Hook> hook = it.hooks.running_in(growth.first.moment.scope).hook;
+  const std::optional<LeftHook> left = hook ? it.hook_uses.left_behind(*hook) : std::nullopt;
+  return left && !it.scopes.is_inside(growth.loop, left->call);
+}
+
+}  // namespace
+
+std::optional<Path> collected_by_hook(const RuleContext& it, const Growth& growth) {
+  if (!growth.adds_entries() || !growth.is_in_hook || !it.loops.is_step_loop(growth.loop) ||
+      !it.values.is_born_in(growth.kept, growth.loop))
+    return std::nullopt;
+  const auto is_from_this_step = [&](ObjectId id) {
+    return it.values.is_born_in(id, growth.loop) && it.values.is_tensor(id) && it.values.is_costly(id);
+  };
+  std::optional<Path> path = it.retention.find_path(growth.kept, is_from_this_step);
+  if (!path || it.resets.may_be_drained(growth)) return std::nullopt;
+  if (!it.graphs.has_graph(path->end) && is_result(it, growth)) return std::nullopt;
+  if (is_for_later_backward(it, growth) || is_after_its_work(it, growth)) return std::nullopt;
+  return path;
+}
+
+}  // namespace torchleak
