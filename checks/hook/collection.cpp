@@ -16,6 +16,14 @@ bool is_result(const RuleContext& it, const Growth& growth) {
   return !it.events.trains(growth.loop) || it.hook_uses.is_read_after(growth.first.holder, growth.loop);
 }
 
+// Optimizers and wrappers reset such attributes between steps, on parameters that the run cannot tell apart.
+bool is_reset_on_parameters(const RuleContext& it, const Growth& growth) {
+  const std::optional<Store> field =
+      growth.first.kind == StoreKind::Attribute ? growth.first : it.stores.naming(growth.first.holder);
+  return field && it.values.may_be_tensor(field->holder) &&
+         it.resets.is_reset_elsewhere(*field, growth.first);
+}
+
 // It grows only because a function that has finished with the hook left it in place.
 bool is_after_its_work(const RuleContext& it, const Growth& growth) {
   const std::optional<Hook> hook = it.hooks.running_in(growth.first.moment.scope).hook;
@@ -33,7 +41,7 @@ std::optional<Path> collected_by_hook(const RuleContext& it, const Growth& growt
     return it.values.is_born_in(id, growth.loop) && it.values.is_tensor(id) && it.values.is_costly(id);
   };
   std::optional<Path> path = it.retention.find_path(growth.kept, is_from_this_step);
-  if (!path || it.resets.may_be_drained(growth)) return std::nullopt;
+  if (!path || it.resets.may_be_drained(growth) || is_reset_on_parameters(it, growth)) return std::nullopt;
   if (!it.graphs.has_graph(path->end) && is_result(it, growth)) return std::nullopt;
   if (is_for_later_backward(it, growth) || is_after_its_work(it, growth)) return std::nullopt;
   return path;

@@ -19,7 +19,10 @@ bool may_add_up(const RuleContext& it, const CachedCall& call) {
   if (it.loops.is_visible(loop)) return true;
   if (!it.values.is_tensor(call.key)) return !it.payloads.is_module_without_weights(call.key);
   if (it.graphs.has_graph(call.key) || it.values.is_parameter(call.key)) return true;
-  return it.values.is_borrowed(call.key) ? it.payloads.is_declared(call.key) : static_cast<bool>(loop);
+  const ObjectId storage = it.views.storage_of(call.key);
+  if (it.values.is_guessed_tensor(storage)) return false;
+  return it.values.is_borrowed(storage) ? it.payloads.is_declared(storage)
+                                        : it.values.is_born_in(storage, loop);
 }
 
 std::string_view advice_for(const RuleContext& it, const CachedCall& call) {

@@ -208,3 +208,23 @@ for _ in range(100):
     model(torch.randn(4, 512)).sum().backward()
     optimizer.step()
 print(len(gradients))
+
+
+# case: a wrapper resets what the hook keeps on each parameter
+from privacy import wrap
+
+def keep(module, inputs, outputs):
+    for param in module.parameters():
+        param.samples = [param.samples, outputs[0] * 2]
+
+class Private:
+    def zero_grad(self):
+        for param in self.params:
+            param.samples = None
+
+model = nn.Linear(8, 8)
+model.register_full_backward_hook(keep)
+optimizer = wrap(Private)
+for _ in range(100):
+    optimizer.zero_grad()
+    model(torch.randn(4096, 8)).sum().backward()

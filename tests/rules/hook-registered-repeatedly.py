@@ -250,3 +250,19 @@ def score(model, batch):
 model = nn.Sequential(nn.Linear(8, 8))
 for _ in range(100):
     score(model, torch.randn(64, 8))
+
+
+# case: the hook's own entry shows that it is registered
+class Extractor:
+    def __init__(self):
+        self.model = nn.Linear(8, 8)
+        self.features = {}
+
+    def extract(self, batch):
+        def record(module, args, output):
+            self.features["last"] = output.detach()
+
+        if "last" not in self.features:
+            self.model.register_forward_hook(record)
+        self.model(batch)
+        return self.features["last"]

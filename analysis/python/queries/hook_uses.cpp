@@ -77,7 +77,8 @@ bool HookUseQueries::may_be_removed_elsewhere(const Hook& hook) const {
   });
 }
 
-bool HookUseQueries::records_what_it_tests(const Code& code, Range place, ScopeId loop) const {
+bool HookUseQueries::records_what_it_tests(const Hook& hook, const Code& code, Range place,
+                                           ScopeId loop) const {
   const ir::Function& function = *code.function;
   std::vector<std::pair<Range, Symbol>> records;
   for (size_t index = 0; index < heap_.edge_count(); ++index) {
@@ -89,6 +90,11 @@ bool HookUseQueries::records_what_it_tests(const Code& code, Range place, ScopeI
     records.emplace_back(site.instruction->range, store.slot.name.empty()
                                                       ? name_of(function, site.operands().front().value)
                                                       : store.slot.name);
+  }
+  // The hook's own entries can be the record, as in `if name not in self.features`.
+  for (const EdgeId id : stores_by(hook)) {
+    const std::optional<Store> field = queries_.stores.naming(heap_[id].from);
+    if (field && heap_[id].slot.key) records.emplace_back(place, field->name);
   }
   return std::ranges::any_of(function.instructions, [&](const ir::Instruction& branch) {
     if (branch.op != Op::Branch || branch.operand_count == 0 || branch.range.end > place.begin) return false;
@@ -106,7 +112,8 @@ bool HookUseQueries::is_registered_once(const Hook& hook, ScopeId loop) const {
   for (ScopeId call = queries_.scopes.call_around(hook.moment.scope); call;
        call = queries_.scopes.call_around(timeline_[call].parent)) {
     const Code& code = *timeline_[call].callee;
-    if (place.source == &code.unit->source && records_what_it_tests(code, place.range, loop)) return true;
+    if (place.source == &code.unit->source && records_what_it_tests(hook, code, place.range, loop))
+      return true;
     if (!timeline_.is_inside(call, loop)) break;
     place = timeline_[call].location;
   }

@@ -42,7 +42,7 @@ class HookUseQueries : public QueryGroup {
  private:
   bool has_removal(const Code& code) const;
   bool has_removed_handle(ObjectId container) const;
-  bool records_what_it_tests(const Code& code, Range place, ScopeId loop) const;
+  bool records_what_it_tests(const Hook& hook, const Code& code, Range place, ScopeId loop) const;
   bool is_lent_to(ObjectId module, ScopeId call) const;
   bool is_on_one_of_many_layers(const Hook& hook, ScopeId call) const;
   bool is_handle_listed(const Hook& hook) const;

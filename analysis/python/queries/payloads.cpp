@@ -5,16 +5,18 @@
 
 namespace torchleak {
 
-bool PayloadQueries::is_built_in_sight(ObjectId module) const {
+bool PayloadQueries::is_built_in_sight(ObjectId module, bool is_whole) const {
   const ObjectId type = heap_[module].type;
   const auto lineage = run_.lineages.find(type);
   if (lineage == run_.lineages.end() || heap_[type].has(Trait::HasUnseenBase)) return false;
   // A call that was cut short may have been the constructor of a base class.
   const bool has_no_other_class = std::ranges::all_of(
       lineage->second, [&](ObjectId base) { return base == type || heap_[base].kind != ObjectKind::Class; });
-  // One that is known only by the type of a field is judged where a run does build it.
-  if (has_no_other_class && heap_[module].has(Trait::Assumed) && !heap_[module].has(Trait::Borrowed))
-    return true;
+  // One whose constructor this run skipped is judged where a run does build it.
+  const bool is_entered = std::ranges::any_of(run_.visits, [&](const Visit& visit) {
+    return visit.receiver == module && visit.code->function->name == words::kInit;
+  });
+  if (!is_entered) return is_whole && has_no_other_class && !heap_[module].has(Trait::Borrowed);
   return std::ranges::any_of(run_.visits, [&](const Visit& visit) {
     return visit.receiver == module && !visit.is_internal && visit.code->function->name == words::kInit &&
            (visit.is_complete || has_no_other_class);
@@ -24,7 +26,8 @@ bool PayloadQueries::is_built_in_sight(ObjectId module) const {
 bool PayloadQueries::is_module_without_weights(ObjectId id) const {
   const auto may_have_weights = [&](ObjectId part) {
     const Object& it = heap_[part];
-    if (it.kind == ObjectKind::Module) return !it.has(Trait::Stateless) && !is_built_in_sight(part);
+    if (it.kind == ObjectKind::Module)
+      return !it.has(Trait::Stateless) && !is_built_in_sight(part, part == id);
     const bool is_unknown_result = it.kind == ObjectKind::Unknown &&
                                    !it.traits.has_any({Trait::Assumed, Trait::Borrowed, Trait::Computed});
     return is_unknown_result || queries_.graphs.has_graph(part) ||

@@ -17,7 +17,7 @@ class PayloadQueries : public QueryGroup {
   bool is_declared(ObjectId id) const;
 
  private:
-  bool is_built_in_sight(ObjectId module) const;
+  bool is_built_in_sight(ObjectId module, bool is_whole) const;
 };
 
 }  // namespace torchleak
