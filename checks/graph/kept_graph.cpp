@@ -20,6 +20,30 @@ bool is_within_one_step(const RuleContext& it, const Growth& growth) {
          it.loops.around(outer);
 }
 
+// The loop differentiates one graph again and again, as for a Jacobian, and adds next to nothing to it.
+bool differentiates_one_graph(const RuleContext& it, ScopeId loop) {
+  if (it.loops.reruns_a_model(loop) || it.events.steps_an_optimizer(loop)) return false;
+  const auto is_here = [&](const BackwardPass& pass) { return it.scopes.is_inside(pass.moment.scope, loop); };
+  const auto trains = [&](const BackwardPass& pass) {
+    return is_here(pass) && pass.fills_grad_fields && !(pass.retains_graph && it.backward.reaches_graph_before_loop(pass));
+  };
+  return std::ranges::any_of(it.backward.passes(), is_here) && std::ranges::none_of(it.backward.passes(), trains);
+}
+
+// The function is also called to train, so the line itself is right.
+bool is_needed_by_another_call(const RuleContext& it, const Growth& growth) {
+  return it.loops.is_visible(growth.loop) && std::ranges::any_of(it.growths.all(), [&](const Growth& other) {
+           if (other.loop == growth.loop || !it.loops.is_visible(other.loop) ||
+               other.first.moment.site != growth.first.moment.site ||
+               it.scopes.location_of(other.loop) != it.scopes.location_of(growth.loop) ||
+               it.scopes.location_of(it.scopes.call_around(other.loop)) ==
+                   it.scopes.location_of(it.scopes.call_around(growth.loop)))
+             return false;
+           const std::optional<KeptGraph> graph = it.kept_graphs.of(other);
+           return graph && graph->fate == GraphFate::Needed;
+         });
+}
+
 bool is_over_whole_models(const RuleContext& it, ScopeId loop) {
   // A script may compute with bare weights, and have no module at all.
   const bool is_main_loop = it.entry.is_program && it.loops.counts_steps(loop) && !it.loops.around(loop) &&
@@ -36,7 +60,7 @@ std::optional<GraphLeak> graph_leak(const RuleContext& it, const Growth& growth)
       (growth.adds_entries() && growth.is_in_hook))
     return std::nullopt;
   // Layers and time steps are meant to build one graph.
-  if (it.loops.is_visible(growth.loop) && !is_over_whole_models(it, growth.loop)) return std::nullopt;
+  if (it.loops.is_visible(growth.loop) && (!is_over_whole_models(it, growth.loop) || differentiates_one_graph(it, growth.loop))) return std::nullopt;
   const std::optional<KeptGraph> graph = it.kept_graphs.of(growth);
   if (!graph || graph->fate == GraphFate::Needed) return std::nullopt;
   // A graph that backward has already freed is useless, however soon the holder is reset.
@@ -44,11 +68,7 @@ std::optional<GraphLeak> graph_leak(const RuleContext& it, const Growth& growth)
 
   if (!it.loops.is_visible(growth.loop))
     return GraphLeak{*graph, severity_without_driver(it, growth, *graph)};
-  // Several backward passes through one graph add next to nothing to it.
-  const BackwardPass* backward = graph->backward;
-  if (backward != nullptr && backward->retains_graph && it.backward.reaches_graph_before_loop(*backward) &&
-      it.loops.is_visible(growth.loop) && !it.loops.reruns_a_model(growth.loop) &&
-      !it.events.steps_an_optimizer(growth.loop))
+  if (graph->backward == nullptr && is_needed_by_another_call(it, growth))
     return std::nullopt;
   // The few micro-batches of one optimizer step leave a few nodes.
   if (graph->fate == GraphFate::Nodes && graph->is_spent() && is_within_one_step(it, growth))

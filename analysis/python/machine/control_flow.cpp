@@ -80,8 +80,11 @@ void ControlFlow::run_passes(Scope loop, const std::function<bool()>& pass) {
     const auto nested = static_cast<size_t>(std::ranges::count_if(vm_.loops, &LoopState::is_second_pass));
     const bool is_driver = timeline_[id].reason > RepeatReason::Visible || trains;
     // Second passes multiply when they nest. Those of loops that train or drive the entry come first.
+    // The entry's own training loop goes on with summaries alone, whatever its calls have used up.
+    const bool is_own_training = trains && vm_.frame != nullptr && vm_.frame->code == run_.entry.code;
     const bool is_affordable =
-        is_driver ? vm_.budget.total < limits::kTotalSteps : vm_.budget.is_below_ceiling();
+        is_driver ? vm_.budget.total < (is_own_training ? limits::kLastStep : limits::kTotalSteps)
+                  : vm_.budget.is_below_ceiling();
     if (is_wanted && (nested > limits::kNestedSecondPasses || !is_affordable)) {
       if (is_driver || vm_.leaves_something_behind(state)) vm_.record_cut(Limit::LoopPasses);
     } else if (is_wanted) {

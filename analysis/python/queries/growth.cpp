@@ -135,6 +135,16 @@ class GrowthFinder {
     return dropped == nullptr || !is_before_end_of(scope, *dropped, heap_[id].from);
   }
 
+  // A loop inside another runs twice, and what its first run may have replaced is not replaced again.
+  bool is_in_earlier_run_of(ScopeId loop, const Moment& moment) const {
+    if (!timeline_[moment.scope].condition) return false;
+    for (ScopeId other = timeline_[moment.scope].loop; other; other = timeline_[other].loop) {
+      if (other != loop && timeline_[other].location == timeline_[loop].location)
+        return timeline_.is_inside(timeline_[moment.scope].condition, other);
+    }
+    return false;
+  }
+
   // The second pass may have found a new container under the same name.
   bool may_be_replaced(const Edge& store, ScopeId loop) const {
     for (const EdgeId id : heap_.into(store.from)) {
@@ -145,7 +155,9 @@ class GrowthFinder {
       if (name.kind > EdgeKind::Element || is_alias || dropped == nullptr ||
           name.added.time > store.added.time)
         continue;
-      if (dropped->time < store.added.time || !is_before_end_of(loop, *dropped, store.from)) continue;
+      if (dropped->time < store.added.time ? !is_in_earlier_run_of(loop, *dropped)
+                                           : !is_before_end_of(loop, *dropped, store.from))
+        continue;
       // Binding the name to the same container again, as `+=` does, replaces nothing.
       bool is_rebound = false;
       for (const EdgeId other : heap_.into(store.from))

@@ -172,7 +172,7 @@ GraphFate KeptGraphQueries::fate_without_backward(ObjectId tensor, ScopeId pass)
 // train on that, even if those in sight do not.
 bool KeptGraphQueries::is_chunk_of_result(const Growth& growth, ObjectId tensor) const {
   const auto visit = std::ranges::find(run_.visits, queries_.scopes.call_around(growth.loop), &Visit::scope);
-  if (growth.is_chain || visit == run_.visits.end() || !queries_.loops.is_visible(growth.loop) ||
+  if (visit == run_.visits.end() || !queries_.loops.is_visible(growth.loop) ||
       !queries_.values.is_born_in(growth.first.holder, visit->scope))
     return false;
   const bool is_the_scripts_own = queries_.entry.is_program && visit->code->unit == run_.entry.code->unit;

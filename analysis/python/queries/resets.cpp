@@ -74,7 +74,8 @@ bool ResetQueries::may_be_drained(const Growth& growth) const {
             queries_.retention.is_returned(store.holder));
   // Of objects that are alternatives only one exists, so a reset of any of them is a reset of this one.
   const ObjectId owner = field->holder;
-  const bool is_open_to_others = is_queue || !queries_.loops.is_visible(growth.loop) || is_passed_on(owner) ||
+  const bool is_open_to_others = is_queue || heap_[owner].has(Trait::Parameter) ||
+                                 !queries_.loops.is_visible(growth.loop) || is_passed_on(owner) ||
                                  timeline_.is_in_guess(heap_[owner].born.scope);
   return is_open_to_others && is_reset_elsewhere(*field, store);
 }
