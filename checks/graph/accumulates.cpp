@@ -1,6 +1,6 @@
 // graph-accumulates: an attached tensor is summed or collected across steps.
-#include "checks/gradient_edits.h"
 #include "checks/graph/kept_graph.h"
+#include "checks/rewrites/gradients.h"
 #include "checks/rules.h"
 
 namespace torchleak {

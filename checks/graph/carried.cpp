@@ -1,6 +1,6 @@
 // graph-carried: state computed from its own last value chains each step's graph to the next.
-#include "checks/gradient_edits.h"
 #include "checks/graph/kept_graph.h"
+#include "checks/rewrites/gradients.h"
 #include "checks/rules.h"
 
 namespace torchleak {

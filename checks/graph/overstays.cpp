@@ -1,7 +1,7 @@
 // graph-overstays: one graph is kept, or built, for nothing.
 #include "checks/edits.h"
-#include "checks/gradient_edits.h"
 #include "checks/graph/kept_graph.h"
+#include "checks/rewrites/gradients.h"
 #include "checks/rules.h"
 
 namespace torchleak {

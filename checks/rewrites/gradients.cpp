@@ -1,8 +1,9 @@
-#include "checks/gradient_edits.h"
+#include "checks/rewrites/gradients.h"
 
 #include <fmt/core.h>
 
 #include "checks/edits.h"
+#include "checks/rewrites/blocks.h"
 
 namespace torchleak {
 
@@ -27,17 +28,6 @@ bool can_name(const Code& code, Symbol dotted) {
     });
   };
   return imports(code.unit->ir.functions.front()) || imports(*code.function);
-}
-
-// One level of indentation, as the body of the statement has it.
-std::string_view indentation_step(const ir::Function& function, const ir::Statement& outer,
-                                  const Source& source) {
-  const size_t own = source.indentation(outer.range.begin).size();
-  for (const ir::Statement& inner : function.statements) {
-    const std::string_view deeper = source.indentation(inner.range.begin);
-    if (outer.range.contains(inner.range) && deeper.size() > own) return deeper.substr(own);
-  }
-  return source.indentation(outer.range.begin).starts_with('\t') ? "\t" : "    ";
 }
 
 }  // namespace
@@ -74,33 +64,16 @@ std::vector<Edit> without_gradients(const Queries& it, ScopeId loop) {
   const std::optional<SourceLoop> found = it.detaching.needing_no_gradients(loop);
   if (!found || !can_name(*found->code, it.library_names.no_grad)) return {};
   const ir::Function& function = *found->code->function;
-  const Source& source = found->code->unit->source;
   const ir::Statement* statement = function.statement_at(found->header);
   // The mode would stay off while a generator or a coroutine is suspended.
   if (statement == nullptr || function.is_generator || function.is_async ||
       function.kind == ir::FunctionKind::Lambda)
     return {};
-  const Range range = statement->range;
-  const std::string_view text = source.slice(range);
-  const std::string_view indentation = source.indentation(range.begin);
-  const uint32_t first_line = source.position(range.begin).line;
-  const uint32_t last_line = source.position(range.end - 1).line;
+  // A comprehension is wrapped with the simple statement that it is part of.
   const bool is_the_loop =
-      range.begin == found->header.begin ||
-      (statement->header == range && first_line == last_line && text.find(';') == std::string_view::npos);
-  // To indent a line of a string would change the string.
-  const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
-  if (!is_the_loop || source.line(first_line).begin + indentation.size() != range.begin || has("\"\"\"") ||
-      has("'''") || has("\\\n") || has("\\\r"))
-    return {};
-  const std::string_view step = indentation_step(function, *statement, source);
-  std::string wrapped = fmt::format("with {}():", it.library_names.no_grad.text());
-  for (uint32_t number = first_line; number <= last_line; ++number) {
-    const Range whole = source.line(number);
-    const std::string_view line = source.slice({whole.begin, std::min(whole.end, range.end)});
-    wrapped.append(source.line_end()).append(line.empty() ? "" : step).append(line);
-  }
-  return {{{&source, range}, std::move(wrapped)}};
+      statement->range.begin == found->header.begin || statement->header == statement->range;
+  if (!is_the_loop || rest_of_block(*found->code, *statement).empty()) return {};
+  return nest(*found->code, statement->range, fmt::format("with {}():", it.library_names.no_grad.text()));
 }
 
 }  // namespace torchleak
