@@ -60,11 +60,11 @@ std::optional<Path> kept_by(const RuleContext& it, const Hook& hook, const LeftH
   const auto is_no_model = [&](ObjectId id) { return !it.values.is_module(id); };
   if (std::optional<Path> held = it.retention.find_path(hook.callable, is_extra, is_no_model)) {
     const bool matters =
-        is_called_again || left.is_handle_listed || (left.collects && left.is_module_used_again);
+        is_called_again || left.is_handle_kept || (left.collects && left.is_module_used_again);
     return matters ? held : std::nullopt;
   }
-  // The list of handles shows that they were to be removed. Each call adds as many hooks again.
-  const bool piles_up = is_called_again && left.is_handle_listed && !it.events.steps_an_optimizer(left.call);
+  // Even without tensors, each call adds as many hooks again.
+  const bool piles_up = is_called_again && left.is_handle_kept && !it.events.steps_an_optimizer(left.call);
   return piles_up ? std::optional(left.to_container) : std::nullopt;
 }
 

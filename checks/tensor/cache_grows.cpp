@@ -25,10 +25,18 @@ bool may_add_up(const RuleContext& it, const CachedCall& call) {
                                         : it.values.is_born_in(storage, loop);
 }
 
+// A cached method whose other arguments are plain values needs only to let go of its instance.
+bool keeps_only_its_receiver(const RuleContext& it, const CachedCall& call) {
+  return call.is_receiver && std::ranges::none_of(it.caches.calls(), [&](const CachedCall& other) {
+           return other.cache == call.cache && !other.is_receiver &&
+                  (it.values.is_instance(other.key) || it.values.is_costly(other.key));
+         });
+}
+
 std::string_view advice_for(const RuleContext& it, const CachedCall& call) {
   if (!it.values.is_instance(call.key))
     return "pass what the result depends on, such as a size or a dtype, instead of the tensor";
-  if (!call.is_receiver)
+  if (!keeps_only_its_receiver(it, call))
     return "key the cache by what the result depends on, or use a `weakref.WeakKeyDictionary`";
   if (can_be_static(*call.callee)) return "make it a `staticmethod`, since it does not use the instance";
   return call.takes_only_the_key ? "use `functools.cached_property`"
@@ -58,7 +66,7 @@ void inspect_function_caches(RuleContext& it) {
               is_by_instance ? "instance and its tensors" : "tensor that it is given")
         .step(definition, "the cache holds its arguments and results")
         .fix("{}", advice_for(it, call));
-    if (call.is_receiver) draft.edits(Applicability::Unsafe, make_static(*call.callee));
+    if (keeps_only_its_receiver(it, call)) draft.edits(Applicability::Unsafe, make_static(*call.callee));
     if (stands_in_source(call.moment)) draft.step(call.moment.site.location(), "it is called here");
     draft.steps(it.steps_to_loop(call.moment.scope, it.loops.making(call.key)));
   }

@@ -289,3 +289,47 @@ def embeddings(batch):
         handles.append(module.register_forward_hook(lambda module, args, output: found.append(output.detach())))
     model(batch)
     return found
+
+
+# case: the handle is never used, and the list's name is bound again
+def features(model, batches):
+    found = []
+
+    def record(module, args, output):
+        found.append(output.detach())
+
+    handle = model.register_forward_hook(record)  # warning
+    with torch.no_grad():
+        for batch in batches:
+            model(batch)
+    found = torch.cat(found)
+    return found.mean()
+
+print(features(nn.Linear(8, 8), torch.ones(4, 8, 8)))
+
+
+# case: the layer is moved to a device before it is hooked
+def calibrate(model, inputs, device):
+    for index in range(len(model.layers)):
+        layer, found = model.layers[index].to(device), []
+        handles = [layer.register_forward_hook(lambda module, args, output: found.append(output.detach()))]  # warning
+        inputs = layer(inputs)
+
+
+# case: nothing shows that the hooked layer is a part of the model
+from zoo import load
+
+def features(model, layer, batches):
+    found = []
+
+    def record(module, args, output):
+        found.append(output.detach())
+
+    handle = layer.register_forward_hook(record)  # warning, manual fix
+    for batch in batches:
+        model(batch)
+    found = torch.cat(found)
+    return found.mean()
+
+model, layer = load()
+features(model, layer, torch.ones(4, 8, 8))

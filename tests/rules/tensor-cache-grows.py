@@ -366,3 +366,31 @@ class Rotary(nn.Module):
 
     def forward(self, x):
         return x * angles(self.frequencies, x.shape[1])
+
+
+# case: a cached method that never uses its instance becomes static
+class Decoder(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Linear(512, 512)
+
+    @functools.lru_cache(maxsize=32)  # warning
+    def anchors(self, size=4):
+        return torch.ones(size, size)
+
+for _ in range(100):
+    print(Decoder().anchors(size=2).sum())
+
+
+# case: a static method would still keep its other argument
+class Codec(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.encoder = nn.Linear(512, 512)
+
+    @functools.lru_cache  # warning, manual fix
+    def layers(self, module):
+        return tuple(module.modules())
+
+    def forward(self, x):
+        return self.encoder(x) * len(self.layers(self.encoder))

@@ -39,6 +39,38 @@ bool is_local_holder(const Object& holder) {
          !holder.traits.has_any({Trait::Assumed, Trait::Borrowed});
 }
 
+bool is_mutable_container(const Object& it) { return it.is_container() && it.kind != ObjectKind::Tuple; }
+
+// A captured variable, after something like `found = torch.cat(found)`.
+bool held_a_container(const Heap& heap, ObjectId cell) {
+  if (heap[cell].kind != ObjectKind::Cell) return false;
+  for (const EdgeId id : heap.out_of(cell)) {
+    const Object& value = heap[heap[id].to];
+    if (heap[id].last_drop && is_mutable_container(value) && is_local_holder(value)) return true;
+  }
+  return false;
+}
+
+// The text shows it even if the run never sees the hook fire while the container is there.
+bool appends_to_a_capture(const Object& hook, const Models& models) {
+  if (hook.kind != ObjectKind::Function) return false;
+  const ir::Function& function = *hook.code->function;
+  return std::ranges::any_of(function.instructions, [&](const ir::Instruction& call) {
+    if (call.op != Op::CallMethod || call.operand_count != 2) return false;
+    const Api* api = models.method(call.name, Receiver::Container);
+    const ir::Instruction* receiver = function.definition_of(function.operands_of(call).front().value);
+    return api != nullptr && api->effect == Effect::Append && function.is_statement(call) &&
+           receiver != nullptr && receiver->op == Op::LoadCell;
+  });
+}
+
+bool is_in_a_variable(const Heap& heap, ObjectId object) {
+  for (const EdgeId id : heap.into(object)) {
+    if (heap[id].kind == EdgeKind::Variable) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 // In the function or in one inside it.
@@ -132,8 +164,9 @@ bool HookUseQueries::is_lent_to(ObjectId module, ScopeId call) const {
     const ObjectId id = sources.objects()[next];
     const Object& source = heap_[id];
     if (is_older(id)) {
-      if (source.kind == ObjectKind::Module || id == module) return true;
-    } else if (source.has(Trait::Assumed) && source.origin) {
+      if (source.kind == ObjectKind::Module || heap_.comes_from(module, id)) return true;
+    } else if (source.traits.has_any({Trait::Assumed, Trait::Computed}) && source.origin) {
+      // Moving a layer of unknown type to a device looks like a tensor's operation.
       sources.add(source.origin);
     } else if (!source.type && source.api == nullptr &&
                !source.traits.has_any({Trait::Foreign, Trait::WeightCopy})) {
@@ -207,8 +240,8 @@ std::vector<EdgeId> HookUseQueries::stores_by(const Hook& hook) const {
 }
 
 std::optional<LeftHook> HookUseQueries::left_behind(const Hook& hook) const {
-  if (hook.is_implied || hook.removal != nullptr || !queries_.values.is_module(hook.target) ||
-      may_be_removed_elsewhere(hook))
+  if (hook.is_implied || hook.removal != nullptr || hook.is_global || hook.is_tensor_hook ||
+      hook.is_post_accumulate || may_be_removed_elsewhere(hook))
     return std::nullopt;
   const bool is_listed = is_handle_listed(hook);
   const ScopeId innermost = queries_.scopes.call_around(hook.moment.scope);
@@ -217,7 +250,7 @@ std::optional<LeftHook> HookUseQueries::left_behind(const Hook& hook) const {
        call = queries_.scopes.call_around(timeline_[call].parent)) {
     const auto is_its_container = [&](ObjectId id) {
       const Object& it = heap_[id];
-      if (!it.is_container() || it.kind == ObjectKind::Tuple || !is_local_holder(it)) return false;
+      if (!is_local_holder(it) || !(is_mutable_container(it) || held_a_container(heap_, id))) return false;
       // What a helper makes for its hook alone is the state of a hook that is meant to stay.
       if (call != innermost && !is_listed) return queries_.scopes.call_around(it.born.scope) == call;
       return timeline_[call].callee->function->is_generator ? !queries_.stores.naming(id)
@@ -232,12 +265,13 @@ std::optional<LeftHook> HookUseQueries::left_behind(const Hook& hook) const {
     const ObjectId whole = heap_[hook.target].origin;
     for (const ObjectId module : {hook.target, whole ? whole : hook.target})
       is_used_again |= is_read_after(module, call);
-    return LeftHook{
-        .call = call,
-        .to_container = *path,
-        .collects = std::ranges::any_of(stores_by(hook), [&](EdgeId id) { return heap_[id].grows; }),
-        .is_handle_listed = is_listed,
-        .is_module_used_again = is_used_again};
+    const bool collects = appends_to_a_capture(heap_[hook.callable], models_) ||
+                          std::ranges::any_of(stores_by(hook), [&](EdgeId id) { return heap_[id].grows; });
+    return LeftHook{.call = call,
+                    .to_container = *path,
+                    .collects = collects,
+                    .is_handle_kept = is_listed || (collects && is_in_a_variable(heap_, hook.handle)),
+                    .is_module_used_again = is_used_again};
   }
   return std::nullopt;
 }

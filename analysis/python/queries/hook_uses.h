@@ -15,8 +15,8 @@ struct LeftHook {
   Path to_container;
   // Each run of the hook adds an entry.
   bool collects = false;
-  // The handle is put in a list or a dict that nothing reads.
-  bool is_handle_listed = false;
+  // The handle is kept in vain, which shows that a removal was meant.
+  bool is_handle_kept = false;
   // The module is seen to be used after the call, or the call hooks it in a loop of steps or layers.
   bool is_module_used_again = false;
 };
