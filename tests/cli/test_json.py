@@ -22,7 +22,7 @@ def test_keys_and_values(mixed):
         ("note.py", 6, "note", "bounded"),
         ("warning.py", 4, "warning", "until-gc"),
     ]
-    assert [f["fix"]["applicability"] for f in report["findings"]] == ["unsafe", "manual", "safe"]
+    assert [f["fix"]["applicability"] for f in report["findings"]] == ["unsafe", "unsafe", "safe"]
     for finding in report["findings"]:
         fix = finding["fix"]
         assert finding.keys() >= SPAN

@@ -186,6 +186,8 @@ std::optional<bool> FunctionQueries::gets_gradient(const AutogradCall& call, con
   if (forward.function->name != models_.names().forward || parameter == 0 || parameter >= parameters.size() ||
       parameters[parameter].kind != ir::ParameterKind::Positional)
     return std::nullopt;
+  // A Function with one input is there to differentiate it.
+  if (parameters.size() == 2) return true;
   const std::vector<const Code*> methods = methods_of(call);
   const auto backward =
       std::ranges::find(methods, models_.names().backward, [](const Code* it) { return it->function->name; });
