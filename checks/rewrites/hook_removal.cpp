@@ -174,8 +174,8 @@ std::vector<Edit> move_removal_to_finally(const Hook& hook, std::span<const Hook
 std::vector<Edit> add_removal_in_finally(const Hook& hook, std::optional<Range> first_use) {
   const Site& site = hook.moment.site;
   const Code& code = *site.code;
-  const ir::Statement* setup =
-      first_use ? statement_apart_from(code, site.location().range, *first_use) : nullptr;
+  if (!first_use) return {};
+  const ir::Statement* setup = statement_apart_from(code, site.location().range, *first_use);
   if (setup == nullptr || !is_in_function_or_loop(code, *setup)) return {};
   Statements block = rest_of_block(code, *setup);
   const auto may_run_it = [](const ir::Instruction& it) { return is_call(it) || it.op == Op::Yield; };
