@@ -30,6 +30,8 @@ inline const Symbol kSubmodule("<submodule>");
 inline const Symbol kName("<name>");
 inline const Symbol kFirstTurn("<first>");
 inline const Symbol kSecondTurn("<second>");
+// The beginning of the name of a field that `setattr` was given a variable for.
+inline constexpr std::string_view kComputedField = "<field ";
 inline const Symbol kSetterSlot("<setter>");
 
 }  // namespace torchleak::words

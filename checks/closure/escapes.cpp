@@ -41,12 +41,22 @@ void inspect_registries(RuleContext& it) {
 
 void inspect_growing_lists(RuleContext& it) {
   for (const Growth& growth : it.growths.all()) {
-    if (!growth.adds_entries() || !it.values.is_callable(growth.kept) || growth.is_in_library) continue;
+    if (!growth.adds_entries() || growth.is_in_library) continue;
+    if (!it.retention.find_own(growth.kept,
+                               [&](ObjectId id) {
+                                 return it.values.is_callable(id) && it.values.is_born_in(id, growth.loop);
+                               }) ||
+        it.kept_graphs.of(growth))
+      continue;
     const auto is_new = [&](ObjectId id) { return it.values.is_born_in(id, growth.loop); };
     const auto is_per_step = [&](ObjectId id) { return is_new(id) && it.values.is_costly(id); };
     const std::optional<Path> held = it.retention.find_path(growth.kept, is_per_step, is_new);
     if (!held || !it.loops.is_step_loop(growth.loop) || it.resets.may_be_drained(growth)) continue;
 
+    // What a hook collects has a rule of its own.
+    if (growth.is_in_hook) continue;
+    const BackwardPass* backward = it.backward.through(held->end);
+    if (backward != nullptr && !it.scopes.is_inside(backward->moment.scope, growth.pass)) continue;
     const bool is_bulky = it.values.is_bulky(held->end);
     it.report(growth.first.moment, is_bulky ? it.severity_of_growth(growth.loop) : Severity::Warning,
               is_bulky ? Impact::Unbounded : Impact::GraphOnly)

@@ -8,7 +8,9 @@ Severity severity_without_driver(const RuleContext& it, const Growth& growth, co
   if (graph.backward != nullptr) return graph.backward->may_retain_graph ? Severity::Note : Severity::Warning;
   if (!it.loops.is_driven_by_framework(growth.loop)) return Severity::Note;
   // State that feeds the next call's result is the model's memory; its caller decides when to cut it.
-  return it.kept_graphs.feeds_next_result(growth, graph) ? Severity::Note : Severity::Warning;
+  return it.kept_graphs.feeds_next_result(growth, graph) || it.kept_graphs.is_consulted(growth)
+             ? Severity::Note
+             : Severity::Warning;
 }
 
 bool is_within_one_step(const RuleContext& it, const Growth& growth) {
@@ -25,9 +27,11 @@ bool differentiates_one_graph(const RuleContext& it, ScopeId loop) {
   if (it.loops.reruns_a_model(loop) || it.events.steps_an_optimizer(loop)) return false;
   const auto is_here = [&](const BackwardPass& pass) { return it.scopes.is_inside(pass.moment.scope, loop); };
   const auto trains = [&](const BackwardPass& pass) {
-    return is_here(pass) && pass.fills_grad_fields && !(pass.retains_graph && it.backward.reaches_graph_before_loop(pass));
+    return is_here(pass) && pass.fills_grad_fields &&
+           !(pass.retains_graph && it.backward.reaches_graph_before_loop(pass));
   };
-  return std::ranges::any_of(it.backward.passes(), is_here) && std::ranges::none_of(it.backward.passes(), trains);
+  return std::ranges::any_of(it.backward.passes(), is_here) &&
+         std::ranges::none_of(it.backward.passes(), trains);
 }
 
 // The function is also called to train, so the line itself is right.
@@ -60,7 +64,9 @@ std::optional<GraphLeak> graph_leak(const RuleContext& it, const Growth& growth)
       (growth.adds_entries() && growth.is_in_hook))
     return std::nullopt;
   // Layers and time steps are meant to build one graph.
-  if (it.loops.is_visible(growth.loop) && (!is_over_whole_models(it, growth.loop) || differentiates_one_graph(it, growth.loop))) return std::nullopt;
+  if (it.loops.is_visible(growth.loop) &&
+      (!is_over_whole_models(it, growth.loop) || differentiates_one_graph(it, growth.loop)))
+    return std::nullopt;
   const std::optional<KeptGraph> graph = it.kept_graphs.of(growth);
   if (!graph || graph->fate == GraphFate::Needed) return std::nullopt;
   // A graph that backward has already freed is useless, however soon the holder is reset.
@@ -68,11 +74,16 @@ std::optional<GraphLeak> graph_leak(const RuleContext& it, const Growth& growth)
 
   if (!it.loops.is_visible(growth.loop))
     return GraphLeak{*graph, severity_without_driver(it, growth, *graph)};
-  if (graph->backward == nullptr && is_needed_by_another_call(it, growth))
-    return std::nullopt;
+  if (graph->backward == nullptr && is_needed_by_another_call(it, growth)) return std::nullopt;
   // The few micro-batches of one optimizer step leave a few nodes.
   if (graph->fate == GraphFate::Nodes && graph->is_spent() && is_within_one_step(it, growth))
     return std::nullopt;
+  // Solvers and samplers rerun a model too, and their users may differentiate through them.
+  const bool sums_a_score = growth.is_chain && it.values.is_small(graph->tensor);
+  const bool is_job = sums_a_score || it.events.trains(growth.loop) || it.events.evaluates(growth.loop);
+  if (!is_job && !it.entry.is_program && !growth.adds_entries()) return GraphLeak{*graph, Severity::Note};
+  if (!is_job && !it.loops.counts_steps(growth.loop) && it.stores.is_comprehension(growth.first))
+    return GraphLeak{*graph, Severity::Note};
   const bool is_certain = graph->fate == GraphFate::Activations &&
                           (graph->backward == nullptr || !graph->backward->may_create_graph);
   return GraphLeak{*graph, is_certain ? it.severity_of_growth(growth.loop) : Severity::Warning};

@@ -43,6 +43,7 @@ std::optional<Path> collected_by_hook(const RuleContext& it, const Growth& growt
   std::optional<Path> path = it.retention.find_path(growth.kept, is_from_this_step);
   if (!path || it.resets.may_be_drained(growth) || is_reset_on_parameters(it, growth)) return std::nullopt;
   if (!it.graphs.has_graph(path->end) && is_result(it, growth)) return std::nullopt;
+  if (it.kept_graphs.is_of_one_batch(path->end, growth.loop)) return std::nullopt;
   if (is_for_later_backward(it, growth) || is_after_its_work(it, growth)) return std::nullopt;
   return path;
 }

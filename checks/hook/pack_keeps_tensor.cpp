@@ -10,7 +10,7 @@ bool builds_graphs_without_backward(const RuleContext& it, ScopeId loop) {
   if (!it.loops.is_visible(loop) || !it.entry.is_program || !it.backward.passes().empty()) return false;
   const std::optional<ModelCall> work = it.events.first_model_call(loop);
   return work && work->result && it.graphs.has_graph(work->result) &&
-         !it.resets.may_be_backpropagated_elsewhere(work->result);
+         !it.resets.is_within_reach_of_unseen_code(work->result);
 }
 
 }  // namespace

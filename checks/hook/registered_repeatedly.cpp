@@ -25,7 +25,11 @@ void inspect_hook_registered_repeatedly(RuleContext& it) {
     // Removing them all at the end does not stop the growth, but unseen code may remove them sooner.
     const bool is_kept = it.loops.is_visible(growth.loop) ? it.retention.is_handed_on(hook->handle)
                                                           : it.retention.was_handed_on(hook->handle);
-    if (hook->removal != nullptr || (is_kept && it.hook_uses.may_be_removed_elsewhere(*hook))) continue;
+    // A script's run enters whatever could remove it in time, unless unknown code can get at the handle.
+    const bool is_in_sight = it.entry.is_program && it.loops.is_visible(growth.loop) &&
+                             !it.resets.is_within_reach_of_unseen_code(hook->handle);
+    if (hook->removal != nullptr || (is_kept && !is_in_sight && it.hook_uses.may_be_removed_elsewhere(*hook)))
+      continue;
     if (it.hook_uses.is_registered_once(*hook, growth.loop)) continue;
 
     const auto is_its_own = [&](ObjectId id) {

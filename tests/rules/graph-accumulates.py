@@ -951,3 +951,44 @@ def train(model, loader):
         loss = model(batch)
         loss.backward()
         total += number(loss)
+
+
+# case: a detached term is weighted by a ratio of sizes
+def train(model, batch, sizes):
+    total = torch.tensor(0.0)
+    for size in sizes:
+        weight = size / max(len(batch), 1)
+        outputs = model(batch)
+        (outputs["loss"] * weight).backward()
+        total = total + outputs["loss"].detach() * weight
+    return total
+
+
+# case: a solver reruns a model, and its users may differentiate through it
+def solve(field: nn.Module, state, steps):
+    path = torch.zeros(steps, 8)
+    for step in range(steps):
+        path[step] = field(state).tanh()
+
+
+# case: one call of a function trains through what another call only reads
+def surrogate(model, tasks):
+    total = 0
+    for task in tasks:
+        total += model(task).mean()
+    return total
+
+model, tasks = nn.Linear(8, 8), torch.rand(10, 4, 8)
+surrogate(model, tasks).backward()
+print(surrogate(model, tasks).item())
+
+
+# case: a table of lists that is replaced now and then
+def run(model):
+    kept = collections.defaultdict(list)
+    for step in range(100):
+        kept["all"].append(model(torch.rand(4, 8)))
+        if step % 4 == 3:
+            kept = collections.defaultdict(list)
+
+run(nn.Linear(8, 8))

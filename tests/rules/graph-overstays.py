@@ -106,3 +106,25 @@ for _ in range(100):
 # case: a library leaves it to its callers whether to retain
 def explain(model, image):
     model(image).sum().backward(retain_graph=True)
+
+
+# case: a function that training may call too keeps its gradients
+def scores(model, parts):
+    best = 0
+    for part in parts:
+        best = model(part).sum()  # note, manual fix
+    return best
+
+print(scores(nn.Linear(8, 8).eval(), torch.rand(10, 4, 8)).item())
+
+
+# case: one loop trains or evaluates by a flag
+def run_epoch(model, batches, is_training):
+    if not is_training:
+        model.eval()
+    for batch in batches:
+        loss = model(batch).sum()  # note, manual fix
+        if is_training:
+            loss.backward()
+
+run_epoch(nn.Linear(8, 8), torch.rand(10, 4, 8), False)

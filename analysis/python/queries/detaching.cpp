@@ -85,10 +85,28 @@ std::vector<DisplayedTensor> DetachQueries::displayed_with(ObjectId tensor, cons
   return {};
 }
 
+// A function that is merely called during an evaluation may serve training too.
+bool DetachQueries::is_only_for_evaluation(const Code& code) const {
+  const auto switches_mode = [&](const ir::Instruction& it) {
+    const Api* api = it.op == ir::Op::CallMethod ? models_.method(it.name, Receiver::Module) : nullptr;
+    return api != nullptr && api->effect == Effect::Eval;
+  };
+  return code.parent == nullptr || std::ranges::any_of(code.function->instructions, switches_mode);
+}
+
 std::optional<SourceLoop> DetachQueries::needing_no_gradients(ScopeId loop) const {
   if (!queries_.loops.is_visible(loop) || queries_.events.trains(loop)) return std::nullopt;
   const auto visit = std::ranges::find(run_.visits, queries_.scopes.call_around(loop), &Visit::scope);
-  if (visit == run_.visits.end() || !visit->is_complete) return std::nullopt;
+  if (visit == run_.visits.end() || !visit->is_complete || !is_only_for_evaluation(*visit->code))
+    return std::nullopt;
+  // One function often does both, by a flag that this run has fixed.
+  const auto trains = [&](const ir::Instruction& it) {
+    const Api* api = it.op == ir::Op::CallMethod ? models_.method(it.name, std::nullopt) : nullptr;
+    const ir::Statement* around = visit->code->function->statement_at(timeline_[loop].location.range);
+    return api != nullptr && api->effect == Effect::Backward && around != nullptr &&
+           around->range.contains(it.range);
+  };
+  if (std::ranges::any_of(visit->code->function->instructions, trains)) return std::nullopt;
   for (size_t index = 0; index < heap_.object_count(); ++index) {
     const ObjectId id(index);
     if (!heap_[id].may_be_tensor() || !queries_.values.is_born_in(id, loop)) continue;

@@ -21,7 +21,8 @@ struct SourceLoop {
 
 class DetachQueries : public QueryGroup {
  public:
-  using QueryGroup::QueryGroup;
+  DetachQueries(const Run& run, const Queries& queries, const Models& models)
+      : QueryGroup(run, queries), models_(models) {}
 
   // It has a tensor's methods: it is no tuple of outputs, no number and not `None`.
   bool is_surely_tensor(ObjectId id) const;
@@ -34,6 +35,9 @@ class DetachQueries : public QueryGroup {
 
  private:
   bool is_used_as_tensor(ObjectId id) const;
+  bool is_only_for_evaluation(const Code& code) const;
+
+  const Models& models_;
 };
 
 }  // namespace torchleak

@@ -8,6 +8,9 @@ namespace {
 // Deeply nested loops repeat one store many times; the first few copies show all there is.
 constexpr size_t kMaxStoresCompared = 32;
 
+// Of the containers and objects around a holder.
+constexpr int kMaxNesting = 3;
+
 enum class Way : uint8_t { Addition, LateAddition, Chain, Rebuilding };
 
 class GrowthFinder {
@@ -146,9 +149,17 @@ class GrowthFinder {
   }
 
   // The second pass may have found a new container under the same name.
-  bool may_be_replaced(const Edge& store, ScopeId loop) const {
+  bool may_be_replaced(const Edge& store, ScopeId loop, int depth = kMaxNesting) const {
     for (const EdgeId id : heap_.into(store.from)) {
       const Edge& name = heap_[id];
+      const Object& owner = heap_[name.from];
+      const bool is_inside_another = name.kind <= EdgeKind::Element && name.added.time <= store.added.time &&
+                                     (owner.kind == ObjectKind::Dict || owner.kind == ObjectKind::List ||
+                                      owner.kind == ObjectKind::Instance) &&
+                                     name.from < store.from;
+      if (is_inside_another && depth > 0 &&
+          may_be_replaced({.from = name.from, .added = store.added}, loop, depth - 1))
+        return true;
       const bool is_alias =
           heap_[name.from].kind == ObjectKind::Frame && queries_.values.is_born_in(name.from, loop);
       const Moment* dropped = heap_.first_drop(id);
@@ -297,7 +308,7 @@ class GrowthFinder {
     if (queries_.values.is_born_in(later.from, loop) && heap_[later.from].kind == ObjectKind::Frame) return;
     if (!lasts_through(second, pass_of(later.added.scope, loop))) return;
     // Two names that are computed may differ, although the run has one field for both.
-    if (later.slot.name.text().starts_with('<')) return;
+    if (later.slot.name.text().starts_with(words::kComputedField)) return;
     for (const EdgeId first : heap_.near(later.from, later.kind, later.slot)) {
       const Edge& earlier = heap_[first];
       if (earlier.from != later.from || earlier.slot != later.slot || earlier.kind != later.kind ||

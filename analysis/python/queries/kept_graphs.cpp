@@ -17,33 +17,6 @@ bool is_detached_in_other_arm(const Heap& heap, const Timeline& timeline, EdgeId
   return false;
 }
 
-// The loop runs a model on the chunks or the time steps of a batch that the loop around it has just fetched.
-bool is_of_one_batch(const Run& run, const Queries& it, ObjectId tensor, ScopeId loop) {
-  const ScopeId outer = run.timeline[loop].loop;
-  if (!it.loops.is_visible(loop) || !it.loops.is_visible(outer) || it.events.trains(loop)) return false;
-  const auto is_fetched = [&](ObjectId id) {
-    const Object& batch = run.heap[id];
-    const ir::Instruction* source = batch.born.site.instruction;
-    const bool is_element =
-        batch.kind == ObjectKind::Unknown && source != nullptr && source->op == ir::Op::Next;
-    const ScopeId maker = it.scopes.call_around(batch.born.scope);
-    const bool is_yielded =
-        maker && run.timeline[maker].callee->function->is_generator && it.loops.is_in_any(batch.born.scope);
-    return (is_yielded || it.values.is_born_in(id, outer)) && !it.values.is_born_in(id, loop) &&
-           (batch.kind == ObjectKind::Tensor || is_element);
-  };
-  const ObjectSet graph = it.graphs.graph_of(tensor);
-  return std::ranges::any_of(graph.objects(), [&](ObjectId piece) {
-    const ObjectId whole = run.heap[piece].has(Trait::Assumed) ? run.heap[piece].origin : piece;
-    const ObjectId storage = it.views.storage_of(piece);
-    const ObjectId given = whole && run.heap[whole].kind == ObjectKind::Unknown
-                               ? run.heap.target(whole, EdgeKind::Feeds)
-                               : ObjectId();
-    return (storage != piece && it.values.is_born_in(piece, loop) && is_fetched(storage)) ||
-           (given && whole != piece && is_fetched(it.views.storage_of(given)));
-  });
-}
-
 }  // namespace
 
 GraphFate KeptGraphQueries::fate_after_backward(ObjectId tensor, const BackwardPass& backward,
@@ -168,6 +141,32 @@ GraphFate KeptGraphQueries::fate_without_backward(ObjectId tensor, ScopeId pass)
   return fate;
 }
 
+bool KeptGraphQueries::is_of_one_batch(ObjectId tensor, ScopeId loop) const {
+  const ScopeId outer = timeline_[loop].loop;
+  if (!queries_.loops.is_visible(loop) || !queries_.loops.is_visible(outer) || queries_.events.trains(loop))
+    return false;
+  const auto is_fetched = [&](ObjectId id) {
+    const Object& batch = heap_[id];
+    const ir::Instruction* source = batch.born.site.instruction;
+    const bool is_element =
+        batch.kind == ObjectKind::Unknown && source != nullptr && source->op == ir::Op::Next;
+    const ScopeId maker = queries_.scopes.call_around(batch.born.scope);
+    const bool is_yielded = maker && timeline_[maker].callee->function->is_generator &&
+                            queries_.loops.is_in_any(batch.born.scope);
+    return (is_yielded || queries_.values.is_born_in(id, outer)) && !queries_.values.is_born_in(id, loop) &&
+           (batch.kind == ObjectKind::Tensor || is_element);
+  };
+  const ObjectSet graph = queries_.graphs.graph_of(tensor);
+  return std::ranges::any_of(graph.objects(), [&](ObjectId piece) {
+    const ObjectId whole = heap_[piece].has(Trait::Assumed) ? heap_[piece].origin : piece;
+    const ObjectId storage = queries_.views.storage_of(piece);
+    const ObjectId given =
+        whole && heap_[whole].kind == ObjectKind::Unknown ? heap_.target(whole, EdgeKind::Feeds) : ObjectId();
+    return (storage != piece && queries_.values.is_born_in(piece, loop) && is_fetched(storage)) ||
+           (given && whole != piece && is_fetched(queries_.views.storage_of(given)));
+  });
+}
+
 // A library function runs a model piece by piece, and returns what it makes of the pieces. Its callers may
 // train on that, even if those in sight do not.
 bool KeptGraphQueries::is_chunk_of_result(const Growth& growth, ObjectId tensor) const {
@@ -176,7 +175,7 @@ bool KeptGraphQueries::is_chunk_of_result(const Growth& growth, ObjectId tensor)
       !queries_.values.is_born_in(growth.first.holder, visit->scope))
     return false;
   const bool is_the_scripts_own = queries_.entry.is_program && visit->code->unit == run_.entry.code->unit;
-  if (is_the_scripts_own) return false;
+  if (is_the_scripts_own || queries_.events.trains(growth.loop)) return false;
   const std::vector<ObjectId> results(visit->result.begin(), visit->result.end());
   return reach(heap_, results,
                [&](const Edge& edge) {
@@ -201,11 +200,11 @@ std::optional<KeptGraph> KeptGraphQueries::of(const Growth& growth) const {
   const bool is_for_evaluation = kept.backward == nullptr && queries_.events.evaluates(growth.loop) &&
                                  !queries_.events.trains(growth.loop);
   if (kept.backward == nullptr && !is_for_evaluation && is_chunk_of_result(growth, kept.tensor)) return kept;
-  if (kept.backward == nullptr && is_of_one_batch(run_, queries_, kept.tensor, growth.loop)) return kept;
+  if (kept.backward == nullptr && is_of_one_batch(kept.tensor, growth.loop)) return kept;
   const bool is_for_show =
       queries_.entry.is_program && kept.backward != nullptr && !kept.backward->may_create_graph;
   const bool may_be_needed = !kept.is_spent() && !is_own_state && !is_for_evaluation && !is_for_show &&
-                             queries_.resets.may_be_backpropagated_elsewhere(kept.tensor);
+                             queries_.resets.is_within_reach_of_unseen_code(kept.tensor);
   if (may_be_needed && kept.backward != nullptr) return kept;
 
   if (kept.backward != nullptr && !use.is_retained_by_next_step) {
@@ -233,6 +232,18 @@ bool KeptGraphQueries::is_carried(const Growth& growth) const {
     if (heap_[id].to == growth.kept) return false;
   }
   return true;
+}
+
+bool KeptGraphQueries::is_consulted(const Growth& growth) const {
+  if (!growth.is_chain) return false;
+  const ScopeId second_pass = timeline_.pass_of(growth.second.moment.scope, growth.loop);
+  const ObjectSet update = queries_.graphs.graph_of(growth.second.value);
+  const ObjectSet users = reach<Direction::Reverse>(heap_, {&growth.kept, 1}, [&](const Edge& edge) {
+    return !edge.is_reference() && edge.to != growth.second.value &&
+           queries_.values.is_born_in(edge.from, second_pass);
+  });
+  return std::ranges::any_of(users.objects(),
+                             [&](ObjectId id) { return !update.has(id) && !heap_[id].has(Trait::Cut); });
 }
 
 bool KeptGraphQueries::feeds_next_result(const Growth& growth, const KeptGraph& graph) const {

@@ -30,6 +30,11 @@ class KeptGraphQueries : public QueryGroup {
   std::optional<KeptGraph> of(const Growth& growth) const;
   // The new value is a function of the old one, as opposed to the old one plus something.
   bool is_carried(const Growth& growth) const;
+  // The loop runs a model on the chunks or the time steps of a batch that the loop around it has just
+  // fetched.
+  bool is_of_one_batch(ObjectId tensor, ScopeId loop) const;
+  // The next pass computes more from the kept tensor than its successor.
+  bool is_consulted(const Growth& growth) const;
   // What the entry point returns on the next pass is computed from the kept tensor.
   bool feeds_next_result(const Growth& growth, const KeptGraph& graph) const;
 

@@ -66,7 +66,7 @@ class Queries {
   // The shapes of leaks.
   const GrowthQueries growths{run_, *this};
   const KeptGraphQueries kept_graphs{run_, *this};
-  const DetachQueries detaching{run_, *this};
+  const DetachQueries detaching{run_, *this, knowledge_.models};
   const CycleQueries cycles{run_, *this};
   const OverstayQueries overstays{run_, *this};
   const HookQueries hooks{run_, *this};

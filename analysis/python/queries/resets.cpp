@@ -64,7 +64,7 @@ bool ResetQueries::may_be_drained(const Growth& growth) const {
   if (heap_[store.holder].is_container() && is_passed_on(store.holder)) return true;
   // A queue is there for another thread, which may have been given it at any time.
   const bool is_queue = heap_[store.holder].does(Effect::Queue);
-  if (is_queue && may_be_backpropagated_elsewhere(store.holder)) return true;
+  if (is_queue && is_within_reach_of_unseen_code(store.holder)) return true;
   const std::optional<Store> field =
       store.kind == StoreKind::Attribute ? store : queries_.stores.naming(store.holder);
   if (!field)
@@ -88,7 +88,7 @@ bool ResetQueries::clears_cache(ObjectId cache) const {
   return !index_.resets_of(owner, cached.function->name).empty();
 }
 
-bool ResetQueries::may_be_backpropagated_elsewhere(ObjectId tensor) const {
+bool ResetQueries::is_within_reach_of_unseen_code(ObjectId object) const {
   if (!used_elsewhere_) {
     std::vector<ObjectId> handed = run_.results;
     for (size_t index = 0; index < heap_.edge_count(); ++index) {
@@ -96,8 +96,8 @@ bool ResetQueries::may_be_backpropagated_elsewhere(ObjectId tensor) const {
     }
     // Whatever the caller lent, or will call again, it can read afterwards.
     for (size_t index = 0; !queries_.entry.is_program && index < heap_.object_count(); ++index) {
-      const Object& object = heap_[ObjectId(index)];
-      if (object.has(Trait::Borrowed) || (object.is_instance() && object.has(Trait::Assumed)))
+      const Object& lent = heap_[ObjectId(index)];
+      if (lent.has(Trait::Borrowed) || (lent.is_instance() && lent.has(Trait::Assumed)))
         handed.emplace_back(index);
     }
     used_elsewhere_ = reach(heap_, handed, [&](const Edge& edge) {
@@ -105,7 +105,7 @@ bool ResetQueries::may_be_backpropagated_elsewhere(ObjectId tensor) const {
              edge.kind == EdgeKind::Derives;
     });
   }
-  return used_elsewhere_->has(tensor);
+  return used_elsewhere_->has(object);
 }
 
 }  // namespace torchleak

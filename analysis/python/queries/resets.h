@@ -22,8 +22,8 @@ class ResetQueries : public QueryGroup {
   bool is_cleared_elsewhere(const Store& field) const;
   // The project calls `cache_clear` on a function of that name.
   bool clears_cache(ObjectId cache) const;
-  // Unseen code can get at the tensor, or at one that was computed from it.
-  bool may_be_backpropagated_elsewhere(ObjectId tensor) const;
+  // Unseen code can get at the object, or at a tensor that was computed from it.
+  bool is_within_reach_of_unseen_code(ObjectId object) const;
 
  private:
   const Code* definition_of(ObjectId holder, const Site& user) const;

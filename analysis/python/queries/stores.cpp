@@ -67,6 +67,11 @@ std::optional<Store> StoreQueries::naming(ObjectId container) const {
   return std::nullopt;
 }
 
+bool StoreQueries::is_comprehension(const Store& store) const {
+  const ir::Instruction* made_by = store.moment.site.instruction;
+  return made_by != nullptr && made_by->op == ir::Op::Append && !heap_[store.holder].has(Trait::Generated);
+}
+
 bool StoreQueries::is_member_of_a_module(ObjectId object) const {
   for (const EdgeId id : heap_.into(object)) {
     if (heap_[id].kind == EdgeKind::Field && heap_[heap_[id].from].kind == ObjectKind::Module) return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/python/queries/query_group.h"
+#include "analysis/python/words.h"
 
 namespace torchleak {
 
@@ -32,6 +33,7 @@ struct Store {
   // The statement stores a whole container's entries, so no expression in it stands for the value.
   bool is_bulk = false;
 
+  bool has_computed_name() const { return name.text().starts_with(words::kComputedField); }
   Location location() const { return moment.site.location(); }
 };
 
@@ -47,6 +49,8 @@ class StoreQueries : public QueryGroup {
   std::vector<Store> of_values(const ObjectTest& matters) const;
   // The attribute or global that a container is, or is inside.
   std::optional<Store> naming(ObjectId container) const;
+  // It is an element of a list or set comprehension.
+  bool is_comprehension(const Store& store) const;
   bool is_member_of_a_module(ObjectId object) const;
   // The function that sets the attribute also reads one of that name.
   static bool is_read_back(const Store& attribute);

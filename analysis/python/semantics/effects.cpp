@@ -69,7 +69,7 @@ Value Effects::apply(const LibraryCall& call) {
     case Effect::Plain: return builtins_.plain_result(call);
     case Effect::Identity: return call.subject();
     case Effect::Call: return builtins_.call_subject(call);
-    case Effect::HandOver: return calls_.call_unknown({}, call.arguments);
+    case Effect::HandOver: return builtins_.hand_over(call);
     case Effect::Compute:
     case Effect::WithIndices:
     case Effect::Reduce:

@@ -33,6 +33,17 @@ Value Builtins::call_subject(const LibraryCall& call) {
   return calls_.call(call.subject(), passed);
 }
 
+Value Builtins::hand_over(const LibraryCall& call) {
+  const auto is_plain = [&](const Argument& given) {
+    return std::ranges::all_of(given.value, [&](ObjectId id) { return heap_[id].is_plain(); });
+  };
+  if (std::ranges::all_of(call.arguments.list, is_plain)) return vm_.plain();
+  const Value result = calls_.call_unknown({}, call.arguments);
+  // Like a field or an argument, it is more likely a setting than a term of a loss.
+  if (!call.is_method) heap_[result.first()].traits.add(Trait::Assumed);
+  return result;
+}
+
 Value Builtins::fold(const LibraryCall& call) {
   const Value items = call.arguments.at(1);
   const Value start = call.arguments.at(2);
@@ -61,6 +72,19 @@ Value Builtins::type_of(const LibraryCall& call) {
                                                                            : vm_.unknown();
 }
 
+// Two names that are computed may be the same, as when a field is swapped out and back.
+void Builtins::forget_computed_fields(const Value& objects) {
+  const ScopedValue in_scope(vm_.scope, vm_.open_scope({.kind = ScopeKind::Arm}, true));
+  for (const ObjectId object : objects) {
+    for (const EdgeId id : heap_.out_of(object)) {
+      const Edge& field = heap_[id];
+      if (field.kind == EdgeKind::Field && !field.last_drop && !field.is_assumed &&
+          field.slot.name.text().starts_with(words::kComputedField))
+        vm_.drop(id);
+    }
+  }
+}
+
 Value Builtins::attribute_call(const LibraryCall& call) {
   const Value objects = call.arguments.at(0);
   const Value key = call.arguments.at(1);
@@ -68,7 +92,7 @@ Value Builtins::attribute_call(const LibraryCall& call) {
   // A computed name still stands for the same field each time.
   Symbol name = vm_.text_of(key);
   const bool is_known = !name.empty();
-  if (!is_known) name = Symbol("<field " + std::to_string(key.first().index()) + ">");
+  if (!is_known) name = Symbol(std::string(words::kComputedField) + std::to_string(key.first().index()) + ">");
   switch (call.api.effect) {
     case Effect::GetAttribute: {
       if (!is_known && !heap_.any(objects, [](const Object& object) { return object.is_instance(); }))
@@ -87,6 +111,7 @@ Value Builtins::attribute_call(const LibraryCall& call) {
       return is_stored || is_tensor_method ? vm_.boolean(true) : vm_.plain();
     }
     case Effect::SetAttribute:
+      if (!is_known) forget_computed_fields(objects);
       attributes_.store_field(objects, name, value.empty() ? vm_.unknown() : value);
       return vm_.none();
     default:

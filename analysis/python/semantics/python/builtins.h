@@ -11,6 +11,7 @@ class Builtins : SemanticsPart {
 
   Value plain_result(const LibraryCall& call);
   Value call_subject(const LibraryCall& call);
+  Value hand_over(const LibraryCall& call);
   Value fold(const LibraryCall& call);
   Value current_exception();
   Value collect();
@@ -21,6 +22,7 @@ class Builtins : SemanticsPart {
   Value callback_call(const LibraryCall& call);
 
  private:
+  void forget_computed_fields(const Value& objects);
   void start_thread(const Value& target, const Value& given);
 };
 

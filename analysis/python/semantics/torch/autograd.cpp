@@ -142,9 +142,13 @@ void Autograd::backpropagate(const std::vector<ObjectId>& roots, BackwardPass pa
                  }).objects();
   // A piece of an unknown result comes from whatever the whole does.
   for (const ObjectId id : std::vector(pass.reached)) {
-    const ObjectId whole = heap_[id].has(Trait::Assumed) ? heap_[id].origin : ObjectId();
-    if (!whole || heap_[whole].kind != ObjectKind::Unknown) continue;
-    const ObjectSet inputs = reach(heap_, {&whole, 1}, [](const Edge& edge) {
+    ObjectId whole = heap_[id].has(Trait::Assumed) ? heap_[id].origin : ObjectId();
+    // So does one of the arguments that a partial shows.
+    const ObjectId outer = whole && heap_[whole].has(Trait::Assumed) ? heap_[whole].origin : ObjectId();
+    if (outer && heap_[outer].does(Effect::Partial)) whole = outer;
+    if (!whole || (heap_[whole].kind != ObjectKind::Unknown && !heap_[whole].does(Effect::Partial))) continue;
+    const ObjectSet inputs = reach(heap_, {&whole, 1}, [&](const Edge& edge) {
+      if (edge.kind == EdgeKind::Capture) return edge.from == whole;
       return edge.kind == EdgeKind::Derives || edge.kind == EdgeKind::Feeds || edge.kind == EdgeKind::Element;
     });
     pass.reached.insert(pass.reached.end(), inputs.objects().begin(), inputs.objects().end());

@@ -147,8 +147,12 @@ Value Tensors::arithmetic(Inputs inputs) {
       compute(inputs.front(), inputs.size() > 1 ? Arguments::of({inputs[1]}) : Arguments(), false);
   const auto operation = vm_.site.instruction->as<ir::Operator>();
   // Of two factors, a field or an argument is taken for the weight.
-  const auto is_worked_out = [](const Object& object) {
-    return !object.is_plain() && !object.traits.has_any({Trait::Assumed, Trait::Borrowed});
+  const auto is_worked_out = [&](const Object& object) {
+    const Object& whole =
+        object.has(Trait::Assumed) && object.origin && heap_[object.origin].kind == ObjectKind::Unknown
+            ? heap_[object.origin]
+            : object;
+    return !object.is_plain() && !whole.traits.has_any({Trait::Assumed, Trait::Borrowed});
   };
   const bool has_one_factor =
       std::ranges::count_if(inputs, [&](const Value& input) { return heap_.any(input, is_worked_out); }) == 1;
