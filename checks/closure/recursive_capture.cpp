@@ -39,7 +39,7 @@ void inspect_closure(RuleContext& it, const RecursiveClosure& recursive) {
   if (!held) return;
 
   const ScopeId loop = it.loops.repeating(recursive.moment.scope);
-  const bool matters = loop && (large || it.loops.is_visible(loop));
+  const bool matters = loop && (large || (it.loops.is_visible(loop) && it.entry.is_program));
   if (!matters && !large) return;
   const std::string reset = fmt::format("{} = None", recursive.binding.name.text());
   FindingBuilder draft =

@@ -43,7 +43,8 @@ void report_output(RuleContext& it, const AutogradCall& call, const KeptOutput& 
 
 void report_owner(RuleContext& it, const AutogradCall& call, const KeptOwner& kept) {
   // Parameters are swapped in and out under computed names, and the run cannot match the two.
-  if (std::ranges::any_of(kept.path.edges, [&](auto id) { return it.stores.at(id).has_computed_name(); })) return;
+  if (std::ranges::any_of(kept.path.edges, [&](auto id) { return it.stores.at(id).has_computed_name(); }))
+    return;
   const ObjectId oldest = it.retention.oldest_on(kept.path, kept.store.value);
   // A long-lived module replaces its output on every call, so only the last one is lost.
   const bool is_long_lived = it.loops.repeat_reason_of(oldest) == RepeatReason::Assumed;

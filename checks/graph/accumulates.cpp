@@ -12,8 +12,11 @@ void inspect_graph_accumulates(RuleContext& it) {
     if (!leak) continue;
     FindingBuilder draft = report_graph_leak(it, growth, *leak);
     const bool is_evaluation = leak->graph.backward == nullptr && it.events.evaluates(growth.loop);
-    std::vector<Edit> edits =
-        detach_stored(it, growth.is_chain ? growth.second : growth.first, leak->graph.tensor);
+    // Training may call the function too, and need what it returns.
+    const bool is_shared = leak->graph.is_result && !it.detaching.needing_no_gradients(growth.loop);
+    std::vector<Edit> edits;
+    if (!is_shared)
+      edits = detach_stored(it, growth.is_chain ? growth.second : growth.first, leak->graph.tensor);
     if (edits.empty() && is_evaluation) {
       draft.fix("run the evaluation under `torch.no_grad()`");
       edits = without_gradients(it, growth.loop);

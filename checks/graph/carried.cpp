@@ -16,7 +16,9 @@ void inspect_graph_carried(RuleContext& it) {
     report_graph_leak(it, growth, *leak)
         .fix("{}", is_statistic ? "detach the new value, or update it under `torch.no_grad()`"
                                 : "detach the state between steps, as in `hidden = hidden.detach()`")
-        .edits(Applicability::Unsafe, is_statistic && growth.is_chain && leak->is_surely_unneeded()
+        .edits(Applicability::Unsafe, is_statistic && growth.is_chain && !leak->graph.is_result &&
+                                              !it.kept_graphs.is_consulted(growth) &&
+                                              leak->is_surely_unneeded()
                                           ? detach_stored(it, growth.second, leak->graph.tensor)
                                           : std::vector<Edit>());
   }

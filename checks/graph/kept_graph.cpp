@@ -56,6 +56,31 @@ bool is_over_whole_models(const RuleContext& it, ScopeId loop) {
          !it.loops.is_inside_a_model(loop);
 }
 
+// Whether the loop is one over the batches of a job, as opposed to a solver's, a rollout's or a
+// demonstration's.
+bool is_over_batches(const RuleContext& it, const Growth& growth, const KeptGraph& graph) {
+  if (it.events.trains(growth.loop) || it.events.evaluates(growth.loop)) return true;
+  const ScopeId outer = it.loops.around(growth.loop);
+  if (it.loops.is_visible(outer) && it.loops.is_over_range(growth.loop) && it.events.trains(outer) &&
+      it.values.is_born_in(growth.first.value, outer))
+    return false;
+  if (it.stores.is_comprehension(growth.first)) return it.loops.counts_steps(growth.loop);
+  const bool sums_a_score = growth.is_chain && it.values.is_small(graph.tensor);
+  return it.entry.is_program || sums_a_score || growth.adds_entries();
+}
+
+Severity severity_in_loop(const RuleContext& it, const Growth& growth, const KeptGraph& graph) {
+  if (!is_over_batches(it, growth, graph)) return Severity::Note;
+  const bool is_guessed = it.kept_graphs.rests_on_a_guess(growth, graph.tensor);
+  const bool is_own_loss = graph.backward != nullptr && it.scopes.call_around(graph.backward->moment.scope) ==
+                                                            it.scopes.call_around(growth.first.moment.scope);
+  if (is_guessed && !is_own_loss) return Severity::Note;
+  const bool is_certain = graph.fate == GraphFate::Activations && !is_guessed &&
+                          it.loops.is_followed_in_full(growth.loop) &&
+                          (graph.backward == nullptr || !graph.backward->may_create_graph);
+  return is_certain ? it.severity_of_growth(growth.loop) : Severity::Warning;
+}
+
 }  // namespace
 
 std::optional<GraphLeak> graph_leak(const RuleContext& it, const Growth& growth) {
@@ -72,21 +97,15 @@ std::optional<GraphLeak> graph_leak(const RuleContext& it, const Growth& growth)
   // A graph that backward has already freed is useless, however soon the holder is reset.
   if (!graph->is_spent() && it.resets.may_be_drained(growth)) return std::nullopt;
 
+  if (it.resets.may_be_reset_with_its_model(growth)) return std::nullopt;
+
   if (!it.loops.is_visible(growth.loop))
     return GraphLeak{*graph, severity_without_driver(it, growth, *graph)};
   if (graph->backward == nullptr && is_needed_by_another_call(it, growth)) return std::nullopt;
   // The few micro-batches of one optimizer step leave a few nodes.
   if (graph->fate == GraphFate::Nodes && graph->is_spent() && is_within_one_step(it, growth))
     return std::nullopt;
-  // Solvers and samplers rerun a model too, and their users may differentiate through them.
-  const bool sums_a_score = growth.is_chain && it.values.is_small(graph->tensor);
-  const bool is_job = sums_a_score || it.events.trains(growth.loop) || it.events.evaluates(growth.loop);
-  if (!is_job && !it.entry.is_program && !growth.adds_entries()) return GraphLeak{*graph, Severity::Note};
-  if (!is_job && !it.loops.counts_steps(growth.loop) && it.stores.is_comprehension(growth.first))
-    return GraphLeak{*graph, Severity::Note};
-  const bool is_certain = graph->fate == GraphFate::Activations &&
-                          (graph->backward == nullptr || !graph->backward->may_create_graph);
-  return GraphLeak{*graph, is_certain ? it.severity_of_growth(growth.loop) : Severity::Warning};
+  return GraphLeak{*graph, severity_in_loop(it, growth, *graph)};
 }
 
 FindingBuilder report_graph_leak(RuleContext& it, const Growth& growth, const GraphLeak& leak) {

@@ -95,6 +95,10 @@ void inspect_on_borrowed_module(RuleContext& it, const Hook& hook, std::vector<O
 
   const std::vector<ObjectId> holders = it.retention.holders_on(
       *held, [&](ObjectId id) { return it.values.is_plain_instance(id) && !it.values.is_borrowed(id); });
+  // A module that hooks a part of the model which it wraps lasts as long as that model.
+  if (it.scopes.is_in_constructor(hook.moment.scope, {}) && it.hook_uses.is_set_by_a_module(hook) &&
+      !is_temporary)
+    return;
   if (!holders.empty()) {
     if (std::ranges::count(recorders, holders.front()) > 0) return;
     recorders.push_back(holders.front());

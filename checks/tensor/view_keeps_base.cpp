@@ -17,8 +17,12 @@ void inspect_tensor_view_keeps_base(RuleContext& it) {
 
     const ObjectId view = path->end;
     const bool is_loss = it.views.is_reduced_loss(view);
+    // Where a callee indexes its own result, it is as likely to be dropping an extent of 1.
+    const ScopeId selected_in = it.scopes.call_around(it.values.birth(it.views.selection_of(view)).scope);
+    const ScopeId stored_in = it.scopes.call_around(growth.first.moment.scope);
+    const bool is_evident = is_loss || selected_in == stored_in;
     // The first extent may be 1, and then the view is all of the tensor.
-    const bool matters = it.values.is_on_cpu(view) || (it.entry.is_program && !is_loss);
+    const bool matters = is_evident && (it.values.is_on_cpu(view) || (it.entry.is_program && !is_loss));
     const std::string_view copy = it.views.is_array(view) ? ".copy()" : ".clone()";
     it.report(growth.first.moment, matters ? Severity::Warning : Severity::Note, Impact::Unbounded)
         .held_by(HolderKind::Result)

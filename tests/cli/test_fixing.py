@@ -252,16 +252,18 @@ def test_the_patch_leaves_out_a_file_that_would_not_be_fixed(project, samples):
 
 
 @pytest.mark.parametrize(
-    "store",
+    ("store", "fixed"),
     [
-        "kept.extend([model(x)])",
-        "kept.extend(model(row) for row in [x])",
-        "kept += [model(x)]",
-        "outputs = [model(x)]; kept.extend(outputs)",
-        "table.update({step: model(x)})",
+        ("kept.extend([model(x)])", "kept.extend([model(x).detach()])"),
+        ("kept.extend(model(row) for row in [x])", "kept.extend(model(row) for row in [x])"),
+        ("kept += [model(x)]", "kept += [model(x).detach()]"),
+        ("outputs = [model(x)]; kept.extend(outputs)", "outputs = [model(x)]; kept.extend(outputs)"),
+        ("table.update({step: model(x)})", "table.update({step: model(x).detach()})"),
     ],
 )
-def test_a_container_is_not_detached_as_if_it_were_its_entries(project, store):
+def test_a_container_is_not_detached_as_if_it_were_its_entries(project, store, fixed):
     setup = "import torch\nmodel, x, kept, table = torch.nn.Linear(8, 8), torch.rand(4, 8), [], {}"
     project.write("job.py", f"{setup}\nfor step in range(1000):\n    {store}\n")
-    assert [finding["fix"]["applicability"] for finding in project.findings()] == ["manual"]
+    assert len(project.findings()) == 1
+    project.run("check", "--fix", "--unsafe-fixes")
+    assert (project.root / "job.py").read_text().splitlines()[-1].strip() == fixed

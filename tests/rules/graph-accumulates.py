@@ -992,3 +992,52 @@ def run(model):
             kept = collections.defaultdict(list)
 
 run(nn.Linear(8, 8))
+
+
+# case: only a framework other than torch runs without no_grad
+def process(model: nn.Module, inputs, is_torch):
+    model.eval()
+    outputs = []
+    for batch in inputs:
+        if is_torch:
+            with torch.no_grad():
+                output = model(batch).tanh()
+        else:
+            output = model(batch).tanh()
+        outputs.append({"output": output})
+    return outputs
+
+
+# case: a recorder that nothing switches on
+class Attention(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.scores, self.records, self.maps = nn.Linear(8, 8), False, []
+
+    def forward(self, x):
+        weights = self.scores(x).softmax(-1)
+        if self.records:
+            self.maps.append(weights)
+        return weights * x
+
+
+# case: a rollout of a few steps, which is detached before the update
+model = nn.Linear(8, 8)
+for _ in range(100):
+    values = []
+    for _ in range(20):
+        values.append(model(torch.rand(4, 8)))  # note, manual fix
+    targets = torch.cat(values).detach()
+    (model(targets) - targets).pow(2).mean().backward()
+
+
+# case: a function that an evaluation shares with training is not edited
+def embed(model: nn.Module, chunks):
+    pieces = []
+    for chunk in chunks:
+        pieces.append(model(chunk).tanh())  # warning, manual fix
+    return torch.cat(pieces)
+
+def predict(model: nn.Module, chunks):
+    model.eval()
+    return embed(model, chunks).argmax(-1)

@@ -255,3 +255,34 @@ for _ in range(100):
     hidden = torch.tanh(model(torch.rand(4, 8)) + hidden)  # error
     output = hidden
     print(output.mean().item())
+
+
+# case: neurons that a walk over the model resets
+class Neuron(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.potential = 0.0
+
+    def reset(self):
+        self.potential = 0.0
+
+    def forward(self, x):
+        self.potential = self.potential * 0.5 + x
+        return self.potential.tanh()
+
+net = nn.Sequential(nn.Linear(8, 8), Neuron())
+for _ in range(100):
+    net(torch.rand(4, 8)).mean().backward()
+    for module in net.modules():
+        if hasattr(module, "reset"):
+            module.reset()
+
+
+# case: the stages of one model, numbered
+def refine(model: nn.Module, code, count):
+    stages = []
+    for _ in range(count):
+        stages.append(model)
+    for index, stage in enumerate(stages):
+        code = stage(code)
+    return code.mean().item()

@@ -120,10 +120,9 @@ print(scores(nn.Linear(8, 8).eval(), torch.rand(10, 4, 8)).item())
 
 # case: one loop trains or evaluates by a flag
 def run_epoch(model, batches, is_training):
-    if not is_training:
-        model.eval()
-    for batch in batches:
-        loss = model(batch).sum()  # note, manual fix
+    model.eval()
+    for index in range(len(batches)):
+        loss = model(batches[index]).sum()  # note, manual fix
         if is_training:
             loss.backward()
 

@@ -266,3 +266,37 @@ class Extractor:
             self.model.register_forward_hook(record)
         self.model(batch)
         return self.features["last"]
+
+
+# case: a layer that is found and hooked on first use
+class Extractor(nn.Module):
+    def __init__(self, model):
+        super().__init__()
+        self.model, self.last = model, None
+
+    def forward(self, x):
+        if self.last is None:
+            object.__setattr__(self, "last", dict(self.model.named_modules())["1"])
+            self.last.register_forward_hook(lambda *_: None)
+        return self.model(x)
+
+extractor = Extractor(nn.Sequential(nn.Linear(8, 8), nn.Tanh()))
+for _ in range(100):
+    extractor(torch.rand(4, 8)).sum().backward()
+
+
+# case: a probe on each step, whose handle only it has
+class Probe:
+    def __init__(self, layer):
+        self.handle = layer.register_forward_hook(self.observe)  # warning
+
+    def observe(self, module, inputs, output):
+        self.shape = output.shape
+
+    def remove(self):
+        self.handle.remove()
+
+model = nn.Linear(8, 8)
+for _ in range(100):
+    Probe(model)
+    model(torch.rand(4, 8))

@@ -147,3 +147,10 @@ def make_clients(model: nn.Module, count):
     for _ in range(count):
         clients.append(Client(model))
     return clients
+
+
+# case: the history of one layer's weight, for a plot
+model, history = nn.Linear(3, 4), []
+for _ in range(100):
+    model(torch.rand(3)).sum().backward()
+    history.append(model.weight.data.clone())

@@ -42,6 +42,7 @@ struct Scope {
   bool is_second_pass = false;
   // The loop counts, or goes over batches.
   bool is_over_steps = false;
+  bool is_over_range = false;
   // An arm for one of the several things that a value may be.
   bool is_guess = false;
   // The guess is that a receiver has the class which defines a method of that name.

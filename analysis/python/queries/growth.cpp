@@ -16,7 +16,7 @@ enum class Way : uint8_t { Addition, LateAddition, Chain, Rebuilding };
 class GrowthFinder {
  public:
   GrowthFinder(const Run& run, const Queries& queries)
-      : queries_(queries), heap_(run.heap), timeline_(run.timeline), places_(timeline_.size()) {
+      : run_(run), queries_(queries), heap_(run.heap), timeline_(run.timeline), places_(timeline_.size()) {
     for (size_t index = 1; index < timeline_.size(); ++index) {
       const Scope& scope = timeline_[ScopeId(index)];
       Place place = places_[scope.parent.index()];
@@ -96,7 +96,7 @@ class GrowthFinder {
       return queries_.graphs.has_graph(id) ||
              (heap_[id].is_tracked() && !queries_.values.is_born_in(queries_.views.storage_of(id), guess));
     };
-    if (is_latched(heap_[second])) return;
+    if (is_latched(heap_[second]) || is_switched_off(heap_[second])) return;
     // Several names may be bound to the one value that carries what is kept.
     const auto is_same = [&](const Growth& it) {
       return (it.is_chain || it.is_rebuilt) && it.loop == loop && it.kept == kept &&
@@ -200,6 +200,30 @@ class GrowthFinder {
              return value != nullptr && value->op == ir::Op::Constant &&
                     value->as<ir::Literal>() == ir::Literal::True && is_tested(it.name);
            });
+  }
+
+  // As under `if self.records:`, where the constructor sets that to false and no run is seen to change it.
+  bool is_switched_off(const Edge& store) const {
+    const Scope& arm = timeline_[store.added.scope];
+    if (arm.kind != ScopeKind::Arm || timeline_[store.added.scope].condition != store.added.scope ||
+        (arm.partner && arm.partner < store.added.scope) || store.added.site.instruction == nullptr ||
+        arm.location.source != store.added.site.location().source)
+      return false;
+    const std::vector<ir::Instruction>& instructions = store.added.site.code->function->instructions;
+    const auto test = std::ranges::find(instructions, arm.location.range, &ir::Instruction::range);
+    const auto call =
+        std::ranges::find(run_.visits, queries_.scopes.call_around(store.added.scope), &Visit::scope);
+    if (test == instructions.end() || test->op != ir::Op::LoadField || call == run_.visits.end() ||
+        !call->receiver)
+      return false;
+    bool is_off = false;
+    for (const EdgeId id : heap_.near(call->receiver, EdgeKind::Field, {test->name})) {
+      const Edge& flag = heap_[id];
+      if (flag.from != call->receiver || flag.slot.name != test->name || flag.is_assumed) continue;
+      if (heap_[flag.to].literal != ir::Literal::False) return false;
+      is_off = true;
+    }
+    return is_off;
   }
 
   bool is_known(EdgeId first, ScopeId loop) const {
@@ -333,6 +357,7 @@ class GrowthFinder {
     }
   }
 
+  const Run& run_;
   const Queries& queries_;
   const Heap& heap_;
   const Timeline& timeline_;

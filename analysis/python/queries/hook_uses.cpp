@@ -139,6 +139,13 @@ bool HookUseQueries::records_what_it_tests(const Hook& hook, const Code& code, R
   });
 }
 
+bool HookUseQueries::is_set_by_a_module(const Hook& hook) const {
+  const auto call =
+      std::ranges::find(run_.visits, queries_.scopes.call_around(hook.moment.scope), &Visit::scope);
+  return call != run_.visits.end() && call->code->is_method() && call->receiver &&
+         queries_.values.is_module(call->receiver);
+}
+
 bool HookUseQueries::is_registered_once(const Hook& hook, ScopeId loop) const {
   Location place = hook.moment.site.location();
   for (ScopeId call = queries_.scopes.call_around(hook.moment.scope); call;

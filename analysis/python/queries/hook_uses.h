@@ -39,6 +39,9 @@ class HookUseQueries : public QueryGroup {
   // that function, or that pass of its loop, is over.
   std::optional<Range> first_use_if_removable(const Hook& hook) const;
 
+  // A method of a module registers it.
+  bool is_set_by_a_module(const Hook& hook) const;
+
  private:
   bool has_removal(const Code& code) const;
   bool has_removed_handle(ObjectId container) const;

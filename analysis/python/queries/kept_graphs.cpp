@@ -134,7 +134,7 @@ GraphFate KeptGraphQueries::fate_without_backward(ObjectId tensor, ScopeId pass)
       if (input.kind == ObjectKind::Module ||
           (input.has(Trait::Borrowed) && heap_[id].has(Trait::SavesInputs)))
         fate = GraphFate::Activations;
-      if (input.traits.has_any({Trait::Parameter, Trait::RequiresGrad}))
+      if (input.has(Trait::Parameter) || (input.has(Trait::RequiresGrad) && queries_.entry.is_program))
         fate = std::max(fate, heap_[id].has(Trait::SavesInputs) ? GraphFate::Activations : GraphFate::Nodes);
     }
   }
@@ -167,21 +167,64 @@ bool KeptGraphQueries::is_of_one_batch(ObjectId tensor, ScopeId loop) const {
   });
 }
 
-// A library function runs a model piece by piece, and returns what it makes of the pieces. Its callers may
-// train on that, even if those in sight do not.
-bool KeptGraphQueries::is_chunk_of_result(const Growth& growth, ObjectId tensor) const {
+// The call around the loop, if it makes the holder and returns something computed from the tensor.
+const Visit* KeptGraphQueries::call_returning(const Growth& growth, ObjectId tensor) const {
   const auto visit = std::ranges::find(run_.visits, queries_.scopes.call_around(growth.loop), &Visit::scope);
   if (visit == run_.visits.end() || !queries_.loops.is_visible(growth.loop) ||
-      !queries_.values.is_born_in(growth.first.holder, visit->scope))
-    return false;
-  const bool is_the_scripts_own = queries_.entry.is_program && visit->code->unit == run_.entry.code->unit;
-  if (is_the_scripts_own || queries_.events.trains(growth.loop)) return false;
+      !queries_.values.is_born_in(growth.first.holder, visit->scope) || queries_.events.trains(growth.loop))
+    return nullptr;
   const std::vector<ObjectId> results(visit->result.begin(), visit->result.end());
-  return reach(heap_, results,
-               [&](const Edge& edge) {
-                 return edge.kind != EdgeKind::Base && queries_.values.is_born_in(edge.from, visit->scope);
-               })
-      .has(tensor);
+  const auto is_own = [&](const Edge& edge) {
+    return edge.kind != EdgeKind::Base && queries_.values.is_born_in(edge.from, visit->scope);
+  };
+  return reach(heap_, results, is_own).has(tensor) ? &*visit : nullptr;
+}
+
+// A script shows all the callers of its own functions, and has no use for a result that it drops.
+bool KeptGraphQueries::may_have_other_users(const Visit& call) const {
+  const auto is_used = [&](ObjectId id) { return queries_.values.is_used_after(id, call.scope); };
+  return !queries_.entry.is_program ||
+         (call.code->unit != run_.entry.code->unit && std::ranges::any_of(call.result, is_used));
+}
+
+// One arm computes under `no_grad` what the other does not. As with any condition, the author is believed.
+bool KeptGraphQueries::is_spared_in_other_arm(ObjectId tensor, ScopeId pass) const {
+  std::vector<ScopeId> others;
+  const ObjectSet graph = queries_.graphs.graph_of(tensor);
+  for (const ObjectId id : graph.objects()) {
+    if (!heap_[id].has(Trait::SavesInputs) || !queries_.values.is_born_in(id, pass)) continue;
+    for (ScopeId arm = timeline_[heap_[id].born.scope].condition; arm;
+         arm = timeline_[timeline_[arm].parent].condition) {
+      if (timeline_[arm].kind == ScopeKind::Arm && timeline_[arm].partner &&
+          std::ranges::count(others, timeline_[arm].partner) == 0)
+        others.push_back(timeline_[arm].partner);
+    }
+  }
+  const auto runs_there = [&](const Visit& visit, ScopeId arm) {
+    const auto is_same_with_gradients = [&](const Visit& own) {
+      return own.code == visit.code && own.gradients &&
+             timeline_.is_inside(own.scope, timeline_[arm].partner);
+    };
+    return !visit.gradients && timeline_.is_inside(visit.scope, arm) &&
+           std::ranges::any_of(run_.visits, is_same_with_gradients);
+  };
+  const auto calls_there = [&](const Event& call) {
+    return call.kind == EventKind::ModuleCall && call.result &&
+           heap_[call.result].has(Trait::MadeWithoutGradients) && graph.has(call.subject);
+  };
+  return std::ranges::any_of(others, [&](ScopeId arm) {
+    return std::ranges::any_of(queries_.events.during(arm), calls_there) ||
+           std::ranges::any_of(run_.visits, [&](const Visit& visit) { return runs_there(visit, arm); });
+  });
+}
+
+bool KeptGraphQueries::rests_on_a_guess(const Growth& growth, ObjectId tensor) const {
+  for (ScopeId scope = heap_[tensor].born.scope; scope && scope != growth.loop;
+       scope = timeline_[scope].parent) {
+    if (timeline_[scope].is_guess && timeline_.enclosing(heap_[tensor].born.scope, ScopeKind::Call, scope))
+      return true;
+  }
+  return false;
 }
 
 std::optional<KeptGraph> KeptGraphQueries::of(const Growth& growth) const {
@@ -199,7 +242,13 @@ std::optional<KeptGraph> KeptGraphQueries::of(const Growth& growth) const {
   const bool is_own_state = !queries_.loops.is_visible(growth.loop);
   const bool is_for_evaluation = kept.backward == nullptr && queries_.events.evaluates(growth.loop) &&
                                  !queries_.events.trains(growth.loop);
-  if (kept.backward == nullptr && !is_for_evaluation && is_chunk_of_result(growth, kept.tensor)) return kept;
+  if (kept.backward == nullptr) {
+    // A library function runs a model piece by piece, and returns what it makes of the pieces. Its callers
+    // may train on that, even if those in sight do not.
+    const Visit* call = call_returning(growth, kept.tensor);
+    kept.is_result = call != nullptr && may_have_other_users(*call);
+    if ((kept.is_result && !is_for_evaluation) || is_spared_in_other_arm(kept.tensor, pass)) return kept;
+  }
   if (kept.backward == nullptr && is_of_one_batch(kept.tensor, growth.loop)) return kept;
   const bool is_for_show =
       queries_.entry.is_program && kept.backward != nullptr && !kept.backward->may_create_graph;
@@ -236,11 +285,10 @@ bool KeptGraphQueries::is_carried(const Growth& growth) const {
 
 bool KeptGraphQueries::is_consulted(const Growth& growth) const {
   if (!growth.is_chain) return false;
-  const ScopeId second_pass = timeline_.pass_of(growth.second.moment.scope, growth.loop);
   const ObjectSet update = queries_.graphs.graph_of(growth.second.value);
   const ObjectSet users = reach<Direction::Reverse>(heap_, {&growth.kept, 1}, [&](const Edge& edge) {
     return !edge.is_reference() && edge.to != growth.second.value &&
-           queries_.values.is_born_in(edge.from, second_pass);
+           queries_.values.is_born_in(edge.from, growth.loop);
   });
   return std::ranges::any_of(users.objects(),
                              [&](ObjectId id) { return !update.has(id) && !heap_[id].has(Trait::Cut); });

@@ -16,6 +16,8 @@ struct KeptGraph {
   GraphFate fate = GraphFate::Needed;
   // The backward pass that went through the same graph in the same step, if one did.
   const BackwardPass* backward = nullptr;
+  // The function returns it, to callers that may not all be in sight.
+  bool is_result = false;
 
   bool is_spent() const {
     return backward != nullptr && !backward->may_retain_graph && !backward->retains_graph;
@@ -33,7 +35,9 @@ class KeptGraphQueries : public QueryGroup {
   // The loop runs a model on the chunks or the time steps of a batch that the loop around it has just
   // fetched.
   bool is_of_one_batch(ObjectId tensor, ScopeId loop) const;
-  // The next pass computes more from the kept tensor than its successor.
+  // The tensor comes from one of several functions that a call in the loop may reach.
+  bool rests_on_a_guess(const Growth& growth, ObjectId tensor) const;
+  // The loop computes more from the kept tensor than its successor.
   bool is_consulted(const Growth& growth) const;
   // What the entry point returns on the next pass is computed from the kept tensor.
   bool feeds_next_result(const Growth& growth, const KeptGraph& graph) const;
@@ -47,7 +51,9 @@ class KeptGraphQueries : public QueryGroup {
   };
 
   ObjectId tensor_kept_by(const Growth& growth, ScopeId pass) const;
-  bool is_chunk_of_result(const Growth& growth, ObjectId tensor) const;
+  const Visit* call_returning(const Growth& growth, ObjectId tensor) const;
+  bool may_have_other_users(const Visit& call) const;
+  bool is_spared_in_other_arm(ObjectId tensor, ScopeId pass) const;
   bool adds_a_graph(const Growth& chain) const;
   BackwardUse backward_use(ObjectId tensor, const Growth& growth, ScopeId pass) const;
   GraphFate fate_without_backward(ObjectId tensor, ScopeId pass) const;

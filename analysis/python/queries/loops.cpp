@@ -27,6 +27,12 @@ std::optional<RepeatReason> LoopQueries::repeat_reason_of(ObjectId object) const
   return std::nullopt;
 }
 
+bool LoopQueries::is_followed_in_full(ScopeId loop) const {
+  return std::ranges::none_of(run_.visits, [&](const Visit& visit) {
+    return !visit.is_complete && timeline_.is_inside(visit.scope, loop);
+  });
+}
+
 bool LoopQueries::is_inside_a_model(ScopeId loop) const {
   if (timeline_.enclosing(loop, ScopeKind::Forward)) return true;
   const ScopeId call = timeline_.enclosing(loop, ScopeKind::Call);

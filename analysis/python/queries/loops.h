@@ -31,6 +31,10 @@ class LoopQueries : public QueryGroup {
 
   // It counts, or goes over batches.
   bool counts_steps(ScopeId loop) const { return timeline_[loop].is_over_steps; }
+  // It only counts, and fetches nothing.
+  bool is_over_range(ScopeId loop) const { return timeline_[loop].is_over_range; }
+  // No limit cut a call that it makes.
+  bool is_followed_in_full(ScopeId loop) const;
   // It goes over layers, time steps or tiles, within one use of a model.
   bool is_inside_a_model(ScopeId loop) const;
   // Both passes run one model, from outside any `forward`.

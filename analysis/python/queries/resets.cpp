@@ -80,6 +80,28 @@ bool ResetQueries::may_be_drained(const Growth& growth) const {
   return is_open_to_others && is_reset_elsewhere(*field, store);
 }
 
+bool ResetQueries::may_be_reset_with_its_model(const Growth& growth) const {
+  const Store& store = growth.first;
+  const std::optional<Store> field =
+      store.kind == StoreKind::Attribute ? store : queries_.stores.naming(store.holder);
+  if (!field || !queries_.values.is_module(field->holder)) return false;
+  // A table of states is reset by assignments, which look like any others.
+  const bool is_in_a_table = growth.is_chain && store.kind == StoreKind::Entry;
+  if (!is_in_a_table && !is_reset_elsewhere(*field, store)) return false;
+  const uint32_t begin = timeline_[growth.loop].begin;
+  for (size_t index = 0; index < heap_.edge_count(); ++index) {
+    const Edge& edge = heap_[EdgeId(index)];
+    const Object& given = heap_[edge.to];
+    if (given.kind != ObjectKind::Module) continue;
+    const bool is_walked = given.has(Trait::EveryModule) && given.last_use > begin;
+    if (is_walked ||
+        (edge.kind == EdgeKind::Feeds && edge.added.time > begin &&
+         heap_.comes_from(field->holder, edge.to) && !queries_.scopes.is_in_forward(edge.added.scope)))
+      return true;
+  }
+  return false;
+}
+
 bool ResetQueries::clears_cache(ObjectId cache) const {
   const ObjectId function = heap_.target(cache, EdgeKind::Capture, {words::kFunction});
   if (!function || heap_[function].code == nullptr) return false;

@@ -14,6 +14,8 @@ class ResetQueries : public QueryGroup {
 
   // Code that the loop does not visibly run may empty or replace the holder.
   bool may_be_drained(const Growth& growth) const;
+  // The holder is a layer's state, and code that the run cannot match with that layer goes over the model.
+  bool may_be_reset_with_its_model(const Growth& growth) const;
   // A function other than the one that makes the `addition` empties or replaces the field.
   bool is_reset_elsewhere(const Store& field, const Store& addition) const;
   // The same, by a function that the run never entered.

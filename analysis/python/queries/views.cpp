@@ -19,6 +19,12 @@ bool ViewQueries::pins_its_storage(ObjectId tensor) const {
                                             heap_.origin_with(base, Trait::SavesInputs));
 }
 
+ObjectId ViewQueries::selection_of(ObjectId view) const {
+  for (ObjectId base = view; base && heap_[base].has(Trait::Part); base = heap_.target(base, EdgeKind::Base))
+    view = base;
+  return view;
+}
+
 bool ViewQueries::is_slice(ObjectId tensor) const {
   return heap_[tensor].traits.has_any({Trait::Part, Trait::Sliced}) && !heap_[tensor].has(Trait::MaybeCopied);
 }

@@ -13,6 +13,8 @@ class ViewQueries : public QueryGroup {
   ObjectId storage_of(ObjectId tensor) const;
   // It is a reduced loss, or a small view of a model's output.
   bool pins_its_storage(ObjectId tensor) const;
+  // The indexing that made the small view, or the view that it is one of.
+  ObjectId selection_of(ObjectId view) const;
   // A scalar that, on the CPU, owns its whole unreduced buffer.
   bool is_reduced_loss(ObjectId tensor) const { return heap_[tensor].has(Trait::KeepsBuffer); }
   // A NumPy array over a tensor's storage.

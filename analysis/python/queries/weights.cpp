@@ -32,14 +32,16 @@ std::optional<WeightSnapshot> WeightQueries::snapshot_kept_by(const Growth& grow
     // A constructor that copies its own layers is building a model.
     const bool builds =
         source && is_new(source) && queries_.scopes.is_in_constructor(heap_[source].born.scope, growth.loop);
-    if (builds || heap_[path->end].has(Trait::Stateless)) return std::nullopt;
+    // The history of one layer's weight is small, and is there to be plotted.
     const bool is_one_layers =
         source && heap_[source].has(Trait::Parameter) && heap_[source].name != words::kParameter;
+    if (builds || is_one_layers || heap_[path->end].has(Trait::Stateless)) return std::nullopt;
+
     // Copying a layer N times is how models are built.
     return WeightSnapshot{
         .kind = Kind::Copy,
         .path = *path,
-        .is_of_one_model = source && !is_new(source) && !is_one_layers &&
+        .is_of_one_model = source && !is_new(source) &&
                            !queries_.scopes.is_in_constructor(heap_[path->end].born.scope, growth.loop) &&
                            !queries_.values.is_module(path->end) && !queries_.values.is_tensor(growth.kept)};
   }

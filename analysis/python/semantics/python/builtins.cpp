@@ -92,7 +92,8 @@ Value Builtins::attribute_call(const LibraryCall& call) {
   // A computed name still stands for the same field each time.
   Symbol name = vm_.text_of(key);
   const bool is_known = !name.empty();
-  if (!is_known) name = Symbol(std::string(words::kComputedField) + std::to_string(key.first().index()) + ">");
+  if (!is_known)
+    name = Symbol(std::string(words::kComputedField) + std::to_string(key.first().index()) + ">");
   switch (call.api.effect) {
     case Effect::GetAttribute: {
       if (!is_known && !heap_.any(objects, [](const Object& object) { return object.is_instance(); }))

@@ -173,7 +173,9 @@ Value Calls::call_wrapper(ObjectId wrapper, const Arguments& arguments) {
             code != nullptr && static_types_.excludes_tensors(*code, position, argument.keyword);
         position += argument.keyword.empty() ? 1 : 0;
         for (const ObjectId key : argument.value) {
-          if (heap_[key].is_plain() || (is_no_tensor && heap_[key].may_be_tensor())) continue;
+          if (heap_[key].is_plain() ||
+              (is_no_tensor && (heap_[key].may_be_tensor() || argument.value.size() > 1)))
+            continue;
           vm_.record(EventKind::CachedCall, wrapper, key);
           run_.events.back().result = result.first();
         }

@@ -48,6 +48,22 @@ bool only_guards_a_look(const Site& test) {
   return true;
 }
 
+// The run stored it in a field that held `None`, which is how code makes a thing on first use.
+bool replaced_a_placeholder(const Heap& heap, ObjectId value, ObjectId none) {
+  if (!value || heap[value].has(Trait::Borrowed)) return false;
+  for (const EdgeId id : heap.into(value)) {
+    const Edge& store = heap[id];
+    if (store.kind != EdgeKind::Field || store.is_assumed) continue;
+    for (const EdgeId other : heap.near(store.from, store.kind, store.slot)) {
+      const Edge& earlier = heap[other];
+      if (other < id && earlier.from == store.from && earlier.slot == store.slot && earlier.to == none &&
+          earlier.last_drop)
+        return true;
+    }
+  }
+  return false;
+}
+
 std::optional<ObjectKind> kind_made_by(Effect effect) {
   switch (effect) {
     case Effect::List: return ObjectKind::List;
@@ -148,6 +164,7 @@ Value Conditions::compare(ir::Comparison comparison, Inputs inputs) {
     verdict = equals(left, right, is_identity);
     if (comparison == NotEqual && (is_shape_of_buffer(left) || is_shape_of_buffer(right))) verdict = true;
     if (right.only() == vm_.none()) {
+      if (!verdict && replaced_a_placeholder(heap_, left.only(), vm_.none())) verdict = false;
       const Value other = left.where([&](ObjectId id) { return id != vm_.none(); });
       const bool is_positive = comparison == Is || comparison == Equal;
       vm_.refine(0, is_positive ? right : other, is_positive ? other : right);

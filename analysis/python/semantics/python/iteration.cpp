@@ -22,7 +22,9 @@ Value Iteration::next(const Value& iterables) {
     value = replay_generator(generator, value);
   if (turn == 1) return value;
   for (const ObjectId iterable : iterables) describe_loop(iterable, vm_.loops.back(), 0);
-  if (heap_.any(value, [](const Object& object) {
+  const bool is_numbered =
+      iterables.only() && heap_[iterables.only()].does(Effect::Enumerate) && value.only();
+  if (heap_.any(is_numbered ? containers_.elements_of(value.only()).back() : value, [](const Object& object) {
         return object.kind == ObjectKind::Module || object.has(Trait::Parameter);
       })) {
     timeline_[vm_.loops.back().scope].reason = RepeatReason::Structure;
@@ -102,6 +104,7 @@ void Iteration::describe_loop(ObjectId iterable, LoopState& loop, int depth) {
   if (object.has(Trait::Structure) || object.kind == ObjectKind::Module || is_over_entries)
     scope.reason = RepeatReason::Structure;
   if (object.does(Effect::Range) || object.does(Effect::Loader)) scope.is_over_steps = true;
+  scope.is_over_range |= depth == 0 && object.does(Effect::Range);
   if (object.kind != ObjectKind::Iterator) {
     const std::vector<Value> elements = containers_.elements_of(iterable);
     const auto matters = [&](const Value& value) {
