@@ -102,7 +102,10 @@ std::vector<Edit> line_after_outer_statement(const Code& code, Range place, std:
 std::vector<Edit> remove_keyword(const Site& site, Symbol keyword) {
   const auto operands = site.operands();
   const auto found = std::ranges::find(operands, keyword, &ir::Operand::keyword);
-  if (found == operands.end()) return {};
+  // Whoever made it a variable has a use for both values.
+  const ir::Instruction* value =
+      found != operands.end() ? site.code->function->definition_of(found->value) : nullptr;
+  if (value == nullptr || value->op != Op::Constant) return {};
   const Source& source = site.code->unit->source;
   const std::string& text = source.text();
   Range range{static_cast<uint32_t>(text.rfind(keyword.text(), found->range.begin - keyword.text().size())),

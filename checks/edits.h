@@ -25,7 +25,7 @@ std::vector<Edit> native_line_before_return(const Site& exit, Range scope, Symbo
                                             std::string_view text);
 // The grade of an edit that clears a name.
 Applicability applicability_of_clearing(Liveness liveness);
-// Takes a keyword argument out of the site's call.
+// Takes a keyword argument that is a literal out of the site's call.
 std::vector<Edit> remove_keyword(const Site& site, Symbol keyword);
 
 }  // namespace torchleak

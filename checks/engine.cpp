@@ -6,6 +6,7 @@
 #include "analysis/python/semantics/interpreter.h"
 #include "analysis/python/summaries/relevance.h"
 #include "checks/fingerprint.h"
+#include "checks/merging.h"
 #include "core/parallel.h"
 
 namespace torchleak {
@@ -33,73 +34,11 @@ StoredRun run_and_inspect(const Entry& entry, const Knowledge& knowledge, std::s
   return store.store(run, std::move(dependencies), log, findings, facts);
 }
 
-bool is_same_leak(const Finding& left, const Finding& right) {
-  return left.location == right.location && left.rule == right.rule;
-}
-
-// Many runs can come upon one leak. The gravest account of it stands for all.
-std::vector<Finding> merge(std::vector<Finding> findings) {
-  std::ranges::stable_sort(findings, [](const Finding& left, const Finding& right) {
-    if (left.location != right.location) return comes_before(left.location, right.location);
-    return std::tie(left.rule, right.severity, right.impact) <
-           std::tie(right.rule, left.severity, left.impact);
-  });
-  std::vector<Finding> merged;
-  for (Finding& finding : findings) {
-    if (merged.empty() || !is_same_leak(merged.back(), finding)) {
-      merged.push_back(std::move(finding));
-    } else {
-      FindingBuilder(merged.back()).contributors(finding.contributors);
-      // A fix is safe only if it is for every caller.
-      Applicability& grade = merged.back().fix.applicability;
-      if (grade == Applicability::Safe && finding.fix.applicability != grade) grade = Applicability::Unsafe;
-    }
-  }
-  return merged;
-}
-
-// Two rules may describe one store. The user has one line to change, and hears of it once.
-void drop_second_opinions(std::vector<Finding>& findings) {
-  const auto outranks = [](const Finding& one, const Finding& other) {
-    return one.location == other.location && one.holder.kind == HolderKind::Slot &&
-           other.holder.kind == HolderKind::Slot && one.severity > Severity::Note;
-  };
-  std::vector<Finding> kept;
-  for (Finding& finding : findings) {
-    if (kept.empty() || !(outranks(kept.back(), finding) || outranks(finding, kept.back()))) {
-      kept.push_back(std::move(finding));
-    } else if (finding.severity > kept.back().severity) {
-      kept.back() = std::move(finding);
-    }
-  }
-  findings = std::move(kept);
-}
-
-// Hook rules that meet at one registration describe one leak, which removing that hook ends.
-void keep_one_for_each_hook(std::vector<Finding>& findings) {
-  const auto rank = [](const Finding& it) {
-    return std::tuple(it.severity, !it.fix.edits.empty(), it.impact);
-  };
-  std::vector<Finding> kept;
-  for (Finding& finding : findings) {
-    const bool is_same_hook = !kept.empty() && kept.back().location == finding.location &&
-                              kept.back().rule.starts_with("hook-") && finding.rule.starts_with("hook-");
-    if (!is_same_hook) {
-      kept.push_back(std::move(finding));
-      continue;
-    }
-    if (rank(finding) > rank(kept.back())) std::swap(kept.back(), finding);
-    FindingBuilder(kept.back()).contributors(finding.contributors);
-  }
-  findings = std::move(kept);
-}
-
 std::vector<Finding> finish(std::vector<Finding> all, std::span<const Unit* const> units) {
-  all = merge(std::move(all));
-  drop_second_opinions(all);
+  all = merge_runs(std::move(all));
+  // A fingerprint does not depend on which other rules report the line.
   add_fingerprints(units, all);
-  keep_one_for_each_hook(all);
-  return all;
+  return merge_rules(std::move(all));
 }
 
 class Engine {

@@ -51,7 +51,7 @@ void inspect_stored(RuleContext& it, const CaughtException& caught) {
 
 void inspect_retry(RuleContext& it, const CaughtException& caught) {
   const std::optional<Retry> retry = it.exceptions.retry_of(caught);
-  if (!retry) return;
+  if (!retry || retry->is_on_host) return;
   it.report(retry->moment, retry->location, caught.is_out_of_memory ? Severity::Warning : Severity::Note,
             Impact::Bounded)
       .held_by(HolderKind::Exception)

@@ -69,8 +69,17 @@ bool is_over_batches(const RuleContext& it, const Growth& growth, const KeptGrap
   return it.entry.is_program || sums_a_score || growth.adds_entries();
 }
 
+// Nothing in the run shows that gradients are on, and a base class may call this method under `no_grad`.
+bool may_run_without_gradients(const RuleContext& it, const Growth& growth, const KeptGraph& graph) {
+  const bool sums_a_score =
+      growth.is_chain && it.values.is_small(graph.tensor) && !it.kept_graphs.is_carried(growth);
+  return !it.entry.is_program && it.backward.passes().empty() && !it.events.trains(growth.loop) &&
+         !sums_a_score && it.scopes.is_in_method(growth.loop);
+}
+
 Severity severity_in_loop(const RuleContext& it, const Growth& growth, const KeptGraph& graph) {
   if (!is_over_batches(it, growth, graph)) return Severity::Note;
+  if (may_run_without_gradients(it, growth, graph)) return Severity::Note;
   const bool is_guessed = it.kept_graphs.rests_on_a_guess(growth, graph.tensor);
   const bool is_own_loss = graph.backward != nullptr && it.scopes.call_around(graph.backward->moment.scope) ==
                                                             it.scopes.call_around(growth.first.moment.scope);

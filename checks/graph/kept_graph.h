@@ -10,8 +10,8 @@ struct GraphLeak {
   KeptGraph graph;
   Severity severity = Severity::Note;
 
-  // With neither a loop nor a backward in sight, the caller may be training through it.
-  bool is_surely_unneeded() const { return severity != Severity::Note || graph.is_spent(); }
+  // Where the proof has a gap, the value may be trained through, or be no tensor at all.
+  bool is_surely_unneeded() const { return severity != Severity::Note; }
 };
 
 std::optional<GraphLeak> graph_leak(const RuleContext& it, const Growth& growth);

@@ -156,3 +156,11 @@ def traced(x):
 
 for _ in range(100):
     traced(torch.randn(4, 8)).sum().backward()
+
+
+# case: the retry is on the CPU
+def quantize(function, weight):
+    try:
+        return function(weight)
+    except torch.cuda.OutOfMemoryError:
+        return function(weight.to("cpu"))

@@ -1041,3 +1041,29 @@ def embed(model: nn.Module, chunks):
 def predict(model: nn.Module, chunks):
     model.eval()
     return embed(model, chunks).argmax(-1)
+
+
+# case: a helper that returns 0 when it has no terms
+def total_loss(model, batch, criteria):
+    loss = 0
+    for criterion in criteria:
+        loss = loss + criterion(model(batch))
+    return loss
+
+def train(model: nn.Module, loader, optimizer, criteria):
+    running = 0
+    for batch in loader:
+        value = total_loss(model, batch, criteria)
+        value.backward()
+        optimizer.step()
+        running += value  # warning, manual fix
+
+
+# case: a method that a base class may call under no_grad
+class Detector(Pipeline):
+    def run(self, model: nn.Module, images):
+        model.eval()
+        scores = []
+        for image in images:
+            scores.append(model(image).sigmoid())  # note, manual fix
+        return scores

@@ -13,6 +13,16 @@ bool computes(const Site& site) {
           site.instruction->op == ir::Op::Call || site.instruction->op == ir::Op::CallMethod);
 }
 
+// Some path through the function, which this run may not have taken, gives the variable a literal.
+bool may_be_literal(const ir::Function& function, Symbol variable) {
+  return std::ranges::any_of(function.instructions, [&](const ir::Instruction& it) {
+    const ir::Instruction* value = it.op == ir::Op::Assign && it.name == variable && it.operand_count == 1
+                                       ? function.definition_of(function.operands_of(it)[0].value)
+                                       : nullptr;
+    return value != nullptr && value->op == ir::Op::Constant;
+  });
+}
+
 }  // namespace
 
 bool DetachQueries::is_used_as_tensor(ObjectId id) const {
@@ -42,6 +52,17 @@ bool DetachQueries::is_surely_tensor(ObjectId id) const {
   return false;
 }
 
+bool DetachQueries::came_through_a_default(ObjectId id, const Store& store) const {
+  for (const EdgeId edge : heap_.into(id)) {
+    const Edge& binding = heap_[edge];
+    const Code* code = heap_[binding.from].code;
+    if (binding.kind == EdgeKind::Variable && code != nullptr && edge < store.id &&
+        may_be_literal(*code->function, binding.slot.name))
+      return true;
+  }
+  return false;
+}
+
 bool DetachQueries::stores_a_tensor(const Store& store) const {
   const Object& stored = heap_[store.value];
   const Site& made = stored.born.site;
@@ -51,12 +72,13 @@ bool DetachQueries::stores_a_tensor(const Store& store) const {
   if (is_update) {
     // The newest input is the right side.
     const ObjectId added = heap_.target(store.value, EdgeKind::Derives);
-    return added && is_surely_tensor(added);
+    return added && is_surely_tensor(added) && !came_through_a_default(added, store);
   }
   const Edge& own = heap_[store.id];
   for (const EdgeId id : heap_.out_of(store.holder)) {
     const bool is_alternative = heap_[id].kind == own.kind && heap_[id].added.time == own.added.time;
-    if (is_alternative && !is_surely_tensor(heap_[id].to)) return false;
+    if (is_alternative && (!is_surely_tensor(heap_[id].to) || came_through_a_default(heap_[id].to, store)))
+      return false;
   }
   return true;
 }
@@ -76,7 +98,7 @@ std::vector<DisplayedTensor> DetachQueries::displayed_with(ObjectId tensor, cons
       const Edge& element = heap_[other];
       const auto has_graph = [&](ObjectId held) { return queries_.graphs.has_graph(held); };
       if (element.operand == 0 || !queries_.retention.find_own(element.to, has_graph)) continue;
-      if (!is_surely_tensor(element.to)) return {};
+      if (!is_surely_tensor(element.to) || came_through_a_default(element.to, store)) return {};
       if (std::ranges::count(found, element.operand - 1U, &DisplayedTensor::operand) == 0)
         found.push_back({element.added.site, element.operand - 1U, element.to});
     }

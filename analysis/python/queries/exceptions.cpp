@@ -54,6 +54,13 @@ std::optional<Retry> ExceptionQueries::retry_of(const CaughtException& caught) c
   Retry retry{.moment = call->moment,
               .location = call->moment.site.location(),
               .first_attempt = timeline_[timeline_[handler].partner].location};
+  const ir::Function& function = *caught.moment.site.code->function;
+  const ir::Statement* attempt = function.statement_at(caught.moment.site.location().range);
+  retry.is_on_host =
+      attempt != nullptr && std::ranges::any_of(function.instructions, [&](const ir::Instruction& it) {
+        return it.name == queries_.library_names.cpu && attempt->range.contains(it.range) &&
+               it.range.begin > caught.moment.site.location().range.begin;
+      });
   for (ScopeId scope = call->moment.scope; scope != handler; scope = timeline_[scope].parent) {
     if (timeline_[scope].kind == ScopeKind::Call) retry.location = timeline_[scope].location;
   }

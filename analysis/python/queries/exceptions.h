@@ -27,6 +27,8 @@ struct Retry {
   Location location;
   // The `try` block.
   Location first_attempt;
+  // The handler moves the work to the CPU, where it does not compete with what the traceback holds.
+  bool is_on_host = false;
 };
 
 class ExceptionQueries : public QueryGroup {

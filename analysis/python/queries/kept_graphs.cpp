@@ -219,12 +219,17 @@ bool KeptGraphQueries::is_spared_in_other_arm(ObjectId tensor, ScopeId pass) con
 }
 
 bool KeptGraphQueries::rests_on_a_guess(const Growth& growth, ObjectId tensor) const {
-  for (ScopeId scope = heap_[tensor].born.scope; scope && scope != growth.loop;
-       scope = timeline_[scope].parent) {
-    if (timeline_[scope].is_guess && timeline_.enclosing(heap_[tensor].born.scope, ScopeKind::Call, scope))
-      return true;
-  }
-  return false;
+  const auto is_guessed = [&](ScopeId born) {
+    for (ScopeId scope = born; scope && scope != growth.loop; scope = timeline_[scope].parent) {
+      if (timeline_[scope].is_guess && timeline_.enclosing(born, ScopeKind::Call, scope)) return true;
+    }
+    return false;
+  };
+  const ObjectSet graph = queries_.graphs.graph_of(tensor);
+  return std::ranges::all_of(graph.objects(), [&](ObjectId id) {
+    return !queries_.graphs.has_graph(id) || !queries_.values.is_born_in(id, growth.pass) ||
+           is_guessed(heap_[id].born.scope);
+  });
 }
 
 std::optional<KeptGraph> KeptGraphQueries::of(const Growth& growth) const {

@@ -35,7 +35,7 @@ class KeptGraphQueries : public QueryGroup {
   // The loop runs a model on the chunks or the time steps of a batch that the loop around it has just
   // fetched.
   bool is_of_one_batch(ObjectId tensor, ScopeId loop) const;
-  // The tensor comes from one of several functions that a call in the loop may reach.
+  // All of the graph comes from one of several functions that a call in the loop may reach.
   bool rests_on_a_guess(const Growth& growth, ObjectId tensor) const;
   // The loop computes more from the kept tensor than its successor.
   bool is_consulted(const Growth& growth) const;

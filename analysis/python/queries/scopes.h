@@ -23,6 +23,10 @@ class ScopeQueries : public QueryGroup {
   bool is_in_forward(ScopeId scope) const { return static_cast<bool>(forward_around(scope)); }
   // A hook is running, and was fired inside `limit` if one is given.
   bool is_in_hook(ScopeId scope, ScopeId limit = {}) const;
+  // The innermost call around it is a method's.
+  bool is_in_method(ScopeId scope) const {
+    return call_around(scope) && timeline_[call_around(scope)].callee->is_method();
+  }
   // An `__init__` is running, and was called inside `outer`.
   bool is_in_constructor(ScopeId scope, ScopeId outer) const;
   // It only builds the instance that a method is analysed on, or a definition that is needed.

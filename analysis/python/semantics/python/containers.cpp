@@ -253,8 +253,8 @@ void Containers::store_item(ObjectId container, const Value& key, const Value& v
   }
   // Tensors and modules hash by identity, so each new one is a new key.
   const bool is_by_identity = key_object.kind == ObjectKind::Tensor || key_object.kind == ObjectKind::Module;
-  const bool is_new_number = key_object.has(Trait::Counter) && key.only();
-  const bool grows = holder.kind == ObjectKind::Dict && (is_by_identity || is_new_number);
+  const bool grows =
+      holder.kind == ObjectKind::Dict && key.only() && (is_by_identity || key_object.has(Trait::Counter));
   if (key_object.kind != ObjectKind::Constant) heap_[container].traits.remove(Trait::Exact);
   if (!key_object.is_plain() && holder.kind == ObjectKind::Dict && !holder.does(Effect::WeakContainer)) {
     vm_.write(container, EdgeKind::Key, {.key = slot_key}, slot_key, grows);
