@@ -1067,3 +1067,15 @@ class Detector(Pipeline):
         for image in images:
             scores.append(model(image).sigmoid())  # note, manual fix
         return scores
+
+
+# case: a computed name picks a count from among losses
+def criterion(output):
+    return {"loss": output.mean(), "loss_count": len(output)}
+
+model, count = nn.Linear(8, 8), 0
+for _ in range(100):
+    results = criterion(model(torch.rand(4, 8)))
+    for name in ("loss",):
+        count += results[f"{name}_count"]
+    results["loss"].backward()

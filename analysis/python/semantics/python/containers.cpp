@@ -228,6 +228,12 @@ Value Containers::mapping_item(ObjectId container, ObjectId key) {
     // Each pass of a loop has its own keys.
     if (!both_known && !timeline_.is_inside(edge.added.scope, loop)) item.add(edge.to);
   }
+  // Among numbers and tensors, a computed name may well pick a number.
+  const bool is_mixed =
+      heap_.any(item, &Object::is_tensor_like) && (heap_.any(item, &Object::is_plain) || !item.is_complete());
+  const ir::Instruction* made_by = heap_[key].born.site.instruction;
+  if (is_mixed && made_by != nullptr && made_by->op == ir::Op::Build)
+    return calls_.call_unknown(container, {});
   const Value factory = vm_.read(container, EdgeKind::Capture, {words::kFunction});
   if (!item.empty() || factory.empty()) return item;
   item = calls_.call(factory, {});
