@@ -261,9 +261,11 @@ class ModelReader {
   }
 
   void read_callback(const toml::table& table) {
-    allow_only(table, {"bases", "methods", "gradients", "returns_loss", "attached_arguments", "takes_model"});
+    allow_only(table, {"bases", "methods", "gradients", "wrapped", "returns_loss", "attached_arguments",
+                       "takes_model"});
     const Callback callback{.bases = names(table, "bases"),
                             .gradients = setting(table, "gradients", true),
+                            .is_wrapped = setting(table, "wrapped", false),
                             .returns_loss = setting(table, "returns_loss", false),
                             .attached_arguments = setting<uint32_t>(table, "attached_arguments", 0),
                             .takes_model = setting(table, "takes_model", false)};

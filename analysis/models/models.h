@@ -93,6 +93,8 @@ struct Api {
 struct Callback {
   std::vector<std::string> bases;
   bool gradients = true;
+  // The base class wraps the method, so `gradients` holds for the project's own calls too.
+  bool is_wrapped = false;
   // The framework backpropagates what it returns.
   bool returns_loss = false;
   // How many of its leading arguments are outputs of a model.

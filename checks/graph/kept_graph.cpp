@@ -59,8 +59,12 @@ bool is_over_whole_models(const RuleContext& it, ScopeId loop) {
 // Whether the loop is one over the batches of a job, as opposed to a solver's, a rollout's or a
 // demonstration's.
 bool is_over_batches(const RuleContext& it, const Growth& growth, const KeptGraph& graph) {
-  if (it.events.trains(growth.loop) || it.events.evaluates(growth.loop)) return true;
   const ScopeId outer = it.loops.around(growth.loop);
+  // A comprehension inside a loop that does not train goes over the samples of one batch.
+  if (it.stores.is_comprehension(growth.first) && !it.loops.counts_steps(growth.loop) &&
+      it.loops.is_visible(outer) && !it.events.trains(outer))
+    return false;
+  if (it.events.trains(growth.loop) || it.events.evaluates(growth.loop)) return true;
   if (it.loops.is_visible(outer) && it.loops.is_over_range(growth.loop) && it.events.trains(outer) &&
       it.values.is_born_in(growth.first.value, outer))
     return false;

@@ -19,6 +19,11 @@ void inspect_retained(RuleContext& it) {
     // step goes through may be hidden.
     const ScopeId loop = it.loops.repeating(backward.moment.scope);
     if (!it.loops.is_visible(loop) || it.backward.is_followed_by_another(backward)) continue;
+    // A loop over losses that were handed in builds no graph of its own.
+    const auto is_in_this_loop = [&](const ModelCall& call) {
+      return it.scopes.is_inside(call.moment.scope, it.loops.around(backward.moment.scope));
+    };
+    if (!it.entry.is_program && std::ranges::none_of(it.events.model_calls(), is_in_this_loop)) continue;
     it.report(backward.moment, Severity::Note, Impact::Bounded)
         .says(
             "`retain_graph` keeps this step's activations through the next forward pass, and no visible "
@@ -26,7 +31,10 @@ void inspect_retained(RuleContext& it) {
         .step(backward.moment.site.location(), "the saved tensors are not freed here")
         .steps(it.steps_to_loop(backward.moment.scope, loop))
         .fix("drop `retain_graph=True`")
-        .edits(Applicability::Unsafe, remove_keyword(backward.moment.site, it.library_names.retain_graph));
+        .edits(Applicability::Unsafe,
+               it.backward.may_reach_callers_graph(backward)
+                   ? std::vector<Edit>()
+                   : remove_keyword(backward.moment.site, it.library_names.retain_graph));
   }
 }
 

@@ -360,3 +360,17 @@ class Spec:
 
     def encode_eagerly(self, value):
         return value.clamp(max=self.limits)
+
+
+# case: a result is either a record or the tensor itself
+class Result:
+    pass
+
+def intervene(function, hidden):
+    result = function(hidden)
+    output = result.output if isinstance(result, Result) else result
+    output = output.view(-1)
+    if not isinstance(result, Result):
+        return output
+    result.output = output
+    return result

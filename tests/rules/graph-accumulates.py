@@ -1079,3 +1079,44 @@ for _ in range(100):
     for name in ("loss",):
         count += results[f"{name}_count"]
     results["loss"].backward()
+
+
+# case: torchmetrics turns gradients off in a direct call of update too
+from torchmetrics import Metric
+
+class FeatureSum(Metric):
+    def __init__(self):
+        super().__init__()
+        self.encoder = nn.Linear(8, 8)
+        self.add_state("total", default=torch.zeros(8))
+
+    def update(self, images):
+        self.total += self.encoder(images).sum(0)
+
+metric = FeatureSum()
+for _ in range(100):
+    metric.update(torch.randn(4, 8))
+
+
+# case: Lightning does not turn gradients off in a direct call of a step
+from lightning import LightningModule
+
+class Scorer(LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.encoder, self.scores = nn.Linear(8, 8), []
+
+    def validation_step(self, batch):
+        self.scores.append(self.encoder(batch).mean())  # error
+
+scorer = Scorer()
+for _ in range(100):
+    scorer.validation_step(torch.randn(4, 8))
+
+
+# case: a comprehension over the samples of one batch
+def predict(embedding: nn.Embedding, batches):
+    embedding.eval()
+    for batch in batches:
+        rows = [embedding(sample) for sample in batch]  # note
+        print(len(rows))

@@ -127,3 +127,18 @@ def run_epoch(model, batches, is_training):
             loss.backward()
 
 run_epoch(nn.Linear(8, 8), torch.rand(10, 4, 8), False)
+
+
+# case: losses that are handed in may share one graph
+def step(losses, optimizer):
+    for loss in losses:
+        loss.backward(retain_graph=True)
+        optimizer.step()
+
+
+# case: heads on features that are handed in
+def fit(head, features, targets, optimizer):
+    for target in targets:
+        loss = (head(features) - target).square().mean()
+        loss.backward(retain_graph=True)  # note, manual fix
+        optimizer.step()

@@ -228,3 +228,43 @@ optimizer = wrap(Private)
 for _ in range(100):
     optimizer.zero_grad()
     model(torch.randn(4096, 8)).sum().backward()
+
+
+# case: a hook defers penalties for one last backward
+import functools
+
+model, penalties = nn.Linear(8, 8), []
+model.register_forward_hook(lambda _, inputs, output: penalties.append(functools.partial(torch.mean, output)))
+for _ in range(100):
+    model(torch.randn(4, 8))
+sum(penalty() for penalty in penalties).backward()
+
+
+# case: the consumer of a generator starts the record afresh
+class Record:
+    outputs = ()
+
+def keep(module, inputs, output):
+    record.outputs = (*record.outputs, output)
+
+def steps():
+    for _ in range(100):
+        yield model(torch.randn(4, 8)).sum()
+
+model, record = nn.Linear(8, 8), Record()
+model.register_forward_hook(keep)
+for loss in steps():
+    loss.backward()
+    record.outputs = ()
+
+
+# case: a detector clears its record before each use, and reduces the entries with a callable
+class Detector:
+    def __init__(self, model, layer, reduce):
+        self.model, self.reduce, self.captured = model, reduce, []
+        self.handle = layer.register_forward_hook(lambda _, inputs, output: self.captured.append(output))
+
+    def sizes(self, batch):
+        self.captured.clear()
+        self.model(batch)
+        return [self.reduce(output).shape[1] for output in self.captured]

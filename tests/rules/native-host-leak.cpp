@@ -115,3 +115,11 @@ void gather(int n, int type) {
   counts[0] = size_of(type);
   delete[] counts;
 }
+
+// case: a template constructs its elements in place
+template <typename T>
+struct Pool {
+  void fill(unsigned count) {
+    for (unsigned index = 0; index < count; ++index) new (this->address(index)) T();
+  }
+};

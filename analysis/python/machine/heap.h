@@ -68,6 +68,7 @@ enum class Trait : uint8_t {
   KeepsBuffer,  // a scalar that owns a large buffer on the CPU
   Array,        // a NumPy array over a tensor's storage
   MaybeTuple,   // a model's output, which may hold several tensors
+  MaybeRecord,  // of unknown type, but code asks whether it is of one of the project's classes
   MaybeNumber,  // an expression gives either it or something plain
   HasIndices,   // its second item holds indices, which have no graph
   OnCpu,

@@ -36,6 +36,16 @@ bool BackwardQueries::reaches_graph_before_loop(const BackwardPass& pass) const 
          });
 }
 
+bool BackwardQueries::may_reach_callers_graph(const BackwardPass& pass) const {
+  const ScopeId loop = timeline_[pass.moment.scope].loop;
+  return loop && std::ranges::any_of(pass.reached, [&](ObjectId id) {
+           const Object& input = heap_[id];
+           return input.may_be_tensor() && input.has(Trait::Borrowed) &&
+                  !input.traits.has_any({Trait::Parameter, Trait::RequiresGrad}) &&
+                  !queries_.values.is_born_in(id, loop);
+         });
+}
+
 ObjectId BackwardQueries::fresh_leaf(const BackwardPass& pass, ScopeId loop) const {
   const auto is_reset = [&](ObjectId leaf) {
     return std::ranges::any_of(run_.events, [&](const Event& event) {

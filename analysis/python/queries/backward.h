@@ -19,6 +19,8 @@ class BackwardQueries : public QueryGroup {
   bool is_graph_reused(const BackwardPass& pass) const;
   // It is in a loop, and goes through a graph that was built before that loop.
   bool reaches_graph_before_loop(const BackwardPass& pass) const;
+  // It is in a loop, and goes through a value from an unseen caller, which may have a graph from before.
+  bool may_reach_callers_graph(const BackwardPass& pass) const;
   // A leaf that it reaches, that `loop` makes, and that is neither reset nor returned. There may be none.
   ObjectId fresh_leaf(const BackwardPass& pass, ScopeId loop) const;
   // Another one runs later in the same pass of the loop around it.

@@ -147,7 +147,7 @@ std::vector<ViewCycle> CycleQueries::through_views() const {
     const Edge& store = heap_[id];
     if (store.kind != EdgeKind::Field || !may_close_a_cycle(heap_, store)) continue;
     const Object& tensor = heap_[store.from];
-    if (!tensor.may_be_tensor() || tensor.has(Trait::MaybeTuple) ||
+    if (!tensor.may_be_tensor() || tensor.traits.has_any({Trait::MaybeTuple, Trait::MaybeRecord}) ||
         queries_.scopes.is_in_setup(store.added.scope))
       continue;
     const auto is_own_view = [&](ObjectId held) {

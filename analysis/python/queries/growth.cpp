@@ -1,5 +1,6 @@
 #include "analysis/python/queries/growth.h"
 
+#include "analysis/python/queries/guards.h"
 #include "analysis/python/queries/queries.h"
 
 namespace torchleak {
@@ -96,7 +97,7 @@ class GrowthFinder {
       return queries_.graphs.has_graph(id) ||
              (heap_[id].is_tracked() && !queries_.values.is_born_in(queries_.views.storage_of(id), guess));
     };
-    if (is_latched(heap_[second]) || is_switched_off(heap_[second])) return;
+    if (is_latched(run_, queries_, heap_[second]) || is_switched_off(run_, queries_, heap_[second])) return;
     // Several names may be bound to the one value that carries what is kept.
     const auto is_same = [&](const Growth& it) {
       return (it.is_chain || it.is_rebuilt) && it.loop == loop && it.kept == kept &&
@@ -179,53 +180,6 @@ class GrowthFinder {
     return false;
   }
 
-  // As in `if not runner.is_recorded: runner.is_recorded = True`, where the run cannot tell which runner it
-  // is.
-  bool is_latched(const Edge& store) const {
-    const Scope& arm = timeline_[store.added.scope];
-    if (arm.kind != ScopeKind::Arm || queries_.entry.is_program || store.added.site.instruction == nullptr ||
-        arm.location.source != store.added.site.location().source)
-      return false;
-    const ir::Function& function = *store.added.site.code->function;
-    const ir::Statement* branch = function.statement_at(arm.location.range);
-    const auto is_tested = [&](Symbol flag) {
-      return std::ranges::any_of(function.instructions, [&](const ir::Instruction& it) {
-        return it.op == ir::Op::LoadField && it.name == flag && arm.location.range.contains(it.range);
-      });
-    };
-    return branch != nullptr && std::ranges::any_of(function.instructions, [&](const ir::Instruction& it) {
-             if (it.op != ir::Op::StoreField || it.operand_count != 2 || !branch->range.contains(it.range))
-               return false;
-             const ir::Instruction* value = function.definition_of(function.operands_of(it)[1].value);
-             return value != nullptr && value->op == ir::Op::Constant &&
-                    value->as<ir::Literal>() == ir::Literal::True && is_tested(it.name);
-           });
-  }
-
-  // As under `if self.records:`, where the constructor sets that to false and no run is seen to change it.
-  bool is_switched_off(const Edge& store) const {
-    const Scope& arm = timeline_[store.added.scope];
-    if (arm.kind != ScopeKind::Arm || timeline_[store.added.scope].condition != store.added.scope ||
-        (arm.partner && arm.partner < store.added.scope) || store.added.site.instruction == nullptr ||
-        arm.location.source != store.added.site.location().source)
-      return false;
-    const std::vector<ir::Instruction>& instructions = store.added.site.code->function->instructions;
-    const auto test = std::ranges::find(instructions, arm.location.range, &ir::Instruction::range);
-    const auto call =
-        std::ranges::find(run_.visits, queries_.scopes.call_around(store.added.scope), &Visit::scope);
-    if (test == instructions.end() || test->op != ir::Op::LoadField || call == run_.visits.end() ||
-        !call->receiver)
-      return false;
-    bool is_off = false;
-    for (const EdgeId id : heap_.near(call->receiver, EdgeKind::Field, {test->name})) {
-      const Edge& flag = heap_[id];
-      if (flag.from != call->receiver || flag.slot.name != test->name || flag.is_assumed) continue;
-      if (heap_[flag.to].literal != ir::Literal::False) return false;
-      is_off = true;
-    }
-    return is_off;
-  }
-
   bool is_known(EdgeId first, ScopeId loop) const {
     const auto found = found_in_.find(loop);
     if (found == found_in_.end()) return false;
@@ -290,7 +244,7 @@ class GrowthFinder {
       const Edge& earlier = heap_[first];
       if (earlier.from != later.from || earlier.slot != later.slot ||
           earlier.added.site != later.added.site || !is_in_first_pass(earlier, loop) ||
-          !may_rebuild(earlier) || is_known(first, loop) || !lasts_through(second, pass) ||
+          !may_rebuild(earlier) || is_known(first, loop) || !lasts_through(second, loop) ||
           may_be_replaced(earlier, loop))
         continue;
       // Nothing but the statement itself replaces it.
@@ -330,7 +284,7 @@ class GrowthFinder {
   void match_chain(EdgeId second, ScopeId loop) {
     const Edge& later = heap_[second];
     if (queries_.values.is_born_in(later.from, loop) && heap_[later.from].kind == ObjectKind::Frame) return;
-    if (!lasts_through(second, pass_of(later.added.scope, loop))) return;
+    if (!lasts_through(second, loop)) return;
     // Two names that are computed may differ, although the run has one field for both.
     if (later.slot.name.text().starts_with(words::kComputedField)) return;
     for (const EdgeId first : heap_.near(later.from, later.kind, later.slot)) {

@@ -16,6 +16,8 @@ class Entries : SemanticsPart {
   bool does(Action action) const { return actions_.has(action); }
   // A library will run it on each step.
   void add_step_callback(const Value& callback) { step_callbacks_.push_back(callback); }
+  // The model of the method, if a framework calls it on instances of the class.
+  const Callback* callback_for(ObjectId type, Symbol method);
   void drive(RepeatReason reason, const std::function<void()>& body);
 
  private:
@@ -27,7 +29,6 @@ class Entries : SemanticsPart {
   void run_constructor_entry(ObjectId type);
   void run_manager_entry(ObjectId type);
   ObjectId set_up_instance(ObjectId type);
-  const Callback* callback_for(ObjectId type, Symbol method);
   void call_as_entry(const Code& code, const Value& callee, const Arguments& arguments);
   void run_leftovers();
 

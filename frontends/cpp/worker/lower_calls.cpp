@@ -223,9 +223,12 @@ void Lowering::call_constructor(const clang::CXXConstructorDecl& constructor, co
 }
 
 Operand Lowering::allocate(const clang::CXXNewExpr& node, Range range) {
-  const bool is_in_place =
-      node.getNumPlacementArgs() > 0 && node.getPlacementArg(0)->getType()->isPointerType();
-  if (is_in_place) return opaque(node, range);
+  // In a template, the type of the place is often not known yet.
+  const auto is_place = [](const clang::Expr* argument) {
+    return argument->isTypeDependent() || argument->getType()->isPointerType() ||
+           argument->getType()->isArrayType();
+  };
+  if (node.getNumPlacementArgs() > 0 && is_place(node.getPlacementArg(0))) return opaque(node, range);
   if (const std::optional<const clang::Expr*> count = node.getArraySize()) expression(*count);
   const Operand block =
       compute({.op = Op::Call, .name = Symbol(node.isArray() ? "new[]" : "new"), .range = range});

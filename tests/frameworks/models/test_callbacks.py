@@ -5,6 +5,7 @@ import fnmatch
 import lightning
 import pytest
 import torch
+import torchmetrics
 import transformers
 from modelling.model_files import ModelFiles
 
@@ -85,3 +86,11 @@ def test_a_lightning_trainer(tmp_path):
     # Lightning 2 dropped these.
     assert callbacks.keys() - calls.keys() == {"test_epoch_end", "validation_epoch_end"}
     assert_modes_agree(calls, callbacks)
+
+
+def test_a_metric_is_updated_without_gradients_when_called_directly():
+    wrapped = {name: it for name, it in callbacks_of("torchmetrics.Metric").items() if it.get("wrapped")}
+    calls = {}
+    observing(torchmetrics.SumMetric, wrapped, calls)().update(torch.ones(1, requires_grad=True))
+    assert calls.keys() == {"update"}
+    assert_modes_agree(calls, wrapped)

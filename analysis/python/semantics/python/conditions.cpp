@@ -226,16 +226,17 @@ Value Conditions::test_type(const Value& subject, const Value& types, bool is_te
   const auto names_tensor = [&](const Value& value) {
     return heap_.any(value, [](const Object& type) { return type.does(Effect::TensorClass); });
   };
-  if (heap_.any(types, [](const Object& type) { return type.does(Effect::Module); })) {
+  const auto mark_unknowns = [&](Trait trait) {
     for (const ObjectId id : subject) {
-      if (heap_[id].kind == ObjectKind::Unknown) heap_[id].traits.add(Trait::MaybeModule);
+      if (heap_[id].kind == ObjectKind::Unknown) heap_[id].traits.add(trait);
     }
-  }
+  };
+  if (heap_.any(types, [](const Object& type) { return type.does(Effect::Module); }))
+    mark_unknowns(Trait::MaybeModule);
+  if (heap_.any_is(types, ObjectKind::Class)) mark_unknowns(Trait::MaybeRecord);
   const bool is_tuple = heap_.any_is(types, ObjectKind::Tuple);
   if (is_tensor_test || names_tensor(types) || (is_tuple && names_tensor(iteration_.element(types, 0)))) {
-    for (const ObjectId id : subject) {
-      if (heap_[id].kind == ObjectKind::Unknown) heap_[id].traits.add(Trait::Tested);
-    }
+    mark_unknowns(Trait::Tested);
     if_false = without_tensors(if_false);
   } else if (heap_.any(types, [](const Object& type) { return type.does(Effect::Plain); })) {
     if_true = without_tensors(if_true);

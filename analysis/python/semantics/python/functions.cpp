@@ -51,6 +51,16 @@ bool Functions::recurs(ObjectId function) const {
 
 Value Functions::call_function(ObjectId function, const Arguments& arguments) {
   const Code& code = *heap_[function].code;
+  const ObjectId self = code.is_method() ? arguments.at(0).only() : ObjectId();
+  const Callback* callback =
+      self && heap_[self].type ? entries_.callback_for(heap_[self].type, code.function->name) : nullptr;
+  if (callback == nullptr || !callback->is_wrapped) return follow_call(function, arguments);
+  const ScopedValue in_mode(vm_.gradients, vm_.gradients && callback->gradients);
+  return follow_call(function, arguments);
+}
+
+Value Functions::follow_call(ObjectId function, const Arguments& arguments) {
+  const Code& code = *heap_[function].code;
   const bool is_manager = code.function->is_generator && managers_.wants_manager;
   const ScopedValue consumed(managers_.wants_manager, managers_.wants_manager && !is_manager);
   const Need need =

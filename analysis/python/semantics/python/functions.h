@@ -16,6 +16,7 @@ class Functions : SemanticsPart {
   void release_variables(const Frame& frame);
 
  private:
+  Value follow_call(ObjectId function, const Arguments& arguments);
   bool recurs(ObjectId function) const;
   bool can_afford(const Code& code, Need need);
   std::unique_ptr<Frame> new_frame(ObjectId function);
