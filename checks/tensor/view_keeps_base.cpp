@@ -20,7 +20,8 @@ void inspect_tensor_view_keeps_base(RuleContext& it) {
     // Where a callee indexes its own result, it is as likely to be dropping an extent of 1.
     const ScopeId selected_in = it.scopes.call_around(it.values.birth(it.views.selection_of(view)).scope);
     const ScopeId stored_in = it.scopes.call_around(growth.first.moment.scope);
-    const bool is_evident = is_loss || selected_in == stored_in;
+    const bool is_evident =
+        is_loss || selected_in == stored_in || !it.values.is_born_in(it.views.storage_of(view), selected_in);
     // The first extent may be 1, and then the view is all of the tensor.
     const bool matters = is_evident && (it.values.is_on_cpu(view) || (it.entry.is_program && !is_loss));
     const std::string_view copy = it.views.is_array(view) ? ".copy()" : ".clone()";

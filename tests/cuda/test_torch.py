@@ -177,7 +177,7 @@ def test_verdicts_are_those_of_the_host(jobs, training):
                 super().__init__(512, 512)
                 self.act = lambda x: x.tanh() * self.in_features
 
-        net, scores = Net(), []
+        scores = []
     """
     body = """
         history.append(out.exp().mean())
@@ -185,6 +185,8 @@ def test_verdicts_are_those_of_the_host(jobs, training):
         eval("step % 6 == 5 and scores.clear()")
         if step > len(os.environ) + 16:
             history.append(model(x))
+        net = Net()
+        eval("delattr(net, 'act')")
     """
     training.write(body, FROZEN + textwrap.dedent(setup), steps=16)
     on_host, on_gpu = (jobs.verdicts("--max-runs", "2", env={"DEVICE": name}) for name in ("cpu", "cuda"))

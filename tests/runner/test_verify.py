@@ -114,7 +114,7 @@ def test_innocent_and_unreached_findings_beside_a_leak(project, jobs):
                 self.act = lambda x: x.tanh() * self.in_features
 
         # What `eval` does is hidden from the check.
-        model, frozen = Net(), torch.nn.Linear(16, 16)
+        frozen = torch.nn.Linear(16, 16)
         eval("frozen.requires_grad_(False)")
         total, scores, elsewhere = 0, [], []
         for step in range(8):
@@ -122,6 +122,8 @@ def test_innocent_and_unreached_findings_beside_a_leak(project, jobs):
             eval("elsewhere.append(torch.rand(65536))")
             if step > len(os.environ) + 8:
                 scores.append(frozen(torch.rand(4, 16)))
+            model = Net()
+            eval("delattr(model, 'act')")
         """,
     )
     report = jobs.report("verify", "--severity", "note")
