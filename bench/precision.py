@@ -1,8 +1,8 @@
-"""Checks pinned releases of real libraries, and compares the findings with bench/judged.tsv.
+"""Checks the releases in a set's packages.txt, and compares the findings with its judged.tsv.
 
 Prints each warning or error that the table lacks (+) and each row that is no longer reported (-), then
-the share of true findings for each rule. Exits with 1 if they differ, if under 90% of the findings are
-true, or if an error is false.
+the verdicts for each rule. Exits with 1 if they differ, if too few of the findings are true, if over
+5% are false, or if an error is false.
 """
 
 import argparse
@@ -11,14 +11,16 @@ import json
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from releases import Release, pinned, unpacked
+from releases import PINS, Release, pinned, unpacked
 
 BENCH = Path(__file__).resolve().parent
 TORCH_VERSION = "2.13"
-LEAST_TRUE_SHARE = 0.9
+MOST_FALSE_SHARE = 0.05
+VERDICTS = ("true", "trivial", "false")
 
 
 @dataclass(frozen=True, order=True)
@@ -29,15 +31,14 @@ class Finding:
     severity: str
 
 
-def read_verdicts(table: Path) -> dict[Finding, bool]:
+def read_verdicts(table: Path) -> dict[Finding, str]:
     with table.open(newline="") as file:
         rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
     for row in rows:
-        if row["verdict"] not in ("true", "false") or not row["reason"]:
-            sys.exit(f"{table}: {row['location']} needs a verdict, true or false, and a reason")
+        if row["verdict"] not in VERDICTS or not row["reason"]:
+            sys.exit(f"{table}: {row['location']} needs a reason and a verdict: {', '.join(VERDICTS)}")
     return {
-        Finding(row["package"], row["location"], row["rule"], row["severity"]): row["verdict"] == "true"
-        for row in rows
+        Finding(row["package"], row["location"], row["rule"], row["severity"]): row["verdict"] for row in rows
     }
 
 
@@ -58,24 +59,34 @@ def check(program: Path, release: Release, folder: Path) -> dict[Finding, str]:
     }
 
 
-def print_shares(verdicts: dict[Finding, bool]) -> None:
-    reported = Counter(finding.rule for finding in verdicts)
-    true = Counter(finding.rule for finding, is_true in verdicts.items() if is_true)
-    for rule in sorted(reported):
-        print(f"{rule:32}{true[rule]:3} true of {reported[rule]:3}")
-    print(f"{'all':32}{true.total():3} true of {reported.total():3}")
+def print_counts(title: str, verdicts: Iterable[str]) -> None:
+    counts = Counter(verdicts)
+    print(f"{title:32}", *(f"{counts[verdict]:3} {verdict}" for verdict in VERDICTS))
+
+
+def meets_targets(verdicts: dict[Finding, str], least_true_share: float) -> bool:
+    false = [finding for finding, verdict in verdicts.items() if verdict == "false"]
+    return (
+        Counter(verdicts.values())["true"] >= least_true_share * len(verdicts)
+        and len(false) <= MOST_FALSE_SHARE * len(verdicts)
+        and not any(finding.severity == "error" for finding in false)
+    )
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     build = BENCH.parent / "build"
-    parser.add_argument("packages", nargs="*", help="names from bench/packages.txt; all by default")
+    parser.add_argument("packages", nargs="*", help="names from packages.txt; all by default")
     parser.add_argument("--torchleak", type=Path, default=build / "bin" / "torchleak")
     parser.add_argument("--store", type=Path, default=build / "releases", help="where downloads are kept")
-    parser.add_argument("--table", type=Path, default=BENCH / "judged.tsv")
+    parser.add_argument("--set", type=Path, default=BENCH, help="the folder of packages.txt and judged.tsv")
+    parser.add_argument("--least-true", type=float, default=0.9, help="the share that must be true")
     arguments = parser.parse_args()
-    if unknown := set(arguments.packages) - {release.name for release in pinned()}:
-        parser.error(f"not in bench/packages.txt: {' '.join(sorted(unknown))}")
+    pins = arguments.set / PINS.name
+    if not pins.is_file():
+        parser.error(f"{pins} does not exist")
+    if unknown := set(arguments.packages) - {release.name for release in pinned(pins)}:
+        parser.error(f"not in {pins}: {' '.join(sorted(unknown))}")
     if not arguments.torchleak.is_file():
         parser.error(f"{arguments.torchleak} is not built")
     return arguments
@@ -83,9 +94,11 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    releases = [release for release in pinned() if release.name in (arguments.packages or [release.name])]
+    releases = pinned(arguments.set / PINS.name)
+    releases = [release for release in releases if release.name in (arguments.packages or [release.name])]
     names = {release.name for release in releases}
-    judged = {row: verdict for row, verdict in read_verdicts(arguments.table).items() if row.package in names}
+    table = read_verdicts(arguments.set / "judged.tsv")
+    judged = {row: verdict for row, verdict in table.items() if row.package in names}
     found: dict[Finding, str] = {}
     for release in releases:
         found |= check(arguments.torchleak.resolve(), release, unpacked(release, arguments.store))
@@ -93,12 +106,13 @@ def main() -> int:
     for finding in sorted(found.keys() - judged.keys()):
         print("+", *astuple(finding), found[finding], sep="\t")
     for finding in sorted(judged.keys() - found.keys()):
-        print("-", *astuple(finding), "was true" if judged[finding] else "was false", sep="\t")
+        print("-", *astuple(finding), f"was {judged[finding]}", sep="\t")
     verdicts = {finding: verdict for finding, verdict in judged.items() if finding in found}
-    print_shares(verdicts)
-    false_errors = sum(finding.severity == "error" and not is_true for finding, is_true in verdicts.items())
-    print(f"false errors: {false_errors}")
-    is_precise = sum(verdicts.values()) >= LEAST_TRUE_SHARE * len(verdicts) and false_errors == 0
+    for rule in sorted({finding.rule for finding in verdicts}):
+        print_counts(rule, (verdict for finding, verdict in verdicts.items() if finding.rule == rule))
+    print_counts("all", verdicts.values())
+    print_counts("errors", (verdict for finding, verdict in verdicts.items() if finding.severity == "error"))
+    is_precise = meets_targets(verdicts, arguments.least_true)
     return 0 if is_precise and found.keys() == judged.keys() else 1
 
 

@@ -1,4 +1,4 @@
-"""Downloads the pinned releases of bench/packages.txt, and unpacks their source files."""
+"""Downloads pinned releases, such as those of bench/packages.txt, and unpacks their source files."""
 
 import html
 import os
@@ -25,8 +25,8 @@ class Release:
     version: str
 
 
-def pinned() -> list[Release]:
-    return [Release(*line.split("==")) for line in PINS.read_text().split()]
+def pinned(pins: Path = PINS) -> list[Release]:
+    return [Release(*line.split("==")) for line in pins.read_text().split()]
 
 
 def index_url() -> str:
