@@ -7,6 +7,7 @@
 #include "analysis/python/summaries/relevance.h"
 #include "checks/fingerprint.h"
 #include "checks/merging.h"
+#include "checks/other_frameworks.h"
 #include "core/parallel.h"
 
 namespace torchleak {
@@ -76,6 +77,7 @@ class Engine {
         leaks.limits.insert({entry->file, locate(entry->file, place, program_), limit});
       if (latest_[*entry]->is_abandoned) leaks.abandoned.push_back(&program_.open(*entry));
     }
+    drop_other_frameworks(findings_, program_.opened_units(), knowledge_.models.names());
     leaks.findings = finish(std::move(findings_), program_.opened_units());
     return leaks;
   }

@@ -8,8 +8,8 @@ namespace {
 bool is_discarded_with_its_tensors(const Queries& it, ObjectId owner, ScopeId loop) {
   // A wrapper around what is alive anyway costs nothing.
   const auto is_its_own = [&](ObjectId id) {
-    const bool is_shell =
-        it.values.is_instance(id) && !it.values.is_library_instance(id) && !it.weights.is_copy(id);
+    const bool is_shell = it.values.is_instance(id) && !it.values.is_library_instance(id) &&
+                          !it.values.extends_a_layer(id) && !it.weights.is_copy(id);
     return !is_shell && it.values.is_costly(id) && !it.values.is_guessed_tensor(id) &&
            it.values.is_born_in(it.views.storage_of(id), loop);
   };

@@ -38,10 +38,14 @@ struct LibraryNames {
   Symbol with_kwargs;
   Symbol cache_size;
   Symbol max_length;
+  Symbol add_axis;
   Symbol torch_namespace;
   Symbol native_empty;
   Symbol data_pointer;
   Symbol saved_data;
+  // The beginnings of the names of Python packages.
+  std::vector<std::string> torch_packages;
+  std::vector<std::string> other_frameworks;
   // The beginnings of native names.
   std::vector<std::string> native_libraries;
   std::vector<std::string> module_setups;
@@ -77,6 +81,7 @@ inline constexpr auto kNameKeys = std::to_array<std::pair<std::string_view, Symb
     {"with-kwargs-keyword", &LibraryNames::with_kwargs},
     {"cache-size-keyword", &LibraryNames::cache_size},
     {"max-length-keyword", &LibraryNames::max_length},
+    {"add-axis-method", &LibraryNames::add_axis},
     {"native-namespace", &LibraryNames::torch_namespace},
     {"native-empty-method", &LibraryNames::native_empty},
     {"native-data-method", &LibraryNames::data_pointer},
@@ -85,6 +90,8 @@ inline constexpr auto kNameKeys = std::to_array<std::pair<std::string_view, Symb
 
 inline constexpr auto kPrefixKeys =
     std::to_array<std::pair<std::string_view, std::vector<std::string> LibraryNames::*>>({
+        {"torch-package-prefixes", &LibraryNames::torch_packages},
+        {"other-framework-prefixes", &LibraryNames::other_frameworks},
         {"native-library-prefixes", &LibraryNames::native_libraries},
         {"native-setup-prefixes", &LibraryNames::module_setups},
         {"native-emplace-prefixes", &LibraryNames::emplacers},

@@ -81,7 +81,16 @@ bool may_run_without_gradients(const RuleContext& it, const Growth& growth, cons
          !sums_a_score && it.scopes.is_in_method(growth.loop);
 }
 
+// A function gathers the gradients of a few micro-batches, and leaves the optimizer's step to its caller.
+bool is_over_micro_batches(const RuleContext& it, const Growth& growth, const KeptGraph& graph) {
+  return graph.fate == GraphFate::Nodes && graph.is_spent() && !it.entry.is_program &&
+         it.loops.is_over_range(growth.loop) && !it.events.steps_an_optimizer(growth.loop) &&
+         !it.events.resets_gradients(growth.loop) &&
+         it.values.is_born_in(growth.first.holder, it.scopes.call_around(growth.loop));
+}
+
 Severity severity_in_loop(const RuleContext& it, const Growth& growth, const KeptGraph& graph) {
+  if (is_over_micro_batches(it, growth, graph)) return Severity::Note;
   if (!is_over_batches(it, growth, graph)) return Severity::Note;
   if (may_run_without_gradients(it, growth, graph)) return Severity::Note;
   const bool is_guessed = it.kept_graphs.rests_on_a_guess(growth, graph.tensor);

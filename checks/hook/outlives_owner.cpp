@@ -103,8 +103,11 @@ void inspect_on_borrowed_module(RuleContext& it, const Hook& hook, std::vector<O
     if (std::ranges::count(recorders, holders.front()) > 0) return;
     recorders.push_back(holders.front());
   }
-  report_unremoved(it, hook, *held,
-                   it.loops.repeating(hook.moment.scope) && (is_temporary || !holders.empty()));
+  const ScopeId loop = it.loops.repeating(hook.moment.scope);
+  // A recorder that overwrites its record costs one batch, so it takes many of them to matter.
+  const bool adds_up =
+      holders.empty() ? is_temporary : it.hook_uses.appends(hook) || (loop && it.loops.is_visible(loop));
+  report_unremoved(it, hook, *held, loop && adds_up);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "checks/edits.h"
+#include "core/file_ending.h"
 
 namespace torchleak {
 namespace {
@@ -10,8 +11,17 @@ namespace {
 using native::Loss;
 using native::Way;
 
+// Headers of general helpers are copied whole, for the few that a project needs.
+bool is_unused_helper(const Code& code, const native::Program& program) {
+  return code.function->kind == ir::FunctionKind::Function && !program.is_mentioned(code) &&
+         has_ending(code.unit->source.path(), {".h", ".hpp", ".cuh"});
+}
+
 Severity severity_of(const Loss& loss, const NativeProject& project) {
   const native::Acquisition& acquisition = loss.acquisition;
+  if (acquisition.api->kind == native::ResourceKind::HostMemory &&
+      is_unused_helper(*acquisition.calls.front().code, project.program))
+    return Severity::Note;
   if (acquisition.wrapped_at.code != nullptr && project.survey.frees_tensor_data) return Severity::Note;
   const ir::Function& function = *acquisition.calls.front().code->function;
   switch (loss.way) {

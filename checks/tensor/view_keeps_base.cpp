@@ -23,7 +23,10 @@ void inspect_tensor_view_keeps_base(RuleContext& it) {
     const bool is_evident =
         is_loss || selected_in == stored_in || !it.values.is_born_in(it.views.storage_of(view), selected_in);
     // The first extent may be 1, and then the view is all of the tensor.
-    const bool matters = is_evident && (it.values.is_on_cpu(view) || (it.entry.is_program && !is_loss));
+    const bool may_be_whole = !is_loss && it.views.is_first_row(view) &&
+                              (!it.entry.is_program || it.views.adds_an_axis(growth.loop));
+    const bool matters =
+        is_evident && !may_be_whole && (it.values.is_on_cpu(view) || (it.entry.is_program && !is_loss));
     const std::string_view copy = it.views.is_array(view) ? ".copy()" : ".clone()";
     it.report(growth.first.moment, matters ? Severity::Warning : Severity::Note, Impact::Unbounded)
         .held_by(HolderKind::Result)

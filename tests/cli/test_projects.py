@@ -211,3 +211,31 @@ class TestALeakInANestedProject:
         project.write("inner/torchleak.toml", setting)
         assert check()["findings"] == check("train.py")["findings"] == []
         assert len(check("--root", ".")["findings"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("imports", "count"),
+    [
+        ("import numpy", 1),
+        ("import paddle", 0),
+        ("from tensorflow.keras import layers", 0),
+        ("import tensorflow_datasets", 1),
+        ("import tensorflow, torch.nn", 1),
+    ],
+)
+def test_another_frameworks_file_has_no_findings(project, imports, count):
+    project.write(
+        "fit.py",
+        f"""
+        {imports}
+
+        def fit(model, batches, optimizer):
+            total = 0
+            for batch in batches:
+                loss = model(batch).sum()
+                loss.backward()
+                optimizer.step()
+                total += loss
+        """,
+    )
+    assert len(project.findings()) == count

@@ -374,3 +374,14 @@ def intervene(function, hidden):
         return output
     result.output = output
     return result
+
+
+# case: the weights are those of a library's layer that the class extends
+class Scaled(torch.nn.Linear):
+    def __init__(self):
+        super().__init__(512, 512)
+        self.act = lambda x: x.tanh() * self.in_features  # warning
+
+
+for trial in range(8):
+    Scaled()(torch.rand(4, 512)).sum().backward()

@@ -83,3 +83,17 @@ cublasHandle_t handle_for(int device) {
   if (!handles.count(device)) cublasCreate(&handles[device]);
   return handles[device];
 }
+
+// case: a member's own destructor releases what it made
+struct Marker {
+  Marker() { cudaEventCreate(&event); }
+  ~Marker() { cudaEventDestroy(event); }
+  cudaEvent_t event;
+};
+struct Lane {
+  Lane() { cudaStreamCreate(&stream); }
+  ~Lane() { cudaStreamDestroy(stream); }
+  cudaStream_t stream;
+  Marker done;
+};
+void launch() { Lane lane; }

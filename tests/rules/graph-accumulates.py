@@ -1120,3 +1120,13 @@ def predict(embedding: nn.Embedding, batches):
     for batch in batches:
         rows = [embedding(sample) for sample in batch]  # note
         print(len(rows))
+
+
+# case: micro-batches whose optimizer step is the caller's
+def gather_gradients(model: torch.nn.Module, next_batch, parts):
+    total = 0
+    for _ in range(parts):
+        loss = model(next_batch()).sum()
+        loss.backward()
+        total += loss  # note
+    return total

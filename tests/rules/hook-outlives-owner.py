@@ -19,10 +19,40 @@ def features(model, batch):
 # case: an explainer is kept alive by its own hook
 class GradCam:
     def __init__(self, layer):
+        self.activations = []
+        layer.register_forward_hook(self.record)  # warning
+
+    def record(self, module, args, output):
+        self.activations.append(output.detach())
+
+    def explain(self, model, batch):
+        self.activations = []
+        model(batch)
+        return self.activations[-1].mean()
+
+
+# case: a recorder that overwrites its record
+class Features:
+    def __init__(self, layer):
+        layer.register_forward_hook(self.record)  # note
+
+    def record(self, module, args, output):
+        self.activation = output.detach()
+
+
+# case: such a recorder is made for each step
+class Features:
+    def __init__(self, layer):
         layer.register_forward_hook(self.record)  # warning
 
     def record(self, module, args, output):
         self.activation = output.detach()
+
+
+def explain(model, loader):
+    for batch in loader:
+        Features(model)
+        model(batch).sum().backward()
 
 
 # case: an exception would skip the removal

@@ -123,3 +123,16 @@ struct Pool {
     for (unsigned index = 0; index < count; ++index) new (this->address(index)) T();
   }
 };
+
+// case: of a header's helpers, only one is called
+#include "helpers.h"
+int run(int count) { return first_of(count); }
+// file: helpers.h
+inline int first_of(int count) {
+  int* values = new int[count]();  // warning
+  return values[0];
+}
+inline int last_of(int count) {
+  int* values = new int[count]();  // note
+  return values[count - 1];
+}

@@ -85,3 +85,24 @@ def embed(model, loader):
     for batch in loader:
         vectors.append(model(batch).cpu()[:, 0])  # warning
     return torch.cat(vectors)
+
+# case: a batch of one, made with unsqueeze
+policy, actions = torch.nn.Linear(4, 2), []
+with torch.no_grad():
+    for step in range(100):
+        actions.append(policy(torch.randn(4).unsqueeze(0))[0])  # note
+
+# case: a batch of one, made by indexing
+policy, actions = torch.nn.Linear(4, 2), []
+with torch.no_grad():
+    for step in range(100):
+        actions.append(policy(torch.randn(4)[None])[0])  # note
+
+
+# case: a library takes the first row of a batch of unknown size
+def roll_out(policy: torch.nn.Module, states):
+    actions = []
+    with torch.no_grad():
+        for state in states:
+            actions.append(policy(state).tanh().cpu()[0])  # note
+    return actions

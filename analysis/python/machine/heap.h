@@ -103,6 +103,7 @@ enum class Trait : uint8_t {
   DatasetClass,
   FunctionClass,
   HasUnseenBase,
+  LayerClass,  // it extends a library's layer, which brings weights of its own
 };
 
 struct Object {

@@ -109,6 +109,12 @@ bool HookUseQueries::may_be_removed_elsewhere(const Hook& hook) const {
   });
 }
 
+bool HookUseQueries::is_removed_before(const Hook& hook, ScopeId loop) const {
+  const ScopeId call = queries_.scopes.call_around(hook.moment.scope);
+  return call && timeline_[call].end <= timeline_[loop].begin && is_handle_listed(hook) &&
+         has_removal(*timeline_[call].callee);
+}
+
 bool HookUseQueries::records_what_it_tests(const Hook& hook, const Code& code, Range place,
                                            ScopeId loop) const {
   const ir::Function& function = *code.function;
@@ -244,6 +250,12 @@ std::vector<EdgeId> HookUseQueries::stores_by(const Hook& hook) const {
       stores.emplace_back(index);
   }
   return stores;
+}
+
+bool HookUseQueries::appends(const Hook& hook) const {
+  const auto is_appended = [&](EdgeId id) { return heap_[id].grows && heap_[id].slot == Slot(); };
+  return appends_to_a_capture(heap_[hook.callable], models_) ||
+         std::ranges::any_of(stores_by(hook), is_appended);
 }
 
 std::optional<LeftHook> HookUseQueries::left_behind(const Hook& hook) const {

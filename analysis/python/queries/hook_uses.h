@@ -28,6 +28,8 @@ class HookUseQueries : public QueryGroup {
 
   // The handle leaves the function's own variables and containers, or a removal may have escaped the run.
   bool may_be_removed_elsewhere(const Hook& hook) const;
+  // The function that registers it keeps the handle and removes hooks, and has returned before `loop`.
+  bool is_removed_before(const Hook& hook, ScopeId loop) const;
   // A test that lets the registration run reads something that the same code then records, outside `loop`.
   bool is_registered_once(const Hook& hook, ScopeId loop) const;
   std::optional<LeftHook> left_behind(const Hook& hook) const;
@@ -39,6 +41,8 @@ class HookUseQueries : public QueryGroup {
   // that function, or that pass of its loop, is over.
   std::optional<Range> first_use_if_removable(const Hook& hook) const;
 
+  // Each run of the hook adds to a list. A table may only have a key for each layer.
+  bool appends(const Hook& hook) const;
   // A method of a module registers it.
   bool is_set_by_a_module(const Hook& hook) const;
 

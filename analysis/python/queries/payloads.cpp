@@ -8,7 +8,8 @@ namespace torchleak {
 bool PayloadQueries::is_built_in_sight(ObjectId module, bool is_whole) const {
   const ObjectId type = heap_[module].type;
   const auto lineage = run_.lineages.find(type);
-  if (lineage == run_.lineages.end() || heap_[type].has(Trait::HasUnseenBase)) return false;
+  if (lineage == run_.lineages.end() || heap_[type].traits.has_any({Trait::HasUnseenBase, Trait::LayerClass}))
+    return false;
   // A call that was cut short may have been the constructor of a base class.
   const bool has_no_other_class = std::ranges::all_of(
       lineage->second, [&](ObjectId base) { return base == type || heap_[base].kind != ObjectKind::Class; });

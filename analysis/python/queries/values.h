@@ -24,6 +24,9 @@ class ValueQueries : public QueryGroup {
   bool is_plain_instance(ObjectId id) const { return heap_[id].kind == ObjectKind::Instance; }
   // An instance of a library's class, such as `nn.Linear`, whose own tensors are out of sight.
   bool is_library_instance(ObjectId id) const { return is_instance(id) && heap_[id].api != nullptr; }
+  bool extends_a_layer(ObjectId id) const {
+    return heap_[id].type && heap_[heap_[id].type].has(Trait::LayerClass);
+  }
   bool is_dataset(ObjectId id) const;
   // A function, a lambda or a partial: any callable but a bound method.
   bool is_closure(ObjectId id) const { return is_callable(id) && heap_[id].kind != ObjectKind::Method; }

@@ -15,6 +15,10 @@ class ViewQueries : public QueryGroup {
   bool pins_its_storage(ObjectId tensor) const;
   // The indexing that made the small view, or the view that it is one of.
   ObjectId selection_of(ObjectId view) const;
+  // It is `tensor[0]`, which is all of a batch of one.
+  bool is_first_row(ObjectId view) const;
+  // The loop itself gives a tensor a new axis, as to make a batch of one sample.
+  bool adds_an_axis(ScopeId loop) const;
   // A scalar that, on the CPU, owns its whole unreduced buffer.
   bool is_reduced_loss(ObjectId tensor) const { return heap_[tensor].has(Trait::KeepsBuffer); }
   // A NumPy array over a tensor's storage.

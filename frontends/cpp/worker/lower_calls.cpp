@@ -208,8 +208,9 @@ Operand Lowering::construct(clang::QualType type, const clang::CXXConstructorDec
   const bool is_owned = std::exchange(is_next_owned_, false);
   Operands operands{temporary(range)};
   add_arguments(operands, arguments, constructor);
-  if (!is_owned) destroy(Op::Enter, operands[0], type);
   if (constructor->isUserProvided()) call_constructor(*constructor, operands, range);
+  // Only now do its members exist.
+  if (!is_owned) destroy(Op::Enter, operands[0], type);
   return operands[0];
 }
 

@@ -11,12 +11,19 @@ namespace {
 
 constexpr size_t kMaxLineage = 32;
 
-void inherit(Object& type, const Object& base) {
+// The bare base class goes by several paths, and frameworks name theirs after it.
+bool is_layer(const Object& base, const LibraryNames& names) {
+  const std::string_view bare = names.module_base.text();
+  return base.does(Effect::Module) && !base.name.text().ends_with(bare.substr(bare.rfind('.') + 1));
+}
+
+void inherit(Object& type, const Object& base, const LibraryNames& names) {
   if (base.kind == ObjectKind::Class) {
     type.traits.add(base.traits);
     type.traits.remove(Trait::Tracked);
   } else if (base.api != nullptr && is_between(base.api->effect, Effect::Module, Effect::ModuleList)) {
     type.traits.add(Trait::ModuleClass);
+    if (is_layer(base, names)) type.traits.add(Trait::LayerClass);
   } else if (base.does(Effect::Optimizer)) {
     type.traits.add(Trait::OptimizerClass);
   } else if (base.does(Effect::Dataset)) {
@@ -45,7 +52,7 @@ ObjectId Classes::make_class(const Code& body, Inputs bases) {
   std::vector<ObjectId> lineage{id};
   for (const Value& alternatives : bases) {
     for (const ObjectId base : alternatives) {
-      inherit(type, heap_[base]);
+      inherit(type, heap_[base], names_);
       const auto known = run_.lineages.find(base);
       // Keeping each ancestor's last place puts it after all its heirs, as Python does.
       for (const ObjectId ancestor : known != run_.lineages.end() ? known->second : std::vector{base}) {
