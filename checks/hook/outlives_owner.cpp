@@ -59,8 +59,11 @@ std::optional<Path> kept_by(const RuleContext& it, const Hook& hook, const LeftH
   const bool is_called_again = it.values.is_borrowed(hook.target) && it.loops.repeating(hook.moment.scope);
   const auto is_no_model = [&](ObjectId id) { return !it.values.is_module(id); };
   if (std::optional<Path> held = it.retention.find_path(hook.callable, is_extra, is_no_model)) {
+    // A program's one call that returns nothing, after which the module lies unused, is the whole job.
+    const bool may_go_on = !it.entry.is_program || left.has_result || left.is_module_used_again ||
+                           it.loops.repeating(hook.moment.scope);
     const bool matters =
-        is_called_again || left.is_handle_kept || (left.collects && left.is_module_used_again);
+        is_called_again || (left.is_handle_kept && may_go_on) || (left.collects && left.is_module_used_again);
     return matters ? held : std::nullopt;
   }
   // Even without tensors, each call adds as many hooks again.

@@ -385,3 +385,16 @@ class Scaled(torch.nn.Linear):
 
 for trial in range(8):
     Scaled()(torch.rand(4, 512)).sum().backward()
+
+
+# case: a graph's node registers itself with inputs of unknown class
+class Node:
+    def __init__(self, inputs, value):
+        self.users, self.inputs, self.value = {}, list(inputs), value
+        for source in self.inputs:
+            source.users.setdefault(self)
+
+
+def trace(model: torch.nn.Module, loader, sources):
+    for batch in loader:
+        Node(sources(), model(batch)).value.sum().backward()

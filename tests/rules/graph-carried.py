@@ -286,3 +286,18 @@ def refine(model: nn.Module, code, count):
     for index, stage in enumerate(stages):
         code = stage(code)
     return code.mean().item()
+
+
+# case: a second name for a state that is reset every few steps
+def run(steps):
+    model, hidden = torch.nn.Linear(8, 8), torch.zeros(4, 8)
+    for step in range(steps):
+        out = model(torch.randn(4, 8))
+        hidden = torch.tanh(out + hidden)
+        out = hidden
+        print(out.sum().item())
+        if step % 4 == 3:
+            hidden = torch.zeros_like(hidden)
+
+
+run(100)

@@ -268,3 +268,36 @@ class Detector:
         self.captured.clear()
         self.model(batch)
         return [self.reduce(output).shape[1] for output in self.captured]
+
+
+# case: the consumer of a generator clears the table that the hook fills
+model, kept = torch.nn.Linear(8, 8), {}
+model.register_forward_hook(lambda module, args, output: kept.setdefault("main", []).append(output))
+
+
+def outputs():
+    for _ in range(100):
+        yield model(torch.randn(4, 8))
+
+
+for output in outputs():
+    kept.clear()
+
+
+# case: the consumer of a generator empties a list that the hook rebuilds
+model, kept = torch.nn.Linear(8, 8), []
+
+
+def capture(module, args, output):
+    global kept
+    kept = kept + [output]
+
+
+def outputs():
+    for _ in range(100):
+        yield model(torch.randn(4, 8))
+
+
+model.register_forward_hook(capture)
+for output in outputs():
+    del kept[:]

@@ -363,3 +363,15 @@ def features(model, layer, batches):
 
 model, layer = load()
 features(model, layer, torch.ones(4, 8, 8))
+
+
+# case: a program ends with the function that left the hook
+def run(model):
+    kept = []
+    handle = model.register_forward_hook(lambda module, args, output: kept.append(output))
+    for _ in range(4):
+        model(torch.randn(4, 8))
+    torch.stack(kept).mean().backward()
+
+
+run(torch.nn.Linear(8, 8))

@@ -106,7 +106,11 @@ bool CycleQueries::is_stored_by_custom_setter(const Edge& edge) const {
 bool CycleQueries::links_peers(const Path& cycle, ObjectId owner) const {
   const auto is_peer = [&](EdgeId id) {
     const Object& holder = heap_[heap_[id].from];
-    return holder.is_container() || holder.type == heap_[owner].type;
+    // An object of unknown class is taken for a peer if the owner has the same field.
+    const bool is_alike =
+        holder.kind == ObjectKind::Unknown &&
+        (heap_[id].kind != EdgeKind::Field || heap_.target(owner, EdgeKind::Field, heap_[id].slot));
+    return holder.is_container() || holder.type == heap_[owner].type || is_alike;
   };
   return heap_[owner].kind == ObjectKind::Instance && std::ranges::all_of(cycle.edges, is_peer);
 }

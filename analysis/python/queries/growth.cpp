@@ -130,8 +130,10 @@ class GrowthFinder {
     if (moment.time <= timeline_[scope].end) return true;
     if (timeline_[scope].kind != ScopeKind::Loop || !timeline_[moment.scope].loop) return false;
     const ScopeId call = queries_.scopes.call_around(scope);
-    return call && timeline_[call].callee->function->is_generator &&
-           !queries_.values.is_born_in(holder, call);
+    if (!call || !timeline_[call].callee->function->is_generator) return false;
+    // The consumer may also empty a container that the generator made.
+    return !queries_.values.is_born_in(holder, call) ||
+           (heap_[holder].is_container() && moment.time > timeline_[call].end);
   }
 
   bool lasts_through(EdgeId id, ScopeId scope) const {
@@ -281,10 +283,21 @@ class GrowthFinder {
     return store;
   }
 
+  // It binds a second name to a value whose first name the loop goes on to reset.
+  bool is_alias_of_a_reset_name(EdgeId store, ScopeId loop) const {
+    for (const EdgeId id : heap_.into(heap_[store].to)) {
+      if (id < store && heap_[id].from == heap_[store].from && heap_[id].slot != heap_[store].slot &&
+          !lasts_through(id, loop) && heap_.first_drop(id)->time > heap_[store].added.time &&
+          timeline_[heap_.first_drop(id)->scope].condition != timeline_[heap_[id].added.scope].condition)
+        return true;
+    }
+    return false;
+  }
+
   void match_chain(EdgeId second, ScopeId loop) {
     const Edge& later = heap_[second];
     if (queries_.values.is_born_in(later.from, loop) && heap_[later.from].kind == ObjectKind::Frame) return;
-    if (!lasts_through(second, loop)) return;
+    if (!lasts_through(second, loop) || is_alias_of_a_reset_name(second, loop)) return;
     // Two names that are computed may differ, although the run has one field for both.
     if (later.slot.name.text().starts_with(words::kComputedField)) return;
     for (const EdgeId first : heap_.near(later.from, later.kind, later.slot)) {

@@ -64,6 +64,14 @@ bool appends_to_a_capture(const Object& hook, const Models& models) {
   });
 }
 
+bool returns_a_value(const ir::Function& function) {
+  return std::ranges::any_of(function.instructions, [&](const ir::Instruction& it) {
+    if (it.op != Op::Return || it.operand_count == 0) return false;
+    const ir::Instruction* result = function.definition_of(function.operands_of(it).front().value);
+    return result == nullptr || result->op != Op::Constant;
+  });
+}
+
 bool is_in_a_variable(const Heap& heap, ObjectId object) {
   for (const EdgeId id : heap.into(object)) {
     if (heap[id].kind == EdgeKind::Variable) return true;
@@ -290,7 +298,8 @@ std::optional<LeftHook> HookUseQueries::left_behind(const Hook& hook) const {
                     .to_container = *path,
                     .collects = collects,
                     .is_handle_kept = is_listed || (collects && is_in_a_variable(heap_, hook.handle)),
-                    .is_module_used_again = is_used_again};
+                    .is_module_used_again = is_used_again,
+                    .has_result = returns_a_value(*timeline_[call].callee->function)};
   }
   return std::nullopt;
 }

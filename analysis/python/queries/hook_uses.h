@@ -19,6 +19,7 @@ struct LeftHook {
   bool is_handle_kept = false;
   // The module is seen to be used after the call, or the call hooks it in a loop of steps or layers.
   bool is_module_used_again = false;
+  bool has_result = false;
 };
 
 class HookUseQueries : public QueryGroup {
