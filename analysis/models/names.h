@@ -20,6 +20,7 @@ struct LibraryNames {
   Symbol no_grad;
   Symbol enable_grad;
   Symbol indices;
+  Symbol training;
   Symbol loss;
   Symbol cpu;
   Symbol unreduced;
@@ -63,6 +64,7 @@ inline constexpr auto kNameKeys = std::to_array<std::pair<std::string_view, Symb
     {"no-grad-function", &LibraryNames::no_grad},
     {"enable-grad-function", &LibraryNames::enable_grad},
     {"indices-attribute", &LibraryNames::indices},
+    {"training-attribute", &LibraryNames::training},
     {"loss-key", &LibraryNames::loss},
     {"host-device", &LibraryNames::cpu},
     {"no-reduction", &LibraryNames::unreduced},

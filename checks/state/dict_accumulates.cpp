@@ -11,6 +11,17 @@ std::string_view describe(WeightSnapshot::Kind kind) {
                                                 : "discarded model's weights";
 }
 
+// A whole model is copied, then trained, then kept, as for each fold of a cross-validation.
+bool is_trained_for_its_own_sake(const RuleContext& it, const Growth& growth,
+                                 const WeightSnapshot& snapshot) {
+  const auto is_between = [&](const BackwardPass& pass) {
+    return pass.moment.time > it.values.birth(growth.kept).time &&
+           pass.moment.time < growth.first.moment.time;
+  };
+  return snapshot.path.empty() && !it.weights.is_state_dict(growth.kept) &&
+         !it.values.is_tensor(growth.kept) && std::ranges::any_of(it.backward.passes(), is_between);
+}
+
 }  // namespace
 
 void inspect_state_dict_accumulates(RuleContext& it) {
@@ -25,7 +36,8 @@ void inspect_state_dict_accumulates(RuleContext& it) {
     if (it.graphs.has_graph(snapshot->path.end) && it.backward.may_create_graph()) continue;
 
     // Averaging and ensembling read every one of them afterwards.
-    const bool is_read_later = it.values.is_used_after(growth.kept, growth.loop);
+    const bool is_read_later = it.values.is_used_after(growth.kept, growth.loop) ||
+                               is_trained_for_its_own_sake(it, growth, *snapshot);
     it.report(growth.first.moment, is_read_later ? Severity::Note : it.severity_of_growth(growth.loop),
               Impact::Unbounded)
         .held_by(HolderKind::Result)

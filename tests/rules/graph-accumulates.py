@@ -1130,3 +1130,31 @@ def gather_gradients(model: torch.nn.Module, next_batch, parts):
         loss.backward()
         total += loss  # note
     return total
+
+
+# case: a meter is given both tensors and numbers
+class Meter:
+    def __init__(self):
+        self.sum = 0
+
+    def update(self, value, count=1):
+        self.sum += value * count  # warning, manual fix
+
+
+model, losses, times = nn.Linear(8, 8), Meter(), Meter()
+for step in range(20):
+    times.update(0.5)
+    loss = model(torch.randn(4, 8)).sum()
+    loss.backward()
+    losses.update(loss)
+
+
+# case: a helper that backpropagates its argument is only given tensors
+def finish(loss, history):
+    loss.backward()
+    history.append(loss)  # warning, unsafe fix
+
+
+model, history = nn.Linear(8, 8), []
+for step in range(20):
+    finish(model(torch.randn(4, 8)).sum(), history)

@@ -301,3 +301,21 @@ def run(steps):
 
 
 run(100)
+
+
+# case: a running mean that only training updates, in eval mode
+class Tracker(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("running", torch.zeros(8))
+
+    def forward(self, x):
+        if self.training:
+            self.running = 0.9 * self.running + 0.1 * x.mean(dim=0)
+        return x
+
+
+model, tracker = torch.nn.Linear(8, 8), Tracker()
+tracker.eval()
+for step in range(100):
+    tracker(model(torch.randn(4, 8)))

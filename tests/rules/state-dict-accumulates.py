@@ -154,3 +154,15 @@ model, history = nn.Linear(3, 4), []
 for _ in range(100):
     model(torch.rand(3)).sum().backward()
     history.append(model.weight.data.clone())
+
+
+# case: a library keeps each fold's model for its caller
+class Folds:
+    def __init__(self):
+        self.model, self.models = torch.nn.Linear(8, 8), []
+
+    def fit(self, count):
+        for _ in range(count):
+            fold = copy.deepcopy(self.model)
+            fold(torch.randn(4, 8)).sum().backward()
+            self.models.append(fold)  # note

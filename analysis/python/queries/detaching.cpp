@@ -23,6 +23,35 @@ bool may_be_literal(const ir::Function& function, Symbol variable) {
   });
 }
 
+// The function asks the variable for a method or a field, which a number would lack.
+bool is_treated_as_tensor(const ir::Function& function, ir::Register variable) {
+  return std::ranges::any_of(function.instructions, [&](const ir::Instruction& it) {
+    return (it.op == ir::Op::CallMethod || it.op == ir::Op::LoadField) &&
+           function.operands_of(it).front().value == variable;
+  });
+}
+
+// Such a variable is a term of what the statement stores.
+bool stores_a_known_tensor(const Site& site) {
+  const ir::Function& function = *site.code->function;
+  const ir::Statement* statement = function.statement_at(site.instruction->range);
+  const auto is_known = [&](const ir::Operand& term) {
+    return term.value.is_variable() && is_treated_as_tensor(function, term.value);
+  };
+  return statement != nullptr && std::ranges::any_of(function.instructions, [&](const ir::Instruction& it) {
+           if (!statement->header.contains(it.range) || it.operand_count == 0) return false;
+           const bool has_terms = it.op == ir::Op::Arithmetic || it.op == ir::Op::Build;
+           if (has_terms) return std::ranges::any_of(function.operands_of(it), is_known);
+           return (it.op == ir::Op::Update || &it == site.instruction) && it.operand_count > 1 &&
+                  is_known(function.operands_of(it).back());
+         });
+}
+
+bool is_arithmetic(const Site& site) {
+  return site.instruction != nullptr &&
+         (site.instruction->op == ir::Op::Arithmetic || site.instruction->op == ir::Op::Update);
+}
+
 }  // namespace
 
 bool DetachQueries::is_used_as_tensor(ObjectId id) const {
@@ -44,8 +73,7 @@ bool DetachQueries::is_surely_tensor(ObjectId id) const {
   if (value.has(Trait::MaybeTuple)) return is_backpropagated || is_used_as_tensor(id);
   if (value.kind == ObjectKind::Unknown && !value.has(Trait::Computed)) return is_backpropagated;
   // Arithmetic gives a tensor if one operand is one.
-  const ir::Instruction* made_by = value.born.site.instruction;
-  if (made_by == nullptr || (made_by->op != ir::Op::Arithmetic && made_by->op != ir::Op::Update)) return true;
+  if (!is_arithmetic(value.born.site)) return true;
   for (const EdgeId edge : heap_.out_of(id)) {
     if (heap_[edge].kind == EdgeKind::Derives && !heap_[heap_[edge].to].has(Trait::MaybeNumber)) return true;
   }
@@ -63,6 +91,26 @@ bool DetachQueries::came_through_a_default(ObjectId id, const Store& store) cons
   return false;
 }
 
+// A helper, such as a meter, only adds up or keeps what it is given, and another caller may give it a number.
+bool DetachQueries::is_up_to_the_caller(ObjectId id, const Store& store) const {
+  const ScopeId call = queries_.scopes.call_around(store.moment.scope);
+  const Site& site = store.moment.site;
+  if (!call || site.instruction == nullptr || queries_.scopes.is_in_forward(call) ||
+      queries_.scopes.is_in_hook(call) || site.code->function->parameters.empty())
+    return false;
+  const auto is_own_arithmetic = [&](ObjectId value) {
+    return queries_.values.is_born_in(value, call) && is_arithmetic(heap_[value].born.site);
+  };
+  const ObjectSet terms = reach(heap_, {&id, 1}, [&](const Edge& edge) {
+    return edge.kind == EdgeKind::Derives && is_own_arithmetic(edge.from);
+  });
+  const auto is_own_result = [&](ObjectId term) {
+    return queries_.graphs.has_graph(term) && queries_.values.is_born_in(term, call) &&
+           !is_own_arithmetic(term);
+  };
+  return std::ranges::none_of(terms.objects(), is_own_result) && !stores_a_known_tensor(site);
+}
+
 bool DetachQueries::stores_a_tensor(const Store& store) const {
   const Object& stored = heap_[store.value];
   const Site& made = stored.born.site;
@@ -72,7 +120,8 @@ bool DetachQueries::stores_a_tensor(const Store& store) const {
   if (is_update) {
     // The newest input is the right side.
     const ObjectId added = heap_.target(store.value, EdgeKind::Derives);
-    return added && is_surely_tensor(added) && !came_through_a_default(added, store);
+    return added && is_surely_tensor(added) && !came_through_a_default(added, store) &&
+           !is_up_to_the_caller(added, store);
   }
   const Edge& own = heap_[store.id];
   for (const EdgeId id : heap_.out_of(store.holder)) {
@@ -80,7 +129,7 @@ bool DetachQueries::stores_a_tensor(const Store& store) const {
     if (is_alternative && (!is_surely_tensor(heap_[id].to) || came_through_a_default(heap_[id].to, store)))
       return false;
   }
-  return true;
+  return !is_up_to_the_caller(store.value, store);
 }
 
 std::vector<DisplayedTensor> DetachQueries::displayed_with(ObjectId tensor, const Store& store) const {
@@ -98,7 +147,9 @@ std::vector<DisplayedTensor> DetachQueries::displayed_with(ObjectId tensor, cons
       const Edge& element = heap_[other];
       const auto has_graph = [&](ObjectId held) { return queries_.graphs.has_graph(held); };
       if (element.operand == 0 || !queries_.retention.find_own(element.to, has_graph)) continue;
-      if (!is_surely_tensor(element.to) || came_through_a_default(element.to, store)) return {};
+      if (!is_surely_tensor(element.to) || came_through_a_default(element.to, store) ||
+          is_up_to_the_caller(element.to, store))
+        return {};
       if (std::ranges::count(found, element.operand - 1U, &DisplayedTensor::operand) == 0)
         found.push_back({element.added.site, element.operand - 1U, element.to});
     }

@@ -85,6 +85,8 @@ Value Attributes::load_field(ObjectId object, Symbol name) {
   if (owner.kind == ObjectKind::Weak) return owner.origin ? load_field(owner.origin, name) : vm_.unknown();
   const Value defined = defined_field(object, name);
   if (!defined.empty()) return defined;
+  if (name == names_.training && heap_.origin_with(object, Trait::InEval))
+    return vm_.constant(ir::Literal::False);
   if (const Api* api = attribute_model(object, name)) {
     return effects_.apply({.api = *api,
                            .arguments = Arguments::of({object}),
