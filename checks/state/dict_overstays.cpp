@@ -1,10 +1,31 @@
 // state-dict-overstays: a second set of weights stays bound while training runs.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "checks/edits.h"
 #include "checks/rules.h"
 
 namespace torchleak {
 
 namespace {
+
+// The names that must all be cleared before anything is freed.
+struct Holders {
+  std::vector<std::string_view> names;
+  Applicability applicability = Applicability::Unsafe;
+};
+
+Holders holders_of(const RuleContext& it, const Overstay& overstay) {
+  Holders holders{.names = {overstay.variable.name.text()},
+                  .applicability = applicability_of_clearing(it.liveness.before_work(overstay).liveness)};
+  for (const Overstay& other : it.overstays.sharing(overstay)) {
+    if (std::ranges::count(holders.names, other.variable.name.text()) > 0) continue;
+    holders.names.push_back(other.variable.name.text());
+    holders.applicability =
+        std::min(holders.applicability, applicability_of_clearing(it.liveness.before_work(other).liveness));
+  }
+  return holders;
+}
 
 void inspect_variables(RuleContext& it) {
   const auto is_state_dict = [&](ObjectId id) { return it.weights.is_new_state_dict(id); };
@@ -22,15 +43,17 @@ void inspect_variables(RuleContext& it) {
     if (std::ranges::count(warned, name) > 0) continue;
     if (is_on_device) warned.push_back(name);
     const Clearing clearing = it.liveness.before_work(overstay);
+    const Holders holders = holders_of(it, overstay);
     it.report(variable.moment, is_on_device ? Severity::Warning : Severity::Note, Impact::Bounded)
         .held_by(HolderKind::Result)
         .says("{} keeps a second set of weights{} through training, long after its last use",
               quoted(variable.name), is_on_cpu ? " in host memory" : "")
         .step(it.values.birthplace(variable.value), "the weights come from here")
         .step(overstay.work, "training runs here while the name is still bound")
-        .fix("`del {}` after its last use, or load it in a function of its own", variable.name.text())
-        .edits(applicability_of_clearing(clearing.liveness),
-               line_before(*clearing.code, clearing.place, fmt::format("{} = None", variable.name.text())));
+        .fix("`del {}` after its last use, or load it in a function of its own",
+             fmt::to_string(fmt::join(holders.names, ", ")))
+        .edits(holders.applicability, line_before(*clearing.code, clearing.place,
+                                                  fmt::format("{} = None", fmt::join(holders.names, " = "))));
   }
 }
 

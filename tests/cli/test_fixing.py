@@ -224,7 +224,7 @@ def test_a_model_tells_of_a_library_that_reads_variables(project, samples):
 
 
 def test_context_is_not_edited(project, samples):
-    project.write("log.py", "seen = []\ndef record(value):\n    seen.append(value)\n")
+    project.write("log.py", "seen = []\ndef record(value):\n    seen.append(value.exp())\n")
     project.write("job.py", "import log\n" + samples.error.replace("history.append", "log.record"))
     before = contents(project)
     assert project.run(*FIX_ALL, "--root", ".", "job.py").returncode == 1
@@ -267,3 +267,27 @@ def test_a_container_is_not_detached_as_if_it_were_its_entries(project, store, f
     assert len(project.findings()) == 1
     project.run("check", "--fix", "--unsafe-fixes")
     assert (project.root / "job.py").read_text().splitlines()[-1].strip() == fixed
+
+
+@pytest.mark.parametrize(
+    ("ending", "cleared"), [("return model", "checkpoint = renamed = None"), ("return locals()", None)]
+)
+def test_every_name_for_a_checkpoints_tensors_is_cleared(project, ending, cleared):
+    project.write(
+        "train.py",
+        f"""
+        import torch
+
+        def resume(model, optimizer, loader, path):
+            checkpoint = torch.load(path)
+            renamed = {{name[7:]: weight for name, weight in checkpoint.items()}}
+            model.load_state_dict(renamed)
+            for batch in loader:
+                model(batch).sum().backward()
+                optimizer.step()
+            {ending}
+        """,
+    )
+    project.run("check", "--fix")
+    lines = (project.root / "train.py").read_text().splitlines()
+    assert [line.strip() for line in lines if "None" in line] == ([cleared] if cleared else [])

@@ -53,4 +53,24 @@ std::vector<Overstay> OverstayQueries::through_training(const ObjectTest& matter
   return found;
 }
 
+std::vector<Overstay> OverstayQueries::sharing(const Overstay& overstay) const {
+  const ObjectId source = overstay.variable.value;
+  const auto shares = [&](ObjectId table) {
+    if (heap_[table].has(Trait::StateDict) && heap_.comes_from(table, source)) return true;
+    for (const EdgeId id : heap_.out_of(table)) {
+      const ObjectId entry = queries_.views.storage_of(heap_[id].to);
+      if (heap_[id].kind == EdgeKind::Element && !heap_[entry].is_plain() &&
+          !heap_[entry].has(Trait::Computed) && heap_.comes_from(entry, source))
+        return true;
+    }
+    return false;
+  };
+  std::vector<Overstay> others = through_training(shares);
+  std::erase_if(others, [&](const Overstay& other) {
+    return other.variable.holder != overstay.variable.holder || other.work != overstay.work ||
+           other.variable.name == overstay.variable.name;
+  });
+  return others;
+}
+
 }  // namespace torchleak

@@ -19,6 +19,8 @@ class OverstayQueries : public QueryGroup {
 
   // Those whose value passes the test and has no other holder.
   std::vector<Overstay> through_training(const ObjectTest& matters) const;
+  // The function's other variables that overstay too, with a table of the same tensors.
+  std::vector<Overstay> sharing(const Overstay& overstay) const;
 
  private:
   bool is_held_elsewhere(ObjectId value) const;
