@@ -23,7 +23,7 @@ void inspect_hook_accumulates(RuleContext& it) {
     const std::optional<KeptGraph> graph = it.kept_graphs.of(growth);
     const bool is_bulky = it.values.is_bulky(path->end) || (graph && graph->fate == GraphFate::Activations);
     const FiredHook fired = it.hooks.running_in(growth.first.moment.scope);
-    if (fired.hook && it.hook_uses.is_removed_before(*fired.hook, growth.loop)) continue;
+    if (fired.hook && it.hook_uses.is_removed_by_its_user(*fired.hook, growth.loop)) continue;
     Severity severity = is_bulky ? it.severity_of_growth(growth.loop) : Severity::Warning;
     if (fired.hook && may_be_temporary(it, *fired.hook, growth.loop)) severity = Severity::Note;
     it.report(growth.first.moment, severity, is_bulky ? Impact::Unbounded : Impact::GraphOnly)

@@ -8,8 +8,9 @@ namespace {
 
 bool is_added_per_step(const RuleContext& it, const Hook& hook, ScopeId loop) {
   if (!it.loops.is_assumed(loop)) return it.loops.is_step_loop(loop);
-  // Nothing says that unseen callers build the same wrapper around one model twice.
-  if (it.scopes.is_in_constructor(hook.moment.scope, loop)) return false;
+  // Nothing says that unseen callers build the same wrapper around one model twice, or train it twice.
+  if (it.scopes.is_in_constructor(hook.moment.scope, loop) || it.loops.repeats_a_whole_job(loop))
+    return false;
   // A set-up method is called once, whatever its callers might do. One that also runs the model is not.
   return it.loops.is_step_loop(loop) || (hook.is_global && it.events.calls_a_model(loop));
 }

@@ -1158,3 +1158,17 @@ def finish(loss, history):
 model, history = nn.Linear(8, 8), []
 for step in range(20):
     finish(model(torch.randn(4, 8)).sum(), history)
+
+
+# case: a total that begins as a number is a term of its own sum
+model, total = nn.Linear(8, 8), 0
+
+
+def capture(module, args, output):
+    global total
+    total = sum([total, output])  # error
+
+
+model.register_forward_hook(capture)
+for step in range(20):
+    list(map(model, torch.randn(4, 8).chunk(2)))

@@ -301,3 +301,23 @@ def outputs():
 model.register_forward_hook(capture)
 for output in outputs():
     del kept[:]
+
+
+# case: the caller of a helper removes the hooks, whatever the helper's list holds
+def add_hooks(model, found):
+    return [layer.register_forward_hook(lambda _, args, out: found.append(out)) for layer in model.modules()]
+
+
+def count_layers(model, batch):
+    found = []
+    handles = add_hooks(model, found) + add_hooks(model, found) + add_hooks(model, found)
+    model(batch)
+    for handle in handles:
+        handle.remove()
+    return len(found)
+
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Linear(8, 8))
+count_layers(model, torch.randn(4, 8))
+for step in range(100):
+    model(torch.randn(4, 8)).sum().backward()

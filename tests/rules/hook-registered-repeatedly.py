@@ -300,3 +300,16 @@ model = nn.Linear(8, 8)
 for _ in range(100):
     Probe(model)
     model(torch.rand(4, 8))
+
+
+# case: a trainer hooks the parameters once, before all its epochs
+class Trainer:
+    def __init__(self, optimizer):
+        self.model, self.optimizer = torch.nn.Linear(8, 8), optimizer
+
+    def train(self, loader, epochs):
+        self.model.weight.register_hook(lambda grad: grad.clamp(-1, 1))
+        for _ in range(epochs):
+            for batch in loader:
+                self.model(batch).sum().backward()
+                self.optimizer.step()

@@ -91,6 +91,16 @@ bool DetachQueries::came_through_a_default(ObjectId id, const Store& store) cons
   return false;
 }
 
+bool DetachQueries::is_earlier_value(ObjectId id, const Store& store) const {
+  const Edge& own = heap_[store.id];
+  for (const EdgeId edge : heap_.into(id)) {
+    if (!own.grows && edge < store.id && heap_[edge].from == own.from && heap_[edge].slot == own.slot &&
+        heap_[edge].added.site == own.added.site)
+      return true;
+  }
+  return false;
+}
+
 // A helper, such as a meter, only adds up or keeps what it is given, and another caller may give it a number.
 bool DetachQueries::is_up_to_the_caller(ObjectId id, const Store& store) const {
   const ScopeId call = queries_.scopes.call_around(store.moment.scope);
@@ -147,6 +157,8 @@ std::vector<DisplayedTensor> DetachQueries::displayed_with(ObjectId tensor, cons
       const Edge& element = heap_[other];
       const auto has_graph = [&](ObjectId held) { return queries_.graphs.has_graph(held); };
       if (element.operand == 0 || !queries_.retention.find_own(element.to, has_graph)) continue;
+      // The total that the statement replaces may have begun as a number, and loses its graph with its terms.
+      if (is_earlier_value(element.to, store)) continue;
       if (!is_surely_tensor(element.to) || came_through_a_default(element.to, store) ||
           is_up_to_the_caller(element.to, store))
         return {};

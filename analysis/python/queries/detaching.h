@@ -36,6 +36,7 @@ class DetachQueries : public QueryGroup {
  private:
   bool is_used_as_tensor(ObjectId id) const;
   bool came_through_a_default(ObjectId id, const Store& store) const;
+  bool is_earlier_value(ObjectId id, const Store& store) const;
   bool is_up_to_the_caller(ObjectId id, const Store& store) const;
   bool is_only_for_evaluation(const Code& code) const;
 

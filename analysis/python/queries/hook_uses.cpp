@@ -117,10 +117,13 @@ bool HookUseQueries::may_be_removed_elsewhere(const Hook& hook) const {
   });
 }
 
-bool HookUseQueries::is_removed_before(const Hook& hook, ScopeId loop) const {
-  const ScopeId call = queries_.scopes.call_around(hook.moment.scope);
-  return call && timeline_[call].end <= timeline_[loop].begin && is_handle_listed(hook) &&
-         has_removal(*timeline_[call].callee);
+bool HookUseQueries::is_removed_by_its_user(const Hook& hook, ScopeId loop) const {
+  if (!is_handle_listed(hook)) return false;
+  for (ScopeId call = queries_.scopes.call_around(hook.moment.scope);
+       call && !timeline_.is_inside(loop, call); call = queries_.scopes.call_around(timeline_[call].parent)) {
+    if (has_removal(*timeline_[call].callee)) return true;
+  }
+  return false;
 }
 
 bool HookUseQueries::records_what_it_tests(const Hook& hook, const Code& code, Range place,

@@ -29,8 +29,8 @@ class HookUseQueries : public QueryGroup {
 
   // The handle leaves the function's own variables and containers, or a removal may have escaped the run.
   bool may_be_removed_elsewhere(const Hook& hook) const;
-  // The function that registers it keeps the handle and removes hooks, and has returned before `loop`.
-  bool is_removed_before(const Hook& hook, ScopeId loop) const;
+  // The handle is in a list, and a call that leads to the registration, but not to `loop`, removes hooks.
+  bool is_removed_by_its_user(const Hook& hook, ScopeId loop) const;
   // A test that lets the registration run reads something that the same code then records, outside `loop`.
   bool is_registered_once(const Hook& hook, ScopeId loop) const;
   std::optional<LeftHook> left_behind(const Hook& hook) const;

@@ -27,6 +27,14 @@ std::optional<RepeatReason> LoopQueries::repeat_reason_of(ObjectId object) const
   return std::nullopt;
 }
 
+bool LoopQueries::repeats_a_whole_job(ScopeId loop) const {
+  return std::ranges::any_of(run_.backward_passes, [&](const BackwardPass& pass) {
+    const ScopeId batches = timeline_[pass.moment.scope].loop;
+    const ScopeId epochs = batches ? timeline_[batches].loop : ScopeId();
+    return is_visible(batches) && is_visible(epochs) && epochs != loop && timeline_.is_inside(epochs, loop);
+  });
+}
+
 bool LoopQueries::is_followed_in_full(ScopeId loop) const {
   return std::ranges::none_of(run_.visits, [&](const Visit& visit) {
     return !visit.is_complete && timeline_.is_inside(visit.scope, loop);

@@ -33,6 +33,8 @@ class LoopQueries : public QueryGroup {
   bool counts_steps(ScopeId loop) const { return timeline_[loop].is_over_steps; }
   // It only counts, and fetches nothing.
   bool is_over_range(ScopeId loop) const { return timeline_[loop].is_over_range; }
+  // Each pass has epochs and batches of its own.
+  bool repeats_a_whole_job(ScopeId loop) const;
   // No limit cut a call that it makes.
   bool is_followed_in_full(ScopeId loop) const;
   // It goes over layers, time steps or tiles, within one use of a model.
