@@ -4,12 +4,27 @@
 #include "checks/rules.h"
 
 namespace torchleak {
+namespace {
+
+// It keeps what an inner loop piled up, as a list of epochs does, so the fix for that loop is the fix.
+bool follows_from_inner_leak(const RuleContext& it, const Growth& growth, const GraphLeak& leak) {
+  return std::ranges::any_of(it.growths.all(), [&](const Growth& inner) {
+    if (inner.loop == growth.loop || !it.scopes.is_inside(inner.loop, growth.pass) ||
+        inner.first.moment.site == growth.first.moment.site || inner.first.holder == growth.kept)
+      return false;
+    const std::optional<GraphLeak> cause = graph_leak(it, inner);
+    return cause && cause->severity >= leak.severity && cause->graph.tensor != leak.graph.tensor &&
+           it.graphs.reaches(leak.graph.tensor, cause->graph.tensor);
+  });
+}
+
+}  // namespace
 
 void inspect_graph_accumulates(RuleContext& it) {
   for (const Growth& growth : it.growths.all()) {
     if (it.kept_graphs.is_carried(growth)) continue;
     const std::optional<GraphLeak> leak = graph_leak(it, growth);
-    if (!leak) continue;
+    if (!leak || follows_from_inner_leak(it, growth, *leak)) continue;
     FindingBuilder draft = report_graph_leak(it, growth, *leak);
     const bool is_evaluation = leak->graph.backward == nullptr && it.events.evaluates(growth.loop);
     // Training may call the function too, and need what it returns.

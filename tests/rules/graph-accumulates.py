@@ -1172,3 +1172,17 @@ def capture(module, args, output):
 model.register_forward_hook(capture)
 for step in range(20):
     list(map(model, torch.randn(4, 8).chunk(2)))
+
+
+# case: each epoch's total is kept, and only the total is at fault
+def fit(model, loader, optimizer):
+    totals = []
+    for _ in range(3):
+        total = 0.0
+        for batch in loader:
+            loss = model(batch).sum()
+            loss.backward()
+            optimizer.step()
+            total += loss  # warning
+        totals.append(total)
+    print(totals)
