@@ -7,9 +7,9 @@ using ir::Op;
 
 namespace {
 
-const Node& unwrapped(const Node& pattern) {
+const Node* unwrapped(const Node& pattern) {
   const bool wraps = pattern.kind == Kind::CasePattern && pattern.first_child() != nullptr;
-  return wraps ? *pattern.first_child() : pattern;
+  return wraps ? pattern.first_child() : &pattern;
 }
 
 bool binds_a_name(const Node& pattern) {
@@ -70,7 +70,7 @@ void Lowering::bind_pattern(const Node& pattern, const Operand& value) {
 void Lowering::bind_sequence(std::span<const Node* const> patterns, const Operand& value) {
   bool after_star = false;
   for (uint32_t position = 0; position < patterns.size(); ++position) {
-    const Node& pattern = unwrapped(*patterns[position]);
+    const Node& pattern = *unwrapped(*patterns[position]);
     ir::Instruction pick{.op = Op::Unpack, .index = position};
     if (pattern.kind == Kind::SplatPattern) {
       pick.detail = detail(ir::Pick::Rest);
@@ -101,10 +101,10 @@ void Lowering::bind_instance(const Node& pattern, const Operand& value) {
   uint32_t position = 0;
   for (const Node& child : pattern) {
     if (&child == pattern.first_child()) continue;
-    const Node& part = unwrapped(child);
+    const Node& part = *unwrapped(child);
     // The grammar puts `as` around the keyword, although it names the field.
     const Node* keyword = part.kind == Kind::AsPattern && part.first_child() != nullptr
-                              ? &unwrapped(*part.first_child())
+                              ? unwrapped(*part.first_child())
                               : &part;
     if (keyword->kind != Kind::KeywordPattern || keyword->first_child() == nullptr) {
       if (binds_a_name(part))
