@@ -109,7 +109,7 @@ void inspect_on_borrowed_module(RuleContext& it, const Hook& hook, std::vector<O
   const ScopeId loop = it.loops.repeating(hook.moment.scope);
   // A recorder that overwrites its record costs one batch, so it takes many of them to matter.
   const bool adds_up =
-      holders.empty() ? is_temporary : it.hook_uses.appends(hook) || (loop && it.loops.is_visible(loop));
+      holders.empty() ? is_temporary : it.hook_uses.appends(hook) || it.loops.is_visible(loop);
   report_unremoved(it, hook, *held, loop && adds_up);
 }
 

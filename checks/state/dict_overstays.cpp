@@ -12,12 +12,12 @@ namespace {
 // The names that must all be cleared before anything is freed.
 struct Holders {
   std::vector<std::string_view> names;
-  Applicability applicability = Applicability::Unsafe;
+  Applicability applicability = Applicability::Manual;
 };
 
-Holders holders_of(const RuleContext& it, const Overstay& overstay) {
+Holders holders_of(const RuleContext& it, const Overstay& overstay, const Clearing& clearing) {
   Holders holders{.names = {overstay.variable.name.text()},
-                  .applicability = applicability_of_clearing(it.liveness.before_work(overstay).liveness)};
+                  .applicability = applicability_of_clearing(clearing.liveness)};
   for (const Overstay& other : it.overstays.sharing(overstay)) {
     if (std::ranges::count(holders.names, other.variable.name.text()) > 0) continue;
     holders.names.push_back(other.variable.name.text());
@@ -43,7 +43,7 @@ void inspect_variables(RuleContext& it) {
     if (std::ranges::count(warned, name) > 0) continue;
     if (is_on_device) warned.push_back(name);
     const Clearing clearing = it.liveness.before_work(overstay);
-    const Holders holders = holders_of(it, overstay);
+    const Holders holders = holders_of(it, overstay, clearing);
     it.report(variable.moment, is_on_device ? Severity::Warning : Severity::Note, Impact::Bounded)
         .held_by(HolderKind::Result)
         .says("{} keeps a second set of weights{} through training, long after its last use",

@@ -6,11 +6,15 @@ namespace torchleak {
 
 namespace {
 
+bool is_arithmetic(const Site& site) {
+  return site.instruction != nullptr &&
+         (site.instruction->op == ir::Op::Arithmetic || site.instruction->op == ir::Op::Update);
+}
+
 // As opposed to picking a member out of it.
 bool computes(const Site& site) {
-  return site.instruction != nullptr &&
-         (site.instruction->op == ir::Op::Arithmetic || site.instruction->op == ir::Op::Update ||
-          site.instruction->op == ir::Op::Call || site.instruction->op == ir::Op::CallMethod);
+  return is_arithmetic(site) || (site.instruction != nullptr && (site.instruction->op == ir::Op::Call ||
+                                                                 site.instruction->op == ir::Op::CallMethod));
 }
 
 // Some path through the function, which this run may not have taken, gives the variable a literal.
@@ -45,11 +49,6 @@ bool stores_a_known_tensor(const Site& site) {
            return (it.op == ir::Op::Update || &it == site.instruction) && it.operand_count > 1 &&
                   is_known(function.operands_of(it).back());
          });
-}
-
-bool is_arithmetic(const Site& site) {
-  return site.instruction != nullptr &&
-         (site.instruction->op == ir::Op::Arithmetic || site.instruction->op == ir::Op::Update);
 }
 
 }  // namespace
@@ -121,6 +120,10 @@ bool DetachQueries::is_up_to_the_caller(ObjectId id, const Store& store) const {
   return std::ranges::none_of(terms.objects(), is_own_result) && !stores_a_known_tensor(site);
 }
 
+bool DetachQueries::is_always_tensor(ObjectId id, const Store& store) const {
+  return is_surely_tensor(id) && !came_through_a_default(id, store) && !is_up_to_the_caller(id, store);
+}
+
 bool DetachQueries::stores_a_tensor(const Store& store) const {
   const Object& stored = heap_[store.value];
   const Site& made = stored.born.site;
@@ -130,8 +133,7 @@ bool DetachQueries::stores_a_tensor(const Store& store) const {
   if (is_update) {
     // The newest input is the right side.
     const ObjectId added = heap_.target(store.value, EdgeKind::Derives);
-    return added && is_surely_tensor(added) && !came_through_a_default(added, store) &&
-           !is_up_to_the_caller(added, store);
+    return added && is_always_tensor(added, store);
   }
   const Edge& own = heap_[store.id];
   for (const EdgeId id : heap_.out_of(store.holder)) {
@@ -159,9 +161,7 @@ std::vector<DisplayedTensor> DetachQueries::displayed_with(ObjectId tensor, cons
       if (element.operand == 0 || !queries_.retention.find_own(element.to, has_graph)) continue;
       // The total that the statement replaces may have begun as a number, and loses its graph with its terms.
       if (is_earlier_value(element.to, store)) continue;
-      if (!is_surely_tensor(element.to) || came_through_a_default(element.to, store) ||
-          is_up_to_the_caller(element.to, store))
-        return {};
+      if (!is_always_tensor(element.to, store)) return {};
       if (std::ranges::count(found, element.operand - 1U, &DisplayedTensor::operand) == 0)
         found.push_back({element.added.site, element.operand - 1U, element.to});
     }

@@ -38,6 +38,8 @@ class DetachQueries : public QueryGroup {
   bool came_through_a_default(ObjectId id, const Store& store) const;
   bool is_earlier_value(ObjectId id, const Store& store) const;
   bool is_up_to_the_caller(ObjectId id, const Store& store) const;
+  // On every path and for every caller, not only those of this run.
+  bool is_always_tensor(ObjectId id, const Store& store) const;
   bool is_only_for_evaluation(const Code& code) const;
 
   const Models& models_;
