@@ -15,4 +15,9 @@ std::span<const ir::Operand> Site::operands() const {
   return instruction != nullptr ? code->function->operands_of(*instruction) : std::span<const ir::Operand>();
 }
 
+std::string_view last_statement_of(const Code& code, const ir::Statement& compound) {
+  return code.unit->source.slice(
+      code.function->statement_at({compound.range.end - 1, compound.range.end})->range);
+}
+
 }  // namespace torchleak

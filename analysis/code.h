@@ -39,6 +39,9 @@ struct Code {
   }
 };
 
+// The text of the innermost statement at the end of a compound one.
+std::string_view last_statement_of(const Code& code, const ir::Statement& compound);
+
 // An instruction in the project. It is null for what a framework or an unseen caller does.
 struct Site {
   const Code* code = nullptr;

@@ -99,6 +99,16 @@ std::vector<Edit> line_after_outer_statement(const Code& code, Range place, std:
                 std::string(source.line_end()).append(source.indentation(outer->range.begin)).append(text))};
 }
 
+std::vector<Edit> add_keyword(const Site& site, std::string_view argument) {
+  const Source& source = site.code->unit->source;
+  const uint32_t close = site.instruction->range.end - 1;
+  if (site.operands().size() == 1) return {insertion(source, close, std::string(argument))};
+  // Parentheses around the last argument are not part of its range.
+  const uint32_t end = site.operands().back().range.end;
+  const bool is_bare = source.slice({end, close}).find(')') == std::string_view::npos && end <= close;
+  return is_bare ? std::vector{insertion(source, end, ", " + std::string(argument))} : std::vector<Edit>();
+}
+
 std::vector<Edit> remove_keyword(const Site& site, Symbol keyword) {
   const auto operands = site.operands();
   const auto found = std::ranges::find(operands, keyword, &ir::Operand::keyword);

@@ -25,6 +25,8 @@ std::vector<Edit> native_line_before_return(const Site& exit, Range scope, Symbo
                                             std::string_view text);
 // The grade of an edit that clears a name.
 Applicability applicability_of_clearing(Liveness liveness);
+// Adds `name=value` to the arguments of the site's call.
+std::vector<Edit> add_keyword(const Site& site, std::string_view argument);
 // Takes a keyword argument that is a literal out of the site's call.
 std::vector<Edit> remove_keyword(const Site& site, Symbol keyword);
 

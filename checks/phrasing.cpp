@@ -25,6 +25,11 @@ Location first_use(const Code& closure, Symbol name) {
   return Site{.code = &closure}.location();
 }
 
+std::string member_of(const Site& site, Symbol name) {
+  std::string owner = quoted(operand_location(site, 0));
+  return owner.insert(owner.size() - 1, "." + std::string(name.text()));
+}
+
 }  // namespace
 
 std::string quoted(const Location& location) {
@@ -46,14 +51,21 @@ Location operand_location(const Site& site, size_t index) {
                                  : site.location();
 }
 
+std::string callee_of(const Site& site) {
+  const bool is_method = site.instruction->op == Op::CallMethod;
+  return is_method ? member_of(site, site.instruction->name) : quoted(operand_location(site, 0));
+}
+
+std::string Phrasing::target(const Site& site) {
+  const Symbol name = site.instruction->name;
+  return site.instruction->op == Op::StoreField ? member_of(site, name) : quoted(name);
+}
+
 std::string Phrasing::holder(EdgeId store) const {
   const Edge& edge = heap_[store];
   const Site& site = edge.added.site;
   const Op op = site.instruction != nullptr && !edge.is_assumed ? site.instruction->op : Op::Unknown;
-  if (op == Op::StoreField) {
-    std::string owner = quoted(operand_location(site, 0));
-    return owner.insert(owner.size() - 1, "." + std::string(edge.slot.name.text()));
-  }
+  if (op == Op::StoreField) return member_of(site, edge.slot.name);
   if (!is_hidden(edge.slot.name)) return quoted(edge.slot.name);
   if (edge.kind == EdgeKind::Derives) return name(edge.from);
   if (heap_[edge.from].has(Trait::Generated)) return "collecting the generator's results";

@@ -15,6 +15,8 @@ std::string quoted(const Location& location);
 std::string quoted(Symbol name);
 // The operand at `index`, or the whole instruction if there is none.
 Location operand_location(const Site& site, size_t index);
+// The function or the method that the site calls.
+std::string callee_of(const Site& site);
 // What a framework or an unseen caller does has no line to point at.
 inline bool stands_in_source(const Moment& moment) { return moment.site.instruction != nullptr; }
 
@@ -25,6 +27,8 @@ class Phrasing {
 
   // "`self.history`"
   std::string holder(const Store& store) const { return holder(store.id); }
+  // The name or the attribute that the site assigns or deletes.
+  static std::string target(const Site& site);
   // "the `Trainer` instance", "the lambda", "`hidden`"
   std::string name(ObjectId object) const;
   // The name under which the last step of a path holds its end.

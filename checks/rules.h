@@ -32,6 +32,11 @@ void inspect_graph_create_graph(RuleContext& it);
 void inspect_graph_overstays(RuleContext& it);
 void inspect_tensor_view_keeps_base(RuleContext& it);
 void inspect_tensor_cache_grows(RuleContext& it);
+void inspect_collection_grows(RuleContext& it);
+void inspect_collection_never_read(RuleContext& it);
+void inspect_library_accumulates(RuleContext& it);
+void inspect_release_frees_nothing(RuleContext& it);
+void inspect_value_overstays(RuleContext& it);
 void survey_hook_captures_graph(const NativeProject& project, Findings& findings);
 void survey_function_keeps_output(const NativeProject& project, Findings& findings);
 void survey_tensor_cache_grows(const NativeProject& project, Findings& findings);
@@ -73,6 +78,11 @@ inline constexpr auto kChecks = std::to_array<Check>({
     {.rule = "tensor-cache-grows",
      .inspect = inspect_tensor_cache_grows,
      .survey = survey_tensor_cache_grows},
+    {.rule = "collection-grows", .inspect = inspect_collection_grows},
+    {.rule = "collection-never-read", .inspect = inspect_collection_never_read},
+    {.rule = "library-accumulates", .inspect = inspect_library_accumulates},
+    {.rule = "release-frees-nothing", .inspect = inspect_release_frees_nothing},
+    {.rule = "value-overstays", .inspect = inspect_value_overstays},
     {.rule = "cuda-memory-leak", .survey = survey_cuda_memory_leak},
     {.rule = "cuda-handle-leak", .survey = survey_cuda_handle_leak},
     {.rule = "cuda-cross-stream-free", .survey = survey_cuda_cross_stream_free},

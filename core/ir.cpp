@@ -8,6 +8,12 @@ const Instruction* Function::definition_of(Register value) const {
   return value.kind == Register::Kind::Temporary ? &instructions[temporaries[value.index]] : nullptr;
 }
 
+std::span<const Instruction> Function::instructions_of(const Region& region) const {
+  return std::span(instructions)
+      .first(blocks[region.end_block.index() - 1].end_instruction)
+      .subspan(blocks[region.first_block.index()].first_instruction);
+}
+
 const TypeName* Function::annotation_of(const Instruction& store) const {
   const auto index = static_cast<uint32_t>(&store - instructions.data());
   const auto found = std::ranges::lower_bound(annotations, index, {}, &Annotation::instruction);

@@ -225,6 +225,7 @@ struct Function {
   std::span<const Operand> operands_of(const Instruction& instruction) const {
     return std::span(operands).subspan(instruction.first_operand, instruction.operand_count);
   }
+  std::span<const Instruction> instructions_of(const Region& region) const;
   // The instruction that computes a temporary; null for any other register.
   const Instruction* definition_of(Register value) const;
   // Null if the store declares no type.

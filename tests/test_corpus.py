@@ -11,6 +11,8 @@ from execution import compare_runs, execute
 CORPUS = Path(__file__).resolve().parent.parent / "corpus"
 MARKER = re.compile(r"[ \t]*(#|//) leak$", re.MULTILINE)
 SEVERITIES = {"flag": {"warning", "error"}, "note": {"note", "warning"}}
+# Only `run` finds these: a graph that several records pass along, and a cache in native code.
+MISSED = {"wild/graph_finished_systems/leaky.py", "wild/native_kernels_per_length/leaky.py"}
 
 
 def scored_rows(*folders):
@@ -32,6 +34,13 @@ def test_renaming_changes_only_variables():
 @pytest.mark.parametrize(("name", "torch", "expect"), list(scored_rows("faults", "founding", "python")))
 def test_measured_program(project, name, torch, expect, rewrite):
     assert_as_measured(project, name, torch, expect, rewrite)
+
+
+@pytest.mark.parametrize(
+    ("name", "torch", "expect"), [row for row in scored_rows("wild") if row.values[0] not in MISSED]
+)
+def test_program_from_a_bug_report(project, name, torch, expect):
+    assert_as_measured(project, name, torch, expect, with_variables_renamed)
 
 
 @pytest.mark.parametrize(("name", "torch", "expect"), list(scored_rows("native")))

@@ -10,7 +10,18 @@ from pathlib import Path
 import pytest
 
 CHECKS = Path(__file__).resolve().parent.parent / "checks"
-FAMILIES = ["closure", "function", "graph", "hook", "state", "tensor"]
+FAMILIES = [
+    "closure",
+    "collection",
+    "function",
+    "graph",
+    "hook",
+    "library",
+    "release",
+    "state",
+    "tensor",
+    "value",
+]
 
 TEXT = re.compile(r'"(?:\\.|[^"\\])*"|//.*')
 INTERNALS = re.compile(

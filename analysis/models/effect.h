@@ -28,9 +28,10 @@ enum class Effect : uint8_t {
   ShallowCopy, Keys, Values, Items, Range, Enumerate, Zip, Map, Chain, Flatten, Next, Length,
   // Python objects
   GetAttribute, SetAttribute, HasAttribute, DeleteAttribute, IsInstance, IsTensor, TensorClass, Identifier,
-  Super, Type, Collect, CurrentException, StaticMethod, ClassMethod, Property, CachedProperty, Partial, BindMethod, Weak, DeepCopy,
+  Unique, Holder, Super, Type, Collect, EmptyCache, CurrentException,
+  StaticMethod, ClassMethod, Property, CachedProperty, Partial, BindMethod, Weak, DeepCopy,
   RecordClass, DefaultField, Fold, EnterContext,
-  Cache, BoundedCache, ContextManager, KeepCallback, Finalize, ReplaceCallback, Thread, ForgetCallback,
+  Cache, BoundedCache, ContextManager, Retry, KeepCallback, Finalize, ReplaceCallback, Thread, ForgetCallback,
 };
 
 // As model files spell them, in the order of `Effect`.
@@ -52,10 +53,11 @@ inline constexpr auto kEffectNames = std::to_array<std::string_view>({
   "set-default", "update", "shallow-copy", "keys", "values", "items", "range", "enumerate", "zip", "map",
   "chain", "flatten", "next", "length",
   "get-attribute", "set-attribute", "has-attribute", "delete-attribute", "is-instance", "is-tensor",
-  "tensor-class", "identifier", "super", "type", "collect", "current-exception", "static-method", "class-method", "property",
+  "tensor-class", "identifier", "unique", "holder", "super", "type", "collect", "empty-cache", "current-exception",
+  "static-method", "class-method", "property",
   "cached-property", "partial", "bind-method", "weak", "deep-copy",
   "record-class", "default-field", "fold", "enter-context", "cache", "bounded-cache",
-  "context-manager", "keep-callback", "finalize", "replace-callback", "thread", "forget-callback",
+  "context-manager", "retry", "keep-callback", "finalize", "replace-callback", "thread", "forget-callback",
 });
 // clang-format on
 

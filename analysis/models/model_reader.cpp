@@ -15,7 +15,8 @@ constexpr auto kReceiverNames = std::to_array<std::string_view>(
     {"container", "module", "tensor", "optimizer", "handle", "context", "node", "distribution", "other"});
 constexpr auto kTraitNames = std::to_array<std::string_view>(
     {"may-return-subject", "implies-graph", "from-data", "adds-terms", "takes-index", "setter", "text",
-     "enlarges", "integer-type", "large", "several", "frozen", "cuts-graph", "any-input"});
+     "enlarges", "integer-type", "large", "several", "frozen", "cuts-graph", "any-input", "weak-keys",
+     "keeps-buffer"});
 constexpr auto kTestNames = std::to_array<std::string_view>({"given", "absent", "true", "false", "tensor"});
 constexpr auto kBehaviorNames =
     std::to_array<std::string_view>({"backward-hook-keeps-gradient", "saves-copy-of-parameter"});
@@ -30,12 +31,13 @@ class ModelReader {
 
   void read(const toml::table& file) {
     allow_only(file, {"version", "api", "callback", "behavior", "liveness", "resource", "native", "names",
-                      "reexport"});
+                      "reexport", "keeper"});
     if (file["version"].value<int64_t>() != kFormatVersion) fail(file, "expected `version = 1`");
     if (const toml::node* given = file.get("names")) read_names(*given);
     for (const toml::table* table : tables(file, "api")) read_api(*table);
     for (const toml::table* table : tables(file, "reexport")) read_reexport(*table);
     for (const toml::table* table : tables(file, "callback")) read_callback(*table);
+    for (const toml::table* table : tables(file, "keeper")) read_keeper(*table);
     for (const toml::table* table : tables(file, "liveness")) read_liveness(*table);
     for (const toml::table* table : tables(file, "resource")) read_resource(*table);
     for (const toml::table* table : tables(file, "native")) read_native(*table);
@@ -262,15 +264,51 @@ class ModelReader {
 
   void read_callback(const toml::table& table) {
     allow_only(table, {"bases", "methods", "gradients", "wrapped", "returns_loss", "attached_arguments",
-                       "takes_model"});
+                       "takes_model", "takes_index", "every_epoch", "gathered_by"});
     const Callback callback{.bases = names(table, "bases"),
                             .gradients = setting(table, "gradients", true),
                             .is_wrapped = setting(table, "wrapped", false),
                             .returns_loss = setting(table, "returns_loss", false),
                             .attached_arguments = setting<uint32_t>(table, "attached_arguments", 0),
-                            .takes_model = setting(table, "takes_model", false)};
+                            .takes_model = setting(table, "takes_model", false),
+                            .takes_index = setting(table, "takes_index", false),
+                            .is_in_every_epoch = setting(table, "every_epoch", false),
+                            .gathered_by = Symbol(setting<std::string>(table, "gathered_by", ""))};
     for (const std::string& method : names(table, "methods"))
       models_.callbacks_[Symbol(method)].push_back(callback);
+  }
+
+  void read_keeper(const toml::table& table) {
+    allow_only(table, {"keeps", "functions", "methods", "steps", "releases", "unless", "needs", "what",
+                       "advice", "option"});
+    const auto symbols = [&](std::string_view key) {
+      const std::vector<std::string> texts = names(table, key);
+      return std::vector<Symbol>(texts.begin(), texts.end());
+    };
+    Keeper& keeper =
+        models_.keepers_.emplace_back(Keeper{.keeps = static_cast<Keeps>(choice(table, "keeps", kKeepsNames)),
+                                             .methods = symbols("methods"),
+                                             .steps = symbols("steps"),
+                                             .releases = symbols("releases"),
+                                             .unless = symbols("unless"),
+                                             .needs = symbols("needs"),
+                                             .what = setting<std::string>(table, "what", ""),
+                                             .advice = setting<std::string>(table, "advice", ""),
+                                             .option = setting<std::string>(table, "option", "")});
+    if (keeper.what.empty() || keeper.advice.empty()) fail(table, "a keeper needs `what` and `advice`");
+    for (const Symbol maker : symbols("functions")) {
+      const std::string_view text = maker.text();
+      models_.libraries_.emplace(text.substr(0, text.find('.')));
+      models_.keeper_makers_[maker] = &keeper;
+      models_.keeper_words_.insert(text.substr(text.rfind('.') + 1));
+      if (keeper.keeps != Keeps::Results) continue;
+      for (const Symbol release : keeper.releases) {
+        const Symbol function = qualify(Symbol(text.substr(0, text.rfind('.'))), release);
+        models_.keeper_releases_.insert(function);
+        if (std::ranges::count(keeper.release_functions, function) == 0)
+          keeper.release_functions.push_back(function);
+      }
+    }
   }
 
   void read_liveness(const toml::table& table) {

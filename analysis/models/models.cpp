@@ -68,17 +68,33 @@ const Api* Models::look_up(Symbol name) const {
   return matched_[name] = api;
 }
 
-const Api* Models::exact_function(Symbol name) const {
-  if (const auto found = functions_.find(name); found != functions_.end()) return found->second;
+template <typename Entry>
+const Entry* Models::find_exported(const std::unordered_map<Symbol, const Entry*>& table, Symbol name) const {
+  if (const auto found = table.find(name); found != table.end()) return found->second;
   const size_t dot = name.text().rfind('.');
   if (dot == std::string_view::npos || !is_library(name)) return nullptr;
   const std::string module(name.text().substr(0, dot));
   for (const auto& [pattern, package] : reexports_) {
     if (fnmatch(pattern.c_str(), module.c_str(), 0) != 0) continue;
-    const auto found = functions_.find(qualify(package, Symbol(name.text().substr(dot + 1))));
-    if (found != functions_.end()) return found->second;
+    const auto found = table.find(qualify(package, Symbol(name.text().substr(dot + 1))));
+    if (found != table.end()) return found->second;
   }
   return nullptr;
+}
+
+const Api* Models::exact_function(Symbol name) const { return find_exported(functions_, name); }
+
+const Keeper* Models::keeper(Symbol name) const {
+  // Every call of a library asks, and the search of the reexports is slow.
+  const bool may_be_one = keeper_words_.contains(name.text().substr(name.text().rfind('.') + 1));
+  return may_be_one ? find_exported(keeper_makers_, name) : nullptr;
+}
+
+const Keeper* Models::keeper_of_arguments(Symbol method) const {
+  const auto found = std::ranges::find_if(keepers_, [&](const Keeper& it) {
+    return it.keeps == Keeps::Arguments && std::ranges::count(it.methods, method) > 0;
+  });
+  return found != keepers_.end() ? &*found : nullptr;
 }
 
 const Api* Models::method(Symbol name, std::optional<Receiver> receiver) const {

@@ -8,9 +8,11 @@
 #include <span>
 #include <stdexcept>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "analysis/models/effect.h"
+#include "analysis/models/keeper.h"
 #include "analysis/models/names.h"
 #include "analysis/native/models.h"
 #include "core/embedded_file.h"
@@ -48,6 +50,8 @@ enum class ApiTrait : uint8_t {
   Frozen,
   CutsGraph,
   AnyInput,
+  WeakKeys,
+  KeepsBuffer,
 };
 
 struct Api;
@@ -101,6 +105,12 @@ struct Callback {
   uint32_t attached_arguments = 0;
   // Its first argument is the model being trained.
   bool takes_model = false;
+  // Its first argument is the index of a sample.
+  bool takes_index = false;
+  // It runs in every epoch of a job, and not for one pass over the data.
+  bool is_in_every_epoch = false;
+  // A class that defines this method has the results of a whole epoch collected for it.
+  Symbol gathered_by;
 };
 
 // Things that torch did only in some releases.
@@ -144,6 +154,12 @@ class Models {
   const Api* attribute(Symbol name, std::optional<Receiver> receiver) const;
   const Callback* callback(Symbol base_class, Symbol method) const;
   bool is_callback_name(Symbol method) const { return callbacks_.contains(method); }
+  // By the dotted name of the call that makes it; null if that makes none.
+  const Keeper* keeper(Symbol name) const;
+  // The keeper that takes over the arguments of a method of that name, if there is one.
+  const Keeper* keeper_of_arguments(Symbol method) const;
+  // A function of a keeper's own module that empties it.
+  bool releases_a_keeper(Symbol name) const { return keeper_releases_.contains(name); }
   // By dotted name, and by the name of a method or attribute of any object.
   std::span<const LivenessModel> function_liveness(Symbol name) const;
   std::span<const LivenessModel> member_liveness(Symbol name) const;
@@ -159,6 +175,8 @@ class Models {
 
   const Api* look_up(Symbol name) const;
   const Api* exact_function(Symbol name) const;
+  template <typename Entry>
+  const Entry* find_exported(const std::unordered_map<Symbol, const Entry*>& table, Symbol name) const;
 
   // No other set of models in this process has the same.
   uint64_t edition_ = 0;
@@ -175,6 +193,11 @@ class Models {
   Members methods_;
   Members attributes_;
   std::unordered_map<Symbol, std::vector<Callback>> callbacks_;
+  std::deque<Keeper> keepers_;
+  std::unordered_map<Symbol, const Keeper*> keeper_makers_;
+  // The last parts of those names.
+  std::unordered_set<std::string_view> keeper_words_;
+  std::unordered_set<Symbol> keeper_releases_;
   std::unordered_map<Symbol, std::vector<LivenessModel>> function_liveness_;
   std::unordered_map<Symbol, std::vector<LivenessModel>> member_liveness_;
   std::unordered_map<LivenessEffect, std::vector<Symbol>> liveness_words_;

@@ -22,6 +22,7 @@ struct LibraryNames {
   Symbol indices;
   Symbol training;
   Symbol loss;
+  Symbol logits;
   Symbol cpu;
   Symbol unreduced;
   Symbol hook;
@@ -31,6 +32,8 @@ struct LibraryNames {
   Symbol device;
   Symbol copy;
   Symbol map_location;
+  Symbol device_map;
+  Symbol no_device;
   Symbol requires_grad;
   Symbol create_graph;
   Symbol retain_graph;
@@ -47,6 +50,8 @@ struct LibraryNames {
   // The beginnings of the names of Python packages.
   std::vector<std::string> torch_packages;
   std::vector<std::string> other_frameworks;
+  // The beginnings of the device maps that may spread a model.
+  std::vector<std::string> spreading_maps;
   // The beginnings of native names.
   std::vector<std::string> native_libraries;
   std::vector<std::string> module_setups;
@@ -66,6 +71,7 @@ inline constexpr auto kNameKeys = std::to_array<std::pair<std::string_view, Symb
     {"indices-attribute", &LibraryNames::indices},
     {"training-attribute", &LibraryNames::training},
     {"loss-key", &LibraryNames::loss},
+    {"logits-attribute", &LibraryNames::logits},
     {"host-device", &LibraryNames::cpu},
     {"no-reduction", &LibraryNames::unreduced},
     {"hook-keyword", &LibraryNames::hook},
@@ -75,6 +81,8 @@ inline constexpr auto kNameKeys = std::to_array<std::pair<std::string_view, Symb
     {"device-keyword", &LibraryNames::device},
     {"copy-keyword", &LibraryNames::copy},
     {"map-location-keyword", &LibraryNames::map_location},
+    {"device-map-keyword", &LibraryNames::device_map},
+    {"empty-device", &LibraryNames::no_device},
     {"requires-grad-keyword", &LibraryNames::requires_grad},
     {"create-graph-keyword", &LibraryNames::create_graph},
     {"retain-graph-keyword", &LibraryNames::retain_graph},
@@ -94,6 +102,7 @@ inline constexpr auto kPrefixKeys =
     std::to_array<std::pair<std::string_view, std::vector<std::string> LibraryNames::*>>({
         {"torch-package-prefixes", &LibraryNames::torch_packages},
         {"other-framework-prefixes", &LibraryNames::other_frameworks},
+        {"spreading-map-prefixes", &LibraryNames::spreading_maps},
         {"native-library-prefixes", &LibraryNames::native_libraries},
         {"native-setup-prefixes", &LibraryNames::module_setups},
         {"native-emplace-prefixes", &LibraryNames::emplacers},

@@ -16,6 +16,7 @@ inline const Symbol kGetItem("__getitem__");
 inline const Symbol kSetItem("__setitem__");
 inline const Symbol kModuleName("__name__");
 inline const Symbol kClassOf("__class__");
+inline const Symbol kUnbound("__func__");
 inline const Symbol kMain("__main__");
 inline const Symbol kBuiltins("builtins");
 inline const Symbol kZero("0");

@@ -8,7 +8,7 @@ namespace {
 
 // A hook whose handle is kept may be there for a single pass, unless a loop is seen to outlast it.
 bool may_be_temporary(const RuleContext& it, const Hook& hook, ScopeId loop) {
-  return it.retention.was_handed_on(hook.handle) &&
+  return it.retention.was_handed_on(hook.handle) && !it.hook_uses.is_handle_stored_in_vain(hook) &&
          (!it.loops.is_visible(loop) || it.values.is_born_in(hook.handle, loop));
 }
 

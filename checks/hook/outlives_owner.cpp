@@ -43,7 +43,9 @@ void report_unremoved(RuleContext& it, const Hook& hook, const Path& held, bool 
             is_leak ? Impact::Unbounded : Impact::Bounded)
       .held_by(HolderKind::Callback)
       .says("this hook stays {} for good, and holds {}", place_of(hook), it.end_of(held))
-      .step(hook.moment.site.location(), "the handle is dropped, so nothing can remove the hook")
+      .step(hook.moment.site.location(), it.hook_uses.is_handle_stored_in_vain(hook)
+                                             ? "the handle is stored, but nothing removes the hook for good"
+                                             : "the handle is dropped, so nothing can remove the hook")
       .steps(it.steps(held))
       .fix("keep the handle, and call `handle.remove()` when the hook has done its work")
       .edits(Applicability::Unsafe, add_removal_in_finally(hook, it.hook_uses.first_use_if_removable(hook)));
@@ -79,6 +81,13 @@ bool is_reported_as_growth(const RuleContext& it, const Hook& hook) {
   });
 }
 
+bool is_record_cleared(const RuleContext& it, const Path& held) {
+  return std::ranges::any_of(held.edges, [&](auto id) {
+    const Store store = it.stores.at(id);
+    return store.kind == StoreKind::Attribute && it.resets.is_reset_out_of_sight(store);
+  });
+}
+
 // A function that installs a hook for good is doing its job. One that has already used the hook is not, and
 // neither is an object that its own hook keeps alive. `recorders` are the objects reported so far.
 void inspect_on_borrowed_module(RuleContext& it, const Hook& hook, std::vector<ObjectId>& recorders) {
@@ -93,8 +102,10 @@ void inspect_on_borrowed_module(RuleContext& it, const Hook& hook, std::vector<O
   // Further away lies an engine's own state, which lasts as long as the model does.
   if (!held || (!hook.is_global && it.retention.instances_on(*held).size() > 1)) return;
   if (it.hooks.is_removal_skipped_on_error(hook)) report_skipped_removal(it, hook, *held, call);
-  if (hook.removal != nullptr || it.retention.was_handed_on(hook.handle) || is_reported_as_growth(it, hook))
-    return;
+  // With its handle at hand and its record cleared between uses, the hook is meant to stay.
+  const bool is_removable = it.retention.was_handed_on(hook.handle) &&
+                            (!it.hook_uses.is_handle_stored_in_vain(hook) || is_record_cleared(it, *held));
+  if (hook.removal != nullptr || is_removable || is_reported_as_growth(it, hook)) return;
 
   const std::vector<ObjectId> holders = it.retention.holders_on(
       *held, [&](ObjectId id) { return it.values.is_plain_instance(id) && !it.values.is_borrowed(id); });
@@ -113,12 +124,42 @@ void inspect_on_borrowed_module(RuleContext& it, const Hook& hook, std::vector<O
   report_unremoved(it, hook, *held, loop && adds_up);
 }
 
+// A manager that is written as a generator, or a loop that catches errors and goes on, shows that one can
+// come.
+bool inspect_unprotected_removal(RuleContext& it, const Hook& hook) {
+  if (const std::optional<Moment> clean_up = it.hook_uses.unprotected_clean_up(hook)) {
+    it.report(*clean_up, Severity::Warning, Impact::Bounded)
+        .says(
+            "if the model raises, this is skipped, and the caller's hooks stay on the model with all that "
+            "they hold")
+        .step(hook.moment.site.location(), "a hook is registered here")
+        .fix("remove the hooks in a `finally`");
+    return true;
+  }
+  if (hook.removal == nullptr || it.hooks.is_removal_protected(hook)) return false;
+  const ScopeId loop = it.hook_uses.loop_that_catches(hook);
+  const bool is_manager =
+      it.hook_uses.spans_a_yield(hook) && it.values.is_borrowed(hook.target) && it.hook_uses.appends(hook);
+  const auto is_new = [&](ObjectId id) { return is_recorded(it, id) || is_made_in(it, id, loop); };
+  const std::optional<Path> held = loop ? it.retention.find_own(hook.callable, is_new) : std::nullopt;
+  if (!held && !is_manager) return false;
+  FindingBuilder draft = it.report(hook.moment, Severity::Warning, Impact::Unbounded);
+  draft.held_by(HolderKind::Callback)
+      .says("after an exception, this hook stays on the module and {}",
+            held ? "holds " + it.end_of(*held) : "goes on collecting")
+      .step(hook.removal->site.location(), "an exception skips this removal")
+      .steps(it.steps_to_loop(hook.moment.scope, loop))
+      .fix("remove the hook in a `finally`")
+      .edits(Applicability::Unsafe, move_removal_to_finally(hook, it.hooks.all()));
+  return true;
+}
+
 }  // namespace
 
 void inspect_hook_outlives_owner(RuleContext& it) {
   std::vector<ObjectId> recorders;
   for (const Hook& hook : it.hooks.all()) {
-    if (hook.is_implied) continue;
+    if (hook.is_implied || inspect_unprotected_removal(it, hook)) continue;
     const std::optional<LeftHook> left = it.hook_uses.left_behind(hook);
     if (const std::optional<Path> held = left ? kept_by(it, hook, *left) : std::nullopt) {
       if (!is_reported_as_growth(it, hook)) report_unremoved(it, hook, *held, /*is_leak=*/true);

@@ -81,16 +81,21 @@ void inspect_tables(RuleContext& it) {
       return it.values.is_born_in(id, growth.loop) && it.values.is_bulky(id) && !it.graphs.has_graph(id) &&
              !it.weights.is_shared_with_model(id) && !it.weights.is_state_dict(id);
     };
-    const std::optional<Path> held = it.retention.find_own(growth.kept, is_new);
+    // What a data set opens for a sample is an object around its data.
+    const std::optional<Path> held = it.tables.is_filled_by_sample(growth)
+                                         ? it.retention.find_path(growth.kept, is_new)
+                                         : it.retention.find_own(growth.kept, is_new);
     if (!held || it.resets.may_be_drained(growth) || it.resets.is_reset_elsewhere(table->field, growth.first))
       continue;
     // Predictions collected over one pass of the data are what the program is for.
     const bool is_tensor = it.values.is_tensor(held->end);
-    if (is_tensor && it.loops.is_visible(growth.loop) && !it.events.trains(growth.loop)) continue;
+    if (is_tensor && it.loops.is_visible(growth.loop) && !it.events.trains(growth.loop) &&
+        !it.loops.is_endless(growth.loop))
+      continue;
 
     // A pool takes from its free list first, so the table beside that list stops growing.
     if (table->has_free_list) continue;
-    const bool is_per_step = it.loops.is_step_loop(growth.loop);
+    const bool is_per_step = it.loops.is_step_loop(growth.loop) || it.tables.has_unique_key(growth.first);
     // Outside a loop of steps, a tensor in a table is most likely a registered constant.
     if (!is_per_step && is_tensor) continue;
     it.report(growth.first.moment, is_per_step ? it.severity_of_growth(growth.loop) : Severity::Note,
@@ -123,12 +128,32 @@ void inspect_regrowths(RuleContext& it) {
   }
 }
 
+void inspect_weak_keys(RuleContext& it) {
+  for (const SelfHeldKey& entry : it.tables.self_held_keys()) {
+    const auto is_large = [&](ObjectId id) { return it.values.is_costly(id) || it.values.is_on_device(id); };
+    if (!it.retention.find_path(entry.key, is_large)) continue;
+    const ScopeId loop = it.loops.making(entry.key);
+    it.report(entry.moment, loop ? Severity::Warning : Severity::Note, Impact::Unbounded)
+        .held_by(HolderKind::Slot)
+        .says("{} has weak keys, but {}, so the entry never expires",
+              quoted(operand_location(entry.moment.site, 0)),
+              entry.is_conditional ? "this value is the key itself when no conversion is needed"
+                                   : "this value holds its key")
+        .step(entry.moment.site.location(), "the entry is added here")
+        .steps(it.steps(entry.path))
+        .steps(it.steps_to_loop(entry.moment.scope, loop))
+        .fix("{}", entry.is_conditional ? "add the entry only if the value `is not` the key"
+                                        : "let the value reach its key through `weakref.ref`");
+  }
+}
+
 }  // namespace
 
 void inspect_tensor_cache_grows(RuleContext& it) {
   inspect_function_caches(it);
   inspect_tables(it);
   inspect_regrowths(it);
+  inspect_weak_keys(it);
 }
 
 void survey_tensor_cache_grows(const NativeProject& project, Findings& findings) {

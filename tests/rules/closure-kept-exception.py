@@ -164,3 +164,13 @@ def quantize(function, weight):
         return function(weight)
     except torch.cuda.OutOfMemoryError:
         return function(weight.to("cpu"))
+
+
+# case: the handler only logs, through a callable that the loop also uses
+def train(model, loader, log):
+    try:
+        for batch in loader:
+            model(batch).sum().backward()
+            log("step")
+    except torch.OutOfMemoryError:
+        log("out of memory")

@@ -193,3 +193,19 @@ class Apply(Function):
     @staticmethod
     def backward(ctx, *grads):
         return None, sum(grads) * len(ctx.result)
+
+
+# case: the context keeps the record whose items are the outputs
+from acme import simulate
+
+
+class Step(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, action):
+        state = simulate(action)
+        ctx.state = state  # warning
+        return state["position"], state["reward"]
+
+    @staticmethod
+    def backward(ctx, position_gradient, reward_gradient):
+        return ctx.state.pull_back(position_gradient, reward_gradient)

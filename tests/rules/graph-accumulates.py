@@ -429,6 +429,7 @@ torch.set_grad_enabled(False)
 model, outputs = nn.Linear(8, 8), []
 for _ in range(100):
     outputs.append(model(torch.randn(4, 8)))
+print(outputs)
 
 
 # case: a meta-learning loss is summed over tasks
@@ -923,6 +924,7 @@ with contextlib.ExitStack() as stack:
     stack.enter_context(torch.no_grad())
     for _ in range(100):
         kept.append(model(torch.rand(4, 8)))
+print(kept)
 
 
 # case: a manager that was made with gradients on, and is entered with them off
@@ -937,6 +939,7 @@ manager = adapter(model)
 with torch.no_grad(), manager:
     for _ in range(100):
         kept.append(model(torch.rand(4, 8)))
+print(kept)
 
 
 # case: a helper that passes numbers through

@@ -321,3 +321,26 @@ model = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Linear(8, 8))
 count_layers(model, torch.randn(4, 8))
 for step in range(100):
     model(torch.randn(4, 8)).sum().backward()
+
+
+# case: the handle of a collecting hook is stored and never used
+class Recorder:
+    def __init__(self, layer):
+        self.outputs = []
+        self.handle = layer.register_forward_hook(self.record)
+
+    def record(self, layer, args, output):
+        self.outputs.append(output)  # warning
+
+
+# case: a method removes the stored handle
+class Recorder:
+    def __init__(self, layer):
+        self.outputs = []
+        self.handle = layer.register_forward_hook(self.record)
+
+    def record(self, layer, args, output):
+        self.outputs.append(output)
+
+    def close(self):
+        self.handle.remove()

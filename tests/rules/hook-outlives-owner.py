@@ -375,3 +375,65 @@ def run(model):
 
 
 run(torch.nn.Linear(8, 8))
+
+
+# case: a generator's manager has no finally
+import contextlib
+
+
+@contextlib.contextmanager
+def recording(layer):
+    outputs = []
+    handle = layer.register_forward_hook(lambda _, args, output: outputs.append(output))  # warning
+    yield outputs
+    handle.remove()
+
+
+# case: a loop catches the error that skips the removal
+def steer(model, direction):
+    handle = model.register_forward_hook(lambda _, args, output: output + direction)  # warning
+    score = model(torch.randn(4, 8)).sum().item()
+    handle.remove()
+    return score
+
+
+model = torch.nn.Linear(8, 8)
+for _ in range(10):
+    try:
+        steer(model, torch.randn(4, 8))
+    except ValueError:
+        continue
+
+
+# case: helpers add and remove the caller's hooks around a call that may raise
+class Point(torch.nn.Module):
+    def add_hook(self, hook):
+        self.handles.append(self.register_forward_hook(lambda _, args, output: hook(output)))
+
+    def remove_hooks(self):
+        for handle in self.handles:
+            handle.remove()
+
+
+class Root(torch.nn.Module):
+    def reset(self):
+        for point in self.points.values():
+            point.remove_hooks()
+
+    def run_with_hook(self, batch, name, hook):
+        self.points[name].add_hook(hook)
+        output = self.forward(batch)
+        self.reset()  # warning
+        return output
+
+
+# case: a hook counts calls under names that it joins from texts
+class Counter:
+    def __init__(self):
+        self.calls = {}
+
+    def watch(self, model):
+        def count(layer, args, output):
+            self.calls[layer.label + ".output"] = 1
+
+        model.register_forward_hook(count)

@@ -394,3 +394,65 @@ class Codec(nn.Module):
 
     def forward(self, x):
         return self.encoder(x) * len(self.layers(self.encoder))
+
+
+# case: a weak key's value is the key itself when it needs no conversion
+import weakref
+
+COPIES = weakref.WeakKeyDictionary()
+
+
+def offload(tensor: torch.Tensor, device):
+    moved = tensor.to(device)
+    COPIES[tensor] = moved  # warning
+    return moved
+
+
+# case: the entry is added only for a real copy
+import weakref
+
+COPIES = weakref.WeakKeyDictionary()
+
+
+def offload(tensor: torch.Tensor, device):
+    moved = tensor.to(device)
+    if moved is not tensor:
+        COPIES[tensor] = moved
+    return moved
+
+
+# case: a weak key's value is a detached alias
+import weakref
+
+COPIES = weakref.WeakKeyDictionary()
+
+
+def remember(tensor: torch.Tensor):
+    COPIES[tensor] = tensor.detach()
+
+
+# case: a cache is keyed by a model's bound forward
+import functools
+
+
+@functools.cache  # warning
+def describe(function):
+    return repr(function)
+
+
+def run(model: torch.nn.Module):
+    return describe(model.forward)
+
+
+# case: it is keyed by the function behind the method
+import functools
+
+
+@functools.cache
+def describe(function):
+    return repr(function)
+
+
+def run(model: torch.nn.Module):
+    function = getattr(model.forward, "__func__", None)
+    return describe(function if function is not None else model.forward)

@@ -68,6 +68,7 @@ with torch.no_grad():
     for _ in range(100):
         scores = model(torch.randn(4096, 8))
         kept.append(scores[scores > 3])
+print(kept)
 
 
 # case: the first item of a returned tuple is no view
@@ -75,6 +76,7 @@ lstm, outputs = nn.LSTM(8, 8), []
 with torch.no_grad():
     for _ in range(100):
         outputs.append(lstm(torch.randn(16, 4, 8))[0])
+print(outputs)
 
 
 # case: a slice after the move to the CPU
@@ -106,3 +108,11 @@ def roll_out(policy: torch.nn.Module, states):
         for state in states:
             actions.append(policy(state).tanh().cpu()[0])  # note
     return actions
+
+
+# case: the scalar of a loss module owns its buffer too
+model, criterion, errors = torch.nn.Linear(16, 16), torch.nn.MSELoss(), []
+for step in range(100):
+    loss = criterion(model(torch.randn(4096, 16)), torch.randn(4096, 16))
+    loss.backward()
+    errors.append(loss.detach())  # warning

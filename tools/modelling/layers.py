@@ -87,5 +87,6 @@ def measure_layer(kind: Callable[..., Any], options: dict[str, Any], forward: Ru
     if forward is None or is_frozen(layer) or len({each.requires_grad for each in forward.outputs}) > 1:
         return None
     traits = ["several"] * returns_several + ["cuts-graph"] * (not forward.passed_on())
+    traits += ["keeps-buffer"] * (forward.outputs[0].dim() == 0 and forward.owns_a_buffer())
     saves = bool(switches) or any(size >= forward.size for size in forward.saved_sizes)
     return Model("stateless-module", saves=saves, traits=tuple(traits), switches=switches)

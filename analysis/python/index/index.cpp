@@ -166,6 +166,16 @@ const std::vector<Reset>& Index::resets_of(const Code& owner, Symbol name) {
   return slot_of(owner).resets[name].get([&] { return find_resets(*this, program.open(owner), name); });
 }
 
+const FieldUses& Index::uses_of_field(Symbol name) {
+  ReadLog::note({QuestionKind::FieldUses, nullptr, name});
+  return field_uses_[name].get([&] { return find_field_uses(*this, name); });
+}
+
+bool Index::calls_library(Symbol name) {
+  ReadLog::note({QuestionKind::LibraryCall, nullptr, name});
+  return library_calls_[name].get([&] { return find_library_call(*this, name); });
+}
+
 Digest Index::digest_of_code(const Code* code) const {
   if (code == nullptr) return 0;
   const PlaceInPart place = program.outline(code->file).parts.place_of(code->index);
@@ -181,10 +191,12 @@ Digest Index::digest_of_answer(const Question& question) {
   const auto& [kind, code, name] = question;
   if (kind == QuestionKind::FieldType) return digest_of_type(field_type(*code, name));
   if (kind == QuestionKind::ResultType) return digest_of_type(result_type(*code));
+  if (kind == QuestionKind::FieldUses) return uses_of_field(name).digest();
+  if (kind == QuestionKind::LibraryCall) return digest_of(calls_library(name));
   Digest digest = 0;
   if (kind == QuestionKind::Resets) {
-    for (const auto& [resetter, owner, clears] : resets_of(*code, name)) {
-      digest = digest_of(digest, digest_of_code(resetter), digest_of_type(owner), clears);
+    for (const auto& [resetter, owner, clears, takes_entry] : resets_of(*code, name)) {
+      digest = digest_of(digest, digest_of_code(resetter), digest_of_type(owner), clears, takes_entry);
       // Whether a reset applies depends on what its owner inherits from.
       if (owner.code == nullptr) continue;
       for (const Code* ancestor : lineage(*owner.code).classes)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/python/index/resets.h"
+#include "analysis/python/index/uses.h"
 
 namespace torchleak {
 
@@ -48,6 +49,10 @@ class Index {
   const Targets& methods_named(Symbol name);
   // `owner` is a class's body or a top level. The answer may include resets of other owners.
   const std::vector<Reset>& resets_of(const Code& owner, Symbol name);
+  // Of any field of that name, whoever has it.
+  const FieldUses& uses_of_field(Symbol name);
+  // Whether the project calls the library's function of that dotted name.
+  bool calls_library(Symbol name);
 
   // It changes when the answer does. Summaries have their own.
   Digest digest_of_answer(const Question& question);
@@ -88,6 +93,8 @@ class Index {
 
   PerFunction<Slot> slots_;
   ByName<Targets> methods_;
+  ByName<FieldUses> field_uses_;
+  ByName<bool> library_calls_;
 };
 
 }  // namespace torchleak

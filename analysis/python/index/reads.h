@@ -15,7 +15,17 @@ struct Reads {
   std::vector<Word> words;
 };
 
-enum class QuestionKind : uint8_t { Summary, FarSummary, FieldType, ResultType, Overrides, Methods, Resets };
+enum class QuestionKind : uint8_t {
+  Summary,
+  FarSummary,
+  FieldType,
+  ResultType,
+  Overrides,
+  Methods,
+  Resets,
+  FieldUses,
+  LibraryCall
+};
 
 // Something that a run asked about code which it did not enter. When that code changes, the question is asked
 // again, and the run stands if the answer is the same.

@@ -115,7 +115,10 @@ class ResetFinder {
                  is_own || shrinks_argument(code, it, name)) {
         const ir::Instruction* source =
             named_source(function, &it, function.operands_of(it)[is_own ? 0 : 1].value);
-        if (source != nullptr && source->name == name) resets_.push_back({&code, owner_of(code, *source)});
+        if (source != nullptr && source->name == name)
+          resets_.push_back({.code = &code,
+                             .owner = owner_of(code, *source),
+                             .takes_entry = is_own && it.operand_count > 1});
       }
     }
   }

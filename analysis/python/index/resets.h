@@ -13,6 +13,8 @@ struct Reset {
   Type owner;
   // It deletes the name or binds it to `None`.
   bool clears = false;
+  // It removes one entry, by its key.
+  bool takes_entry = false;
 };
 
 // Constructors and top levels only set things up, and tests are not users, so they are left out.

@@ -79,6 +79,17 @@ Type Resolver::follow(const Code& code, const ir::Instruction& instruction) {
     case Op::Build:
       return {.kind = instruction.as<ir::Shape>() <= ir::Shape::Dict ? Kind::Container : Kind::Unknown,
               .shape = instruction.as<ir::Shape>()};
+    // `first, second = one(), other()`
+    case Op::Unpack: {
+      const ir::Instruction* display = code.function->definition_of(operands[0].value);
+      const bool is_known =
+          display != nullptr && display->op == Op::Build && display->as<ir::Shape>() == ir::Shape::Tuple &&
+          instruction.as<ir::Pick>() == ir::Pick::FromStart && instruction.index < display->operand_count &&
+          std::ranges::all_of(
+              code.function->operands_of(*display),
+              [](const ir::Operand& it) { return it.spread == ir::Spread::None; });
+      return is_known ? value(code, code.function->operands_of(*display)[instruction.index].value) : Type();
+    }
     // `Base[T]`
     case Op::LoadItem: {
       const Type generic = operand(0);

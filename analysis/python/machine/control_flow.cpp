@@ -4,6 +4,23 @@ namespace torchleak {
 
 using ir::Op;
 
+namespace {
+
+// A generator's consumer can leave its loop at any `yield`.
+bool has_way_out(const ir::Function& function, const ir::Region& loop) {
+  const auto blocks =
+      std::span(function.blocks).first(loop.end_block.index()).subspan(loop.first_block.index());
+  return std::ranges::any_of(blocks, [&](const ir::Block& block) {
+    const Op last = block.end_instruction > block.first_instruction
+                        ? function.instructions[block.end_instruction - 1].op
+                        : Op::Unknown;
+    return last == Op::Return || last == Op::Yield ||
+           (last != Op::Branch && block.next && block.next >= loop.end_block);
+  });
+}
+
+}  // namespace
+
 void ControlFlow::run_frame(Frame& frame) {
   const ScopedValue in_frame(vm_.frame, &frame);
   const ScopedValue at_site(vm_.site, vm_.site);
@@ -41,7 +58,11 @@ void ControlFlow::run_loop(ir::RegionId id) {
   const ir::Region& region = vm_.frame->code->function->regions[id.index()];
   std::optional<FlowState>& at_head = vm_.frame->pending[region.first_block.index()];
   vm_.scope = scope_of(region.parent);
-  run_passes({.location = {&vm_.frame->code->unit->source, region.range}}, [&] {
+  const bool can_be_left = has_way_out(*vm_.frame->code->function, region);
+  const Scope loop{.has_way_out = can_be_left,
+                   .is_endless = !can_be_left && !region.exit,
+                   .location = {&vm_.frame->code->unit->source, region.range}};
+  run_passes(loop, [&] {
     vm_.frame->scopes[id.index()] = vm_.scope;
     run_blocks(region.first_block.index(), region.end_block.index(), id);
     return at_head.has_value();

@@ -43,10 +43,12 @@ enum class ObjectKind : uint8_t {
 };
 
 enum class Trait : uint8_t {
-  Borrowed,  // it belongs to an unseen caller
-  Assumed,   // it was never seen being made
-  Tracked,   // it holds, or was computed from, something that is tracked
-  Foreign,   // it comes from a library that has no model
+  Borrowed,        // it belongs to an unseen caller
+  Assumed,         // it was never seen being made
+  Tracked,         // it holds, or was computed from, something that is tracked
+  Foreign,         // it comes from a library that has no model
+  Moved,           // it was sent to a device that may be an accelerator
+  KeepsArguments,  // it holds all that went into the call which made it
   // Tensors
   Computed,  // the result of arithmetic, so a tensor or a number
   Cut,       // made from its origin without the graph
@@ -74,10 +76,14 @@ enum class Trait : uint8_t {
   OnCpu,
   Dirty,
   NonDifferentiable,
-  Yielded,    // stands, in a loop, for what a generator computed for that pass
-  Auxiliary,  // an output of a Function whose gradient is ignored, such as indices
-  Watched,    // returning it is an event
-  // Modules
+  Yielded,       // stands, in a loop, for what a generator computed for that pass
+  Auxiliary,     // an output of a Function whose gradient is ignored, such as indices
+  Watched,       // returning it is an event
+  FromModel,     // a model computed it or its input, with gradients or without
+  Logits,        // a language model, or its output, which has a number for each token and each word
+                 // Modules
+  MovedInPlace,  // a statement moves it and drops the result, as suits only a model
+  Spread,        // over several devices, by hooks that put each layer in a reference cycle
   Frozen,
   Stateless,
   InEval,
@@ -97,6 +103,7 @@ enum class Trait : uint8_t {
   Managed,  // its length is tested, or some of its elements are removed
   Length,   // of its origin
   Counter,  // differs on every pass of a loop
+  Unique,   // differs from every earlier one, as the id of a request does
   // Classes
   ModuleClass,
   OptimizerClass,

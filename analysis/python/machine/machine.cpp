@@ -56,7 +56,9 @@ ObjectId Machine::plain() {
 
 // The same computation on the same values gives the same object, so that it is the same key.
 ObjectId Machine::plain_from(Inputs inputs) {
-  uint64_t fingerprint = 0;
+  // A template that is written twice gives the same text in both places.
+  const bool is_template = site.instruction != nullptr && site.instruction->op == ir::Op::Build;
+  uint64_t fingerprint = is_template ? digest_of(site.code->unit->source.slice(site.instruction->range)) : 0;
   uint8_t turn = 0;
   for (const Value& input : inputs) {
     for (const ObjectId id : input) {
@@ -64,12 +66,21 @@ ObjectId Machine::plain_from(Inputs inputs) {
       turn = std::max(turn, heap_[id].turn);
     }
   }
-  ObjectId& result = derived_plains_[{site.instruction, fingerprint}];
+  ObjectId& result = derived_plains_[{is_template ? nullptr : site.instruction, fingerprint}];
   if (!result) {
     result = make(ObjectKind::Plain);
     heap_[result].turn = turn;
   }
   return result;
+}
+
+ObjectId Machine::text_from(Inputs parts) {
+  const ObjectId text = plain_from(parts);
+  for (const Value& part : parts) {
+    for (const ObjectId id : part)
+      heap_[text].traits.add(heap_[id].traits.only({Trait::Counter, Trait::Unique}));
+  }
+  return text;
 }
 
 ObjectId Machine::constant(ir::Literal literal, Symbol text) {
@@ -123,8 +134,8 @@ ObjectId Machine::assume(ObjectId owner, EdgeKind kind, Slot slot, ObjectKind ma
     if (edge.is_assumed && edge.from == owner && edge.kind == kind && edge.slot == slot) return edge.to;
   }
   Object part{.kind = made, .traits = {Trait::Assumed}, .born = heap_[owner].born, .origin = owner};
-  part.traits.add(
-      heap_[owner].traits.only({Trait::Borrowed, Trait::Loaded, Trait::WeightCopy, Trait::Foreign}));
+  part.traits.add(heap_[owner].traits.only(
+      {Trait::Borrowed, Trait::Loaded, Trait::WeightCopy, Trait::Foreign, Trait::FromModel}));
   part.name = slot.name;
   const ObjectId id = heap_.add(part);
   heap_.add(

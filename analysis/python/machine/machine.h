@@ -72,6 +72,8 @@ class Machine {
   ObjectId unknown() { return make(ObjectKind::Unknown); }
   ObjectId plain();
   ObjectId plain_from(Inputs inputs);
+  // A text that is made of counters or unique ids is one too.
+  ObjectId text_from(Inputs parts);
   ObjectId constant(ir::Literal literal, Symbol text = {});
   ObjectId none() { return constant(ir::Literal::None); }
   ObjectId boolean(std::optional<bool> truth);

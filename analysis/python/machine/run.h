@@ -75,19 +75,26 @@ enum class EventKind : uint8_t {
   ModuleCall,  // other: the module or an ancestor, if that was in evaluation mode
   OptimizerStep,
   ZeroGrad,
-  Returned,       // a watched object
-  Packed,         // subject: the pack hook's argument; other: what it returned
-  GatherBegan,    // subject: what was gathered
-  GatherEnded,    // the same subject
-  CachedCall,     // subject: the cache; other: an argument
-  CallbackKept,   // subject: the callable; other: the registry
-  Caught,         // subject: the exception
-  FinalizerSet,   // subject: the callable; other: the object it waits for
-  LibraryCycle,   // subject: a result that a cycle inside the library also holds
-  Collected,      // the garbage collector was run
-  MemberDeleted,  // subject: a module
-  ClosureMade,    // subject: a nested function
-  Enlarged,       // subject: a new tensor; other: a global or class attribute that it contains, and exceeds
+  Returned,      // a watched object
+  Packed,        // subject: the pack hook's argument; other: what it returned
+  GatherBegan,   // subject: what was gathered
+  GatherEnded,   // the same subject
+  CachedCall,    // subject: the cache; other: an argument
+  CallbackKept,  // subject: the callable; other: the registry
+  Caught,        // subject: the exception
+  FinalizerSet,  // subject: the callable; other: the object it waits for
+  LibraryCycle,  // subject: a result that a cycle inside the library also holds
+  Collected,     // the garbage collector was run
+  CacheEmptied,  // torch's allocator was asked to give back what is free
+  Unbound,  // subject: what a name lost by `del`, `None` or a move to the host; other: an attribute's owner
+  MovedToHost,     // subject: a model or a tensor
+  WeakEntry,       // subject: the value of an entry whose key is weak; other: the key
+  HooksRemoved,    // by a function, whether or not the run can tell which
+  Sliced,          // subject: a piece of a list; other: the list
+  MemberReplaced,  // subject: a module or the like, in which a computed name is set
+  MemberDeleted,   // subject: a module
+  ClosureMade,     // subject: a nested function
+  Enlarged,        // subject: a new tensor; other: a global or an attribute that it contains, and exceeds
 };
 
 struct Event {
@@ -96,6 +103,22 @@ struct Event {
   ObjectId other;
   // What a module or a cached function returned.
   ObjectId result;
+  Moment moment;
+};
+
+// A call that makes or uses a library's keeper.
+struct KeeperCall {
+  enum class Kind : uint8_t { Make, Add, Step, Release };
+
+  Kind kind = Kind::Make;
+  // Null for a release by code that was not followed, which may be of any keeper.
+  const Keeper* keeper = nullptr;
+  ObjectId holder;
+  std::vector<ObjectId> arguments;
+  // Its options stop the growth, or may.
+  bool is_bounded = false;
+  // What the source says of its first argument.
+  bool is_given_a_loader = false;
   Moment moment;
 };
 
@@ -108,6 +131,8 @@ struct Visit {
   bool gradients = true;
   // It is a method that another called on their common receiver.
   bool is_internal = false;
+  // What its own text shows may be hidden by this caller's arguments.
+  bool needs_own_run = false;
   // None of the calls under it was cut short.
   bool is_complete = true;
   // Of the `return` statements that it reached, the last in the source.
@@ -141,6 +166,7 @@ struct Run {
   std::vector<BackwardPass> backward_passes;
   std::vector<AutogradCall> applications;
   std::vector<Event> events;
+  std::vector<KeeperCall> keeper_calls;
   std::vector<Visit> visits;
   // What the entry hands to its unseen caller.
   std::vector<ObjectId> results;

@@ -24,6 +24,7 @@ enum class ScopeKind : uint8_t {
   Guarded,
   Handler,
   Cleanup,
+  Retry,    // a call that a decorator makes again if it runs out of memory
   Hook,     // a hook being fired
   Forward,  // a module being called
 };
@@ -43,6 +44,11 @@ struct Scope {
   // The loop counts, or goes over batches.
   bool is_over_steps = false;
   bool is_over_range = false;
+  bool is_over_loader = false;
+  // Its body can leave it, by `break` or `return`.
+  bool has_way_out = false;
+  // Nothing ends it but an exception.
+  bool is_endless = false;
   // An arm for one of the several things that a value may be.
   bool is_guess = false;
   // The guess is that a receiver has the class which defines a method of that name.

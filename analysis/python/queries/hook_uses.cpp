@@ -26,8 +26,7 @@ bool reads(const ir::Function& function, Range place, Symbol name) {
 // The code that runs only if the statement's test lets it: its body, or what follows an early way out.
 std::optional<Range> controlled_by(const Code& code, const ir::Statement& test, Range place) {
   if (test.range.contains(place)) return Range{test.header.end, test.range.end};
-  const ir::Statement* last = code.function->statement_at({test.range.end - 1, test.range.end});
-  const std::string_view text = code.unit->source.slice(last->range);
+  const std::string_view text = last_statement_of(code, test);
   if (text != "continue" && text != "return" && !text.starts_with("return ")) return std::nullopt;
   return Range{test.range.end, code.function->range.end};
 }
@@ -59,7 +58,8 @@ bool appends_to_a_capture(const Object& hook, const Models& models) {
     if (call.op != Op::CallMethod || call.operand_count != 2) return false;
     const Api* api = models.method(call.name, Receiver::Container);
     const ir::Instruction* receiver = function.definition_of(function.operands_of(call).front().value);
-    return api != nullptr && api->effect == Effect::Append && function.is_statement(call) &&
+    return api != nullptr && api->effect == Effect::Append &&
+           (function.is_statement(call) || function.kind == ir::FunctionKind::Lambda) &&
            receiver != nullptr && receiver->op == Op::LoadCell;
   });
 }
@@ -70,6 +70,12 @@ bool returns_a_value(const ir::Function& function) {
     const ir::Instruction* result = function.definition_of(function.operands_of(it).front().value);
     return result == nullptr || result->op != Op::Constant;
   });
+}
+
+bool removes_a_hook(const ir::Instruction& it, const Models& models) {
+  const bool is_bare = (it.op == Op::CallMethod || it.op == Op::LoadField) && it.operand_count == 1;
+  const Api* api = is_bare ? models.method(it.name, Receiver::Handle) : nullptr;
+  return api != nullptr && api->effect == Effect::RemoveHook;
 }
 
 bool is_in_a_variable(const Heap& heap, ObjectId object) {
@@ -83,11 +89,7 @@ bool is_in_a_variable(const Heap& heap, ObjectId object) {
 
 // In the function or in one inside it.
 bool HookUseQueries::has_removal(const Code& code) const {
-  const auto removes = [&](const ir::Instruction& it) {
-    const bool is_bare = (it.op == Op::CallMethod || it.op == Op::LoadField) && it.operand_count == 1;
-    const Api* api = is_bare ? models_.method(it.name, Receiver::Handle) : nullptr;
-    return api != nullptr && api->effect == Effect::RemoveHook;
-  };
+  const auto removes = [&](const ir::Instruction& it) { return removes_a_hook(it, models_); };
   return std::ranges::any_of(code.unit->ir.functions, [&](const ir::Function& function) {
     return code.function->range.contains(function.range) &&
            std::ranges::any_of(function.instructions, removes);
@@ -362,6 +364,78 @@ std::optional<Range> HookUseQueries::first_use_if_removable(const Hook& hook) co
     if (kind == ScopeKind::Call || kind == ScopeKind::Forward) use = timeline_[scope].location;
   }
   return use.source != nullptr ? std::optional(use.range) : std::nullopt;
+}
+
+bool HookUseQueries::is_handle_stored_in_vain(const Hook& hook) const {
+  std::optional<Store> field;
+  for (const EdgeId id : heap_.into(hook.handle)) {
+    const Edge& edge = heap_[id];
+    if (heap_[edge.from].kind == ObjectKind::Frame) continue;
+    if (field || !edge.is_reference()) return false;
+    field = edge.kind == EdgeKind::Field ? queries_.stores.at(id) : queries_.stores.naming(edge.from);
+    if (!field) return false;
+  }
+  if (!field || field->has_computed_name() || !heap_[field->holder].type ||
+      queries_.retention.is_returned(hook.handle))
+    return false;
+  const FieldUses& uses = index_.uses_of_field(field->name);
+  return !uses.is_read && std::ranges::all_of(uses.final_methods, [&](Symbol method) {
+    return adds_to_a_container(method, models_);
+  });
+}
+
+bool HookUseQueries::spans_a_yield(const Hook& hook) const {
+  const Site& removal = hook.removal->site;
+  if (removal.instruction == nullptr || removal.code != hook.moment.site.code) return false;
+  return std::any_of(hook.moment.site.instruction,
+                     std::max(hook.moment.site.instruction, removal.instruction),
+                     [](const ir::Instruction& it) { return it.op == Op::Yield; });
+}
+
+ScopeId HookUseQueries::loop_that_catches(const Hook& hook) const {
+  const ScopeId loop = queries_.loops.repeating(hook.moment.scope);
+  for (size_t index = hook.moment.scope.index(); queries_.loops.is_visible(loop) && index < timeline_.size();
+       ++index) {
+    const Scope& handler = timeline_[ScopeId(index)];
+    if (handler.kind == ScopeKind::Handler && timeline_.is_inside(handler.partner, loop) &&
+        timeline_.is_inside(hook.moment.scope, handler.partner) &&
+        timeline_.is_inside(hook.removal->scope, handler.partner))
+      return has_removal_in(ScopeId(index)) ? ScopeId() : loop;
+  }
+  return {};
+}
+
+bool HookUseQueries::has_removal_in(ScopeId scope) const {
+  const ScopeId call = queries_.scopes.call_around(scope);
+  const ir::Function& function = *timeline_[call].callee->function;
+  return std::ranges::any_of(function.regions, [&](const ir::Region& region) {
+    return region.kind == ir::RegionKind::Handler &&
+           std::ranges::any_of(function.instructions_of(region), [&](const ir::Instruction& it) {
+             return it.op == Op::Raise || removes_a_hook(it, models_);
+           });
+  });
+}
+
+std::optional<Moment> HookUseQueries::unprotected_clean_up(const Hook& hook) const {
+  const Code& entry = *run_.entry.code;
+  const auto is_of_a_try = [](const ir::Region& it) { return it.kind >= ir::RegionKind::Guarded; };
+  const auto is_the_callers = [&](ObjectId id) {
+    return heap_[id].has(Trait::Borrowed) && heap_[id].kind == ObjectKind::Unknown;
+  };
+  if (hook.removal != nullptr || hook.moment.site.code == &entry || queries_.entry.is_program ||
+      std::ranges::any_of(entry.function->regions, is_of_a_try) ||
+      !queries_.retention.find_own(hook.callable, is_the_callers))
+    return std::nullopt;
+  bool has_run = false;
+  for (const Event& event : run_.events) {
+    if (event.moment.time < hook.moment.time || event.moment.site.code != &entry) continue;
+    if (timeline_[event.moment.scope].loop != queries_.loops.repeating(hook.moment.scope) ||
+        timeline_.is_in_second_pass(event.moment.scope))
+      continue;
+    has_run |= event.kind == EventKind::ModuleCall && queries_.values.is_module(event.subject);
+    if (has_run && event.kind == EventKind::HooksRemoved) return event.moment;
+  }
+  return std::nullopt;
 }
 
 }  // namespace torchleak

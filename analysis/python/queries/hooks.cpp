@@ -58,11 +58,15 @@ std::optional<HookedGraph> HookQueries::graph_held_by(const Hook& hook) const {
 }
 
 bool HookQueries::is_removal_skipped_on_error(const Hook& hook) const {
-  if (hook.removal == nullptr || !hook.has_fired) return false;
+  if (hook.removal == nullptr || !hook.has_fired || is_removal_protected(hook)) return false;
   const ScopeId common = timeline_.common_ancestor(hook.moment.scope, hook.removal->scope);
-  return !timeline_.enclosing(hook.removal->scope, ScopeKind::Cleanup, common) &&
-         !timeline_.enclosing(hook.removal->scope, ScopeKind::Handler, common) &&
-         queries_.events.calls_a_model(queries_.scopes.call_around(common));
+  return queries_.events.calls_a_model(queries_.scopes.call_around(common));
+}
+
+bool HookQueries::is_removal_protected(const Hook& hook) const {
+  const ScopeId common = timeline_.common_ancestor(hook.moment.scope, hook.removal->scope);
+  return timeline_.enclosing(hook.removal->scope, ScopeKind::Cleanup, common) ||
+         timeline_.enclosing(hook.removal->scope, ScopeKind::Handler, common);
 }
 
 std::vector<PackHook> HookQueries::pack_hooks() const {

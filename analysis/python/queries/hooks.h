@@ -69,6 +69,8 @@ class HookQueries : public QueryGroup {
   std::optional<HookedGraph> graph_held_by(const Hook& hook) const;
   // The hook is meant for the length of one call, and no `finally` or handler removes it.
   bool is_removal_skipped_on_error(const Hook& hook) const;
+  // Of a hook that is removed: a `finally`, an `__exit__` or a handler does it.
+  bool is_removal_protected(const Hook& hook) const;
   std::vector<PackHook> pack_hooks() const;
 
  private:

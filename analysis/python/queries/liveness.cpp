@@ -142,4 +142,21 @@ std::optional<Clearing> LivenessQueries::after_last_call(const RecursiveClosure&
   return clearing;
 }
 
+Liveness LivenessQueries::before(const Store& variable, const Location& place) const {
+  const auto& [code, binding] = variable.moment.site;
+  const bool is_own = binding != nullptr && place.source == &code->unit->source &&
+                      variable_of(*code, *binding).owner == code &&
+                      &code->unit->ir.function_at(place.range) == code->function;
+  const ir::Statement* statement = is_own ? code->function->statement_at(place.range) : nullptr;
+  return statement != nullptr
+             ? uses_of(*code, variable.name).before(*code->function, *statement, binding->range)
+             : Liveness::Live;
+}
+
+bool LivenessQueries::is_never_read_after(const Store& variable) const {
+  const auto& [code, binding] = variable.moment.site;
+  return !is_used_from(*code, variable.name, {binding->range.end, binding->range.end}, {}) &&
+         uses_of(*code, variable.name).anywhere == Liveness::Dead;
+}
+
 }  // namespace torchleak

@@ -28,6 +28,13 @@ class LivenessQueries : public QueryGroup {
   static bool is_read_again(const Overstay& overstay);
   // Before the statement that does the work.
   Clearing before_work(const Overstay& overstay) const;
+  // Of a variable, just before the statement at `place`. Only its own function can clear it.
+  Liveness before(const Store& variable, const Location& place) const;
+  Liveness before(const Store& variable, const Site& place) const {
+    return before(variable, place.location());
+  }
+  bool is_never_read_after(const Store& variable) const;
+
   // After the last statement that can call the closure, if its own function binds and uses the name.
   std::optional<Clearing> after_last_call(const RecursiveClosure& recursive) const;
 

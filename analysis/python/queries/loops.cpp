@@ -88,4 +88,15 @@ bool LoopQueries::has_steps(ScopeId loop) const {
          (timeline_[loop].is_over_steps && queries_.entry.is_program && queries_.events.calls_a_model(loop));
 }
 
+bool LoopQueries::has_literal_bound(ScopeId loop) const {
+  const ir::Function& function = *timeline_[queries_.scopes.call_around(loop)].callee->function;
+  return is_over_range(loop) && std::ranges::any_of(function.instructions, [&](const ir::Instruction& call) {
+           if (call.op != ir::Op::Call || call.operand_count != 2 ||
+               !timeline_[loop].location.range.contains(call.range))
+             return false;
+           const ir::Instruction* bound = function.definition_of(function.operands_of(call)[1].value);
+           return bound != nullptr && bound->op == ir::Op::Constant;
+         });
+}
+
 }  // namespace torchleak

@@ -31,6 +31,18 @@ class LoopQueries : public QueryGroup {
 
   // It counts, or goes over batches.
   bool counts_steps(ScopeId loop) const { return timeline_[loop].is_over_steps; }
+  // Nothing ends it but an exception.
+  bool is_endless(ScopeId loop) const { return timeline_[loop].is_endless; }
+  // Its header counts to a number that is written there.
+  bool has_literal_bound(ScopeId loop) const;
+  // It stands for a framework that calls the code in every epoch.
+  bool is_in_every_epoch(ScopeId loop) const {
+    return is_driven_by_framework(loop) && run_.callback != nullptr && run_.callback->is_in_every_epoch;
+  }
+  // That, or a visible loop of steps.
+  bool is_over_epochs_or_steps(ScopeId loop) const {
+    return is_in_every_epoch(loop) || (is_visible(loop) && is_step_loop(loop));
+  }
   // It only counts, and fetches nothing.
   bool is_over_range(ScopeId loop) const { return timeline_[loop].is_over_range; }
   // Each pass has epochs and batches of its own.

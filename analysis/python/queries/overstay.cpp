@@ -23,10 +23,7 @@ std::vector<Overstay> OverstayQueries::through_training(const ObjectTest& matter
   for (size_t index = 0; index < heap_.edge_count(); ++index) {
     const EdgeId id(index);
     const Edge& edge = heap_[id];
-    const ObjectKind holder = heap_[edge.from].kind;
-    const bool is_variable =
-        holder == ObjectKind::Frame || (holder == ObjectKind::Namespace && queries_.entry.is_program);
-    if (!is_variable || edge.is_assumed || !matters(edge.to)) continue;
+    if (!is_variable(edge) || !matters(edge.to)) continue;
     const ScopeId call = timeline_.enclosing(edge.added.scope, ScopeKind::Call);
     // Unbinding the name frees nothing while something else holds the value.
     if (!call || is_held_elsewhere(edge.to)) continue;
@@ -71,6 +68,61 @@ std::vector<Overstay> OverstayQueries::sharing(const Overstay& overstay) const {
            other.variable.name == overstay.variable.name;
   });
   return others;
+}
+
+bool OverstayQueries::is_variable(const Edge& edge) const {
+  const ObjectKind holder = heap_[edge.from].kind;
+  return !edge.is_assumed &&
+         (holder == ObjectKind::Frame || (holder == ObjectKind::Namespace && queries_.entry.is_program));
+}
+
+std::vector<Overstay> OverstayQueries::until_replaced(const ObjectTest& matters) const {
+  std::vector<Overstay> found;
+  for (size_t index = 0; index < heap_.edge_count(); ++index) {
+    const EdgeId id(index);
+    const Edge& edge = heap_[id];
+    const ScopeId loop = timeline_[edge.added.scope].loop;
+    if (!loop || !is_variable(edge) || !matters(edge.to) || !queries_.loops.is_visible(loop) ||
+        timeline_[loop].has_way_out || timeline_.is_in_second_pass(edge.added.scope) ||
+        queries_.values.is_born_in(edge.from, loop) || !queries_.values.is_born_in(edge.to, loop) ||
+        is_held_elsewhere(edge.to))
+      continue;
+    const Moment* dropped = heap_.first_drop(id);
+    if (dropped == nullptr || dropped->time > timeline_[loop].end || dropped->site == edge.added.site)
+      found.push_back({.variable = queries_.stores.at(id), .loop = loop, .work = timeline_[loop].location});
+  }
+  return found;
+}
+
+bool OverstayQueries::is_model_on_its_own(ObjectId model) const {
+  const Object& it = heap_[model];
+  const auto runs_it = [&](const Event& call) {
+    return call.kind == EventKind::ModuleCall && call.subject == model;
+  };
+  if (!queries_.values.is_module(model) || !queries_.values.is_bulky(model) || it.origin ||
+      (!it.api && !it.type) || it.traits.has_any({Trait::Assumed, Trait::Borrowed}) ||
+      std::ranges::none_of(run_.events, runs_it))
+    return false;
+  const std::vector<ObjectId> parts = queries_.holders.parts_of(model);
+  Symbol name;
+  for (const ObjectId part : parts) {
+    for (const EdgeId id : heap_.into(part)) {
+      const Edge& edge = heap_[id];
+      if (part == model && is_variable(edge) && name.empty()) name = edge.slot.name;
+      const bool is_its_name =
+          is_variable(edge) && (part == model ? edge.slot.name == name : !queries_.values.is_module(part));
+      const bool is_passing = queries_.retention.is_temporary(edge.from) ||
+                              (edge.kind == EdgeKind::Derives && !queries_.graphs.has_graph(edge.from));
+      if (!is_its_name && !is_passing && std::ranges::count(parts, edge.from) == 0) return false;
+    }
+  }
+  return true;
+}
+
+bool OverstayQueries::is_left_on_device(ObjectId model) const {
+  return heap_[model].has(Trait::Moved) && std::ranges::none_of(run_.events, [&](const Event& move) {
+           return move.kind == EventKind::MovedToHost && move.subject == model;
+         });
 }
 
 }  // namespace torchleak

@@ -55,4 +55,39 @@ bool PayloadQueries::is_declared(ObjectId id) const {
          });
 }
 
+bool PayloadQueries::is_output_on_device(ObjectId id) const {
+  return std::ranges::any_of(run_.events,
+                             [&](const Event& call) {
+                               return call.kind == EventKind::ModuleCall && call.result &&
+                                      heap_.comes_from(id, call.result) &&
+                                      heap_.origin_with(call.subject, Trait::Moved);
+                             }) &&
+         is_batch_sized(id);
+}
+
+// It was taken from an output by the name of a loss.
+bool PayloadQueries::may_be_a_loss(ObjectId id) const {
+  for (; id; id = heap_[id].origin < id ? heap_[id].origin : ObjectId()) {
+    const Site& made = heap_[id].born.site;
+    if (made.instruction == nullptr) continue;
+    const ir::Instruction* key = made.instruction->op == ir::Op::LoadItem
+                                     ? made.code->function->definition_of(made.operands().back().value)
+                                     : made.instruction;
+    if (key != nullptr && key->name == queries_.library_names.loss) return true;
+  }
+  return false;
+}
+
+bool PayloadQueries::is_batch_sized(ObjectId id) const {
+  const Object& it = heap_[id];
+  const bool is_tensor =
+      it.kind == ObjectKind::Tensor
+          ? !it.has(Trait::Tested)
+          : it.kind == ObjectKind::Unknown && it.has(Trait::Moved) && !it.has(Trait::MovedInPlace);
+  return is_tensor &&
+         !it.traits.has_any({Trait::Small, Trait::Part, Trait::Parameter, Trait::Weight, Trait::WeightCopy,
+                             Trait::MaybeNumber}) &&
+         !may_be_a_loss(id);
+}
+
 }  // namespace torchleak

@@ -5,6 +5,7 @@
 #include "analysis/python/queries/caches.h"
 #include "analysis/python/queries/callbacks.h"
 #include "analysis/python/queries/captures.h"
+#include "analysis/python/queries/collections.h"
 #include "analysis/python/queries/cycles.h"
 #include "analysis/python/queries/detaching.h"
 #include "analysis/python/queries/events.h"
@@ -12,18 +13,23 @@
 #include "analysis/python/queries/functions.h"
 #include "analysis/python/queries/graphs.h"
 #include "analysis/python/queries/growth.h"
+#include "analysis/python/queries/holders.h"
 #include "analysis/python/queries/hook_uses.h"
 #include "analysis/python/queries/hooks.h"
+#include "analysis/python/queries/keepers.h"
 #include "analysis/python/queries/kept_graphs.h"
 #include "analysis/python/queries/liveness.h"
 #include "analysis/python/queries/loops.h"
+#include "analysis/python/queries/outputs.h"
 #include "analysis/python/queries/overstay.h"
 #include "analysis/python/queries/payloads.h"
 #include "analysis/python/queries/project_facts.h"
+#include "analysis/python/queries/releases.h"
 #include "analysis/python/queries/resets.h"
 #include "analysis/python/queries/retention.h"
 #include "analysis/python/queries/scopes.h"
 #include "analysis/python/queries/stores.h"
+#include "analysis/python/queries/tables.h"
 #include "analysis/python/queries/values.h"
 #include "analysis/python/queries/views.h"
 #include "analysis/python/queries/weights.h"
@@ -57,6 +63,7 @@ class Queries {
   const PayloadQueries payloads{run_, *this};
   const StoreQueries stores{run_, *this};
   const RetentionQueries retention{run_, *this};
+  const HolderQueries holders{run_, *this};
   const ScopeQueries scopes{run_, *this};
   const LoopQueries loops{run_, *this};
   const EventQueries events{run_, *this};
@@ -69,8 +76,13 @@ class Queries {
   const DetachQueries detaching{run_, *this, knowledge_.models};
   const CycleQueries cycles{run_, *this};
   const OverstayQueries overstays{run_, *this};
+  const OutputQueries outputs{run_, *this};
+  const ReleaseQueries releases{run_, *this, knowledge_.program};
+  const CollectionQueries collections{run_, *this, knowledge_, consulted_};
+  const TableQueries tables{run_, *this, knowledge_.index};
+  const KeeperQueries keepers{run_, *this, knowledge_, consulted_};
   const HookQueries hooks{run_, *this};
-  const HookUseQueries hook_uses{run_, *this, knowledge_.models};
+  const HookUseQueries hook_uses{run_, *this, knowledge_.index};
   const CaptureQueries captures{run_, *this, knowledge_.program};
   const FunctionQueries functions{run_, *this, knowledge_, consulted_};
   const ExceptionQueries exceptions{run_, *this};
@@ -79,7 +91,7 @@ class Queries {
   const WeightQueries weights{run_, *this, knowledge_.models};
 
   // What the rest of the project may do.
-  const ResetQueries resets{run_, *this, knowledge_.index};
+  const ResetQueries resets{run_, *this, knowledge_.index, consulted_};
   const LivenessQueries liveness{run_, *this, knowledge_, consulted_};
 
   // What the answers so far depended on, beyond the run.

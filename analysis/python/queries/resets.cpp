@@ -1,5 +1,6 @@
 #include "analysis/python/queries/resets.h"
 
+#include "analysis/python/index/resolver.h"
 #include "analysis/python/queries/queries.h"
 #include "analysis/python/words.h"
 
@@ -19,14 +20,12 @@ const Code* ResetQueries::definition_of(ObjectId holder, const Site& user) const
 }
 
 // A reset belongs to a module's global, or to the field of a class, its ancestors and its heirs.
-std::vector<Reset> ResetQueries::resets_of(const Store& field, const Site& user) const {
+std::vector<Reset> ResetQueries::all_resets_of(const Store& field, const Site& user) const {
   const Code* owner = definition_of(field.holder, user);
   const Code& home = user.code != nullptr ? *user.code : *run_.entry.code;
   std::vector<Reset> resets =
       index_.resets_of(owner != nullptr ? *owner : index_.program.open(home.file), field.name);
   std::erase_if(resets, [&](const Reset& reset) {
-    // What the function itself does is already in the heap.
-    if (reset.code == user.code) return true;
     if (!reset.owner) return false;
     if (reset.owner.package != nullptr || heap_[field.holder].kind == ObjectKind::Namespace)
       return heap_[field.holder].package != reset.owner.package;
@@ -34,6 +33,17 @@ std::vector<Reset> ResetQueries::resets_of(const Store& field, const Site& user)
            !index_.lineage(*owner).has(*reset.owner.code);
   });
   return resets;
+}
+
+std::vector<Reset> ResetQueries::resets_of(const Store& field, const Site& user) const {
+  std::vector<Reset> resets = all_resets_of(field, user);
+  // What the function itself does is already in the heap.
+  std::erase_if(resets, [&](const Reset& reset) { return reset.code == user.code; });
+  return resets;
+}
+
+bool ResetQueries::is_reset_anywhere(const Store& field, const Store& addition) const {
+  return !all_resets_of(field, addition.moment.site).empty();
 }
 
 bool ResetQueries::is_reset_elsewhere(const Store& field, const Store& addition) const {
@@ -128,6 +138,52 @@ bool ResetQueries::is_within_reach_of_unseen_code(ObjectId object) const {
     });
   }
   return used_elsewhere_->has(object);
+}
+
+bool ResetQueries::has_entries_taken(const Store& field, const Store& addition) const {
+  return std::ranges::any_of(resets_of(field, addition.moment.site),
+                             [](const Reset& reset) { return reset.takes_entry && reset.owner; });
+}
+
+bool ResetQueries::any_code_of_class(
+    ObjectId instance, const std::function<bool(const Code&, const ir::Instruction&)>& test) const {
+  const auto lineage = run_.lineages.find(heap_[instance].type);
+  if (lineage == run_.lineages.end()) return false;
+  for (const ObjectId type : lineage->second) {
+    if (heap_[type].kind != ObjectKind::Class) continue;
+    for (const Code& code : index_.program.codes_of(heap_[type].code->file)) {
+      if (!is_inside(code, *heap_[type].code)) continue;
+      consulted_.codes.push_back(&code);
+      if (std::ranges::any_of(code.function->instructions, std::bind_front(test, std::cref(code))))
+        return true;
+    }
+  }
+  return false;
+}
+
+bool ResetQueries::may_walk_modules(ObjectId layer, std::span<const Symbol> methods) const {
+  const auto resets_something = [&](const Code& code, const ir::Instruction& call) {
+    if (call.op != ir::Op::CallMethod || std::ranges::count(methods, call.name) == 0) return false;
+    const ir::Instruction* receiver = code.function->definition_of(code.function->operands_of(call)[0].value);
+    return receiver == nullptr || receiver->op != ir::Op::LoadField;
+  };
+  for (ObjectId part = layer; heap_[part].origin && heap_[part].origin < part; part = heap_[part].origin) {
+    if (any_code_of_class(heap_[part].origin, resets_something)) return true;
+  }
+  return false;
+}
+
+bool ResetQueries::uses_computed_names(ObjectId owner) const {
+  return any_code_of_class(owner, [&](const Code& code, const ir::Instruction& call) {
+    const auto operands = code.function->operands_of(call);
+    if (call.op != ir::Op::Call || operands.size() < 3 ||
+        class_of_receiver(code, operands[1].value) == nullptr)
+      return false;
+    const Api* api = Resolver(index_, code.file).value(code, operands[0].value).api;
+    const ir::Instruction* name = code.function->definition_of(operands[2].value);
+    return api != nullptr && is_between(api->effect, Effect::GetAttribute, Effect::DeleteAttribute) &&
+           (name == nullptr || name->op != ir::Op::Constant);
+  });
 }
 
 }  // namespace torchleak

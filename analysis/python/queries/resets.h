@@ -9,8 +9,9 @@ namespace torchleak {
 
 class ResetQueries : public QueryGroup {
  public:
-  ResetQueries(const Run& run, const Queries& queries, Index& index)
-      : QueryGroup(run, queries), index_(index) {}
+  // What the answers depend on is added to `consulted`.
+  ResetQueries(const Run& run, const Queries& queries, Index& index, Dependencies& consulted)
+      : QueryGroup(run, queries), index_(index), consulted_(consulted) {}
 
   // Code that the loop does not visibly run may empty or replace the holder.
   bool may_be_drained(const Growth& growth) const;
@@ -18,10 +19,18 @@ class ResetQueries : public QueryGroup {
   bool may_be_reset_with_its_model(const Growth& growth) const;
   // A function other than the one that makes the `addition` empties or replaces the field.
   bool is_reset_elsewhere(const Store& field, const Store& addition) const;
+  // The same, by any function, even on a path that the run did not take.
+  bool is_reset_anywhere(const Store& field, const Store& addition) const;
   // The same, by a function that the run never entered.
   bool is_reset_out_of_sight(const Store& field) const;
   // Reset to nothing, by `del` or `None`, in a method of the field's owner.
   bool is_cleared_elsewhere(const Store& field) const;
+  // A function other than the one that makes the `addition` takes single entries out of it, by key.
+  bool has_entries_taken(const Store& field, const Store& addition) const;
+  // The class of an object that holds the `layer` calls one of the methods on something other than a field.
+  bool may_walk_modules(ObjectId layer, std::span<const Symbol> methods) const;
+  // A method of the object's class gets or sets an attribute whose name it works out.
+  bool uses_computed_names(ObjectId owner) const;
   // The project calls `cache_clear` on a function of that name.
   bool clears_cache(ObjectId cache) const;
   // Unseen code can get at the object, or at a tensor that was computed from it.
@@ -30,8 +39,12 @@ class ResetQueries : public QueryGroup {
  private:
   const Code* definition_of(ObjectId holder, const Site& user) const;
   std::vector<Reset> resets_of(const Store& field, const Site& user) const;
+  bool any_code_of_class(ObjectId instance,
+                         const std::function<bool(const Code&, const ir::Instruction&)>& test) const;
+  std::vector<Reset> all_resets_of(const Store& field, const Site& user) const;
 
   Index& index_;
+  Dependencies& consulted_;
   mutable std::optional<ObjectSet> used_elsewhere_;
 };
 

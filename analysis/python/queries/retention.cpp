@@ -177,4 +177,11 @@ bool RetentionQueries::was_handed_on(ObjectId object) const {
   return is_handed_on(object);
 }
 
+bool RetentionQueries::is_stored(ObjectId object) const {
+  for (const EdgeId id : heap_.into(object)) {
+    if (!heap_[id].last_drop && is_stored_by(heap_[id])) return true;
+  }
+  return false;
+}
+
 }  // namespace torchleak

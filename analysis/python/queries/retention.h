@@ -38,7 +38,9 @@ class RetentionQueries : public QueryGroup {
   bool is_returned(ObjectId object) const { return std::ranges::count(run_.results, object) > 0; }
   // It is stored, returned or passed on, so unseen code can use it.
   bool is_handed_on(ObjectId object) const;
-  // The same, even if a later call replaces it: unseen code may run in between.
+  // An attribute, a container or a closure has it to the end.
+  bool is_stored(ObjectId object) const;
+  // The same as `is_handed_on`, even if a later call replaces it: unseen code may run in between.
   bool was_handed_on(ObjectId object) const;
   // A container or a bound method that nothing ever held, such as the dict in `log({"model": model})`.
   bool is_temporary(ObjectId object) const;

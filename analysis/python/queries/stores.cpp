@@ -86,4 +86,28 @@ bool StoreQueries::is_read_back(const Store& attribute) {
                              });
 }
 
+bool StoreQueries::is_notebook_global(const Store& store) const {
+  return heap_[store.holder].kind == ObjectKind::Namespace && !store.location().source->cells().empty();
+}
+
+bool StoreQueries::is_global(ObjectId object) const {
+  for (const EdgeId id : heap_.into(object)) {
+    const ObjectKind holder = heap_[heap_[id].from].kind;
+    if (holder == ObjectKind::Namespace || holder == ObjectKind::Class) return true;
+  }
+  return false;
+}
+
+std::vector<ObjectId> StoreQueries::alternatives_of(EdgeId id) const {
+  const Edge& store = heap_[id];
+  std::vector<ObjectId> others;
+  for (const EdgeId next : heap_.out_of(store.from)) {
+    const Edge& other = heap_[next];
+    if (next != id && !other.is_assumed && other.added.time == store.added.time && other.slot == store.slot &&
+        !heap_[other.to].is_plain())
+      others.push_back(other.to);
+  }
+  return others;
+}
+
 }  // namespace torchleak

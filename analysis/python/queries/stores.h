@@ -51,6 +51,11 @@ class StoreQueries : public QueryGroup {
   std::optional<Store> naming(ObjectId container) const;
   // It is an element of a list or set comprehension.
   bool is_comprehension(const Store& store) const;
+  // The other objects that the statement may have stored instead.
+  std::vector<ObjectId> alternatives_of(EdgeId id) const;
+  // A global or a class attribute holds it.
+  bool is_global(ObjectId object) const;
+  bool is_notebook_global(const Store& store) const;
   bool is_member_of_a_module(ObjectId object) const;
   // The function that sets the attribute also reads one of that name.
   static bool is_read_back(const Store& attribute);

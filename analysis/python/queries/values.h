@@ -14,6 +14,10 @@ class ValueQueries : public QueryGroup {
   bool may_be_tensor(ObjectId id) const { return heap_[id].may_be_tensor(); }
   bool is_unknown(ObjectId id) const { return heap_[id].kind == ObjectKind::Unknown; }
   bool is_module(ObjectId id) const { return heap_[id].kind == ObjectKind::Module; }
+  // A module with weights, or something that is moved between devices as one is.
+  bool is_model(ObjectId id) const {
+    return is_module(id) ? is_bulky(id) : is_unknown(id) && heap_[id].has(Trait::MovedInPlace);
+  }
   bool is_optimizer(ObjectId id) const { return heap_[id].kind == ObjectKind::Optimizer; }
   bool is_parameter(ObjectId id) const { return heap_[id].has(Trait::Parameter); }
   bool is_gradient(ObjectId id) const { return heap_[id].has(Trait::Gradient); }
@@ -45,6 +49,8 @@ class ValueQueries : public QueryGroup {
   // Bulky, or has a graph: worth a finding if it is kept.
   bool is_costly(ObjectId id) const;
   bool is_on_cpu(ObjectId id) const { return heap_[id].has(Trait::OnCpu); }
+  // The program sends it to a device that may be an accelerator.
+  bool is_on_device(ObjectId id) const { return heap_[id].has(Trait::Moved) && !is_on_cpu(id); }
 
   // When it was made, or first seen.
   const Moment& birth(ObjectId id) const { return heap_[id].born; }

@@ -25,7 +25,8 @@ CallContext call_context_of(const Run& run, const Visit& visit) {
   // What a method does to its instance over many calls shows only on one that lasts.
   const bool needs_lasting_instance =
       visit.code->is_method() && !visit.is_internal && run.entry.code->parent != nullptr;
-  call.covers = visit.is_complete && (!needs_lasting_instance || repeats_on_one_instance);
+  call.covers =
+      visit.is_complete && !visit.needs_own_run && (!needs_lasting_instance || repeats_on_one_instance);
   return call;
 }
 

@@ -9,6 +9,7 @@
 #include "analysis/python/semantics/python/iteration.h"
 #include "analysis/python/semantics/python/managers.h"
 #include "analysis/python/semantics/python/records.h"
+#include "analysis/python/semantics/python/releases.h"
 #include "analysis/python/semantics/torch/autograd.h"
 #include "analysis/python/semantics/torch/custom_functions.h"
 #include "analysis/python/semantics/torch/hooks.h"
@@ -46,6 +47,12 @@ Value Effects::apply(const LibraryCall& call) {
       is_between(call.api.effect, Effect::StateDict, Effect::Release) ||
       is_between(call.api.effect, Effect::Backward, Effect::Grad))
     vm_.note_model();
+  if (call.is_method && (call.api.effect == Effect::Identity ||
+                         is_between(call.api.effect, Effect::Convert, Effect::ToAccelerator))) {
+    for (const ObjectId id : call.subject()) {
+      if (!heap_[id].is_plain()) releases_.note_move(call, id);
+    }
+  }
   if (call.api.traits.has(ApiTrait::AddsTerms)) {
     containers_.collect(call.subject());
     if (const ObjectId terms = call.subject().only(); terms && heap_[terms].kind == ObjectKind::Instance) {
@@ -181,6 +188,9 @@ Value Effects::apply(const LibraryCall& call) {
     case Effect::DeepCopy: return on_each(modules_, &Modules::deep_copy);
     case Effect::Weak: return vm_.make(ObjectKind::Weak, {}, call.subject().first());
     case Effect::Identifier: return vm_.plain_from(std::array{call.subject()});
+    case Effect::Unique: return vm_.make(ObjectKind::Plain, {Trait::Counter, Trait::Unique});
+    case Effect::Holder: return builtins_.make_holder(call);
+    case Effect::EmptyCache: return releases_.empty_cache();
     case Effect::CurrentException: return builtins_.current_exception();
     case Effect::Collect: return builtins_.collect();
     case Effect::Type: return builtins_.type_of(call);
@@ -191,6 +201,7 @@ Value Effects::apply(const LibraryCall& call) {
     case Effect::Partial:
     case Effect::Cache:
     case Effect::BoundedCache:
+    case Effect::Retry:
     case Effect::ContextManager: return builtins_.wrapper_call(call);
     case Effect::KeepCallback:
     case Effect::Finalize:

@@ -7,6 +7,7 @@
 #include "analysis/python/semantics/python/functions.h"
 #include "analysis/python/semantics/python/managers.h"
 #include "analysis/python/semantics/python/namespaces.h"
+#include "analysis/python/semantics/python/releases.h"
 #include "analysis/python/semantics/python/static_types.h"
 #include "analysis/python/semantics/torch/autograd.h"
 #include "analysis/python/semantics/torch/custom_functions.h"
@@ -95,7 +96,7 @@ void Entries::run_method_entry(const Code& code, ObjectId type) {
   const bool needs_instance = !is_static && !heap_.any(members, [](const Object& member) {
     return member.does(Effect::ClassMethod);
   });
-  const ObjectId instance = needs_instance ? set_up_instance(type) : ObjectId();
+  const ObjectId instance = needs_instance ? set_up_instance(code, type) : ObjectId();
   run_.callback = callback_for(type, name);
   if (heap_[type].has(Trait::ModuleClass)) actions_.add(Action::UsesModules);
   if (run_.callback != nullptr && run_.callback->returns_loss) actions_.add(Action::Backward);
@@ -110,7 +111,10 @@ void Entries::run_method_entry(const Code& code, ObjectId type) {
     const ScopedValue in_scope(
         vm_.scope,
         is_forward ? vm_.open_scope({.kind = ScopeKind::Forward, .subject = instance}) : vm_.scope);
-    call_as_entry(code, members.where([&](ObjectId id) { return heap_[id].is_callable(); }), arguments);
+    Arguments given = arguments;
+    if (run_.callback != nullptr && run_.callback->takes_index)
+      given.list.push_back({vm_.make(ObjectKind::Plain, {Trait::Counter})});
+    call_as_entry(code, members.where([&](ObjectId id) { return heap_[id].is_callable(); }), given);
   });
   if (name == words::kEnter && std::ranges::count(run_.events, EventKind::GatherBegan, &Event::kind) > 0)
     run_manager_entry(type);
@@ -144,7 +148,7 @@ void Entries::run_constructor_entry(ObjectId type) {
         [&] { run_.results.push_back(classes_.instantiate(type, Arguments::unseen())); });
 }
 
-ObjectId Entries::set_up_instance(ObjectId type) {
+ObjectId Entries::set_up_instance(const Code& method, ObjectId type) {
   const ScopedValue in_scope(vm_.scope,
                              vm_.open_scope({.kind = ScopeKind::Setup, .reason = RepeatReason::Assumed}));
   vm_.budget.begin(limits::kLeastAllowance);
@@ -157,6 +161,7 @@ ObjectId Entries::set_up_instance(ObjectId type) {
     if (edge.kind == EdgeKind::Field && heap_[edge.to].kind == ObjectKind::Constant)
       static_types_.assume_field(instance, edge.slot.name);
   }
+  if (does(Action::Unbinds) && does(Action::Reclaims)) releases_.set_up_holders(method, instance);
   return instance;
 }
 

@@ -28,7 +28,7 @@ class Entries : SemanticsPart {
   void run_autograd_entry(ObjectId function_class);
   void run_constructor_entry(ObjectId type);
   void run_manager_entry(ObjectId type);
-  ObjectId set_up_instance(ObjectId type);
+  ObjectId set_up_instance(const Code& method, ObjectId type);
   void call_as_entry(const Code& code, const Value& callee, const Arguments& arguments);
   void run_leftovers();
 

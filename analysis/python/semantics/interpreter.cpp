@@ -14,9 +14,11 @@
 #include "analysis/python/semantics/python/functions.h"
 #include "analysis/python/semantics/python/instructions.h"
 #include "analysis/python/semantics/python/iteration.h"
+#include "analysis/python/semantics/python/keepers.h"
 #include "analysis/python/semantics/python/managers.h"
 #include "analysis/python/semantics/python/namespaces.h"
 #include "analysis/python/semantics/python/records.h"
+#include "analysis/python/semantics/python/releases.h"
 #include "analysis/python/semantics/python/skipped_calls.h"
 #include "analysis/python/semantics/python/static_types.h"
 #include "analysis/python/semantics/torch/autograd.h"
@@ -46,6 +48,8 @@ struct Interpreter {
   Functions functions{*this};
   Instructions instructions{*this};
   Iteration iteration{*this};
+  Keepers keepers{*this};
+  Releases releases{*this};
   Managers managers{*this};
   Namespaces namespaces{*this};
   Records records{*this};
@@ -82,6 +86,8 @@ SemanticsPart::SemanticsPart(Interpreter& whole)
       functions_(whole.functions),
       instructions_(whole.instructions),
       iteration_(whole.iteration),
+      keepers_(whole.keepers),
+      releases_(whole.releases),
       managers_(whole.managers),
       namespaces_(whole.namespaces),
       records_(whole.records),

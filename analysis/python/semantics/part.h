@@ -25,6 +25,8 @@ class MethodCalls;
 class Functions;
 class Instructions;
 class Iteration;
+class Keepers;
+class Releases;
 class Managers;
 class Namespaces;
 class Records;
@@ -77,6 +79,8 @@ class SemanticsPart {
   Functions& functions_;
   Instructions& instructions_;
   Iteration& iteration_;
+  Keepers& keepers_;
+  Releases& releases_;
   Managers& managers_;
   Namespaces& namespaces_;
   Records& records_;

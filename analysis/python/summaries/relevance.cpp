@@ -36,10 +36,37 @@ Flags<Action> actions_of_class(const Code& body, const Knowledge& knowledge) {
   return actions.only({Action::UsesTensors, Action::UsesModules});
 }
 
-bool is_called_by_a_framework(const Code& method, const Knowledge& knowledge) {
-  const Lineage& lineage = knowledge.index.lineage(*method.parent);
-  return std::ranges::any_of(lineage.libraries, [&](const Type& base) {
-    return knowledge.models.callback(base.name, method.function->name) != nullptr;
+const Callback* callback_of(const Code& method, const Knowledge& knowledge) {
+  if (!knowledge.models.is_callback_name(method.function->name)) return nullptr;
+  for (const Type& base : knowledge.index.lineage(*method.parent).libraries) {
+    if (const Callback* callback = knowledge.models.callback(base.name, method.function->name))
+      return callback;
+  }
+  return nullptr;
+}
+
+bool can_leak_as_callback(const Code& method, const Summary& summary, const Knowledge& knowledge) {
+  const Callback* callback = callback_of(method, knowledge);
+  if (callback != nullptr && callback->takes_index) return summary.does(Action::Collects);
+  // A framework gives it tensors that have a graph.
+  const Sources arguments = sources::kParameters & ~sources::parameter(0);
+  if ((summary.stored & (arguments | sources::kOutput)) != 0)
+    return callback != nullptr || method.function->name == knowledge.models.names().forward;
+  return callback != nullptr &&
+         (summary.does(Action::FeedsKeeper) || (summary.collected & sources::kTorch) != 0 ||
+          method.parent->bindings.contains(callback->gathered_by));
+}
+
+// A class that removes entries has tables whose keys come and go.
+bool fills_a_passing_table(const Code& method, const Summary& summary, const Knowledge& knowledge) {
+  if ((summary.collected & (sources::kTorch | (summary.proven & ~sources::parameter(0)))) == 0 ||
+      (summary.changed & sources::parameter(0)) == 0)
+    return false;
+  const Code& body = *method.parent;
+  return std::ranges::any_of(body.function->instructions, [&](const ir::Instruction& it) {
+    return it.op == ir::Op::Closure &&
+           knowledge.summaries.of(knowledge.program.nested(body, it.index), Horizon::Function)
+               .does(Action::RemovesEntry);
   });
 }
 
@@ -73,11 +100,7 @@ bool can_leak(const Code& code, const Knowledge& knowledge) {
   if (!code.is_method()) return false;
   if (inherits(knowledge.index.lineage(*code.parent), Effect::FunctionClass, Effect::FunctionClass))
     return true;
-  // A framework gives it tensors that have a graph.
-  const bool is_forward = code.function->name == knowledge.models.names().forward;
-  const Sources arguments = sources::kParameters & ~sources::parameter(0);
-  if ((summary.stored & (arguments | sources::kOutput)) != 0 &&
-      (is_forward || is_called_by_a_framework(code, knowledge)))
+  if (can_leak_as_callback(code, summary, knowledge) || fills_a_passing_table(code, summary, knowledge))
     return true;
   if (!summary.does(Action::Pins) && !summary.does(Action::Lingers) &&
       (summary.stored & sources::kOutput) == 0)

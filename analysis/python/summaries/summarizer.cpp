@@ -1,6 +1,7 @@
 // Where values flow, outside calls.
 #include "analysis/python/summaries/summarizer.h"
 
+#include "analysis/python/summaries/local_patterns.h"
 #include "analysis/python/words.h"
 
 namespace torchleak {
@@ -95,7 +96,10 @@ void Summarizer::add_decorators() {
     if (has_options && options->op == Op::CallMethod) type = resolver_.member(type, options->name);
     may_run(type);
     const Effect effect = type.api != nullptr ? type.api->effect : Effect::Plain;
-    if (effect == Effect::Cache || effect == Effect::BoundedCache) summary_.actions.add(Action::Pins);
+    if (effect == Effect::Cache || effect == Effect::BoundedCache) {
+      summary_.actions.add(Action::Pins);
+      if (!code_.is_method() && !function_.parameters.empty()) summary_.pinned |= parameter(0);
+    }
     if (is_between(effect, Effect::NoGrad, Effect::SetGrad)) summary_.actions.add(Action::SetsGradMode);
   }
 }
@@ -110,6 +114,8 @@ void Summarizer::run_blocks() {
         summary_.actions.add(Action::RunsModel);
         linger(result);
       }
+      if (instruction.op >= Op::Assign && instruction.op <= Op::StoreField && unbinds(function_, instruction))
+        note_unbinding(instruction);
       if (instruction.result.is_variable()) {
         assign(variables_[instruction.result.index], result);
       } else if (instruction.result) {
@@ -117,6 +123,14 @@ void Summarizer::run_blocks() {
       }
     }
   }
+}
+
+// `None` is as often a placeholder, so it counts only where the name may hold something by then.
+void Summarizer::note_unbinding(const ir::Instruction& store) {
+  const bool is_deletion = store.operand_count == (store.op == Op::StoreField ? 1 : 0);
+  const Flow held = store.result.is_variable() ? variables_[store.result.index] : Flow{kOuter};
+  if (is_deletion && (held.holds & kTorch) != 0) summary_.actions.add(Action::DeletesOfTorch);
+  if (held != Flow() && function_.name != words::kInit) summary_.actions.add(Action::Unbinds);
 }
 
 void Summarizer::assign(Flow& variable, Flow value) {
@@ -194,7 +208,11 @@ Flow Summarizer::evaluate(const ir::Instruction& instruction) {
       return {kOpaque};
     }
     case Op::Yield:
-    case Op::Return: summary_.returned |= inputs; return {};
+    case Op::Return:
+      // A class that it picks is no plain value, although nothing flows into it.
+      if (inputs == Flow() && !operands.empty() && is_a_class(operands[0].value)) inputs = {kOpaque};
+      summary_.returned |= inputs;
+      return {};
     default: return inputs;
   }
 }
@@ -263,8 +281,14 @@ void Summarizer::store(const ir::Instruction& instruction) {
   Flow value = flow_of(stored);
   const ir::Instruction* made = function_.definition_of(stored);
   const bool accumulates = made != nullptr && (made->op == Op::Update || made->op == Op::Arithmetic);
-  if (made != nullptr && enlarges_a_global(instruction, *made))
-    summary_.actions.add(Action::CollectsGlobally);
+  const bool is_named = instruction.op == Op::StoreGlobal || instruction.op == Op::StoreField;
+  if (made != nullptr && is_named && code_.parent != nullptr &&
+      (made->op == Op::Call || made->op == Op::CallMethod)) {
+    if (is_global(instruction) && enlarges(*made)) summary_.actions.add(Action::CollectsGlobally);
+    if (is_in_loop_ && stuck_counter(function_, instruction) && enlarges(*made))
+      summary_.actions.add(Action::Overfills);
+  }
+  if (instruction.op == Op::StoreItem && !stored) summary_.actions.add(Action::RemovesEntry);
   if (instruction.op == Op::StoreCell) {
     assign(cells_[instruction.index], value);
     if (function_.cells[instruction.index].outer) keep({kOuter}, value, Adds{accumulates});
@@ -282,13 +306,20 @@ void Summarizer::store(const ir::Instruction& instruction) {
   }
 }
 
-bool Summarizer::enlarges_a_global(const ir::Instruction& store, const ir::Instruction& made) {
-  if (code_.parent == nullptr || (store.op != Op::StoreGlobal && store.op != Op::StoreField) ||
-      (made.op != Op::Call && made.op != Op::CallMethod))
-    return false;
-  if (store.op == Op::StoreField &&
-      resolver_.value(code_, function_.operands_of(store)[0].value).kind != Type::Kind::Class)
-    return false;
+bool Summarizer::is_a_class(ir::Register value) {
+  const ir::Instruction* load = function_.definition_of(value);
+  if (load != nullptr && load->op != Op::LoadGlobal && load->op != Op::LoadField) return false;
+  const Type type = Resolver(index_, code_.file).value(code_, value);
+  return type.kind == Type::Kind::Class ||
+         (type.kind == Type::Kind::Library && (type.api == nullptr || type.api->effect != Effect::Plain));
+}
+
+bool Summarizer::is_global(const ir::Instruction& store) {
+  return store.op == Op::StoreGlobal ||
+         resolver_.value(code_, function_.operands_of(store)[0].value).kind == Type::Kind::Class;
+}
+
+bool Summarizer::enlarges(const ir::Instruction& made) {
   const Type callee = resolver_.value(code_, function_.operands_of(made)[0].value);
   const Api* api = made.op == Op::Call ? callee.api : resolver_.member(callee, made.name).api;
   if (api == nullptr && made.op == Op::CallMethod) api = models_.method(made.name, Receiver::Tensor);
@@ -335,6 +366,8 @@ Flow Summarizer::flow_of(const Type& type) {
   }
   if (type.kind != Type::Kind::Made || type.api == nullptr) return {};
   const Effect effect = type.api->effect;
+  if (type.api->traits.has(ApiTrait::WeakKeys)) summary_.actions.add(Action::UsesWeakKeys);
+  if (effect == Effect::StatelessModule) note_keeper(type.name);
   if (is_between(effect, Effect::Module, Effect::ModuleList) || effect == Effect::Optimizer) {
     summary_.actions.add(Action::UsesModules);
   } else if (effect == Effect::TensorClass || effect == Effect::Create || effect == Effect::Parameter) {

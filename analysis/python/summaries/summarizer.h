@@ -40,7 +40,10 @@ class Summarizer {
   void assign(Flow& variable, Flow value);
   void linger(Flow value);
   void store(const ir::Instruction& instruction);
-  bool enlarges_a_global(const ir::Instruction& store, const ir::Instruction& made);
+  bool enlarges(const ir::Instruction& made);
+  bool is_a_class(ir::Register value);
+  bool is_global(const ir::Instruction& store);
+  void note_unbinding(const ir::Instruction& store);
   void keep(Flow holder, Flow value, Adds adds);
   Flow flow_of(ir::Register value) const;
   Flow with_contents(Flow value) const;
@@ -59,6 +62,10 @@ class Summarizer {
   Flow call_unknown(Flow callee, const Arguments& arguments);
   Flow call_library(const Api& api, const Arguments& arguments, bool is_sure);
   Flow call_container(const Api& api, const Arguments& arguments);
+  void inherit_hook_work(Symbol method);
+  bool moves_to_host(const ir::Instruction& call) const;
+  void note_keeper(Symbol name);
+  void note_addition(const ir::Instruction& call, Flow value);
   void inherit(const Summary& callee);
   void may_run(const Type& callable);
 

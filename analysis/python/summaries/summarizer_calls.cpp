@@ -1,6 +1,7 @@
 // Where values flow through calls.
 #include <bit>
 
+#include "analysis/python/summaries/local_patterns.h"
 #include "analysis/python/summaries/summarizer.h"
 #include "analysis/python/words.h"
 
@@ -76,6 +77,9 @@ Flow Summarizer::call_method(const ir::Instruction& instruction, Arguments argum
       api == nullptr || api->effect == Effect::Plain || api->needs_known_receiver ||
       (api->effect == Effect::Compute && (receiver.holds & (kTorch | kOutput)) == 0);
   if (may_be_a_projects && !owner) leave_open(receiver, instruction.name);
+  if (api == nullptr && !owner) inherit_hook_work(instruction.name);
+  if (arguments.empty() && models_.method(instruction.name, Receiver::Handle) != nullptr)
+    summary_.actions.add(Action::RemovesHook);
   if (may_be_a_projects && (given.graph & kOutput) != 0 && (receiver.holds & kGiven) != 0 && is_defined())
     keep(receiver, given, Adds::Yes);
   if (api == nullptr) {
@@ -85,6 +89,10 @@ Flow Summarizer::call_method(const ir::Instruction& instruction, Arguments argum
            {0, may_be_layer && !arguments.empty() ? given.graph | kOutput : 0};
   }
   if (may_be_a_projects) call_unknown(receiver, arguments);
+  if (function_.is_statement(instruction) && moves_to_host(instruction))
+    summary_.actions.add(Action::MovesToHost);
+  if (api->effect == Effect::Append) note_addition(instruction, given);
+  if (api->effect == Effect::Pop && !arguments.empty()) summary_.actions.add(Action::RemovesEntry);
   arguments.insert(arguments.begin(), {receiver});
   return call_library(*api, arguments, api->proves_receiver);
 }
@@ -93,6 +101,7 @@ Flow Summarizer::call_method(const ir::Instruction& instruction, Arguments argum
 Flow Summarizer::call_resolved(const Type& callee, Flow receiver, Arguments arguments, bool is_own_receiver) {
   switch (callee.kind) {
     case Type::Kind::Library:
+      note_keeper(callee.name);
       if (callee.api == nullptr) return call_unknown({}, arguments);
       return call_library(*callee.api, arguments,
                           callee.api->receiver == Receiver::Tensor || callee.api->effect > Effect::Compute);
@@ -230,10 +239,49 @@ void Summarizer::may_run(const Type& callable) {
   summary_.actions.add(other->actions.only({Action::UsesTensors, Action::UsesModules, Action::Collects}));
 }
 
+// Libraries of hooks reach their own hook points through tables, whose entries have no visible type.
+void Summarizer::inherit_hook_work(Symbol method) {
+  if (!index_.program.files()[code_.file].words->has(word_of(method.text(), WordPlace::Defined))) return;
+  for (const Code& other : index_.program.codes_of(code_.file)) {
+    const Summary* summary =
+        other.function->name == method && other.is_method() ? summary_of_(other) : nullptr;
+    if (summary == nullptr) continue;
+    summary_.actions.add(summary->actions.only({Action::RegistersHook, Action::RemovesHook}));
+    if (summary->does(Action::RegistersHook)) summary_.actions.add(Action::Notable);
+  }
+}
+
+bool Summarizer::moves_to_host(const ir::Instruction& call) const {
+  const Api* api = models_.method(call.name, Receiver::Tensor);
+  const ir::Instruction* target = function_.definition_of(function_.operands_of(call).back().value);
+  return api != nullptr &&
+         (api->effect == Effect::ToHost ||
+          (api->effect == Effect::Convert && target != nullptr && target->name == models_.names().cpu));
+}
+
+void Summarizer::note_keeper(Symbol name) {
+  if (models_.releases_a_keeper(name)) summary_.actions.add(Action::EmptiesKeeper);
+  const Keeper* keeper = models_.keeper(name);
+  if (keeper != nullptr)
+    summary_.actions.add(keeper->keeps == Keeps::Items ? Action::Notable : Action::FeedsKeeper);
+}
+
+void Summarizer::note_addition(const ir::Instruction& call, Flow value) {
+  if (!is_in_loop_ || (value.all() & (kTorch | kOutput | kOpaque)) == 0 || summary_.does(Action::Overfills))
+    return;
+  const ir::Register holder = function_.operands_of(call)[0].value;
+  const bool is_local = holder.is_variable() && (flow_of(holder).holds & kFresh) != 0;
+  const bool is_of_torch = (value.all() & (kTorch | kOutput)) != 0 || summary_.does(Action::SetsGradMode);
+  if (is_of_torch && ((is_local && may_go_unread(function_, holder)) || stuck_counter(function_, call)))
+    summary_.actions.add(Action::Overfills);
+}
+
 void Summarizer::inherit(const Summary& callee) {
   using enum Action;
-  summary_.actions.add(callee.actions.only({Notable, DeletesAttribute, RegistersHook, RunsModel, Optimizes,
-                                            Backward, MayCreateGraph, MayRetainGraph, SetsGradMode}));
+  summary_.actions.add(
+      callee.actions.only({Notable, DeletesAttribute, RegistersHook, RunsModel, Optimizes, Backward,
+                           MayCreateGraph, MayRetainGraph, SetsGradMode, FeedsKeeper, EmptiesKeeper, Reclaims,
+                           RunsCollector, MakesUniqueKey, RemovesHook}));
   if (callee.can_leak() || callee.does(CallsWhatCanLeak)) {
     summary_.actions.add(CallsWhatCanLeak);
     if (is_in_loop_) summary_.actions.add(RepeatsWhatCanLeak);
@@ -250,8 +298,12 @@ Flow Summarizer::call_library(const Api& api, const Arguments& arguments, bool i
     actions.add(api.receiver == Receiver::Module ? Action::UsesModules : Action::UsesTensors);
     summary_.proven |= arguments.front().flow.holds;
   }
+  if (effect == Collect || effect == EmptyCache) actions.add(Action::Reclaims);
+  if (effect == Collect) actions.add(Action::RunsCollector);
+  if (effect == Unique) actions.add(Action::MakesUniqueKey);
+  if (effect == Holder) return call_unknown({}, arguments);
   if (effect == Plain || is_between(effect, IsInstance, IsTensor) || effect == Identifier ||
-      effect == Super || effect == OutOfMemory)
+      effect == Unique || effect == EmptyCache || effect == Super || effect == OutOfMemory)
     return {};
   if (effect == Identity) return all;
   if (is_between(effect, List, Length)) return call_container(api, arguments);

@@ -18,6 +18,11 @@ bool Summary::can_leak() const {
   using namespace sources;
   using enum Action;
   if (does(Notable) || does(CollectsGlobally)) return true;
+  if (needs_own_run() || (does(MovesToHost) && does(Reclaims)) || (does(DeletesOfTorch) && does(UsesModules)))
+    return true;
+  if (does(Collects) &&
+      (does(UsesWeakKeys) || (does(MakesUniqueKey) && (collected & (kTorch | kOutput)) != 0)))
+    return true;
   // Only a model gives a graph or weights. Without one in sight, its output shows as a call's result that is
   // a tensor.
   if (does(UsesModules))

@@ -68,7 +68,25 @@ enum class Action : uint8_t {
   CallsWhatCanLeak,
   // It does so from a loop of its own.
   RepeatsWhatCanLeak,
+  // It makes a library's keeper or adds to one; it empties one.
+  FeedsKeeper,
+  EmptiesKeeper,
+  // It runs the garbage collector or empties torch's cache.
+  Reclaims,
+  RunsCollector,
+  // It deletes a name or an attribute, or sets one to `None`.
+  Unbinds,
+  // A statement moves something to the host, and drops the result.
+  MovesToHost,
+  // It deletes a variable that holds something of torch's.
+  DeletesOfTorch,
+  // Its own text shows a collection that is filled in vain, or past its cap.
+  Overfills,
+  MakesUniqueKey,
+  UsesWeakKeys,
+  RemovesEntry,
   RegistersHook,
+  RemovesHook,
   DeletesAttribute,
   Optimizes,
   Backward,
@@ -118,6 +136,10 @@ struct Summary {
   Sources touched() const { return stored | changed | used | backpropagated | returned.all(); }
   // It reaches both a holder and something of torch's, leaving aside what its class and its callers may add.
   bool can_leak() const;
+  // Its text has a fault that does not depend on its callers.
+  bool needs_own_run() const {
+    return does(Action::Overfills) || (does(Action::Unbinds) && does(Action::Reclaims));
+  }
   // As an abstract method, or a hook that is there to be overridden.
   bool does_nothing() const { return touched() == 0 && !uses_torch(); }
   // Returns whether it grew.

@@ -81,6 +81,14 @@ Value Attributes::defined_field(ObjectId object, Symbol name) {
 Value Attributes::load_field(ObjectId object, Symbol name) {
   static_types_.settle(object);
   const Object& owner = heap_[object];
+  // The function of a bound method holds no instance.
+  if (name == words::kUnbound &&
+      (owner.kind == ObjectKind::Method || modules_.owner_if_forward(object) != object)) {
+    const Value function = vm_.read(object, EdgeKind::Capture, {words::kFunction});
+    return function.empty() ? vm_.make(ObjectKind::Method) : function;
+  }
+  // A unique id has several forms.
+  if (owner.has(Trait::Unique)) return vm_.text_from(std::array{Value(object)});
   if (owner.is_plain()) return owner.literal == ir::Literal::None ? Value() : vm_.plain();
   if (owner.kind == ObjectKind::Weak) return owner.origin ? load_field(owner.origin, name) : vm_.unknown();
   const Value defined = defined_field(object, name);

@@ -22,6 +22,11 @@ Value Builtins::plain_result(const LibraryCall& call) {
   containers_.drop_displays(call.arguments);
   // `x.item()` is the safe counterpart of `x` where paths join.
   const ObjectId source = call.subject().only();
+  if (source && heap_[source].has(Trait::Counter) && call.api.traits.has(ApiTrait::Text))
+    return vm_.text_from(std::array{Value(source)});
+  // Only in a loader's worker are arrays followed, since they are what it reads.
+  if (call.api.traits.has(ApiTrait::Large) && run_.callback != nullptr && run_.callback->takes_index)
+    return vm_.make(ObjectKind::Tensor, {Trait::Array, Trait::OnCpu, Trait::NonDifferentiable});
   return source && heap_[source].may_be_tensor() ? vm_.make(ObjectKind::Plain, {Trait::Cut}, source)
                                                  : vm_.plain();
 }
@@ -63,6 +68,12 @@ Value Builtins::current_exception() {
 Value Builtins::collect() {
   vm_.record(EventKind::Collected, vm_.plain());
   return vm_.plain();
+}
+
+Value Builtins::make_holder(const LibraryCall& call) {
+  const ObjectId holder = calls_.call_foreign(call.name, {}, call.arguments).first();
+  heap_[holder].traits.add(Trait::KeepsArguments);
+  return holder;
 }
 
 Value Builtins::type_of(const LibraryCall& call) {
@@ -113,6 +124,7 @@ Value Builtins::attribute_call(const LibraryCall& call) {
     }
     case Effect::SetAttribute:
       if (!is_known) forget_computed_fields(objects);
+      if (!is_known && !objects.empty()) vm_.record(EventKind::MemberReplaced, objects.first());
       attributes_.store_field(objects, name, value.empty() ? vm_.unknown() : value);
       return vm_.none();
     default:
@@ -138,6 +150,7 @@ Value Builtins::wrapper_call(const LibraryCall& call) {
       vm_.link_all(subject.only(), EdgeKind::Capture, call.arguments.at(1), {words::kSetterSlot});
     return subject;
   }
+  if (effect == Effect::Retry) return wrap(call.api, subject);
   if (effect == Effect::BoundedCache) {
     const bool has_options = !heap_.any(subject, &Object::is_callable);
     const ObjectId cache = wrap(call.api, has_options ? Value() : subject);

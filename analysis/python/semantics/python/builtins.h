@@ -15,6 +15,7 @@ class Builtins : SemanticsPart {
   Value fold(const LibraryCall& call);
   Value current_exception();
   Value collect();
+  Value make_holder(const LibraryCall& call);
   Value type_of(const LibraryCall& call);
   ObjectId wrap(const Api& api, const Value& function);
   Value attribute_call(const LibraryCall& call);

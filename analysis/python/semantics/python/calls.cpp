@@ -7,6 +7,7 @@
 #include "analysis/python/semantics/python/containers.h"
 #include "analysis/python/semantics/python/functions.h"
 #include "analysis/python/semantics/python/iteration.h"
+#include "analysis/python/semantics/python/keepers.h"
 #include "analysis/python/semantics/python/managers.h"
 #include "analysis/python/semantics/python/records.h"
 #include "analysis/python/semantics/python/static_types.h"
@@ -20,6 +21,14 @@ namespace {
 bool is_awaited(const Site& site) {
   const ir::Instruction* call = site.instruction;
   return call != nullptr && call->op == ir::Op::Call && call->as<ir::Wait>() == ir::Wait::Awaited;
+}
+
+bool is_only_a_message(const Heap& heap, const Arguments& arguments) {
+  const ObjectId only = arguments.list.size() == 1 ? arguments.at(0).only() : ObjectId();
+  const ir::Instruction* template_at =
+      only && heap[only].is_plain() ? heap[only].born.site.instruction : nullptr;
+  return only && (heap[only].literal == ir::Literal::Text ||
+                  (template_at != nullptr && template_at->op == ir::Op::Build));
 }
 
 }  // namespace
@@ -87,6 +96,10 @@ Value Calls::call(const Value& callees, const Arguments& arguments) {
 Value Calls::call_object(ObjectId callee, const Arguments& arguments) {
   static_types_.settle(callee);
   const Object& object = heap_[callee];
+  // It is a logger, even if another of its calls has made it look like a model.
+  if (object.has(Trait::Borrowed) && !object.type && is_only_a_message(heap_, arguments))
+    return call_unknown({}, arguments);
+  if (keepers_.is_keeper(callee)) keepers_.note_method(callee, words::kCall, arguments);
   switch (object.kind) {
     case ObjectKind::Constant: return {};
     case ObjectKind::Function: return functions_.call_function(callee, arguments);
@@ -102,9 +115,14 @@ Value Calls::call_object(ObjectId callee, const Arguments& arguments) {
       if (object.api == nullptr) return call(vm_.read(callee, EdgeKind::Capture, {words::kFunction}), all);
       return effects_.apply({.api = *object.api, .arguments = all, .is_method = true, .name = object.name});
     }
-    case ObjectKind::External:
-      if (object.api == nullptr) return call_foreign(object.name, {}, arguments);
-      return effects_.apply({.api = *object.api, .arguments = arguments, .name = object.name});
+    case ObjectKind::External: {
+      const Value result =
+          object.api == nullptr
+              ? call_foreign(object.name, {}, arguments)
+              : effects_.apply({.api = *object.api, .arguments = arguments, .name = object.name});
+      keepers_.note_function(object.name, arguments, result);
+      return result;
+    }
     case ObjectKind::Unknown: break;
     default: {
       const std::optional<Value> result = classes_.call_special(callee, words::kCall, arguments);
@@ -124,6 +142,7 @@ Value Calls::call_object(ObjectId callee, const Arguments& arguments) {
   // It may yet prove to be a module, and then its result has a graph.
   const Value result = call_unknown({}, arguments);
   vm_.record(EventKind::ModuleCall, callee);
+  heap_[result.first()].traits.add(Trait::FromModel);
   if (vm_.gradients) vm_.link(result.first(), EdgeKind::Derives, callee);
   return result;
 }
@@ -147,6 +166,13 @@ Value Calls::call_wrapper(ObjectId wrapper, const Arguments& arguments) {
     case Effect::ContextManager: {
       const ScopedValue as_manager(managers_.wants_manager, true);
       return call(function, arguments);
+    }
+    case Effect::Retry: {
+      const ScopedValue in_scope(
+          vm_.scope,
+          vm_.open_scope({.kind = ScopeKind::Retry, .location = heap_[wrapper].born.site.location()}));
+      // It supplies the batch size.
+      return call(function, arguments.behind(vm_.plain()));
     }
     case Effect::Partial: {
       Arguments all{.is_open = arguments.is_open};
@@ -172,7 +198,8 @@ Value Calls::call_wrapper(ObjectId wrapper, const Arguments& arguments) {
         const bool is_no_tensor =
             code != nullptr && static_types_.excludes_tensors(*code, position, argument.keyword);
         position += argument.keyword.empty() ? 1 : 0;
-        for (const ObjectId key : argument.value) {
+        for (const ObjectId given : argument.value) {
+          const ObjectId key = modules_.owner_if_forward(given);
           if (heap_[key].is_plain() ||
               (is_no_tensor && (heap_[key].may_be_tensor() || argument.value.size() > 1)))
             continue;

@@ -48,6 +48,27 @@ bool only_guards_a_look(const Site& test) {
   return true;
 }
 
+// The test decides when training is over, so the length is that of the whole job.
+bool ends_a_training_loop(const Site& test, const Models& models) {
+  const ir::Function& function = *test.code->function;
+  const ir::Statement* branch = function.statement_at(test.instruction->range);
+  if (branch == nullptr || branch->header == branch->range) return false;
+  const std::string_view last = last_statement_of(*test.code, *branch);
+  if (last != "break" && last != "return" && !last.starts_with("return ")) return false;
+  const ir::Statement* loop = nullptr;
+  for (const ir::Region& region : function.regions) {
+    const ir::Statement* around =
+        region.kind == ir::RegionKind::Loop ? function.statement_at(region.range) : nullptr;
+    if (around != nullptr && around->range.contains(branch->range)) loop = around;
+  }
+  return loop != nullptr && std::ranges::any_of(function.instructions, [&](const ir::Instruction& it) {
+           const Api* api = it.op == ir::Op::CallMethod && loop->range.contains(it.range)
+                                ? models.method(it.name, std::nullopt)
+                                : nullptr;
+           return api != nullptr && api->effect == Effect::Backward;
+         });
+}
+
 // The run stored it in a field that held `None`, which is how code makes a thing on first use.
 bool replaced_a_placeholder(const Heap& heap, ObjectId value, ObjectId none) {
   if (!value || heap[value].has(Trait::Borrowed)) return false;
@@ -131,7 +152,8 @@ Value Conditions::compare(ir::Comparison comparison, Inputs inputs) {
     const bool asks_for_enough = &input == inputs.data() && inputs.size() == 2 && comparison == Greater;
     for (const ObjectId id : input) {
       if (heap_[id].has(Trait::Length) && heap_[id].origin && !heap_[heap_[id].origin].is_tensor_like() &&
-          !(asks_for_enough && only_guards_a_look(vm_.site)))
+          !(asks_for_enough &&
+            (only_guards_a_look(vm_.site) || ends_a_training_loop(vm_.site, knowledge_.models))))
         heap_[heap_[id].origin].traits.add({Trait::Managed, Trait::Bounded});
     }
   }

@@ -3,6 +3,7 @@
 #include "analysis/python/semantics/python/calls.h"
 #include "analysis/python/semantics/python/containers.h"
 #include "analysis/python/semantics/python/iteration.h"
+#include "analysis/python/semantics/python/keepers.h"
 
 namespace torchleak {
 
@@ -102,7 +103,8 @@ Value ContainerCalls::container_method(const LibraryCall& call, ObjectId contain
       return vm_.make(ObjectKind::Plain, {Trait::Length, Trait::Counter}, container);
     default:
       // Each call gives a new element.
-      return heap_[container].kind == ObjectKind::Unknown ? vm_.unknown() : iteration_.element(container, 0);
+      if (heap_[container].kind != ObjectKind::Unknown) return iteration_.element(container, 0);
+      return vm_.make(ObjectKind::Unknown, {}, keepers_.is_keeper(container) ? container : ObjectId());
   }
 }
 

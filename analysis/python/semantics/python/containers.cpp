@@ -11,12 +11,7 @@ namespace torchleak {
 ObjectId Containers::build(ir::Shape shape, std::span<const ir::Operand> operands, Inputs inputs) {
   if (shape == ir::Shape::Slice)
     return vm_.make(ObjectKind::Slice, inputs.empty() ? Traits{} : Traits{Trait::Part});
-  if (shape == ir::Shape::Text) {
-    const ObjectId text = vm_.plain_from(inputs);
-    const auto counts = [&](const Value& part) { return heap_.any_has(part, Trait::Counter); };
-    if (std::ranges::any_of(inputs, counts)) heap_[text].traits.add(Trait::Counter);
-    return text;
-  }
+  if (shape == ir::Shape::Text) return vm_.text_from(inputs);
   if (shape == ir::Shape::Generator) return vm_.make(ObjectKind::List, {Trait::Generated});
   static constexpr std::array kKinds{ObjectKind::List, ObjectKind::Tuple, ObjectKind::Set, ObjectKind::Dict};
   const ObjectId container = vm_.make(kKinds[static_cast<size_t>(shape)]);
@@ -172,6 +167,8 @@ Value Containers::load_item(ObjectId container, const Value& key) {
     extend(part, container);
     heap_[part].traits = holder.traits.only({Trait::Structure, Trait::Borrowed});
     if (heap_.any_has(key, Trait::Part)) heap_[part].traits.add(Trait::Sliced);
+    if (holder.kind == ObjectKind::List && holder.is_tracked())
+      vm_.record(EventKind::Sliced, part, container);
     return part;
   }
   const ObjectId slot_key = key.empty() ? vm_.plain() : key.first();
@@ -266,8 +263,11 @@ void Containers::store_item(ObjectId container, const Value& key, const Value& v
     vm_.write(container, EdgeKind::Key, {.key = slot_key}, slot_key, grows);
   }
   if (holder.kind == ObjectKind::Module) modules_.adopt_members(container, value);
-  if (!holder.does(Effect::WeakContainer))
+  if (!holder.does(Effect::WeakContainer)) {
     vm_.write(container, EdgeKind::Element, {.key = slot_key}, value, grows);
+  } else if (holder.api->traits.has(ApiTrait::WeakKeys) && key.only()) {
+    for (const ObjectId id : value) vm_.record(EventKind::WeakEntry, id, slot_key);
+  }
 }
 
 void Containers::drop_elements(ObjectId container, bool is_certain) {

@@ -5,6 +5,7 @@
 #include "analysis/python/semantics/python/attributes.h"
 #include "analysis/python/semantics/python/calls.h"
 #include "analysis/python/semantics/python/classes.h"
+#include "analysis/python/semantics/python/keepers.h"
 #include "analysis/python/semantics/python/skipped_calls.h"
 #include "analysis/python/semantics/python/static_types.h"
 #include "analysis/python/semantics/torch/custom_functions.h"
@@ -59,6 +60,7 @@ Value MethodCalls::call_method(ObjectId receiver, Symbol name, const Arguments& 
   if (object.is_plain()) return object.literal == ir::Literal::None ? Value() : vm_.plain();
   if (object.kind == ObjectKind::Weak)
     return object.origin ? call_method(object.origin, name, arguments) : vm_.unknown();
+  keepers_.note_method(receiver, name, arguments);
   if (object.has(Trait::FunctionClass) && name == names_.apply &&
       classes_.class_member(receiver, name).empty())
     return custom_functions_.apply_function(receiver, arguments);

@@ -66,6 +66,8 @@ Value Functions::follow_call(ObjectId function, const Arguments& arguments) {
   const Need need =
       std::max(skipped_calls_.need_of(function, arguments), is_manager ? Need::Optional : Need::None);
   const bool is_followed = need != Need::None && !recurs(function) && can_afford(code, need);
+  if (!run_.registrations.empty() && skipped_calls_.summary_of(code).does(Action::RemovesHook))
+    vm_.record(EventKind::HooksRemoved, function);
   if (!is_followed) return skipped_calls_.apply_summary(function, arguments);
 
   const ScopeId scope = vm_.open_scope({.kind = ScopeKind::Call, .callee = &code});
@@ -83,7 +85,8 @@ Value Functions::follow_call(ObjectId function, const Arguments& arguments) {
        .scope = scope,
        .receiver = frame->first_argument,
        .gradients = vm_.gradients,
-       .is_internal = vm_.frame != nullptr && frame->first_argument == vm_.frame->first_argument});
+       .is_internal = vm_.frame != nullptr && frame->first_argument == vm_.frame->first_argument,
+       .needs_own_run = skipped_calls_.summary_of(code).needs_own_run()});
   if (is_manager) return managers_.suspend(std::move(frame));
   const uint32_t cut_before = vm_.unfollowed_calls();
   // A wrapper has nothing more to do after the call.

@@ -10,6 +10,7 @@
 #include "analysis/python/semantics/python/iteration.h"
 #include "analysis/python/semantics/python/managers.h"
 #include "analysis/python/semantics/python/namespaces.h"
+#include "analysis/python/semantics/python/releases.h"
 #include "analysis/python/semantics/python/static_types.h"
 #include "analysis/python/semantics/torch/tensors.h"
 
@@ -46,10 +47,12 @@ Value Instructions::evaluate(const ir::Instruction& instruction, Inputs inputs) 
             return it.is_tensor_like() || (it.is_container() && it.is_tracked());
           }))
         vm_.note_lasting_change(heap_[vm_.frame->cells[instruction.index]].born.scope, input(0));
+      releases_.note_store(vm_.frame->cells[instruction.index], EdgeKind::Variable, name, input(0));
       vm_.write(vm_.frame->cells[instruction.index], EdgeKind::Variable, {name}, input(0));
       return {};
     case Op::LoadGlobal: return namespaces_.load_global(name);
     case Op::StoreGlobal:
+      releases_.note_store(namespaces_.namespace_of(*code.package), EdgeKind::Field, name, input(0));
       vm_.write(namespaces_.namespace_of(*code.package), EdgeKind::Field, {name}, input(0));
       return {};
     case Op::LoadMember: {
@@ -57,7 +60,10 @@ Value Instructions::evaluate(const ir::Instruction& instruction, Inputs inputs) 
       return member.empty() ? namespaces_.load_global(name) : member;
     }
     case Op::LoadField: return attributes_.load_field(inputs[0], name);
-    case Op::StoreField: attributes_.store_field(inputs[0], name, input(1)); return {};
+    case Op::StoreField:
+      releases_.note_store(inputs[0], EdgeKind::Field, name, input(1));
+      attributes_.store_field(inputs[0], name, input(1));
+      return {};
     case Op::LoadItem:
       return each([&](ObjectId container) { return containers_.load_item(container, inputs[1]); });
     case Op::StoreItem:
@@ -96,6 +102,7 @@ void Instructions::assign(const ir::Instruction& instruction, const Value& value
   const Value before = std::exchange(vm_.frame->variables[instruction.result.index], value);
   if (instruction.name.empty()) return;
   static_types_.annotate(instruction, value);
+  if (!before.empty()) releases_.note_binding(before, value);
   const auto is_held = [&](ObjectId id) { return !heap_[id].is_plain(); };
   const Value held = value.where(is_held);
   if (!held.empty() || !before.where(is_held).empty()) {

@@ -104,6 +104,7 @@ void Iteration::describe_loop(ObjectId iterable, LoopState& loop, int depth) {
   if (object.has(Trait::Structure) || object.kind == ObjectKind::Module || is_over_entries)
     scope.reason = RepeatReason::Structure;
   if (object.does(Effect::Range) || object.does(Effect::Loader)) scope.is_over_steps = true;
+  scope.is_over_loader |= object.does(Effect::Loader);
   scope.is_over_range |= depth == 0 && object.does(Effect::Range);
   if (object.kind != ObjectKind::Iterator) {
     const std::vector<Value> elements = containers_.elements_of(iterable);

@@ -5,6 +5,7 @@
 #include "analysis/python/semantics/python/dispatch.h"
 #include "analysis/python/semantics/python/functions.h"
 #include "analysis/python/semantics/python/iteration.h"
+#include "analysis/python/semantics/python/keepers.h"
 
 namespace torchleak {
 
@@ -19,6 +20,7 @@ Value Managers::enter(const Value& managers) {
   Value entered;
   for (const ObjectId id : managers) {
     Object& manager = heap_[id];
+    if (keepers_.is_keeper(id)) keepers_.note_method(id, words::kEnter, {});
     if (manager.kind == ObjectKind::Generator) {
       entered.add(resume(id));
       continue;
@@ -46,6 +48,7 @@ void Managers::exit(const Value& managers) {
   for (size_t remaining = managers.size(); remaining > 0; --remaining) {
     const ObjectId id = managers.begin()[remaining - 1];
     const Object& manager = heap_[id];
+    if (keepers_.is_keeper(id)) keepers_.note_method(id, words::kExit, {});
     if (manager.kind == ObjectKind::Generator) {
       resume(id);
     } else if (manager.kind == ObjectKind::Handle) {

@@ -1,8 +1,11 @@
 #include "analysis/python/semantics/python/skipped_calls.h"
 
 #include "analysis/python/semantics/entries.h"
+#include "analysis/python/semantics/python/builtins.h"
 #include "analysis/python/semantics/python/calls.h"
+#include "analysis/python/semantics/python/keepers.h"
 #include "analysis/python/semantics/python/namespaces.h"
+#include "analysis/python/semantics/python/releases.h"
 #include "analysis/python/semantics/python/static_types.h"
 #include "analysis/python/semantics/torch/autograd.h"
 #include "analysis/python/semantics/torch/tensors.h"
@@ -90,7 +93,8 @@ Need SkippedCalls::need_of(ObjectId function, const Arguments& arguments) {
       (entries_.does(Action::RegistersHook) && (summary.returned.whole & given.tracked) != 0);
   const bool empties = (summary.changed & given.tracked) != 0 && summary.stored == 0 && !summary.uses_torch();
   if (((summary.does(Action::Pins) ? summary.touched() : summary.collected) & given.of_torch) != 0 ||
-      empties || makes_a_hook || summary.does(Action::Backward))
+      empties || makes_a_hook || (summary.does(Action::Unbinds) && summary.does(Action::Reclaims)) ||
+      summary.does(Action::Backward))
     return Need::Essential;
 
   // A default may be tracked as well.
@@ -115,6 +119,8 @@ Need SkippedCalls::need_of(ObjectId function, const Arguments& arguments) {
   if ((affected & tracked) != 0 || (summary.touched() & given.torch_callables) != 0 ||
       (summary.proven & given.objects & ~given.tensors) != 0 || gives_torch || wraps ||
       makes_a_closure_that_matters ||
+      (summary.does(Action::Collects) && run_.callback != nullptr && run_.callback->takes_index) ||
+      (summary.does(Action::FeedsKeeper) && !vm_.loops.empty()) ||
       (context_matters && (summary.can_leak() || summary.does(Action::CallsWhatCanLeak))) ||
       (summary.does(Action::SetsGradMode) && summary.touched() == 0))
     return Need::Useful;
@@ -161,6 +167,10 @@ Value SkippedCalls::apply_summary(ObjectId function, const Arguments& arguments)
                                     .may_retain_graph = summary.does(Action::MayRetainGraph)});
   }
   if (summary.does(Action::DeletesAttribute) && elsewhere) vm_.record(EventKind::MemberDeleted, elsewhere);
+  if (summary.does(Action::EmptiesKeeper)) keepers_.note_unseen_release();
+  // A helper that only frees memory.
+  if (summary.does(Action::Reclaims) && !summary.actions.has_any({Action::UsesModules, Action::Backward}))
+    summary.does(Action::RunsCollector) ? builtins_.collect() : releases_.empty_cache();
   static_types_.note_result(code, result);
   return result;
 }

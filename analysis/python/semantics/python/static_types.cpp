@@ -77,6 +77,7 @@ void StaticTypes::give(ObjectId object, const Type& type) {
     value.kind = kKinds[static_cast<size_t>(type.shape)];
   }
   if (type.kind != Type::Kind::Made || type.code != nullptr) return;
+  if (type.api == nullptr) value.traits.add(Trait::Foreign);
   const Effect effect = type.api != nullptr ? type.api->effect : Effect::Identity;
   if (is_between(effect, Effect::Module, Effect::ModuleList)) vm_.learn_kind(object, Receiver::Module);
   if (effect == Effect::StatelessModule) value.traits.add(Trait::Stateless);

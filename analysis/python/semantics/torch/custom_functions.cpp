@@ -86,6 +86,11 @@ Value CustomFunctions::attach_outputs(AutogradCall& application, const Value& re
         const bool is_ignored = backward != nullptr && ignores_parameter(*backward->function, ++parameter);
         if (is_ignored && value.only() && heap_[value.only()].may_be_tensor())
           heap_[value.only()].traits.add(Trait::Auxiliary);
+        // Only a tensor has a gradient that `backward` could use.
+        const bool is_named = backward != nullptr && parameter < backward->function->parameters.size() &&
+                              backward->function->parameters[parameter].kind == ir::ParameterKind::Positional;
+        if (is_named && !is_ignored && value.only() && heap_[value.only()].has(Trait::Assumed))
+          vm_.learn_kind(value.only(), Receiver::Tensor);
         containers_.append(tuple, attach_outputs(application, value, depth - 1));
       }
       application.returns_several = true;

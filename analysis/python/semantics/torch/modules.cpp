@@ -46,6 +46,15 @@ ObjectId Modules::construct_module(const LibraryCall& call) {
   heap_[module].api = &call.api;
   heap_[module].name = call.name;
   if (call.api.effect == Effect::StatelessModule) heap_[module].traits.add(Trait::Stateless);
+  if (call.api.traits.has(ApiTrait::Large) || heap_.any_has(call.arguments.at(0), Trait::Logits))
+    heap_[module].traits.add(Trait::Logits);
+  if (call.api.traits.has(ApiTrait::KeepsBuffer) &&
+      vm_.text_of(call.option(names_.reduction)) != names_.unreduced)
+    heap_[module].traits.add(Trait::KeepsBuffer);
+  const Value placement = call.arguments.named(names_.device_map);
+  if (!placement.empty() && placement.only() != vm_.none() && !tensors_.names_cpu(placement))
+    heap_[module].traits.add(Trait::Moved);
+  if (starts_with_any(vm_.text_of(placement), names_.spreading_maps)) heap_[module].traits.add(Trait::Spread);
   if (call.api.traits.has(ApiTrait::Frozen)) heap_[module].traits.add(Trait::Frozen);
   for (const Argument& argument : call.arguments.list) {
     const bool is_collection = heap_.any(argument.value, &Object::is_container);
@@ -179,12 +188,14 @@ ObjectId Modules::opaque_output(ObjectId module, const Arguments& arguments) {
   const Object& layer = heap_[module];
   Traits& traits = heap_[output].traits;
   traits.remove(Trait::Small);
+  traits.add(Trait::FromModel);
   if (api == nullptr || api->saves_inputs) traits.add(Trait::SavesInputs);
   const bool is_stateless =
       layer.has(Trait::Stateless) || (api != nullptr && api->effect == Effect::StatelessModule);
   if (is_stateless && arguments.positional_count() > 1) traits.add(Trait::Small);
   if (layer.api == nullptr || layer.does(Effect::Model) || details.has(ApiTrait::Several))
     traits.add(Trait::MaybeTuple);
+  traits.add(layer.traits.only({Trait::Logits, Trait::KeepsBuffer}));
   bool has_weights = !is_stateless;
   for (ScopeId scope = vm_.scope; (scope = timeline_.enclosing(scope, ScopeKind::Forward));
        scope = timeline_[scope].parent) {
@@ -211,6 +222,12 @@ ObjectId Modules::members(ObjectId module, Symbol slot, bool is_named) {
   const auto name = [&] { return vm_.assume(member, EdgeKind::Field, {words::kName}, ObjectKind::Plain); };
   vm_.link(list, EdgeKind::Element, is_named ? containers_.tuple_of({name(), member}) : member);
   return list;
+}
+
+ObjectId Modules::owner_if_forward(ObjectId object) {
+  const Object& method = heap_[object];
+  if (method.kind != ObjectKind::Unknown || method.name != names_.forward || !method.origin) return object;
+  return heap_[method.origin].kind == ObjectKind::Module ? method.origin : object;
 }
 
 ObjectId Modules::deep_copy(ObjectId original) {

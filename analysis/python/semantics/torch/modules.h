@@ -17,6 +17,8 @@ class Modules : SemanticsPart {
   ObjectId opaque_output(ObjectId module, const Arguments& arguments);
   Value run_forward(ObjectId module, const Arguments& arguments);
   ObjectId member_of(ObjectId module, Symbol slot);
+  // A bound `forward` stands for the module that it holds. Anything else is returned as it is.
+  ObjectId owner_if_forward(ObjectId object);
   ObjectId deep_copy(ObjectId original);
 
  private:

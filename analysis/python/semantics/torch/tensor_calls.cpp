@@ -168,10 +168,9 @@ ObjectId TensorCalls::computed_result(const LibraryCall& call) {
 
 // The subject is one tensor that is repeated, or a sequence of tensors that are joined.
 void TensorCalls::note_enlargement(const LibraryCall& call, ObjectId result) {
-  const auto is_global = [&](ObjectId tensor) {
+  const auto is_named = [&](ObjectId tensor) {
     for (const EdgeId id : heap_.into(tensor)) {
-      const ObjectKind owner = heap_[heap_[id].from].kind;
-      if (owner == ObjectKind::Namespace || owner == ObjectKind::Class) return true;
+      if (heap_[id].kind == EdgeKind::Field) return true;
     }
     return false;
   };
@@ -184,7 +183,7 @@ void TensorCalls::note_enlargement(const LibraryCall& call, ObjectId result) {
     };
     if (joins && std::ranges::none_of(parts, adds_much)) continue;
     for (const ObjectId id : part) {
-      if (heap_[id].may_be_tensor() && is_global(id)) vm_.record(EventKind::Enlarged, result, id);
+      if (heap_[id].may_be_tensor() && is_named(id)) vm_.record(EventKind::Enlarged, result, id);
     }
   }
 }
@@ -251,7 +250,7 @@ Value TensorCalls::convert(const LibraryCall& call, ObjectId tensor) {
   const bool copies =
       conditions_.truth(call.arguments.named(names_.copy)) == true || (to_host && !input.has(Trait::OnCpu));
   // Modules have these methods too, and return themselves.
-  if (!input.is_tensor_like() && !copies) return tensor;
+  if (!input.is_tensor_like() && (!copies || input.has(Trait::MovedInPlace))) return tensor;
   const ObjectId result = copies ? tensors_.copy_tensor(tensor, true) : tensors_.alias(tensor, true);
   Traits& traits = heap_[result].traits;
   if (to_host) {
@@ -262,6 +261,7 @@ Value TensorCalls::convert(const LibraryCall& call, ObjectId tensor) {
     traits.remove(Trait::Part);
     traits.remove(Trait::KeepsBuffer);
     traits.add(Trait::MaybeCopied);
+    traits.add(input.traits.only({Trait::Moved}));
     if (call.api.effect == Effect::ToAccelerator || !target.empty()) traits.remove(Trait::OnCpu);
   }
   return result;

@@ -8,9 +8,9 @@ namespace torchleak {
 
 namespace {
 
-constexpr Flags<Trait> kOfStorage{Trait::Weight,      Trait::WeightCopy, Trait::Part,
-                                  Trait::Sliced,      Trait::Small,      Trait::MaybeCopied,
-                                  Trait::KeepsBuffer, Trait::OnCpu,      Trait::Array};
+constexpr Flags<Trait> kOfStorage{Trait::Weight, Trait::WeightCopy,  Trait::Part,        Trait::Sliced,
+                                  Trait::Small,  Trait::MaybeCopied, Trait::KeepsBuffer, Trait::OnCpu,
+                                  Trait::Array,  Trait::FromModel};
 
 bool holds_weights(const Object& tensor) {
   return tensor.traits.has_any({Trait::Parameter, Trait::Weight, Trait::WeightCopy});
@@ -45,6 +45,7 @@ ObjectId Tensors::compute(const Value& subject, const Arguments& others, bool is
     derive(id, value);
     for (const ObjectId input : value) {
       const Object& object = heap_[input];
+      heap_[id].traits.add(object.traits.only({Trait::FromModel}));
       all_small &= object.is_plain() || object.has(Trait::Small);
       if (object.kind != ObjectKind::Tensor) continue;
       has_tensor = true;
@@ -76,7 +77,7 @@ ObjectId Tensors::alias(ObjectId tensor, bool keeps_graph) {
 ObjectId Tensors::copy_tensor(ObjectId tensor, bool keeps_graph) {
   const Object& input = heap_[tensor];
   const ObjectId id = vm_.make(input.kind == ObjectKind::Tensor ? ObjectKind::Tensor : ObjectKind::Unknown,
-                               input.traits.only({Trait::Small, Trait::OnCpu}), tensor);
+                               input.traits.only({Trait::Small, Trait::OnCpu, Trait::FromModel}), tensor);
   Traits& traits = heap_[id].traits;
   traits.add(Trait::Computed);
   if (input.has(Trait::Part)) traits.add(Trait::Small);
@@ -135,9 +136,13 @@ Value Tensors::arithmetic(Inputs inputs) {
   const auto is_plain = [&](const Value& value) {
     return !heap_.any(value, [](const Object& object) { return !object.is_plain(); });
   };
-  if (std::ranges::all_of(inputs, is_plain)) return number_from(inputs);
   // Formatting with `%`.
-  if (inputs.front().only() && heap_[inputs.front().only()].literal == ir::Literal::Text) return vm_.plain();
+  if (inputs.front().only() && heap_[inputs.front().only()].literal == ir::Literal::Text)
+    return std::ranges::all_of(inputs, is_plain) ? vm_.text_from(inputs) : vm_.plain();
+  if (std::ranges::all_of(inputs, is_plain)) return number_from(inputs);
+  // Joining texts.
+  if (inputs.back().only() && heap_[inputs.back().only()].literal == ir::Literal::Text)
+    return vm_.plain_from(inputs);
   for (const Value& input : inputs) {
     const ObjectId id = input.first();
     if (!id || (heap_[id].kind != ObjectKind::List && heap_[id].kind != ObjectKind::Tuple)) continue;

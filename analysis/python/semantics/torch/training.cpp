@@ -78,6 +78,7 @@ Value Training::gather_state_dict(const LibraryCall& call) {
 Value Training::make_trainer(const LibraryCall& call) {
   const ObjectId trainer = calls_.call_unknown({}, call.arguments).first();
   heap_[trainer].kind = ObjectKind::Instance;
+  heap_[trainer].traits.add(Trait::KeepsArguments);
   return trainer;
 }
 

@@ -1,0 +1,36 @@
+// What the project as a whole does with a field, or with a function of a library.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "core/digest.h"
+#include "core/symbol.h"
+
+namespace torchleak {
+
+class Index;
+class Models;
+
+struct FieldUses {
+  // Called on its value. To call the value is `__call__`, and to store an item is `__setitem__`.
+  std::vector<Symbol> methods;
+  // Those of them that are called in a function which does not go on to assign the field.
+  std::vector<Symbol> final_methods;
+  // Something else is done with its value, or the name is mentioned where no use can be followed.
+  bool is_read = false;
+  // The value goes to code of the project, which may change it.
+  bool is_passed_on = false;
+
+  bool calls(Symbol method) const { return std::ranges::count(methods, method) > 0; }
+  Digest digest() const;
+};
+
+// By the name of the method.
+bool adds_to_a_container(Symbol method, const Models& models);
+
+// Tests are not users, so they are left out. A name that many files have may be used in any way.
+FieldUses find_field_uses(Index& index, Symbol name);
+bool find_library_call(Index& index, Symbol dotted_name);
+
+}  // namespace torchleak

@@ -1,0 +1,23 @@
+import torch
+import torch.nn as nn
+import torch.nn.functional as F
+
+
+@torch.no_grad()
+def main(steps, return_predictions=False):
+    model = nn.Linear(32, 1024).eval()
+    total = 0.0
+    predictions = []
+    for step in range(steps):
+        x, y = torch.rand(256, 32), torch.randint(1024, (256,))
+        logits = model(x)
+        total += F.cross_entropy(logits, y).item()
+        if return_predictions:
+            predictions.append(logits.softmax(-1))
+    if return_predictions:
+        return total / steps, torch.cat(predictions)
+    return total / steps, None
+
+
+if __name__ == "__main__":
+    main(20)
