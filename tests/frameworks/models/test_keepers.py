@@ -6,7 +6,10 @@ import gc
 import importlib
 import inspect
 import itertools
+import os
 import pkgutil
+import subprocess
+import sys
 import weakref
 from unittest import mock
 
@@ -80,7 +83,7 @@ def offline():
 
 
 def test_every_kind_of_keeper_is_measured():
-    kinds = {"items", "results", "arguments", "batches", "events", "predictions", "outputs"}
+    kinds = {"items", "results", "arguments", "batches", "events", "predictions", "outputs", "itself"}
     assert {keeper["keeps"] for keeper in KEEPERS} == kinds
 
 
@@ -554,3 +557,59 @@ def test_an_option_of_a_trainer_or_its_arguments_stops_the_gathering(gathered, n
         assert gathered(name, needs, **{keyword: True}) == ROWS
     else:
         assert gathered(name, [*needs, keyword]) == ROWS * TOKENS
+
+
+# Models that a release does not free
+
+ENGINE = """
+import gc, pkgutil, sys, weakref, torch
+name, stage, release, store = sys.argv[1:]
+torch.distributed.init_process_group("gloo", f"file://{store}", rank=0, world_size=1)
+model = torch.nn.Linear(8, 8)
+engine = pkgutil.resolve_name(name)(
+    model=model,
+    optimizer=torch.optim.Adam(model.parameters()),
+    config={"train_batch_size": 1, "zero_optimization": {"stage": int(stage)}},
+)[0]
+engine.backward(engine(torch.rand(1, 8)).sum())
+engine.step()
+weight = weakref.ref(model.weight)
+if release:
+    getattr(engine, release)()
+del engine, model
+gc.collect()
+gc.collect()
+print("freed" if weight() is None else "alive")
+"""
+
+
+def fate_of_an_engine(folder, name, stage, release=""):
+    """In a process of its own, since an engine starts a process group."""
+    command = [sys.executable, "-c", ENGINE, name, str(stage), release, str(folder / "store")]
+    environment = {**os.environ, "RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "1"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    return next(line for line in done.stdout.splitlines() if line in ("freed", "alive"))
+
+
+@pytest.mark.parametrize("stage", [1, 3])
+@pytest.mark.parametrize("name", cases("itself"))
+def test_a_zero_engine_outlives_its_names(tmp_path, name, stage):
+    assert fate_of_an_engine(tmp_path, name, stage) == "alive"
+
+
+@pytest.mark.parametrize(("name", "release"), cases("itself", "releases"))
+def test_a_release_frees_a_zero_engine(tmp_path, name, release):
+    assert fate_of_an_engine(tmp_path, name, 2, release) == "freed"
+
+
+@pytest.mark.parametrize("is_spread", [False, True])
+def test_only_a_spread_model_waits_for_a_collection(tmp_path, is_spread):
+    config = transformers.GPT2Config(vocab_size=64, n_embd=64, n_layer=4, n_head=1)
+    transformers.GPT2LMHeadModel(config).save_pretrained(tmp_path)
+    limits = {"max_memory": {"cpu": 600_000}, "offload_folder": tmp_path / "disk"} if is_spread else {}
+    model = transformers.AutoModelForCausalLM.from_pretrained(tmp_path, device_map="auto", **limits)
+    gc.collect()
+    reference = weakref.ref(model)
+    del model
+    assert (reference() is not None) == is_spread
+    assert alive([reference]) == 0
