@@ -38,6 +38,22 @@ def row_ids(rows):
 ROWS = list(corpus_rows())
 IS_WHOLE_CORPUS = "TORCHLEAK_WHOLE_CORPUS" in os.environ
 EXECUTED_ROWS = ROWS if IS_WHOLE_CORPUS else Random(SEED).sample(ROWS, 3)
+# The edits that a program's finding is known not to survive; its rule's page names the limit.
+MOVES_THE_LIST = {"extract_statements", "keep_variable_in_dict", "keep_variables_in_objects"}
+KNOWN_LIMITS = {
+    # As an attribute, the table belongs to another rule.
+    "faults/server_table/leaky.py": {"keep_variables_in_objects"},
+    # To log a list is to read it.
+    "python/collection_deleted_unread_in_one_mode/leaky.py": {*MOVES_THE_LIST, "add_logging"},
+    "python/collection_never_read/leaky.py": {*MOVES_THE_LIST, "add_logging"},
+    "python/collection_only_last_read/leaky.py": {*MOVES_THE_LIST, "add_logging"},
+    # Both halves of these shapes have to stand in one function.
+    "python/collection_cap_never_applied/leaky.py": {"extract_statements"},
+    "python/collection_sibling_table_forgotten/leaky.py": {"extract_statements"},
+    "python/release_sibling_attribute/leaky.py": {"extract_statements", "add_class_with_same_methods"},
+    # A method that a library's users can call may be a reset, which ends a note.
+    "python/hook_context_class_early_return/clean.py": {"set_fields_in_setup"},
+}
 
 
 @functools.cache
@@ -64,10 +80,10 @@ def listing(files):
     return "\n".join(shown)
 
 
-def assert_holds(name, torch, differences_of, **options):
+def assert_holds(name, torch, differences_of, *, without=(), **options):
     """`differences_of` takes an edited program, and describes each way in which it is not the original."""
     for number, (original, drawn) in enumerate(rounds_for(name, torch, **options), 1):
-        program, steps = apply_steps(original, drawn)
+        program, steps = apply_steps(original, [step for step in drawn if step.edit not in without])
         if differences_of(program):
             fewest = shrink(original, steps, differences_of)
             program, _ = apply_steps(original, fewest)
@@ -120,7 +136,7 @@ def test_edits_keep_the_findings(project, name, torch):
         expected, files = original_findings(program.original.text), program.files()
         return changed_findings(expected, findings_in(project, files, torch), program, files)
 
-    assert_holds(name, torch, differences_of)
+    assert_holds(name, torch, differences_of, without=KNOWN_LIMITS.get(name, ()))
 
 
 def record(files, entry):

@@ -27,6 +27,8 @@ struct Keeper {
   // The keywords that stop the growth, and those without which there is none.
   std::vector<Symbol> unless;
   std::vector<Symbol> needs;
+  // Names whose use anywhere in the project shows that it may want what is kept.
+  std::vector<Symbol> readers;
   std::string what;
   std::string advice;
   // A keyword argument that an edit may add.

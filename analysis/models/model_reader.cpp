@@ -16,7 +16,7 @@ constexpr auto kReceiverNames = std::to_array<std::string_view>(
 constexpr auto kTraitNames = std::to_array<std::string_view>(
     {"may-return-subject", "implies-graph", "from-data", "adds-terms", "takes-index", "setter", "text",
      "enlarges", "integer-type", "large", "several", "frozen", "cuts-graph", "any-input", "weak-keys",
-     "keeps-buffer"});
+     "keeps-buffer", "shortens"});
 constexpr auto kTestNames = std::to_array<std::string_view>({"given", "absent", "true", "false", "tensor"});
 constexpr auto kBehaviorNames =
     std::to_array<std::string_view>({"backward-hook-keeps-gradient", "saves-copy-of-parameter"});
@@ -279,8 +279,8 @@ class ModelReader {
   }
 
   void read_keeper(const toml::table& table) {
-    allow_only(table, {"keeps", "functions", "methods", "steps", "releases", "unless", "needs", "what",
-                       "advice", "option"});
+    allow_only(table, {"keeps", "functions", "methods", "steps", "releases", "unless", "needs", "readers",
+                       "what", "advice", "option"});
     const auto symbols = [&](std::string_view key) {
       const std::vector<std::string> texts = names(table, key);
       return std::vector<Symbol>(texts.begin(), texts.end());
@@ -292,6 +292,7 @@ class ModelReader {
                                              .releases = symbols("releases"),
                                              .unless = symbols("unless"),
                                              .needs = symbols("needs"),
+                                             .readers = symbols("readers"),
                                              .what = setting<std::string>(table, "what", ""),
                                              .advice = setting<std::string>(table, "advice", ""),
                                              .option = setting<std::string>(table, "option", "")});

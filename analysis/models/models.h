@@ -52,6 +52,7 @@ enum class ApiTrait : uint8_t {
   AnyInput,
   WeakKeys,
   KeepsBuffer,
+  Shortens,
 };
 
 struct Api;

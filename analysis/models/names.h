@@ -23,6 +23,7 @@ struct LibraryNames {
   Symbol training;
   Symbol loss;
   Symbol logits;
+  Symbol epoch;
   Symbol cpu;
   Symbol unreduced;
   Symbol hook;
@@ -71,6 +72,7 @@ inline constexpr auto kNameKeys = std::to_array<std::pair<std::string_view, Symb
     {"indices-attribute", &LibraryNames::indices},
     {"training-attribute", &LibraryNames::training},
     {"loss-key", &LibraryNames::loss},
+    {"epoch-attribute", &LibraryNames::epoch},
     {"logits-attribute", &LibraryNames::logits},
     {"host-device", &LibraryNames::cpu},
     {"no-reduction", &LibraryNames::unreduced},

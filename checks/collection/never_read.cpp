@@ -6,11 +6,13 @@ namespace torchleak {
 namespace {
 
 std::string_view phrase_for(ListReads reads) {
+  if (reads == ListReads::LengthAndLastEntry) return "only its length and its last entry are read";
   if (reads == ListReads::LastEntry) return "only its last entry is read";
   return reads == ListReads::Length ? "only its length is read" : "nothing reads it";
 }
 
 std::string_view advice_for(ListReads reads) {
+  if (reads == ListReads::LengthAndLastEntry) return "keep only the last value, and count the steps";
   if (reads == ListReads::LastEntry) return "keep only the last value";
   return reads == ListReads::Length ? "count the steps instead" : "remove the list";
 }
@@ -46,7 +48,7 @@ void report_unread(RuleContext& it, const FilledList& list, ListReads reads) {
   const Severity severity = it.stores.is_notebook_global(list.variable) ? Severity::Note : Severity::Warning;
   FindingBuilder draft = report(it, list, severity, phrase_for(reads));
   draft.fix("{}", advice_for(reads));
-  if (reads == ListReads::Length || it.collections.is_read_by_its_addition(list)) return;
+  if (!it.collections.can_be_cleared(list)) return;
   draft.edits(Applicability::Unsafe,
               line_before(*list.addition.moment.site.code, list.addition.location().range,
                           fmt::format("{}.clear()", list.variable.name.text())));

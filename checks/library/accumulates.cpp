@@ -17,7 +17,7 @@ void inspect_keepers(RuleContext& it) {
       draft.step(growth.retried_at, "this runs it again after each out-of-memory error");
     if (growth.made_at.source != nullptr) draft.step(growth.made_at, "it is made here");
     draft.steps(it.steps_to_loop(growth.moment.scope, growth.loop)).fix("{}", keeper.advice);
-    if (!keeper.option.empty())
+    if (growth.takes_option && !keeper.option.empty())
       draft.edits(Applicability::Unsafe, add_keyword(growth.moment.site, keeper.option));
   }
 }

@@ -31,7 +31,9 @@ void inspect_logits(RuleContext& it) {
     draft.step(logits.backward, "backward needs only the loss")
         .step(it.scopes.location_of(logits.loop),
               "the next step makes its own before the names are bound again")
-        .fix("take the loss, and `del {}` before the backward pass", fmt::to_string(fmt::join(names, ", ")))
+        .fix("take {}, and `del {}` before the backward pass",
+             logits.is_read_after_backward ? "all that is read later" : "the loss",
+             fmt::to_string(fmt::join(names, ", ")))
         .edits(can_clear ? Applicability::Unsafe : Applicability::Manual,
                line_before(*first.moment.site.code, logits.backward.range,
                            fmt::format("{} = None", fmt::join(names, " = "))));

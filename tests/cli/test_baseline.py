@@ -38,7 +38,9 @@ def test_only_new_findings_fail(mixed, samples, check):
     assert result.returncode == 0
     assert "(1 more with --severity note, 2 in the baseline)" in result.stdout
     mixed.write("copy.py", samples.error)
-    mixed.write("error.py", samples.error + "    history.append(model(torch.randn(4, 8)))\n")
+    mixed.write(
+        "error.py", samples.error.replace("print(history)", "    history.append(model(torch.randn(4, 8)))")
+    )
     assert new(check) == [("copy.py", 6), ("error.py", 7)]
 
 

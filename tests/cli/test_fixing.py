@@ -6,6 +6,7 @@ import resource
 import signal
 import stat
 import subprocess
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -195,6 +196,39 @@ def test_the_grade_of_a_cached_fix_follows_an_edit_of_another_file(project, samp
     for text, grade in [("1", "safe"), ("sys._getframe(2).f_locals", "unsafe"), ("2", "safe")]:
         project.write("log.py", helpers.format(text))
         assert [finding["fix"]["applicability"] for finding in project.findings()] == [grade]
+
+
+IMPORTED_GLOBALS = {
+    "unread list": """
+        kept = []
+        with torch.no_grad():
+            for step in range(100):
+                kept.append(model(torch.randn(4, 8)))
+    """,
+    "checkpoint": """
+        kept = torch.load("last.pt")
+        model.load_state_dict(kept["model"])
+        for step in range(100):
+            model(torch.randn(4, 8)).sum().backward()
+    """,
+}
+
+
+@pytest.mark.parametrize("name", IMPORTED_GLOBALS)
+@pytest.mark.parametrize(
+    "use", ["from job import kept", "import job\njob.kept.copy()", "from job import *\nlen(kept)"]
+)
+def test_a_global_that_another_file_takes_is_not_cleared(project, name, use):
+    def has_edit():
+        return any(finding["fix"]["edits"] for finding in project.findings())
+
+    project.write(
+        "job.py", "import torch\nmodel = torch.nn.Linear(8, 8)" + textwrap.dedent(IMPORTED_GLOBALS[name])
+    )
+    project.write("user.py", "import job\nkept = job.model")
+    assert has_edit()
+    project.write("user.py", use)
+    assert not has_edit()
 
 
 def test_a_magic_may_read_a_name(project):

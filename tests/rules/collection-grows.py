@@ -255,3 +255,29 @@ model, replay = nn.Linear(8, 8), Replay()
 for _ in range(10):
     replay.push(torch.rand(4, 8))
     model(replay.frames[-1]).sum().backward()
+
+
+# case: the lists are cleared through a tuple
+class Net(lightning.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.layer, self.scores, self.labels = nn.Linear(8, 8), [], []
+
+    def validation_step(self, batch, index):
+        self.scores.append(self.layer(batch))
+
+    def on_validation_epoch_end(self):
+        for kept in (self.scores, self.labels):
+            kept.clear()
+
+
+# case: all but the first batches return early
+class Net(lightning.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.layer, self.pictures = nn.Linear(8, 8), []
+
+    def validation_step(self, batch, index):
+        if index >= 2:
+            return
+        self.pictures.append(self.layer(batch))

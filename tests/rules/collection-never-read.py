@@ -162,3 +162,43 @@ def evaluate(loader):
     for batch, labels in loader:
         model(batch)
         seen.append(labels.detach().clone())
+
+
+# case: the length and the last entry are read
+@torch.no_grad()
+def main():
+    outputs = []
+    for _ in range(10):
+        outputs.append(model(torch.randn(4, 8)))  # warning, manual fix
+    print(len(outputs), outputs[-1].shape)
+
+
+# case: a helper reads the last entry for the addition
+@torch.no_grad()
+def main():
+    states = [torch.randn(4, 8)]
+
+    def step():
+        return model(states[-1])
+
+    for _ in range(10):
+        states.append(step())  # warning, manual fix
+    return states[-1]
+
+
+# case: the last entry is the oldest
+@torch.no_grad()
+def main():
+    outputs = []
+    for _ in range(10):
+        outputs.insert(0, model(torch.randn(4, 8)))  # warning, manual fix
+    return outputs[-1]
+
+
+# case: a cell displays the list
+outputs = []
+with torch.no_grad():
+    for _ in range(10):
+        outputs.append(model(torch.randn(4, 8)))
+# %%
+outputs

@@ -292,3 +292,58 @@ def evaluate(path, accuracy):
 def classify(path, accuracy):
     classifier = transformers.AutoModelForSequenceClassification.from_pretrained(path)
     return transformers.Trainer(classifier, compute_metrics=accuracy).evaluate()
+
+
+# case: a figure is made as the loop ends, or in one epoch
+def train(epochs):
+    for epoch in range(epochs):
+        loss = model(torch.randn(4, 8)).sum()
+        loss.backward()
+        if epoch == epochs - 1:
+            plt.figure()
+        if loss < 0.1:
+            plt.figure()
+            break
+
+
+# case: a figure is made for the first batch of each epoch
+def train(loader):
+    for _ in range(100):
+        for index, batch in enumerate(loader):
+            model(batch).sum().backward()
+            if index == 0:
+                plt.figure()  # warning
+
+
+# case: a profiler sees a few batches of a loader
+def measure(dataset):
+    with torch.profiler.profile():
+        for batch in itertools.islice(DataLoader(dataset), 5):
+            model(batch).sum().backward()
+    with torch.profiler.profile():
+        for _, batch in zip(range(5), DataLoader(dataset)):
+            model(batch).sum().backward()
+
+
+# case: models are cycled
+def train(models, device, batch):
+    turns = itertools.cycle(models)
+    for _ in range(100):
+        next(turns).to(device)(batch).sum().backward()
+
+
+# case: the module reads the predictions that the trainer has kept
+class Net(lightning.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(8, 8)
+
+    def predict_step(self, batch):
+        return self.layer(batch)
+
+    def on_predict_epoch_end(self):
+        print(len(self.trainer.predict_loop.predictions))
+
+
+def predict(loader):
+    lightning.Trainer().predict(Net(), loader)  # note, manual fix

@@ -355,3 +355,49 @@ class Sender:
     def close(self):
         self.buffer = None
         torch.cuda.empty_cache()
+
+
+# case: a cache gives up the model first
+def evict(cache, key):
+    model = cache.pop(key)
+    del model
+    gc.collect()
+
+
+# case: a handler marks its arguments as unused
+import signal
+
+
+def collect(number, frame):
+    del number, frame
+    gc.collect()
+
+
+signal.signal(signal.SIGUSR1, collect)
+
+
+# case: Lightning's trainer holds the model that it has fitted
+import lightning
+
+
+def main():
+    model, trainer = nn.Linear(8, 8), lightning.Trainer()
+    trainer.fit(model)
+    del model  # warning
+    gc.collect()
+    return second_stage()
+
+
+# case: a second pipeline is loaded while the first holds the encoder
+import diffusers
+import transformers
+
+
+def main(path):
+    encoder = transformers.AutoModel.from_pretrained(path).cuda()
+    first = diffusers.FluxPipeline.from_pretrained(path, text_encoder_2=encoder)
+    embeddings = first.encode_prompt("a cat")
+    del encoder  # warning
+    gc.collect()
+    second = diffusers.FluxPipeline.from_pretrained(path, text_encoder_2=None)
+    return second(prompt_embeds=embeddings)

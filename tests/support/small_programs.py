@@ -8,6 +8,7 @@ model = torch.nn.Linear(8, 8)
 history = []
 for step in range(1000):
     history.append(model(torch.randn(4, 8)))
+print(history)
 """
 
 # closure-recursive-capture at line 4, with a safe fix.

@@ -94,6 +94,19 @@ class Probe:
         for step in range(1000):
             self.sink.put(net(batches[step]))
 """,
+    "lib/session.py": """\
+import torch
+net, rows = torch.nn.Linear(8, 8), []
+class Log:
+    def __init__(self):
+        self.entries = []
+log = Log()
+with torch.no_grad():
+    for step in range(1000):
+        rows.append(net(torch.randn(4, 8)))
+        log.entries.append(net(torch.randn(4, 8)))
+""",
+    "lib/reader.py": "from lib.session import net\ndef show(log):\n    print(log.title)\n",
     "extras.py": "history = []\ndef log(value):\n    history.append(value)\n",
     "tests/test_meter.py": """\
 import torch
@@ -118,6 +131,8 @@ SWAPS = [
     ("model = torch", "torch.set_grad_enabled(False); model = torch"),
     ("class Store(Sink)", "class Store(Printer)"),
     ("-> Sink", "-> Printer"),
+    ("session import net", "session import rows"),
+    ("log.title", "log.entries"),
     ("sinks.open_sink()", "sinks.Printer()"),
     ("import extras", "from lib import extras"),
     ("append(self.layer(x))", "append(self.layer(x))  # torchleak: ignore[graph-*]"),

@@ -176,6 +176,11 @@ bool Index::calls_library(Symbol name) {
   return library_calls_[name].get([&] { return find_library_call(*this, name); });
 }
 
+bool Index::is_imported(const Code& top, Symbol name) {
+  ReadLog::note({QuestionKind::Importers, &top, name});
+  return slot_of(top).imported[name].get([&] { return find_importer(*this, top, name); });
+}
+
 Digest Index::digest_of_code(const Code* code) const {
   if (code == nullptr) return 0;
   const PlaceInPart place = program.outline(code->file).parts.place_of(code->index);
@@ -192,6 +197,7 @@ Digest Index::digest_of_answer(const Question& question) {
   if (kind == QuestionKind::FieldType) return digest_of_type(field_type(*code, name));
   if (kind == QuestionKind::ResultType) return digest_of_type(result_type(*code));
   if (kind == QuestionKind::FieldUses) return uses_of_field(name).digest();
+  if (kind == QuestionKind::Importers) return digest_of(is_imported(*code, name));
   if (kind == QuestionKind::LibraryCall) return digest_of(calls_library(name));
   Digest digest = 0;
   if (kind == QuestionKind::Resets) {

@@ -53,6 +53,8 @@ class Index {
   const FieldUses& uses_of_field(Symbol name);
   // Whether the project calls the library's function of that dotted name.
   bool calls_library(Symbol name);
+  // Whether another file of the project takes this global from the top level.
+  bool is_imported(const Code& top, Symbol name);
 
   // It changes when the answer does. Summaries have their own.
   Digest digest_of_answer(const Question& question);
@@ -78,6 +80,7 @@ class Index {
     ByName<Type> field_types;
     ByName<Targets> overrides;
     ByName<std::vector<Reset>> resets;
+    ByName<bool> imported;
   };
   struct Slot {
     Memo<Type> result_type;

@@ -24,7 +24,8 @@ enum class QuestionKind : uint8_t {
   Methods,
   Resets,
   FieldUses,
-  LibraryCall
+  LibraryCall,
+  Importers
 };
 
 // Something that a run asked about code which it did not enter. When that code changes, the question is asked

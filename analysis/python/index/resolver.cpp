@@ -337,4 +337,9 @@ const Code* class_of_receiver(const Code& code, ir::Register value) {
   return is_first ? owner->parent : nullptr;
 }
 
+Type callee_of(Resolver& resolver, const Code& code, const ir::Instruction& call) {
+  const Type first = resolver.value(code, code.function->operands_of(call)[0].value);
+  return call.op == Op::Call ? first : resolver.member(first, call.name);
+}
+
 }  // namespace torchleak

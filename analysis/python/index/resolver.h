@@ -56,6 +56,8 @@ class Resolver {
   int steps_ = 0;
 };
 
+// Of a `Call` or a `CallMethod`.
+Type callee_of(Resolver& resolver, const Code& code, const ir::Instruction& call);
 // The decorators of a definition, innermost first, as values of the code around it.
 std::vector<ir::Register> decorators_of(const Code& code);
 // The value is a method's first parameter, in the method or in a function inside it.

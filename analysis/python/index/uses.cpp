@@ -15,11 +15,6 @@ void add_once(std::vector<Symbol>& names, Symbol name) {
   if (std::ranges::count(names, name) == 0) names.push_back(name);
 }
 
-Type callee_of(Resolver& resolver, const Code& code, const ir::Instruction& call) {
-  const Type first = resolver.value(code, code.function->operands_of(call)[0].value);
-  return call.op == Op::Call ? first : resolver.member(first, call.name);
-}
-
 class FieldUseFinder {
  public:
   FieldUseFinder(Index& index, Symbol name) : resolver_(index), name_(name) {}
@@ -31,7 +26,10 @@ class FieldUseFinder {
     for (const ir::Instruction& it : function.instructions) {
       // A text can name the field for `getattr`.
       if (it.name == name_ && it.op == Op::Constant) uses.is_read = true;
-      if (it.name == name_ && it.op == Op::CallMethod) add_call(function, it, words::kCall);
+      if (it.name == name_ && it.op == Op::CallMethod) {
+        ++uses.call_sites;
+        add_call(function, it, words::kCall);
+      }
       const auto operands = function.operands_of(it);
       for (size_t position = 0; position < operands.size(); ++position) {
         const ir::Instruction* load = function.definition_of(operands[position].value);
@@ -58,6 +56,7 @@ class FieldUseFinder {
       return;
     }
     uses.is_read = true;
+    uses.is_passed_on |= user.op == Op::Build && user.as<ir::Shape>() <= ir::Shape::Dict;
     if (user.op == Op::Call || user.op == Op::CallMethod)
       uses.is_passed_on |= callee_of(resolver_, code, user).code != nullptr;
   }
@@ -69,7 +68,7 @@ class FieldUseFinder {
 }  // namespace
 
 Digest FieldUses::digest() const {
-  Digest sum = digest_of(is_read, is_passed_on);
+  Digest sum = digest_of(is_read, is_passed_on, call_sites);
   for (const Symbol method : methods) sum += digest_of(method.text());
   for (const Symbol method : final_methods) sum += digest_of(true, method.text());
   return sum;
@@ -111,6 +110,29 @@ bool find_library_call(Index& index, Symbol dotted_name) {
     const ProgramFile& known = program.files()[file];
     return known.role != Role::Test && known.words->has(word_of(last.text())) &&
            std::ranges::any_of(program.codes_of(program.open(file).file), has_call);
+  });
+}
+
+bool find_importer(Index& index, const Code& top, Symbol name) {
+  const Program& program = index.program;
+  const Package& module = program.package_of(top.file);
+  const Word module_word = word_of(module.name.text().substr(module.name.text().rfind('.') + 1));
+  Resolver resolver(index);
+  const auto takes_it = [&](const Code& code) {
+    const auto opens_module = [&](const ir::Instruction& import) {
+      return resolver.result(code, import).package == &module;
+    };
+    return std::ranges::any_of(code.function->instructions, [&](const ir::Instruction& it) {
+      if (it.name != name) return false;
+      if (it.op == Op::LoadGlobal) return std::ranges::any_of(code.unit->ir.wildcard_imports, opens_module);
+      return (it.op == Op::LoadField || it.op == Op::CallMethod) &&
+             resolver.value(code, code.function->operands_of(it)[0].value).package == &module;
+    });
+  };
+  return std::ranges::any_of(program.files_with(word_of(name.text())), [&](uint32_t file) {
+    // A relative import need not spell the name of a package.
+    return file != top.file && (module.is_folder || program.files()[file].words->has(module_word)) &&
+           std::ranges::any_of(program.codes_of(program.open(file).file), takes_it);
   });
 }
 

@@ -1,4 +1,4 @@
-// What the project as a whole does with a field, or with a function of a library.
+// What the project as a whole does with a field, a global, or with a function of a library.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 namespace torchleak {
 
 class Index;
+struct Code;
 class Models;
 
 struct FieldUses {
@@ -17,9 +18,11 @@ struct FieldUses {
   std::vector<Symbol> methods;
   // Those of them that are called in a function which does not go on to assign the field.
   std::vector<Symbol> final_methods;
+  // Of the name itself, as a method.
+  uint32_t call_sites = 0;
   // Something else is done with its value, or the name is mentioned where no use can be followed.
   bool is_read = false;
-  // The value goes to code of the project, which may change it.
+  // The value goes to code of the project or into a display, through which it may be changed.
   bool is_passed_on = false;
 
   bool calls(Symbol method) const { return std::ranges::count(methods, method) > 0; }
@@ -32,5 +35,7 @@ bool adds_to_a_container(Symbol method, const Models& models);
 // Tests are not users, so they are left out. A name that many files have may be used in any way.
 FieldUses find_field_uses(Index& index, Symbol name);
 bool find_library_call(Index& index, Symbol dotted_name);
+// Here tests count, since an edit must not break them.
+bool find_importer(Index& index, const Code& top, Symbol name);
 
 }  // namespace torchleak

@@ -64,6 +64,16 @@ bool is_guarded_by(const Code& code, std::span<const Symbol> names, Range additi
   });
 }
 
+// A name that stands alone has no use either, but a notebook displays it.
+bool is_deletion(const Read& read) {
+  const ir::Function& function = *read.code->function;
+  const ir::Statement* statement = function.statement_at(read.range);
+  return read.uses && read.uses->empty() && statement != nullptr &&
+         std::ranges::any_of(function.instructions, [&](const ir::Instruction& it) {
+           return statement->range.contains(it.range) && unbinds(function, it);
+         });
+}
+
 bool is_assigned_from(const ir::Function& function, std::span<const Symbol> names, uint32_t offset) {
   return std::ranges::any_of(function.instructions, [&](const ir::Instruction& it) {
     const bool stores =
@@ -130,8 +140,8 @@ ListReads CollectionQueries::read_by(const Read& read) const {
 std::vector<Read> CollectionQueries::uses_of_name(const FilledList& list) const {
   const Code& owner = *list.variable.moment.site.code;
   std::vector<Read> reads = torchleak::reads_of(program_, {&owner, list.variable.name});
-  // A `del` reads nothing.
-  std::erase_if(reads, [](const Read& read) { return read.uses && read.uses->empty(); });
+  std::erase_if(reads, is_deletion);
+  if (owner.parent == nullptr && index_.is_imported(owner, list.variable.name)) reads.push_back({&owner, {}});
   for (const Code& code : program_.codes_of(owner.file)) {
     if (!is_inside(code, owner)) continue;
     consulted_.codes.push_back(&code);
@@ -145,8 +155,12 @@ std::vector<Read> CollectionQueries::uses_of_name(const FilledList& list) const 
 
 ListReads CollectionQueries::reads_of(const FilledList& list) const {
   ListReads most = ListReads::Nothing;
-  for (const Read& read : uses_of_name(list)) most = std::max(most, read_by(read));
-  return most;
+  bool reads_length = false;
+  for (const Read& read : uses_of_name(list)) {
+    most = std::max(most, read_by(read));
+    reads_length |= read_by(read) == ListReads::Length;
+  }
+  return most == ListReads::LastEntry && reads_length ? ListReads::LengthAndLastEntry : most;
 }
 
 std::optional<UnreadMode> CollectionQueries::unread_mode_of(const FilledList& list) const {
@@ -215,11 +229,18 @@ std::vector<UncappedGrowth> CollectionQueries::uncapped() const {
   return found;
 }
 
-bool CollectionQueries::is_read_by_its_addition(const FilledList& list) const {
-  const ir::Statement* statement =
-      list.addition.moment.site.code->function->statement_at(list.addition.location().range);
-  return statement == nullptr || std::ranges::any_of(uses_of_name(list), [&](const Read& read) {
-           return statement->range.contains(read.range) && read_by(read) != ListReads::Nothing;
+bool CollectionQueries::can_be_cleared(const FilledList& list) const {
+  const auto& [code, addition] = list.addition.moment.site;
+  const ir::Statement* statement = code->function->statement_at(addition->range);
+  const Api* api = models_.method(addition->name, Receiver::Container);
+  const bool adds_one_at_the_end =
+      api != nullptr && api->effect == Effect::Append && addition->operand_count == 2;
+  // The addition may read the last entry itself, or through a function that it calls.
+  return statement != nullptr && std::ranges::all_of(uses_of_name(list), [&](const Read& read) {
+           const ListReads reads = read_by(read);
+           return reads == ListReads::Nothing ||
+                  (reads == ListReads::LastEntry && adds_one_at_the_end && read.code == code &&
+                   !statement->range.contains(read.range));
          });
 }
 

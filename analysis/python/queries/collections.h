@@ -8,7 +8,7 @@
 
 namespace torchleak {
 
-enum class ListReads : uint8_t { Nothing, Length, LastEntry, Contents };
+enum class ListReads : uint8_t { Nothing, Length, LastEntry, LengthAndLastEntry, Contents };
 
 // An addition, in a loop of the source, to a list that one variable holds through all of that loop.
 struct FilledList {
@@ -38,13 +38,14 @@ class CollectionQueries : public QueryGroup {
       : QueryGroup(run, queries),
         models_(knowledge.models),
         program_(knowledge.program),
+        index_(knowledge.index),
         consulted_(consulted) {}
 
   std::vector<FilledList> filled_lists() const;
   // The most that any code takes from the list.
   ListReads reads_of(const FilledList& list) const;
-  // As in `states.append(step(states[-1]))`.
-  bool is_read_by_its_addition(const FilledList& list) const;
+  // Nothing could tell if the list were cleared before each addition.
+  bool can_be_cleared(const FilledList& list) const;
   // A test after the loop decides whether the list is read. It could be made before the addition, and is not.
   std::optional<UnreadMode> unread_mode_of(const FilledList& list) const;
   // The function sends the variable that is added to a device, on some path.
@@ -58,6 +59,7 @@ class CollectionQueries : public QueryGroup {
 
   const Models& models_;
   const Program& program_;
+  Index& index_;
   Dependencies& consulted_;
 };
 

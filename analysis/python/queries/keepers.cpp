@@ -1,5 +1,6 @@
 #include "analysis/python/queries/keepers.h"
 
+#include "analysis/python/index/resolver.h"
 #include "analysis/python/queries/accesses.h"
 #include "analysis/python/queries/queries.h"
 
@@ -44,6 +45,19 @@ bool KeeperQueries::names_a_release(const Keeper& keeper, ScopeId loop) const {
            std::ranges::any_of(visit.code->function->instructions, [&](const ir::Instruction& it) {
              return it.op == ir::Op::CallMethod && keeper.is_released_by(it.name);
            });
+  });
+}
+
+// Its header takes only so many batches, as `islice` or a `zip` with a `range` does.
+bool KeeperQueries::is_cut_short(ScopeId loop) const {
+  const Code& code = *timeline_[queries_.scopes.call_around(loop)].callee;
+  Resolver resolver(index_);
+  return std::ranges::any_of(code.function->instructions, [&](const ir::Instruction& call) {
+    if ((call.op != ir::Op::Call && call.op != ir::Op::CallMethod) ||
+        !timeline_[loop].location.range.contains(call.range))
+      return false;
+    const Api* api = callee_of(resolver, code, call).api;
+    return api != nullptr && (api->effect == Effect::Range || api->traits.has(ApiTrait::Shortens));
   });
 }
 
@@ -100,6 +114,10 @@ bool KeeperQueries::may_be_reset_as_a_field(const KeeperCall& call) const {
 std::optional<LibraryGrowth> KeeperQueries::of_items(const KeeperCall& call) const {
   if (call.is_given_a_loader) return growth(call);
   const Object& source = heap_[call.holder];
+  const auto calls_an_item = [&](const Event& event) {
+    return event.kind == EventKind::ModuleCall && heap_.comes_from(event.subject, call.holder);
+  };
+  if (std::ranges::any_of(run_.events, calls_an_item)) return std::nullopt;
   // Of something unknown, it takes batches if they go to a device.
   for (size_t index = 0; source.kind == ObjectKind::Unknown && index < heap_.object_count(); ++index) {
     const ObjectId item(index);
@@ -112,7 +130,9 @@ std::optional<LibraryGrowth> KeeperQueries::of_items(const KeeperCall& call) con
 
 std::optional<LibraryGrowth> KeeperQueries::of_results(const KeeperCall& call) const {
   ScopeId loop = queries_.loops.around(call.moment.scope);
-  while (loop && !queries_.loops.is_over_epochs_or_steps(loop)) loop = queries_.loops.around(loop);
+  while (loop &&
+         (!queries_.loops.is_over_epochs_or_steps(loop) || queries_.loops.runs_once_in(call.moment, loop)))
+    loop = queries_.loops.around(loop);
   if (!loop || next_call(call, Kind::Release) != nullptr || names_a_release(*call.keeper, loop))
     return std::nullopt;
   // It is made on first use.
@@ -141,8 +161,8 @@ std::optional<LibraryGrowth> KeeperQueries::of_arguments(const KeeperCall& call)
           heap_[id].does(Effect::Loader) || queries_.values.is_model(id) || queries_.values.is_optimizer(id);
       return is_large && queries_.values.is_born_in(id, scope) && !queries_.values.is_borrowed(id);
     };
-    if (!queries_.events.trains(scope) || queries_.values.is_born_in(call.holder, scope) ||
-        std::ranges::none_of(call.arguments, is_new))
+    if (!queries_.events.trains(scope) || (!is_retried && queries_.loops.runs_once_in(call.moment, scope)) ||
+        queries_.values.is_born_in(call.holder, scope) || std::ranges::none_of(call.arguments, is_new))
       continue;
     if (names_a_release(*call.keeper, scope)) break;
     LibraryGrowth found = growth(call, is_retried ? ScopeId() : scope);
@@ -199,6 +219,7 @@ std::optional<LibraryGrowth> KeeperQueries::of_events(const KeeperCall& call) co
       continue;
     if (loop.has_way_out || (end != nullptr && end->moment.time < loop.end)) break;
     const bool is_marked = mark != nullptr && timeline_.is_inside(mark->moment.scope, id);
+    if (loop.is_over_loader && is_cut_short(id)) break;
     if (loop.is_over_loader || loop.is_endless || (is_marked && !queries_.loops.has_literal_bound(id)))
       return growth(call, id);
   }
@@ -212,7 +233,13 @@ std::optional<LibraryGrowth> KeeperQueries::of_predictions(const KeeperCall& cal
       (!call.arguments.empty() && std::ranges::all_of(call.arguments, is_plain)))
     return std::nullopt;
   LibraryGrowth found = growth(call);
-  found.is_doubtful = tensors_among(heap_, call.arguments).empty();
+  const bool is_read = std::ranges::any_of(call.keeper->readers, [&](Symbol name) {
+    return !index_.program.files_with(word_of(name.text())).empty();
+  });
+  found.is_doubtful = is_read || tensors_among(heap_, call.arguments).empty();
+  // Past the receiver, the model and the data, an argument may be the option itself.
+  found.takes_option =
+      !is_read && std::ranges::count(call.moment.site.operands(), Symbol(), &ir::Operand::keyword) <= 3;
   return found;
 }
 

@@ -17,6 +17,8 @@ struct LibraryGrowth {
   Location retried_at;
   // Something that it takes is not in sight.
   bool is_doubtful = false;
+  // The keeper's option can be added to the call.
+  bool takes_option = false;
 };
 
 // A framework collects a step's results for a method that does not look at them.
@@ -52,6 +54,7 @@ class KeeperQueries : public QueryGroup {
   LibraryGrowth growth(const KeeperCall& call, ScopeId loop = {}) const;
   const KeeperCall* next_call(const KeeperCall& after, KeeperCall::Kind kind) const;
   bool names_a_release(const Keeper& keeper, ScopeId loop) const;
+  bool is_cut_short(ScopeId loop) const;
   bool is_given_away(ObjectId holder) const;
   bool may_go_to_a_logger(const KeeperCall& call) const;
   bool may_be_reset_as_a_field(const KeeperCall& call) const;

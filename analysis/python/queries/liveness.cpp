@@ -52,6 +52,7 @@ std::vector<uint32_t> LivenessQueries::consult_entered_files() const {
 // What could tell if `code` set the name to `None`.
 NameUses LivenessQueries::uses_of(const Code& code, Symbol name) const {
   NameUses uses = find_uses(program_, models_, code, name);
+  if (code.parent == nullptr && index_.is_imported(code, name)) uses.anywhere = Liveness::Live;
   // A caller or a callee can look into the function's frame.
   const auto reads_frames = [&](const Code& other) {
     return !places_with(LivenessEffect::ReadsFrames, other, models_).empty();

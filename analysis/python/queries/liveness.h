@@ -22,6 +22,7 @@ class LivenessQueries : public QueryGroup {
       : QueryGroup(run, queries),
         models_(knowledge.models),
         program_(knowledge.program),
+        index_(knowledge.index),
         consulted_(consulted) {}
 
   // The function's own text uses the name during or after the work. That is enough to drop a finding.
@@ -45,6 +46,7 @@ class LivenessQueries : public QueryGroup {
 
   const Models& models_;
   const Program& program_;
+  Index& index_;
   Dependencies& consulted_;
 };
 

@@ -4,6 +4,24 @@
 #include "analysis/python/words.h"
 
 namespace torchleak {
+namespace {
+
+// As `if epoch == 0 and rank == 0:` does, and neither `if epoch % 10 == 0:` nor a test with `or`.
+bool picks_one_value(const Code& code, Range test, std::span<const Symbol> counters) {
+  const ir::Function& function = *code.function;
+  const auto is_counter = [&](const ir::Operand& operand) {
+    const ir::Instruction* load = function.definition_of(operand.value);
+    const Symbol name = load != nullptr ? load->name : function.variables[operand.value.index];
+    return std::ranges::count(counters, name) > 0;
+  };
+  return code.unit->source.slice(test).find(" or ") == std::string_view::npos &&
+         std::ranges::any_of(function.instructions, [&](const ir::Instruction& it) {
+           return it.op == ir::Op::Compare && it.as<ir::Comparison>() == ir::Comparison::Equal &&
+                  test.contains(it.range) && std::ranges::any_of(function.operands_of(it), is_counter);
+         });
+}
+
+}  // namespace
 
 ScopeId LoopQueries::repeating(ScopeId scope) const {
   ScopeId best;
@@ -97,6 +115,39 @@ bool LoopQueries::has_literal_bound(ScopeId loop) const {
            const ir::Instruction* bound = function.definition_of(function.operands_of(call)[1].value);
            return bound != nullptr && bound->op == ir::Op::Constant;
          });
+}
+
+std::vector<Symbol> LoopQueries::counters_of(ScopeId loop) const {
+  if (is_driven_by_framework(loop)) return {queries_.library_names.epoch};
+  const ir::Function& function = *timeline_[queries_.scopes.call_around(loop)].callee->function;
+  const ir::Statement* statement = function.statement_at(timeline_[loop].location.range);
+  std::vector<Symbol> names;
+  for (const ir::Instruction& store : function.instructions) {
+    const bool binds =
+        store.op == ir::Op::Assign || store.op == ir::Op::StoreGlobal || store.op == ir::Op::StoreCell;
+    if (binds && !store.name.empty() && statement != nullptr && statement->header.contains(store.range))
+      names.push_back(store.name);
+  }
+  return names;
+}
+
+bool LoopQueries::runs_once_in(const Moment& moment, ScopeId loop) const {
+  const std::vector<Symbol> counters = counters_of(loop);
+  for (ScopeId id = moment.scope; id && id != loop; id = timeline_[id].parent) {
+    const Scope& arm = timeline_[id];
+    const ScopeId call = queries_.scopes.call_around(id);
+    if (arm.kind != ScopeKind::Arm || !call || arm.location.source == nullptr ||
+        (arm.partner && arm.partner < id))
+      continue;
+    const Code& code = *timeline_[call].callee;
+    const ir::Statement* test = code.function->statement_at(arm.location.range);
+    if (test == nullptr || test->header == test->range) continue;
+    const std::string_view last = last_statement_of(code, *test);
+    const bool leaves = (last == "break" && arm.loop == loop) ||
+                        (last.starts_with("return") && timeline_.is_inside(loop, call));
+    if (leaves || picks_one_value(code, test->header, counters)) return true;
+  }
+  return false;
 }
 
 }  // namespace torchleak

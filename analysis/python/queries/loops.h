@@ -35,6 +35,8 @@ class LoopQueries : public QueryGroup {
   bool is_endless(ScopeId loop) const { return timeline_[loop].is_endless; }
   // Its header counts to a number that is written there.
   bool has_literal_bound(ScopeId loop) const;
+  // A branch around the moment picks one pass of the loop by its number, or ends the loop.
+  bool runs_once_in(const Moment& moment, ScopeId loop) const;
   // It stands for a framework that calls the code in every epoch.
   bool is_in_every_epoch(ScopeId loop) const {
     return is_driven_by_framework(loop) && run_.callback != nullptr && run_.callback->is_in_every_epoch;
@@ -60,6 +62,7 @@ class LoopQueries : public QueryGroup {
   bool repeats_by(ScopeId loop, RepeatReason reason) const {
     return loop && timeline_[loop].reason == reason;
   }
+  std::vector<Symbol> counters_of(ScopeId loop) const;
   bool calls_a_model_twice(ScopeId loop) const;
   bool has_steps(ScopeId loop) const;
 

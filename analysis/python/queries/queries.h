@@ -77,7 +77,7 @@ class Queries {
   const CycleQueries cycles{run_, *this};
   const OverstayQueries overstays{run_, *this};
   const OutputQueries outputs{run_, *this};
-  const ReleaseQueries releases{run_, *this, knowledge_.program};
+  const ReleaseQueries releases{run_, *this, knowledge_, consulted_};
   const CollectionQueries collections{run_, *this, knowledge_, consulted_};
   const TableQueries tables{run_, *this, knowledge_.index};
   const KeeperQueries keepers{run_, *this, knowledge_, consulted_};

@@ -69,6 +69,15 @@ std::vector<Symbol> attributes_reset_near(const Site& release) {
   return names;
 }
 
+// Besides unbinding its own names, it takes something out of a container, an attribute or a global.
+bool may_take_out(const ir::Function& function, const Models& models) {
+  return std::ranges::any_of(function.instructions, [&](const ir::Instruction& it) {
+    const Api* api = it.op == ir::Op::CallMethod ? models.method(it.name, Receiver::Container) : nullptr;
+    return it.op == ir::Op::StoreItem || it.op == ir::Op::StoreField || it.op == ir::Op::StoreGlobal ||
+           (api != nullptr && (api->effect == Effect::Pop || api->effect == Effect::Clear));
+  });
+}
+
 uint32_t settled_at(const Release& release) { return release.reclaimed.value_or(release.moment).time; }
 
 }  // namespace
@@ -127,11 +136,20 @@ std::optional<Moment> ReleaseQueries::work_after(const Moment& moment) const {
   for (const BackwardPass& backward : run_.backward_passes) consider(backward.moment);
   for (size_t index = 0; index < heap_.object_count(); ++index) {
     const Object& made = heap_[ObjectId(index)];
-    const bool is_built = queries_.values.is_model(ObjectId(index)) && (made.api != nullptr || made.type);
+    const bool is_built = (queries_.values.is_model(ObjectId(index)) && (made.api != nullptr || made.type)) ||
+                          (made.does(Effect::Holder) && made.api->traits.has(ApiTrait::Large));
     if ((made.has(Trait::Loaded) || is_built) && !made.traits.has_any({Trait::Assumed, Trait::Borrowed}))
       consider(made.born);
   }
   return first;
+}
+
+// Its file does something with it other than call it.
+bool ReleaseQueries::may_be_a_callback(const Code& code) const {
+  for (const Code& other : program_.codes_of(code.file)) consulted_.codes.push_back(&other);
+  return std::ranges::any_of(reads_of(program_, {code.parent, code.function->name}), [](const Read& read) {
+    return read.uses && !std::ranges::all_of(*read.uses, &Use::calls_it);
+  });
 }
 
 bool ReleaseQueries::unbinds_only_a_borrowed_name(const Release& release) const {
@@ -150,11 +168,12 @@ bool ReleaseQueries::unbinds_only_a_borrowed_name(const Release& release) const 
   const ir::Function& function = *code->function;
   const auto is_it = [&](const ir::Parameter& given) { return given.binding.result == store->result; };
   if (std::ranges::none_of(function.parameters, is_it))
-    return heap_[release.value].origin || heap_[release.value].last_in;
+    return (heap_[release.value].origin || heap_[release.value].last_in) && !may_take_out(function, models_);
   // To delete an argument is also a way to mark it as unused, in a signature that someone else has set.
-  return !code->is_method() && std::ranges::all_of(function.parameters, [&](const ir::Parameter& given) {
-    return given.has_default || is_unbound_in(function, given.binding.result);
-  });
+  return !code->is_method() && !may_be_a_callback(*code) &&
+         std::ranges::all_of(function.parameters, [&](const ir::Parameter& given) {
+           return given.has_default || is_unbound_in(function, given.binding.result);
+         });
 }
 
 // The name was only tidied away: the program goes on to use the value through something else.

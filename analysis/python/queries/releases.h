@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/python/queries/holders.h"
+#include "analysis/python/summaries/summaries.h"
 
 namespace torchleak {
 
@@ -25,8 +26,12 @@ struct FailedRelease {
 
 class ReleaseQueries : public QueryGroup {
  public:
-  ReleaseQueries(const Run& run, const Queries& queries, const Program& program)
-      : QueryGroup(run, queries), program_(program) {}
+  // What the answers depend on is added to `consulted`.
+  ReleaseQueries(const Run& run, const Queries& queries, const Knowledge& knowledge, Dependencies& consulted)
+      : QueryGroup(run, queries),
+        models_(knowledge.models),
+        program_(knowledge.program),
+        consulted_(consulted) {}
 
   std::vector<Release> unbindings() const { return of_kind(EventKind::Unbound); }
   // Statements that copy a tensor to the host and drop the copy.
@@ -49,11 +54,14 @@ class ReleaseQueries : public QueryGroup {
   std::optional<Moment> reclaiming_after(const Moment& moment) const;
   std::optional<Moment> work_after(const Moment& moment) const;
   bool is_needed_later(const Release& release, const std::vector<NamedHolder>& holders) const;
+  bool may_be_a_callback(const Code& code) const;
   bool is_sure(const NamedHolder& holder, const Release& release) const;
   std::vector<ObjectId> values_released_with(const Release& release) const;
   bool is_idle(const NamedHolder& holder, const Release& release) const;
 
+  const Models& models_;
   const Program& program_;
+  Dependencies& consulted_;
 };
 
 }  // namespace torchleak

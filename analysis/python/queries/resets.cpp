@@ -19,6 +19,23 @@ const Code* ResetQueries::definition_of(ObjectId holder, const Site& user) const
                                                                                    : nullptr;
 }
 
+// It has one call in the project, which the run has seen to come once for the object and before this store.
+bool ResetQueries::only_sets_up(const Code& method, const Store& field) const {
+  const auto visit = std::ranges::find_if(
+      run_.visits, [&](const Visit& it) { return it.code == &method && it.receiver == field.holder; });
+  if (visit == run_.visits.end() || queries_.scopes.is_in_setup(visit->scope) ||
+      timeline_[visit->scope].begin > field.moment.time ||
+      timeline_[visit->scope].loop != timeline_[heap_[field.holder].born.scope].loop ||
+      queries_.retention.is_returned(field.holder))
+    return false;
+  const FieldUses& uses = index_.uses_of_field(method.function->name);
+  // Whoever calls the method's own caller may do so again.
+  const ScopeId caller = queries_.scopes.call_around(timeline_[visit->scope].parent);
+  const bool is_with_birth = caller == queries_.scopes.call_around(heap_[field.holder].born.scope) ||
+                             (caller && timeline_[caller].callee->function->name == words::kInit);
+  return is_with_birth && uses.call_sites == 1 && !uses.is_read;
+}
+
 // A reset belongs to a module's global, or to the field of a class, its ancestors and its heirs.
 std::vector<Reset> ResetQueries::all_resets_of(const Store& field, const Site& user) const {
   const Code* owner = definition_of(field.holder, user);
@@ -27,6 +44,7 @@ std::vector<Reset> ResetQueries::all_resets_of(const Store& field, const Site& u
       index_.resets_of(owner != nullptr ? *owner : index_.program.open(home.file), field.name);
   std::erase_if(resets, [&](const Reset& reset) {
     if (!reset.owner) return false;
+    if (only_sets_up(*reset.code, field)) return true;
     if (reset.owner.package != nullptr || heap_[field.holder].kind == ObjectKind::Namespace)
       return heap_[field.holder].package != reset.owner.package;
     return owner != nullptr && !index_.lineage(*reset.owner.code).has(*owner) &&

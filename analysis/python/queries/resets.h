@@ -41,6 +41,7 @@ class ResetQueries : public QueryGroup {
   std::vector<Reset> resets_of(const Store& field, const Site& user) const;
   bool any_code_of_class(ObjectId instance,
                          const std::function<bool(const Code&, const ir::Instruction&)>& test) const;
+  bool only_sets_up(const Code& method, const Store& field) const;
   std::vector<Reset> all_resets_of(const Store& field, const Site& user) const;
 
   Index& index_;

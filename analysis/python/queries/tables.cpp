@@ -5,6 +5,21 @@
 namespace torchleak {
 namespace {
 
+// As in `if index >= 2: return`.
+bool follows_a_cut_off(const Site& site) {
+  const ir::Function& function = *site.code->function;
+  return std::ranges::any_of(function.instructions, [&](const ir::Instruction& it) {
+    if (it.op != ir::Op::Compare || it.as<ir::Comparison>() < ir::Comparison::NotEqual ||
+        it.range.end > site.instruction->range.begin)
+      return false;
+    const ir::Statement* test = function.statement_at(it.range);
+    if (test == nullptr || test->header == test->range || test->range.contains(site.instruction->range))
+      return false;
+    const std::string_view last = last_statement_of(*site.code, *test);
+    return last == "continue" || last.starts_with("return");
+  });
+}
+
 // As in `if moved is not tensor:`.
 bool compares_identities(const ir::Function& function) {
   return std::ranges::any_of(function.instructions, [&](const ir::Instruction& it) {
@@ -54,7 +69,8 @@ bool TableQueries::has_unique_key(const Store& entry) const {
 
 bool TableQueries::is_unconditional(const Growth& growth) const {
   const ScopeId condition = timeline_[growth.first.moment.scope].condition;
-  return !condition || !timeline_.is_inside(condition, growth.loop);
+  return (!condition || !timeline_.is_inside(condition, growth.loop)) &&
+         !follows_a_cut_off(growth.first.moment.site);
 }
 
 bool TableQueries::is_filled_by_sample(const Growth& growth) const {

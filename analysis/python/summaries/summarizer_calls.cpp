@@ -45,7 +45,12 @@ Flow Summarizer::call_method(const ir::Instruction& instruction, Arguments argum
   const Type owner = resolver_.value(code_, object);
   const bool is_super = owner.kind == Type::Kind::Made && owner.code != nullptr;
   const bool is_own = is_super || is_receiver(object);
-  const Flow receiver = is_super ? Flow{parameter(0), parameter(0)} : flow_of(object);
+  Flow receiver = is_super ? Flow{parameter(0), parameter(0)} : flow_of(object);
+  // A global that its file never binds is set from outside, and a run takes it to last like any other.
+  if (const ir::Instruction* load = function_.definition_of(object);
+      !owner && load != nullptr && load->op == Op::LoadGlobal &&
+      !index_.program.nested(code_, 0).bindings.contains(load->name))
+    receiver = {kOuter, kOuter};
   const Type method = resolver_.member(owner, instruction.name);
   if (is_own && !method.is_callable()) summary_.actions.add(Action::UsesWholeReceiver);
   if (method || owner.kind == Type::Kind::Package)

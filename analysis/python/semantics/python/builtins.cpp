@@ -73,6 +73,7 @@ Value Builtins::collect() {
 Value Builtins::make_holder(const LibraryCall& call) {
   const ObjectId holder = calls_.call_foreign(call.name, {}, call.arguments).first();
   heap_[holder].traits.add(Trait::KeepsArguments);
+  heap_[holder].api = &call.api;
   return holder;
 }
 

@@ -83,6 +83,12 @@ Value Training::make_trainer(const LibraryCall& call) {
 }
 
 Value Training::fit(const LibraryCall& call) {
+  // Lightning's trainer keeps the model that it has fitted.
+  if (const ObjectId trainer = call.arguments.at(0).only();
+      trainer && heap_[trainer].has(Trait::KeepsArguments))
+    vm_.link_all(trainer, EdgeKind::Capture, call.arguments.at(1).where([&](ObjectId id) {
+      return heap_[id].kind == ObjectKind::Module;
+    }));
   control_.run_passes({.reason = RepeatReason::Framework}, [&] {
     vm_.record(EventKind::OptimizerStep, call.arguments.at(0).first());
     return false;
