@@ -154,9 +154,24 @@ bool inspect_unprotected_removal(RuleContext& it, const Hook& hook) {
   return true;
 }
 
+void inspect_missing_handles(RuleContext& it) {
+  for (const auto& [call, removal, registration] : it.missing_handles.all()) {
+    it.report(call, Severity::Warning, Impact::Unbounded)
+        .says(
+            "{} returns no handle, so its hook is never removed, and stays on the model with all that it "
+            "holds",
+            callee_of(call.site))
+        .step(registration.location(), "the hook is registered here")
+        .step(removal, "this has only `None` to remove")
+        .fix(
+            "return the handle from the helper, or remove the hook by the means that the helper's class has");
+  }
+}
+
 }  // namespace
 
 void inspect_hook_outlives_owner(RuleContext& it) {
+  inspect_missing_handles(it);
   std::vector<ObjectId> recorders;
   for (const Hook& hook : it.hooks.all()) {
     if (hook.is_implied || inspect_unprotected_removal(it, hook)) continue;

@@ -437,3 +437,41 @@ class Counter:
             self.calls[layer.label + ".output"] = 1
 
         model.register_forward_hook(count)
+
+
+# case: the helper returns no handle, so the guarded removal never runs
+class Point(torch.nn.Module):
+    def watch(self, hook):
+        self.handles.append(self.register_forward_hook(hook))
+
+
+def record(model, batch):
+    outputs, handles = [], []
+    for point in model.points.values():
+        handle = point.watch(lambda _, args, output: outputs.append(output))  # warning
+        handles.append(handle)
+    model(batch).sum().backward()
+    for handle in handles:
+        if handle is not None:
+            handle.remove()
+    return outputs
+
+
+# case: the model's own clean-up makes up for the missing handle
+class Point(torch.nn.Module):
+    def watch(self, hook):
+        self.handles.append(self.register_forward_hook(hook))
+
+    def forget(self):
+        for handle in self.handles:
+            handle.remove()
+
+
+def record(model, batch):
+    handle = model.point.watch(lambda _, args, output: print(output.shape))
+    try:
+        model(batch).sum().backward()
+    finally:
+        if handle is not None:
+            handle.remove()
+        model.point.forget()

@@ -20,6 +20,7 @@
 #include "analysis/python/queries/kept_graphs.h"
 #include "analysis/python/queries/liveness.h"
 #include "analysis/python/queries/loops.h"
+#include "analysis/python/queries/missing_handles.h"
 #include "analysis/python/queries/outputs.h"
 #include "analysis/python/queries/overstay.h"
 #include "analysis/python/queries/payloads.h"
@@ -83,6 +84,7 @@ class Queries {
   const KeeperQueries keepers{run_, *this, knowledge_, consulted_};
   const HookQueries hooks{run_, *this};
   const HookUseQueries hook_uses{run_, *this, knowledge_.index};
+  const MissingHandleQueries missing_handles{run_, *this, knowledge_.index, consulted_};
   const CaptureQueries captures{run_, *this, knowledge_.program};
   const FunctionQueries functions{run_, *this, knowledge_, consulted_};
   const ExceptionQueries exceptions{run_, *this};
