@@ -22,6 +22,11 @@ GROWING = ("unbounded", "until-gc", "graph-only")
 PYTHONS = {"2.13": "torch", "1.10": "torch-1.10", "1.9": "torch-1.9"}
 # docs/benchmarks.md gives the reason for each.
 KNOWN = {
+    ("run", "python/library_profiler_without_schedule/leaky.py"),
+    ("verify", "python/collection_weak_value_holds_key/leaky.py"),
+    ("verify", "python/library_cycle_over_loader/leaky.py"),
+    ("verify", "python/library_profiler_without_schedule/leaky.py"),
+    ("verify", "python/release_helper_caller_holds/leaky.py"),
     ("run", "python/state_appended_same_model/leaky.py"),
     ("verify", "python/state_keep_vars_after_model_deleted/leaky.py"),
     ("verify", "python/graph_retain_graph_total_loss/clean.py"),

@@ -10,8 +10,7 @@ void inspect_keepers(RuleContext& it) {
     const Keeper& keeper = *growth.keeper;
     FindingBuilder draft =
         it.report(growth.moment, growth.is_doubtful ? Severity::Note : Severity::Warning, Impact::Unbounded);
-    draft.held_by(keeper.keeps == Keeps::Items ? HolderKind::Result : HolderKind::None)
-        .says("{} keeps {}", callee_of(growth.moment.site), keeper.what)
+    draft.says("{} keeps {}", callee_of(growth.moment.site), keeper.what)
         .step(growth.moment.site.location(), "it is called here");
     if (growth.retried_at.source != nullptr)
       draft.step(growth.retried_at, "this runs it again after each out-of-memory error");

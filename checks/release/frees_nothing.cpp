@@ -72,7 +72,7 @@ void report_failure(RuleContext& it, const FailedRelease& failure) {
   const Release& release = failure.release;
   const NamedHolder& holder = failure.holders.front();
   FindingBuilder draft = it.report(release.moment, severity_of(it, failure), Impact::Bounded);
-  draft.held_by(HolderKind::Result, holder.name.location())
+  draft.held_by(HolderKind::Slot, holder.name.location())
       .says("releasing {} frees nothing: {} {}", it.target(release.moment.site), name_of(it, holder, release),
             what_is_held(it, failure))
       .step(holder.name.location(), fmt::format("{} is bound here", it.holder(holder.name)));
@@ -84,7 +84,7 @@ void report_failure(RuleContext& it, const FailedRelease& failure) {
 
 void report_work_list(RuleContext& it, const Release& release, const NamedHolder& list) {
   it.report(release.moment, Severity::Warning, Impact::Bounded)
-      .held_by(HolderKind::Result, list.name.location())
+      .held_by(HolderKind::Slot, list.name.location())
       .says("releasing {} frees nothing: {} holds every replaced layer until the loop ends",
             it.target(release.moment.site), it.holder(list.name))
       .steps(it.steps(list.path))
@@ -92,13 +92,13 @@ void report_work_list(RuleContext& it, const Release& release, const NamedHolder
       .fix("list only the names of the layers, and look each one up in the loop");
 }
 
-void report_borrowed_name(RuleContext& it, const Release& release) {
+void report_borrowed_name(RuleContext& it, const Release& release, const Moment& reclaimed) {
   it.report(release.moment, Severity::Warning, Impact::Bounded)
       .says(
           "releasing {} frees nothing: it is only this function's name for the value, and the caller keeps "
           "its own",
           it.target(release.moment.site))
-      .step(release.reclaimed->site.location(), "the value is still held here")
+      .step(reclaimed.site.location(), "the value is still held here")
       .fix("delete the caller's names in the caller, and leave only the collection here");
 }
 
@@ -125,7 +125,7 @@ void inspect_unbindings(RuleContext& it) {
   bool is_keeper_reported = false;
   for (const Release& release : it.releases.unbindings()) {
     if (release.reclaimed && it.releases.unbinds_only_a_borrowed_name(release)) {
-      report_borrowed_name(it, release);
+      report_borrowed_name(it, release, *release.reclaimed);
       continue;
     }
     if (const std::optional<LibraryGrowth> alive =

@@ -24,7 +24,8 @@ std::string to_json(const Plan& plan) {
     for (const Span& call : claim.calls) calls.push_back(fields_of(call));
     claims.push_back({{"number", claim.number},
                       {"holder", name_of(claim.holder)},
-                      {"place", fields_of(claim.place)},
+                      // A failed release is flagged in one statement, and its holder is filled in another.
+                      {"place", fields_of(claim.holder == HolderKind::Slot ? claim.site : claim.place)},
                       {"calls", calls}});
   }
   return Json{{"run", plan.run},

@@ -111,15 +111,16 @@ std::vector<ForgottenEntry> TableQueries::forgotten_entries() const {
   }
   std::vector<ForgottenEntry> found;
   for (const Store& entry : entries) {
-    const Store field = *table_attribute(entry.holder);
+    const std::optional<Store> field = table_attribute(entry.holder);
     for (const Store& other : entries) {
       if (other.holder == entry.holder || other.moment.site.code != entry.moment.site.code ||
           heap_[other.id].slot != heap_[entry.id].slot)
         continue;
-      const Store sibling = *table_attribute(other.holder);
-      if (sibling.holder != field.holder || sibling.name == field.name || !loses_entries(sibling, other))
+      const std::optional<Store> sibling = table_attribute(other.holder);
+      if (!field || !sibling || sibling->holder != field->holder || sibling->name == field->name ||
+          !loses_entries(*sibling, other))
         continue;
-      found.push_back({.entry = entry, .field = field, .sibling = other});
+      found.push_back({.entry = entry, .field = *field, .sibling = other});
       break;
     }
   }
