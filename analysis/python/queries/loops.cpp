@@ -11,6 +11,7 @@ bool picks_one_value(const Code& code, Range test, std::span<const Symbol> count
   const ir::Function& function = *code.function;
   const auto is_counter = [&](const ir::Operand& operand) {
     const ir::Instruction* load = function.definition_of(operand.value);
+    if (load == nullptr && !operand.value.is_variable()) return false;
     const Symbol name = load != nullptr ? load->name : function.variables[operand.value.index];
     return std::ranges::count(counters, name) > 0;
   };
