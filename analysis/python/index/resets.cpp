@@ -129,8 +129,7 @@ class ResetFinder {
     const auto operands = code.function->operands_of(call);
     const ir::Instruction* load = code.function->definition_of(operands[1].value);
     if (load == nullptr || load->name != name) return false;
-    const Type first = resolver_.value(code, operands[0].value);
-    const Api* api = call.op == Op::Call ? first.api : resolver_.member(first, call.name).api;
+    const Api* api = callee_of(resolver_, code, call).api;
     return api != nullptr && api->effect == Effect::Pop;
   }
 

@@ -76,12 +76,13 @@ enum class Trait : uint8_t {
   OnCpu,
   Dirty,
   NonDifferentiable,
-  Yielded,       // stands, in a loop, for what a generator computed for that pass
-  Auxiliary,     // an output of a Function whose gradient is ignored, such as indices
-  Watched,       // returning it is an event
-  FromModel,     // a model computed it or its input, with gradients or without
-  Logits,        // a language model, or its output, which has a number for each token and each word
-                 // Modules
+  Yielded,    // stands, in a loop, for what a generator computed for that pass
+  Auxiliary,  // an output of a Function whose gradient is ignored, such as indices
+  Watched,    // returning it is an event
+  FromModel,  // a model computed it or its input, with gradients or without
+  Logits,     // a language model, or its output, which has a number for each token and each word
+
+  // Modules
   MovedInPlace,  // a statement moves it and drops the result, as suits only a model
   Spread,        // over several devices, by hooks that put each layer in a reference cycle
   Frozen,

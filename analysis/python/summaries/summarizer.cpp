@@ -320,8 +320,7 @@ bool Summarizer::is_global(const ir::Instruction& store) {
 }
 
 bool Summarizer::enlarges(const ir::Instruction& made) {
-  const Type callee = resolver_.value(code_, function_.operands_of(made)[0].value);
-  const Api* api = made.op == Op::Call ? callee.api : resolver_.member(callee, made.name).api;
+  const Api* api = callee_of(resolver_, code_, made).api;
   if (api == nullptr && made.op == Op::CallMethod) api = models_.method(made.name, Receiver::Tensor);
   return api != nullptr && api->traits.has(ApiTrait::Enlarges);
 }

@@ -9,18 +9,27 @@ namespace torchleak {
 
 using Kind = KeeperCall::Kind;
 
-bool Keepers::is_bounded(const Keeper& keeper, const Arguments& arguments) const {
-  const auto is_given = [&](Symbol keyword) {
+namespace {
+
+// A test of whether the call passes a keyword, as something other than `None`.
+auto given_in(const Arguments& arguments, ObjectId none) {
+  return [&arguments, none](Symbol keyword) {
     const Value value = arguments.named(keyword);
-    return !value.empty() && value.only() != vm_.none();
+    return !value.empty() && value.only() != none;
   };
+}
+
+}  // namespace
+
+bool Keepers::is_bounded(const Keeper& keeper, const Arguments& arguments) const {
   // A trainer's options are gathered in an object of their own, beforehand.
   const auto is_given_nearby = [&](Symbol keyword) {
     return keeper.keeps == Keeps::Outputs &&
            std::ranges::count(vm_.site.code->function->operands, keyword, &ir::Operand::keyword) > 0;
   };
   return std::ranges::any_of(keeper.unless, is_given_nearby) ||
-         (arguments.is_open && !keeper.unless.empty()) || std::ranges::any_of(keeper.unless, is_given);
+         (arguments.is_open && !keeper.unless.empty()) ||
+         std::ranges::any_of(keeper.unless, given_in(arguments, vm_.none()));
 }
 
 KeeperCall& Keepers::record(Kind kind, const Keeper& keeper, ObjectId holder, const Arguments& arguments) {
@@ -58,11 +67,7 @@ void Keepers::note_function(Symbol name, const Arguments& arguments, const Value
   if (knowledge_.models.releases_a_keeper(name)) note_unseen_release();
   const Keeper* keeper = knowledge_.models.keeper(name);
   if (keeper == nullptr || result.empty()) return;
-  const auto is_missing = [&](Symbol keyword) {
-    const Value value = arguments.named(keyword);
-    return value.empty() || value.only() == vm_.none();
-  };
-  if (std::ranges::any_of(keeper->needs, is_missing)) return;
+  if (!std::ranges::all_of(keeper->needs, given_in(arguments, vm_.none()))) return;
   const bool samples = keeper->keeps == Keeps::Outputs && !is_bounded(*keeper, arguments);
   const Value output = samples ? sample_output(*keeper, arguments) : Value();
   const bool is_first_of_several =
