@@ -182,6 +182,8 @@ CLI::App& add_run(CLI::App& app, RunOptions& options) {
   CLI::App& run =
       add_measuring(app, "run", "Measure a program: does memory grow, where, held by whom", options);
   add_running_options(run, options);
+  run.add_flag("--peak", options.explains_peak,
+               "Explain the peak: what is live, who holds it, what is never read again");
   // A command that lacks its `--` then gets a message that says so.
   run.prefix_command(options.command.empty());
   run.footer(

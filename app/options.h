@@ -73,6 +73,7 @@ struct RunOptions {
   uint64_t max_steps = 0;
   unsigned max_runs = 10;
   bool tracks_extensions = false;
+  bool explains_peak = false;
   bool avoids_cupti = false;
   bool allows_network = false;
   bool is_quiet = false;

@@ -2,7 +2,7 @@
 # the agent.
 
 foreach(name IN ITEMS probe operators undo)
-  file(GLOB sources CONFIGURE_DEPENDS runner/${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS runner/${name}/*.cpp)
   add_library(torchleak_${name} MODULE ${sources})
   # It is never sanitized and links no C++ runtime: ours would take the place of the one that torch brings.
   target_link_libraries(torchleak_${name} PRIVATE torchleak_warnings Threads::Threads ${CMAKE_DL_LIBS})

@@ -31,6 +31,7 @@ ExitStatus run_and_judge(const RunOptions& options) {
   runner::Plan plan = plan_for(options);
   // Not in `verify`, since no finding lies inside torch.
   plan.tracks_torch = plan.tracks_extensions;
+  plan.explains_peak = options.explains_peak;
   const runner::Recording recording = runner::record(setup, plan);
   mention_outcome(recording, plan);
   return present({recording.job, options.command, recording.outcome, recording.has_failed()}, options);

@@ -94,6 +94,8 @@ class Verifier {
     announce();
     runner::Plan watching = plan_;
     watching.claims = claims_;
+    watching.explains_peak = std::ranges::any_of(
+        claims_, [](const Claim& claim) { return claim.impact == Impact::Bounded && !claim.is_native(); });
     const runner::Recording baseline = record(watching, "as it is");
     if (sandbox_ && !options_.allows_network) refuse_fixes_if_online(*sandbox_);
     for (const Claim* claim : fixable_) {

@@ -28,15 +28,20 @@ double value_at(const Series& series, double step) {
   return (after == series.begin() ? after : after - 1)->value;
 }
 
-// A top for the axis whose label, and that of its half, are round.
-double round_up(double value, bool is_in_bytes) {
+}  // namespace
+
+double axis_top(double value, bool is_in_bytes) {
   value = std::max(value, 4.0);
   const double base = is_in_bytes ? 2 : 10;
   const double unit = std::pow(base, std::floor(std::log(value) / std::log(base)) - (is_in_bytes ? 1 : 0));
   return std::ceil(value / unit) * unit;
 }
 
-}  // namespace
+std::string grid_line(double left, double right, double y, const std::string& label) {
+  return fmt::format(
+      R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/><text x="{3}" y="{4:.1f}" text-anchor="end">{5}</text>)",
+      left, right, y, left - 8, y + 4, label);
+}
 
 std::string terminal_chart(const Plot& plot, std::string_view indent) {
   static constexpr std::array<std::string_view, 9> kBlocks{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
@@ -68,18 +73,15 @@ std::string terminal_chart(const Plot& plot, std::string_view indent) {
 
 std::string svg_chart(const Plot& plot) {
   if (plot.values.size() < 2) return "";
-  const double top = round_up(std::max(highest(plot.values), highest(plot.fixed)), plot.is_in_bytes);
+  const double top = axis_top(std::max(highest(plot.values), highest(plot.fixed)), plot.is_in_bytes);
   const double first = plot.values.front().step;
   const double last = std::max(plot.values.back().step, plot.fixed.empty() ? 0 : plot.fixed.back().step);
   const auto x_of = [&](double step) { return kLeft + (kRight - kLeft) * (step - first) / (last - first); };
   const auto y_of = [&](double value) { return kBottom - (kBottom - kTop) * value / top; };
   std::string svg = fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="{} over steps">)", kWidth,
                                 kHeight, plot.title);
-  for (const double value : {0.0, top / 2, top}) {
-    svg += fmt::format(
-        R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/><text x="{3}" y="{4:.1f}" text-anchor="end">{5}</text>)",
-        kLeft, kRight, y_of(value), kLeft - 8, y_of(value) + 4, plot.label(value));
-  }
+  for (const double value : {0.0, top / 2, top})
+    svg += grid_line(kLeft, kRight, y_of(value), plot.label(value));
   svg += fmt::format(
       R"(<text x="{0}" y="{1}">step {2}</text><text x="{3}" y="{1}" text-anchor="end">step {4}</text>)",
       kLeft, kBottom + 20, first, kRight, last);

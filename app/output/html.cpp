@@ -5,6 +5,7 @@
 #include "app/output/charts.h"
 #include "app/output/gpu_measurements.h"
 #include "app/output/job_formats.h"
+#include "app/output/peak_html.h"
 #include "core/embedded_file.h"
 
 namespace torchleak {
@@ -13,16 +14,6 @@ std::span<const EmbeddedFile> page_style_files();
 
 namespace html {
 namespace {
-
-std::string table(std::string_view heading, const std::vector<Row>& rows) {
-  if (rows.empty()) return "";
-  std::string text = fmt::format("<h3>{}</h3><table>", heading);
-  for (const auto& [amount, subject, detail] : rows) {
-    text += fmt::format(R"(<tr><td>{}</td><td><code>{}</code><br><code class="faint">{}</code></td></tr>)",
-                        escaped(amount), escaped(subject), escaped(detail));
-  }
-  return text + "</table>";
-}
 
 std::string section(const runner::Process& process, const runner::Job& job) {
   const std::string title = title_of(process, job);
@@ -65,6 +56,18 @@ std::string badge(std::string_view kind, std::string_view text) {
   return fmt::format(R"(<span class="badge {}">{}</span> )", kind, text);
 }
 
+std::string table(std::string_view heading, const std::vector<Row>& rows) {
+  if (rows.empty()) return "";
+  std::string text = fmt::format("<h3>{}</h3><table>", heading);
+  for (const auto& [amount, subject, detail, note] : rows) {
+    text += fmt::format(
+        R"(<tr><td>{}</td><td><code>{}</code>{}{}</td></tr>)", escaped(amount), escaped(subject),
+        detail.empty() ? "" : fmt::format(R"(<br><code class="faint">{}</code>)", escaped(detail)),
+        note.empty() ? "" : fmt::format("<p>{}</p>", prose(note)));
+  }
+  return text + "</table>";
+}
+
 std::string figure(const Plot& plot, const std::string& owner, bool is_leak) {
   const std::string_view legend =
       plot.fixed.empty()
@@ -84,7 +87,8 @@ std::string command_line(const JobReport& report) {
 
 std::string process_sections(const runner::Job& job) {
   std::string text;
-  for (const runner::Process& process : job.processes) text += section(process, job);
+  for (const runner::Process& process : job.processes)
+    text += failure_section(process, job) + peak_section(process, job) + section(process, job);
   return text;
 }
 

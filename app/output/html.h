@@ -11,6 +11,8 @@ std::string escaped(std::string_view text);
 std::string prose(std::string_view text);
 // `kind` is one of the statuses, which the style sheet colours.
 std::string badge(std::string_view kind, std::string_view text);
+// Empty without rows. The heading is markup.
+std::string table(std::string_view heading, const std::vector<Row>& rows);
 std::string figure(const Plot& plot, const std::string& owner, bool is_leak);
 std::string command_line(const JobReport& report);
 std::string process_sections(const runner::Job& job);

@@ -6,7 +6,7 @@
 
 namespace torchleak {
 
-// Without details, one line for each process.
+// Without details, one line for each process, and one for each peak and failed allocation.
 std::string format_text(const JobReport& report, const Palette& palette, bool has_details);
 std::string format_json(const JobReport& report);
 std::string format_html(const JobReport& report);

@@ -6,6 +6,7 @@
 #include "app/output/charts.h"
 #include "app/output/gpu_measurements.h"
 #include "app/output/job_formats.h"
+#include "app/output/peak_measurements.h"
 
 namespace torchleak {
 namespace {
@@ -15,16 +16,29 @@ using runner::Status;
 
 constexpr size_t kLineWidth = 92;
 
+std::string wrapped(std::string_view text, size_t indent) {
+  std::string lines;
+  while (!text.empty()) {
+    const size_t room = kLineWidth - std::min(indent, kLineWidth / 2);
+    size_t end = text.size() <= room ? text.size() : text.rfind(' ', room);
+    if (end == std::string_view::npos) end = std::min(text.find(' '), text.size());
+    lines += fmt::format("{:{}}{}\n", "", indent, text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return lines;
+}
+
 std::string table(std::string_view heading, const std::vector<Row>& rows, const Palette& palette) {
   if (rows.empty()) return "";
   size_t width = 0;
   for (const Row& row : rows) width = std::max(width, row.amount.size());
   std::string text = fmt::format("\n  {}\n", palette.paint(Style::Bold, heading));
-  for (const auto& [amount, subject, detail] : rows) {
+  for (const auto& [amount, subject, detail, note] : rows) {
     const bool fits = width + subject.size() + detail.size() < kLineWidth;
     const std::string gap = fits ? "  " : "\n" + std::string(width + 8, ' ');
     text += fmt::format("    {:>{}}  {}{}\n", printable(amount), width, printable(subject),
                         detail.empty() ? "" : gap + palette.paint(Style::Margin, printable(detail)));
+    text += wrapped(printable(note), width + 8);
   }
   return text;
 }
@@ -37,6 +51,41 @@ std::string details(const Process& process, const Palette& palette) {
                      table("On the GPU, at the last sample", gpu_rows(process), palette) +
                      table("On the host, at the last sample", pinned_rows(process), palette);
   for (const std::string& remark : remarks_on(process)) text += fmt::format("\n  {}\n", printable(remark));
+  return text;
+}
+
+std::string headline(const Process& process, const runner::Job& job, std::string_view label, Style style,
+                     const std::string& text, const Palette& palette) {
+  return fmt::format("{}: {}: {}\n", palette.paint(Style::Bold, printable(title_of(process, job))),
+                     palette.paint(style, label), printable(text));
+}
+
+std::string body_of(const Explanation& explanation, const Palette& palette) {
+  std::string text;
+  for (const std::string& sentence : explanation.sentences) text += wrapped(printable(sentence), 2);
+  for (const auto& [heading, rows] : explanation.tables) text += table(heading, rows, palette);
+  for (const std::string& remark : explanation.remarks) text += "\n" + wrapped(printable(remark), 2);
+  return text;
+}
+
+// Each process has its headlines. The details are those of one that ran out of memory, or of the highest.
+std::string peak_and_failure(const runner::Job& job, const Palette& palette, bool has_details) {
+  std::string text;
+  const Process& highest = *std::ranges::max_element(job.processes, {}, [](const Process& one) {
+    return std::pair(one.out_of_memory.has_value(), one.peak ? one.peak->bytes : 0);
+  });
+  const auto add = [&](const Process& process, const Explanation& explanation, Style style) {
+    text += (has_details ? "\n" : "") +
+            headline(process, job, explanation.label, style, explanation.headline, palette);
+    if (has_details && &process == &highest) text += body_of(explanation, palette);
+  };
+  for (const Process& process : job.processes) {
+    if (process.peak) add(process, explanation_of(*process.peak), Style::Note);
+  }
+  for (const Process& process : job.processes) {
+    if (process.out_of_memory)
+      add(process, explanation_of(*process.out_of_memory, process.peak != nullptr), Style::Error);
+  }
   return text;
 }
 
@@ -53,15 +102,15 @@ std::string format_text(const JobReport& report, const Palette& palette, bool ha
     const Style style = process.status == Status::Growth     ? Style::Error
                         : process.status == Status::NoGrowth ? Style::Note
                                                              : Style::Warning;
-    text += fmt::format("{}: {}: {}\n", palette.paint(Style::Bold, printable(title_of(process, report.job))),
-                        palette.paint(style, status_text(process)), printable(process.reason));
+    text += headline(process, report.job, status_text(process), style, process.reason, palette);
   }
-  if (!has_details) return text;
+  if (!has_details) return text + peak_and_failure(report.job, palette, false);
   if (worst.clock != nullptr) {
     if (processes.size() > 1)
       text += fmt::format("\n{}:\n", palette.paint(Style::Bold, printable(title_of(worst, report.job))));
     text += details(worst, palette);
   }
+  text += peak_and_failure(report.job, palette, true);
   if (report.has_failed && report.outcome)
     text +=
         fmt::format("\n{}: the command {}\n", palette.paint(Style::Error, "failed"), report.outcome->text());

@@ -5,6 +5,7 @@
 
 #include "app/output/job_formats.h"
 #include "app/output/measurements.h"
+#include "app/output/peak_json.h"
 #include "runner/judge/gpu_doubts.h"
 #include "runner/judge/remedies.h"
 
@@ -13,20 +14,14 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 
-int64_t whole(double figure) { return std::llround(figure); }
 double rate(double count) { return std::round(100 * count) / 100; }
-
-Json to_json(const runner::SourceLine& line) {
-  if (line.path.empty()) return {{"path", nullptr}, {"line", nullptr}};
-  return {{"path", shown_source(line.path)}, {"line", line.line == 0 ? Json() : Json(line.line)}};
-}
 
 void add_causes(const runner::Process& process, Json& json) {
   json["allocations"] = json["holders"] = json["growing_loops"] = Json::array();
   for (const auto& [place, caller, bytes, resource, handles] : process.causes.lines) {
-    Json& line = json["allocations"].emplace_back(to_json(place));
+    Json& line = json["allocations"].emplace_back(line_json(place));
     line["bytes_per_step"] = whole(bytes);
-    line["caller"] = caller.path.empty() ? Json() : to_json(caller);
+    line["caller"] = caller.path.empty() ? Json() : line_json(caller);
     if (!resource.empty()) line.update({{"resource", resource}, {"handles_per_step", rate(handles)}});
   }
   for (const runner::GrowingHolder& holder : process.causes.holders) {
@@ -45,7 +40,7 @@ void add_causes(const runner::Process& process, Json& json) {
   }
   json["held_by_graph_only"] = process.causes.is_held_by_graph_only;
   for (const auto& [place, bytes] : process.other_loops)
-    json["growing_loops"].emplace_back(to_json(place))["bytes_per_step"] = whole(bytes);
+    json["growing_loops"].emplace_back(line_json(place))["bytes_per_step"] = whole(bytes);
 }
 
 Json bytes_json(const runner::Level& level) {
@@ -111,7 +106,7 @@ Json to_json(const runner::Process& process) {
   Json clock;
   if (process.clock != nullptr) {
     clock["kind"] = name_of(process.clock->kind);
-    clock.update(to_json(place_of(*process.clock, trace)));
+    clock.update(line_json(place_of(*process.clock, trace)));
     if (!process.clock->name.empty()) clock["name"] = process.clock->name;
   }
   Json json{{"rank", process.rank},
@@ -136,7 +131,9 @@ Json to_json(const runner::Process& process) {
   }
   json["worker_of"] = trace.worker_of ? Json(*trace.worker_of) : Json();
   json["child"] = trace.child_name ? Json(*trace.child_name) : Json();
-  json.update({{"gpu", gpu_json(process)},
+  json.update({{"out_of_memory", process.out_of_memory ? failure_json(*process.out_of_memory) : Json()},
+               {"peak", process.peak ? peak_json(*process.peak) : Json()},
+               {"gpu", gpu_json(process)},
                {"pinned", pinned_json(process)},
                {"host", trace.host},
                {"pid", trace.pid},
@@ -174,6 +171,11 @@ Json to_json(const runner::RankVerdict& verdict) {
 }
 
 }  // namespace
+
+Json line_json(const runner::SourceLine& line) {
+  if (line.path.empty()) return {{"path", nullptr}, {"line", nullptr}};
+  return {{"path", shown_source(line.path)}, {"line", line.line == 0 ? Json() : Json(line.line)}};
+}
 
 Json to_json(const JobReport& report) {
   Json json{{"processes", Json::array()}};

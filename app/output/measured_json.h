@@ -1,6 +1,7 @@
 // The JSON of measurements, which `run`, `report` and `verify` share. Its keys are a contract.
 #pragma once
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "app/job_report.h"
@@ -10,6 +11,9 @@ namespace torchleak {
 
 using Json = nlohmann::ordered_json;
 
+inline int64_t whole(double figure) { return std::llround(figure); }
+// `path` and `line`, each of which may be null.
+Json line_json(const runner::SourceLine& line);
 // `processes`, and `command` if one was run.
 Json to_json(const JobReport& report);
 Json to_json(const runner::Verdict& verdict);

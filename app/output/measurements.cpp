@@ -6,8 +6,6 @@
 #include <array>
 
 #include "app/output/gpu_measurements.h"
-#include "app/project/encoding.h"
-#include "app/project/files.h"
 #include "runner/judge/phrases.h"
 #include "runner/judge/remedies.h"
 
@@ -16,42 +14,6 @@ namespace {
 
 using runner::bytes_text;
 using runner::Memory;
-
-constexpr size_t kMaxCodeBytes = 120;
-
-// As the file is now; empty if it is not on this machine.
-std::string code_at(const runner::SourceLine& place) {
-  const bool is_native = is_native_path(place.path);
-  if (place.line == 0 || (!is_native && !place.path.ends_with(".py"))) return "";
-  try {
-    const Source source("", (is_native ? decode_native : decode_python)(read_file(place.path)).first);
-    if (place.line > source.position(static_cast<uint32_t>(source.text().size())).line) return "";
-    std::string_view code = source.slice(source.line(place.line));
-    code.remove_prefix(std::min(code.find_first_not_of(" \t"), code.size()));
-    size_t length = std::min(code.size(), kMaxCodeBytes);
-    while (length < code.size() && is_utf8_continuation(code[length])) ++length;
-    return std::string(code.substr(0, length));
-  } catch (const FileError&) {
-    return "";
-  }
-}
-
-// An installed file is known by its place in its package.
-std::string short_source(const std::string& path) {
-  for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
-    if (const size_t found = path.rfind(folder); found != std::string::npos)
-      return path.substr(found + folder.size());
-  }
-  return shown_source(path);
-}
-
-std::string origin_of(const runner::Chain& chain) {
-  const std::string file = short_source(chain.path);
-  if (chain.root == "cycle") return file.empty() ? "a cycle" : "a cycle from " + file;
-  if (chain.root == "native") return "in an unfinished expression, or kept by native code such as a hook";
-  if (!chain.function.empty()) return fmt::format("in {}, {}", chain.function, file);
-  return file.empty() ? "a global" : "a global of " + file;
-}
 
 // A CUDA call can have neither a frame of the program's own code nor one of Python.
 std::string shown_gpu_site(const runner::SourceLine& place) {
@@ -105,17 +67,6 @@ Memory usual_memory(const runner::Clock& clock, const runner::Trace& trace) {
 
 std::string Plot::label(double value) const {
   return is_in_bytes ? bytes_text(value) : fmt::format("{:.0f}", value);
-}
-
-std::string shown_source(const std::string& path) {
-  if (!path.starts_with('/')) return path;
-  const std::string relative = shown_path(path);
-  return relative.starts_with("../") ? path : relative;
-}
-
-std::string shown_line(const runner::SourceLine& line) {
-  if (line.path.empty()) return "outside Python code";
-  return line.line == 0 ? short_source(line.path) : fmt::format("{}:{}", short_source(line.path), line.line);
 }
 
 std::string title_of(const runner::Process& process, const runner::Job& job) {

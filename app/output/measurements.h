@@ -1,6 +1,7 @@
 // The wording of measurements, which the text and the page share. Nothing here is escaped.
 #pragma once
 
+#include "app/output/places.h"
 #include "runner/verify/verdict.h"
 
 namespace torchleak {
@@ -20,11 +21,10 @@ struct Row {
   std::string amount;
   std::string subject;
   std::string detail;
+  // Sentences that go below it.
+  std::string note;
 };
 
-// Relative if it lies under the working directory.
-std::string shown_source(const std::string& path);
-std::string shown_line(const runner::SourceLine& line);
 // "rank 1", with its host and process where `job` has that rank twice.
 std::string title_of(const runner::Process& process, const runner::Job& job);
 // "growth (unbounded)"

@@ -63,6 +63,8 @@ struct Handler {
   std::function<void(const Call&)> handle;
   bool is_per_thread = false;
   When when = When::OnSuccess;
+  // For a call that allocates, when the device is full.
+  std::function<void(const Call&)> handle_refusal;
 };
 
 class Handlers {
@@ -74,6 +76,17 @@ class Handlers {
     };
     by_id[function.id] = {handle, false, when};
     if (function.per_thread_id != 0) by_id[function.per_thread_id] = {handle, true, when};
+  }
+
+  // Call it after `on`.
+  template <typename Parameters>
+  void on_refusal(Function<Parameters> function, Kind kind, auto size_of) {
+    for (const CUpti_CallbackId id : {function.id, function.per_thread_id}) {
+      if (id == 0) continue;
+      by_id.at(id).handle_refusal = [=](const Call& call) {
+        call.session.note_refusal(kind, size_of(*static_cast<const Parameters*>(call.data.functionParams)));
+      };
+    }
   }
 
   std::map<CUpti_CallbackId, Handler> by_id;
@@ -133,6 +146,17 @@ void add_ordered_memory(Handlers& calls) {
         books.pending.add(*freed, call.stream(given.hStream), call.context());
     });
   });
+}
+
+void add_refusals(Handlers& calls) {
+  const auto bytes = [](const auto& given) { return given.bytesize; };
+  calls.on_refusal(CALL(cuMemAlloc_v2), Kind::Device, bytes);
+  calls.on_refusal(CALL(cuMemAllocManaged), Kind::Managed, bytes);
+  calls.on_refusal(CALL(cuMemAllocPitch_v2), Kind::Device,
+                   [](const auto& given) { return given.WidthInBytes * given.Height; });
+  calls.on_refusal(CALL(cuMemCreate), Kind::Virtual, [](const auto& given) { return given.size; });
+  calls.on_refusal(STREAM_CALL(cuMemAllocAsync), Kind::Ordered, bytes);
+  calls.on_refusal(STREAM_CALL(cuMemAllocFromPoolAsync), Kind::Ordered, bytes);
 }
 
 void add_waits(Handlers& calls) {
@@ -234,8 +258,8 @@ void add_launches(Handlers& calls) {
 const std::map<CUpti_CallbackId, Handler>& handlers() {
   static const Handlers* const all = [] {
     auto* calls = new Handlers;
-    for (const auto add : {add_memory, add_virtual_memory, add_ordered_memory, add_waits, add_handles,
-                           add_graphs, add_launches})
+    for (const auto add : {add_memory, add_virtual_memory, add_ordered_memory, add_refusals, add_waits,
+                           add_handles, add_graphs, add_launches})
       add(*calls);
     return calls;
   }();
@@ -245,12 +269,14 @@ const std::map<CUpti_CallbackId, Handler>& handlers() {
 void on_driver_call(Session& session, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   const auto found = handlers().find(id);
   if (found == handlers().end()) return;
-  const auto& [handle, is_per_thread, when] = found->second;
+  const auto& [handle, is_per_thread, when, handle_refusal] = found->second;
   if (data.callbackSite == CUPTI_API_ENTER) {
     *data.correlationData = session.now();
-  } else if (when == When::Always || *static_cast<CUresult*>(data.functionReturnValue) == CUDA_SUCCESS) {
-    handle({session, data, is_per_thread});
+    return;
   }
+  const CUresult result = *static_cast<CUresult*>(data.functionReturnValue);
+  if (when == When::Always || result == CUDA_SUCCESS) handle({session, data, is_per_thread});
+  if (result == CUDA_ERROR_OUT_OF_MEMORY && handle_refusal) handle_refusal({session, data, is_per_thread});
 }
 
 }  // namespace

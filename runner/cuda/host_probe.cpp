@@ -17,6 +17,7 @@ const HostProbe found_probe = [] {
   resolve(probe.file, "torchleak_file");
   resolve(probe.note_activity, "torchleak_note_activity");
   resolve(probe.offer_device_block, "torchleak_offer_device_block");
+  resolve(probe.offer_device_failure, "torchleak_offer_device_failure");
   resolve(probe.forget, "torchleak_forget");
   resolve(probe.device_bytes, "torchleak_device_bytes");
   resolve(probe.borrow_cupti, "torchleak_borrow_cupti");

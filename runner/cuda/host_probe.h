@@ -17,6 +17,9 @@ struct HostProbe {
   // Whether a block that torch got from the driver is a tensor, because torch is caching nothing.
   bool (*offer_device_block)(uint64_t address, uint64_t size, bool is_ordered) = [](uint64_t, uint64_t,
                                                                                     bool) { return false; };
+  // Whether a block that the driver refused is seen to, by the agent or by torch trying again.
+  bool (*offer_device_failure)(uint64_t size, bool is_torch, bool is_ordered) = [](uint64_t, bool is_torch,
+                                                                                   bool) { return is_torch; };
   void (*forget)(uint64_t address) = [](uint64_t) {};
   uint64_t (*device_bytes)() = [] { return uint64_t{0}; };
   // See runner/probe/cupti_loan.h. Null without the probe.

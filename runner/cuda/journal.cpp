@@ -146,4 +146,13 @@ void Journal::write_sample(uint64_t clock, uint64_t step, const Ledger& ledger, 
                        {"sites", rows}});
 }
 
+void Journal::write_refusal(uint64_t bytes, size_t site, uint64_t count, const std::vector<Site>& sites) {
+  describe_new_sites(sites);
+  Json rows = Json::array();
+  for (size_t number = 0; number < sites.size(); ++number) {
+    if (sites[number].bytes > 0) rows.push_back({number, sites[number].bytes, sites[number].count, 0});
+  }
+  write("gpu_out_of_memory", {{"requested", bytes}, {"site", site}, {"count", count}, {"sites", rows}});
+}
+
 }  // namespace torchleak::cuda

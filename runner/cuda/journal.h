@@ -27,6 +27,8 @@ class Journal {
   // It lists only the sites that changed since this clock's last sample.
   void write_sample(uint64_t clock, uint64_t step, const Ledger& ledger, uint64_t work, uint64_t unannounced);
 
+  void write_refusal(uint64_t bytes, size_t site, uint64_t count, const std::vector<Site>& sites);
+
  private:
   void append(const std::string& line);
 

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <bit>
+
 #include "runner/cuda/blocked_signals.h"
 #include "runner/cuda/driver_calls.h"
 #include "runner/cuda/host_probe.h"
@@ -12,6 +14,8 @@ namespace {
 
 constexpr const char* kGaveWay =
     "CUPTI was left to the program's own profiler, so direct allocations, pools and handles were not traced";
+
+constexpr uint64_t kFreeRefusals = 16;
 
 void finish_trace() {
   Session::guarded([](Session& session) { session.finish(); });
@@ -120,6 +124,16 @@ void Session::acquire(const Resource& resource, Moment began) {
   if (has_record(resource.kind) && !may_be_captured && resource.key != 0) check_.expect(resource.key, began);
   lock.unlock();
   if (wants_flush) flusher_.wake();
+}
+
+void Session::note_refusal(Kind kind, uint64_t bytes) {
+  Origin origin = origin_of_call(kind);
+  if (host_probe().offer_device_failure(bytes, origin.is_torch, kind == Kind::Ordered)) return;
+  const std::scoped_lock lock(mutex_);
+  // A program that looks for the largest size fails again and again.
+  if (++refusals_ > kFreeRefusals && !std::has_single_bit(refusals_)) return;
+  const size_t site = books_.ledger.number_of(std::move(origin));
+  journal_.write_refusal(bytes, site, refusals_, books_.ledger.sites());
 }
 
 void Session::change(const std::function<void(Books&)>& action) {

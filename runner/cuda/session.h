@@ -45,6 +45,7 @@ class Session {
   void report(const std::string& problem);
 
   void acquire(const Resource& resource, Moment began);
+  void note_refusal(Kind kind, uint64_t bytes);
   void change(const std::function<void(Books&)>& action);
   void note_launch(std::string_view symbol);
   void note_named_range();
@@ -90,6 +91,7 @@ class Session {
   Journal journal_;
   Pacers pacers_{settings_, journal_};
   std::string agent_lines_;
+  uint64_t refusals_ = 0;
   bool is_following_ = false;
   bool has_stopped_ = false;
 };

@@ -12,19 +12,24 @@ constexpr int64_t kMaxRanks = 1 << 16;
 
 // Workers do the same, so of those of one process the worst stands for all.
 bool is_outdone_worker(const Process& worker, const std::vector<Process>& all) {
-  const auto standing = [](const Process& one) { return std::pair(one.growth.bytes(), one.trace->file); };
-  return worker.status != Status::Growth || std::ranges::any_of(all, [&](const Process& other) {
-           return other.trace->run == worker.trace->run &&
-                  other.trace->worker_of == worker.trace->worker_of && other.status == Status::Growth &&
-                  standing(other) > standing(worker);
-         });
+  const auto standing = [](const Process& one) {
+    return std::tuple(one.status == Status::Growth, one.out_of_memory.has_value(), one.growth.bytes(),
+                      one.trace->file);
+  };
+  const auto is_notable = [](const Process& one) {
+    return one.status == Status::Growth || one.out_of_memory;
+  };
+  return !is_notable(worker) || std::ranges::any_of(all, [&](const Process& other) {
+    return other.trace->run == worker.trace->run && other.trace->worker_of == worker.trace->worker_of &&
+           is_notable(other) && standing(other) > standing(worker);
+  });
 }
 
 // A process that took no steps is a helper if another one speaks for its rank.
 bool is_helper(const Process& process, const std::vector<Process>& all) {
   const Trace& trace = *process.trace;
   if (trace.worker_of) return is_outdone_worker(process, all);
-  if (process.clock != nullptr || trace.host.empty()) return false;
+  if (process.clock != nullptr || process.out_of_memory || trace.host.empty()) return false;
   if (!trace.problems.empty() && (process.steps > 0 || (trace.rank && !trace.is_forked))) return false;
   const auto standing = [](const Process& one) {
     const Trace& its = *one.trace;

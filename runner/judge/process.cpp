@@ -107,22 +107,13 @@ bool can_judge(const Trace& trace, const Clock* clock) {
   return !trace.is_from_cupti || (gpu_problem(trace).empty() && !misses_the_work(*clock, trace));
 }
 
-}  // namespace
-
-std::string_view name_of(Status status) {
-  static constexpr std::array<std::string_view, 3> kNames{"no-growth", "inconclusive", "growth"};
-  return kNames.at(static_cast<size_t>(status));
-}
-
-Process judge(Trace recorded) {
-  Process process{.rank = recorded.rank.value_or(0), .trace = std::make_shared<Trace>(std::move(recorded))};
+void judge_growth(Process& process, const Clock* clock) {
   const Trace& trace = *process.trace;
-  const Clock* clock = main_clock(trace);
   process.steps = clock == nullptr ? 0 : clock->step_count;
   if (!can_judge(trace, clock)) {
     process.reason = why_unjudged(trace, clock);
     if (uses_gpu(trace)) process.gpu_doubt = gpu_problem(trace);
-    return process;
+    return;
   }
   Observation seen = observe(*clock, trace);
   process.excuses = seen.excuses;
@@ -145,6 +136,24 @@ Process judge(Trace recorded) {
     process.reason =
         "most of the work, and the peak, came after the last step; name a step with --step FILE:LINE";
   }
+}
+
+}  // namespace
+
+std::string_view name_of(Status status) {
+  static constexpr std::array<std::string_view, 3> kNames{"no-growth", "inconclusive", "growth"};
+  return kNames.at(static_cast<size_t>(status));
+}
+
+Process judge(Trace recorded) {
+  Process process{.rank = recorded.rank.value_or(0), .trace = std::make_shared<Trace>(std::move(recorded))};
+  const Trace& trace = *process.trace;
+  const Clock* clock = main_clock(trace);
+  judge_growth(process, clock);
+  process.out_of_memory =
+      explain_failure(trace, process.clock == nullptr ? clock : process.clock, process.growth);
+  if (std::optional<Peak> peak = explain_peak(trace, clock))
+    process.peak = std::make_shared<Peak>(std::move(*peak));
   return process;
 }
 

@@ -5,6 +5,8 @@
 
 #include "runner/judge/gpu_growth.h"
 #include "runner/judge/observation.h"
+#include "runner/peak/out_of_memory.h"
+#include "runner/peak/peak.h"
 
 namespace torchleak::runner {
 
@@ -39,6 +41,9 @@ struct Process {
   std::optional<GpuUsage> gpu;
   // Why the GPU's figures may hide growth; empty if they do not.
   std::string gpu_doubt;
+  // Neither needs steps, and neither bears on the status.
+  std::optional<OutOfMemory> out_of_memory;
+  std::shared_ptr<const Peak> peak;
 };
 
 Process judge(Trace recorded);

@@ -40,6 +40,7 @@ std::string to_json(const Plan& plan) {
               {"max_steps", plan.max_steps},
               {"tracks_extensions", plan.tracks_extensions},
               {"tracks_torch", plan.tracks_torch},
+              {"explains_peak", plan.explains_peak},
               {"is_compared", plan.is_compared},
               {"seed", plan.seed},
               {"fixed_texts", plan.fixed_texts},

@@ -23,6 +23,8 @@ struct Plan {
   bool tracks_extensions = false;
   // Also the blocks that torch allocates for itself.
   bool tracks_torch = false;
+  // It records when each tensor is read, and who holds it.
+  bool explains_peak = false;
   // Another run is compared with it, so random numbers are seeded and results recorded.
   bool is_compared = false;
   uint32_t seed = 0;

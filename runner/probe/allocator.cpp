@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "runner/probe/blocks.h"
 #include "runner/probe/ledger.h"
@@ -59,7 +60,11 @@ bool is_early(const void* block) {
 }
 
 void* noted(void* block, size_t size, const void* caller) {
-  if (may_be_recorded(size)) note_block(block, size, caller);
+  if (block == nullptr) {
+    note_refusal(size);
+  } else if (may_be_recorded(size)) {
+    note_block(block, size, caller);
+  }
   return block;
 }
 
@@ -92,6 +97,7 @@ TORCHLEAK_EXPORT void* memalign(size_t alignment, size_t size) noexcept {
 TORCHLEAK_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
   const int error = next().posix_memalign(block, alignment, size);
   if (error == 0) note_aligned_block(*block, size, __builtin_return_address(0));
+  if (error == ENOMEM) note_refusal(size);
   return error;
 }
 

@@ -2,7 +2,9 @@
 
 #include <cerrno>
 
+#include "runner/probe/failures.h"
 #include "runner/probe/ledger.h"
+#include "runner/probe/peak/operations.h"
 #include "runner/probe/recurrence.h"
 #include "runner/probe/torch_blocks.h"
 
@@ -11,6 +13,7 @@ namespace {
 
 thread_local bool is_recording = false;
 thread_local uint64_t tensors_noted = 0;
+thread_local uint64_t refusals_noted = 0;
 
 // The unwinder and the loader allocate too, and the program may be about to read errno.
 void unnoticed(const auto& work) {
@@ -39,7 +42,6 @@ void record_native(void* block, size_t size, uint64_t caller, Tracking what) {
 }  // namespace
 
 void note_block(void* block, size_t size, const void* caller) {
-  if (block == nullptr) return;
   unnoticed([&] {
     // A return address can belong to the next line.
     const uint64_t call = reinterpret_cast<uint64_t>(caller) - 1;
@@ -64,8 +66,19 @@ void note_aligned_block(void* block, size_t size, const void* caller) {
 
 void note_tensor(void* block, size_t size) {
   ++tensors_noted;
-  unnoticed([&] { record(block, size, {.python = note_allocation(size)}); });
+  unnoticed([&] {
+    record(block, size, {.python = note_allocation(size)});
+    note_birth(block, Side::Host);
+  });
 }
+
+void note_refusal(size_t size) {
+  if (size == 0 || tracking == Tracking::Nothing) return;
+  ++refusals_noted;
+  unnoticed([&] { note_failure({.requested = size}); });
+}
+
+uint64_t refusals_noted_by_thread() { return refusals_noted; }
 
 uint64_t tensors_noted_by_thread() { return tensors_noted; }
 

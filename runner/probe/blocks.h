@@ -21,5 +21,8 @@ void note_block(void* block, size_t size, const void* caller);
 void note_aligned_block(void* block, size_t size, const void* caller);
 void note_tensor(void* block, size_t size);
 uint64_t tensors_noted_by_thread();
+// The host's allocator had no block of this size.
+void note_refusal(size_t size);
+uint64_t refusals_noted_by_thread();
 
 }  // namespace torchleak::probe

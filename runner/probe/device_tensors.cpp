@@ -4,9 +4,11 @@
 
 #include <cstdlib>
 
+#include "runner/probe/failures.h"
 #include "runner/probe/ledger.h"
-#include "runner/probe/lock.h"
+#include "runner/probe/peak/operations.h"
 #include "runner/probe/recurrence.h"
+#include "runner/probe/stacks.h"
 #include "runner/probe/tracking.h"
 
 // c10::reportMemoryUsageToProfiler, from torch 2.0 and from 1.10 on. The allocator calls it for every block,
@@ -22,15 +24,16 @@ namespace {
 using Report = void(void* block, int64_t change, uint64_t allocated, uint64_t reserved, uint64_t device);
 
 std::atomic<bool> is_caching = false;
-PythonPlace backward_place;
 
 void record_tensor(const void* block, size_t size) {
-  Origin origin{.python = note_allocation(size, Locks::Held), .is_on_device = true};
-  if (origin.python.inner.file == 0) {
-    const Lock lock;
-    origin.python = backward_place;
-  }
-  record(block, size, origin);
+  record(block, size, {.python = or_backward(note_allocation(size, Locks::Held)), .is_on_device = true});
+  note_birth(block, Side::Device);
+}
+
+bool is_tensor(bool is_ordered) {
+  // Releases differ on which values turn the cache off. If it is on after all, its first block replaces this.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other way to read one
+  return is_ordered || (!is_caching && std::getenv("PYTORCH_NO_CUDA_MEMORY_CACHING") != nullptr);
 }
 
 // Python loads libc10 where RTLD_NEXT may not look.
@@ -66,23 +69,20 @@ void older_report(void* block, int64_t change, uint64_t allocated, uint64_t rese
 }
 
 bool offer_device_block(const void* block, size_t size, bool is_ordered) {
-  // Releases differ on which values turn the cache off. If it is on after all, its first block replaces this.
-  const bool is_tensor =
-      // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other way to read one
-      is_ordered || (!is_caching && std::getenv("PYTORCH_NO_CUDA_MEMORY_CACHING") != nullptr);
-  if (is_tensor) record_tensor(block, size);
-  return is_tensor;
+  if (!is_tensor(is_ordered)) return false;
+  record_tensor(block, size);
+  return true;
+}
+
+bool offer_device_failure(size_t size, bool is_torch, bool is_ordered) {
+  // The caching allocator empties its cache and tries again, and then says itself if that fails too.
+  if (is_torch && !is_tensor(is_ordered)) return true;
+  return note_failure({.requested = size, .side = Side::Device});
 }
 
 void note_replay(size_t bytes) {
   count_as_allocated(bytes);
   note_allocation(0);
-}
-
-void note_backward() {
-  const PythonPlace place = python_place();
-  const Lock lock;
-  backward_place = place;
 }
 
 }  // namespace torchleak::probe

@@ -1,10 +1,13 @@
 // What the agent calls, through ctypes, and what the CUPTI library calls.
+#include <utility>
+
 #include "runner/probe/cupti_loan.h"
 #include "runner/probe/device_tensors.h"
 #include "runner/probe/ledger.h"
 #include "runner/probe/lock.h"
 #include "runner/probe/python_api.h"
 #include "runner/probe/recurrence.h"
+#include "runner/probe/stacks.h"
 #include "runner/probe/tracking.h"
 #include "runner/probe/wakeups.h"
 
@@ -17,6 +20,7 @@ __attribute__((constructor)) void prepare_for_fork() { Lock::hold_across_fork();
 }  // namespace
 
 TORCHLEAK_EXPORT void torchleak_track(Tracking what) { tracking = what; }
+TORCHLEAK_EXPORT bool torchleak_set_inspecting(bool is_on) { return std::exchange(is_inspecting, is_on); }
 TORCHLEAK_EXPORT void torchleak_add_folder(const char* prefix, Owner owner) { add_folder(prefix, owner); }
 TORCHLEAK_EXPORT void torchleak_read_frames(const FrameLayout* layout) { read_frames_with(layout); }
 TORCHLEAK_EXPORT const Counters* torchleak_counters() { return &counters(); }
@@ -44,6 +48,10 @@ TORCHLEAK_EXPORT void torchleak_forget(const void* block) { forget(block); }
 
 TORCHLEAK_EXPORT bool torchleak_offer_device_block(const void* block, size_t size, bool is_ordered) {
   return offer_device_block(block, size, is_ordered);
+}
+
+TORCHLEAK_EXPORT bool torchleak_offer_device_failure(size_t size, bool is_torch, bool is_ordered) {
+  return offer_device_failure(size, is_torch, is_ordered);
 }
 
 TORCHLEAK_EXPORT bool torchleak_borrow_cupti(void (*take)(), void (*give_back)()) {

@@ -6,11 +6,11 @@
 
 #include "runner/probe/lock.h"
 #include "runner/probe/occupancy.h"
+#include "runner/probe/peak/lifetimes.h"
 
 namespace torchleak::probe {
 namespace {
 
-constexpr size_t kMaxSites = size_t{1} << 15U;
 // The sites that do not fit share these three.
 constexpr uint32_t kOtherTensors = 0;
 constexpr uint32_t kOtherBlocks = 1;
@@ -77,6 +77,7 @@ Block remove(uint64_t address) {
   --site_levels[block.site].blocks;
   site_levels[block.site].collected += is_collecting ? block.size : 0;
   if (holds_tensors(block.site)) {
+    end_lifetime(address);
     totals.live -= block.size;
     totals.collected += is_collecting ? block.size : 0;
   }

@@ -9,6 +9,10 @@
 
 namespace torchleak::probe {
 
+inline constexpr size_t kMaxSites = size_t{1} << 15U;
+
+enum class Side : uint8_t { Host, Device };
+
 struct Origin {
   PythonPlace python;
   // Empty for a tensor and a buffer.
@@ -53,6 +57,8 @@ struct Counters {
   uint64_t least_blocks = 0;
   // The tensor bytes that Python's collector has freed.
   uint64_t collected = 0;
+
+  uint64_t live_on(Side side) const { return side == Side::Device ? device : live - device; }
 };
 
 void record(const void* address, size_t size, const Origin& origin);

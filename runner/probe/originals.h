@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <atomic>
 #include <cstddef>
 
 namespace torchleak::probe {
@@ -36,6 +37,12 @@ inline void* original_of(const char* symbol) {
     dlclose(library);
   }
   return nullptr;
+}
+
+template <typename Function>
+Function* original(std::atomic<Function*>& known, const char* symbol) {
+  if (known == nullptr) known = reinterpret_cast<Function*>(original_of(symbol));
+  return known;
 }
 
 }  // namespace torchleak::probe

@@ -2,10 +2,10 @@
 
 #include <array>
 #include <atomic>
-#include <bit>
 #include <cstring>
 
 #include "runner/probe/block_table.h"
+#include "runner/probe/field.h"
 #include "runner/probe/lock.h"
 
 namespace torchleak::probe {
@@ -34,13 +34,6 @@ size_t folder_count = 0;
 std::array<File, kMaxFiles> files;
 uint32_t file_count = 0;
 std::array<KnownString, kMaxFiles> known_strings;
-
-template <typename Value = const char*>
-Value field(const char* object, int64_t offset) {
-  Value value;
-  std::memcpy(static_cast<void*>(&value), object + offset, sizeof(Value));
-  return value;
-}
 
 // Python's own encoder allocates.
 Name utf8_of(const void* text, ptrdiff_t length) {
@@ -98,10 +91,6 @@ int offset_in(const char* frame, const char* code) {
 uint32_t line_of(const char* frame, const char* code) {
   const int line = layout.line_of(code, offset_in(frame, code));
   return line < 0 ? 0 : static_cast<uint32_t>(line);
-}
-
-uint64_t mixed(uint64_t hash, uint64_t value) {
-  return (std::rotl(hash, 23) ^ value) * 0x9E3779B97F4A7C15ULL;
 }
 
 const char* innermost_frame() {

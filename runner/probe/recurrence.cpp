@@ -9,6 +9,7 @@
 #include "runner/probe/hash_cache.h"
 #include "runner/probe/ledger.h"
 #include "runner/probe/lock.h"
+#include "runner/probe/stacks.h"
 #include "runner/probe/wakeups.h"
 
 namespace torchleak::probe {
@@ -16,11 +17,6 @@ namespace {
 
 constexpr uint32_t kMaxBlocksOfOneCall = 8;
 constexpr uint32_t kMaxOutputs = 4;
-
-struct Stack {
-  uint64_t identity = 0;
-  PythonPlace place;
-};
 
 struct History {
   uint64_t first_time = 0;
@@ -39,23 +35,10 @@ struct Run {
   uint32_t at_depth = 0;
 };
 
-HashCache<Stack> stacks;
 HashCache<History> histories;
 std::array<Marker, 256> markers;
 uint64_t now = 0;
 thread_local Run run;
-
-Stack current_stack() {
-  const uint64_t key = hash_of_instructions();
-  if (key == 0) return {};
-  {
-    const Lock lock;
-    if (const Stack* known = stacks.find(key)) return *known;
-  }
-  const Stack stack{hash_of_expressions() | 1U, python_place()};
-  const Lock lock;
-  return stacks[key] = stack;
-}
 
 // One call of an operator can allocate several blocks. A loop of one call starts over with the same size, or
 // comes the same way more often than an operator has outputs.

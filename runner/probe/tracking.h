@@ -23,5 +23,7 @@ inline bool tracks_extensions(Tracking what) {
 }
 
 inline std::atomic<Tracking> tracking = Tracking::Nothing;
+// What this thread does now is the agent's doing, and not the program's.
+inline thread_local bool is_inspecting = false;
 
 }  // namespace torchleak::probe

@@ -3,10 +3,10 @@
 #include <pthread.h>
 
 #include <atomic>
-#include <csignal>
 #include <cstdint>
 #include <ctime>
 
+#include "runner/probe/helper_thread.h"
 #include "runner/probe/main_thread.h"
 #include "runner/probe/python_api.h"
 
@@ -52,35 +52,16 @@ void* call_on_own_thread(void* argument) {
   return nullptr;
 }
 
-bool start_thread() {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  pthread_t thread{};
-  const bool has_started = pthread_create(&thread, nullptr, call_on_own_thread, nullptr) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (has_started) pthread_detach(thread);
-  return has_started;
-}
-
-time_t seconds() {
-  timespec time{};
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec;
-}
-
-void wait_while(const auto& condition, time_t most_seconds) {
-  const timespec pause{.tv_nsec = 50'000};
-  while (condition() && seconds() <= started_at + most_seconds) nanosleep(&pause, nullptr);
+void wait_for_stage(const auto& condition, time_t most_seconds) {
+  wait_while(condition, [=] { return started_at + most_seconds; });
 }
 
 // A loop that ran on would lose its steps, and the agent would see another stack.
 void wait_for_agent(bool may_wait_for_sample) {
   if (is_waiting_harmful || python.holds_gil() != 0) return;
-  wait_while([] { return stage == Stage::Started; }, kSecondsForFrames);
+  wait_for_stage([] { return stage == Stage::Started; }, kSecondsForFrames);
   if (stage == Stage::Started && seconds() > started_at + kSecondsForFrames) is_waiting_harmful = true;
-  if (may_wait_for_sample) wait_while([] { return stage == Stage::FramesRead; }, kSecondsForSample);
+  if (may_wait_for_sample) wait_for_stage([] { return stage == Stage::FramesRead; }, kSecondsForSample);
 }
 
 __attribute__((constructor)) void prepare_for_fork() {
@@ -94,7 +75,7 @@ __attribute__((constructor)) void prepare_for_fork() {
 
 void send_wakeups_to(void* callback) {
   agent = callback;
-  wait_while([] { return stage != Stage::Idle; }, kSecondsForSample);
+  wait_for_stage([] { return stage != Stage::Idle; }, kSecondsForSample);
 }
 
 void wake_agent(bool may_wait_for_sample) {
@@ -107,7 +88,7 @@ void wake_agent(bool may_wait_for_sample) {
   wait_for_agent(may_wait_for_sample);
   if (stage == Stage::Idle) started_at = seconds();
   if (Stage idle = Stage::Idle; !stage.compare_exchange_strong(idle, Stage::Started)) return;
-  if (!start_thread()) stage = Stage::Idle;
+  if (!start_thread(call_on_own_thread)) stage = Stage::Idle;
   wait_for_agent(may_wait_for_sample);
 }
 

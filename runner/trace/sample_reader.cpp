@@ -5,13 +5,16 @@
 #include "runner/trace/trace_fields.h"
 
 namespace torchleak::runner::fields {
-namespace {
+
+Chain chain_of(const Json& record) {
+  return {record.value("text", ""), record.value("root", ""), record.value("function", ""),
+          record.value("path", "")};
+}
 
 Holders holders_of(const Json& records) {
   Holders holders;
   for (const Json& one : records) {
-    Holding& holding = holders[{one.value("text", ""), one.value("root", ""), one.value("function", ""),
-                                one.value("path", "")}];
+    Holding& holding = holders[chain_of(one)];
     // A container has one record for its tensors, and one for its own objects.
     for (const auto& [key, amount] : kAmounts) holding.*amount = std::max(holding.*amount, figure(one, key));
     if (holding.expression.empty()) holding.expression = one.value("expression", "");
@@ -19,8 +22,6 @@ Holders holders_of(const Json& records) {
   }
   return holders;
 }
-
-}  // namespace
 
 std::map<size_t, SiteUse> site_rows(const Json& record) {
   std::map<size_t, SiteUse> sites;
@@ -67,7 +68,10 @@ Sample sample_of(const Json& record) {
                                                  .references = figure(one, "references"),
                                                  .freed = figure(one, "freed"),
                                                  .inside_step = figure(one, "inside_step"),
-                                                 .is_carried = one.value("carried", false)};
+                                                 .is_carried = one.value("carried", false),
+                                                 .time = time_in(one)};
+    for (const Json& birth : list(one, "blocks"))
+      sample.findings[index(one.at("finding"))].blocks.push_back(time_of(birth));
   }
   return sample;
 }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "runner/trace/child_memory.h"
-#include "runner/trace/source_line.h"
+#include "runner/trace/journal.h"
 
 namespace torchleak::runner {
 
@@ -34,6 +34,7 @@ struct AllocationSite {
   bool is_buffer = false;
   // The native frames are torch's own.
   bool is_in_torch = false;
+  bool is_on_device = false;
 
   bool is_tensor() const { return native.empty() && !is_buffer; }
 };
@@ -159,16 +160,6 @@ struct Holding : Amounts {
   std::string native_type;
 };
 
-struct Chain {
-  std::string text;
-  // "variable", "native" or "cycle".
-  std::string root;
-  std::string function;
-  std::string path;
-
-  auto operator<=>(const Chain&) const = default;
-};
-
 using Holders = std::map<Chain, Holding>;
 
 // What a finding's holder kept at one sample.
@@ -186,6 +177,9 @@ struct Watched {
   double inside_step = 0;
   // Its graph contains what it held at the sample before.
   bool is_carried = false;
+  // With a journal: the time of the sample, and the births of the largest blocks among `bytes`.
+  Time time = 0;
+  std::vector<Time> blocks;
 };
 
 struct Step {
@@ -202,6 +196,8 @@ struct Step {
   std::optional<std::string> test;
   // Batches from workers, which are no part of `live`.
   double shared = 0;
+  // Only with a journal.
+  Time time = 0;
 };
 
 // Taken after a collection, unless nothing had risen.
@@ -270,6 +266,26 @@ struct ParameterDigest {
   std::vector<double> sums;
 };
 
+struct FailedAllocation {
+  double requested = 0;
+  bool is_on_device = false;
+  AllocationSite site;
+  // Set if the CUPTI library recorded it. It and `sites` are then among the GPU's sites.
+  std::optional<size_t> gpu_site;
+  // With the earlier ones.
+  double count = 0;
+  Time time = 0;
+  // The tensor bytes that had been allocated in all, and those that were live on that side.
+  double allocated = 0;
+  double live = 0;
+  // By torch's caching allocator, with what is live; 0 if another failed.
+  double reserved = 0;
+  double direct = 0;
+  double private_bytes = 0;
+  std::map<size_t, SiteUse> sites;
+  std::optional<Holders> holders;
+};
+
 struct Trace {
   std::string file;
   std::string run;
@@ -303,6 +319,10 @@ struct Trace {
   std::map<size_t, SiteAtExit> sites_at_exit;
   double allocated_at_exit = 0;
   GpuTrace gpu;
+  // The last one.
+  std::optional<FailedAllocation> failure;
+  std::optional<Journal> journal;
+  std::vector<Search> searches;
   std::vector<std::string> libraries;
   std::vector<double> losses;
   // By the number of the update, from 1.

@@ -23,6 +23,10 @@ inline double figure(const Json& record, const char* key) {
 
 inline size_t index(const Json& value) { return static_cast<size_t>(figure(value)); }
 
+inline Time time_of(const Json& value) { return static_cast<Time>(figure(value)); }
+
+inline Time time_in(const Json& record) { return static_cast<Time>(figure(record, "time")); }
+
 inline const Json& list(const Json& record, const char* key) {
   static const Json empty = Json::array();
   return record.contains(key) ? record[key] : empty;
@@ -35,6 +39,7 @@ inline SourceLine line_of(const Json& record, const char* path, const char* line
 inline AllocationSite site_of(const Json& record) {
   AllocationSite site{line_of(record, "path", "line"), line_of(record, "own_path", "own_line")};
   site.is_buffer = record.value("buffer", false);
+  site.is_on_device = record.value("device", false);
   site.is_in_torch = record.value("in_torch", false);
   for (const Json& frame : list(record, "native"))
     site.native.push_back({frame.value("library", ""), index(frame.at("offset"))});
@@ -48,8 +53,12 @@ void append_in_order(std::vector<Record>& records, Record record) {
 }
 
 std::map<size_t, SiteUse> site_rows(const Json& record);
+Chain chain_of(const Json& record);
+Holders holders_of(const Json& records);
 Sample sample_of(const Json& record);
 // Passes over the types that the CUPTI library does not write.
 void read_gpu_record(const std::string& type, const Json& record, Trace& trace);
+// The same for the records of a failed allocation and of --peak.
+void read_peak_record(const std::string& type, const Json& record, Trace& trace);
 
 }  // namespace torchleak::runner::fields

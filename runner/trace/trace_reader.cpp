@@ -57,6 +57,7 @@ void read_step(const Json& record, Trace& trace) {
                                 figure(record, record.contains("low") ? "low" : "live"), site_rows(record)});
   if (record.contains("test")) clock.steps.back().test = record["test"].get<std::string>();
   clock.steps.back().shared = figure(record, "shared");
+  clock.steps.back().time = time_in(record);
   clock.has_sites_in_steps |= record.contains("sites");
   clock.step_count = clock.steps.back().step;
 }
@@ -134,6 +135,7 @@ void read_record(const Json& record, Trace& trace) {
   if (type == "problem") trace.problems.push_back(record.value("message", ""));
   if (type == "end") read_end(record, trace);
   read_gpu_record(type, record, trace);
+  read_peak_record(type, record, trace);
 }
 
 std::string version_problem(const std::string& header) {

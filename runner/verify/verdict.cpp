@@ -10,6 +10,7 @@
 #include "runner/verify/gpu_evidence.h"
 #include "runner/verify/holder_evidence.h"
 #include "runner/verify/site_evidence.h"
+#include "runner/verify/use_evidence.h"
 
 namespace torchleak::runner {
 namespace {
@@ -130,11 +131,12 @@ RankVerdict verdict_in(const Process& process, const Claim& claim, std::span<con
   if (!trace.reached.contains(claim.number)) {
     verdict.evidence = without_reach(claim, process, baseline);
   } else if (process.clock == nullptr) {
-    verdict.evidence.reason = "it ran, but " + process.reason;
+    verdict.evidence = with_uses({.reason = "it ran, but " + process.reason}, claim, nullptr, process);
   } else {
     verdict.before = &clock_for(claim, process);
     add_effect(verdict, process, baseline, fix);
-    Evidence holder = holder_evidence(claim, *verdict.before, trace);
+    Evidence holder =
+        with_uses(holder_evidence(claim, *verdict.before, trace), claim, verdict.before, process);
     if (holder.ruling == Ruling::Refuted && process.causes.is_held_by_graph_only)
       holder = {.reason =
                     "its holder keeps nothing that Python can see, but tensors grow where Python cannot"};

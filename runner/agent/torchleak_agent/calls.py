@@ -49,10 +49,12 @@ def after_gradient() -> None:
 def before_capture(graph: Any) -> None:
     if not guard.is_compiling() and session.replays is not None:
         guard.count(session.replays.before_capture, graph)
+        guard.count(session.note_capture, True)
 
 
 def after_capture(graph: Any) -> None:
     if not guard.is_compiling() and session.replays is not None:
+        guard.count(session.note_capture, False)
         guard.count(session.replays.after_capture, graph)
 
 
@@ -64,6 +66,13 @@ def after_replay(graph: Any) -> None:
 def on_wakeup() -> None:
     if session.loops is not None:
         guard.count(session.loops.on_wakeup)
+    if session.peaks is not None:
+        guard.count(session.peaks.on_wakeup)
+
+
+def on_failure() -> None:
+    if session.failures is not None:
+        guard.perform(session.failures.record)
 
 
 def before_batch() -> None:
@@ -93,5 +102,6 @@ ENTRIES = (
     after_capture,
     after_replay,
     on_wakeup,
+    on_failure,
     before_batch,
 )

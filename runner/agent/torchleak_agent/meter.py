@@ -47,6 +47,9 @@ class Meter:
         self.may_unpack = True
         self.threads = TrainingThreads()
         self._take_back = reclaimer(torch)
+        switch: Any = getattr(torch._C, "_DisableTorchDispatch", None)
+        self._without_dispatch_modes = switch if hasattr(switch, "__enter__") else contextlib.nullcontext
+        self._inspections = 0
         gc.callbacks.append(probe.on_collection)
 
     @property
@@ -75,15 +78,25 @@ class Meter:
                 break
 
     @contextlib.contextmanager
-    def inspecting(self) -> Iterator[References]:
-        """Keeps the collector and the code of tensor subclasses from running meanwhile."""
+    def inspecting(self, is_training_paused: bool = False) -> Iterator[References]:
+        """Keeps the collector and the code of tensor subclasses and of modes from running meanwhile."""
         was_enabled = gc.isenabled()
         gc.disable()
-        references = References(self.torch, self.probe, self.may_unpack, self.threads, self._take_back)
+        reads_gradients = is_training_paused or not self.threads.has_others()
+        references = References(self.torch, self.probe, self.may_unpack, reads_gradients, self._take_back)
+        was_inspecting = self.probe.set_inspecting(True)
+        self._inspections += 1
         try:
-            with self.torch._C.DisableTorchFunction():
+            with self.torch._C.DisableTorchFunction(), self._without_dispatch_modes():
                 yield references
         finally:
             references.release()
+            self._inspections -= 1
+            self.probe.set_inspecting(was_inspecting)
             if was_enabled:
                 gc.enable()
+
+    @property
+    def is_inspecting(self) -> bool:
+        """On any thread."""
+        return self._inspections > 0

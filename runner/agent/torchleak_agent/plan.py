@@ -68,6 +68,7 @@ class Plan:
         self.max_steps: int = fields["max_steps"]
         self.tracks_extensions: bool = fields["tracks_extensions"]
         self.tracks_torch: bool = fields["tracks_torch"]
+        self.explains_peak: bool = fields["explains_peak"]
         self.is_compared: bool = fields["is_compared"]
         self.seed: int = fields["seed"]
         self.fixed_texts: dict[str, str] = fields["fixed_texts"]

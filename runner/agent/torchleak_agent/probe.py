@@ -27,6 +27,9 @@ def numbers(names: str) -> list[tuple[str, Any]]:
 class Counters(ctypes.Structure):
     _fields_ = numbers("live peak allocated serial sites lost device least_blocks collected")
 
+    def live_on(self, is_device: bool) -> int:
+        return int(self.device if is_device else self.live - self.device)
+
 
 class Block(ctypes.Structure):
     _fields_ = numbers("address size serial site")
@@ -54,40 +57,41 @@ class Probe:
     def __init__(self, path: str) -> None:
         # PyDLL keeps the GIL, so no other Python thread runs in the middle of a reading.
         self._library = ctypes.PyDLL(path)
-        self._track = self._function("track", None, c_uint8)
-        self._read_frames = self._function("read_frames", None, c_void_p)
-        self._block = self._function("block", None, c_uint64, POINTER(Block))
-        self._site = self._function("site", None, c_uint64, POINTER(Site))
-        self._file = self._function("file", c_char_p, c_uint32)
-        self._module = self._function("module", c_char_p, c_uint64, POINTER(c_uint64))
-        self._heap = self._function("heap", None, POINTER(c_uint64))
-        self._find_instances = self._function("find_instances", None, py_object, py_object, py_object)
-        self._levels = self._function("levels", c_void_p)()
+        self._track = self.function("track", None, c_uint8)
+        self._read_frames = self.function("read_frames", None, c_void_p)
+        self._block = self.function("block", None, c_uint64, POINTER(Block))
+        self._site = self.function("site", None, c_uint64, POINTER(Site))
+        self._file = self.function("file", c_char_p, c_uint32)
+        self._module = self.function("module", c_char_p, c_uint64, POINTER(c_uint64))
+        self._heap = self.function("heap", None, POINTER(c_uint64))
+        self._find_instances = self.function("find_instances", None, py_object, py_object, py_object)
+        self._levels = self.function("levels", c_void_p)()
         # These two wait for a thread that needs the GIL.
         self._send_wakeups_to = ctypes.CDLL(path).torchleak_send_wakeups_to
         self.note_replay = ctypes.CDLL(path).torchleak_note_replay
         self.note_replay.restype, self.note_replay.argtypes = None, (c_uint64,)
-        self.take_peak = self._function("take_peak", c_uint64)
-        self.on_collection = self._function("on_collection", None, ctypes.c_wchar_p, py_object)
-        self.note_backward = self._function("note_backward", None)
-        self.untouched_bytes = self._function("untouched_bytes", c_uint64)
-        self.take_due_marker = self._function("take_due_marker", POINTER(Marker))
-        self.forget_markers = self._function("forget_markers", None)
-        self.note_frames_read = self._function("note_frames_read", None)
-        self.marker_time: c_uint64 = self._function("marker_time", POINTER(c_uint64))().contents
-        self.counters: Counters = self._function("counters", POINTER(Counters))().contents
+        self.take_peak = self.function("take_peak", c_uint64)
+        self.on_collection = self.function("on_collection", None, ctypes.c_wchar_p, py_object)
+        self.set_inspecting = self.function("set_inspecting", ctypes.c_bool, ctypes.c_bool)
+        self.note_backward = self.function("note_backward", None)
+        self.untouched_bytes = self.function("untouched_bytes", c_uint64)
+        self.take_due_marker = self.function("take_due_marker", POINTER(Marker))
+        self.forget_markers = self.function("forget_markers", None)
+        self.note_frames_read = self.function("note_frames_read", None)
+        self.marker_time: c_uint64 = self.function("marker_time", POINTER(c_uint64))().contents
+        self.counters: Counters = self.function("counters", POINTER(Counters))().contents
 
-    def _function(self, name: str, result: Any, *parameters: Any) -> Any:
+    def function(self, name: str, result: Any, *parameters: Any) -> Any:
         function = self._library[f"torchleak_{name}"]
         function.restype, function.argtypes = result, parameters
         return function
 
     def start(self, tracks_extensions: bool, tracks_torch: bool) -> None:
-        add_folder = self._function("add_folder", None, c_char_p, c_uint8)
+        add_folder = self.function("add_folder", None, c_char_p, c_uint8)
         for prefix, owner in ownership.folders():
             add_folder(prefix.encode("utf-8", "surrogatepass"), owner)
         api = [ctypes.cast(ctypes.pythonapi[name], c_void_p) for name in PYTHON_API.split()]
-        self._function("use_python", None, c_void_p)((c_void_p * len(api))(*api))
+        self.function("use_python", None, c_void_p)((c_void_p * len(api))(*api))
         layout = find_layout()
         self._read_frames(None if layout is None else byref(layout))
         self._track(
@@ -141,19 +145,24 @@ class Probe:
         self._site(number, site)
         return site
 
+    def lines_of(self, place: ctypes.Structure) -> dict[str, Any]:
+        return {
+            "path": self.path_of(place.inner_file),
+            "line": place.inner_line,
+            "own_path": self.path_of(place.own_file),
+            "own_line": place.own_line,
+        }
+
     def describe(self, site: Site) -> dict[str, Any]:
         return {
-            "path": self._path_of(site.inner_file),
-            "line": site.inner_line,
-            "own_path": self._path_of(site.own_file),
-            "own_line": site.own_line,
+            **self.lines_of(site),
             "device": bool(site.is_on_device),
             "buffer": bool(site.is_buffer),
             "in_torch": bool(site.is_in_torch),
             "native": [self._code_at(address) for address in site.native if address],
         }
 
-    def _path_of(self, file: int) -> str:
+    def path_of(self, file: int) -> str:
         return ownership.full_path(self._file(file).decode("utf-8", "replace"))
 
     def _code_at(self, address: int) -> dict[str, Any]:

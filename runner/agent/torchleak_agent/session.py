@@ -8,7 +8,10 @@ from typing import Any
 
 from . import guard, unmocked
 from .device import Device
+from .failures import Failures
 from .meter import Meter
+from .peak.recorder import PeakRecorder
+from .peak.uses import watch_uses
 from .plan import Plan
 from .probe import Probe
 from .sampling.sampler import Sampler
@@ -34,7 +37,10 @@ class Session:
         self.training: Training | None = None
         self.loops: Loops | None = None
         self.replays: Replays | None = None
+        self.failures: Failures | None = None
+        self.peaks: PeakRecorder | None = None
         self._results: Results | None = None
+        self._why_no_uses = ""
 
     def attach(self, torch: Any) -> bool:
         """Whether the probe works with this torch."""
@@ -48,6 +54,8 @@ class Session:
             )
             return False
         self.meter = self.watches.meter = Meter(torch, probe, Device(torch, self.plan, self.trace))
+        if self.plan.explains_peak:
+            self._why_no_uses = watch_uses(torch, probe)
         self._begin_counting()
         if self.plan.is_compared:
             self.seeds.after_torch(torch)
@@ -60,10 +68,15 @@ class Session:
         self.loops = Loops(self.steps, self.training)
         self.replays = Replays(self.steps, self.training)
         self._results = Results(self.meter, self.trace) if self.plan.is_compared else None
+        if self.plan.explains_peak:
+            self.peaks = PeakRecorder(self.meter, self.trace, self._why_no_uses)
+        self.failures = Failures(self.meter, self.trace, self.peaks)
 
-    def follow_loops(self, on_wakeup: Callable[[], None]) -> None:
+    def listen_to_probe(self, on_wakeup: Callable[[], None], on_failure: Callable[[], None]) -> None:
         assert self.meter is not None
+        assert self.failures is not None
         self.meter.probe.send_wakeups_to(on_wakeup)
+        self.failures.send_to(on_failure)
 
     def forbid_unpacking(self) -> None:
         if self.meter is not None:
@@ -91,12 +104,21 @@ class Session:
             guard.perform(self._results.after_optimizer, optimizer)
         self.training.after_optimizer(optimizer)
 
+    def note_capture(self, has_begun: bool) -> None:
+        """Each replay of a CUDA graph reads what its capture did, and no operator shows that."""
+        if self.peaks is not None:
+            self.peaks.journal.share_what_is_used(has_begun)
+
     def before_batch(self) -> None:
         """In a DataLoader worker. The batch before has been sent by now."""
         assert self.steps is not None
         if not self.steps.sampler.is_worker:
             self.steps.sampler.is_worker = True
             self.steps.meter.probe.send_wakeups_to(None)
+            if self.peaks is not None:
+                self.peaks.journal.follow(False)
+            self.peaks = None
+            self.failures = Failures(self.steps.meter, self.trace, None)
             self.trace.hold()
             self.trace.write("worker", parent=os.getppid())
         self.steps.advance_kind("batch", False)
@@ -119,6 +141,11 @@ class Session:
     def finish(self) -> None:
         if self.meter is not None:
             self.meter.probe.send_wakeups_to(None)
+        if self.failures is not None:
+            self.failures.send_to(None)
+            guard.perform(self.failures.record, True)
+        if self.peaks is not None and self.trace.exists:
+            guard.perform(self.peaks.finish)
         if self.trace.exists and not self.trace.is_held:
             with self.trace.reporting_errors():
                 if self.steps is not None and self.loops is not None and self.meter is not None:

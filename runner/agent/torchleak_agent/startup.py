@@ -32,7 +32,7 @@ def watch_torch(session: Session, torch: Any) -> None:
             torch_hooks.watch_saved_tensor_hooks(torch, session.forbid_unpacking)
             torch_hooks.watch_graphs(torch, calls.before_capture, calls.after_capture, calls.after_replay)
             torch_hooks.watch_batches(torch, calls.before_batch)
-            session.follow_loops(calls.on_wakeup)
+            session.listen_to_probe(calls.on_wakeup, calls.on_failure)
 
 
 def keep_from_compiler(functions: list[Callable[..., Any]], dynamo: Any) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from . import unmocked
 from .plan import Plan
+from .probe import Probe
 
 VERSION = 1
 
@@ -36,6 +37,7 @@ class Trace:
         # Records that a forked child's trace needs too.
         self._lasting: list[dict[str, Any]] = []
         self._held: list[dict[str, Any]] | None = None
+        self._described_sites = 0
 
     @property
     def exists(self) -> bool:
@@ -45,6 +47,7 @@ class Trace:
         self._path = ""
         self._is_forked = True
         self._problems.clear()
+        self._described_sites = 0
         self._held = None
 
     @property
@@ -79,6 +82,13 @@ class Trace:
         """For what also holds in the children that are forked later."""
         self.write(kind, **fields)
         self._lasting.append({"type": kind, **fields})
+
+    def describe_sites(self, probe: Probe) -> None:
+        """Those that are new."""
+        first, self._described_sites = self._described_sites, probe.counters.sites
+        if self._described_sites > first:
+            sites = [probe.describe(probe.site(number)) for number in range(first, self._described_sites)]
+            self.write("sites", first=first, sites=sites)
 
     def report(self, problem: str) -> None:
         if problem not in self._problems and len(self._problems) < 16:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from .references import MODULE_HOOKS, NATIVE, NODE, TENSOR, References, Walk
+from .references import MODULE_HOOKS, NATIVE, NODE, TENSOR, References
+from .walk import Walk
 
 
 def count(torch: Any, references: References) -> dict[str, int]:

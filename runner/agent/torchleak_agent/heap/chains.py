@@ -9,8 +9,9 @@ import re
 import types
 from typing import Any, NamedTuple
 
-from .references import NODE, TENSOR, Walk, read
+from .references import NODE, TENSOR, read
 from .scopes import Scope, variables_of
+from .walk import Walk
 
 MAX_LENGTH = 160
 COLLECTIONS = (list, tuple, set, frozenset, dict, collections.deque)
@@ -39,7 +40,7 @@ NESTED_ENTRIES = re.compile(r"(\[\*\]){3,}")
 
 class Chain(NamedTuple):
     text: str
-    # "variable", "native" or "cycle".
+    # "variable", "native", "cycle", or "exception" for a variable that only a traceback keeps.
     root: str
     function: str = ""
     path: str = ""
@@ -152,7 +153,7 @@ class Chains:
 
     def _start(self, root: Any) -> Chain:
         if type(root) is Scope:
-            return Chain("", "variable", root.name, root.path)
+            return Chain("", root.root, root.name, root.path)
         code = read(root, "__code__")
         path = code.co_filename if type(code) is types.CodeType else ""
         title = f"graph node {title_of(root)}" if self._kind(root) == NODE else title_of(root)

@@ -11,9 +11,10 @@ from typing import Any
 from .. import unmocked
 from ..verify.watch import CALLABLES
 from .chains import is_bounded_queue
-from .references import MODULE, NODE, TENSOR, References, Walk
+from .references import MODULE, NODE, TENSOR, References
 from .scopes import Roots
 from .tally import tally
+from .walk import Walk
 
 # A cycle has no first object. These say most about where it was made.
 CYCLE_STARTS = (BaseException, types.FunctionType, types.MethodType, functools.partial)
@@ -43,7 +44,16 @@ def visit_cycles(walk: Walk, objects: list[Any], roots: dict[int, str]) -> None:
 
 
 def live_holders(references: References, is_deep: bool, weighs: bool) -> list[dict[str, Any]]:
-    """A deep search also starts from libraries and from what only native code or a cycle keeps."""
+    walk = Walk(references)
+    return tally(walk, search(walk, is_deep, False), weighs)
+
+
+def search(walk: Walk, is_deep: bool, follows_exceptions: bool) -> dict[int, str]:
+    """Gives the kinds of the roots that are no variables.
+
+    A deep search also starts from libraries and from what only native code or a cycle keeps.
+    """
+    references = walk.references
     objects = references.all_objects() if is_deep else []
     scopes = Roots()
     classes, queues = [], []
@@ -62,8 +72,10 @@ def live_holders(references: References, is_deep: bool, weighs: bool) -> list[di
             return []
         return outside_queues(thing)
 
-    walk = Walk(references, scopes.covered)
-    walk.visit(scopes.own, outside_library_classes).visit(scopes.calls, outside_library_classes)
+    unwound = scopes.of_exceptions() if follows_exceptions else []
+    walk.seen |= scopes.covered
+    for starts in (scopes.own, scopes.calls, unwound):
+        walk.visit(starts, outside_library_classes)
     if is_deep:
         walk.forget(classes)
         walk.visit(scopes.libraries, outside_queues)
@@ -74,7 +86,7 @@ def live_holders(references: References, is_deep: bool, weighs: bool) -> list[di
     if is_deep:
         walk.visit(held_natively(walk, objects))
         visit_cycles(walk, objects, roots)
-    return tally(walk, roots, weighs)
+    return roots
 
 
 def garbage_holders(references: References) -> list[dict[str, Any]]:

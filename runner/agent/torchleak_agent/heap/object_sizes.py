@@ -9,8 +9,9 @@ import types
 from typing import Any
 
 from .chains import COLLECTIONS
-from .references import ATOM, ATOMIC_TYPES, PLAIN, Walk
+from .references import ATOM, ATOMIC_TYPES, PLAIN
 from .scopes import Scope
+from .walk import Walk
 
 ATOMS = frozenset(map(id, ATOMIC_TYPES))
 

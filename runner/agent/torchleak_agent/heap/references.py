@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import gc
 import itertools
 import sys
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from .. import ownership
-from ..probe import Probe
-from ..signals import Interrupted, signals
-from ..threads import TrainingThreads
+from ..probe import Block, Probe
 from . import listing
 from .scopes import Scope, snapshot_ids
 
@@ -75,10 +72,10 @@ class References:
         torch: Any,
         probe: Probe,
         may_unpack: bool,
-        threads: TrainingThreads,
+        reads_gradients: bool,
         take_back: Callable[[Any], None],
     ) -> None:
-        self._reads_gradients = not threads.has_others()
+        self._reads_gradients = reads_gradients
         self._take_back = take_back
         self._torch = torch
         self._probe = probe
@@ -181,11 +178,6 @@ class References:
     def next_nodes(self, node: Any) -> list[Any]:
         return [following for following, _ in read(node, "next_functions") or () if following is not None]
 
-    def leaves_behind(self, tensors: list[Any]) -> list[Any]:
-        """The tensors that a backward pass from these gives gradients to."""
-        graph = Walk(self).visit((read(tensor, "grad_fn") for tensor in tensors), self.next_nodes)
-        return self.select([read(node, "variable") for node in graph.visited], TENSOR)
-
     def _saved(self, node: Any) -> list[Any]:
         if not self._reads_packed and not self._may_unpack:
             return []
@@ -223,65 +215,15 @@ class References:
         address, size = self.storage(thing)
         return address, max(size, self._probe.block(address).size) if address else size
 
+    def block_of(self, thing: Any) -> Block:
+        return self._probe.block(self.storage(thing)[0])
+
     def is_host_array(self, thing: Any) -> bool:
         return issubclass(type(thing), self._array)
+
+    def is_on_device(self, thing: Any) -> bool:
+        return bool(read(thing, "is_cuda")) or issubclass(type(thing), self._device_array)
 
     def hooks_on(self, thing: Any) -> int:
         names = {TENSOR: TENSOR_HOOKS, MODULE: MODULE_HOOKS}.get(self.kind(thing), ())
         return sum(len(read(thing, name) or ()) for name in names)
-
-
-class Walk:
-    """A breadth-first search that can be continued from further roots."""
-
-    def __init__(self, references: References, excluded: Iterable[int] = ()) -> None:
-        self.references = references
-        self.seen = {*references.own_ids(), *excluded}
-        # Holding what was visited keeps the wrappers of graph nodes, and so their ids, stable.
-        self.visited: list[Any] = []
-        self.parents: dict[int, Any] = {}
-
-    def visit(self, roots: Iterable[Any], children: Callable[[Any], list[Any]] | None = None) -> Walk:
-        children = children or self.references.children
-        seen, kind, must_stop = self.seen, self.references.kind, signals.is_asked_to_stop
-        queue = collections.deque(root for root in roots if self._is_new(root))
-        while queue:
-            if must_stop.value:
-                raise Interrupted
-            thing = queue.popleft()
-            self.visited.append(thing)
-            for child in children(thing):
-                if id(child) not in seen and kind(child) != ATOM:
-                    seen.add(id(child))
-                    self.parents[id(child)] = thing
-                    queue.append(child)
-        return self
-
-    def visit_behind(self, parents: list[Any], children: Callable[[Any], list[Any]]) -> None:
-        """Goes on from visited things whose own children were held back."""
-        for parent in parents:
-            entries = self.unseen(self.references.children(parent))
-            self.parents.update((id(one), parent) for one in entries if self.references.kind(one) != ATOM)
-            self.visit(entries, children)
-
-    def forget(self, things: list[Any]) -> None:
-        """So that they can be reached again. None may have led to another."""
-        identities = set(map(id, things))
-        self.seen -= identities
-        self.visited = [thing for thing in self.visited if id(thing) not in identities]
-        for identity in identities:
-            self.parents.pop(identity, None)
-
-    def _is_new(self, root: Any) -> bool:
-        is_new = id(root) not in self.seen and self.references.kind(root) != ATOM
-        self.seen.add(id(root))
-        return is_new
-
-    def of_kind(self, *kinds: int) -> list[Any]:
-        return self.references.select(self.visited, *kinds)
-
-    def storages(self) -> dict[int, int]:
-        return dict(map(self.references.storage, self.of_kind(TENSOR, ARRAY)))
-
-    def unseen(self, objects: list[Any]) -> list[Any]:
-        return [thing for thing in objects if id(thing) not in self.seen]

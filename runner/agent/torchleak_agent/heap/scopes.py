@@ -11,7 +11,10 @@ from .. import ownership
 
 
 class Scope:
-    def __init__(self, name: str, path: str, identity: object, variables: dict[str, Any]) -> None:
+    def __init__(
+        self, name: str, path: str, identity: object, variables: dict[str, Any], root: str = "variable"
+    ) -> None:
+        self.root = root
         self.name = name
         self.path = path
         # The id of the function's code or of the module's dict, by which a watch knows its variable.
@@ -79,6 +82,21 @@ class Roots:
                 self.covered.add(id(module))
                 variables = object.__getattribute__(module, "__dict__")
                 self._add_globals(variables, variables.get("__file__"))
+
+    def of_exceptions(self) -> list[Scope]:
+        """The finished calls that the exception in hand keeps, or the one that ended the program."""
+        error = sys.exc_info()[1] or vars(sys).get("last_value")
+        link = error.__traceback__ if isinstance(error, BaseException) else None
+        scopes = []
+        while link is not None:
+            frame, link = link.tb_frame, link.tb_next
+            code = frame.f_code
+            if id(frame) not in self.covered and code.co_flags & inspect.CO_OPTIMIZED:
+                self.covered.add(id(frame))
+                scopes.append(
+                    Scope(code.co_name, code.co_filename, code, variables_of(frame, False), "exception")
+                )
+        return scopes
 
     def is_own_class(self, category: type) -> bool:
         name = type.__getattribute__(category, "__module__")

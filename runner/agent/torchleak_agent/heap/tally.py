@@ -7,8 +7,9 @@ from typing import Any
 
 from . import object_sizes
 from .chains import ANY_ENTRY, Chain, Chains, is_bounded_queue, title_of
-from .references import ARRAY, MODULE, NATIVE, NODE, TENSOR, Walk
+from .references import ARRAY, MODULE, NATIVE, NODE, TENSOR
 from .scopes import Scope
+from .walk import Walk
 
 MAX_CHAINS = 200
 # A chain is recorded if it holds this much. A node, a hook or a native object weighs the same.
@@ -52,11 +53,11 @@ def shown_bytes(tensor: Any) -> int:
         return 0
 
 
-def by_chain(walk: Walk, chains: Chains) -> dict[Chain, Holding]:
+def by_chain(walk: Walk, chains: Chains, things: list[Any]) -> dict[Chain, Holding]:
     references = walk.references
     holdings: dict[Chain, Holding] = collections.defaultdict(Holding)
     counted = set()
-    for thing in walk.of_kind(TENSOR, ARRAY, NODE, MODULE, NATIVE):
+    for thing in things:
         kind = references.kind(thing)
         address, size = references.footprint(thing)
         size = 0 if address in counted else size
@@ -118,8 +119,20 @@ def records_of(holdings: dict[Chain, Holding], chains: Chains, has_entries: bool
 
 def tally(walk: Walk, roots: dict[int, str], weighs_objects: bool) -> list[dict[str, Any]]:
     chains = Chains(walk, roots)
-    records = records_of(by_chain(walk, chains), chains, False)
+    things = walk.of_kind(TENSOR, ARRAY, NODE, MODULE, NATIVE)
+    records = records_of(by_chain(walk, chains, things), chains, False)
     return records + (records_of(by_container(walk, chains), chains, True) if weighs_objects else [])
+
+
+def on_one_side(walk: Walk, roots: dict[int, str], is_device: bool, serial: int) -> list[dict[str, Any]]:
+    """The chains of the tensors and arrays on the GPU, or on the host, that were there by that allocation."""
+    references, chains = walk.references, Chains(walk, roots)
+    things = [
+        thing
+        for thing in walk.of_kind(TENSOR, ARRAY)
+        if references.is_on_device(thing) == is_device and references.block_of(thing).serial <= serial
+    ]
+    return records_of(by_chain(walk, chains, things), chains, False)
 
 
 def totals(records: list[dict[str, Any]]) -> dict[str, int]:

@@ -37,7 +37,6 @@ class Sampler:
         self._trace = trace
         self._watches = watches
         self.is_worker = False
-        self._described = 0
         self._has_rank = False
         self._has_shared = False
         self._budget = SearchBudget()
@@ -185,16 +184,9 @@ class Sampler:
                 missed.append(name)
         return missed
 
-    def describe_sites(self) -> None:
-        probe = self._meter.probe
-        first, self._described = self._described, probe.counters.sites
-        if self._described > first:
-            sites = [probe.describe(probe.site(number)) for number in range(first, self._described)]
-            self._trace.write("sites", first=first, sites=sites)
-
     def describe_process(self) -> None:
         """Records what has become known since the last call."""
-        self.describe_sites()
+        self._trace.describe_sites(self._meter.probe)
         if self._meter.probe.counters.lost:
             self._trace.report("the probe ran out of memory and lost records")
         distributed = sys.modules.get("torch.distributed")

@@ -111,7 +111,7 @@ class Steps:
         before, clock.levels = clock.levels, probe.levels()
         test = {"test": self._test} if self._test != clock.test else {}
         clock.test = self._test
-        self.sampler.describe_sites()
+        self.trace.describe_sites(probe)
         self.trace.write(
             "step",
             clock=clock.number,
@@ -123,6 +123,7 @@ class Steps:
             collected=counters.collected,
             sites=levels.changes(before, clock.levels),
             **test,
+            **({"time": counters.serial} if self.plan.explains_peak else {}),
             **({"shared": shared} if shared else {}),
         )
         clock.note_record(step, live)

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..heap.references import read
+from ..heap.walk import leaves_behind
 from ..meter import Meter
 from ..trace import Trace
 
@@ -66,7 +67,7 @@ class Results:
         # A program that updates its parameters by hand shows them only through its graphs.
         if not self._has_optimizer and self._claim_digest():
             with self._meter.inspecting() as references:
-                leaves = references.leaves_behind(roots)
+                leaves = leaves_behind(references, roots)
                 self._record(leaf for leaf in leaves if isinstance(leaf, self._meter.torch.nn.Parameter))
 
     def after_optimizer(self, optimizer: Any) -> None:

@@ -10,10 +10,13 @@ from collections.abc import Container, Iterable
 from typing import Any
 
 from ..heap import listing
-from ..heap.references import ARRAY, NODE, TENSOR, References, Walk, read
+from ..heap.references import ARRAY, NODE, TENSOR, References, read
 from ..heap.scopes import Roots, Scope
+from ..heap.walk import Walk
 from ..plan import Holder
 from .watch import Watch
+
+MAX_NAMED_BLOCKS = 256
 
 
 def key_of(holder: Any) -> int:
@@ -193,17 +196,20 @@ class Retention:
             cut.collect_from(thing, children)
         return [child for child in children if not any(cut.severs(key, child) for cut in cuts)]
 
-    def of(self, cut: Cut) -> dict[str, int]:
+    def of(self, cut: Cut) -> dict[str, Any]:
         own, is_cycle = cut.follow(self._references, self._base.seen)
         # A cycle keeps what it reaches whatever other cycles there are.
         others = Walk(self._references) if is_cycle else self._through_others(cut)
         elsewhere = others.storages()
-        sizes = [
-            size for at, size in own.storages().items() if at not in self._storages and at not in elsewhere
-        ]
+        sizes = {
+            at: size
+            for at, size in own.storages().items()
+            if at not in self._storages and at not in elsewhere
+        }
         shared = Walk(self._references).visit(cut.values.values(), self._references.data_children)
         return {
-            "bytes": sum(sizes),
+            "bytes": sum(sizes.values()),
+            "largest": sorted(sizes, key=lambda at: -sizes[at])[:MAX_NAMED_BLOCKS],
             "nodes": len(others.unseen(own.of_kind(NODE))),
             "references": sum(cut.counts.values()),
             "shared_bytes": sum(shared.storages().values()),

@@ -7,8 +7,9 @@ import sys
 import weakref
 from typing import Any
 
-from ..heap.references import TENSOR, Walk, read
+from ..heap.references import TENSOR, read
 from ..heap.scopes import running_frames
+from ..heap.walk import Walk, leaves_behind
 from ..meter import Meter
 from ..plan import Holder, Plan
 from ..trace import Trace
@@ -22,6 +23,7 @@ MEASURED_HITS = 2
 class Watches:
     def __init__(self, plan: Plan, trace: Trace) -> None:
         self._trace = trace
+        self._explains_peak = plan.explains_peak
         self.meter: Meter | None = None
         self.by_number = {claim.number: Watch(claim) for claim in plan.claims}
         self._unloaded = {claim.place.path for claim in plan.claims}
@@ -143,7 +145,7 @@ class Watches:
             while self._awaiting_backward:
                 watch = self._awaiting_backward.pop()
                 watch.is_tied = True
-                for leaf in references.leaves_behind(tensors):
+                for leaf in leaves_behind(references, tensors):
                     watch.leaves.add(id(leaf), leaf)
 
     def _reached(self) -> list[Watch]:
@@ -186,6 +188,10 @@ class Watches:
             for cut, (number, blocks) in zip(cuts, in_cycles.items()):
                 result = results[number]
                 result.update(retention.of(cut), inside_step=cut.watch.inside_step)
+                addresses = result.pop("largest")
+                if self._explains_peak:
+                    result["blocks"] = [block_at(address).serial for address in addresses]
+                    result["time"] = self.meter.probe.counters.serial
                 result["freed"] = sum(
                     size for address, size, serial in blocks if block_at(address).serial != serial
                 )

@@ -1,0 +1,84 @@
+#include "app/output/peak_html.h"
+
+#include <fmt/core.h>
+
+#include "app/output/html.h"
+#include "app/output/peak_measurements.h"
+#include "app/output/stacked_chart.h"
+#include "runner/judge/phrases.h"
+
+namespace torchleak::html {
+namespace {
+
+using runner::Band;
+
+std::string label_of(const Band& band) {
+  if (band.name.root.empty()) return band.name.text.empty() ? "other holders" : kind_text(band.name.text);
+  return band.name.text + (band.is_unused ? " (unused)" : "");
+}
+
+// A band links to its lines, which the style sheet shows while they are the page's target.
+std::string figure_of(const std::vector<Band>& bands, const runner::Chart& chart, std::string_view title,
+                      const std::string& id) {
+  std::vector<Layer> layers;
+  std::string legend;
+  std::string lines;
+  for (size_t index = 0; index < bands.size(); ++index) {
+    const Band& band = bands[index];
+    if (band.lines.empty()) continue;
+    double highest = 0;
+    for (const runner::LiveLine& line : band.lines) highest += line.bytes;
+    const Layer& layer = layers.emplace_back(Layer{
+        &band, escaped(label_of(band)), fmt::format("{}-{}", id, index), fmt::format("band-{}", index)});
+    legend += fmt::format(R"(<a href="#{}"><i class="{}{}"></i>{}</a>)", layer.target, layer.style,
+                          band.is_unused ? " unused" : "", layer.label);
+    lines += fmt::format(
+        R"(<div class="lines" id="{}">{}</div>)", layer.target,
+        table(fmt::format("<b>{}</b> at its largest, {}, by line", layer.label, runner::bytes_text(highest)),
+              live_rows(band.lines, 0)));
+  }
+  return fmt::format(
+      R"(<figure class="stacked"><figcaption>{}. Click a band for its lines.</figcaption>{}<div class="legend">{}</div>{}</figure>)",
+      title, stacked_chart(chart, layers, id, title), legend, lines);
+}
+
+std::string section_of(const Explanation& explanation, std::string_view style, const std::string& title,
+                       const std::string& charts) {
+  std::string text = fmt::format("<section><h2>{}{}: {}</h2>", badge(style, explanation.label),
+                                 escaped(title), escaped(explanation.headline));
+  for (const std::string& sentence : explanation.sentences) text += fmt::format("<p>{}</p>", prose(sentence));
+  std::string advice;
+  std::string columns;
+  for (const auto& [heading, rows] : explanation.tables) {
+    if (!rows.empty())
+      (rows.front().note.empty() ? columns : advice) += "<div>" + table(heading, rows) + "</div>";
+  }
+  for (const std::string& remark : explanation.remarks) advice += fmt::format("<p>{}</p>", prose(remark));
+  return fmt::format(R"({}{}{}<div class="columns narrow">{}</div></section>)", text, charts, advice,
+                     columns) +
+         "\n";
+}
+
+}  // namespace
+
+std::string peak_section(const runner::Process& process, const runner::Job& job) {
+  if (!process.peak) return "";
+  const runner::Chart& chart = process.peak->chart;
+  const auto number = &process - job.processes.data();
+  const std::string charts =
+      figure_of(chart.kinds, chart, "Live tensors by kind", fmt::format("kind-{}", number)) +
+      figure_of(chart.holders, chart, "Live tensors by holder", fmt::format("holder-{}", number)) +
+      fmt::format(R"(<p class="faint">Time runs in allocations, and a tick is the end of a step.{}</p>)",
+                  chart.gaps.empty()
+                      ? ""
+                      : " At each break, steps are left out that did nothing new and went no higher.");
+  return section_of(explanation_of(*process.peak), "faint", title_of(process, job), charts);
+}
+
+std::string failure_section(const runner::Process& process, const runner::Job& job) {
+  if (!process.out_of_memory) return "";
+  return section_of(explanation_of(*process.out_of_memory, process.peak != nullptr), "growth",
+                    title_of(process, job), "");
+}
+
+}  // namespace torchleak::html

@@ -1,0 +1,198 @@
+#include "app/output/peak_measurements.h"
+
+#include <fmt/core.h>
+
+#include "runner/judge/phrases.h"
+#include "runner/peak/chain_parts.h"
+
+namespace torchleak {
+namespace {
+
+using runner::bytes_text;
+using runner::FailureCause;
+using runner::Reason;
+
+constexpr size_t kMaxRows = 6;
+constexpr double kLeastShareShown = 0.01;
+
+std::string_view side_text(bool is_on_device) { return is_on_device ? "on the GPU" : "on the host"; }
+
+std::string step_text(double step) { return step > 0 ? fmt::format(" in step {}", step) : ""; }
+
+std::vector<Row> holder_rows(const std::vector<runner::LiveHolder>& holders, double whole) {
+  std::vector<Row> rows;
+  for (const auto& [chain, bytes] : holders) {
+    if (rows.size() < kMaxRows && bytes >= kLeastShareShown * whole)
+      rows.push_back({bytes_text(bytes), chain.text, origin_of(chain)});
+  }
+  return rows;
+}
+
+std::string live_sentence(const runner::FailedAllocation& failure) {
+  if (failure.gpu_site) return fmt::format("{} of CUDA memory were live.", bytes_text(failure.direct));
+  std::string text = fmt::format("{} of tensors were live there", bytes_text(failure.live));
+  if (!failure.is_on_device)
+    return text + fmt::format(", and the process had {} in all.", bytes_text(failure.private_bytes));
+  if (failure.reserved > 0)
+    text += fmt::format(", in {} that torch had reserved", bytes_text(failure.reserved));
+  return text + (failure.direct > 0
+                     ? fmt::format(", beside {} of other CUDA memory.", bytes_text(failure.direct))
+                     : ".");
+}
+
+std::string cause_sentence(const runner::OutOfMemory& seen, bool has_peak) {
+  if (seen.cause == FailureCause::Growth)
+    return fmt::format("The cause is growth: the steps before had left {} behind.", bytes_text(seen.grown));
+  if (seen.cause == FailureCause::Fragmentation) {
+    return fmt::format(
+        "The cause is a fragmented reserve: {} of it were free, but in smaller pieces. Try "
+        "`PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True`, or batches of fewer sizes.",
+        bytes_text(seen.spare));
+  }
+  const runner::FailedAllocation& failure = *seen.failure;
+  if (failure.requested >
+      (failure.is_on_device ? failure.live + failure.direct : std::max(failure.live, failure.private_bytes)))
+    return "The cause is one peak: this request alone is larger than all that was live. Check its shape.";
+  return fmt::format("The cause is one peak: no growth was seen that would explain it.{}",
+                     has_peak || failure.gpu_site ? "" : " `--peak` shows what is held for nothing.");
+}
+
+std::string change_for(const runner::Unused& unused) {
+  const auto& [reason, holder, release] = unused.retainer;
+  const std::string after = shown_line(unused.last_used_at);
+  const std::string_view root = runner::root_of(holder->chain.text);
+  switch (reason) {
+    case Reason::Gradient:
+      return fmt::format(
+          "These gradients are last read at {}. Set them to None there, as `zero_grad()` does.", after);
+    case Reason::Context:
+      return fmt::format(
+          "`{}` keeps it after its last read at {}, for as long as the graph lives. Pass tensors to "
+          "`save_for_backward`, and keep none on `ctx` or in a closure there.",
+          runner::context_attribute(holder->chain.text), after);
+    case Reason::UnusedGraph:
+      return fmt::format(
+          "No backward pass uses this graph. Run {} under `torch.no_grad()`, or keep only a `.detach()` of "
+          "the result.",
+          shown_line(unused.lines.front().own()));
+    case Reason::RetainedGraph:
+      return fmt::format(
+          "The graph outlives its last backward pass, at {}. Drop `retain_graph` or `create_graph` there, "
+          "or release `{}` after it.",
+          after, release);
+    case Reason::View:
+      return fmt::format("`{}` is a small view, which keeps the whole tensor. Keep a `.clone()` of it.",
+                         holder->expression);
+    case Reason::ReplacedStorage:
+      return "A view keeps this memory after its base was given other `.data`. Keep the base itself, and "
+             "take the "
+             "view when it is needed.";
+    case Reason::Exception:
+      return fmt::format(
+          "The exception in hand keeps the variables of `{}`. Leave the `except` block before going on.",
+          holder->chain.function);
+    case Reason::Cycle:
+      return fmt::format(
+          "It is last read at {}, and then waits in a cycle for the garbage collector. Break the cycle.",
+          after);
+    default: break;
+  }
+  if (release.ends_with("[*]"))
+    return fmt::format("Take each entry out of `{}` after its last read, at {}.",
+                       release.substr(0, release.size() - 3), after);
+  return fmt::format("Release `{}` after its last read, at {}{}.", release, after,
+                     release == root ? fmt::format(": `del {}`", root) : "");
+}
+
+std::vector<Row> unused_rows(const std::vector<runner::Unused>& list, bool is_at_peak) {
+  std::vector<Row> rows;
+  for (const runner::Unused& unused : list) {
+    const runner::SeenHolder& holder = *unused.retainer.holder;
+    const runner::LiveLine& line = unused.lines.front();
+    const std::string saving = unused.saving >= runner::kLeastKept
+                                   ? fmt::format(" That lowers the peak by {}.", bytes_text(unused.saving))
+                                   : " By itself that does not lower the peak: another point is as high.";
+    rows.push_back(
+        {bytes_text(unused.bytes), holder.expression,
+         fmt::format("{}; made at {}", origin_of(holder.chain), shown_line(line.place, line.caller)),
+         advice_for(unused) + (is_at_peak ? saving : "")});
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::string kind_text(std::string_view name) {
+  if (name == "activations") return "activations saved for backward";
+  if (name == "other") return "the rest";
+  return name == "optimizer_state" ? "optimizer state" : std::string(name);
+}
+
+std::vector<Row> live_rows(const std::vector<runner::LiveLine>& lines, double whole) {
+  std::vector<Row> rows;
+  for (const auto& [place, caller, bytes] : lines) {
+    if (rows.size() < kMaxRows && bytes >= kLeastShareShown * whole)
+      rows.push_back({bytes_text(bytes), shown_line(place, caller), code_at(place)});
+  }
+  return rows;
+}
+
+std::string advice_for(const runner::Unused& unused) {
+  std::string text = change_for(unused);
+  std::string others;
+  for (const std::string& variable : unused.other_holders)
+    others += fmt::format("{}`{}`", others.empty() ? "" : ", ", variable);
+  const Reason reason = unused.retainer.reason;
+  if (!others.empty() && (reason == Reason::Reference || reason == Reason::RetainedGraph))
+    text += fmt::format(" It is also held through {}.", others);
+  return text + (unused.is_doubtful ? " The run was cut short, so check that nothing reads it later." : "");
+}
+
+Explanation explanation_of(const runner::OutOfMemory& seen, bool has_peak) {
+  const runner::FailedAllocation& failure = *seen.failure;
+  Explanation explanation{
+      .label = fmt::format("out-of-memory[{}]", name_of(seen.cause)),
+      .headline =
+          fmt::format("{} asked for {} {}{}", shown_line(seen.request.place, seen.request.caller),
+                      bytes_text(failure.requested), side_text(failure.is_on_device), step_text(seen.step)),
+      .sentences = {live_sentence(failure), cause_sentence(seen, has_peak)},
+      .tables = {{"Live at the failure, by line", live_rows(seen.lines, failure.live)},
+                 {"Live at the failure, by holder", holder_rows(seen.holders, failure.live)}}};
+  if (failure.count > 1)
+    explanation.remarks.push_back(fmt::format("{} had failed by then; this is the last.",
+                                              runner::counted(failure.count, "allocation")));
+  if (!failure.holders && !failure.gpu_site)
+    explanation.remarks.emplace_back(
+        "The holders are unknown: the heap could not be searched at that point.");
+  return explanation;
+}
+
+Explanation explanation_of(const runner::Peak& peak) {
+  Explanation explanation{.label = "peak",
+                          .headline = fmt::format("{} of tensors {}{}, at {}", bytes_text(peak.bytes),
+                                                  side_text(peak.is_on_device), step_text(peak.step),
+                                                  shown_line(peak.reached_at.place, peak.reached_at.caller))};
+  std::vector<Row> kinds;
+  for (size_t kind = 0; kind < runner::kKinds; ++kind) {
+    if (peak.kinds.at(kind) > 0)
+      kinds.push_back({bytes_text(peak.kinds.at(kind)), kind_text(name_of(static_cast<runner::Kind>(kind)))});
+  }
+  explanation.tables = {{"At the peak, by kind", kinds},
+                        {"At the peak, by line", live_rows(peak.lines, peak.bytes)},
+                        {"At the peak, by holder", holder_rows(peak.holders, peak.bytes)},
+                        {"Live at the peak, and never read again", unused_rows(peak.unused.at_peak, true)},
+                        {"Held for nothing at other times", unused_rows(peak.unused.elsewhere, false)}};
+  if (!peak.why_no_uses.empty()) {
+    explanation.remarks.push_back(
+        fmt::format("What is never read again was not measured: {}.", peak.why_no_uses));
+  } else if (peak.unused.at_peak.empty()) {
+    explanation.remarks.emplace_back("Nothing large was found to be held for nothing at the peak.");
+  } else if (peak.unused.at_peak.size() > 1) {
+    explanation.remarks.push_back(
+        fmt::format("Releasing all that is unused at the peak takes it from {} to {}.",
+                    bytes_text(peak.bytes), bytes_text(peak.bytes - peak.unused.saving)));
+  }
+  return explanation;
+}
+
+}  // namespace torchleak

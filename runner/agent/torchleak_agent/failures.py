@@ -1,0 +1,107 @@
+"""Records an allocation that failed, with what was live and who held it. See runner/probe/failures.h."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+from collections.abc import Callable
+from ctypes import POINTER, c_bool, c_uint8, c_uint32, c_void_p
+
+from . import unmocked
+from .heap import holders, tally
+from .heap.walk import TracedWalk, Walk
+from .meter import Meter
+from .peak.recorder import PeakRecorder
+from .probe import LEVEL_BYTES, Counters, numbers
+from .sampling import levels, process_memory
+from .trace import Trace
+
+# A program that looks for the largest batch fails again and again.
+FREE_RECORDS = 4
+RECORD_SPACING = 20
+LEAST_SECONDS_BETWEEN = 10
+
+
+class Failure(ctypes.Structure):
+    _fields_ = (
+        *numbers("requested allocated reserved"),
+        ("is_on_device", c_uint8),
+        *((name, c_uint32) for name in ("inner_file", "inner_line", "own_file", "own_line")),
+        *numbers("count"),
+        ("counters", Counters),
+    )
+
+
+class Failures:
+    def __init__(self, meter: Meter, trace: Trace, peaks: PeakRecorder | None) -> None:
+        self._meter = meter
+        self._trace = trace
+        self._peaks = peaks
+        function = meter.probe.function
+        self._send_to = function("send_failures_to", None, c_void_p)
+        self._last = function("last_failure", c_void_p, POINTER(Failure))
+        self._is_waiting = function("failure_is_waiting", c_bool)
+        self._end_search = function("end_failure_search", None)
+        self._recorded = 0
+        self._affordable_at = 0.0
+
+    def send_to(self, function: Callable[[], None] | None) -> None:
+        """The function must last as long as the interpreter."""
+        self._send_to(None if function is None else id(function))
+
+    def record(self, is_last_chance: bool = False) -> None:
+        failure = Failure()
+        sites = self._last(failure)
+        began = unmocked.monotonic()
+        is_affordable = is_last_chance or failure.count <= FREE_RECORDS or began >= self._affordable_at
+        if failure.count == self._recorded or not is_affordable:
+            return
+        self._recorded = failure.count
+        # The memory that the program lacks, the agent may lack too.
+        with contextlib.suppress(MemoryError):
+            self._describe(failure, ctypes.string_at(sites, LEVEL_BYTES * failure.counters.sites))
+            self._search(failure)
+        now = unmocked.monotonic()
+        self._affordable_at = now + max(LEAST_SECONDS_BETWEEN, RECORD_SPACING * (now - began))
+
+    def _describe(self, failure: Failure, sites: bytes) -> None:
+        probe, counters = self._meter.probe, failure.counters
+        self._trace.release()
+        self._trace.describe_sites(probe)
+        self._trace.write(
+            "out_of_memory",
+            requested=failure.requested,
+            device=bool(failure.is_on_device),
+            **probe.lines_of(failure),
+            count=failure.count,
+            time=counters.serial,
+            allocated=counters.allocated,
+            live=counters.live_on(failure.is_on_device),
+            reserved=failure.reserved,
+            direct=self._meter.device.direct_figures()["direct"],
+            private=process_memory.private_bytes(False),
+            sites=levels.largest(sites, sites),
+        )
+
+    def _search(self, failure: Failure) -> None:
+        meter = self._meter
+        # The one thread that trains stands still in its allocator, or in a backward pass that does.
+        is_still = self._is_waiting() and len(meter.threads.passes) <= 1
+        if meter.is_inspecting or not (is_still or meter.wait_for_backward()):
+            return
+        with meter.inspecting(is_still) as references:
+            walk = Walk(references) if self._peaks is None else TracedWalk(references)
+            roots = holders.search(walk, False, True)
+            found = tally.on_one_side(walk, roots, bool(failure.is_on_device), failure.counters.serial)
+            if 2 * sum(holder.get("bytes", 0) for holder in found) < meter.probe.counters.live_on(
+                failure.is_on_device
+            ):
+                walk = type(walk)(references)
+                roots = holders.search(walk, True, True)
+                found = tally.on_one_side(walk, roots, bool(failure.is_on_device), failure.counters.serial)
+            self._trace.write("held_at_failure", holders=found)
+            if self._peaks is not None and isinstance(walk, TracedWalk):
+                self._peaks.describe(walk, roots)
+                self._peaks.write_journal(False)
+            del walk
+            self._end_search()

@@ -1,0 +1,225 @@
+"""Describes each block that a search has reached: what it is, and who holds it."""
+
+from __future__ import annotations
+
+import collections
+import enum
+import types
+from typing import Any, NamedTuple
+
+from .. import ownership
+from ..heap.chains import COLLECTIONS, Chain, Chains
+from ..heap.references import ARRAY, MODULE, NODE, TENSOR, read
+from ..heap.scopes import Scope
+from ..heap.tally import LEAST_SHARE_SHOWN, shown_bytes
+from ..heap.walk import TracedWalk
+from .journal import Journal
+
+# Spelling a chain takes longer than finding the block.
+LEAST_NAMED_BYTES = 1024
+MOST_COMPARED_HOLDERS = 8
+MOST_OTHERS = 4
+MOST_OBJECTS_BEHIND = 2000
+
+
+class Role(enum.IntFlag):
+    """docs/traces.md describes them."""
+
+    PARAMETER = 1
+    OPTIMIZER_STATE = 2
+    GRADIENT = 4
+    SAVED = 8
+    BUFFER = 16
+    ARGUMENT = 32
+    REPLACED = 64
+    IN_ARRAY = 128
+
+
+class Sighting(NamedTuple):
+    birth: int
+    origin: int
+    state: int
+    last_use: int
+    roles: int
+    # Its place among the search's holders, from 1.
+    holder: int
+    # What small views show of it, if nothing else refers to it.
+    shown: int
+
+
+class Sightings:
+    def __init__(self, torch: Any, walk: TracedWalk, roots: dict[int, str], journal: Journal) -> None:
+        self._torch = torch
+        self._walk = walk
+        self._references = walk.references
+        self._chains = Chains(walk, roots)
+        self._journal = journal
+        self._folders = ownership.folders()
+        self._addresses = {id(tensor): self._references.storage(tensor)[0] for tensor in walk.of_kind(TENSOR)}
+        self._tensors: dict[int, list[Any]] = collections.defaultdict(list)
+        for tensor in walk.of_kind(TENSOR):
+            self._tensors[self._addresses[id(tensor)]].append(tensor)
+        self._tensors.pop(0, None)
+        self._roles: dict[int, int] = collections.defaultdict(int)
+        self._find_roles()
+        # Of the blocks that `fields` has described.
+        self.total = 0
+
+    def fields(self) -> dict[str, Any]:
+        rows = []
+        numbers: dict[Chain, int] = {}
+        members: dict[Chain, list[Any]] = collections.defaultdict(list)
+        sizes: collections.Counter[Chain] = collections.Counter()
+        for address, tensors in self._tensors.items():
+            lifetime = self._journal.sight(address)
+            if not lifetime.birth:
+                continue
+            self.total += lifetime.size
+            holder = shown = 0
+            if lifetime.size >= LEAST_NAMED_BYTES:
+                chain = self._chains.to(tensors[0])
+                holder = numbers[chain] = numbers.get(chain, len(numbers) + 1)
+                members[chain].append(tensors[0])
+                sizes[chain] += lifetime.size
+                shown = self._shown_by_views(tensors, lifetime.size)
+            known = lifetime.birth, lifetime.origin, lifetime.state, lifetime.last_use
+            rows.append(Sighting(*known, int(self._roles[address]), holder, shown))
+        compared = dict(sizes.most_common(MOST_COMPARED_HOLDERS))
+        holders = [
+            {
+                **chain._asdict(),
+                "expression": self._expression_of(tensors),
+                "whole": self._whole_of(tensors[0]),
+                "own": ownership.is_own(chain.path, self._folders),
+                "others": self._other_holders(tensors[0]) if chain in compared else [],
+            }
+            for chain, tensors in members.items()
+        ]
+        return {"holders": holders, "blocks": rows}
+
+    def _add_role(self, things: list[Any], role: Role) -> None:
+        for thing in things:
+            self._roles[self._addresses.get(id(thing), 0)] |= role
+
+    def _tensors_in(self, things: list[Any], depth: int) -> list[Any]:
+        """In containers, and in the tensors that wrap others, as a DTensor does."""
+        found = []
+        for _ in range(depth):
+            found += self._references.select(things, TENSOR)
+            parents = [one for one in things if issubclass(type(one), COLLECTIONS) or self._is_wrapper(one)]
+            things = [
+                child
+                for parent in parents
+                for child in (self._inner_tensors(parent) or self._references.children(parent))
+            ]
+        return found
+
+    def _is_wrapper(self, thing: Any) -> bool:
+        return self._references.kind(thing) == TENSOR and bool(self._inner_tensors(thing))
+
+    def _inner_tensors(self, thing: Any) -> list[Any]:
+        if self._references.kind(thing) != TENSOR or self._addresses.get(id(thing)):
+            return []
+        attributes = [read(thing, "_local_tensor"), *(read(thing, "__dict__") or {}).values()]
+        return self._references.select(attributes, TENSOR)
+
+    def _find_roles(self) -> None:
+        walk, references, torch = self._walk, self._references, self._torch
+        weights = [one for one in walk.of_kind(TENSOR) if issubclass(type(one), torch.nn.Parameter)]
+        for module in walk.of_kind(MODULE):
+            weights += dict.values(read(module, "_parameters") or {})
+            self._add_role(list(dict.values(read(module, "_buffers") or {})), Role.BUFFER)
+        for optimizer in walk.visited:
+            if issubclass(type(optimizer), torch.optim.Optimizer):
+                weights += self._tensors_in([read(optimizer, "param_groups")], 4)
+                states = read(optimizer, "state")
+                values = list(dict.values(states)) if issubclass(type(states), dict) else []
+                self._add_role(self._tensors_in(values, 4), Role.OPTIMIZER_STATE)
+        weights = references.select(weights, TENSOR)
+        known = set(map(id, weights))
+        self._add_role(self._tensors_in(weights, 2), Role.PARAMETER)
+        self._add_role(self._tensors_in(list(map(references.gradient_of, weights)), 2), Role.GRADIENT)
+        self._add_role([read(array, "base") for array in walk.of_kind(ARRAY)], Role.IN_ARRAY)
+        for tensor in walk.of_kind(TENSOR):
+            if self._is_saved(tensor):
+                self._add_role([tensor], Role.SAVED)
+            base = self._addresses.get(id(read(tensor, "_base")))
+            if base is not None and base != self._addresses[id(tensor)]:
+                self._add_role(
+                    [tensor], Role.REPLACED | (Role.PARAMETER if id(read(tensor, "_base")) in known else 0)
+                )
+        for scope in walk.visited:
+            if type(scope) is Scope and scope.root == "variable" and scope.name and self._is_torchs(scope):
+                self._add_role(self._tensors_in(list(scope.variables.values()), 2), Role.ARGUMENT)
+
+    def _is_torchs(self, scope: Scope) -> bool:
+        return ownership.owner_of(scope.path, self._folders) == ownership.Owner.RUNTIME
+
+    def _is_saved(self, tensor: Any) -> bool:
+        return any(self._references.kind(one) == NODE for one in self._walk.referrers[id(tensor)])
+
+    def _shown_by_views(self, tensors: list[Any], size: int) -> int:
+        """0 unless that is a small part. A view refers to its base, which is no use of the rest."""
+        referrers = self._walk.referrers
+        held = [
+            one for one in tensors if any(read(other, "_base") is not one for other in referrers[id(one)])
+        ]
+        shown = sum(map(shown_bytes, held))
+        return shown if shown * LEAST_SHARE_SHOWN < size and not any(map(self._is_saved, held)) else 0
+
+    def _expression_of(self, tensors: list[Any]) -> str:
+        """What a custom Function has saved is the user's to change, unlike the rest of a graph."""
+        text, parent = self._chains.expression(tensors), self._walk.parents.get(id(tensors[0]))
+        if self._references.kind(parent) != NODE or self._chains.to(parent) != self._chains.to(tensors[0]):
+            return text
+        is_variable = type(self._walk.parents.get(id(parent))) is Scope
+        if issubclass(type(parent), self._torch._C._FunctionBase):
+            return text + (".saved_tensors" if is_variable else " → ctx.saved_tensors")
+        return text + (" → graph" if is_variable else "")
+
+    def _path_to(self, thing: Any) -> list[Any]:
+        path = [thing]
+        while id(path[-1]) in self._walk.parents:
+            path.append(self._walk.parents[id(path[-1])])
+        return [one for one in path if type(one) is not Scope]
+
+    def _whole_of(self, tensor: Any) -> str:
+        """The chain of the first object on the way that exists for its tensors, and so can go with them."""
+        wholes = (
+            *COLLECTIONS,
+            types.FunctionType,
+            self._torch.Tensor,
+            self._torch.nn.Module,
+            self._torch.optim.Optimizer,
+        )
+        self._chains.to(tensor)
+        return next(
+            self._chains.to(one).text
+            for one in reversed(self._path_to(tensor))
+            if issubclass(type(one), wholes)
+            and (self._chains.is_container(one) or not issubclass(type(one), COLLECTIONS))
+        )
+
+    def _other_holders(self, tensor: Any) -> list[list[str]]:
+        """The user's other variables that lead to its block, each with where it joins the chain."""
+        path = self._path_to(tensor)
+        aliases = [one for one in self._tensors[self._addresses[id(tensor)]] if one is not tensor]
+        seen = set(map(id, path + aliases))
+        found: dict[str, str] = {}
+        first = self._chains.to(path[-1]).text
+        for joined in path:
+            pending = [joined, *(aliases if joined is tensor else [])]
+            while pending and len(seen) < MOST_OBJECTS_BEHIND:
+                child = pending.pop()
+                for parent in self._walk.referrers[id(child)]:
+                    if type(parent) is Scope:
+                        for name in self._names_of(child, parent):
+                            found.setdefault(name, self._chains.to(joined).text)
+                    elif id(parent) not in seen:
+                        seen.add(id(parent))
+                        pending.append(parent)
+        return [[name, text] for name, text in found.items() if name != first][:MOST_OTHERS]
+
+    def _names_of(self, thing: Any, scope: Scope) -> list[str]:
+        is_own = ownership.is_own(scope.path, self._folders)
+        return [name for name, value in scope.variables.items() if is_own and value is thing]

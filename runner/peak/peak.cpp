@@ -1,0 +1,55 @@
+#include "runner/peak/peak.h"
+
+#include <algorithm>
+
+namespace torchleak::runner {
+namespace {
+
+constexpr double kLeastOnDevice = 1 << 20;
+
+double highest(const Timeline& timeline) { return timeline.live.empty() ? 0 : timeline.live[timeline.peak]; }
+
+// A job that uses a GPU is short of that, unless it is seen to be short on the host.
+bool is_about_device(const Trace& trace, const Timeline& host, const Timeline& device) {
+  if (trace.failure && highest(trace.failure->is_on_device ? device : host) > 0)
+    return trace.failure->is_on_device;
+  return highest(device) > std::min(highest(host), kLeastOnDevice);
+}
+
+// Set-up cannot be told from the first step, nor what follows from one that never ended.
+double step_at(Time time, const Clock* clock) {
+  const double ended = clock == nullptr ? 0 : steps_by(*clock, time - 1);
+  return ended > 0 && ended < clock->step_count ? ended + 1 : 0;
+}
+
+}  // namespace
+
+std::optional<Peak> explain_peak(const Trace& trace, const Clock* clock) {
+  if (!trace.journal) return std::nullopt;
+  const Timeline host(trace, *trace.journal, false);
+  const Timeline device(trace, *trace.journal, true);
+  const bool is_on_device = is_about_device(trace, host, device);
+  const Timeline& timeline = is_on_device ? device : host;
+  if (timeline.times.empty()) return std::nullopt;
+  const Time time = timeline.times[timeline.peak];
+  Peak peak{.is_on_device = is_on_device,
+            .bytes = highest(timeline),
+            .reached_at = line_of(timeline.born_at(time)->life->site, 0, trace),
+            .step = step_at(time, clock),
+            .why_no_uses = trace.journal->why_no_uses};
+  for (const Block& block : timeline.blocks) {
+    if (!block.moments.has(timeline.peak)) continue;
+    peak.kinds.at(static_cast<size_t>(block.kind_at(timeline.peak))) += block.life->size;
+    peak.lines.push_back(line_of(block.life->site, block.life->size, trace));
+  }
+  peak.lines = merged(peak.lines);
+  const std::vector<Waste> waste = peak.why_no_uses.empty() ? find_waste(timeline) : std::vector<Waste>();
+  for (const Waste& one : waste) peak.needed_until[one.block->life->birth] = one.needed_until;
+  peak.unused = group_waste(waste, timeline);
+  const Bands bands(timeline, waste, peak.unused);
+  peak.holders = bands.holders_at_peak();
+  peak.chart = bands.chart(clock);
+  return peak;
+}
+
+}  // namespace torchleak::runner

@@ -1,0 +1,144 @@
+#include "runner/peak/unused.h"
+
+#include "runner/judge/growth.h"
+#include "runner/peak/chain_parts.h"
+
+namespace torchleak::runner {
+namespace {
+
+constexpr size_t kMaxGroups = 64;
+constexpr size_t kMaxListed = 12;
+// Of the peak.
+constexpr double kLeastShareAtPeak = 0.01;
+constexpr double kLeastShareElsewhere = 0.1;
+// Of the allocations, by number or by bytes. The last batch lingers for less while the next is made.
+constexpr double kLeastShareOfRun = 0.25;
+
+std::pair<Reason, Chain> change_for(const Retainer& retainer) {
+  const auto& [reason, holder, release] = retainer;
+  Chain chain = holder->chain;
+  chain.text = release;
+  switch (reason) {
+    case Reason::Context: return {reason, {std::string(context_attribute(holder->chain.text))}};
+    case Reason::Gradient: return {reason, {std::string(root_of(release))}};
+    case Reason::Exception:
+    case Reason::ReplacedStorage: return {reason, {}};
+    // While a graph is built, one variable of a library's calls after another leads to it.
+    case Reason::UnusedGraph: return {reason, !holder->is_own && !chain.function.empty() ? Chain{} : chain};
+    default: return {reason, chain};
+  }
+}
+
+class Grouper {
+ public:
+  Grouper(const std::vector<Waste>& waste, const Timeline& timeline) : waste_(waste), timeline_(timeline) {}
+
+  std::vector<std::vector<size_t>> largest_groups() const {
+    std::map<std::pair<Reason, Chain>, std::pair<double, std::vector<size_t>>> by_change;
+    for (size_t index = 0; index < waste_.size(); ++index) {
+      const Waste& one = waste_[index];
+      if (one.moments.count() == 0) continue;
+      auto& [weight, members] = by_change[change_for(one.retainer)];
+      weight += timeline_.weight_of(one.moments, one.bytes);
+      members.push_back(index);
+    }
+    std::multimap<double, std::vector<size_t>, std::greater<>> by_weight;
+    for (auto& [change, group] : by_change) by_weight.insert(std::move(group));
+    std::vector<std::vector<size_t>> groups;
+    for (auto& [weight, members] : by_weight) {
+      if (groups.size() < kMaxGroups) groups.push_back(std::move(members));
+    }
+    return groups;
+  }
+
+  std::vector<double> curve_of(const std::vector<size_t>& members) const {
+    Curve curve(timeline_.times.size());
+    for (const size_t member : members) curve.add(waste_[member].moments, waste_[member].bytes);
+    return curve.values();
+  }
+
+  double saving_of(const std::vector<double>& curve) const {
+    double highest = 0;
+    for (size_t moment = 0; moment < curve.size(); ++moment)
+      highest = std::max(highest, timeline_.live[moment] - curve[moment]);
+    return timeline_.live[timeline_.peak] - highest;
+  }
+
+  bool lasts(const std::vector<double>& curve, double least) const {
+    double moments = 0;
+    double allocated = 0;
+    double all_allocated = 0;
+    for (size_t moment = 0; moment < curve.size(); ++moment) {
+      const double size = timeline_.born_at(timeline_.times[moment])->life->size;
+      all_allocated += size;
+      moments += curve[moment] >= least ? 1 : 0;
+      allocated += curve[moment] >= least ? size : 0;
+    }
+    return moments >= kLeastShareOfRun * static_cast<double>(curve.size()) ||
+           allocated >= kLeastShareOfRun * all_allocated;
+  }
+
+  // Some of it must be unused at that moment.
+  Unused describe(const std::vector<size_t>& members, size_t moment) const {
+    Unused unused{.members = members};
+    std::map<const SeenHolder*, double> by_holder;
+    std::vector<const Waste*> present;
+    for (const size_t member : members) {
+      const Waste& one = waste_[member];
+      unused.births.push_back(one.block->life->birth);
+      if (!one.moments.has(moment)) continue;
+      present.push_back(&one);
+      by_holder[one.retainer.holder] += one.bytes;
+      unused.bytes += one.bytes;
+      unused.lines.push_back(line_of(one.block->life->site, one.bytes, timeline_.trace));
+      unused.is_doubtful |= one.is_doubtful;
+    }
+    unused.lines = merged(unused.lines);
+    unused.retainer = std::ranges::max(present, {}, [&](const Waste* one) {
+                        return std::pair(one->retainer.holder->is_own, by_holder[one->retainer.holder]);
+                      })->retainer;
+    // It can all go once the last of it has been read.
+    unused.last_used_at = std::ranges::max(present, {}, &Waste::needed_until)->block->life->last_used_at;
+    for (const auto& [variable, joins] : unused.retainer.holder->others) {
+      if (joins.size() >= unused.retainer.release.size()) unused.other_holders.push_back(variable);
+    }
+    return unused;
+  }
+
+ private:
+  const std::vector<Waste>& waste_;
+  const Timeline& timeline_;
+};
+
+void keep_largest(std::vector<Unused>& list) {
+  std::ranges::stable_sort(list, std::greater(), &Unused::bytes);
+  list.resize(std::min(list.size(), kMaxListed));
+}
+
+}  // namespace
+
+UnusedMemory group_waste(const std::vector<Waste>& waste, const Timeline& timeline) {
+  const Grouper grouper(waste, timeline);
+  const double peak = timeline.live[timeline.peak];
+  UnusedMemory found;
+  for (const std::vector<size_t>& members : grouper.largest_groups()) {
+    const std::vector<double> curve = grouper.curve_of(members);
+    const auto most = std::ranges::max_element(curve);
+    if (curve[timeline.peak] >= std::max(kLeastKept, kLeastShareAtPeak * peak)) {
+      found.at_peak.push_back(grouper.describe(members, timeline.peak));
+      found.at_peak.back().saving = grouper.saving_of(curve);
+    } else if (*most >= std::max(kLeastKept, kLeastShareElsewhere * peak) &&
+               grouper.lasts(curve, *most / 2)) {
+      found.elsewhere.push_back(grouper.describe(members, most - curve.begin()));
+    }
+  }
+  keep_largest(found.at_peak);
+  keep_largest(found.elsewhere);
+  std::vector<size_t> all;
+  for (const Unused& unused : found.at_peak)
+    all.insert(all.end(), unused.members.begin(), unused.members.end());
+  found.saving = grouper.saving_of(grouper.curve_of(all));
+  return found;
+}
+
+}  // namespace torchleak::runner

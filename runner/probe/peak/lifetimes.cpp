@@ -1,0 +1,175 @@
+#include "runner/probe/peak/lifetimes.h"
+
+#include <utility>
+
+#include "runner/probe/lock.h"
+#include "runner/probe/peak/journal.h"
+#include "runner/probe/peak/operations.h"
+#include "runner/probe/peak/search_schedule.h"
+#include "runner/probe/tracking.h"
+
+namespace torchleak::probe {
+namespace {
+
+// A block that a running operation uses.
+struct Pin {
+  uint64_t operation;
+  uint64_t address;
+};
+
+AddressTable<Lifetime> live;
+MappedVector<Pin> pins;
+Journal journal;
+SearchSchedule schedule;
+bool is_search_due = false;
+bool shares_what_is_used = false;
+// What the agent is reading.
+MappedVector<Lifetime> copies;
+
+// Never 0, and short enough for a number in JSON.
+uint64_t key_of(uint64_t hash) { return (hash >> 20U) | 1U; }
+
+void extend(Lifetime& lifetime, bool is_backward) {
+  const uint64_t now = counters().serial;
+  if (now - lifetime.last_use > lifetime.gap_length) {
+    lifetime.gap_start = lifetime.last_use;
+    lifetime.gap_length = now - lifetime.last_use;
+  }
+  lifetime.last_use = now;
+  if (is_backward && (lifetime.flags & kFromForward) != 0) {
+    lifetime.flags |= kSaved;
+    lifetime.last_backward_use = now;
+  }
+}
+
+void use(Lifetime& lifetime, const Activity& activity) {
+  lifetime.flags |= activity.flags | (shares_what_is_used ? kShared : 0);
+  if (activity.operation != 0 && lifetime.operation == activity.operation) return;
+  extend(lifetime, activity.is_backward);
+  const PythonLine line = activity.place.own.file != 0 ? activity.place.own : activity.place.inner;
+  lifetime.use_file = line.file;
+  lifetime.use_line = line.line;
+  schedule.leave(lifetime);
+  lifetime.state = key_of(mixed(lifetime.origin, activity.hash));
+  schedule.enter(lifetime);
+  lifetime.operation = activity.operation;
+  if (activity.operation != 0) pins.push_back({activity.operation, lifetime.address});
+}
+
+Side side_of(const Lifetime& lifetime) {
+  return (lifetime.flags & kOnDevice) != 0 ? Side::Device : Side::Host;
+}
+
+}  // namespace
+
+void begin_lifetime(const Block& block, const Activity& activity, uint64_t ordinal) {
+  Lifetime lifetime{.birth = block.serial,
+                    .size = block.size,
+                    .site = block.site,
+                    .origin = key_of(mixed(mixed(activity.hash, ordinal), activity.flags & kOnDevice)),
+                    .last_use = block.serial,
+                    .address = block.address};
+  use(lifetime, activity);
+  lifetime.flags &= ~kSaved;
+  if (!live.insert(lifetime)) return schedule.leave(lifetime);
+  journal.note_birth(lifetime, side_of(lifetime), counters().live_on(side_of(lifetime)));
+}
+
+void end_lifetime(uint64_t address) {
+  if (!follows_lifetimes) return;
+  Lifetime lifetime = live.erase(address);
+  if (lifetime.address == 0) return;
+  schedule.leave(lifetime);
+  const BackwardPart part = backward_part();
+  // A node may read what it saved in a way that no operator shows, and nobody else could release that.
+  if (part != BackwardPart::None && (lifetime.flags & kFromForward) != 0) extend(lifetime, true);
+  if (part == BackwardPart::Accumulation) lifetime.flags &= ~kGradient;
+  if (lifetime.operation == running_operation() && lifetime.operation != 0) extend(lifetime, false);
+  lifetime.death = counters().serial;
+  journal.note_death(lifetime);
+}
+
+uint64_t flags_at(uint64_t address) {
+  const Lifetime* lifetime = live.lookup(address);
+  return lifetime == nullptr ? 0 : lifetime->flags;
+}
+
+void use_block(uint64_t address, const Activity& activity) {
+  if (Lifetime* lifetime = live.lookup(address)) use(*lifetime, activity);
+}
+
+void end_operation(uint64_t operation) {
+  const bool is_backward = backward_part() != BackwardPart::None;
+  pins.erase_if([&](const Pin& pin) {
+    if (pin.operation != operation) return false;
+    if (Lifetime* lifetime = live.lookup(pin.address);
+        lifetime != nullptr && lifetime->operation == operation) {
+      lifetime->last_use = counters().serial;
+      if (is_backward && (lifetime->flags & kSaved) != 0) lifetime->last_backward_use = lifetime->last_use;
+    }
+    return true;
+  });
+}
+
+bool claim_search(uint64_t newest_address) {
+  const Lifetime* newest = live.lookup(newest_address);
+  if (newest != nullptr && schedule.claim_search(*newest, journal.peak_on(side_of(*newest)), live.slots()))
+    is_search_due = true;
+  return is_search_due;
+}
+
+TORCHLEAK_EXPORT void torchleak_follow_lifetimes(bool is_on) {
+  const Lock lock;
+  follows_lifetimes = is_on;
+  is_search_due = false;
+  pins.clear();
+  journal.restart();
+}
+
+TORCHLEAK_EXPORT bool torchleak_take_due_search() {
+  const Lock lock;
+  return std::exchange(is_search_due, false);
+}
+
+TORCHLEAK_EXPORT bool torchleak_rest_from_searches(double seconds) {
+  const Lock lock;
+  schedule.rest_for(seconds);
+  return schedule.is_steady();
+}
+
+TORCHLEAK_EXPORT void torchleak_share_what_is_used(bool is_on) {
+  const Lock lock;
+  shares_what_is_used = is_on;
+}
+
+TORCHLEAK_EXPORT uint64_t torchleak_journal_peak() {
+  const Lock lock;
+  return journal.peak_on(Side::Host) + journal.peak_on(Side::Device);
+}
+
+// All zero if there is none. What a search has seen is judged by how it went on, so its window stays.
+TORCHLEAK_EXPORT void torchleak_sight_lifetime(uint64_t address, Lifetime* lifetime) {
+  const Lock lock;
+  journal.keep_this_window();
+  *lifetime = live.find(address);
+}
+
+// Gives the live blocks too. `windows` has room for Journal::kMaxWindows + 1 pairs of times, and `counts`
+// gets how many windows and lifetimes there are. The result is valid until the next call.
+TORCHLEAK_EXPORT const Lifetime* torchleak_copy_journal(uint64_t* windows, uint64_t counts[2]) {
+  const Lock lock;
+  copies.clear();
+  for (const Lifetime& lifetime : journal.ended()) copies.push_back(lifetime);
+  for (const Lifetime& lifetime : live.slots()) {
+    if (lifetime.address != 0) copies.push_back(lifetime);
+  }
+  for (const Journal::Window& window : journal.windows()) {
+    *windows++ = window.first;
+    *windows++ = window.last;
+  }
+  counts[0] = journal.windows().size();
+  counts[1] = copies.size();
+  return copies.begin();
+}
+
+}  // namespace torchleak::probe

@@ -1,0 +1,22 @@
+// Sees which tensors each of torch's operators reads, as an observer of at::RecordFunction.
+//
+// A dispatch mode would make torch take other paths, and protected pages would fail the program's system
+// calls. An observer changes nothing, and serves the GPU and autograd's threads alike.
+#pragma once
+
+#include "runner/probe/ledger.h"
+
+namespace torchleak::probe {
+
+enum class BackwardPart : uint8_t { None, Node, Accumulation };
+
+// Call it once the ledger has the tensor's block.
+void note_birth(const void* block, Side side);
+// A Python tensor's memory is reached without an operator.
+void note_raw_use(const void* python_tensor, uint64_t flags);
+
+// Of the calling thread.
+BackwardPart backward_part();
+uint64_t running_operation();
+
+}  // namespace torchleak::probe
