@@ -22,6 +22,7 @@ std::pair<Reason, Chain> change_for(const Retainer& retainer) {
     case Reason::Context: return {reason, {std::string(context_attribute(holder->chain.text))}};
     case Reason::Gradient: return {reason, {std::string(root_of(release))}};
     case Reason::Exception:
+    case Reason::RetainedGraph:
     case Reason::ReplacedStorage: return {reason, {}};
     // While a graph is built, one variable of a library's calls after another leads to it.
     case Reason::UnusedGraph: return {reason, !holder->is_own && !chain.function.empty() ? Chain{} : chain};
@@ -120,11 +121,12 @@ void keep_largest(std::vector<Unused>& list) {
 UnusedMemory group_waste(const std::vector<Waste>& waste, const Timeline& timeline) {
   const Grouper grouper(waste, timeline);
   const double peak = timeline.live[timeline.peak];
+  const double least = std::max(kLeastKept, kLeastShareAtPeak * peak);
   UnusedMemory found;
   for (const std::vector<size_t>& members : grouper.largest_groups()) {
     const std::vector<double> curve = grouper.curve_of(members);
     const auto most = std::ranges::max_element(curve);
-    if (curve[timeline.peak] >= std::max(kLeastKept, kLeastShareAtPeak * peak)) {
+    if (curve[timeline.peak] >= least) {
       found.at_peak.push_back(grouper.describe(members, timeline.peak));
       found.at_peak.back().saving = grouper.saving_of(curve);
     } else if (*most >= std::max(kLeastKept, kLeastShareElsewhere * peak) &&
@@ -132,6 +134,13 @@ UnusedMemory group_waste(const std::vector<Waste>& waste, const Timeline& timeli
       found.elsewhere.push_back(grouper.describe(members, most - curve.begin()));
     }
   }
+  // Most loops keep the gradients until `zero_grad`. That is worth a word only where it raises the peak.
+  const auto is_usual = [&](const Unused& one) {
+    return one.retainer.reason == Reason::Gradient && one.saving < least &&
+           !waste[one.members.front()].is_long_idle;
+  };
+  std::erase_if(found.at_peak, is_usual);
+  std::erase_if(found.elsewhere, is_usual);
   keep_largest(found.at_peak);
   keep_largest(found.elsewhere);
   std::vector<size_t> all;

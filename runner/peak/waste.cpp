@@ -11,8 +11,8 @@ namespace {
 constexpr double kLeastTimesLongestRest = 1.5;
 constexpr double kLeastIdleSteps = 2;
 
-// The sighting that speaks for all the blocks that end in one state: the one furthest into their waste, since
-// what holds a block longest is what must let go.
+// The sighting that speaks for a block: the one furthest into its waste, since what holds it longest is what
+// must let go.
 struct Witness {
   const Search* search = nullptr;
   const Sighting* sighting = nullptr;
@@ -28,31 +28,57 @@ Time start_of_longest_rest(const Lifetime& life) {
   return life.gap_length > life.death - life.last_use ? life.gap_start : life.last_use;
 }
 
-std::unordered_map<size_t, Witness> witnesses_by_state(const Timeline& timeline) {
-  std::unordered_map<size_t, Witness> witnesses;
-  // By birth, with the last use before the searches in a row that found only small views.
-  std::map<Time, Witness> views;
-  const auto offer = [&](const Witness& one) {
-    Witness& best = witnesses.try_emplace(one.block->life->state, one).first->second;
-    if (one.age() >= best.age()) best = one;
-  };
-  for (const Search& search : timeline.trace.searches) {
-    for (const Sighting& sighting : search.blocks) {
-      const Block* block = timeline.born_at(sighting.birth);
-      if (block == nullptr || sighting.holder == 0) continue;
-      const Witness one{&search, &sighting, block, sighting.last_use};
-      if (sighting.has(Sighting::Replaced) || sighting.last_use == block->life->last_use) offer(one);
-      if (sighting.shown == 0) {
-        views.erase(sighting.birth);
-      } else {
-        Witness& view = views.try_emplace(sighting.birth, one).first->second;
-        view = {&search, &sighting, block, view.needed_until};
+class Witnesses {
+ public:
+  explicit Witnesses(const Timeline& timeline) {
+    // With the last use before the searches in a row that found only small views.
+    std::map<Time, Witness> views;
+    for (const Search& search : timeline.trace.searches) {
+      for (const Sighting& sighting : search.blocks) {
+        const Block* block = timeline.born_at(sighting.birth);
+        if (block == nullptr || sighting.holder == 0) continue;
+        const Witness one{&search, &sighting, block, sighting.last_use};
+        if (sighting.has(Sighting::Replaced) || sighting.last_use == block->life->last_use) offer(one);
+        if (sighting.shown == 0) {
+          views.erase(sighting.birth);
+        } else {
+          Witness& view = views.try_emplace(sighting.birth, one).first->second;
+          view = {&search, &sighting, block, view.needed_until};
+        }
       }
     }
+    for (const auto& [birth, view] : views) offer(view);
+    for (const auto& [birth, one] : by_birth_)
+      by_state_[one.block->life->state][idle_time(*one.block->life)] = &one;
   }
-  for (const auto& [birth, view] : views) offer(view);
-  return witnesses;
-}
+
+  // Few steps are searched, so it is mostly that of a block which ended in the same state, after about as
+  // long.
+  const Witness* of(const Lifetime& life) const {
+    const auto alike = by_state_.find(life.state);
+    if (alike == by_state_.end()) return nullptr;
+    if (const auto own = by_birth_.find(life.birth); own != by_birth_.end()) return &own->second;
+    const Time idle = idle_time(life);
+    const auto longer = alike->second.lower_bound(idle);
+    if (longer == alike->second.begin()) return longer->second;
+    const auto shorter = std::prev(longer);
+    return longer == alike->second.end() || idle - shorter->first < longer->first - idle ? shorter->second
+                                                                                         : longer->second;
+  }
+
+ private:
+  static Time idle_time(const Lifetime& life) { return life.death - life.last_use; }
+
+  void offer(const Witness& one) {
+    // torch's own calls keep their arguments, so that sighting does not show who else does.
+    if (one.sighting->has(Sighting::Argument) && !one.sighting->has(Sighting::Replaced)) return;
+    Witness& best = by_birth_.try_emplace(one.sighting->birth, one).first->second;
+    if (one.age() >= best.age()) best = one;
+  }
+
+  std::map<Time, Witness> by_birth_;
+  std::unordered_map<size_t, std::map<Time, const Witness*>> by_state_;
+};
 
 // What one search tells of the chains that lead to blocks which are read later.
 class ChainsInUse {
@@ -106,26 +132,23 @@ Reason reason_of(const Witness& witness, const std::string& release) {
   if (chain.root == "cycle") return Reason::Cycle;
   if (has_link(chain.text, kContextLink)) return Reason::Context;
   if (witness.sighting->shown > 0) return Reason::View;
-  if (release.ends_with(".grad")) return Reason::Gradient;
   const bool is_in_graph = has_link(chain.text, kGraphLink) && witness.sighting->has(Sighting::Saved);
-  if (!is_in_graph || block.kind == Kind::Parameters) return Reason::Reference;
-  return block.life->has(Lifetime::Saved) ? Reason::RetainedGraph : Reason::UnusedGraph;
+  if (!is_in_graph || block.kind == Kind::Parameters)
+    return release.ends_with(".grad") ? Reason::Gradient : Reason::Reference;
+  return block.life->has(Lifetime::Saved) || has_link(chain.text, ".grad → graph") ? Reason::RetainedGraph
+                                                                                   : Reason::UnusedGraph;
 }
 
 class WasteFinder {
  public:
-  explicit WasteFinder(const Timeline& timeline)
-      : timeline_(timeline), witnesses_(witnesses_by_state(timeline)) {}
+  explicit WasteFinder(const Timeline& timeline) : timeline_(timeline), witnesses_(timeline) {}
 
   std::optional<Waste> waste_of(const Block& block) {
     const Lifetime& life = *block.life;
-    const auto found = witnesses_.find(life.state);
-    if (found == witnesses_.end() || life.has(Lifetime::Shared) || block.has(Sighting::InArray))
-      return std::nullopt;
-    const Witness& witness = found->second;
+    const Witness* found = witnesses_.of(life);
+    if (found == nullptr || life.has(Lifetime::Shared) || block.has(Sighting::InArray)) return std::nullopt;
+    const Witness& witness = *found;
     const Sighting& sighting = *witness.sighting;
-    // torch's own calls keep their arguments, whatever the program does.
-    if (sighting.has(Sighting::Argument) && !sighting.has(Sighting::Replaced)) return std::nullopt;
     const ChainsInUse& chains = chains_.try_emplace(witness.search, *witness.search, timeline_).first->second;
     const std::string release = chains.release_of(witness.holder());
     Waste waste{
@@ -135,13 +158,13 @@ class WasteFinder {
       waste.needed_until = std::min(life.last_use, life.birth + witness.needed_until - sighting.birth);
       waste.bytes *= 1 - sighting.shown / std::max(witness.block->life->size, sighting.shown);
     }
-    const bool is_long_idle = timeline_.steps_between(waste.needed_until, life.death) >= kLeastIdleSteps;
+    waste.is_long_idle = timeline_.steps_between(waste.needed_until, life.death) >= kLeastIdleSteps;
     // The first layers are done before the last, but a model goes as a whole.
-    if (block.kind == Kind::Parameters && !is_long_idle && waste.retainer.reason == Reason::Reference)
+    if (block.kind == Kind::Parameters && !waste.is_long_idle && waste.retainer.reason == Reason::Reference)
       waste.needed_until = std::max(waste.needed_until, chains.last_use_of_model(witness.holder().chain));
     const bool outlasts_the_run = life.death >= timeline_.times.back() && waste.needed_until >= life.last_use;
     waste.is_doubtful = outlasts_the_run && is_cut_short(life);
-    if (outlasts_the_run && !is_abandoned(waste, is_long_idle)) return std::nullopt;
+    if (outlasts_the_run && !is_abandoned(waste)) return std::nullopt;
     waste.moments = {std::max(block.moments.first, timeline_.moment_after(waste.needed_until)),
                      block.moments.end};
     return waste;
@@ -155,17 +178,17 @@ class WasteFinder {
   }
 
   // At the end of a run nothing is read again. That says something only of what was already lying idle.
-  static bool is_abandoned(const Waste& waste, bool is_long_idle) {
+  static bool is_abandoned(const Waste& waste) {
     const Lifetime& life = *waste.block->life;
     const bool has_a_job = waste.block->kind != Kind::Other || waste.block->has(Sighting::Buffer);
-    if (waste.is_doubtful && has_a_job && !is_long_idle) return false;
+    if (waste.is_doubtful && has_a_job && !waste.is_long_idle) return false;
     const auto idle = static_cast<double>(life.death - waste.needed_until);
     return (!has_a_job && !waste.is_doubtful) ||
            idle > kLeastTimesLongestRest * static_cast<double>(life.gap_length);
   }
 
   const Timeline& timeline_;
-  std::unordered_map<size_t, Witness> witnesses_;
+  Witnesses witnesses_;
   std::map<const Search*, ChainsInUse> chains_;
 };
 

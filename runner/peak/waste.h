@@ -38,6 +38,8 @@ struct Waste {
   Time needed_until = 0;
   Moments moments;
   double bytes = 0;
+  // For some steps.
+  bool is_long_idle = false;
   // The run was cut short with the block live, so the program might have read it yet.
   bool is_doubtful = false;
 };

@@ -107,6 +107,15 @@ const char* code_of(const char* frame) {
   return code != nullptr && field(code, layout.object_to_type) == layout.code_type ? code : nullptr;
 }
 
+uint64_t hash_of_expression(const char* code, int offset) {
+  std::array<int, 4> location{offset};
+  auto& [line, column, end_line, end_column] = location;
+  if (layout.location_of != nullptr) layout.location_of(code, offset, &line, &column, &end_line, &end_column);
+  uint64_t hash = 0;
+  for (const int part : location) hash = mixed(hash, static_cast<uint32_t>(part));
+  return hash;
+}
+
 // The file is part of it, because a freed code object's address can be given to another.
 template <typename Position>
 uint64_t hash_of_frames(Position position) {
@@ -155,16 +164,32 @@ uint64_t hash_of_instructions() {
   return hash_of_frames([](const char*, int offset) { return static_cast<uint32_t>(offset); });
 }
 
-uint64_t hash_of_expressions() {
-  return hash_of_frames([](const char* code, int offset) {
-    std::array<int, 4> location{offset};
-    auto& [line, column, end_line, end_column] = location;
-    if (layout.location_of != nullptr)
-      layout.location_of(code, offset, &line, &column, &end_line, &end_column);
-    uint64_t hash = 0;
-    for (const int part : location) hash = mixed(hash, static_cast<uint32_t>(part));
-    return hash;
-  });
+uint64_t hash_of_expressions() { return hash_of_frames(hash_of_expression); }
+
+RuntimeCalls runtime_calls() {
+  std::array<const char*, kMaxDepth> frames{};
+  size_t depth = 0;
+  for (const char* frame = is_reading ? innermost_frame() : nullptr;
+       frame != nullptr && depth < frames.size(); frame = field(frame, layout.frame_to_previous)) {
+    if (code_of(frame) != nullptr) frames[depth++] = frame;
+  }
+  RuntimeCalls calls{};
+  size_t count = 0;
+  RuntimeCall next;
+  for (bool is_outside = false; depth > 0 && count < calls.size();) {
+    const char* frame = frames[--depth];
+    const char* code = code_of(frame);
+    const uint32_t file = file_of(code);
+    if (file == 0 && is_outside) calls[count++] = next;
+    is_outside = file != 0;
+    next.hash = mixed(mixed(next.hash, reinterpret_cast<uint64_t>(code)),
+                      hash_of_expression(code, offset_in(frame, code))) |
+                1U;
+    const bool has_own = next.line.file != 0 && files[next.line.file].owner == Owner::User;
+    if (is_outside && (files[file].owner == Owner::User || !has_own))
+      next.line = {file, line_of(frame, code)};
+  }
+  return calls;
 }
 
 const char* file_name(uint32_t file) { return files[file < kMaxFiles ? file : 0].name.data(); }

@@ -2,6 +2,7 @@
 // deadlock. The thread is inside a call, so its own frames stand still.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -49,6 +50,17 @@ struct PythonPlace {
   auto operator<=>(const PythonPlace&) const = default;
 };
 
+// A call from other code into torch or the standard library.
+struct RuntimeCall {
+  // Of the frames outside it.
+  uint64_t hash = 0;
+  // The user's own line that led to it, or else a library's.
+  PythonLine line;
+};
+
+// The outermost first, and then zeros.
+using RuntimeCalls = std::array<RuntimeCall, 8>;
+
 enum class Owner : uint8_t { User, Library, Runtime };
 
 // The first folder that a file lies under decides. Call it before `read_frames_with`.
@@ -56,6 +68,8 @@ void add_folder(const char* prefix, Owner owner);
 // Null stops the reading, as the interpreter's shutdown requires.
 void read_frames_with(const FrameLayout* layout);
 PythonPlace python_place();
+// Those that are running. It is as slow as `hash_of_expressions`.
+RuntimeCalls runtime_calls();
 // A quick hash of where each frame stands; 0 without frames. It changes as Python specializes the code.
 uint64_t hash_of_instructions();
 // A slow hash of the expression that each frame is in, which does not.

@@ -38,8 +38,9 @@ struct Lifetime {
   uint64_t gap_length = 0;
   uint64_t last_backward_use = 0;
   uint64_t address = 0;
-  // The last operation that used it.
+  // The spans that use it and have not ended, or 0.
   uint64_t operation = 0;
+  uint64_t call = 0;
 };
 
 }  // namespace torchleak::probe

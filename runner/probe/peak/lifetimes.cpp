@@ -11,14 +11,48 @@
 namespace torchleak::probe {
 namespace {
 
-// A block that a running operation uses.
-struct Pin {
-  uint64_t operation;
-  uint64_t address;
+AddressTable<Lifetime> live;
+
+// The blocks that running spans of one kind use.
+class Pins {
+ public:
+  constexpr explicit Pins(uint64_t Lifetime::* span) : span_(span) {}
+
+  void add(Lifetime& lifetime, uint64_t span) {
+    if (lifetime.*span_ != span && span != 0 && pins_.push_back({span, lifetime.address}))
+      lifetime.*span_ = span;
+  }
+
+  void end(uint64_t span) {
+    pins_.erase_if([&](const Pin& pin) {
+      Lifetime* lifetime = pin.span == span ? live.lookup(pin.address) : nullptr;
+      if (lifetime != nullptr && lifetime->*span_ == span) {
+        *lifetime = as_of_now(*lifetime);
+        lifetime->*span_ = 0;
+      }
+      return pin.span == span;
+    });
+  }
+
+  static Lifetime as_of_now(Lifetime lifetime) {
+    if (lifetime.operation == 0 && lifetime.call == 0) return lifetime;
+    if (lifetime.last_backward_use == lifetime.last_use) lifetime.last_backward_use = counters().serial;
+    lifetime.last_use = counters().serial;
+    return lifetime;
+  }
+
+ private:
+  struct Pin {
+    uint64_t span;
+    uint64_t address;
+  };
+
+  uint64_t Lifetime::* span_;
+  MappedVector<Pin> pins_;
 };
 
-AddressTable<Lifetime> live;
-MappedVector<Pin> pins;
+constinit Pins operations(&Lifetime::operation);
+constinit Pins calls(&Lifetime::call);
 Journal journal;
 SearchSchedule schedule;
 bool is_search_due = false;
@@ -45,15 +79,20 @@ void extend(Lifetime& lifetime, bool is_backward) {
 void use(Lifetime& lifetime, const Activity& activity) {
   lifetime.flags |= activity.flags | (shares_what_is_used ? kShared : 0);
   if (activity.operation != 0 && lifetime.operation == activity.operation) return;
+  lifetime = Pins::as_of_now(lifetime);
   extend(lifetime, activity.is_backward);
-  const PythonLine line = activity.place.own.file != 0 ? activity.place.own : activity.place.inner;
+  operations.add(lifetime, activity.operation);
+  PythonLine line = activity.place.own.file != 0 ? activity.place.own : activity.place.inner;
+  const auto outermost = std::ranges::lower_bound(activity.calls, lifetime.birth, {}, &OpenCall::start);
+  if (outermost != activity.calls.end()) {
+    calls.add(lifetime, outermost->span);
+    if (outermost->call.line.file != 0) line = outermost->call.line;
+  }
   lifetime.use_file = line.file;
   lifetime.use_line = line.line;
   schedule.leave(lifetime);
   lifetime.state = key_of(mixed(lifetime.origin, activity.hash));
   schedule.enter(lifetime);
-  lifetime.operation = activity.operation;
-  if (activity.operation != 0) pins.push_back({activity.operation, lifetime.address});
 }
 
 Side side_of(const Lifetime& lifetime) {
@@ -77,14 +116,13 @@ void begin_lifetime(const Block& block, const Activity& activity, uint64_t ordin
 
 void end_lifetime(uint64_t address) {
   if (!follows_lifetimes) return;
-  Lifetime lifetime = live.erase(address);
+  Lifetime lifetime = Pins::as_of_now(live.erase(address));
   if (lifetime.address == 0) return;
   schedule.leave(lifetime);
   const BackwardPart part = backward_part();
   // A node may read what it saved in a way that no operator shows, and nobody else could release that.
   if (part != BackwardPart::None && (lifetime.flags & kFromForward) != 0) extend(lifetime, true);
   if (part == BackwardPart::Accumulation) lifetime.flags &= ~kGradient;
-  if (lifetime.operation == running_operation() && lifetime.operation != 0) extend(lifetime, false);
   lifetime.death = counters().serial;
   journal.note_death(lifetime);
 }
@@ -98,18 +136,9 @@ void use_block(uint64_t address, const Activity& activity) {
   if (Lifetime* lifetime = live.lookup(address)) use(*lifetime, activity);
 }
 
-void end_operation(uint64_t operation) {
-  const bool is_backward = backward_part() != BackwardPart::None;
-  pins.erase_if([&](const Pin& pin) {
-    if (pin.operation != operation) return false;
-    if (Lifetime* lifetime = live.lookup(pin.address);
-        lifetime != nullptr && lifetime->operation == operation) {
-      lifetime->last_use = counters().serial;
-      if (is_backward && (lifetime->flags & kSaved) != 0) lifetime->last_backward_use = lifetime->last_use;
-    }
-    return true;
-  });
-}
+void end_operation(uint64_t span) { operations.end(span); }
+
+void end_call(uint64_t span) { calls.end(span); }
 
 bool claim_search(uint64_t newest_address) {
   const Lifetime* newest = live.lookup(newest_address);
@@ -122,7 +151,6 @@ TORCHLEAK_EXPORT void torchleak_follow_lifetimes(bool is_on) {
   const Lock lock;
   follows_lifetimes = is_on;
   is_search_due = false;
-  pins.clear();
   journal.restart();
 }
 
@@ -151,7 +179,7 @@ TORCHLEAK_EXPORT uint64_t torchleak_journal_peak() {
 TORCHLEAK_EXPORT void torchleak_sight_lifetime(uint64_t address, Lifetime* lifetime) {
   const Lock lock;
   journal.keep_this_window();
-  *lifetime = live.find(address);
+  *lifetime = Pins::as_of_now(live.find(address));
 }
 
 // Gives the live blocks too. `windows` has room for Journal::kMaxWindows + 1 pairs of times, and `counts`
@@ -161,7 +189,7 @@ TORCHLEAK_EXPORT const Lifetime* torchleak_copy_journal(uint64_t* windows, uint6
   copies.clear();
   for (const Lifetime& lifetime : journal.ended()) copies.push_back(lifetime);
   for (const Lifetime& lifetime : live.slots()) {
-    if (lifetime.address != 0) copies.push_back(lifetime);
+    if (lifetime.address != 0) copies.push_back(Pins::as_of_now(lifetime));
   }
   for (const Journal::Window& window : journal.windows()) {
     *windows++ = window.first;

@@ -38,7 +38,10 @@ struct Thread {
   uint32_t operators = 0;
   uint32_t nodes = 0;
   uint64_t node_hash = 0;
+  // The outermost. Like a call, it keeps what it reads until it ends.
+  OpenCall node;
   bool is_accumulating = false;
+  OpenCalls open_calls;
   // Those of the outermost operator.
   Activity activity;
   bool computes = false;
@@ -50,7 +53,6 @@ TensorLayout layout;
 std::atomic<bool> has_layout = false;
 // While the agent works the layout out, it is shown the records of its own thread instead.
 thread_local void (*show_record)(const void* record) = nullptr;
-std::atomic<uint64_t> operation_count = 0;
 thread_local Thread thread;
 
 Record kind_of(std::string_view name) {
@@ -70,8 +72,10 @@ Activity current_activity() {
   if (thread.operators > 0) return thread.activity;
   const Stack stack = current_stack();
   const bool is_backward = thread.nodes > 0;
+  if (!is_inspecting) thread.open_calls.move_to(stack);
   return {.hash = mixed(stack.identity, is_backward ? thread.node_hash : 0),
           .place = is_backward ? or_backward(stack.place) : stack.place,
+          .calls = is_backward ? std::span(&thread.node, 1) : thread.open_calls.calls(),
           .is_backward = is_backward,
           .flags = backward_part() == BackwardPart::Accumulation ? kGradient : 0};
 }
@@ -79,7 +83,7 @@ Activity current_activity() {
 void begin_operation(const char* record, std::string_view name) {
   thread.activity = current_activity();
   thread.activity.hash = mixed(thread.activity.hash, hash_of(name));
-  thread.activity.operation = ++operation_count;
+  thread.activity.operation = new_span();
   thread.computes = thread.nodes > 0;
   if (thread.nodes == 0) thread.births = 0;
   const Lock lock;
@@ -95,7 +99,7 @@ NoContext on_start(const char* record) {
   const std::string_view name = layout.name_of(record);
   const Record kind = kind_of(name);
   if (kind == Record::Node) {
-    ++thread.nodes;
+    if (thread.nodes++ == 0) thread.node = {.span = new_span(), .start = counters().serial};
     thread.node_hash = hash_of(name);
     thread.is_accumulating = name.ends_with("AccumulateGrad");
     thread.births = 0;
@@ -117,8 +121,9 @@ void on_end(const char* record, void* /*context*/) {
   if (!has_layout) return;
   const Record kind = kind_of(layout.name_of(record));
   if (kind == Record::Node && thread.nodes > 0) {
-    --thread.nodes;
     thread.is_accumulating = false;
+    const Lock lock;
+    if (--thread.nodes == 0) end_call(thread.node.span);
   }
   if (kind == Record::Operator && thread.operators > 0 && --thread.operators == 0) {
     const Lock lock;
@@ -160,8 +165,6 @@ BackwardPart backward_part() {
   if (thread.nodes == 0) return BackwardPart::None;
   return thread.is_accumulating ? BackwardPart::Accumulation : BackwardPart::Node;
 }
-
-uint64_t running_operation() { return thread.operators > 0 ? thread.activity.operation : 0; }
 
 // `add_observer` is at::addGlobalCallback. Gives its handle.
 TORCHLEAK_EXPORT uint64_t torchleak_observe_operators(uint64_t (*add_observer)(Observer observer)) {

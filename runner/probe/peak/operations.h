@@ -17,6 +17,5 @@ void note_raw_use(const void* python_tensor, uint64_t flags);
 
 // Of the calling thread.
 BackwardPart backward_part();
-uint64_t running_operation();
 
 }  // namespace torchleak::probe

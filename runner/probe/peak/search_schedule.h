@@ -1,7 +1,8 @@
 // Decides when the agent should look for holders, since only it can, and a search takes a while.
 //
 // Code that repeats leaves its blocks in the same states, with the same holders. So a search is due when
-// enough bytes are in states that none has seen, and then ever more rarely, to see who keeps what stays.
+// enough bytes are in states that none has seen, or the peak has risen by as many, and then ever more rarely,
+// to see who keeps what stays.
 #pragma once
 
 #include <ctime>
@@ -27,12 +28,15 @@ class SearchSchedule {
 
   // For each new block, with the peak so far on its side. If it says yes, `live` count as seen.
   bool claim_search(const Lifetime& newest, uint64_t peak, std::span<Lifetime> live) {
-    const uint64_t novel = novel_bytes_[side_of(newest)];
+    uint64_t& searched_peak = searched_peaks_[side_of(newest)];
+    // Equal layers pile up blocks in one state.
+    const uint64_t novel = std::max(novel_bytes_[side_of(newest)], peak - std::min(peak, searched_peak));
     const bool is_novel = novel >= std::max(kLeastBytes, peak / kUsualParts);
     if (++births_since_ < patience_ && !is_novel) return false;
     if (now() < rests_until_ && novel < std::max(kLeastBytes, peak / kUrgentParts)) return false;
     patience_ = is_novel ? kFirstPatience : kPatienceFactor * patience_;
     births_since_ = 0;
+    searched_peak = peak;
     for (Lifetime& lifetime : live) {
       if ((lifetime.flags & kNovel) != 0) seen_[lifetime.state] = true;
       leave(lifetime);
@@ -62,6 +66,7 @@ class SearchSchedule {
 
   HashCache<bool> seen_;
   std::array<uint64_t, 2> novel_bytes_{};
+  std::array<uint64_t, 2> searched_peaks_{};
   uint64_t births_since_ = 0;
   uint64_t patience_ = kFirstPatience;
   double rests_until_ = 0;

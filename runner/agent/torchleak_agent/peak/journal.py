@@ -20,7 +20,7 @@ ROOM_FOR_WINDOWS = 256
 
 
 class Lifetime(ctypes.Structure):
-    _fields_ = numbers(f"{STORED} address operation")
+    _fields_ = numbers(f"{STORED} address operation call")
 
 
 class Journal:

@@ -165,7 +165,7 @@ class Sightings:
             one for one in tensors if any(read(other, "_base") is not one for other in referrers[id(one)])
         ]
         shown = sum(map(shown_bytes, held))
-        return shown if shown * LEAST_SHARE_SHOWN < size and not any(map(self._is_saved, held)) else 0
+        return shown if shown * LEAST_SHARE_SHOWN < size else 0
 
     def _expression_of(self, tensors: list[Any]) -> str:
         """What a custom Function has saved is the user's to change, unlike the rest of a graph."""
