@@ -1,6 +1,6 @@
 """Runs the corpus's bounded leaks and their clean twins under `run --peak`, and scores what it says.
 
-bench/peaks.tsv has a part of the chain that must be named for each. The exit status is 1 if a target is missed.
+bench/peaks.tsv has a part of the chain that must be named. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -75,23 +75,21 @@ def main() -> int:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(lambda row: measure(options, row["program"], row["holder"]), rows))
     print(
-        "| Program | Peak, MiB | Named in | Predicted | Measured | Large in the twin |\n|---|---|---|---|---|---|"
+        "| Program | Peak, MiB | Named in | Predicted | Measured | Large in the twin |\n" + "|---" * 6 + "|"
     )
     for one in results:
+        mark = "" if one.is_predicted() else " **off**"
         print(
             f"| {one.name} | {one.peak / MIB:.1f} | {one.named_in or '**none**'} | {one.predicted / MIB:.2f}"
-            f" | {one.measured / MIB:.2f}{'' if one.is_predicted() else ' **off**'} | {'; '.join(one.large_in_twin)} |"
+            f" | {one.measured / MIB:.2f}{mark} | {'; '.join(one.large_in_twin)} |"
         )
-    lowered = [one for one in results if one.measured > NOISE]
+    at_peak = [one for one in results if one.named_in == "unused"]
+    raising = [one for one in results if one.measured > NOISE]
     named = sum(bool(one.named_in) for one in results)
     predicted = sum(one.is_predicted() for one in results)
     quiet = sum(not one.large_in_twin for one in results)
-    print(
-        f"\n{named} of {len(results)} holders named, {sum(one.named_in == 'unused' for one in results)} at the peak"
-    )
-    print(
-        f"{sum(one.named_in == 'unused' for one in lowered)} of the {len(lowered)} that raise the peak named there"
-    )
+    print(f"\n{named} of {len(results)} holders named, {len(at_peak)} at the peak")
+    print(f"{sum(one in at_peak for one in raising)} of the {len(raising)} that raise the peak named there")
     print(f"{predicted} savings within {MOST_ERROR:.0%}\n{quiet} twins with no large unused entry")
     return int(named < LEAST_SHARE_NAMED * len(results) or min(predicted, quiet) < len(results))
 

@@ -40,7 +40,7 @@ Json unused_json(const std::vector<runner::Unused>& list) {
   for (const runner::Unused& unused : list) {
     const auto& [reason, holder, release] = unused.retainer;
     Json& entry = json.emplace_back(chain_json(holder->chain));
-    entry["chain"] = holder->expression;
+    entry["chain"] = unused.expression;
     entry.update(place_json(unused.lines.front()));
     entry.update({{"bytes", whole(unused.bytes)},
                   {"saving_bytes", whole(unused.saving)},

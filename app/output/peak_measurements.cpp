@@ -74,7 +74,7 @@ std::string change_for(const runner::Unused& unused) {
       return fmt::format(
           "No backward pass uses this graph. Run {} under `torch.no_grad()`, or keep only a `.detach()` of "
           "the result.",
-          shown_line(unused.lines.front().own()));
+          after);
     case Reason::RetainedGraph:
       return fmt::format(
           "The graph outlives its last backward pass, at {}. Drop `retain_graph` or `create_graph` there, "
@@ -82,7 +82,7 @@ std::string change_for(const runner::Unused& unused) {
           after, release);
     case Reason::View:
       return fmt::format("`{}` is a small view, which keeps the whole tensor. Keep a `.clone()` of it.",
-                         holder->expression);
+                         unused.expression);
     case Reason::ReplacedStorage:
       return "A view keeps this memory after its base was given other `.data`. Keep the base itself, and "
              "take the "
@@ -97,11 +97,13 @@ std::string change_for(const runner::Unused& unused) {
           after);
     default: break;
   }
-  if (release.ends_with("[*]"))
-    return fmt::format("Take each entry out of `{}` after its last read, at {}.",
-                       release.substr(0, release.size() - 3), after);
-  return fmt::format("Release `{}` after its last read, at {}{}.", release, after,
-                     release == root ? fmt::format(": `del {}`", root) : "");
+  const std::string& target = release == holder->chain.text ? unused.expression : release;
+  const std::string container = target.ends_with("[*]") ? target.substr(0, target.size() - 3) : target;
+  if (container != target || (unused.is_accumulating && holder->chain.text.starts_with(release + "[*]")))
+    return fmt::format("Take each entry out of `{}` after its last read, at {}, or do not store it.",
+                       container, after);
+  return fmt::format("Release `{}` after its last read, at {}{}.", target, after,
+                     target == root ? fmt::format(": `del {}`", root) : "");
 }
 
 std::vector<Row> unused_rows(const std::vector<runner::Unused>& list, bool is_at_peak) {
@@ -113,7 +115,7 @@ std::vector<Row> unused_rows(const std::vector<runner::Unused>& list, bool is_at
                                    ? fmt::format(" That lowers the peak by {}.", bytes_text(unused.saving))
                                    : " By itself that does not lower the peak: another point is as high.";
     rows.push_back(
-        {bytes_text(unused.bytes), holder.expression,
+        {bytes_text(unused.bytes), unused.expression,
          fmt::format("{}; made at {}", origin_of(holder.chain), shown_line(line.place, line.caller)),
          advice_for(unused) + (is_at_peak ? saving : "")});
   }

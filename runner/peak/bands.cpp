@@ -34,7 +34,7 @@ Bands::Bands(const Timeline& timeline, const std::vector<Waste>& waste, const Un
   for (const auto* list : {&unused.at_peak, &unused.elsewhere}) {
     for (const Unused& group : *list) {
       Chain chain = group.retainer.holder->chain;
-      chain.text = group.retainer.holder->expression;
+      chain.text = group.expression;
       for (const size_t member : group.members) {
         const Waste& one = waste[member];
         listed[one.block] = &one;

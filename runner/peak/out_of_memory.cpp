@@ -11,6 +11,7 @@ namespace {
 constexpr double kLeastShareGrown = 0.25;
 constexpr double kLeastShareOfLive = 0.05;
 constexpr double kLeastShareSpare = 0.1;
+constexpr double kLeastShareStillHeld = 0.75;
 
 std::span<const Step> steps_before(const Clock& clock, const FailedAllocation& failure) {
   const auto after = std::ranges::find_if(
@@ -18,9 +19,20 @@ std::span<const Step> steps_before(const Clock& clock, const FailedAllocation& f
   return {clock.steps.begin(), after};
 }
 
+// After one step, a leak shows only as a holder that gains more while it still has what that step gave it.
+// One that replaces its entries has let some of those go.
+double piled_after(const Step& only, const FailedAllocation& failure) {
+  double piled = 0;
+  for (const auto& [site, bytes] : failure.piled) {
+    if (only.changes.contains(site) && bytes >= kLeastShareStillHeld * only.changes.at(site).bytes)
+      piled += bytes;
+  }
+  return piled;
+}
+
 // A run that dies early has too few steps for a trend. Any rise after the first is then taken for one.
 double rise_of(std::span<const Step> steps, const FailedAllocation& failure, const Trace& trace) {
-  if (steps.size() < 2) return 0;
+  if (steps.size() < 2) return steps.empty() ? 0 : piled_after(steps.front(), failure);
   std::map<size_t, double> first;
   std::map<size_t, double> last;
   for (const Step& step : steps) {

@@ -17,7 +17,7 @@ struct OutOfMemory {
   FailureCause cause = FailureCause::Peak;
   // The step that was under way, from 1; 0 if none had ended.
   double step = 0;
-  // What the steps after the first had left behind.
+  // What the steps had left behind, apart from warm-up.
   double grown = 0;
   // What torch's allocator had from the driver, and could not use.
   double spare = 0;

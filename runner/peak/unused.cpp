@@ -95,9 +95,18 @@ class Grouper {
       unused.is_doubtful |= one.is_doubtful;
     }
     unused.lines = merged(unused.lines);
+    // A table that is loaded entry by entry is read as a whole, later.
+    std::map<Time, Time> first_idle_by_death;
+    for (const size_t member : members) {
+      const Lifetime& life = *waste_[member].block->life;
+      unused.is_accumulating |=
+          first_idle_by_death.try_emplace(life.death, waste_[member].needed_until).first->second < life.birth;
+    }
     unused.retainer = std::ranges::max(present, {}, [&](const Waste* one) {
                         return std::pair(one->retainer.holder->is_own, by_holder[one->retainer.holder]);
                       })->retainer;
+    unused.expression =
+        present.size() == 1 ? present.front()->expression : unused.retainer.holder->expression;
     // It can all go once the last of it has been read.
     unused.last_used_at = std::ranges::max(present, {}, &Waste::needed_until)->block->life->last_used_at;
     for (const auto& [variable, joins] : unused.retainer.holder->others) {

@@ -9,6 +9,8 @@ namespace torchleak::runner {
 struct Unused {
   // That of its largest part.
   Retainer retainer;
+  // Its chain, with the indexes and keys that its blocks share.
+  std::string expression;
   SourceLine last_used_at;
   // At the peak, or else at the moment when it is largest.
   double bytes = 0;
@@ -18,6 +20,8 @@ struct Unused {
   // The user's variables that must let go too.
   std::vector<std::string> other_holders;
   bool is_doubtful = false;
+  // Its holder gains blocks while older ones lie idle, so the program still needs the holder itself.
+  bool is_accumulating = false;
   // Its places among the waste, and the births of those blocks.
   std::vector<size_t> members;
   std::vector<Time> births;

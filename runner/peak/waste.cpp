@@ -21,6 +21,11 @@ struct Witness {
 
   Time age() const { return search->time - needed_until; }
   const SeenHolder& holder() const { return search->holders[sighting->holder - 1]; }
+
+  std::string_view expression() const {
+    const auto found = search->expressions.find(sighting->birth);
+    return found == search->expressions.end() ? holder().expression : found->second;
+  }
 };
 
 // A replaced block is read again only in place of its owner's new one.
@@ -151,8 +156,12 @@ class WasteFinder {
     const Sighting& sighting = *witness.sighting;
     const ChainsInUse& chains = chains_.try_emplace(witness.search, *witness.search, timeline_).first->second;
     const std::string release = chains.release_of(witness.holder());
-    Waste waste{
-        &block, {reason_of(witness, release), &witness.holder(), release}, life.last_use, {}, life.size};
+    Waste waste{&block,
+                {reason_of(witness, release), &witness.holder(), release},
+                witness.expression(),
+                life.last_use,
+                {},
+                life.size};
     if (waste.retainer.reason == Reason::ReplacedStorage) waste.needed_until = start_of_longest_rest(life);
     if (waste.retainer.reason == Reason::View) {
       waste.needed_until = std::min(life.last_use, life.birth + witness.needed_until - sighting.birth);

@@ -35,6 +35,8 @@ struct Retainer {
 struct Waste {
   const Block* block = nullptr;
   Retainer retainer;
+  // Its own chain, with indexes and keys, where that is known.
+  std::string_view expression;
   Time needed_until = 0;
   Moments moments;
   double bytes = 0;

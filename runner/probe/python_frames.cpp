@@ -180,14 +180,13 @@ RuntimeCalls runtime_calls() {
     const char* frame = frames[--depth];
     const char* code = code_of(frame);
     const uint32_t file = file_of(code);
+    next.hash = mixed(next.hash, reinterpret_cast<uint64_t>(code)) | 1U;
     if (file == 0 && is_outside) calls[count++] = next;
     is_outside = file != 0;
-    next.hash = mixed(mixed(next.hash, reinterpret_cast<uint64_t>(code)),
-                      hash_of_expression(code, offset_in(frame, code))) |
-                1U;
+    next.hash = mixed(next.hash, hash_of_expression(code, offset_in(frame, code)));
+    next.is_from_user = is_outside && files[file].owner == Owner::User;
     const bool has_own = next.line.file != 0 && files[next.line.file].owner == Owner::User;
-    if (is_outside && (files[file].owner == Owner::User || !has_own))
-      next.line = {file, line_of(frame, code)};
+    if (next.is_from_user || (is_outside && !has_own)) next.line = {file, line_of(frame, code)};
   }
   return calls;
 }

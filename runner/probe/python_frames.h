@@ -52,10 +52,11 @@ struct PythonPlace {
 
 // A call from other code into torch or the standard library.
 struct RuntimeCall {
-  // Of the frames outside it.
+  // Of the frames outside it, and of the function that is called.
   uint64_t hash = 0;
   // The user's own line that led to it, or else a library's.
   PythonLine line;
+  bool is_from_user = false;
 };
 
 // The outermost first, and then zeros.

@@ -2,6 +2,7 @@
 // allocations.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "runner/trace/chain.h"
@@ -79,6 +80,8 @@ struct Search {
   Time time = 0;
   std::vector<SeenHolder> holders;
   std::vector<Sighting> blocks;
+  // By birth, for the largest blocks: the chain with all its indexes and keys.
+  std::map<Time, std::string> expressions;
 };
 
 struct Journal {

@@ -14,7 +14,9 @@ namespace fields {
 namespace {
 
 FailedAllocation failure_of(const Json& record) {
-  return {.requested = figure(record.at("requested")),
+  // A wrong shape can ask for more than any other figure may be.
+  constexpr double kLargestRequest = 9e18;
+  return {.requested = std::clamp(record.at("requested").get<double>(), 0.0, kLargestRequest),
           .is_on_device = record.value("device", false),
           .site = site_of(record),
           .count = figure(record, "count"),
@@ -51,6 +53,8 @@ Search search_of(const Json& record) {
     search.blocks.push_back({time_of(row.at(0)), index(row.at(1)), index(row.at(2)), time_of(row.at(3)),
                              index(row.at(4)), index(row.at(5)), figure(row.at(6))});
   }
+  for (const Json& row : list(record, "expressions"))
+    search.expressions[time_of(row.at(0))] = row.at(1).get<std::string>();
   return search;
 }
 
@@ -89,8 +93,10 @@ Journal journal_of(const Json& record) {
 void read_peak_record(const std::string& type, const Json& record, Trace& trace) {
   if (type == "out_of_memory") trace.failure = failure_of(record);
   if (type == "gpu_out_of_memory") trace.failure = gpu_failure_of(record, trace.gpu);
-  if (type == "held_at_failure" && trace.failure)
+  if (type == "held_at_failure" && trace.failure) {
     trace.failure->holders = holders_of(list(record, "holders"));
+    for (const Json& row : list(record, "piled")) trace.failure->piled[index(row.at(0))] = figure(row.at(1));
+  }
   if (type == "search") trace.searches.push_back(search_of(record));
   if (type == "journal") trace.journal = journal_of(record);
 }

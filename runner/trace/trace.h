@@ -284,6 +284,8 @@ struct FailedAllocation {
   double private_bytes = 0;
   std::map<size_t, SiteUse> sites;
   std::optional<Holders> holders;
+  // By site: the bytes from before the last step's end in the holders that have got more from there since.
+  std::map<size_t, double> piled;
 };
 
 struct Trace {

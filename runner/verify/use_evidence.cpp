@@ -69,8 +69,8 @@ Evidence with_uses(Evidence evidence, const Claim& claim, const Clock* clock, co
         find_unused(peak, [&](const Unused& one) { return !one.is_doubtful && is_made_by(one, claim); });
     if (unused == nullptr) return evidence;
     return {Ruling::Confirmed,
-            fmt::format("`{}` keeps {} from the flagged code that is never read again{}",
-                        unused->retainer.holder->expression, bytes_text(unused->bytes), saving_text(unused)),
+            fmt::format("`{}` keeps {} from the flagged code that is never read again{}", unused->expression,
+                        bytes_text(unused->bytes), saving_text(unused)),
             Tie::AllocationSite, 0, unused->bytes};
   }
   if (evidence.ruling != Ruling::Confirmed || clock == nullptr) return evidence;

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import ctypes
-from collections.abc import Callable
+import types
+from collections.abc import Callable, Iterable
 from ctypes import POINTER, c_bool, c_uint8, c_uint32, c_void_p
+from typing import Any
 
 from . import unmocked
-from .heap import holders, tally
+from .heap import tally
+from .heap.chains import Chains
+from .heap.references import ARRAY, TENSOR, References
+from .heap.search import SnapshotSearch
 from .heap.walk import TracedWalk, Walk
-from .meter import Meter
 from .peak.recorder import PeakRecorder
 from .probe import LEVEL_BYTES, Counters, numbers
 from .sampling import levels, process_memory
-from .trace import Trace
+from .steps.steps import Steps
 
 # A program that looks for the largest batch fails again and again.
 FREE_RECORDS = 4
@@ -32,12 +37,36 @@ class Failure(ctypes.Structure):
     )
 
 
+def there_at(failure: Failure, walk: Walk) -> list[Any]:
+    """The tensors and arrays on its side that were made before it."""
+    references = walk.references
+    return [
+        thing
+        for thing in walk.of_kind(TENSOR, ARRAY)
+        if references.is_on_device(thing) == bool(failure.is_on_device)
+        and references.block_of(thing).serial <= failure.counters.serial
+    ]
+
+
+def piled_up(references: References, holdings: Iterable[tally.Holding], since: int) -> list[list[int]]:
+    """By site: the bytes from before that allocation in the holders that have got more from there since."""
+    piled: collections.Counter[int] = collections.Counter()
+    for holding in holdings:
+        blocks = [references.block_of(thing) for thing in holding.members]
+        sites = {block.site for block in blocks if block.serial > since}
+        for block in blocks:
+            if block.serial <= since and block.site in sites:
+                piled[block.site] += block.size
+    return [list(row) for row in piled.items()]
+
+
 class Failures:
-    def __init__(self, meter: Meter, trace: Trace, peaks: PeakRecorder | None) -> None:
-        self._meter = meter
-        self._trace = trace
+    def __init__(self, steps: Steps, peaks: PeakRecorder | None) -> None:
+        self._steps = steps
+        self._meter = steps.meter
+        self._trace = steps.trace
         self._peaks = peaks
-        function = meter.probe.function
+        function = steps.meter.probe.function
         self._send_to = function("send_failures_to", None, c_void_p)
         self._last = function("last_failure", c_void_p, POINTER(Failure))
         self._is_waiting = function("failure_is_waiting", c_bool)
@@ -90,18 +119,19 @@ class Failures:
         if meter.is_inspecting or not (is_still or meter.wait_for_backward()):
             return
         with meter.inspecting(is_still) as references:
-            walk = Walk(references) if self._peaks is None else TracedWalk(references)
-            roots = holders.search(walk, False, True)
-            found = tally.on_one_side(walk, roots, bool(failure.is_on_device), failure.counters.serial)
-            if 2 * sum(holder.get("bytes", 0) for holder in found) < meter.probe.counters.live_on(
-                failure.is_on_device
-            ):
-                walk = type(walk)(references)
-                roots = holders.search(walk, True, True)
-                found = tally.on_one_side(walk, roots, bool(failure.is_on_device), failure.counters.serial)
-            self._trace.write("held_at_failure", holders=found)
+            # An error on its way to a handler is in nobody's hand yet.
+            tracebacks = [] if self._is_waiting() else meter.probe.instances_of([types.TracebackType])
+            for is_deep in (False, True):
+                walk = Walk(references) if self._peaks is None else TracedWalk(references)
+                roots = SnapshotSearch(walk, is_deep, tracebacks).run()
+                chains = Chains(walk, roots)
+                holdings = tally.by_chain(walk, chains, there_at(failure, walk))
+                found = tally.records_of(holdings, chains, False)
+                if 2 * tally.totals(found)["bytes"] >= meter.probe.counters.live_on(failure.is_on_device):
+                    break
+            piled = piled_up(references, holdings.values(), self._steps.recorded_serial)
+            self._trace.write("held_at_failure", holders=found, piled=piled)
             if self._peaks is not None and isinstance(walk, TracedWalk):
                 self._peaks.describe(walk, roots)
                 self._peaks.write_journal(False)
-            del walk
             self._end_search()

@@ -70,7 +70,7 @@ class Session:
         self._results = Results(self.meter, self.trace) if self.plan.is_compared else None
         if self.plan.explains_peak:
             self.peaks = PeakRecorder(self.meter, self.trace, self._why_no_uses)
-        self.failures = Failures(self.meter, self.trace, self.peaks)
+        self.failures = Failures(self.steps, self.peaks)
 
     def listen_to_probe(self, on_wakeup: Callable[[], None], on_failure: Callable[[], None]) -> None:
         assert self.meter is not None
@@ -118,7 +118,7 @@ class Session:
             if self.peaks is not None:
                 self.peaks.journal.follow(False)
             self.peaks = None
-            self.failures = Failures(self.steps.meter, self.trace, None)
+            self.failures = Failures(self.steps, None)
             self.trace.hold()
             self.trace.write("worker", parent=os.getppid())
         self.steps.advance_kind("batch", False)

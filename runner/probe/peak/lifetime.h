@@ -1,7 +1,7 @@
 // The life of one tensor's block. Times are the ledger's serial numbers, so they count allocations.
 #pragma once
 
-#include <cstdint>
+#include "runner/probe/python_frames.h"
 
 namespace torchleak::probe {
 
@@ -38,9 +38,14 @@ struct Lifetime {
   uint64_t gap_length = 0;
   uint64_t last_backward_use = 0;
   uint64_t address = 0;
+  uint64_t last_sighting = 0;
   // The spans that use it and have not ended, or 0.
   uint64_t operation = 0;
   uint64_t call = 0;
+  // The outermost call from the user's code that was open at its last use. If the block outlives it, that is
+  // where it can be released.
+  uint64_t outer_call = 0;
+  PythonLine outer_line;
 };
 
 }  // namespace torchleak::probe

@@ -90,9 +90,21 @@ void use(Lifetime& lifetime, const Activity& activity) {
   }
   lifetime.use_file = line.file;
   lifetime.use_line = line.line;
+  const OpenCall* outer = users_call();
+  lifetime.outer_call = outer == nullptr ? 0 : outer->span;
+  lifetime.outer_line = outer == nullptr ? line : outer->call.line;
   schedule.leave(lifetime);
   lifetime.state = key_of(mixed(lifetime.origin, activity.hash));
   schedule.enter(lifetime);
+}
+
+Lifetime as_it_ends(Lifetime lifetime) {
+  const OpenCall* open = users_call();
+  if (open == nullptr || open->span != lifetime.outer_call) {
+    lifetime.use_file = lifetime.outer_line.file;
+    lifetime.use_line = lifetime.outer_line.line;
+  }
+  return Pins::as_of_now(lifetime);
 }
 
 Side side_of(const Lifetime& lifetime) {
@@ -116,7 +128,7 @@ void begin_lifetime(const Block& block, const Activity& activity, uint64_t ordin
 
 void end_lifetime(uint64_t address) {
   if (!follows_lifetimes) return;
-  Lifetime lifetime = Pins::as_of_now(live.erase(address));
+  Lifetime lifetime = as_it_ends(live.erase(address));
   if (lifetime.address == 0) return;
   schedule.leave(lifetime);
   const BackwardPart part = backward_part();
@@ -179,7 +191,18 @@ TORCHLEAK_EXPORT uint64_t torchleak_journal_peak() {
 TORCHLEAK_EXPORT void torchleak_sight_lifetime(uint64_t address, Lifetime* lifetime) {
   const Lock lock;
   journal.keep_this_window();
+  if (Lifetime* found = live.lookup(address)) found->last_sighting = counters().serial;
   *lifetime = Pins::as_of_now(live.find(address));
+}
+
+// Of the blocks that neither the program nor a search has reached from that time on.
+TORCHLEAK_EXPORT uint64_t torchleak_hidden_bytes(uint64_t since) {
+  const Lock lock;
+  uint64_t bytes = 0;
+  for (const Lifetime& lifetime : live.slots()) {
+    if (std::max(Pins::as_of_now(lifetime).last_use, lifetime.last_sighting) < since) bytes += lifetime.size;
+  }
+  return bytes;
 }
 
 // Gives the live blocks too. `windows` has room for Journal::kMaxWindows + 1 pairs of times, and `counts`
@@ -189,7 +212,7 @@ TORCHLEAK_EXPORT const Lifetime* torchleak_copy_journal(uint64_t* windows, uint6
   copies.clear();
   for (const Lifetime& lifetime : journal.ended()) copies.push_back(lifetime);
   for (const Lifetime& lifetime : live.slots()) {
-    if (lifetime.address != 0) copies.push_back(Pins::as_of_now(lifetime));
+    if (lifetime.address != 0) copies.push_back(as_it_ends(lifetime));
   }
   for (const Journal::Window& window : journal.windows()) {
     *windows++ = window.first;

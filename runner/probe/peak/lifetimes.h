@@ -18,6 +18,7 @@ struct Activity {
   PythonPlace place;
   // The span of the outermost operator that is running, or 0. A block is in use until that ends.
   uint64_t operation = 0;
+  // In a backward pass, its node alone.
   std::span<const OpenCall> calls;
   bool is_backward = false;
   // The block gets these.

@@ -1,5 +1,6 @@
 #include "runner/probe/peak/operations.h"
 
+#include <algorithm>
 #include <string_view>
 
 #include "runner/probe/lock.h"
@@ -164,6 +165,12 @@ void note_raw_use(const void* python_tensor, uint64_t flags) {
 BackwardPart backward_part() {
   if (thread.nodes == 0) return BackwardPart::None;
   return thread.is_accumulating ? BackwardPart::Accumulation : BackwardPart::Node;
+}
+
+const OpenCall* users_call() {
+  const std::span<const OpenCall> calls = thread.open_calls.calls();
+  const auto found = std::ranges::find_if(calls, [](const OpenCall& one) { return one.call.is_from_user; });
+  return found == calls.end() ? nullptr : &*found;
 }
 
 // `add_observer` is at::addGlobalCallback. Gives its handle.

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "runner/probe/ledger.h"
+#include "runner/probe/peak/open_calls.h"
 
 namespace torchleak::probe {
 
@@ -17,5 +18,7 @@ void note_raw_use(const void* python_tensor, uint64_t flags);
 
 // Of the calling thread.
 BackwardPart backward_part();
+// The outermost that the user's own code made, or null.
+const OpenCall* users_call();
 
 }  // namespace torchleak::probe

@@ -16,27 +16,32 @@ class SearchSchedule {
  public:
   // Call these around each change of a block's state.
   void leave(Lifetime& lifetime) {
-    if ((lifetime.flags & kNovel) != 0) novel_bytes_[side_of(lifetime)] -= lifetime.size;
+    if ((lifetime.flags & kNovel) != 0) sides_[side_of(lifetime)].novel_bytes -= lifetime.size;
     lifetime.flags &= ~kNovel;
   }
 
   void enter(Lifetime& lifetime) {
     if (seen_.find(lifetime.state) != nullptr) return;
-    novel_bytes_[side_of(lifetime)] += lifetime.size;
+    sides_[side_of(lifetime)].novel_bytes += lifetime.size;
     lifetime.flags |= kNovel;
   }
 
   // For each new block, with the peak so far on its side. If it says yes, `live` count as seen.
   bool claim_search(const Lifetime& newest, uint64_t peak, std::span<Lifetime> live) {
-    uint64_t& searched_peak = searched_peaks_[side_of(newest)];
+    Levels& side = sides_[side_of(newest)];
+    side.births_below_peak = peak > side.peak ? 0 : side.births_below_peak + 1;
+    side.peak = peak;
     // Equal layers pile up blocks in one state.
-    const uint64_t novel = std::max(novel_bytes_[side_of(newest)], peak - std::min(peak, searched_peak));
-    const bool is_novel = novel >= std::max(kLeastBytes, peak / kUsualParts);
+    const uint64_t rise = peak - std::min(peak, side.searched_peak);
+    const uint64_t novel = std::max(side.novel_bytes, rise);
+    const bool is_past_peak =
+        side.births_below_peak >= kBirthsPastPeak && rise >= part_of(peak, kPartsPastPeak);
+    const bool is_novel = is_past_peak || novel >= part_of(peak, kUsualParts);
     if (++births_since_ < patience_ && !is_novel) return false;
-    if (now() < rests_until_ && novel < std::max(kLeastBytes, peak / kUrgentParts)) return false;
+    if (now() < rests_until_ && novel < part_of(peak, kUrgentParts)) return false;
     patience_ = is_novel ? kFirstPatience : kPatienceFactor * patience_;
     births_since_ = 0;
-    searched_peak = peak;
+    side.searched_peak = peak;
     for (Lifetime& lifetime : live) {
       if ((lifetime.flags & kNovel) != 0) seen_[lifetime.state] = true;
       leave(lifetime);
@@ -49,13 +54,23 @@ class SearchSchedule {
   bool is_steady() const { return patience_ > kFirstPatience; }
 
  private:
+  struct Levels {
+    uint64_t novel_bytes;
+    uint64_t peak;
+    uint64_t searched_peak;
+    uint64_t births_below_peak;
+  };
+
   static constexpr uint64_t kLeastBytes = 64 << 10;
   // One part in so many of the peak.
   static constexpr uint64_t kUsualParts = 12;
   static constexpr uint64_t kUrgentParts = 4;
+  static constexpr uint64_t kPartsPastPeak = 50;
+  static constexpr uint64_t kBirthsPastPeak = 6;
   static constexpr uint64_t kFirstPatience = 16;
   static constexpr uint64_t kPatienceFactor = 6;
 
+  static uint64_t part_of(uint64_t peak, uint64_t parts) { return std::max(kLeastBytes, peak / parts); }
   static size_t side_of(const Lifetime& lifetime) { return lifetime.flags & kOnDevice; }
 
   static double now() {
@@ -65,8 +80,7 @@ class SearchSchedule {
   }
 
   HashCache<bool> seen_;
-  std::array<uint64_t, 2> novel_bytes_{};
-  std::array<uint64_t, 2> searched_peaks_{};
+  std::array<Levels, 2> sides_{};
   uint64_t births_since_ = 0;
   uint64_t patience_ = kFirstPatience;
   double rests_until_ = 0;

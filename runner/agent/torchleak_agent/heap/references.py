@@ -221,6 +221,9 @@ class References:
     def is_host_array(self, thing: Any) -> bool:
         return issubclass(type(thing), self._array)
 
+    def is_optimizer(self, thing: Any) -> bool:
+        return issubclass(type(thing), self._torch.optim.Optimizer)
+
     def is_on_device(self, thing: Any) -> bool:
         return bool(read(thing, "is_cuda")) or issubclass(type(thing), self._device_array)
 

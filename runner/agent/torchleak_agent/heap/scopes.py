@@ -61,6 +61,23 @@ def running_frames() -> list[types.FrameType]:
     return frames
 
 
+def traceback_in_hand() -> list[types.TracebackType]:
+    """The links of the exception that is being handled, or of the one that ended the program."""
+    error = sys.exc_info()[1] or vars(sys).get("last_value")
+    links = []
+    link = error.__traceback__ if isinstance(error, BaseException) else None
+    while link is not None:
+        links.append(link)
+        link = link.tb_next
+    return links
+
+
+def path_of_script(variables: dict[str, Any]) -> object:
+    """Python takes `__file__` from a script that has ended."""
+    is_script = variables.get("__name__") == "__main__"
+    return getattr(variables.get("__loader__"), "path", "<string>") if is_script else None
+
+
 class Roots:
     def __init__(self) -> None:
         self.own: list[Scope] = []
@@ -81,21 +98,17 @@ class Roots:
             if issubclass(type(module), types.ModuleType):
                 self.covered.add(id(module))
                 variables = object.__getattribute__(module, "__dict__")
-                self._add_globals(variables, variables.get("__file__"))
+                self._add_globals(variables, variables.get("__file__") or path_of_script(variables))
 
-    def of_exceptions(self) -> list[Scope]:
-        """The finished calls that the exception in hand keeps, or the one that ended the program."""
-        error = sys.exc_info()[1] or vars(sys).get("last_value")
-        link = error.__traceback__ if isinstance(error, BaseException) else None
+    def of_tracebacks(self, links: list[types.TracebackType]) -> list[Scope]:
+        """The finished calls that these keep."""
         scopes = []
-        while link is not None:
-            frame, link = link.tb_frame, link.tb_next
-            code = frame.f_code
+        for link in links:
+            frame, code = link.tb_frame, link.tb_frame.f_code
             if id(frame) not in self.covered and code.co_flags & inspect.CO_OPTIMIZED:
                 self.covered.add(id(frame))
-                scopes.append(
-                    Scope(code.co_name, code.co_filename, code, variables_of(frame, False), "exception")
-                )
+                variables = variables_of(frame, False)
+                scopes.append(Scope(code.co_name, code.co_filename, code, variables, "exception"))
         return scopes
 
     def is_own_class(self, category: type) -> bool:

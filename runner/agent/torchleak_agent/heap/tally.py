@@ -124,17 +124,6 @@ def tally(walk: Walk, roots: dict[int, str], weighs_objects: bool) -> list[dict[
     return records + (records_of(by_container(walk, chains), chains, True) if weighs_objects else [])
 
 
-def on_one_side(walk: Walk, roots: dict[int, str], is_device: bool, serial: int) -> list[dict[str, Any]]:
-    """The chains of the tensors and arrays on the GPU, or on the host, that were there by that allocation."""
-    references, chains = walk.references, Chains(walk, roots)
-    things = [
-        thing
-        for thing in walk.of_kind(TENSOR, ARRAY)
-        if references.is_on_device(thing) == is_device and references.block_of(thing).serial <= serial
-    ]
-    return records_of(by_chain(walk, chains, things), chains, False)
-
-
 def totals(records: list[dict[str, Any]]) -> dict[str, int]:
     names = ("bytes", "arrays", "nodes", "hooks", "natives", "outermost")
     return {name: sum(record.get(name, 0) for record in records) for name in names}

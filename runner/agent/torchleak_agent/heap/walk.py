@@ -9,6 +9,8 @@ from typing import Any
 from ..signals import Interrupted, signals
 from .references import ARRAY, ATOM, TENSOR, References, read
 
+Children = Callable[[Any], list[Any]]
+
 
 class Walk:
     """A breadth-first search that can be continued from further roots."""
@@ -20,8 +22,8 @@ class Walk:
         self.visited: list[Any] = []
         self.parents: dict[int, Any] = {}
 
-    def visit(self, roots: Iterable[Any], children: Callable[[Any], list[Any]] | None = None) -> Walk:
-        children = children or self.references.children
+    def visit(self, roots: Iterable[Any], children: Children | None = None) -> Walk:
+        children = self._noted(children or self.references.children)
         seen, kind, must_stop = self.seen, self.references.kind, signals.is_asked_to_stop
         queue = collections.deque(root for root in roots if self._is_new(root))
         while queue:
@@ -36,12 +38,15 @@ class Walk:
                     queue.append(child)
         return self
 
-    def visit_behind(self, parents: list[Any], children: Callable[[Any], list[Any]]) -> None:
+    def visit_behind(self, parents: list[Any], children: Children) -> None:
         """Goes on from visited things whose own children were held back."""
+        entries = []
         for parent in parents:
-            entries = self.unseen(self.references.children(parent))
-            self.parents.update((id(one), parent) for one in entries if self.references.kind(one) != ATOM)
-            self.visit(entries, children)
+            for one in self.unseen(self._noted(self.references.children)(parent)):
+                if self.references.kind(one) != ATOM:
+                    self.parents.setdefault(id(one), parent)
+                    entries.append(one)
+        self.visit(entries, children)
 
     def forget(self, things: list[Any]) -> None:
         """So that they can be reached again. None may have led to another."""
@@ -50,6 +55,9 @@ class Walk:
         self.visited = [thing for thing in self.visited if id(thing) not in identities]
         for identity in identities:
             self.parents.pop(identity, None)
+
+    def _noted(self, children: Children) -> Children:
+        return children
 
     def _is_new(self, root: Any) -> bool:
         is_new = id(root) not in self.seen and self.references.kind(root) != ATOM
@@ -73,20 +81,16 @@ class TracedWalk(Walk):
         super().__init__(references, excluded)
         self.referrers: dict[int, list[Any]] = collections.defaultdict(list)
 
-    def visit(self, roots: Iterable[Any], children: Callable[[Any], list[Any]] | None = None) -> Walk:
-        children_of, kind, referrers = (
-            children or self.references.children,
-            self.references.kind,
-            self.referrers,
-        )
+    def _noted(self, children: Children) -> Children:
+        kind, referrers = self.references.kind, self.referrers
 
         def noted_children(thing: Any) -> list[Any]:
-            found = [child for child in children_of(thing) if kind(child) != ATOM]
+            found = [child for child in children(thing) if kind(child) != ATOM]
             for child in found:
                 referrers[id(child)].append(thing)
             return found
 
-        return super().visit(roots, noted_children)
+        return noted_children
 
 
 def leaves_behind(references: References, tensors: list[Any]) -> list[Any]:

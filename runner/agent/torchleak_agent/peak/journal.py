@@ -20,7 +20,7 @@ ROOM_FOR_WINDOWS = 256
 
 
 class Lifetime(ctypes.Structure):
-    _fields_ = numbers(f"{STORED} address operation call")
+    _fields_ = numbers(f"{STORED} address last_sighting operation call outer_call outer_line")
 
 
 class Journal:
@@ -33,6 +33,7 @@ class Journal:
         self.rest_from_searches = probe.function("rest_from_searches", c_bool, c_double)
         self.share_what_is_used = probe.function("share_what_is_used", None, c_bool)
         self.peak = probe.function("journal_peak", c_uint64)
+        self.hidden_bytes = probe.function("hidden_bytes", c_uint64, c_uint64)
         self._sight = probe.function("sight_lifetime", None, c_uint64, POINTER(Lifetime))
         self._copy = probe.function("copy_journal", c_void_p, c_void_p, c_void_p)
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import sys
 
 from .. import guard, unmocked
-from ..heap import holders
+from ..heap.scopes import traceback_in_hand
+from ..heap.search import SnapshotSearch
 from ..heap.walk import TracedWalk
 from ..meter import Meter
 from ..trace import Trace
@@ -17,8 +18,9 @@ FREE_SECONDS = 2
 SHARE_OF_TIME = 0.05
 # A search through the libraries takes seconds.
 MOST_DEEP_SEARCHES = 2
-LEAST_UNSEEN_SHARE = 0.1
-LEAST_UNSEEN_BYTES = 1 << 20
+LEAST_HIDDEN_SHARE = 0.1
+LEAST_HIDDEN_TIME = 64
+LEAST_HIDDEN_BYTES = 1 << 20
 # A job can be killed at its peak. Short of this size, few are.
 LEAST_WRITTEN_PEAK = 64 << 20
 WRITTEN_PEAK_FACTOR = 1.25
@@ -34,9 +36,9 @@ class PeakRecorder:
         self._began = unmocked.monotonic()
         self._spent = 0.0
         self._deep_searches = 0
-        # The bytes that the last search did not reach.
-        self._unseen = 0
+        self._last_time = 0
         self._written_peak = 0
+        self._written_time = 0
 
     def on_wakeup(self) -> None:
         meter = self._meter
@@ -47,44 +49,49 @@ class PeakRecorder:
         meter = self._meter
         if not meter.wait_for_backward():
             return
-        began = unmocked.monotonic()
+        began, time = unmocked.monotonic(), meter.probe.counters.serial
         is_steady = self.journal.rest_from_searches(0)
-        earlier, live = self._unseen, meter.probe.counters.live
         self._search(False)
-        # An unfinished expression holds tensors for a moment. What stays unseen lies in a library or a cycle.
-        stays_unseen = min(earlier, self._unseen) >= max(LEAST_UNSEEN_BYTES, LEAST_UNSEEN_SHARE * live)
-        if is_steady and stays_unseen and self._deep_searches < MOST_DEEP_SEARCHES:
-            self._deep_searches += 1
-            self._search(True)
         peak = self.journal.peak()
-        if peak >= LEAST_WRITTEN_PEAK and (is_steady or peak >= WRITTEN_PEAK_FACTOR * self._written_peak):
+        has_risen = peak >= WRITTEN_PEAK_FACTOR * self._written_peak
+        if peak >= LEAST_WRITTEN_PEAK and (has_risen or (is_steady and time >= 2 * self._written_time)):
             self.write_journal(False)
         now = unmocked.monotonic()
         self._spent += now - began
         self.journal.rest_from_searches((self._spent - FREE_SECONDS) / SHARE_OF_TIME - (now - self._began))
+        # An unfinished expression hides tensors for a moment. What stays hidden lies in a library or a cycle.
+        if is_steady and time - self._last_time >= LEAST_HIDDEN_TIME:
+            self._search_deeply_if_hidden()
+        self._last_time = time
+
+    def _search_deeply_if_hidden(self) -> None:
+        least = max(LEAST_HIDDEN_BYTES, LEAST_HIDDEN_SHARE * self.journal.peak())
+        if self._deep_searches < MOST_DEEP_SEARCHES and self.journal.hidden_bytes(self._last_time) >= least:
+            self._deep_searches += 1
+            self._search(True)
 
     def _search(self, is_deep: bool) -> None:
         meter = self._meter
         with meter.inspecting() as references:
             walk = TracedWalk(references)
-            roots = holders.search(walk, is_deep, True)
+            roots = SnapshotSearch(walk, is_deep, traceback_in_hand()).run()
             self.describe(walk, roots)
 
     def describe(self, walk: TracedWalk, roots: dict[int, str]) -> None:
         counters = self._meter.probe.counters
         sightings = Sightings(self._meter.torch, walk, roots, self.journal)
         self._trace.write("search", time=counters.serial, **sightings.fields())
-        self._unseen = counters.live - sightings.total
 
     def write_journal(self, is_whole: bool) -> None:
         self._written_peak = self.journal.peak()
         fields = self.journal.fields()
         self._trace.describe_sites(self._meter.probe)
-        time = self._meter.probe.counters.serial
+        time = self._written_time = self._meter.probe.counters.serial
         self._trace.write("journal", time=time, whole=is_whole, why_no_uses=self._why_no_uses, **fields)
 
     def finish(self) -> None:
         if self._meter.wait_for_backward():
             self._search(False)
+            self._search_deeply_if_hidden()
         # After an error, the program might have read anything next.
         self.write_journal("last_value" not in vars(sys))

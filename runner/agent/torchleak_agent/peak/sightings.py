@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import enum
+import heapq
 import types
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from .journal import Journal
 # Spelling a chain takes longer than finding the block.
 LEAST_NAMED_BYTES = 1024
 MOST_COMPARED_HOLDERS = 8
+MOST_KEYED_BLOCKS = 16
 MOST_OTHERS = 4
 MOST_OBJECTS_BEHIND = 2000
 
@@ -57,16 +59,17 @@ class Sightings:
         self._folders = ownership.folders()
         self._addresses = {id(tensor): self._references.storage(tensor)[0] for tensor in walk.of_kind(TENSOR)}
         self._tensors: dict[int, list[Any]] = collections.defaultdict(list)
-        for tensor in walk.of_kind(TENSOR):
+        # A state dict may be the shorter way to a weight, but the model is its holder.
+        for tensor in sorted(
+            walk.of_kind(TENSOR), key=lambda one: not issubclass(type(one), torch.nn.Parameter)
+        ):
             self._tensors[self._addresses[id(tensor)]].append(tensor)
         self._tensors.pop(0, None)
         self._roles: dict[int, int] = collections.defaultdict(int)
         self._find_roles()
-        # Of the blocks that `fields` has described.
-        self.total = 0
 
     def fields(self) -> dict[str, Any]:
-        rows = []
+        rows, named = [], []
         numbers: dict[Chain, int] = {}
         members: dict[Chain, list[Any]] = collections.defaultdict(list)
         sizes: collections.Counter[Chain] = collections.Counter()
@@ -74,13 +77,13 @@ class Sightings:
             lifetime = self._journal.sight(address)
             if not lifetime.birth:
                 continue
-            self.total += lifetime.size
             holder = shown = 0
             if lifetime.size >= LEAST_NAMED_BYTES:
                 chain = self._chains.to(tensors[0])
                 holder = numbers[chain] = numbers.get(chain, len(numbers) + 1)
                 members[chain].append(tensors[0])
                 sizes[chain] += lifetime.size
+                named.append((lifetime.size, lifetime.birth, tensors[0]))
                 shown = self._shown_by_views(tensors, lifetime.size)
             known = lifetime.birth, lifetime.origin, lifetime.state, lifetime.last_use
             rows.append(Sighting(*known, int(self._roles[address]), holder, shown))
@@ -95,7 +98,9 @@ class Sightings:
             }
             for chain, tensors in members.items()
         ]
-        return {"holders": holders, "blocks": rows}
+        largest = heapq.nlargest(MOST_KEYED_BLOCKS, named, key=lambda row: row[0])
+        keyed = [[birth, self._expression_of([tensor])] for _, birth, tensor in largest]
+        return {"holders": holders, "blocks": rows, "expressions": keyed}
 
     def _add_role(self, things: list[Any], role: Role) -> None:
         for thing in things:
@@ -130,7 +135,7 @@ class Sightings:
             weights += dict.values(read(module, "_parameters") or {})
             self._add_role(list(dict.values(read(module, "_buffers") or {})), Role.BUFFER)
         for optimizer in walk.visited:
-            if issubclass(type(optimizer), torch.optim.Optimizer):
+            if references.is_optimizer(optimizer):
                 weights += self._tensors_in([read(optimizer, "param_groups")], 4)
                 states = read(optimizer, "state")
                 values = list(dict.values(states)) if issubclass(type(states), dict) else []

@@ -34,6 +34,8 @@ class Steps:
         self._clocks: list[Clock] = []
         self._by_kind: dict[str, Clock] = {}
         self._test = ""
+        # The probe's serial number at the last record of any clock.
+        self.recorded_serial = 0
 
     def after_named_line(self) -> None:
         self.advance_kind("named", True, path=self.plan.step_path, line=self.plan.step_line)
@@ -127,6 +129,7 @@ class Steps:
             **({"shared": shared} if shared else {}),
         )
         clock.note_record(step, live)
+        self.recorded_serial = counters.serial
 
     def _sample_if_due(self, clock: Clock, step: int, is_last: bool, shared: int) -> None:
         is_new_high = clock.history.claim_new_high(clock.levels, shared)

@@ -170,7 +170,7 @@ class Watches:
 
     def after_collection(self, in_cycles: dict[int, list[tuple[int, int, int]]]) -> list[dict[str, Any]]:
         assert self.meter is not None
-        results = {
+        results: dict[int, dict[str, Any]] = {
             watch.claim.number: {
                 "finding": watch.claim.number,
                 "hits": watch.hits,
