@@ -1,4 +1,4 @@
-"""Times jobs plain, under `torchleak run` and under memray, and compares the memory of a longer job.
+"""Times jobs plain, under `torchleak run` with and without --peak, and under memray. It weighs long runs too.
 
 It needs build/frameworks, which `./dev test real` installs. The exit status is 1 if a target is missed.
 """
@@ -21,6 +21,8 @@ MIB = 1 << 20
 # With ten times the steps.
 MOST_EXTRA_MEMORY = 4 * MIB
 MOST_TRACE_RATIO = 2
+# For the first job.
+MOST_PEAK_RATIO = 1.2
 
 START = """
 import os, sys, torch
@@ -147,6 +149,19 @@ def compare_times(jobs: list[Job], measuring: list[str], repeats: int) -> bool:
     return is_met
 
 
+def compare_peak(job: Job, measuring: list[str], repeats: int) -> bool:
+    cores: SimpleQueue[int] = SimpleQueue()
+    cores.put(min(os.sched_getaffinity(0)))
+    commands = [[PYTHON], measuring, [*measuring[:2], "--peak", *measuring[2:]]]
+    times = [seconds_on_one_core(job, commands, cores) for _ in range(repeats)]
+    to_plain, to_run = (statistics.median(one[2] / one[base] for one in times) for base in (0, 1))
+    outcome = "met" if to_plain <= MOST_PEAK_RATIO else "**missed**"
+    print(
+        f"\n`--peak`, {job.name}: {to_plain:.2f} of plain ({MOST_PEAK_RATIO}: {outcome}), {to_run:.2f} of `run`"
+    )
+    return to_plain <= MOST_PEAK_RATIO
+
+
 def compare_lengths(jobs: list[Job], measuring: list[str]) -> bool:
     print(
         "\n| Job | Steps | The job's peak | torchleak's peak | Trace | Bounded |\n|---|---|---|---|---|---|"
@@ -179,6 +194,8 @@ def main() -> int:
     measuring = [str(options.torchleak.resolve()), "run", "--quiet", "--trace-dir", "out", "--", PYTHON]
     jobs = [job for job in JOBS if fnmatch.fnmatch(job.name, options.only)]
     are_fast = compare_times(jobs, measuring, options.repeats)
+    if JOBS[0] in jobs:
+        are_fast &= compare_peak(JOBS[0], measuring, options.repeats)
     are_bounded = compare_lengths([job for job in jobs if job.source in (PERCEPTRON, INFERENCE)], measuring)
     return int(not (are_fast and are_bounded))
 

@@ -14,12 +14,14 @@ using runner::Band;
 
 std::string label_of(const Band& band) {
   if (band.name.root.empty()) return band.name.text.empty() ? "other holders" : kind_text(band.name.text);
-  return band.name.text + (band.is_unused ? " (unused)" : "");
+  return band.name.text + (band.name.function.empty() ? "" : " in " + band.name.function) +
+         (band.is_unused ? " (unused)" : "");
 }
 
 // A band links to its lines, which the style sheet shows while they are the page's target.
-std::string figure_of(const std::vector<Band>& bands, const runner::Chart& chart, std::string_view title,
-                      const std::string& id) {
+std::string figure_of(std::vector<Band> runner::Chart::* division, const runner::Peak& peak,
+                      std::string_view title, const std::string& id) {
+  const std::vector<Band>& bands = peak.chart.*division;
   std::vector<Layer> layers;
   std::string legend;
   std::string lines;
@@ -29,7 +31,7 @@ std::string figure_of(const std::vector<Band>& bands, const runner::Chart& chart
     double highest = 0;
     for (const runner::LiveLine& line : band.lines) highest += line.bytes;
     const Layer& layer = layers.emplace_back(Layer{
-        &band, escaped(label_of(band)), fmt::format("{}-{}", id, index), fmt::format("band-{}", index)});
+        index, escaped(label_of(band)), fmt::format("{}-{}", id, index), fmt::format("band-{}", index)});
     legend += fmt::format(R"(<a href="#{}"><i class="{}{}"></i>{}</a>)", layer.target, layer.style,
                           band.is_unused ? " unused" : "", layer.label);
     lines += fmt::format(
@@ -37,9 +39,15 @@ std::string figure_of(const std::vector<Band>& bands, const runner::Chart& chart
         table(fmt::format("<b>{}</b> at its largest, {}, by line", layer.label, runner::bytes_text(highest)),
               live_rows(band.lines, 0)));
   }
-  return fmt::format(
-      R"(<figure class="stacked"><figcaption>{}. Click a band for its lines.</figcaption>{}<div class="legend">{}</div>{}</figure>)",
-      title, stacked_chart(chart, layers, id, title), legend, lines);
+  std::string charts = stacked_chart(peak.chart, bands, layers, id, title);
+  if (const auto& near = peak.close_up) {
+    charts += R"(<p class="faint">Around the peak</p>)" +
+              stacked_chart(*near, (*near).*division, layers, id + "-near",
+                            fmt::format("{}, around the peak", title));
+  }
+  return fmt::format(R"(<figure class="stacked"><figcaption>{}. Click a band for its lines.</figcaption>{})"
+                     R"(<div class="legend">{}</div>{}</figure>)",
+                     title, charts, legend, lines);
 }
 
 std::string section_of(const Explanation& explanation, std::string_view style, const std::string& title,
@@ -66,8 +74,10 @@ std::string peak_section(const runner::Process& process, const runner::Job& job)
   const runner::Chart& chart = process.peak->chart;
   const auto number = &process - job.processes.data();
   const std::string charts =
-      figure_of(chart.kinds, chart, "Live tensors by kind", fmt::format("kind-{}", number)) +
-      figure_of(chart.holders, chart, "Live tensors by holder", fmt::format("holder-{}", number)) +
+      figure_of(&runner::Chart::kinds, *process.peak, "Live tensors by kind",
+                fmt::format("kind-{}", number)) +
+      figure_of(&runner::Chart::holders, *process.peak, "Live tensors by holder",
+                fmt::format("holder-{}", number)) +
       fmt::format(R"(<p class="faint">Time runs in allocations, and a tick is the end of a step.{}</p>)",
                   chart.gaps.empty()
                       ? ""

@@ -9,7 +9,7 @@ namespace torchleak {
 namespace {
 
 constexpr double kWidth = 1100;
-constexpr double kHeight = 280;
+constexpr double kHeight = 240;
 constexpr double kLeft = 72;
 constexpr double kRight = kWidth - 16;
 constexpr double kTop = 38;
@@ -96,8 +96,8 @@ class Canvas {
 
 }  // namespace
 
-std::string stacked_chart(const runner::Chart& chart, const std::vector<Layer>& layers, std::string_view id,
-                          std::string_view title) {
+std::string stacked_chart(const runner::Chart& chart, const std::vector<runner::Band>& bands,
+                          const std::vector<Layer>& layers, std::string_view id, std::string_view title) {
   const Canvas canvas(chart);
   std::string svg =
       fmt::format(R"(<svg viewBox="0 0 {} {}" role="group" aria-label="{}">)", kWidth, kHeight, title);
@@ -108,10 +108,10 @@ std::string stacked_chart(const runner::Chart& chart, const std::vector<Layer>& 
   svg += canvas.grid();
   std::vector<double> floor(chart.live.size());
   for (const auto& [band, label, target, style] : layers) {
-    const std::string outline = canvas.outline(*band, floor);
+    const std::string outline = canvas.outline(bands.at(band), floor);
     const std::string hatching = fmt::format(R"svg(<path fill="url(#{}-hatch)" d="{}"/>)svg", id, outline);
     svg += fmt::format(R"(<a href="#{}"><title>{}</title><path class="{}" d="{}"/>{}</a>)", target, label,
-                       style, outline, band->is_unused ? hatching : "");
+                       style, outline, bands.at(band).is_unused ? hatching : "");
   }
   return svg + canvas.steps() + canvas.events() + "</svg>";
 }

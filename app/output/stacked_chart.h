@@ -6,7 +6,8 @@
 namespace torchleak {
 
 struct Layer {
-  const runner::Band* band = nullptr;
+  // Its place among the bands.
+  size_t band = 0;
   // Already escaped.
   std::string label;
   // The id that it links to, and its class in the style sheet.
@@ -15,7 +16,7 @@ struct Layer {
 };
 
 // The first layer lies at the bottom. `id` is unique on the page.
-std::string stacked_chart(const runner::Chart& chart, const std::vector<Layer>& layers, std::string_view id,
-                          std::string_view title);
+std::string stacked_chart(const runner::Chart& chart, const std::vector<runner::Band>& bands,
+                          const std::vector<Layer>& layers, std::string_view id, std::string_view title);
 
 }  // namespace torchleak

@@ -1,6 +1,7 @@
 #include "runner/peak/bands.h"
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 
 #include "runner/peak/chain_parts.h"
@@ -24,7 +25,9 @@ Chain chain_of(const Block& block) {
   return {holder->whole, holder->chain.root, holder->chain.function, holder->chain.path};
 }
 
-size_t column_of(size_t moment, size_t moments) { return moment * std::min(moments, kMaxColumns) / moments; }
+size_t column_of(size_t moment, Moments shown) {
+  return (moment - shown.first) * std::min(shown.count(), kMaxColumns) / shown.count();
+}
 
 }  // namespace
 
@@ -87,6 +90,8 @@ Band Bands::band_of(const Parts& parts, const std::vector<size_t>& columns) cons
   const std::vector<double> values = curve.values();
   Band band;
   for (const size_t moment : columns) band.values.push_back(values[moment]);
+  for (size_t moment = 1; moment < values.size(); ++moment)
+    band.unsteadiness += std::abs(values[moment] - values[moment - 1]);
   const size_t highest = std::ranges::max_element(values) - values.begin();
   for (const Part& part : parts) {
     if (part.moments.has(highest))
@@ -114,16 +119,15 @@ std::vector<Band> Bands::holder_bands(const std::vector<size_t>& columns) const 
     std::tie(bands.back().name, bands.back().is_unused) = entry->first;
   }
   if (!rest.empty()) bands.push_back(band_of(rest, columns));
-  // What lasts lies at the bottom, so that it reads as level, and what is unused on top.
-  std::ranges::stable_sort(bands, {}, [](const Band& band) {
-    return std::tuple(band.is_unused, band.name.root == "temporary", band.name.root == "graph");
-  });
+  // What changes least lies at the bottom, where it reads as level.
+  std::ranges::stable_sort(bands, {}, &Band::unsteadiness);
   return bands;
 }
 
-void Bands::add_marks(Chart& chart, const Clock* clock) const {
+void Bands::add_marks(Chart& chart, Moments shown, const Clock* clock) const {
   const auto column_at = [&](Time time) {
-    return column_of(std::max<size_t>(timeline_.moment_after(time), 1) - 1, timeline_.times.size());
+    const size_t moment = std::max<size_t>(timeline_.moment_after(time), 1) - 1;
+    return shown.has(moment) ? std::optional(column_of(moment, shown)) : std::nullopt;
   };
   if (const auto& failure = timeline_.trace.failure) chart.failure = column_at(failure->time);
   const auto& windows = timeline_.journal.windows;
@@ -131,29 +135,30 @@ void Bands::add_marks(Chart& chart, const Clock* clock) const {
     const auto is_around = [&](const auto& window) {
       return window.first <= step.time && step.time <= window.second;
     };
-    if (std::ranges::any_of(windows, is_around)) chart.ends_of_steps[column_at(step.time)] = step.step;
+    if (const auto column = column_at(step.time); column && std::ranges::any_of(windows, is_around))
+      chart.ends_of_steps[*column] = step.step;
   }
   for (size_t index = 1; index < windows.size(); ++index) {
-    if (windows[index].first - windows[index - 1].second > kLeastGap)
-      chart.gaps.insert(column_at(windows[index - 1].second));
+    const auto column = column_at(windows[index - 1].second);
+    if (column && windows[index].first - windows[index - 1].second > kLeastGap) chart.gaps.insert(*column);
   }
 }
 
-Chart Bands::chart(const Clock* clock) const {
+Chart Bands::chart(Moments shown, const Clock* clock) const {
   const std::vector<double>& live = timeline_.live;
   std::vector<size_t> columns;
-  for (size_t moment = 0; moment < live.size(); ++moment) {
-    if (column_of(moment, live.size()) == columns.size()) columns.push_back(moment);
+  for (size_t moment = shown.first; moment < shown.end; ++moment) {
+    if (column_of(moment, shown) == columns.size()) columns.push_back(moment);
     if (live[moment] > live[columns.back()]) columns.back() = moment;
   }
-  Chart chart{.holders = holder_bands(columns), .peak = column_of(timeline_.peak, live.size())};
+  Chart chart{.holders = holder_bands(columns), .peak = column_of(timeline_.peak, shown)};
   for (const size_t moment : columns) chart.live.push_back(live[moment]);
   for (const Kind kind : {Kind::Parameters, Kind::OptimizerState, Kind::Gradients, Kind::Inputs,
                           Kind::Activations, Kind::Other}) {
     chart.kinds.push_back(band_of(by_kind_.at(static_cast<size_t>(kind)), columns));
     chart.kinds.back().name.text = name_of(kind);
   }
-  add_marks(chart, clock);
+  add_marks(chart, shown, clock);
   return chart;
 }
 

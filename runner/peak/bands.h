@@ -13,6 +13,8 @@ struct Band {
   std::vector<double> values;
   // When it is largest.
   std::vector<LiveLine> lines;
+  // All its rises and falls, over the whole run.
+  double unsteadiness = 0;
 };
 
 // A column stands for some moments in a row, and shows the highest of them.
@@ -35,7 +37,8 @@ class Bands {
   // The largest first. The root of a chain is "graph" for saved activations, and "temporary" for what no
   // lasting reference holds.
   std::vector<LiveHolder> holders_at_peak() const;
-  Chart chart(const Clock* clock) const;
+  // `shown` must have the peak.
+  Chart chart(Moments shown, const Clock* clock) const;
 
  private:
   struct Part {
@@ -48,7 +51,7 @@ class Bands {
   void add_in_use(const Part& part);
   Band band_of(const Parts& parts, const std::vector<size_t>& columns) const;
   std::vector<Band> holder_bands(const std::vector<size_t>& columns) const;
-  void add_marks(Chart& chart, const Clock* clock) const;
+  void add_marks(Chart& chart, Moments shown, const Clock* clock) const;
 
   const Timeline& timeline_;
   std::array<Parts, kKinds> by_kind_;

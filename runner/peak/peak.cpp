@@ -1,11 +1,14 @@
 #include "runner/peak/peak.h"
 
 #include <algorithm>
+#include <span>
 
 namespace torchleak::runner {
 namespace {
 
 constexpr double kLeastOnDevice = 1 << 20;
+constexpr size_t kLeastZoom = 3;
+constexpr size_t kLeastMomentsAround = 16;
 
 double highest(const Timeline& timeline) { return timeline.live.empty() ? 0 : timeline.live[timeline.peak]; }
 
@@ -14,6 +17,18 @@ bool is_about_device(const Trace& trace, const Timeline& host, const Timeline& d
   if (trace.failure && highest(trace.failure->is_on_device ? device : host) > 0)
     return trace.failure->is_on_device;
   return highest(device) > std::min(highest(host), kLeastOnDevice);
+}
+
+// Its step, and half as much on either side.
+Moments around_peak(const Timeline& timeline, const Clock* clock) {
+  Moments step{0, timeline.times.size()};
+  for (const Step& ended : clock == nullptr ? std::span<const Step>() : clock->steps) {
+    const size_t moment = timeline.moment_after(ended.time);
+    if (moment <= timeline.peak) step.first = std::max(step.first, moment);
+    if (moment > timeline.peak) step.end = std::min(step.end, moment);
+  }
+  const size_t margin = std::max(kLeastMomentsAround, step.count() / 2);
+  return {step.first - std::min(step.first, margin), std::min(step.end + margin, timeline.times.size())};
 }
 
 // Set-up cannot be told from the first step, nor what follows from one that never ended.
@@ -48,7 +63,9 @@ std::optional<Peak> explain_peak(const Trace& trace, const Clock* clock) {
   peak.unused = group_waste(waste, timeline);
   const Bands bands(timeline, waste, peak.unused);
   peak.holders = bands.holders_at_peak();
-  peak.chart = bands.chart(clock);
+  peak.chart = bands.chart({0, timeline.times.size()}, clock);
+  if (const Moments near = around_peak(timeline, clock); kLeastZoom * near.count() <= timeline.times.size())
+    peak.close_up = bands.chart(near, clock);
   return peak;
 }
 

@@ -21,6 +21,8 @@ struct Peak {
   // By birth, the time until which each wasted block is needed.
   std::map<Time, Time> needed_until;
   Chart chart;
+  // The steps around the peak, if they are a small part of that.
+  std::optional<Chart> close_up;
 };
 
 // Empty without a journal, or without a tensor. `clock` may be null.

@@ -135,10 +135,14 @@ UnusedMemory group_waste(const std::vector<Waste>& waste, const Timeline& timeli
   for (const std::vector<size_t>& members : grouper.largest_groups()) {
     const std::vector<double> curve = grouper.curve_of(members);
     const auto most = std::ranges::max_element(curve);
-    if (curve[timeline.peak] >= least) {
+    // The figures of a damaged trace can be so large that rounding leaves some over.
+    const auto is_there = [&](size_t moment) {
+      return std::ranges::any_of(members, [&](size_t one) { return waste[one].moments.has(moment); });
+    };
+    if (curve[timeline.peak] >= least && is_there(timeline.peak)) {
       found.at_peak.push_back(grouper.describe(members, timeline.peak));
       found.at_peak.back().saving = grouper.saving_of(curve);
-    } else if (*most >= std::max(kLeastKept, kLeastShareElsewhere * peak) &&
+    } else if (*most >= std::max(kLeastKept, kLeastShareElsewhere * peak) && is_there(most - curve.begin()) &&
                grouper.lasts(curve, *most / 2)) {
       found.elsewhere.push_back(grouper.describe(members, most - curve.begin()));
     }

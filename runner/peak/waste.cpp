@@ -10,6 +10,8 @@ namespace {
 // A block that has rested almost this long before may only be waiting for its turn.
 constexpr double kLeastTimesLongestRest = 1.5;
 constexpr double kLeastIdleSteps = 2;
+// A program that catches a failure, and then does no more than this, has given up.
+constexpr Time kAllocationsOfCleanUp = 16;
 
 // The sighting that speaks for a block: the one furthest into its waste, since what holds it longest is what
 // must let go.
@@ -172,7 +174,7 @@ class WasteFinder {
     if (block.kind == Kind::Parameters && !waste.is_long_idle && waste.retainer.reason == Reason::Reference)
       waste.needed_until = std::max(waste.needed_until, chains.last_use_of_model(witness.holder().chain));
     const bool outlasts_the_run = life.death >= timeline_.times.back() && waste.needed_until >= life.last_use;
-    waste.is_doubtful = outlasts_the_run && is_cut_short(life);
+    waste.is_doubtful = outlasts_the_run && is_cut_short();
     if (outlasts_the_run && !is_abandoned(waste)) return std::nullopt;
     waste.moments = {std::max(block.moments.first, timeline_.moment_after(waste.needed_until)),
                      block.moments.end};
@@ -180,10 +182,10 @@ class WasteFinder {
   }
 
  private:
-  bool is_cut_short(const Lifetime& life) const {
+  bool is_cut_short() const {
     const Trace& trace = timeline_.trace;
     return !timeline_.journal.is_whole || trace.was_stopped ||
-           (trace.failure && trace.failure->time >= life.last_use);
+           (trace.failure && trace.failure->time + kAllocationsOfCleanUp >= timeline_.times.back());
   }
 
   // At the end of a run nothing is read again. That says something only of what was already lying idle.

@@ -92,13 +92,13 @@ class GpuTest(unittest.TestCase):
             log.write(f"$ {shlex.join(words)}\n{errors}{output}\nexit status {process.returncode}\n")
         return subprocess.CompletedProcess(words, process.returncode, output, errors)
 
-    def report(self, arguments, command, traces="traces", **options):
-        """torchleak's JSON report on a command that must succeed."""
+    def report(self, arguments, command, traces="traces", exit_status=0, **options):
+        """torchleak's JSON report on a command that must end with that status."""
         keeping = ["--format", "json", "--quiet", "--trace-dir", self.folder / traces]
         done = self.execute([torchleak(), *arguments, *keeping, "--", *command], **options)
         assert done.stdout, done.stderr[-2000:]
         report = json.loads(done.stdout)
-        assert report["command"]["exit_status"] == 0, f"{report['command']}\n{done.stderr[-2000:]}"
+        assert report["command"]["exit_status"] == exit_status, f"{report['command']}\n{done.stderr[-2000:]}"
         return report
 
     def process(self, command, *arguments, **options):

@@ -1,6 +1,8 @@
 """`run --peak`: what is live at the highest point, and what of it is never read again."""
 
 import json
+import random
+import re
 import shutil
 from pathlib import Path
 
@@ -208,3 +210,24 @@ def test_a_longer_run_has_no_longer_journal(jobs, project, training):
         records = map(json.loads, next((project.root / str(steps)).iterdir()).read_text().splitlines())
         sizes += [len(record["lifetimes"]) for record in records if record["type"] == "journal"]
     assert sizes[1] < 2 * sizes[0]
+
+
+def test_a_damaged_journal_never_ends_the_report(jobs, project):
+    project.write("train.py", WASTEFUL.replace("300", "6") + "    torch.empty(1 << 50)")
+    jobs.report("run", "--peak", "--trace-dir", "traces")
+    (trace,) = (project.root / "traces").iterdir()
+    text = trace.read_text()
+    start = text.index('{"type":"search"')
+    chance = random.Random(18)
+    for _ in range(40):
+        share = chance.choice([0.0005, 0.01, 0.2])
+
+        def spoil(number, share=share):
+            return chance.choice(["0", "1", "7", str(10**18)]) if chance.random() < share else number[0]
+
+        lines = text[start:].splitlines(keepends=True)
+        spoiled = (re.sub(r"\d+", spoil, line) if '"journal"' in line else line for line in lines)
+        trace.write_text(text[:start] + "".join(spoiled))
+        result = jobs.run("report", "--format", "json", "--html", "page.html", "traces")
+        assert result.returncode in (0, 1, 2), result.stderr
+        assert json.loads(result.stdout)["processes"]

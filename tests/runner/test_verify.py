@@ -303,3 +303,30 @@ def test_watching_changes_no_peak(project, jobs):
 def test_each_kind_of_holder(project, jobs, name, status):
     shutil.copy(CORPUS / name, project.root / "train.py")
     assert set(statuses(jobs.verdicts("--max-runs", "1")).values()) == {status}
+
+
+def test_what_overstays_is_judged_by_whether_it_is_read_again(jobs, project):
+    source = """
+        import sys, torch
+
+        def main():
+            model = torch.nn.Linear(512, 512)
+            torch.save(model.state_dict(), "last.pt")
+            checkpoint = torch.load("last.pt")
+            model.load_state_dict(checkpoint)
+            optimizer = torch.optim.SGD(model.parameters(), 0.01)
+            for step in range(20):
+                model(torch.rand(4, 512)).square().mean().backward()
+                optimizer.step()
+            eval(sys.argv[1])
+
+        main()
+    """
+    project.write("train.py", source)
+    unread, read = (
+        jobs.verdicts("--max-runs", "1", command=["python", "train.py", ending])[6]
+        for ending in ("0", "checkpoint['weight'].sum()")
+    )
+    assert unread["status"] == "confirmed"
+    assert unread["reason"].endswith("releasing it would lower the peak by 1.0 MiB")
+    assert (read["status"], read["reason"].endswith("the program reads that again")) == ("refuted", True)

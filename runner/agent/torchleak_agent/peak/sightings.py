@@ -177,10 +177,10 @@ class Sightings:
         text, parent = self._chains.expression(tensors), self._walk.parents.get(id(tensors[0]))
         if self._references.kind(parent) != NODE or self._chains.to(parent) != self._chains.to(tensors[0]):
             return text
-        is_variable = type(self._walk.parents.get(id(parent))) is Scope
-        if issubclass(type(parent), self._torch._C._FunctionBase):
-            return text + (".saved_tensors" if is_variable else " → ctx.saved_tensors")
-        return text + (" → graph" if is_variable else "")
+        is_custom = issubclass(type(parent), self._torch._C._FunctionBase)
+        if is_custom and type(self._walk.parents.get(id(parent))) is Scope:
+            return f"{text}.saved_tensors"
+        return text.removesuffix(" → graph") + (" → graph → ctx.saved_tensors" if is_custom else " → graph")
 
     def _path_to(self, thing: Any) -> list[Any]:
         path = [thing]
