@@ -48,6 +48,7 @@ Json unused_json(const std::vector<runner::Unused>& list) {
                   {"release", release},
                   {"also_held_by", unused.other_holders},
                   {"last_use", line_json(unused.last_used_at)},
+                  {"later_use", unused.later_use.path.empty() ? Json() : line_json(unused.later_use)},
                   {"certain", !unused.is_doubtful},
                   {"advice", advice_for(unused)}});
   }

@@ -147,6 +147,9 @@ std::string advice_for(const runner::Unused& unused) {
   const Reason reason = unused.retainer.reason;
   if (!others.empty() && (reason == Reason::Reference || reason == Reason::RetainedGraph))
     text += fmt::format(" It is also held through {}.", others);
+  if (!unused.later_use.path.empty())
+    text += fmt::format(" Do that only in the steps that do not go on to read it at {}.",
+                        shown_line(unused.later_use));
   return text + (unused.is_doubtful ? " The run was cut short, so check that nothing reads it later." : "");
 }
 

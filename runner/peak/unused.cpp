@@ -13,6 +13,7 @@ constexpr double kLeastShareAtPeak = 0.01;
 constexpr double kLeastShareElsewhere = 0.1;
 // Of the allocations, by number or by bytes. The last batch lingers for less while the next is made.
 constexpr double kLeastShareOfRun = 0.25;
+constexpr double kLeastShareOfChain = 0.75;
 
 std::pair<Reason, Chain> change_for(const Retainer& retainer) {
   const auto& [reason, holder, release] = retainer;
@@ -28,6 +29,14 @@ std::pair<Reason, Chain> change_for(const Retainer& retainer) {
     case Reason::UnusedGraph: return {reason, !holder->is_own && !chain.function.empty() ? Chain{} : chain};
     default: return {reason, chain};
   }
+}
+
+// `share` is that of the retainer's own chain. A model's weights have many.
+std::string common_chain(const Retainer& retainer, double share) {
+  if (share < kLeastShareOfChain && retainer.reason == Reason::Gradient)
+    return std::string(root_of(retainer.release)) + ".*.grad";
+  return share < kLeastShareOfChain && retainer.reason == Reason::Reference ? retainer.release
+                                                                            : retainer.holder->expression;
 }
 
 class Grouper {
@@ -105,10 +114,13 @@ class Grouper {
     unused.retainer = std::ranges::max(present, {}, [&](const Waste* one) {
                         return std::pair(one->retainer.holder->is_own, by_holder[one->retainer.holder]);
                       })->retainer;
-    unused.expression =
-        present.size() == 1 ? present.front()->expression : unused.retainer.holder->expression;
+    unused.expression = present.size() == 1
+                            ? std::string(present.front()->expression)
+                            : common_chain(unused.retainer, by_holder[unused.retainer.holder] / unused.bytes);
     // It can all go once the last of it has been read.
-    unused.last_used_at = std::ranges::max(present, {}, &Waste::needed_until)->block->life->last_used_at;
+    const Lifetime& last = *std::ranges::max(present, {}, &Waste::needed_until)->block->life;
+    unused.last_used_at = last.last_used_at;
+    if (unused.retainer.reason == Reason::Reference) unused.later_use = later_use(last);
     for (const auto& [variable, joins] : unused.retainer.holder->others) {
       if (joins.size() >= unused.retainer.release.size()) unused.other_holders.push_back(variable);
     }
@@ -116,6 +128,19 @@ class Grouper {
   }
 
  private:
+  // As when a batch is logged in every hundredth step.
+  SourceLine later_use(const Lifetime& life) const {
+    const Lifetime* latest = &life;
+    for (const Block& block : timeline_.blocks) {
+      const Lifetime& other = *block.life;
+      const bool is_another_step = other.death < life.last_use || other.birth > life.last_use;
+      if (other.origin == life.origin && is_another_step && other.last_used_at != life.last_used_at &&
+          other.last_use - other.birth > latest->last_use - latest->birth)
+        latest = &other;
+    }
+    return latest == &life ? SourceLine{} : latest->last_used_at;
+  }
+
   const std::vector<Waste>& waste_;
   const Timeline& timeline_;
 };

@@ -12,6 +12,8 @@ struct Unused {
   // Its chain, with the indexes and keys that its blocks share.
   std::string expression;
   SourceLine last_used_at;
+  // Where other steps read such a block later than these are read; else no path.
+  SourceLine later_use;
   // At the peak, or else at the moment when it is largest.
   double bytes = 0;
   std::vector<LiveLine> lines;
