@@ -1,6 +1,7 @@
 #include "app/output/peak_json.h"
 
-#include "app/output/peak_measurements.h"
+#include "app/output/places.h"
+#include "app/output/release_advice.h"
 
 namespace torchleak {
 namespace {
@@ -48,8 +49,7 @@ Json unused_json(const std::vector<runner::Unused>& list) {
                   {"release", release},
                   {"also_held_by", unused.other_holders},
                   {"last_use", line_json(unused.last_used_at)},
-                  {"later_use", unused.later_use.path.empty() ? Json() : line_json(unused.later_use)},
-                  {"certain", !unused.is_doubtful},
+                  {"certain", unused.is_certain()},
                   {"advice", advice_for(unused)}});
   }
   return json;

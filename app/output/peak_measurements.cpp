@@ -2,15 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "app/output/release_advice.h"
 #include "runner/judge/phrases.h"
-#include "runner/peak/chain_parts.h"
 
 namespace torchleak {
 namespace {
 
 using runner::bytes_text;
 using runner::FailureCause;
-using runner::Reason;
 
 constexpr size_t kMaxRows = 6;
 constexpr double kLeastShareShown = 0.01;
@@ -57,55 +56,6 @@ std::string cause_sentence(const runner::OutOfMemory& seen, bool has_peak) {
                      has_peak || failure.gpu_site ? "" : " `--peak` shows what is held for nothing.");
 }
 
-std::string change_for(const runner::Unused& unused) {
-  const auto& [reason, holder, release] = unused.retainer;
-  const std::string after = shown_line(unused.last_used_at);
-  const std::string_view root = runner::root_of(holder->chain.text);
-  switch (reason) {
-    case Reason::Gradient:
-      return fmt::format(
-          "These gradients are last read at {}. Set them to None there, as `zero_grad()` does.", after);
-    case Reason::Context:
-      return fmt::format(
-          "`{}` keeps it after its last read at {}, for as long as the graph lives. Pass tensors to "
-          "`save_for_backward`, and keep none on `ctx` or in a closure there.",
-          runner::context_attribute(holder->chain.text), after);
-    case Reason::UnusedGraph:
-      return fmt::format(
-          "No backward pass uses this graph. Run {} under `torch.no_grad()`, or keep only a `.detach()` of "
-          "the result.",
-          after);
-    case Reason::RetainedGraph:
-      return fmt::format(
-          "The graph outlives its last backward pass, at {}. Drop `retain_graph` or `create_graph` there, "
-          "or release `{}` after it.",
-          after, release);
-    case Reason::View:
-      return fmt::format("`{}` is a small view, which keeps the whole tensor. Keep a `.clone()` of it.",
-                         unused.expression);
-    case Reason::ReplacedStorage:
-      return "A view keeps this memory after its base was given other `.data`. Keep the base itself, and "
-             "take the "
-             "view when it is needed.";
-    case Reason::Exception:
-      return fmt::format(
-          "The exception in hand keeps the variables of `{}`. Leave the `except` block before going on.",
-          holder->chain.function);
-    case Reason::Cycle:
-      return fmt::format(
-          "It is last read at {}, and then waits in a cycle for the garbage collector. Break the cycle.",
-          after);
-    default: break;
-  }
-  const std::string& target = release == holder->chain.text ? unused.expression : release;
-  const std::string container = target.ends_with("[*]") ? target.substr(0, target.size() - 3) : target;
-  if (container != target || (unused.is_accumulating && holder->chain.text.starts_with(release + "[*]")))
-    return fmt::format("Take each entry out of `{}` after its last read, at {}, or do not store it.",
-                       container, after);
-  return fmt::format("Release `{}` after its last read, at {}{}.", target, after,
-                     target == root ? fmt::format(": `del {}`", root) : "");
-}
-
 std::vector<Row> unused_rows(const std::vector<runner::Unused>& list, bool is_at_peak) {
   std::vector<Row> rows;
   for (const runner::Unused& unused : list) {
@@ -137,20 +87,6 @@ std::vector<Row> live_rows(const std::vector<runner::LiveLine>& lines, double wh
       rows.push_back({bytes_text(bytes), shown_line(place, caller), code_at(place)});
   }
   return rows;
-}
-
-std::string advice_for(const runner::Unused& unused) {
-  std::string text = change_for(unused);
-  std::string others;
-  for (const std::string& variable : unused.other_holders)
-    others += fmt::format("{}`{}`", others.empty() ? "" : ", ", variable);
-  const Reason reason = unused.retainer.reason;
-  if (!others.empty() && (reason == Reason::Reference || reason == Reason::RetainedGraph))
-    text += fmt::format(" It is also held through {}.", others);
-  if (!unused.later_use.path.empty())
-    text += fmt::format(" Do that only in the steps that do not go on to read it at {}.",
-                        shown_line(unused.later_use));
-  return text + (unused.is_doubtful ? " The run was cut short, so check that nothing reads it later." : "");
 }
 
 Explanation explanation_of(const runner::OutOfMemory& seen, bool has_peak) {

@@ -25,7 +25,5 @@ Explanation explanation_of(const runner::Peak& peak);
 // "optimizer state"
 std::string kind_text(std::string_view name);
 std::vector<Row> live_rows(const std::vector<runner::LiveLine>& lines, double whole);
-// Where it can be released, and how.
-std::string advice_for(const runner::Unused& unused);
 
 }  // namespace torchleak

@@ -31,10 +31,15 @@ Moments around_peak(const Timeline& timeline, const Clock* clock) {
   return {step.first - std::min(step.first, margin), std::min(step.end + margin, timeline.times.size())};
 }
 
-// Set-up cannot be told from the first step, nor what follows from one that never ended.
-double step_at(Time time, const Clock* clock) {
-  const double ended = clock == nullptr ? 0 : steps_by(*clock, time - 1);
-  return ended > 0 && ended < clock->step_count ? ended + 1 : 0;
+// Set-up is told from the first step by not coming again.
+double step_at(const Lifetime& life, const Timeline& timeline, const Clock* clock) {
+  if (clock == nullptr) return 0;
+  const double ended = steps_by(*clock, life.birth - 1);
+  const bool is_in_a_step =
+      ended > 0 || std::ranges::any_of(timeline.blocks, [&](const Block& other) {
+        return other.life->origin == life.origin && steps_by(*clock, other.life->birth - 1) > 0;
+      });
+  return is_in_a_step && ended < clock->step_count ? ended + 1 : 0;
 }
 
 }  // namespace
@@ -46,11 +51,11 @@ std::optional<Peak> explain_peak(const Trace& trace, const Clock* clock) {
   const bool is_on_device = is_about_device(trace, host, device);
   const Timeline& timeline = is_on_device ? device : host;
   if (timeline.times.empty()) return std::nullopt;
-  const Time time = timeline.times[timeline.peak];
+  const Lifetime& last = *timeline.born_at(timeline.times[timeline.peak])->life;
   Peak peak{.is_on_device = is_on_device,
             .bytes = highest(timeline),
-            .reached_at = line_of(timeline.born_at(time)->life->site, 0, trace),
-            .step = step_at(time, clock),
+            .reached_at = line_of(last.site, 0, trace),
+            .step = step_at(last, timeline, clock),
             .why_no_uses = trace.journal->why_no_uses};
   for (const Block& block : timeline.blocks) {
     if (!block.moments.has(timeline.peak)) continue;

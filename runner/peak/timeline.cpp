@@ -64,29 +64,27 @@ Timeline::Timeline(const Trace& trace, const Journal& journal, bool is_on_device
 }
 
 void Timeline::add_sightings() {
-  std::unordered_map<size_t, Block> by_origin;
+  std::unordered_map<size_t, Block> by_state;
   // By state: the graph keeps these though no backward pass is to come.
   std::set<size_t> saved_past_backward;
-  std::vector<bool> was_seen(blocks.size());
   for (const Search& search : trace.searches) {
     for (const Sighting& sighting : search.blocks) {
       const auto note = [&](Block& block) {
+        block.was_seen = true;
         block.roles |= sighting.roles & kLastingRoles;
         if (sighting.holder != 0) block.holder = &search.holders[sighting.holder - 1];
       };
-      note(by_origin[sighting.origin]);
       const Block* found = born_at(sighting.birth);
       if (found == nullptr) continue;
+      note(by_state[found->life->state]);
       note(blocks[found - blocks.data()]);
-      was_seen[found - blocks.data()] = true;
       if (sighting.has(Sighting::Saved) && search.time > found->life->last_backward_use)
         saved_past_backward.insert(found->life->state);
     }
   }
-  for (size_t index = 0; index < blocks.size(); ++index) {
-    Block& block = blocks[index];
+  for (Block& block : blocks) {
     const bool stays_saved = saved_past_backward.contains(block.life->state);
-    if (const Block& alike = by_origin[block.life->origin]; !was_seen[index]) {
+    if (const Block& alike = by_state[block.life->state]; !block.was_seen) {
       block.roles = (alike.roles & ~size_t{Sighting::Saved}) | (stays_saved ? Sighting::Saved : 0);
       block.holder = alike.holder;
     }

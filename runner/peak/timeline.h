@@ -35,7 +35,8 @@ struct Block {
   // Never null.
   const Lifetime* life = nullptr;
   Moments moments;
-  // Of its sightings together, or else of those of the blocks that the same code made.
+  bool was_seen = false;
+  // Of its sightings together, or else of those of the blocks that ended in the same state.
   size_t roles = 0;
   // The same for its last holder. It may be null.
   const SeenHolder* holder = nullptr;

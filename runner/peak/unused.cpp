@@ -39,15 +39,47 @@ std::string common_chain(const Retainer& retainer, double share) {
                                                                             : retainer.holder->expression;
 }
 
+// Of the blocks that the same code gave to the same holder, the one that was read longest after it was made.
+using LatestReads = std::map<std::pair<size_t, Chain>, const Lifetime*>;
+
+Time time_in_use(const Lifetime& life) { return life.last_use - life.birth; }
+
+LatestReads latest_reads_of(const Timeline& timeline) {
+  LatestReads reads;
+  for (const Block& block : timeline.blocks) {
+    if (!block.was_seen || block.holder == nullptr) continue;
+    const Lifetime*& latest = reads[{block.life->origin, block.holder->chain}];
+    if (latest == nullptr || time_in_use(*block.life) > time_in_use(*latest)) latest = block.life;
+  }
+  return reads;
+}
+
+// As the best weights so far, a replay buffer and a batch that some steps log are. The program cannot know
+// which of them it will read.
+bool is_kept_in_case(const Waste& waste, const LatestReads& reads, const Timeline& timeline) {
+  const Lifetime& life = *waste.block->life;
+  const auto found = reads.find({life.origin, waste.retainer.holder->chain});
+  if (waste.retainer.reason != Reason::Reference || found == reads.end()) return false;
+  const Lifetime& latest = *found->second;
+  // Each entry of a table with names, and each weight, has its own reader.
+  const bool is_sibling = latest.death == life.death &&
+                          (waste.block->kind == Kind::Parameters || has_link(waste.expression, "['"));
+  const double later_steps = timeline.steps_between(latest.birth, latest.last_use) -
+                             timeline.steps_between(life.birth, life.last_use);
+  return !is_sibling && time_in_use(latest) > time_in_use(life) &&
+         (latest.last_used_at != life.last_used_at || later_steps > 1);
+}
+
 class Grouper {
  public:
   Grouper(const std::vector<Waste>& waste, const Timeline& timeline) : waste_(waste), timeline_(timeline) {}
 
   std::vector<std::vector<size_t>> largest_groups() const {
+    const LatestReads latest_reads = latest_reads_of(timeline_);
     std::map<std::pair<Reason, Chain>, std::pair<double, std::vector<size_t>>> by_change;
     for (size_t index = 0; index < waste_.size(); ++index) {
       const Waste& one = waste_[index];
-      if (one.moments.count() == 0) continue;
+      if (one.moments.count() == 0 || is_kept_in_case(one, latest_reads, timeline_)) continue;
       auto& [weight, members] = by_change[change_for(one.retainer)];
       weight += timeline_.weight_of(one.moments, one.bytes);
       members.push_back(index);
@@ -101,15 +133,15 @@ class Grouper {
       by_holder[one.retainer.holder] += one.bytes;
       unused.bytes += one.bytes;
       unused.lines.push_back(line_of(one.block->life->site, one.bytes, timeline_.trace));
-      unused.is_doubtful |= one.is_doubtful;
+      unused.was_cut_short |= one.is_doubtful;
     }
     unused.lines = merged(unused.lines);
-    // A table that is loaded entry by entry is read as a whole, later.
     std::map<Time, Time> first_idle_by_death;
     for (const size_t member : members) {
       const Lifetime& life = *waste_[member].block->life;
-      unused.is_accumulating |=
-          first_idle_by_death.try_emplace(life.death, waste_[member].needed_until).first->second < life.birth;
+      const Time first_idle =
+          first_idle_by_death.try_emplace(life.death, waste_[member].needed_until).first->second;
+      unused.is_accumulating |= timeline_.steps_between(first_idle, life.birth) > 0;
     }
     unused.retainer = std::ranges::max(present, {}, [&](const Waste* one) {
                         return std::pair(one->retainer.holder->is_own, by_holder[one->retainer.holder]);
@@ -117,10 +149,15 @@ class Grouper {
     unused.expression = present.size() == 1
                             ? std::string(present.front()->expression)
                             : common_chain(unused.retainer, by_holder[unused.retainer.holder] / unused.bytes);
+    if (unused.retainer.reason == Reason::UnusedGraph && !has_link(unused.expression, kGraphLink))
+      unused.expression += kGraphLink;
     // It can all go once the last of it has been read.
     const Lifetime& last = *std::ranges::max(present, {}, &Waste::needed_until)->block->life;
     unused.last_used_at = last.last_used_at;
-    if (unused.retainer.reason == Reason::Reference) unused.later_use = later_use(last);
+    const Retainer& retainer = unused.retainer;
+    const bool is_variable =
+        retainer.reason == Reason::Reference && retainer.release == root_of(retainer.release);
+    unused.release_place = release_place(last, *retainer.holder, is_variable);
     for (const auto& [variable, joins] : unused.retainer.holder->others) {
       if (joins.size() >= unused.retainer.release.size()) unused.other_holders.push_back(variable);
     }
@@ -128,19 +165,6 @@ class Grouper {
   }
 
  private:
-  // As when a batch is logged in every hundredth step.
-  SourceLine later_use(const Lifetime& life) const {
-    const Lifetime* latest = &life;
-    for (const Block& block : timeline_.blocks) {
-      const Lifetime& other = *block.life;
-      const bool is_another_step = other.death < life.last_use || other.birth > life.last_use;
-      if (other.origin == life.origin && is_another_step && other.last_used_at != life.last_used_at &&
-          other.last_use - other.birth > latest->last_use - latest->birth)
-        latest = &other;
-    }
-    return latest == &life ? SourceLine{} : latest->last_used_at;
-  }
-
   const std::vector<Waste>& waste_;
   const Timeline& timeline_;
 };

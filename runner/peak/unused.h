@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runner/peak/live_lines.h"
+#include "runner/peak/release_place.h"
 #include "runner/peak/waste.h"
 
 namespace torchleak::runner {
@@ -12,21 +13,22 @@ struct Unused {
   // Its chain, with the indexes and keys that its blocks share.
   std::string expression;
   SourceLine last_used_at;
-  // Where other steps read such a block later than these are read; else no path.
-  SourceLine later_use;
+  ReleasePlace release_place;
   // At the peak, or else at the moment when it is largest.
   double bytes = 0;
   std::vector<LiveLine> lines;
   // How much lower the run's peak would be without it.
   double saving = 0;
-  // The user's variables that must let go too.
+  // The variables that must let go too.
   std::vector<std::string> other_holders;
-  bool is_doubtful = false;
+  bool was_cut_short = false;
   // Its holder gains blocks while older ones lie idle, so the program still needs the holder itself.
   bool is_accumulating = false;
   // Its places among the waste, and the births of those blocks.
   std::vector<size_t> members;
   std::vector<Time> births;
+
+  bool is_certain() const { return !was_cut_short && release_place.later_mention == 0; }
 };
 
 // Both lists have the largest first.

@@ -32,12 +32,24 @@ struct Lifetime {
   Time last_backward_use = 0;
 
   bool has(Flag flag) const { return (flags & flag) != 0; }
+  bool is_last_read_by_backward() const { return has(Saved) && last_backward_use == last_use; }
 };
 
 // Another variable that leads to the same block, and the part of the chain at which it comes in.
 struct OtherHolder {
   std::string variable;
   std::string joins;
+};
+
+// The lines on which the code of a function or a module names one variable.
+struct Mentions {
+  // The first and last lines.
+  using Lines = std::pair<uint32_t, uint32_t>;
+
+  Lines code;
+  std::vector<uint32_t> loads;
+  std::vector<uint32_t> stores;
+  std::vector<Lines> loops;
 };
 
 struct SeenHolder {
@@ -48,6 +60,8 @@ struct SeenHolder {
   std::string whole;
   bool is_own = false;
   std::vector<OtherHolder> others;
+  // Of its first variable. Empty if they are not known.
+  Mentions mentions;
 };
 
 struct Sighting {

@@ -46,6 +46,10 @@ Search search_of(const Json& record) {
                       one.value("own", false)};
     for (const Json& other : list(one, "others"))
       holder.others.push_back({other.at(0).get<std::string>(), other.at(1).get<std::string>()});
+    if (one.contains("mentions")) {
+      const Json& lines = one["mentions"];
+      holder.mentions = {lines.at("lines"), lines.at("loads"), lines.at("stores"), lines.at("loops")};
+    }
     search.holders.push_back(std::move(holder));
   }
   for (const Json& row : list(record, "blocks")) {

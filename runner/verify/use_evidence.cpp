@@ -66,7 +66,7 @@ Evidence with_uses(Evidence evidence, const Claim& claim, const Clock* clock, co
   const Peak& peak = *process.peak;
   if (evidence.ruling == Ruling::Inconclusive) {
     const Unused* unused =
-        find_unused(peak, [&](const Unused& one) { return !one.is_doubtful && is_made_by(one, claim); });
+        find_unused(peak, [&](const Unused& one) { return !one.was_cut_short && is_made_by(one, claim); });
     if (unused == nullptr) return evidence;
     return {Ruling::Confirmed,
             fmt::format("`{}` keeps {} from the flagged code that is never read again{}", unused->expression,

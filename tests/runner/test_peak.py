@@ -56,11 +56,11 @@ KINDS = """
 """
 # Each of these is made first, lies idle through the steps, and is then read in a way of its own.
 READ_LATER = """
-    import pickle, threading, torch
+    import numpy, pickle, threading, torch
     from torch import nn
 
-    names = "indexed joined saved pickled listed pointed shared threaded sparse forgotten".split()
-    late = {name: torch.rand(512, 512) for name in names}
+    names = "indexed joined saved pickled listed pointed shared exported forked threaded sparse forgotten"
+    late = {name: torch.rand(512, 512) for name in names.split()}
     array = late["shared"].numpy()
     late["sparse"] = late["sparse"].to_sparse()
     model = nn.Linear(16, 16)
@@ -73,6 +73,8 @@ READ_LATER = """
     late["listed"].tolist()
     late["pointed"].data_ptr()
     array.sum()
+    numpy.from_dlpack(late["exported"]).sum()
+    list(torch.utils.data.DataLoader(late["forked"], 512, num_workers=1))
     thread = threading.Thread(target=late["threaded"].sum)
     thread.start()
     thread.join()
@@ -97,6 +99,36 @@ WASTEFUL = """
         optimizer.step()
         optimizer.zero_grad()
     print(loss.item().hex(), model[0].weight.sum().item().hex())
+"""
+# Each variable tempts advice that would break the program, or save nothing.
+TRICKY = """
+    import copy, torch
+    from torch import nn
+
+    class Model(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.body, self.head = torch.jit.script(nn.Linear(512, 512)), nn.Linear(512, 1024)
+
+        def forward(self, value):
+            return self.body(value)
+
+    model, rows = Model(), 0
+    optimizer = torch.optim.SGD(model.body.parameters(), 0.01)
+    model.body.weight.register_hook(lambda gradient: gradient + torch.zeros(8 << 20)[0])
+    table = torch.rand(1024, 1024)
+    for attempt in range(3):
+        total = table.sum()
+    for step in range(6):
+        batch = torch.rand(2048, 512)
+        out = model(batch * 2)
+        loss = out.square().mean()
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        rows += batch.size(0)
+        best = copy.deepcopy(model.body.state_dict())
+    torch.save(best, "best.pt")
 """
 
 
@@ -173,6 +205,16 @@ def test_following_the_advice_saves_what_was_predicted_and_changes_no_result(job
     )
     (result,) = (line for line in fixed["result"].stderr.splitlines() if line.startswith("0x"))
     assert result in report["result"].stderr
+
+
+def test_the_advice_fits_the_code(jobs, project):
+    project.write("train.py", TRICKY)
+    unused = {one["release"]: one for one in jobs.process("--peak")["peak"]["unused"]}
+    assert unused.keys() == {"table", "model.head", "batch", "out"}
+    assert unused["table"]["advice"] == "Release `table` after the loop at train.py:16: `del table`."
+    assert unused["out"]["advice"] == "Release `out` before the backward pass at train.py:22: `del out`."
+    assert unused["batch"]["advice"].startswith("Line 25 names `batch` later")
+    assert [name for name, one in unused.items() if not one["certain"]] == ["batch"]
 
 
 def test_a_run_that_is_cut_short_is_not_certain_and_spares_the_model(jobs, project, training):

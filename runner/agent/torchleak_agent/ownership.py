@@ -7,6 +7,7 @@ import os
 import sys
 
 AGENT_FOLDER = os.path.dirname(__file__) + os.sep
+START_FOLDER = os.path.join(os.environ.get("PWD", ""), "")
 PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 
 
@@ -14,6 +15,13 @@ class Owner(enum.IntEnum):
     USER = 0
     LIBRARY = 1
     RUNTIME = 2
+
+
+def compiled_code_prefix() -> str:
+    """Where torch.compile writes the Python files that it generates, unless the user's own may lie there too."""
+    usual = os.path.join(os.environ.get("TMPDIR") or "/tmp", "torchinductor_")
+    chosen = os.path.join(os.environ.get("TORCHINDUCTOR_CACHE_DIR") or "", "")
+    return chosen if os.path.isabs(chosen) and not START_FOLDER.startswith(chosen) else usual
 
 
 def folders() -> list[tuple[str, Owner]]:
@@ -25,6 +33,7 @@ def folders() -> list[tuple[str, Owner]]:
         ("<stdin>", Owner.USER),
         ("<", Owner.RUNTIME),
         (AGENT_FOLDER, Owner.RUNTIME),
+        (compiled_code_prefix(), Owner.RUNTIME),
         *([(os.path.dirname(torch) + os.sep, Owner.RUNTIME)] if torch else []),
         *((os.path.join(folder, ""), Owner.LIBRARY) for folder in libraries),
         (os.path.join(sys.prefix, "bin", ""), Owner.LIBRARY),

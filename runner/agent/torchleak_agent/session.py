@@ -115,8 +115,6 @@ class Session:
         if not self.steps.sampler.is_worker:
             self.steps.sampler.is_worker = True
             self.steps.meter.probe.send_wakeups_to(None)
-            if self.peaks is not None:
-                self.peaks.journal.follow(False)
             self.peaks = None
             self.failures = Failures(self.steps, None)
             self.trace.hold()

@@ -12,7 +12,7 @@ inline constexpr uint64_t kInput = 1U << 1U;
 // A forward pass made it, and a backward pass read or released it.
 inline constexpr uint64_t kSaved = 1U << 2U;
 inline constexpr uint64_t kGradient = 1U << 3U;
-// NumPy, a CUDA graph or the like can read it unseen from now on.
+// NumPy, a CUDA graph, a child process or the like can read it unseen from now on.
 inline constexpr uint64_t kShared = 1U << 4U;
 // It came from something that requires a gradient.
 inline constexpr uint64_t kComputed = 1U << 5U;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "runner/probe/lock.h"
+#include "runner/probe/peak/child_reads.h"
 #include "runner/probe/peak/journal.h"
 #include "runner/probe/peak/operations.h"
 #include "runner/probe/peak/search_schedule.h"
@@ -55,6 +56,7 @@ constinit Pins operations(&Lifetime::operation);
 constinit Pins calls(&Lifetime::call);
 Journal journal;
 SearchSchedule schedule;
+ChildReads child_reads;
 bool is_search_due = false;
 bool shares_what_is_used = false;
 // What the agent is reading.
@@ -79,6 +81,7 @@ void extend(Lifetime& lifetime, bool is_backward) {
 void use(Lifetime& lifetime, const Activity& activity) {
   lifetime.flags |= activity.flags | (shares_what_is_used ? kShared : 0);
   if (activity.operation != 0 && lifetime.operation == activity.operation) return;
+  child_reads.note_use(lifetime.birth);
   lifetime = Pins::as_of_now(lifetime);
   extend(lifetime, activity.is_backward);
   operations.add(lifetime, activity.operation);
@@ -99,6 +102,7 @@ void use(Lifetime& lifetime, const Activity& activity) {
 }
 
 Lifetime as_it_ends(Lifetime lifetime) {
+  if (child_reads.has(lifetime.birth)) lifetime.flags |= kShared;
   const OpenCall* open = users_call();
   if (open == nullptr || open->span != lifetime.outer_call) {
     lifetime.use_file = lifetime.outer_line.file;
@@ -159,9 +163,11 @@ bool claim_search(uint64_t newest_address) {
   return is_search_due;
 }
 
-TORCHLEAK_EXPORT void torchleak_follow_lifetimes(bool is_on) {
+// A forked child calls it again.
+TORCHLEAK_EXPORT void torchleak_start_journal() {
   const Lock lock;
-  follows_lifetimes = is_on;
+  follows_lifetimes = true;
+  child_reads.start(counters().serial);
   is_search_due = false;
   journal.restart();
 }

@@ -152,10 +152,12 @@ void note_birth(const void* block, Side side) {
   if (wakes) wake_agent(side == Side::Host);
 }
 
-void note_raw_use(const void* python_tensor, uint64_t flags) {
-  if (!has_layout || !follows_lifetimes || is_inspecting) return;
-  const char* tensor = field(static_cast<const char*>(python_tensor), layout.object_to_tensor);
-  if (tensor == nullptr) return;
+void note_use_of_object(const void* object, uint64_t flags) {
+  if (has_layout) note_raw_use(field(static_cast<const char*>(object), layout.object_to_tensor), flags);
+}
+
+void note_raw_use(const char* tensor, uint64_t flags) {
+  if (!has_layout || !follows_lifetimes || is_inspecting || tensor == nullptr) return;
   Activity activity = current_activity();
   activity.flags |= flags;
   const Lock lock;

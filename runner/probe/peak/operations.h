@@ -13,8 +13,9 @@ enum class BackwardPart : uint8_t { None, Node, Accumulation };
 
 // Call it once the ledger has the tensor's block.
 void note_birth(const void* block, Side side);
-// A Python tensor's memory is reached without an operator.
-void note_raw_use(const void* python_tensor, uint64_t flags);
+// A tensor's memory is reached without an operator. These take a Python object and a c10::TensorImpl.
+void note_use_of_object(const void* object, uint64_t flags);
+void note_raw_use(const char* tensor, uint64_t flags);
 
 // Of the calling thread.
 BackwardPart backward_part();

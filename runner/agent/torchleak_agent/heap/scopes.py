@@ -20,6 +20,8 @@ class Scope:
         # The id of the function's code or of the module's dict, by which a watch knows its variable.
         self.key = id(identity)
         self.variables = variables
+        # None for a module that is not running.
+        self.code = identity if type(identity) is types.CodeType else None
 
 
 def variables_of(frame: types.FrameType, is_running: bool = True) -> dict[str, Any]:
@@ -93,7 +95,7 @@ class Roots:
             if code.co_flags & inspect.CO_OPTIMIZED:
                 self._add(Scope(code.co_name, code.co_filename, code, variables_of(frame)), self.calls)
             else:
-                self._add_globals(frame.f_globals, code.co_filename)
+                self._add_globals(frame.f_globals, code.co_filename, code)
         for module in list(sys.modules.values()):
             if issubclass(type(module), types.ModuleType):
                 self.covered.add(id(module))
@@ -122,7 +124,11 @@ class Roots:
     def _add(self, scope: Scope, others: list[Scope]) -> None:
         (self.own if scope.path and ownership.is_own(scope.path, self._folders) else others).append(scope)
 
-    def _add_globals(self, variables: dict[str, Any], path: object) -> None:
+    def _add_globals(
+        self, variables: dict[str, Any], path: object, code: types.CodeType | None = None
+    ) -> None:
         if id(variables) not in self.covered:
             self.covered.add(id(variables))
-            self._add(Scope("", path if isinstance(path, str) else "", variables, variables), self.libraries)
+            scope = Scope("", path if isinstance(path, str) else "", variables, variables)
+            scope.code = code
+            self._add(scope, self.libraries)

@@ -26,8 +26,7 @@ class Lifetime(ctypes.Structure):
 class Journal:
     def __init__(self, probe: Probe) -> None:
         self._probe = probe
-        # Either way, it starts afresh.
-        self.follow = probe.function("follow_lifetimes", None, c_bool)
+        probe.function("start_journal", None)()
         self.take_due_search = probe.function("take_due_search", c_bool)
         # It says whether the last search found the program doing what it had done before.
         self.rest_from_searches = probe.function("rest_from_searches", c_bool, c_double)

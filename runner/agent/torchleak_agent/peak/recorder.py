@@ -11,6 +11,7 @@ from ..heap.walk import TracedWalk
 from ..meter import Meter
 from ..trace import Trace
 from .journal import Journal
+from .mentions import MentionCache
 from .sightings import Sightings
 
 # Searches get these seconds, and this share of the job's time.
@@ -32,7 +33,7 @@ class PeakRecorder:
         self._trace = trace
         self._why_no_uses = why_no_uses
         self.journal = Journal(meter.probe)
-        self.journal.follow(True)
+        self._mentions = MentionCache()
         self._began = unmocked.monotonic()
         self._spent = 0.0
         self._deep_searches = 0
@@ -79,8 +80,13 @@ class PeakRecorder:
 
     def describe(self, walk: TracedWalk, roots: dict[int, str]) -> None:
         counters = self._meter.probe.counters
-        sightings = Sightings(self._meter.torch, walk, roots, self.journal)
-        self._trace.write("search", time=counters.serial, **sightings.fields())
+        try:
+            fields = Sightings(self._meter.torch, walk, roots, self.journal, self._mentions).fields()
+        except Exception as error:
+            # The verdict on growth does not depend on it.
+            self._why_no_uses = f"the search for holders failed with {type(error).__name__}: {error}"
+        else:
+            self._trace.write("search", time=counters.serial, **fields)
 
     def write_journal(self, is_whole: bool) -> None:
         self._written_peak = self.journal.peak()

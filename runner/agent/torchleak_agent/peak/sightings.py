@@ -15,6 +15,7 @@ from ..heap.scopes import Scope
 from ..heap.tally import LEAST_SHARE_SHOWN, shown_bytes
 from ..heap.walk import TracedWalk
 from .journal import Journal
+from .mentions import MentionCache
 
 # Spelling a chain takes longer than finding the block.
 LEAST_NAMED_BYTES = 1024
@@ -49,8 +50,16 @@ class Sighting(NamedTuple):
     shown: int
 
 
+def values_of(table: Any) -> list[Any]:
+    """A scripted module has native tables in place of dicts."""
+    return list(dict.values(table)) if issubclass(type(table), dict) else []
+
+
 class Sightings:
-    def __init__(self, torch: Any, walk: TracedWalk, roots: dict[int, str], journal: Journal) -> None:
+    def __init__(
+        self, torch: Any, walk: TracedWalk, roots: dict[int, str], journal: Journal, mentions: MentionCache
+    ) -> None:
+        self._mentions = mentions
         self._torch = torch
         self._walk = walk
         self._references = walk.references
@@ -95,6 +104,7 @@ class Sightings:
                 "whole": self._whole_of(tensors[0]),
                 "own": ownership.is_own(chain.path, self._folders),
                 "others": self._other_holders(tensors[0]) if chain in compared else [],
+                **(self._mentions_of(tensors[0]) if chain in compared else {}),
             }
             for chain, tensors in members.items()
         ]
@@ -125,21 +135,19 @@ class Sightings:
     def _inner_tensors(self, thing: Any) -> list[Any]:
         if self._references.kind(thing) != TENSOR or self._addresses.get(id(thing)):
             return []
-        attributes = [read(thing, "_local_tensor"), *(read(thing, "__dict__") or {}).values()]
+        attributes = [read(thing, "_local_tensor"), *values_of(read(thing, "__dict__"))]
         return self._references.select(attributes, TENSOR)
 
     def _find_roles(self) -> None:
         walk, references, torch = self._walk, self._references, self._torch
         weights = [one for one in walk.of_kind(TENSOR) if issubclass(type(one), torch.nn.Parameter)]
         for module in walk.of_kind(MODULE):
-            weights += dict.values(read(module, "_parameters") or {})
-            self._add_role(list(dict.values(read(module, "_buffers") or {})), Role.BUFFER)
+            weights += values_of(read(module, "_parameters"))
+            self._add_role(values_of(read(module, "_buffers")), Role.BUFFER)
         for optimizer in walk.visited:
             if references.is_optimizer(optimizer):
                 weights += self._tensors_in([read(optimizer, "param_groups")], 4)
-                states = read(optimizer, "state")
-                values = list(dict.values(states)) if issubclass(type(states), dict) else []
-                self._add_role(self._tensors_in(values, 4), Role.OPTIMIZER_STATE)
+                self._add_role(self._tensors_in(values_of(read(optimizer, "state")), 4), Role.OPTIMIZER_STATE)
         weights = references.select(weights, TENSOR)
         known = set(map(id, weights))
         self._add_role(self._tensors_in(weights, 2), Role.PARAMETER)
@@ -161,7 +169,9 @@ class Sightings:
         return ownership.owner_of(scope.path, self._folders) == ownership.Owner.RUNTIME
 
     def _is_saved(self, tensor: Any) -> bool:
-        return any(self._references.kind(one) == NODE for one in self._walk.referrers[id(tensor)])
+        """A leaf's node refers to it too, only to give it its gradient."""
+        nodes = self._references.select(self._walk.referrers[id(tensor)], NODE)
+        return any(read(node, "variable") is not tensor for node in nodes)
 
     def _shown_by_views(self, tensors: list[Any], size: int) -> int:
         """0 unless that is a small part. A view refers to its base, which is no use of the rest."""
@@ -188,6 +198,15 @@ class Sightings:
             path.append(self._walk.parents[id(path[-1])])
         return [one for one in path if type(one) is not Scope]
 
+    def _mentions_of(self, tensor: Any) -> dict[str, Any]:
+        """Of the variable that its chain starts at, if that is the user's."""
+        first = self._path_to(tensor)[-1]
+        scope = self._walk.parents.get(id(first))
+        if scope is None or not ownership.is_own(scope.path, self._folders):
+            return {}
+        mentions = self._mentions.in_code(scope.code, scope.path)
+        return {"mentions": mentions.of(self._chains.to(first).text)} if mentions else {}
+
     def _whole_of(self, tensor: Any) -> str:
         """The chain of the first object on the way that exists for its tensors, and so can go with them."""
         wholes = (
@@ -206,12 +225,13 @@ class Sightings:
         )
 
     def _other_holders(self, tensor: Any) -> list[list[str]]:
-        """The user's other variables that lead to its block, each with where it joins the chain."""
+        """The other variables that lead to its block, each with where it joins the chain."""
         path = self._path_to(tensor)
         aliases = [one for one in self._tensors[self._addresses[id(tensor)]] if one is not tensor]
         seen = set(map(id, path + aliases))
         found: dict[str, str] = {}
-        first = self._chains.to(path[-1]).text
+        start = self._chains.to(path[-1])
+        own_names = start.text, f"{start.text} in {start.function or start.path}"
         for joined in path:
             pending = [joined, *(aliases if joined is tensor else [])]
             while pending and len(seen) < MOST_OBJECTS_BEHIND:
@@ -223,8 +243,10 @@ class Sightings:
                     elif id(parent) not in seen:
                         seen.add(id(parent))
                         pending.append(parent)
-        return [[name, text] for name, text in found.items() if name != first][:MOST_OTHERS]
+        return [[name, text] for name, text in found.items() if name not in own_names][:MOST_OTHERS]
 
     def _names_of(self, thing: Any, scope: Scope) -> list[str]:
-        is_own = ownership.is_own(scope.path, self._folders)
-        return [name for name, value in scope.variables.items() if is_own and value is thing]
+        names = [name for name, value in scope.variables.items() if value is thing]
+        if ownership.is_own(scope.path, self._folders):
+            return names
+        return [] if self._is_torchs(scope) else [f"{name} in {scope.name or scope.path}" for name in names]
