@@ -18,7 +18,7 @@ constexpr double kLeastShareOfChain = 0.75;
 std::pair<Reason, Chain> change_for(const Retainer& retainer) {
   const auto& [reason, holder, release] = retainer;
   Chain chain = holder->chain;
-  chain.text = release;
+  chain.text = release.ends_with("[*]") ? release.substr(0, release.size() - 3) : release;
   switch (reason) {
     case Reason::Context: return {reason, {std::string(context_attribute(holder->chain.text))}};
     case Reason::Gradient: return {reason, {std::string(root_of(release))}};

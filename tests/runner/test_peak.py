@@ -204,7 +204,9 @@ def test_following_the_advice_saves_what_was_predicted_and_changes_no_result(job
         peak["saving_bytes"], rel=0.02
     )
     (result,) = (line for line in fixed["result"].stderr.splitlines() if line.startswith("0x"))
-    assert result in report["result"].stderr
+    assert [line for line in report["result"].stderr.splitlines() if not line.startswith("torchleak:")] == [
+        result
+    ]
 
 
 def test_the_advice_fits_the_code(jobs, project):

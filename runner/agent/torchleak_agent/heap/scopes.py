@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import sys
 import types
@@ -83,9 +84,9 @@ def path_of_script(variables: dict[str, Any]) -> object:
 class Roots:
     def __init__(self) -> None:
         self.own: list[Scope] = []
-        # The running functions of libraries, and their modules.
+        # The running functions of libraries.
         self.calls: list[Scope] = []
-        self.libraries: list[Scope] = []
+        self._library_globals: list[tuple[str, dict[str, Any]]] = []
         # What the scopes stand for. A walk that entered these would lose the names.
         self.covered: set[int] = set()
         self._folders = ownership.folders()
@@ -93,7 +94,8 @@ class Roots:
             code = frame.f_code
             self.covered.add(id(frame))
             if code.co_flags & inspect.CO_OPTIMIZED:
-                self._add(Scope(code.co_name, code.co_filename, code, variables_of(frame)), self.calls)
+                scope = Scope(code.co_name, code.co_filename, code, variables_of(frame))
+                (self.own if self._is_own(scope.path) else self.calls).append(scope)
             else:
                 self._add_globals(frame.f_globals, code.co_filename, code)
         for module in list(sys.modules.values()):
@@ -121,14 +123,23 @@ class Roots:
         path = object.__getattribute__(module, "__dict__").get("__file__")
         return type(path) is str and ownership.is_own(path, self._folders)
 
-    def _add(self, scope: Scope, others: list[Scope]) -> None:
-        (self.own if scope.path and ownership.is_own(scope.path, self._folders) else others).append(scope)
+    @functools.cached_property
+    def libraries(self) -> list[Scope]:
+        """Their modules. There are thousands, and most searches need none."""
+        return [Scope("", path, variables, variables) for path, variables in self._library_globals]
+
+    def _is_own(self, path: str) -> bool:
+        return bool(path) and ownership.is_own(path, self._folders)
 
     def _add_globals(
         self, variables: dict[str, Any], path: object, code: types.CodeType | None = None
     ) -> None:
-        if id(variables) not in self.covered:
-            self.covered.add(id(variables))
-            scope = Scope("", path if isinstance(path, str) else "", variables, variables)
-            scope.code = code
-            self._add(scope, self.libraries)
+        if id(variables) in self.covered:
+            return
+        self.covered.add(id(variables))
+        path = path if isinstance(path, str) else ""
+        if self._is_own(path):
+            self.own.append(Scope("", path, variables, variables))
+            self.own[-1].code = code
+        else:
+            self._library_globals.append((path, variables))
