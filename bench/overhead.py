@@ -156,9 +156,7 @@ def compare_peak(job: Job, measuring: list[str], repeats: int) -> bool:
     times = [seconds_on_one_core(job, commands, cores) for _ in range(repeats)]
     to_plain, to_run = (statistics.median(one[2] / one[base] for one in times) for base in (0, 1))
     outcome = "met" if to_plain <= MOST_PEAK_RATIO else "**missed**"
-    print(
-        f"\n`--peak`, {job.name}: {to_plain:.2f} of plain ({MOST_PEAK_RATIO}: {outcome}), {to_run:.2f} of `run`"
-    )
+    print(f"\n`--peak`, {job.name}: {to_plain:.2f} ({MOST_PEAK_RATIO}: {outcome}); {to_run:.2f} of `run`")
     return to_plain <= MOST_PEAK_RATIO
 
 

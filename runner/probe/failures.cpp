@@ -22,7 +22,7 @@ enum class Stage : uint8_t { Idle, Started, Searching, Done };
 using Report = void(int64_t size, uint64_t allocated, uint64_t reserved, uint64_t device);
 
 constexpr time_t kSecondsForGil = 2;
-constexpr time_t kSecondsForSearch = 60;
+constexpr time_t kSecondsForSearch = 30;
 
 Failure last;
 std::array<Level, kMaxSites> levels_at_last;

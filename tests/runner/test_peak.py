@@ -10,8 +10,8 @@ import pytest
 
 FOUNDING = Path(__file__).resolve().parents[2] / "corpus/founding"
 MIB = 2**20
-# The peak is made to fall between the second forward pass of a step and its backward pass. Without torchleak,
-# the program prints what is live there, worked out from the model, the optimizer and autograd's own hooks.
+# The peak is made to fall between the second step's second forward pass and its backward pass. The program
+# writes what is live there, worked out from the model, the optimizer and, in a third step, autograd's hooks.
 KINDS = """
     import contextlib, json, sys, torch
     from torch import nn
@@ -38,21 +38,21 @@ KINDS = """
             batch = torch.rand(512, 256)
             saved.clear()
             hooks = torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor)
-            with hooks if "compute" in sys.argv else contextlib.nullcontext():
+            with hooks if step == 2 else contextlib.nullcontext():
                 loss = forward(batch)
-            torch.empty(part * step << 24, dtype=torch.uint8)
+            torch.empty(part * (step == 1) << 25, dtype=torch.uint8)
             loss.backward()
         gradients = sum(weight.grad.nbytes for weight in weights)
         optimizer.step()
         optimizer.zero_grad()
     known = {tensor.data_ptr() for tensor in (*weights, batch)}
-    print(json.dumps({
+    json.dump({
         "parameters": sum(weight.nbytes for weight in weights),
         "gradients": gradients,
         "optimizer_state": sum(one.nbytes for state in optimizer.state.values() for one in state.values()),
         "activations": sum(size for address, size in saved.items() if address not in known),
         "inputs": batch.nbytes,
-    }))
+    }, open("sizes", "w"))
 """
 # Each of these is made first, lies idle through the steps, and is then read in a way of its own.
 READ_LATER = """
@@ -161,12 +161,9 @@ def test_the_holder_is_named_and_the_saving_is_what_the_twin_measures(
 @pytest.mark.parametrize("optimizer", ["SGD", "Adam"])
 def test_the_kinds_are_those_of_the_model_and_the_optimizer(jobs, project, optimizer, variant):
     project.write("train.py", KINDS)
-    command = f"python train.py {optimizer} {variant}"
-    # One process computes the sizes, and the other is measured.
-    report = jobs.report(
-        "run", "--peak", command=["sh", "-c", f"LD_PRELOAD= PYTHONPATH= {command} compute >sizes; {command}"]
-    )
-    peak = report["processes"][0]["peak"]
+    peak = jobs.report("run", "--peak", command=f"python train.py {optimizer} {variant}")["processes"][0][
+        "peak"
+    ]
     expected = json.loads((project.root / "sizes").read_text())
     assert {kind: peak["kinds"][kind] for kind in expected} == pytest.approx(expected, rel=0.02)
     assert sum(peak["kinds"].values()) == peak["bytes"] == sum(line["bytes"] for line in peak["allocations"])

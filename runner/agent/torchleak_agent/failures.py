@@ -86,10 +86,16 @@ class Failures:
         if failure.count == self._recorded or not is_affordable:
             return
         self._recorded = failure.count
+        meter = self._meter
+        # The one thread that trains stands still in its allocator, or in a backward pass that does.
+        is_still = self._is_waiting() and len(meter.threads.passes) <= 1
+        is_nested = meter.is_inspecting
         # The memory that the program lacks, the agent may lack too.
-        with contextlib.suppress(MemoryError):
+        with contextlib.suppress(MemoryError), meter.inspecting(is_still) as references:
             self._describe(failure, ctypes.string_at(sites, LEVEL_BYTES * failure.counters.sites))
-            self._search(failure)
+            if not is_nested and (is_still or meter.wait_for_backward()):
+                self._search(failure, references)
+            self._end_search()
         now = unmocked.monotonic()
         self._affordable_at = now + max(LEAST_SECONDS_BETWEEN, RECORD_SPACING * (now - began))
 
@@ -112,26 +118,25 @@ class Failures:
             sites=levels.largest(sites, sites),
         )
 
-    def _search(self, failure: Failure) -> None:
-        meter = self._meter
-        # The one thread that trains stands still in its allocator, or in a backward pass that does.
-        is_still = self._is_waiting() and len(meter.threads.passes) <= 1
-        if meter.is_inspecting or not (is_still or meter.wait_for_backward()):
-            return
-        with meter.inspecting(is_still) as references:
-            # An error on its way to a handler is in nobody's hand yet.
-            tracebacks = [] if self._is_waiting() else meter.probe.instances_of([types.TracebackType])
-            for is_deep in (False, True):
-                walk = Walk(references) if self._peaks is None else TracedWalk(references)
-                roots = SnapshotSearch(walk, is_deep, tracebacks).run()
-                chains = Chains(walk, roots)
-                holdings = tally.by_chain(walk, chains, there_at(failure, walk))
-                found = tally.records_of(holdings, chains, False)
-                if 2 * tally.totals(found)["bytes"] >= meter.probe.counters.live_on(failure.is_on_device):
-                    break
-            piled = piled_up(references, holdings.values(), self._steps.recorded_serial)
-            self._trace.write("held_at_failure", holders=found, piled=piled)
-            if self._peaks is not None and isinstance(walk, TracedWalk):
-                self._peaks.describe(walk, roots)
-                self._peaks.write_journal(False)
-            self._end_search()
+    def _search(self, failure: Failure, references: References) -> None:
+        held = self._holders(failure, references, False)
+        live = self._meter.probe.counters.live_on(failure.is_on_device)
+        if 2 * tally.totals(held["holders"])["bytes"] < live:
+            held = self._holders(failure, references, True)
+        self._trace.write("held_at_failure", **held)
+        if self._peaks is not None:
+            self._peaks.write_journal(False)
+
+    def _holders(self, failure: Failure, references: References, is_deep: bool) -> dict[str, Any]:
+        # An error on its way to a handler is in nobody's hand yet.
+        tracebacks = [] if self._is_waiting() else self._meter.probe.instances_of([types.TracebackType])
+        walk = Walk(references) if self._peaks is None else TracedWalk(references)
+        roots = SnapshotSearch(walk, is_deep, tracebacks).run()
+        if self._peaks is not None and isinstance(walk, TracedWalk):
+            self._peaks.describe(walk, roots)
+        chains = Chains(walk, roots)
+        holdings = tally.by_chain(walk, chains, there_at(failure, walk))
+        return {
+            "holders": tally.records_of(holdings, chains, False),
+            "piled": piled_up(references, holdings.values(), self._steps.recorded_serial),
+        }

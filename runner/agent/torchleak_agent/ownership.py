@@ -18,7 +18,7 @@ class Owner(enum.IntEnum):
 
 
 def compiled_code_prefix() -> str:
-    """Where torch.compile writes the Python files that it generates, unless the user's own may lie there too."""
+    """Where torch.compile writes its Python files, unless the user's own may lie there too."""
     usual = os.path.join(os.environ.get("TMPDIR") or "/tmp", "torchinductor_")
     chosen = os.path.join(os.environ.get("TORCHINDUCTOR_CACHE_DIR") or "", "")
     return chosen if os.path.isabs(chosen) and not START_FOLDER.startswith(chosen) else usual

@@ -70,7 +70,9 @@ class Search:
     def run(self) -> dict[int, str]:
         """Gives the kinds of the roots that are no variables."""
         walk, starts = self._walk, self._starts()
-        walk.seen |= self._scopes.covered
+        # The listing has the search itself, which refers to all that it finds.
+        own = [self, vars(self), walk, vars(walk), *vars(walk).values()]
+        walk.seen |= {*self._scopes.covered, *self._references.own_ids(), *map(id, own)}
         for scopes in starts:
             walk.visit(scopes, self._children)
             self._catch_up(Rank.INNER_OPTIMIZER)
