@@ -130,8 +130,9 @@ void Session::note_refusal(Kind kind, uint64_t bytes) {
   Origin origin = origin_of_call(kind);
   if (host_probe().offer_device_failure(bytes, origin.is_torch, kind == Kind::Ordered)) return;
   const std::scoped_lock lock(mutex_);
+  ++refusals_;
   // A program that looks for the largest size fails again and again.
-  if (++refusals_ > kFreeRefusals && !std::has_single_bit(refusals_)) return;
+  if (refusals_ > kFreeRefusals && !std::has_single_bit(refusals_)) return;
   const size_t site = books_.ledger.number_of(std::move(origin));
   journal_.write_refusal(bytes, site, refusals_, books_.ledger.sites());
 }

@@ -126,7 +126,8 @@ void on_end(const char* record, void* /*context*/) {
     const Lock lock;
     if (--thread.nodes == 0) end_call(thread.node.span);
   }
-  if (kind == Record::Operator && thread.operators > 0 && --thread.operators == 0) {
+  if (kind != Record::Operator || thread.operators == 0) return;
+  if (--thread.operators == 0) {
     const Lock lock;
     end_operation(thread.activity.operation);
   }
