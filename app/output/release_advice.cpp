@@ -60,7 +60,7 @@ std::string change_for(const runner::Unused& unused) {
     default: break;
   }
   const std::string& target = release == holder->chain.text ? unused.expression : release;
-  const std::string container = target.ends_with("[*]") ? target.substr(0, target.size() - 3) : target;
+  const std::string_view container = runner::container_of(target);
   const std::string when = when_text(unused.release_place);
   if (container != target || (unused.is_accumulating && holder->chain.text.starts_with(release + "[*]")))
     return fmt::format("Take each entry out of `{}` after its last read, at {}, or do not store it.",

@@ -30,4 +30,10 @@ inline std::string_view context_attribute(std::string_view chain) {
   return chain.substr(start, end_of_link(chain, name) - start);
 }
 
+// `history` for `history[*]`. Any other chain stays as it is.
+inline std::string_view container_of(std::string_view chain) {
+  constexpr std::string_view kAnyEntry = "[*]";
+  return chain.substr(0, chain.size() - (chain.ends_with(kAnyEntry) ? kAnyEntry.size() : 0));
+}
+
 }  // namespace torchleak::runner

@@ -18,7 +18,7 @@ constexpr double kLeastShareOfChain = 0.75;
 std::pair<Reason, Chain> change_for(const Retainer& retainer) {
   const auto& [reason, holder, release] = retainer;
   Chain chain = holder->chain;
-  chain.text = release.ends_with("[*]") ? release.substr(0, release.size() - 3) : release;
+  chain.text = container_of(release);
   switch (reason) {
     case Reason::Context: return {reason, {std::string(context_attribute(holder->chain.text))}};
     case Reason::Gradient: return {reason, {std::string(root_of(release))}};
@@ -68,6 +68,16 @@ bool is_kept_in_case(const Waste& waste, const LatestReads& reads, const Timelin
                              timeline.steps_between(life.birth, life.last_use);
   return !is_sibling && time_in_use(latest) > time_in_use(life) &&
          (latest.last_used_at != life.last_used_at || later_steps > 1);
+}
+
+void add_release(Unused& unused, const Lifetime& last) {
+  const auto& [reason, holder, release] = unused.retainer;
+  unused.last_used_at = last.last_used_at;
+  unused.release_place =
+      release_place(last, *holder, reason == Reason::Reference && release == root_of(release));
+  for (const auto& [variable, joins] : holder->others) {
+    if (joins.size() >= release.size()) unused.other_holders.push_back(variable);
+  }
 }
 
 class Grouper {
@@ -133,16 +143,10 @@ class Grouper {
       by_holder[one.retainer.holder] += one.bytes;
       unused.bytes += one.bytes;
       unused.lines.push_back(line_of(one.block->life->site, one.bytes, timeline_.trace));
-      unused.was_cut_short |= one.is_doubtful;
+      unused.was_cut_short |= one.was_cut_short;
     }
     unused.lines = merged(unused.lines);
-    std::map<Time, Time> first_idle_by_death;
-    for (const size_t member : members) {
-      const Lifetime& life = *waste_[member].block->life;
-      const Time first_idle =
-          first_idle_by_death.try_emplace(life.death, waste_[member].needed_until).first->second;
-      unused.is_accumulating |= timeline_.steps_between(first_idle, life.birth) > 0;
-    }
+    unused.is_accumulating = is_accumulating(members);
     unused.retainer = std::ranges::max(present, {}, [&](const Waste* one) {
                         return std::pair(one->retainer.holder->is_own, by_holder[one->retainer.holder]);
                       })->retainer;
@@ -152,19 +156,21 @@ class Grouper {
     if (unused.retainer.reason == Reason::UnusedGraph && !has_link(unused.expression, kGraphLink))
       unused.expression += kGraphLink;
     // It can all go once the last of it has been read.
-    const Lifetime& last = *std::ranges::max(present, {}, &Waste::needed_until)->block->life;
-    unused.last_used_at = last.last_used_at;
-    const Retainer& retainer = unused.retainer;
-    const bool is_variable =
-        retainer.reason == Reason::Reference && retainer.release == root_of(retainer.release);
-    unused.release_place = release_place(last, *retainer.holder, is_variable);
-    for (const auto& [variable, joins] : unused.retainer.holder->others) {
-      if (joins.size() >= unused.retainer.release.size()) unused.other_holders.push_back(variable);
-    }
+    add_release(unused, *std::ranges::max(present, {}, &Waste::needed_until)->block->life);
     return unused;
   }
 
  private:
+  bool is_accumulating(const std::vector<size_t>& members) const {
+    std::map<Time, Time> first_idle_by_death;
+    return std::ranges::any_of(members, [&](size_t member) {
+      const Lifetime& life = *waste_[member].block->life;
+      const Time first_idle =
+          first_idle_by_death.try_emplace(life.death, waste_[member].needed_until).first->second;
+      return timeline_.steps_between(first_idle, life.birth) > 0;
+    });
+  }
+
   const std::vector<Waste>& waste_;
   const Timeline& timeline_;
 };

@@ -100,7 +100,7 @@ class WasteFinder {
     }
     waste.is_long_idle = timeline_.steps_between(waste.needed_until, life.death) >= kLeastIdleSteps;
     if (outlasts_the_run && waste.needed_until >= life.last_use) {
-      waste.is_doubtful = is_cut_short();
+      waste.was_cut_short = is_cut_short();
       if (!is_abandoned(waste)) return std::nullopt;
     }
     waste.moments = {std::max(block.moments.first, timeline_.moment_after(waste.needed_until)),
@@ -149,11 +149,11 @@ class WasteFinder {
   static bool is_abandoned(const Waste& waste) {
     const Block& block = *waste.block;
     const bool has_a_job = block.kind != Kind::Other || block.has(Sighting::Buffer);
-    if (waste.is_doubtful && has_a_job && !waste.is_long_idle) return false;
+    if (waste.was_cut_short && has_a_job && !waste.is_long_idle) return false;
     const bool is_read_in_every_step = block.kind == Kind::Parameters || block.kind == Kind::OptimizerState ||
                                        block.kind == Kind::Inputs || block.has(Sighting::Buffer);
     const auto idle = static_cast<double>(block.life->death - waste.needed_until);
-    return (!is_read_in_every_step && !waste.is_doubtful) ||
+    return (!is_read_in_every_step && !waste.was_cut_short) ||
            idle > kLeastTimesLongestRest * static_cast<double>(block.life->gap_length);
   }
 

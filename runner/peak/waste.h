@@ -43,7 +43,7 @@ struct Waste {
   // For some steps.
   bool is_long_idle = false;
   // The run was cut short with the block live, so the program might have read it yet.
-  bool is_doubtful = false;
+  bool was_cut_short = false;
 };
 
 // By birth. A block with no known holder is left out, as native code may read it unseen.

@@ -53,3 +53,7 @@ def is_own(path: str, known: list[tuple[str, Owner]]) -> bool:
     if "/site-packages/" in path or "/dist-packages/" in path:
         return False
     return owner_of(path, known) == Owner.USER
+
+
+def is_runtime(path: str, known: list[tuple[str, Owner]]) -> bool:
+    return owner_of(path, known) == Owner.RUNTIME

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import collections
-import enum
 import heapq
 import types
 from typing import Any, NamedTuple
 
 from .. import ownership
 from ..heap.chains import COLLECTIONS, Chain, Chains
-from ..heap.references import ARRAY, MODULE, NODE, TENSOR, read
+from ..heap.references import NODE, TENSOR, read
 from ..heap.scopes import Scope
 from ..heap.tally import LEAST_SHARE_SHOWN, shown_bytes
 from ..heap.walk import TracedWalk
 from .journal import Journal
 from .mentions import MentionCache
+from .roles import Roles
 
 # Spelling a chain takes longer than finding the block.
 LEAST_NAMED_BYTES = 1024
@@ -23,19 +23,6 @@ MOST_COMPARED_HOLDERS = 8
 MOST_KEYED_BLOCKS = 16
 MOST_OTHERS = 4
 MOST_OBJECTS_BEHIND = 2000
-
-
-class Role(enum.IntFlag):
-    """docs/traces.md describes them."""
-
-    PARAMETER = 1
-    OPTIMIZER_STATE = 2
-    GRADIENT = 4
-    SAVED = 8
-    BUFFER = 16
-    ARGUMENT = 32
-    REPLACED = 64
-    IN_ARRAY = 128
 
 
 class Sighting(NamedTuple):
@@ -48,11 +35,6 @@ class Sighting(NamedTuple):
     holder: int
     # What small views show of it, if nothing else refers to it.
     shown: int
-
-
-def values_of(table: Any) -> list[Any]:
-    """A scripted module has native tables in place of dicts."""
-    return list(dict.values(table)) if issubclass(type(table), dict) else []
 
 
 class Sightings:
@@ -74,8 +56,7 @@ class Sightings:
         ):
             self._tensors[self._addresses[id(tensor)]].append(tensor)
         self._tensors.pop(0, None)
-        self._roles: dict[int, int] = collections.defaultdict(int)
-        self._find_roles()
+        self._roles = Roles(torch, walk, self._addresses).by_address
 
     def fields(self) -> dict[str, Any]:
         rows, named = [], []
@@ -111,67 +92,6 @@ class Sightings:
         largest = heapq.nlargest(MOST_KEYED_BLOCKS, named, key=lambda row: row[0])
         keyed = [[birth, self._expression_of([tensor])] for _, birth, tensor in largest]
         return {"holders": holders, "blocks": rows, "expressions": keyed}
-
-    def _add_role(self, things: list[Any], role: Role) -> None:
-        for thing in things:
-            self._roles[self._addresses.get(id(thing), 0)] |= role
-
-    def _tensors_in(self, things: list[Any], depth: int) -> list[Any]:
-        """In containers, and in the tensors that wrap others, as a DTensor does."""
-        found = []
-        for _ in range(depth):
-            found += self._references.select(things, TENSOR)
-            parents = [one for one in things if issubclass(type(one), COLLECTIONS) or self._is_wrapper(one)]
-            things = [
-                child
-                for parent in parents
-                for child in (self._inner_tensors(parent) or self._references.children(parent))
-            ]
-        return found
-
-    def _is_wrapper(self, thing: Any) -> bool:
-        return self._references.kind(thing) == TENSOR and bool(self._inner_tensors(thing))
-
-    def _inner_tensors(self, thing: Any) -> list[Any]:
-        if self._references.kind(thing) != TENSOR or self._addresses.get(id(thing)):
-            return []
-        attributes = [read(thing, "_local_tensor"), *values_of(read(thing, "__dict__"))]
-        return self._references.select(attributes, TENSOR)
-
-    def _find_roles(self) -> None:
-        walk, references, torch = self._walk, self._references, self._torch
-        weights = [one for one in walk.of_kind(TENSOR) if issubclass(type(one), torch.nn.Parameter)]
-        for module in walk.of_kind(MODULE):
-            weights += values_of(read(module, "_parameters"))
-            self._add_role(values_of(read(module, "_buffers")), Role.BUFFER)
-        for optimizer in walk.visited:
-            if references.is_optimizer(optimizer):
-                weights += self._tensors_in([read(optimizer, "param_groups")], 4)
-                self._add_role(self._tensors_in(values_of(read(optimizer, "state")), 4), Role.OPTIMIZER_STATE)
-        weights = references.select(weights, TENSOR)
-        known = set(map(id, weights))
-        self._add_role(self._tensors_in(weights, 2), Role.PARAMETER)
-        self._add_role(self._tensors_in(list(map(references.gradient_of, weights)), 2), Role.GRADIENT)
-        self._add_role([read(array, "base") for array in walk.of_kind(ARRAY)], Role.IN_ARRAY)
-        for tensor in walk.of_kind(TENSOR):
-            if self._is_saved(tensor):
-                self._add_role([tensor], Role.SAVED)
-            base = self._addresses.get(id(read(tensor, "_base")))
-            if base is not None and base != self._addresses[id(tensor)]:
-                self._add_role(
-                    [tensor], Role.REPLACED | (Role.PARAMETER if id(read(tensor, "_base")) in known else 0)
-                )
-        for scope in walk.visited:
-            if type(scope) is Scope and scope.root == "variable" and scope.name and self._is_torchs(scope):
-                self._add_role(self._tensors_in(list(scope.variables.values()), 2), Role.ARGUMENT)
-
-    def _is_torchs(self, scope: Scope) -> bool:
-        return ownership.owner_of(scope.path, self._folders) == ownership.Owner.RUNTIME
-
-    def _is_saved(self, tensor: Any) -> bool:
-        """A leaf's node refers to it too, only to give it its gradient."""
-        nodes = self._references.select(self._walk.referrers[id(tensor)], NODE)
-        return any(read(node, "variable") is not tensor for node in nodes)
 
     def _shown_by_views(self, tensors: list[Any], size: int) -> int:
         """0 unless that is a small part. A view refers to its base, which is no use of the rest."""
@@ -249,4 +169,6 @@ class Sightings:
         names = [name for name, value in scope.variables.items() if value is thing]
         if ownership.is_own(scope.path, self._folders):
             return names
-        return [] if self._is_torchs(scope) else [f"{name} in {scope.name or scope.path}" for name in names]
+        if ownership.is_runtime(scope.path, self._folders):
+            return []
+        return [f"{name} in {scope.name or scope.path}" for name in names]
