@@ -28,7 +28,6 @@ KNOWN = {
     ("verify", "python/library_profiler_without_schedule/leaky.py"),
     ("verify", "python/release_helper_caller_holds/leaky.py"),
     ("run", "python/state_appended_same_model/leaky.py"),
-    ("verify", "python/state_keep_vars_after_model_deleted/leaky.py"),
     ("verify", "python/graph_retain_graph_total_loss/clean.py"),
 }
 

@@ -81,7 +81,10 @@ Evidence fix_evidence(const FixEffect& effect) {
   if (saved >= least && effect.allocations_spared >= saved / 2)
     return {Ruling::Inconclusive, "the run with the fix needed less memory, but also did less work",
             Tie::Fix};
-  if (is_saving(effect.peak_before, effect.peak_after, least)) {
+  // Samples in a loop that fills and empties look noisy, but chance does not halve a whole run's peak.
+  const double least_for_peak =
+      after.garbage > 0 ? least : std::min(least, std::max(kLeastKept, effect.peak_before / 2));
+  if (is_saving(effect.peak_before, effect.peak_after, least_for_peak)) {
     return saves(fmt::format("the fix lowers the peak from {} to {}", bytes_text(effect.peak_before),
                              bytes_text(effect.peak_after)),
                  0, effect.peak_saved());

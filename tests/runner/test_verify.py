@@ -296,6 +296,7 @@ def test_watching_changes_no_peak(project, jobs):
         ("python/graph_hidden_retain_graph/leaky.py", "confirmed"),
         ("python/hooks_full_backward_partial_grad/leaky.py", "confirmed"),
         ("python/hooks_reregister_each_step/leaky.py", "confirmed"),
+        ("python/state_gather_param_data/leaky.py", "confirmed"),
         ("python/function_ctx_module_single_model/harmless.py", "refuted"),
         ("python/function_ctx_input_nobackward/harmless.py", "refuted"),
     ],
