@@ -19,9 +19,8 @@ double rate(double count) { return std::round(100 * count) / 100; }
 void add_causes(const runner::Process& process, Json& json) {
   json["allocations"] = json["holders"] = json["growing_loops"] = Json::array();
   for (const auto& [place, caller, bytes, resource, handles] : process.causes.lines) {
-    Json& line = json["allocations"].emplace_back(line_json(place));
+    Json& line = json["allocations"].emplace_back(line_json(place, caller));
     line["bytes_per_step"] = whole(bytes);
-    line["caller"] = caller.path.empty() ? Json() : line_json(caller);
     if (!resource.empty()) line.update({{"resource", resource}, {"handles_per_step", rate(handles)}});
   }
   for (const runner::GrowingHolder& holder : process.causes.holders) {
@@ -175,6 +174,12 @@ Json to_json(const runner::RankVerdict& verdict) {
 Json line_json(const runner::SourceLine& line) {
   if (line.path.empty()) return {{"path", nullptr}, {"line", nullptr}};
   return {{"path", shown_source(line.path)}, {"line", line.line == 0 ? Json() : Json(line.line)}};
+}
+
+Json line_json(const runner::SourceLine& line, const runner::SourceLine& caller) {
+  Json json = line_json(line);
+  json["caller"] = caller.path.empty() ? Json() : line_json(caller);
+  return json;
 }
 
 Json to_json(const JobReport& report) {

@@ -14,6 +14,8 @@ using Json = nlohmann::ordered_json;
 inline int64_t whole(double figure) { return std::llround(figure); }
 // `path` and `line`, each of which may be null.
 Json line_json(const runner::SourceLine& line);
+// The same with the `caller`, or null.
+Json line_json(const runner::SourceLine& line, const runner::SourceLine& caller);
 // `processes`, and `command` if one was run.
 Json to_json(const JobReport& report);
 Json to_json(const runner::Verdict& verdict);

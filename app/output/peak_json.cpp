@@ -8,11 +8,7 @@ namespace {
 
 constexpr size_t kMaxEntries = 100;
 
-Json place_json(const runner::LiveLine& line) {
-  Json json = line_json(line.place);
-  json["caller"] = line.caller.path.empty() ? Json() : line_json(line.caller);
-  return json;
-}
+Json place_json(const runner::LiveLine& line) { return line_json(line.place, line.caller); }
 
 Json chain_json(const runner::Chain& chain) {
   return {{"chain", chain.text}, {"root", chain.root}, {"function", chain.function}};
@@ -86,7 +82,7 @@ Json failure_json(const runner::OutOfMemory& seen) {
                {"cause", name_of(seen.cause)},
                {"step", step_json(seen.step)},
                {"count", whole(failure.count)},
-               {"live_bytes", whole(failure.live + (failure.is_on_device ? failure.direct : 0))},
+               {"live_bytes", whole(failure.all_live())},
                {"grown_bytes", whole(seen.grown)},
                {"reserved_bytes", failure.reserved > 0 ? Json(whole(failure.reserved)) : Json()},
                {"allocations", lines_json(seen.lines)},

@@ -49,8 +49,7 @@ std::string cause_sentence(const runner::OutOfMemory& seen, bool has_peak) {
         bytes_text(seen.spare));
   }
   const runner::FailedAllocation& failure = *seen.failure;
-  if (failure.requested >
-      (failure.is_on_device ? failure.live + failure.direct : std::max(failure.live, failure.private_bytes)))
+  if (failure.requested > std::max(failure.all_live(), failure.is_on_device ? 0 : failure.private_bytes))
     return "The cause is one peak: this request alone is larger than all that was live. Check its shape.";
   return fmt::format("The cause is one peak: no growth was seen that would explain it.{}",
                      has_peak || failure.gpu_site ? "" : " `--peak` shows what is held for nothing.");

@@ -46,8 +46,7 @@ std::string change_for(const runner::Unused& unused) {
                          unused.expression);
     case Reason::ReplacedStorage:
       return "A view keeps this memory after its base was given other `.data`. Keep the base itself, and "
-             "take the "
-             "view when it is needed.";
+             "take the view when it is needed.";
     case Reason::Exception:
       return fmt::format(
           "The exception in hand keeps the variables of `{}`. Leave the `except` block before going on.",

@@ -66,7 +66,7 @@ std::vector<GrowingLine> lines_of(const Growth& growth, const Clock& clock, cons
     if (number >= trace.sites.size() || rate <= 0) continue;
     const AllocationSite& site = trace.sites[number];
     const SourceLine place = place_of(site);
-    rates[{place, site.own == place ? SourceLine{} : site.own}] += rate;
+    rates[{place, caller_of(site, place)}] += rate;
   }
   std::vector<GrowingLine> lines;
   for (const auto& [places, rate] : rates) {
@@ -81,9 +81,7 @@ std::vector<GrowingLine> gpu_lines(const Clock& clock, const Trace& trace) {
   for (const auto& [number, rise] : rising_sites(clock, trace)) {
     const GpuSite& site = trace.gpu.sites[number];
     const SourceLine place = place_of(site);
-    const GrowingLine one{.place = place,
-                          .caller = site.own == place ? SourceLine{} : site.own,
-                          .resource = resource_name(site)};
+    const GrowingLine one{.place = place, .caller = caller_of(site, place), .resource = resource_name(site)};
     auto same = std::ranges::find_if(lines, [&](const GrowingLine& other) {
       return std::tie(other.place, other.caller, other.resource) ==
              std::tie(one.place, one.caller, one.resource);

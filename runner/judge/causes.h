@@ -30,6 +30,10 @@ struct Causes {
 
 // The line to show for a site.
 SourceLine place_of(const AllocationSite& site);
+// The user's own line that led to `place`; no path if it is that line itself.
+inline SourceLine caller_of(const AllocationSite& site, const SourceLine& place) {
+  return site.own == place ? SourceLine{} : site.own;
+}
 // That of a loop, a named line or an allocation; no path for the other kinds.
 SourceLine place_of(const Clock& clock, const Trace& trace);
 Causes causes_of(const Growth& growth, const Clock& clock, const Trace& trace);

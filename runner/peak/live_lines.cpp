@@ -8,7 +8,7 @@ namespace torchleak::runner {
 
 LiveLine line_of(const AllocationSite& site, double bytes) {
   const SourceLine place = place_of(site);
-  return {place, site.own == place ? SourceLine{} : site.own, bytes};
+  return {place, caller_of(site, place), bytes};
 }
 
 LiveLine line_of(size_t site, double bytes, const Trace& trace) {

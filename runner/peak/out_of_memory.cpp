@@ -71,7 +71,7 @@ double grown_before(const FailedAllocation& failure, const Trace& trace, const C
 
 FailureCause cause_of(const OutOfMemory& seen) {
   const FailedAllocation& failure = *seen.failure;
-  const double live = std::max(failure.live + (failure.is_on_device ? failure.direct : 0), seen.grown);
+  const double live = std::max(failure.all_live(), seen.grown);
   const bool has_grown = seen.grown >= kLeastShareGrown * (live + failure.requested) ||
                          seen.grown >= std::max(failure.requested, kLeastShareOfLive * live);
   const bool is_fragmented = seen.spare >= std::max(failure.requested, kLeastShareSpare * failure.reserved);

@@ -33,19 +33,11 @@ std::atomic<bool> is_waiting = false;
 std::atomic<bool> is_pending = false;
 thread_local bool is_agents_thread = false;
 
-int call_agent() {
-  void* callback = agent;
-  if (callback == nullptr) return 0;
-  void* result = python.call(callback, nullptr);
-  python.release(result);
-  return result == nullptr ? -1 : 0;
-}
-
 void* call_on_own_thread(void* /*unused*/) {
   is_agents_thread = true;
   const int state = python.take_gil();
   stage = Stage::Searching;
-  if (call_agent() != 0) python.clear_error();
+  if (python.call_back(agent) != 0) python.clear_error();
   python.give_back_gil(state);
   stage = Stage::Idle;
   return nullptr;
@@ -68,15 +60,14 @@ bool wait_for_search() {
 void call_soon() {
   const auto call = [](void*) {
     is_pending = false;
-    return call_agent();
+    return python.call_back(agent);
   };
   if (!is_pending.exchange(true) && python.add_pending_call(call, nullptr) != 0) is_pending = false;
 }
 
 void note_and_forward(Report* original, int64_t size, uint64_t allocated, uint64_t reserved,
                       uint64_t device) {
-  if (static_cast<uint8_t>(device) != 0)
-    note_failure({static_cast<uint64_t>(size), allocated, reserved, Side::Device});
+  if (static_cast<uint8_t>(device) != 0) note_failure({static_cast<uint64_t>(size), reserved, Side::Device});
   original(size, allocated, reserved, device);
 }
 

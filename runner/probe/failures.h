@@ -8,8 +8,7 @@ namespace torchleak::probe {
 // The agent's failures.py mirrors it.
 struct Failure {
   uint64_t requested = 0;
-  // The figures of torch's caching allocator, if it is the one that failed.
-  uint64_t allocated = 0;
+  // By torch's caching allocator, if it is the one that failed.
   uint64_t reserved = 0;
   Side side = Side::Host;
   // `note_failure` fills in the rest.

@@ -19,6 +19,14 @@ struct PythonApi {
   int (*list_append)(void* list, void* item) = nullptr;
   void* (*type_of)(void* object) = nullptr;
   int (*is_subtype)(void* type, void* base) = nullptr;
+
+  // `function` may be null. An error is left set, and gives -1, as a pending call must.
+  int call_back(void* function) const {
+    if (function == nullptr) return 0;
+    void* result = call(function, nullptr);
+    release(result);
+    return result == nullptr ? -1 : 0;
+  }
 };
 
 inline PythonApi python;

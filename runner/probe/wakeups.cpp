@@ -27,25 +27,17 @@ thread_local bool is_agents_thread = false;
 // Once a wait has kept the agent from starting, as when the GIL's holder needs a lock of the waiting thread.
 std::atomic<bool> is_waiting_harmful = false;
 
-// An error is left set: it is the program's own, from a signal's handler, or the stop of --steps.
-int call_agent(void* /*unused*/) {
-  void* callback = agent;
-  if (callback == nullptr) return 0;
-  void* result = python.call(callback, nullptr);
-  python.release(result);
-  return result == nullptr ? -1 : 0;
-}
-
-int call_on_main_thread(void* argument) {
+// An error is the program's own, from a signal's handler, or the stop of --steps.
+int call_on_main_thread(void* /*unused*/) {
   is_pending = false;
-  return call_agent(argument);
+  return python.call_back(agent);
 }
 
-void* call_on_own_thread(void* argument) {
+void* call_on_own_thread(void* /*unused*/) {
   is_agents_thread = true;
   if (agent != nullptr) {
     const int state = python.take_gil();
-    if (call_agent(argument) != 0) python.clear_error();
+    if (python.call_back(agent) != 0) python.clear_error();
     python.give_back_gil(state);
   }
   stage = Stage::Idle;

@@ -77,9 +77,7 @@ struct Sighting {
   };
 
   Time birth = 0;
-  size_t origin = 0;
-  // As they were at the search.
-  size_t state = 0;
+  // As it was at the search.
   Time last_use = 0;
   size_t roles = 0;
   // Among the search's holders, from 1; 0 for a small block.

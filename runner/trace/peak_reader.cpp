@@ -53,9 +53,9 @@ Search search_of(const Json& record) {
     search.holders.push_back(std::move(holder));
   }
   for (const Json& row : list(record, "blocks")) {
-    if (index(row.at(5)) > search.holders.size()) throw std::out_of_range("holder");
-    search.blocks.push_back({time_of(row.at(0)), index(row.at(1)), index(row.at(2)), time_of(row.at(3)),
-                             index(row.at(4)), index(row.at(5)), figure(row.at(6))});
+    if (index(row.at(3)) > search.holders.size()) throw std::out_of_range("holder");
+    search.blocks.push_back(
+        {time_of(row.at(0)), time_of(row.at(1)), index(row.at(2)), index(row.at(3)), figure(row.at(4))});
   }
   for (const Json& row : list(record, "expressions"))
     search.expressions[time_of(row.at(0))] = row.at(1).get<std::string>();

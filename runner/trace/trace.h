@@ -286,6 +286,9 @@ struct FailedAllocation {
   std::optional<Holders> holders;
   // By site: the bytes from before the last step's end in the holders that have got more from there since.
   std::map<size_t, double> piled;
+
+  // On a GPU, with the CUDA memory from outside torch.
+  double all_live() const { return live + (is_on_device ? direct : 0); }
 };
 
 struct Trace {

@@ -29,7 +29,7 @@ LEAST_SECONDS_BETWEEN = 10
 
 class Failure(ctypes.Structure):
     _fields_ = (
-        *numbers("requested allocated reserved"),
+        *numbers("requested reserved"),
         ("is_on_device", c_uint8),
         *((name, c_uint32) for name in ("inner_file", "inner_line", "own_file", "own_line")),
         *numbers("count"),

@@ -9,7 +9,7 @@ import re
 import types
 from typing import Any, NamedTuple
 
-from .references import NODE, TENSOR, read
+from .references import NODE, TENSOR, keeps_gradient, read
 from .scopes import Scope, variables_of
 from .walk import Walk
 
@@ -75,9 +75,7 @@ def fields_of(thing: Any) -> dict[str, Any]:
     for base in type.__getattribute__(type(thing), "__mro__"):
         members = type.__getattribute__(base, "__dict__")
         for name in members if "__slots__" in members else NATIVE_FIELDS:
-            # torch warns of a look at any other tensor's gradient.
-            is_harmless = name != "grad" or read(thing, "is_leaf") or read(thing, "retains_grad")
-            field = members.get(name) if is_harmless else None
+            field = members.get(name) if name != "grad" or keeps_gradient(thing) else None
             if type(field) is types.MemberDescriptorType or type(field) is types.GetSetDescriptorType:
                 with contextlib.suppress(Exception):
                     fields[name] = field.__get__(thing)

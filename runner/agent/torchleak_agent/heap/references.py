@@ -31,6 +31,11 @@ def read(thing: Any, name: str) -> Any:
         return None
 
 
+def keeps_gradient(tensor: Any) -> bool:
+    """torch warns of a look at any other tensor's."""
+    return bool(read(tensor, "is_leaf") or read(tensor, "retains_grad"))
+
+
 def is_node(category: type, torch: Any) -> bool:
     return issubclass(category, torch._C._FunctionBase) or (
         type(category) is type and "next_functions" in vars(category) and "register_hook" in vars(category)
@@ -167,8 +172,7 @@ class References:
         return [read(tensor, "grad_fn"), self.gradient_of(tensor)]
 
     def gradient_of(self, tensor: Any) -> Any:
-        has_one = self._reads_gradients and (read(tensor, "is_leaf") or read(tensor, "retains_grad"))
-        return read(tensor, "grad") if has_one else None
+        return read(tensor, "grad") if self._reads_gradients and keeps_gradient(tensor) else None
 
     def data_children(self, thing: Any) -> list[Any]:
         """Goes only through tensors, graphs and plain containers."""

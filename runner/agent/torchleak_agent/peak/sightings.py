@@ -27,8 +27,6 @@ MOST_OBJECTS_BEHIND = 2000
 
 class Sighting(NamedTuple):
     birth: int
-    origin: int
-    state: int
     last_use: int
     roles: int
     # Its place among the search's holders, from 1.
@@ -75,8 +73,7 @@ class Sightings:
                 sizes[chain] += lifetime.size
                 named.append((lifetime.size, lifetime.birth, tensors[0]))
                 shown = self._shown_by_views(tensors, lifetime.size)
-            known = lifetime.birth, lifetime.origin, lifetime.state, lifetime.last_use
-            rows.append(Sighting(*known, int(self._roles[address]), holder, shown))
+            rows.append(Sighting(lifetime.birth, lifetime.last_use, int(self._roles[address]), holder, shown))
         compared = dict(sizes.most_common(MOST_COMPARED_HOLDERS))
         holders = [
             {
