@@ -10,6 +10,7 @@
 #include "app/options.h"
 #include "app/project/encoding.h"
 #include "app/rule_selection.h"
+#include "app/unexplained_growth.h"
 #include "core/torch_version.h"
 #include "runner/verify/verdict.h"
 
@@ -63,6 +64,13 @@ struct LimitReached {
   std::string_view limit;
 };
 
+enum class Silence : uint8_t { Suppressed, Ignored, InBaseline, Hidden };
+
+struct SilencedFinding {
+  Finding finding;
+  Silence why = Silence::Suppressed;
+};
+
 struct Report {
   std::vector<ProjectInfo> projects;
   // Those that findings and diagnostics point into.
@@ -72,6 +80,8 @@ struct Report {
   size_t hidden_findings = 0;
   size_t suppressed_findings = 0;
   size_t accepted_findings = 0;
+  // All those, and the ones that the settings ignore in their file.
+  std::vector<SilencedFinding> silenced;
   // In the baseline, for findings that are gone.
   size_t stale_entries = 0;
   size_t files_checked = 0;
@@ -85,6 +95,8 @@ struct Report {
   // `verify` adds these: a verdict for each finding, in order, and the run without fixes.
   std::vector<runner::Verdict> verdicts;
   std::optional<JobReport> baseline;
+  // It points into `baseline`.
+  std::vector<UnexplainedGrowth> growths;
   size_t runs = 0;
 
   const std::string& path_of(const Location& location) const { return files.at(location.source).shown; }

@@ -28,20 +28,26 @@ void Filter::admit(std::vector<Finding> findings, const std::vector<const Source
   };
   for (Finding& finding : findings) {
     const Source* source = finding.location.source;
+    const auto silence = [&](Silence why) { report_.silenced.push_back({std::move(finding), why}); };
     if (comments_of(source).suppress(finding)) {
       ++report_.suppressed_findings;
+      silence(Silence::Suppressed);
       continue;
     }
-    if (settings.ignores(finding.rule, report_.files.at(source).absolute) || is_ignored_at_home(finding))
+    if (settings.ignores(finding.rule, report_.files.at(source).absolute) || is_ignored_at_home(finding)) {
+      silence(Silence::Ignored);
       continue;
+    }
     if (const auto chosen = settings.severities.find(finding.rule); chosen != settings.severities.end())
       finding.severity = chosen->second;
     const bool is_accepted =
         !settings.baseline.empty() && baselines_.at(settings.baseline).accepts(finding, report_);
     if (is_accepted) {
       ++report_.accepted_findings;
+      silence(Silence::InBaseline);
     } else if (finding.severity < settings.least_severity) {
       ++report_.hidden_findings;
+      silence(Silence::Hidden);
     } else {
       report_.findings.push_back(std::move(finding));
     }

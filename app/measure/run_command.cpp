@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/advice/advise.h"
 #include "app/measure/preparation.h"
 #include "app/output/job_formats.h"
 #include "app/output/publish.h"
@@ -11,7 +12,8 @@
 namespace torchleak {
 namespace {
 
-ExitStatus present(const JobReport& report, const RunOptions& options) {
+ExitStatus present(JobReport report, const RunOptions& options) {
+  advise(report.job);
   const Palette palette(options.output.empty() && wants_colour());
   publish(options.format == Format::Json ? format_json(report)
                                          : format_text(report, palette, options.format == Format::Text),

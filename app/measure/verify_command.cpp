@@ -5,16 +5,20 @@
 #include <algorithm>
 #include <random>
 
+#include "app/advice/advise.h"
 #include "app/checker.h"
 #include "app/fix/fixer.h"
 #include "app/measure/preparation.h"
+#include "app/measure/unexplained.h"
 #include "app/output/formats.h"
+#include "app/output/growth_output.h"
 #include "app/output/publish.h"
 #include "app/project/environment.h"
 #include "app/project/files.h"
 #include "runner/error.h"
 #include "runner/judge/phrases.h"
 #include "runner/sandbox/sandbox.h"
+#include "runner/verify/growth_verdict.h"
 
 namespace torchleak {
 namespace {
@@ -69,6 +73,22 @@ uint32_t line_after(const std::vector<Edit>& edits, uint32_t line) {
   return static_cast<uint32_t>(shifted);
 }
 
+using EditsByPath = std::map<std::string, std::vector<Edit>>;
+
+// Both are in order. False, with nothing added, if they change the same text.
+bool add_apart(const std::vector<Edit>& some, std::vector<Edit>& all) {
+  const Range extent{some.front().location.range.begin, some.back().location.range.end};
+  const auto is_taken = [&](const Edit& edit) {
+    return edit.location.range.begin <= extent.end && extent.begin <= edit.location.range.end;
+  };
+  if (!std::ranges::search(all, some).empty()) return true;
+  if (std::ranges::any_of(all, is_taken)) return false;
+  all.insert(
+      std::ranges::find_if(all, [&](const Edit& edit) { return extent.end < edit.location.range.begin; }),
+      some.begin(), some.end());
+  return true;
+}
+
 class Verifier {
  public:
   Verifier(Report& report, const RunOptions& options, runner::Setup setup)
@@ -82,7 +102,8 @@ class Verifier {
       if (!claim.is_native() && !report.findings[claim.number].fix.edits.empty()) fixable_.push_back(&claim);
     }
     std::ranges::stable_sort(fixable_, std::greater(), &Claim::severity);
-    planned_runs_ = std::min<size_t>(1 + fixable_.size(), options.max_runs);
+    // The last is for the edits against growth that no finding explains.
+    planned_runs_ = std::min<size_t>(2 + fixable_.size(), options.max_runs);
     if (planned_runs_ > 1) make_sandbox();
     plan_.is_compared = planned_runs_ > 1;
     plan_.seed = std::random_device()();
@@ -105,6 +126,9 @@ class Verifier {
     for (const Claim& claim : claims_)
       report_.verdicts.push_back(runner::verdict_on(claim, claims_, baseline, fix_runs_[claim.number]));
     report_.baseline = {baseline.job, options_.command, baseline.outcome, baseline.has_failed()};
+    advise(report_.baseline->job);
+    report_.growths = find_unexplained_growth(report_);
+    try_advice(baseline);
     report_.runs = runs_;
   }
 
@@ -132,20 +156,22 @@ class Verifier {
 
   void refuse_fixes(const std::string& reason) {
     why_no_fixes_ = reason;
-    warn("fixes are not tested: " + reason);
+    // Otherwise there may be nothing to test, and if there is, the report says why it was not.
+    if (!fixable_.empty()) warn("fixes are not tested: " + reason);
   }
 
   void announce() const {
     if (planned_runs_ == 1) {
       tell("the command will run once");
     } else {
-      tell(
-          fmt::format("the command will run at most {} times, with the same random seeds: as it is, then on "
-                      "a private copy of your files with each fix whose line is reached",
-                      planned_runs_));
+      tell(fmt::format(
+          "the command will run at most {} times, with the same random seeds: as it is, then on "
+          "a private copy of your files with each fix {}",
+          planned_runs_,
+          fixable_.empty() ? "for growth that is seen" : "whose line is reached, and for other growth"));
     }
     if (planned_runs_ <= fixable_.size() && why_no_fixes_.empty())
-      tell(fmt::format("to test every fix could take --max-runs {}", fixable_.size() + 1));
+      tell(fmt::format("to test every fix could take --max-runs {}", fixable_.size() + 2));
   }
 
   runner::Recording record(const runner::Plan& plan, const std::string& purpose) {
@@ -161,23 +187,53 @@ class Verifier {
   }
 
   runner::FixRun try_fix(const Finding& finding) {
+    const std::vector<Edit>& edits = finding.fix.edits;
+    const Location& flagged = finding.location;
+    return try_edits({{real_path(report_, edits.front().location), edits}},
+                     fmt::format("with the fix for {}:{}", report_.path_of(flagged),
+                                 flagged.source->position(flagged.range.begin).line));
+  }
+
+  // One run has all the edits, since growth is gone only when each holder's is.
+  void try_advice(const runner::Recording& baseline) {
+    EditsByPath all;
+    std::vector<UnexplainedGrowth*> edited;
+    for (UnexplainedGrowth& growth : report_.growths) {
+      const runner::Advice* advice = advice_of(growth);
+      if (advice == nullptr || advice->edits.empty()) continue;
+      std::vector<Edit>& edits =
+          all[std::filesystem::weakly_canonical(advice->edits.front().location.source->path()).string()];
+      if (add_apart(advice->edits, edits)) {
+        edited.push_back(&growth);
+      } else {
+        growth.fix.untested = "its edits overlap those for another holder";
+      }
+    }
+    if (edited.empty()) return;
+    const runner::FixRun run = try_edits(all, "with the fix for the growth");
+    for (UnexplainedGrowth* growth : edited) {
+      const auto& processes = baseline.job.processes;
+      growth->fix = runner::verdict_on_growth(
+          *std::ranges::find(processes, growth->process->trace, &runner::Process::trace), baseline, run);
+    }
+  }
+
+  runner::FixRun try_edits(const EditsByPath& all, const std::string& purpose) {
     if (was_interrupted_) return {.why_not = "torchleak was interrupted"};
     if (!why_no_fixes_.empty()) return {.why_not = why_no_fixes_};
     if (!sandbox_ || runs_ >= planned_runs_) return {.why_not = "--max-runs was reached"};
-    const std::vector<Edit>& edits = finding.fix.edits;
-    const std::string path = real_path(report_, edits.front().location);
     runner::Plan plan = plan_;
-    try {
-      plan.fixed_texts[path] = fixed_text({edits.front().location.source, edits});
-    } catch (const FileError& error) {
-      return {.why_not = fmt::format("its file cannot be fixed: {}", error.what())};
+    for (const auto& [path, edits] : all) {
+      try {
+        plan.fixed_texts[path] = fixed_text({edits.front().location.source, edits});
+      } catch (const FileError& error) {
+        return {.why_not = fmt::format("its file cannot be fixed: {}", error.what())};
+      }
+      if (plan.step.path == path) plan.step.line = line_after(edits, plan.step.line);
     }
-    if (plan.step.path == path) plan.step.line = line_after(edits, plan.step.line);
-    const Location& flagged = finding.location;
     try {
       sandbox_->require_all_originals();
-      return {record(plan, fmt::format("with the fix for {}:{}", report_.path_of(flagged),
-                                       flagged.source->position(flagged.range.begin).line))};
+      return {record(plan, purpose)};
     } catch (const runner::RunError& error) {
       refuse_fixes(fmt::format("a second run cannot start from the same files: {}", error.what()));
       return {.why_not = why_no_fixes_};
@@ -228,7 +284,11 @@ ExitStatus status_of(const Report& report, bool was_interrupted) {
   Ruling gravest = Ruling::NotReached;
   for (const runner::Verdict& verdict : report.verdicts)
     gravest = std::max(gravest, verdict.decisive().evidence.ruling);
-  if (gravest == Ruling::Confirmed) return ExitStatus::Findings;
+  const runner::Status measured =
+      report.baseline ? report.baseline->job.status() : runner::Status::Inconclusive;
+  if (gravest == Ruling::Confirmed || measured == runner::Status::Growth) return ExitStatus::Findings;
+  // With no finding, the growth is all that the run was to judge.
+  if (report.findings.empty() && measured == runner::Status::Inconclusive) return ExitStatus::Failure;
   const bool has_failed = was_interrupted || (report.baseline && report.baseline->has_failed);
   return gravest == Ruling::Inconclusive || has_failed ? ExitStatus::Failure : ExitStatus::Clean;
 }
@@ -243,11 +303,7 @@ ExitStatus run_verify(CheckOptions checking, const RunOptions& running) {
   Report report = check_projects(checking);
   leave_out_notebooks(report);
   Verifier verifier(report, running, std::move(setup));
-  if (report.findings.empty()) {
-    tell("there is no finding to verify, so the command is not run; `torchleak run` measures it regardless");
-  } else {
-    verifier.verify();
-  }
+  verifier.verify();
   mention_other_torch(report);
   publish_findings(report, running.format, running.output);
   if (!running.html.empty()) publish(format_html(report), running.html);

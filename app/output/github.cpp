@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include "app/output/formats.h"
+#include "app/output/growth_output.h"
+#include "app/output/places.h"
 #include "app/output/repository_view.h"
 
 namespace torchleak {
@@ -21,7 +23,8 @@ std::string property(std::string_view text) { return escaped(text, "%\r\n:,"); }
 
 std::string command(std::string_view level, std::string_view title, const std::string& place,
                     const std::string& text) {
-  return fmt::format("::{} title={},{}::{}\n", level, property(title), place, escaped(text, "%\r\n"));
+  return fmt::format("::{} title={}{}{}::{}\n", level, property(title), place.empty() ? "" : ",", place,
+                     escaped(text, "%\r\n"));
 }
 
 std::string place_of(RepositoryView& view, const Location& location) {
@@ -33,6 +36,17 @@ std::string place_of(RepositoryView& view, const Location& location) {
       begin.line == end.line ? fmt::format(",col={},endColumn={}", begin.column, end.column) : "";
   return fmt::format("file={},line={},endLine={}{}", property(view.path_of(location)), begin.line, end.line,
                      columns);
+}
+
+std::string annotation_of(const UnexplainedGrowth& growth, const Report& report, const RepositoryView& view) {
+  const runner::SourceLine place = place_of(growth);
+  const bool has_place = !place.path.empty();
+  std::string text = fmt::format("{}{}\nhelp: {}", has_place ? shown_line(place) + ": " : "",
+                                 headline_of(growth, report), remedy_of(growth));
+  for (const std::string& remark : remarks_on(growth)) text += "\n" + remark;
+  return command(
+      "error", fmt::format("torchleak ({})", kGrowthLabel),
+      has_place ? fmt::format("file={},line={}", property(view.path_of(place.path)), place.line) : "", text);
 }
 
 }  // namespace
@@ -54,6 +68,7 @@ std::string format_github(const Report& report) {
     commands += command(finding.severity == Severity::Note ? "notice" : name_of(finding.severity),
                         fmt::format("torchleak ({})", finding.rule), place_of(view, finding.location), text);
   }
+  for (const UnexplainedGrowth& growth : report.growths) commands += annotation_of(growth, report, view);
   for (const auto& [path, reason] : report.skipped) {
     const std::string file = view.path_of(std::filesystem::absolute(path).lexically_normal());
     commands += command("warning", "torchleak", "file=" + property(file),

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/output/advice_output.h"
 #include "app/output/charts.h"
 #include "app/output/gpu_measurements.h"
 #include "app/output/job_formats.h"
@@ -28,6 +29,7 @@ std::string section(const runner::Process& process, const runner::Job& job) {
   text += table("On the GPU, at the last sample", gpu_rows(process));
   text += table("On the host, at the last sample", pinned_rows(process));
   for (const std::string& remark : remarks_on(process)) text += fmt::format("<p>{}</p>", prose(remark));
+  for (const runner::Advice* advice : advice_in(process)) text += remedy(*advice);
   return text + "</div></div></section>\n";
 }
 
@@ -75,6 +77,18 @@ std::string figure(const Plot& plot, const std::string& owner, bool is_leak) {
           : R"( <span class="before">── as it is</span> <span class="after">╌╌ with the fix</span>)";
   return fmt::format(R"(<figure class="{}"><figcaption>{}: {}{}</figcaption>{}</figure>)",
                      is_leak ? "" : "steady", escaped(owner), plot.title, legend, svg_chart(plot));
+}
+
+std::string remedy(const runner::Advice& advice) {
+  std::string text = fmt::format("<p><b>Remedy:</b> {}</p>", prose(advice.text));
+  for (const auto& [place, kept, before, after] : lines_edited_by(advice)) {
+    text += fmt::format(R"(<pre><span class="faint">{}</span>)", escaped(place));
+    for (const std::string& line : kept) text += "\n  " + escaped(line);
+    for (const std::string& line : before) text += fmt::format("\n<del>- {}</del>", escaped(line));
+    for (const std::string& line : after) text += fmt::format("\n<ins>+ {}</ins>", escaped(line));
+    text += "</pre>";
+  }
+  return text;
 }
 
 std::string command_line(const JobReport& report) {

@@ -14,6 +14,8 @@ std::string badge(std::string_view kind, std::string_view text);
 // Empty without rows. The heading is markup.
 std::string table(std::string_view heading, const std::vector<Row>& rows);
 std::string figure(const Plot& plot, const std::string& owner, bool is_leak);
+// With its edits.
+std::string remedy(const runner::Advice& advice);
 std::string command_line(const JobReport& report);
 std::string process_sections(const runner::Job& job);
 std::string page(std::string_view title, const std::string& body);

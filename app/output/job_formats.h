@@ -8,6 +8,8 @@ namespace torchleak {
 
 // Without details, one line for each process, and one for each peak and failed allocation.
 std::string format_text(const JobReport& report, const Palette& palette, bool has_details);
+// Indented, with its edits.
+std::string advice_lines(const runner::Advice& advice, const Palette& palette);
 std::string format_json(const JobReport& report);
 std::string format_html(const JobReport& report);
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "app/output/advice_output.h"
 #include "app/output/charts.h"
 #include "app/output/gpu_measurements.h"
 #include "app/output/job_formats.h"
@@ -16,12 +17,22 @@ using runner::Status;
 
 constexpr size_t kLineWidth = 92;
 
+// The last space within `room` that is outside backticks, or else the first after it.
+size_t break_in(std::string_view text, size_t room) {
+  size_t found = 0;
+  bool is_code = false;
+  for (size_t at = 0; at < text.size() && (at <= room || found == 0); ++at) {
+    is_code ^= text[at] == '`';
+    if (text[at] == ' ' && !is_code) found = at;
+  }
+  return text.size() <= room || found == 0 ? text.size() : found;
+}
+
 std::string wrapped(std::string_view text, size_t indent) {
   std::string lines;
   while (!text.empty()) {
     const size_t room = kLineWidth - std::min(indent, kLineWidth / 2);
-    size_t end = text.size() <= room ? text.size() : text.rfind(' ', room);
-    if (end == std::string_view::npos) end = std::min(text.find(' '), text.size());
+    const size_t end = break_in(text, room);
     lines += fmt::format("{:{}}{}\n", "", indent, text.substr(0, end));
     text.remove_prefix(std::min(end + 1, text.size()));
   }
@@ -51,6 +62,7 @@ std::string details(const Process& process, const Palette& palette) {
                      table("On the GPU, at the last sample", gpu_rows(process), palette) +
                      table("On the host, at the last sample", pinned_rows(process), palette);
   for (const std::string& remark : remarks_on(process)) text += fmt::format("\n  {}\n", printable(remark));
+  for (const runner::Advice* advice : advice_in(process)) text += "\n" + advice_lines(*advice, palette);
   return text;
 }
 
@@ -90,6 +102,19 @@ std::string peak_and_failure(const runner::Job& job, const Palette& palette, boo
 }
 
 }  // namespace
+
+std::string advice_lines(const runner::Advice& advice, const Palette& palette) {
+  std::string text = wrapped(printable("Remedy: " + advice.text), 2);
+  for (const auto& [place, kept, before, after] : lines_edited_by(advice)) {
+    text += fmt::format("    {}\n", palette.paint(Style::Margin, printable(place)));
+    for (const std::string& line : kept) text += fmt::format("      {}\n", printable(line));
+    for (const std::string& line : before)
+      text += fmt::format("    {} {}\n", palette.paint(Style::Error, "-"), printable(line));
+    for (const std::string& line : after)
+      text += fmt::format("    {} {}\n", palette.paint(Style::Note, "+"), printable(line));
+  }
+  return text;
+}
 
 std::string format_text(const JobReport& report, const Palette& palette, bool has_details) {
   const std::vector<Process>& processes = report.job.processes;

@@ -1,6 +1,6 @@
 // The report for programs. Its keys are a contract: add to them, never change them.
 #include "app/output/formats.h"
-#include "app/output/measured_json.h"
+#include "app/output/growth_output.h"
 
 namespace torchleak {
 namespace {
@@ -69,7 +69,12 @@ std::string format_json(const Report& report) {
                {"stale_in_baseline", report.stale_entries}};
   if (report.baseline) summary["runs"] = report.runs;
   Json json{{"findings", findings}, {"summary", summary}};
-  if (report.baseline) json.update(to_json(*report.baseline));
+  if (report.baseline) {
+    json["unexplained_growth"] = Json::array();
+    for (const UnexplainedGrowth& growth : report.growths)
+      json["unexplained_growth"].push_back(to_json(growth, report));
+    json.update(to_json(*report.baseline));
+  }
   return versioned_text(json);
 }
 

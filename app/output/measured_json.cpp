@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "app/output/advice_output.h"
 #include "app/output/job_formats.h"
 #include "app/output/measurements.h"
 #include "app/output/peak_json.h"
@@ -32,7 +33,8 @@ void add_causes(const runner::Process& process, Json& json) {
                                {"path", shown_source(chain.path)},
                                {"bytes_per_step", whole(held_bytes(holder, process.growth))},
                                {"nodes_per_step", rate(per_step.nodes)},
-                               {"hooks_per_step", rate(per_step.hooks)}});
+                               {"hooks_per_step", rate(per_step.hooks)},
+                               {"advice", advice_json(holder.advice.get())}});
     if (!holder.native_type.empty())
       json["holders"].back().update(
           {{"native_type", holder.native_type}, {"natives_per_step", rate(per_step.natives)}});
@@ -143,20 +145,6 @@ Json to_json(const runner::Process& process) {
   return json;
 }
 
-Json to_json(const runner::FixEffect& effect) {
-  const auto or_null = [](std::optional<bool> answer) { return answer ? Json(*answer) : Json(); };
-  return {{"bytes_per_step_before", whole(effect.growth_before.bytes())},
-          {"bytes_per_step_after", whole(effect.growth_after.bytes())},
-          {"bytes_per_step_saved", whole(effect.growth_saved())},
-          {"peak_bytes_before", whole(effect.peak_before)},
-          {"peak_bytes_after", whole(effect.peak_after)},
-          {"peak_bytes_saved", whole(effect.peak_saved())},
-          {"losses_match", or_null(effect.losses.matches())},
-          {"losses_compared", effect.losses.count},
-          {"parameters_match", or_null(effect.parameters.matches())},
-          {"parameters_compared", effect.parameters.count}};
-}
-
 Json to_json(const runner::RankVerdict& verdict) {
   const runner::Evidence& evidence = verdict.evidence;
   return {{"status", name_of(evidence.ruling)},
@@ -164,7 +152,7 @@ Json to_json(const runner::RankVerdict& verdict) {
           {"bytes_per_step", whole(evidence.bytes_per_step)},
           {"bytes_kept", whole(evidence.bytes_kept)},
           {"tie", evidence.tie == runner::Tie::None ? Json() : Json(name_of(evidence.tie))},
-          {"fix", verdict.effect ? to_json(*verdict.effect) : Json()},
+          {"fix", verdict.effect ? effect_json(*verdict.effect) : Json()},
           {"fix_untested", verdict.untested.empty() ? Json() : Json(verdict.untested)},
           {"rank", verdict.rank}};
 }
@@ -191,6 +179,20 @@ Json to_json(const JobReport& report) {
                        {"signal", outcome->signal == 0 ? Json() : Json(outcome->signal)}};
   }
   return json;
+}
+
+Json effect_json(const runner::FixEffect& effect) {
+  const auto or_null = [](std::optional<bool> answer) { return answer ? Json(*answer) : Json(); };
+  return {{"bytes_per_step_before", whole(effect.growth_before.bytes())},
+          {"bytes_per_step_after", whole(effect.growth_after.bytes())},
+          {"bytes_per_step_saved", whole(effect.growth_saved())},
+          {"peak_bytes_before", whole(effect.peak_before)},
+          {"peak_bytes_after", whole(effect.peak_after)},
+          {"peak_bytes_saved", whole(effect.peak_saved())},
+          {"losses_match", or_null(effect.losses.matches())},
+          {"losses_compared", effect.losses.count},
+          {"parameters_match", or_null(effect.parameters.matches())},
+          {"parameters_compared", effect.parameters.count}};
 }
 
 Json to_json(const runner::Verdict& verdict) {

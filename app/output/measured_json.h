@@ -18,6 +18,7 @@ Json line_json(const runner::SourceLine& line);
 Json line_json(const runner::SourceLine& line, const runner::SourceLine& caller);
 // `processes`, and `command` if one was run.
 Json to_json(const JobReport& report);
+Json effect_json(const runner::FixEffect& effect);
 Json to_json(const runner::Verdict& verdict);
 // With the format's version in front.
 std::string versioned_text(const Json& fields);

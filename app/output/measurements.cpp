@@ -155,7 +155,9 @@ std::vector<std::string> remarks_on(const runner::Process& process) {
   if (process.clock != nullptr) add_remarks_on_shape(process, remarks);
   if (process.clock != nullptr && !process.trace->has_end && !process.trace->is_forked)
     remarks.emplace_back("The trace was cut short; this is judged on what it holds.");
-  if (growth.leader()) remarks.push_back("Remedy: " + remedy_for(process));
+  // The advice on the largest holder is the remedy, and is shown with its edits.
+  if (growth.leader() && (process.causes.holders.empty() || !process.causes.holders.front().advice))
+    remarks.push_back("Remedy: " + remedy_for(process));
   return remarks;
 }
 

@@ -45,12 +45,22 @@ std::string code_at(const runner::SourceLine& place) {
     if (place.line > source.position(static_cast<uint32_t>(source.text().size())).line) return "";
     std::string_view code = source.slice(source.line(place.line));
     code.remove_prefix(std::min(code.find_first_not_of(" \t"), code.size()));
-    size_t length = std::min(code.size(), kMaxCodeBytes);
-    while (length < code.size() && is_utf8_continuation(code[length])) ++length;
-    return std::string(code.substr(0, length));
+    return cut_short(code, kMaxCodeBytes);
   } catch (const FileError&) {
     return "";
   }
+}
+
+std::string code_of(const Location& location) {
+  const std::string_view text = location.source->slice(location.range);
+  const std::string line = cut_short(text.substr(0, text.find_first_of("\r\n")), kMaxCodeBytes);
+  return line.size() < text.size() ? line + " …" : line;
+}
+
+std::string cut_short(std::string_view text, size_t max_bytes) {
+  size_t length = std::min(text.size(), max_bytes);
+  while (length < text.size() && is_utf8_continuation(text[length])) ++length;
+  return std::string(text.substr(0, length));
 }
 
 std::string origin_of(const runner::Chain& chain) {

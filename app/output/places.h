@@ -1,6 +1,7 @@
 // The wording of a measured program's lines and holders. Nothing here is escaped.
 #pragma once
 
+#include "core/finding.h"
 #include "runner/trace/chain.h"
 #include "runner/trace/source_line.h"
 
@@ -13,6 +14,10 @@ std::string shown_line(const runner::SourceLine& line);
 std::string shown_line(const runner::SourceLine& line, const runner::SourceLine& caller);
 // As the file is now; empty if it is not on this machine.
 std::string code_at(const runner::SourceLine& place);
+// On one line, and cut short if it is long.
+std::string code_of(const Location& location);
+// At a whole character.
+std::string cut_short(std::string_view text, size_t max_bytes);
 // "in main, train.py"
 std::string origin_of(const runner::Chain& chain);
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "app/output/formats.h"
+#include "app/output/growth_output.h"
 #include "app/output/line_hash.h"
-#include "app/output/measured_json.h"
 #include "app/output/repository_view.h"
 #include "app/output/uri.h"
 #include "app/rule_pages.h"
@@ -46,6 +46,19 @@ Json rule_of(std::string_view rule) {
             {"problem.severity", "warning"}}}};
 }
 
+Json rule_for_growth() {
+  const Json text =
+      message_of("Memory grew when `torchleak verify` ran the job, and no finding explains it.");
+  return {
+      {"id", kGrowthLabel},
+      {"name", kGrowthLabel},
+      {"shortDescription", text},
+      {"fullDescription", text},
+      {"help", text},
+      {"defaultConfiguration", {{"level", "error"}}},
+      {"properties", {{"tags", Json::array({"memory-leak", "performance"})}, {"precision", "very-high"}}}};
+}
+
 Json region_of(const Location& location) {
   const Source& source = *location.source;
   const auto column = [&](uint32_t line, uint32_t offset) {
@@ -80,6 +93,8 @@ class SarifWriter {
     for (const Finding& finding : report_.findings) results.push_back(result_of(finding));
     for (size_t index = 0; index < report_.verdicts.size(); ++index)
       results[index]["properties"]["verdict"] = to_json(report_.verdicts[index]);
+    if (!report_.growths.empty()) rules.push_back(rule_for_growth());
+    for (const UnexplainedGrowth& growth : report_.growths) results.push_back(result_of(growth));
     const Json invocation{{"executionSuccessful", true}, {"toolExecutionNotifications", notifications()}};
     return {{"tool", {{"driver", {{"name", "torchleak"}, {"semanticVersion", version()}, {"rules", rules}}}}},
             {"invocations", Json::array({invocation})},
@@ -120,11 +135,14 @@ class SarifWriter {
 
   Json fix_of(const Fix& fix) {
     const Location& first = fix.edits.front().location;
+    return fix_of(fix, view_.path_of(first), view_.file_of(first.source).edits_for(fix.edits));
+  }
+
+  static Json fix_of(const Fix& fix, const std::string& path, const std::vector<Edit>& stored_edits) {
     Json replacements = Json::array();
-    for (const auto& [location, text] : view_.file_of(first.source).edits_for(fix.edits))
+    for (const auto& [location, text] : stored_edits)
       replacements.push_back({{"deletedRegion", region_of(location)}, {"insertedContent", {{"text", text}}}});
-    const Json change{{"artifactLocation", artifact_of(view_.path_of(first))},
-                      {"replacements", replacements}};
+    const Json change{{"artifactLocation", artifact_of(path)}, {"replacements", replacements}};
     return {{"description", message_of(fix.description)},
             {"artifactChanges", Json::array({change})},
             {"properties", {{"applicability", name_of(fix.applicability)}}}};
@@ -144,6 +162,25 @@ class SarifWriter {
     if (!finding.trace.empty()) result["codeFlows"] = Json::array({code_flow_of(finding)});
     if (!finding.fix.edits.empty()) result["fixes"] = Json::array({fix_of(finding.fix)});
     result["properties"] = {{"impact", name_of(finding.impact)}};
+    return result;
+  }
+
+  Json result_of(const UnexplainedGrowth& growth) {
+    const std::string remedy = remedy_of(growth);
+    Json result{{"ruleId", kGrowthLabel},
+                {"ruleIndex", rules_.size()},
+                {"level", "error"},
+                {"message", message_of(fmt::format("{}. {}", headline_of(growth, report_), remedy))}};
+    if (const runner::SourceLine place = place_of(growth); !place.path.empty()) {
+      const Json physical{{"artifactLocation", artifact_of(view_.path_of(place.path))},
+                          {"region", {{"startLine", place.line}}}};
+      result["locations"] = Json::array({Json{{"physicalLocation", physical}}});
+    }
+    if (const runner::Advice* advice = advice_of(growth); advice != nullptr && !advice->edits.empty()) {
+      const std::string path = view_.path_of(advice->edits.front().location.source->path());
+      result["fixes"] = Json::array({fix_of({remedy, Applicability::Unsafe}, path, advice->edits)});
+    }
+    result["properties"] = {{"growth", to_json(growth, report_)}};
     return result;
   }
 

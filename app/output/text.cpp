@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "app/output/formats.h"
+#include "app/output/growth_output.h"
+#include "app/output/job_formats.h"
 #include "app/output/measurements.h"
 #include "runner/judge/phrases.h"
 
@@ -119,6 +121,23 @@ std::string verdict_text(const runner::Verdict& verdict, const Palette& palette)
   return text;
 }
 
+std::string headline(const Report& report, const UnexplainedGrowth& growth, const Palette& palette) {
+  const runner::SourceLine place = place_of(growth);
+  return fmt::format(
+      "{}{} {}", place.path.empty() ? "" : palette.paint(Style::Bold, printable(shown_line(place))) + ": ",
+      palette.paint(Style::Error, fmt::format("error[{}]", kGrowthLabel)),
+      printable(headline_of(growth, report)));
+}
+
+std::string growth_text(const Report& report, const UnexplainedGrowth& growth, const Palette& palette) {
+  const runner::Advice* advice = advice_of(growth);
+  std::string text = headline(report, growth, palette) + "\n";
+  text += advice != nullptr ? advice_lines(*advice, palette)
+                            : fmt::format("  Remedy: {}\n", printable(remedy_of(growth)));
+  for (const std::string& remark : remarks_on(growth)) text += fmt::format("  {}\n", printable(remark));
+  return text + "\n";
+}
+
 }  // namespace
 
 std::string format_text(const Report& report, const Palette& palette) {
@@ -129,6 +148,7 @@ std::string format_text(const Report& report, const Palette& palette) {
     text += fmt::format("{} {}\n", palette.paint(Style::Note, "help:"), printable(finding.fix.description));
     text += (report.verdicts.empty() ? "" : verdict_text(report.verdicts[index], palette)) + "\n";
   }
+  for (const UnexplainedGrowth& growth : report.growths) text += growth_text(report, growth, palette);
   return text;
 }
 
@@ -138,6 +158,11 @@ std::string format_concise(const Report& report, const Palette& palette) {
     text += headline(report, report.findings[index], palette);
     if (!report.verdicts.empty())
       text += fmt::format(" [{}]", evidence_text(report.verdicts[index].decisive().evidence, palette));
+    text += "\n";
+  }
+  for (const UnexplainedGrowth& growth : report.growths) {
+    text += headline(report, growth, palette);
+    for (const std::string& remark : remarks_on(growth)) text += fmt::format(" [{}]", printable(remark));
     text += "\n";
   }
   return text;
@@ -161,8 +186,13 @@ std::string format_summary(const Report& report, size_t fixed) {
     const auto count = static_cast<size_t>(std::ranges::count(report.findings, severity, &Finding::severity));
     if (count > 0) counts += (counts.empty() ? "" : ", ") + counted(count, name_of(severity));
   }
-  text += fmt::format("Found {} in {}", counts.empty() ? "no leaks" : counts,
-                      counted(report.files_checked, "file"));
+  // After a run, only that can say that there are no leaks.
+  const bool is_clean = !report.baseline || (report.baseline->job.status() == runner::Status::NoGrowth &&
+                                             !report.baseline->has_failed);
+  const std::string files = counted(report.files_checked, "file");
+  text += counts.empty() && !is_clean
+              ? fmt::format("`check` has no finding in {}", files)
+              : fmt::format("Found {} in {}", counts.empty() ? "no leaks" : counts, files);
   std::string others;
   for (const auto& [count, why] : {std::pair(report.hidden_findings, "more with --severity note"),
                                    std::pair(report.suppressed_findings, "suppressed"),
@@ -185,6 +215,7 @@ std::string format_summary(const Report& report, size_t fixed) {
       text += fmt::format("{} fixable with {}--fix{}.\n", count, report.verdicts.empty() ? "" : "check ",
                           grade == Applicability::Safe ? "" : " --unsafe-fixes");
   }
+  if (const std::string growth = growth_summary(report); !growth.empty()) text += printable(growth) + "\n";
   return text;
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "app/output/formats.h"
+#include "app/output/growth_output.h"
 #include "app/output/html.h"
 
 namespace torchleak {
@@ -78,13 +79,37 @@ std::string section(const Report& report, const Finding& finding, const runner::
                      html::prose(finding.message), source_column(report, finding), evidence_column(verdict));
 }
 
+std::string section(const Report& report, const UnexplainedGrowth& growth) {
+  const runner::Advice* advice = advice_of(growth);
+  const runner::SourceLine place = place_of(growth);
+  std::string measured;
+  for (const std::string& remark : remarks_on(growth))
+    measured += fmt::format("<p>{}</p>", html::prose(remark));
+  // A worker's edits are compared in its parent, whose chart would show nothing.
+  const bool has_both = growth.fix.effect && growth.fix.trace == growth.process->trace;
+  measured += html::figure(has_both ? plot_of(growth.fix) : plot_of(*growth.process),
+                           fmt::format("rank {}", growth.process->rank), true);
+  return fmt::format(
+      R"(<section><h2>{}{}</h2><p><code class="faint">{}</code></p><p>{}</p>)"
+      R"(<div class="columns"><div>{}</div><div>{}</div></div></section>)",
+      html::badge("growth", "growth"), kGrowthLabel,
+      place.path.empty() ? "" : html::escaped(shown_line(place)), html::prose(headline_of(growth, report)),
+      advice != nullptr ? html::remedy(*advice)
+                        : fmt::format("<p><b>Remedy:</b> {}</p>", html::prose(remedy_of(growth))),
+      measured);
+}
+
 }  // namespace
 
 std::string format_html(const Report& report) {
   using runner::Ruling;
-  if (!report.baseline) return html::page("torchleak: verdicts", "<p>There is no finding to verify.</p>\n");
+  if (!report.baseline) return html::page("torchleak: verdicts", "");
   std::string body =
-      html::command_line(*report.baseline) + fmt::format("<p>{}</p>\n", verdict_summary(report));
+      html::command_line(*report.baseline) +
+      fmt::format("<p>{} {}</p>\n",
+                  report.verdicts.empty() ? "There is no finding to verify." : verdict_summary(report),
+                  html::prose(growth_summary(report)));
+  for (const UnexplainedGrowth& growth : report.growths) body += section(report, growth) + "\n";
   for (const Ruling ruling : {Ruling::Confirmed, Ruling::Inconclusive, Ruling::Refuted, Ruling::NotReached}) {
     for (size_t index = 0; index < report.verdicts.size(); ++index) {
       if (report.verdicts[index].decisive().evidence.ruling == ruling)

@@ -92,6 +92,10 @@ GrowingHolder measure(const Chain& chain, const Searches& searches, const Growth
   const double steps = end - std::max(searches.front().sample->step, end > growth.onset ? growth.onset : 0);
   GrowingHolder holder{.chain = chain, .native_type = last.native_type};
   if (!last.expression.empty()) holder.chain.text = last.expression;
+  for (const Search& search : searches) {
+    if (const std::shared_ptr<const Way> way = search.at(chain).way) holder.last_way = way;
+    if (!holder.first_way) holder.first_way = holder.last_way;
+  }
   for (const auto& [key, amount] : kAmounts)
     holder.per_step.*amount = std::max(0.0, last.*amount - first.*amount) / steps;
   const double gain = weight_of(last, memory) - weight_of(first, memory);

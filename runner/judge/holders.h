@@ -8,6 +8,8 @@ namespace torchleak::runner {
 // A line or a holder is listed if it explains this share of the growth.
 inline constexpr double kLeastShare = 0.02;
 
+struct Advice;
+
 struct GrowingHolder {
   Chain chain;
   Amounts per_step;
@@ -18,6 +20,10 @@ struct GrowingHolder {
   double limit = 0;
   // Set if it gains objects of this type, and nothing that Python can see explains the growth.
   std::string native_type;
+  // As the first and the last search that described it saw it. Both may be null.
+  std::shared_ptr<const Way> first_way, last_way;
+  // From whoever can read the sources; else null. The chains into one container share it.
+  std::shared_ptr<const Advice> advice;
 };
 
 struct GrowingHolders {

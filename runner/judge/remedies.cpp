@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "runner/judge/advice.h"
+
 namespace torchleak::runner {
 namespace {
 
@@ -47,6 +49,7 @@ std::string remedy_for(const Process& process) {
            "and "
            "then, as `maxtasksperchild` does for a `multiprocessing.Pool`.";
   const bool has_holder = !process.causes.holders.empty();
+  if (has_holder && process.causes.holders.front().advice) return process.causes.holders.front().advice->text;
   switch (*memory) {
     case Memory::Tensors: return for_tensors(process);
     case Memory::Graph:

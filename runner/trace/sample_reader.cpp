@@ -19,6 +19,7 @@ Holders holders_of(const Json& records) {
     for (const auto& [key, amount] : kAmounts) holding.*amount = std::max(holding.*amount, figure(one, key));
     if (holding.expression.empty()) holding.expression = one.value("expression", "");
     if (holding.native_type.empty()) holding.native_type = one.value("native_type", "");
+    if (!holding.way && one.contains("way")) holding.way = way_of(one["way"]);
   }
   return holders;
 }

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <vector>
@@ -154,10 +155,14 @@ inline constexpr std::array<std::pair<const char*, double Amounts::*>, 11> kAmou
      {"queued", &Amounts::queued},
      {"limit", &Amounts::limit}}};
 
+struct Way;
+
 struct Holding : Amounts {
   // The chain with the indexes and keys that are known; empty if it has none.
   std::string expression;
   std::string native_type;
+  // Null for a light chain, and in the traces of earlier releases.
+  std::shared_ptr<const Way> way;
 };
 
 using Holders = std::map<Chain, Holding>;
@@ -291,6 +296,13 @@ struct FailedAllocation {
   double all_live() const { return live + (is_on_device ? direct : 0); }
 };
 
+// One of the user's files that the process had loaded.
+struct LoadedFile {
+  std::string path;
+  std::string module;
+  size_t size = 0;
+};
+
 struct Trace {
   std::string file;
   std::string run;
@@ -329,6 +341,7 @@ struct Trace {
   std::optional<Journal> journal;
   std::vector<Search> searches;
   std::vector<std::string> libraries;
+  std::vector<LoadedFile> sources;
   std::vector<double> losses;
   // By the number of the update, from 1.
   std::map<size_t, ParameterDigest> parameters;

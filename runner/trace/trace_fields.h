@@ -54,6 +54,7 @@ void append_in_order(std::vector<Record>& records, Record record) {
 
 std::map<size_t, SiteUse> site_rows(const Json& record);
 Chain chain_of(const Json& record);
+std::shared_ptr<const Way> way_of(const Json& record);
 Holders holders_of(const Json& records);
 Sample sample_of(const Json& record);
 // Passes over the types that the CUPTI library does not write.

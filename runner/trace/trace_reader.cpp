@@ -125,6 +125,10 @@ void read_record(const Json& record, Trace& trace) {
     trace.sites.resize(std::min(trace.sites.size(), index(record.at("first"))));
     for (const Json& site : list(record, "sites")) trace.sites.push_back(site_of(site));
   }
+  if (type == "sources") {
+    for (const Json& row : list(record, "files"))
+      trace.sources.push_back({row.at(0).get<std::string>(), row.at(1).get<std::string>(), index(row.at(2))});
+  }
   if (type == "loss") trace.losses.push_back(number_in(record.value("value", "")));
   if (type == "parameters") read_parameters(record, trace);
   if (type == "loaded") trace.loaded_paths.insert(record.value("path", ""));

@@ -49,30 +49,6 @@ std::string unseen_after_fix(const Process& process, const Clock& after, const T
   return problem.empty() ? unseen_tensors(after, fixed) : problem;
 }
 
-void add_effect(RankVerdict& verdict, const Process& process, const Recording& baseline, const FixRun& fix) {
-  verdict.untested = fix.why_not;
-  if (!fix.recording) return;
-  const Outcome& outcome = fix.recording->outcome;
-  const Process* fixed = counterpart(process, baseline.job, fix.recording->job);
-  const Clock* after =
-      fixed == nullptr || fixed->clock == nullptr ? nullptr : counterpart(*verdict.before, *fixed->trace);
-  const bool fails_sooner = outcome.has_failed() && (!baseline.outcome.has_failed() || after == nullptr ||
-                                                     after->step_count < verdict.before->step_count);
-  if (fails_sooner) {
-    verdict.untested = "with the fix, the command " + outcome.text();
-  } else if (after == nullptr) {
-    verdict.untested = "the run with the fix took too few steps";
-  } else if (const std::string unseen = unseen_after_fix(process, *after, *fixed->trace); !unseen.empty()) {
-    verdict.untested = "in the run with the fix, " + unseen;
-  } else if (fixed->trace->fixed_paths.empty()) {
-    verdict.untested = "the fixed file was never loaded";
-  } else {
-    verdict.fixed_trace = fixed->trace;
-    verdict.after = after;
-    verdict.effect = effect_of(*verdict.before, *verdict.trace, *after, *fixed->trace);
-  }
-}
-
 Evidence weigh(Evidence holder, const std::optional<FixEffect>& effect) {
   if (!effect) return holder;
   Evidence fix = fix_evidence(*effect);
@@ -170,6 +146,30 @@ const RankVerdict& Verdict::decisive() const {
   return *std::ranges::max_element(ranks, {}, [](const RankVerdict& one) {
     return std::tuple(one.evidence.ruling, one.evidence.bytes_per_step, one.evidence.bytes_kept);
   });
+}
+
+void add_effect(RankVerdict& verdict, const Process& process, const Recording& baseline, const FixRun& fix) {
+  verdict.untested = fix.why_not;
+  if (!fix.recording) return;
+  const Outcome& outcome = fix.recording->outcome;
+  const Process* fixed = counterpart(process, baseline.job, fix.recording->job);
+  const Clock* after =
+      fixed == nullptr || fixed->clock == nullptr ? nullptr : counterpart(*verdict.before, *fixed->trace);
+  const bool fails_sooner = outcome.has_failed() && (!baseline.outcome.has_failed() || after == nullptr ||
+                                                     after->step_count < verdict.before->step_count);
+  if (fails_sooner) {
+    verdict.untested = "with the fix, the command " + outcome.text();
+  } else if (after == nullptr) {
+    verdict.untested = "the run with the fix took too few steps";
+  } else if (const std::string unseen = unseen_after_fix(process, *after, *fixed->trace); !unseen.empty()) {
+    verdict.untested = "in the run with the fix, " + unseen;
+  } else if (fixed->trace->fixed_paths.empty()) {
+    verdict.untested = "the fixed file was never loaded";
+  } else {
+    verdict.fixed_trace = fixed->trace;
+    verdict.after = after;
+    verdict.effect = effect_of(*verdict.before, *verdict.trace, *after, *fixed->trace);
+  }
 }
 
 bool is_worth_a_fix_run(const Claim& claim, const Job& job) {

@@ -38,6 +38,8 @@ struct Verdict {
   const RankVerdict& decisive() const;
 };
 
+// Compares the verdict's `before` with the run that had the fix, or says why that cannot be done.
+void add_effect(RankVerdict& verdict, const Process& process, const Recording& baseline, const FixRun& fix);
 // It ran in a process with enough steps, so a run with its fix could show something.
 bool is_worth_a_fix_run(const Claim& claim, const Job& job);
 Verdict verdict_on(const Claim& claim, std::span<const Claim> all, const Recording& baseline,

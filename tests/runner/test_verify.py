@@ -26,7 +26,7 @@ def test_a_fix_is_tested_in_memory(project, jobs, training):
     assert verdict["fix"]["peak_bytes_saved"] > 5 * TENSOR
     assert (verdict["fix"]["losses_match"], verdict["fix"]["losses_compared"]) == (True, 8)
     assert report["result"].returncode == 1
-    assert report["result"].stderr.startswith("torchleak: the command will run at most 2 times")
+    assert report["result"].stderr.startswith("torchleak: the command will run at most 3 times")
     assert (path.read_bytes(), path.stat().st_mtime_ns) == before
     assert sorted(entry.name for entry in project.root.iterdir()) == ["page.html", "train.py"]
     page = (project.root / "page.html").read_text()
@@ -48,7 +48,7 @@ def test_max_runs_leaves_the_holder_as_the_tie(jobs, training, form):
     result = jobs.run("verify", "--format", form, "--max-runs", "1", "--", "python", "train.py")
     assert "confirmed: what the flagged holder alone keeps grows by 256 KiB a step" in result.stdout
     assert "1 confirmed, in 1 run." in result.stdout
-    assert "could take --max-runs 2" in result.stderr
+    assert "could take --max-runs 3" in result.stderr
     assert (jobs.project.root / "runs").read_text() == "x" * 8
 
 

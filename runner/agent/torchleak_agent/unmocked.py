@@ -2,11 +2,14 @@
 
 import gc
 import json
+import os
 import time
 
 open_file = open
 collect = gc.collect
 dumps = json.dumps
+getpid = os.getpid
 monotonic = time.monotonic
 sleep = time.sleep
+stat = os.stat
 thread_time = time.thread_time

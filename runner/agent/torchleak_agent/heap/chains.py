@@ -116,7 +116,7 @@ class Chains:
             thing = self._parents[id(thing)]
         chain = self._known.get(id(thing)) or self._start(thing)
         for child in reversed(pending):
-            link = self._link(thing, child)
+            link = self.link(thing, child)
             # Linked objects would spell out their number.
             is_repeated = chain.text.endswith(MAX_NESTING * link if link == ANY_ENTRY else link)
             if not is_repeated and link not in WRAPPED and len(chain.text) < MAX_LENGTH:
@@ -159,7 +159,8 @@ class Chains:
         title = f"graph node {title_of(root)}" if self._kind(root) == NODE else title_of(root)
         return Chain(title, self._roots.get(id(root), "native"), path=path)
 
-    def _link(self, parent: Any, child: Any) -> str:
+    def link(self, parent: Any, child: Any) -> str:
+        """Empty for what the user would not write. The links before it must have been asked for."""
         if type(parent) is Scope:
             return name_in(parent.variables, child) or "?"
         is_inside = id(parent) in self._in_graph or self._kind(parent) == NODE

@@ -14,7 +14,7 @@ from .walk import Walk
 
 def live_holders(references: References, is_deep: bool, weighs: bool) -> list[dict[str, Any]]:
     walk = Walk(references)
-    return tally(walk, Search(walk, is_deep).run(), weighs)
+    return tally(walk, Search(walk, is_deep).run(), weighs, has_ways=True)
 
 
 def garbage_holders(references: References) -> list[dict[str, Any]]:
@@ -32,4 +32,4 @@ def garbage_holders(references: References) -> list[dict[str, Any]]:
     roots: dict[int, str] = {}
     visit_cycles(walk, garbage, roots)
     rest = walk.unseen(garbage)
-    return tally(walk.visit(rest), {**dict.fromkeys(map(id, rest), "cycle"), **roots}, False)
+    return tally(walk.visit(rest), {**dict.fromkeys(map(id, rest), "cycle"), **roots}, False, has_ways=False)

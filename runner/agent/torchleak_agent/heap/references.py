@@ -225,6 +225,9 @@ class References:
     def is_host_array(self, thing: Any) -> bool:
         return issubclass(type(thing), self._array)
 
+    def is_parameter(self, thing: Any) -> bool:
+        return issubclass(type(thing), self._torch.nn.Parameter)
+
     def is_optimizer(self, thing: Any) -> bool:
         return issubclass(type(thing), self._torch.optim.Optimizer)
 

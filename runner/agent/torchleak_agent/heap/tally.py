@@ -10,13 +10,14 @@ from .chains import ANY_ENTRY, Chain, Chains, is_bounded_queue, title_of
 from .references import ARRAY, MODULE, NATIVE, NODE, TENSOR
 from .scopes import Scope
 from .walk import Walk
+from .ways import LEAST_SHARE_SHOWN, Ways, shown_bytes
 
 MAX_CHAINS = 200
 # A chain is recorded if it holds this much. A node, a hook or a native object weighs the same.
 LEAST_BYTES = 1024
 LEAST_PYTHON_BYTES = 32 << 10
-# A tensor that shows less than this part of its storage keeps the rest for nothing.
-LEAST_SHARE_SHOWN = 4
+# So many of the heaviest chains are described link by link.
+MAX_WAYS = 48
 
 
 class Holding:
@@ -44,13 +45,6 @@ class Holding:
             found["queued"] = sum(map(collections.deque.__len__, self.queues.values()))
             found["limit"] = sum(queue.maxlen or 0 for queue in self.queues.values())
         return {**found, "native_type": self.native_type} if self.native_type else found
-
-
-def shown_bytes(tensor: Any) -> int:
-    try:
-        return int(tensor.numel() * tensor.element_size())
-    except RuntimeError:
-        return 0
 
 
 def by_chain(walk: Walk, chains: Chains, things: list[Any]) -> dict[Chain, Holding]:
@@ -104,24 +98,31 @@ def by_container(walk: Walk, chains: Chains) -> dict[Chain, Holding]:
     return holdings
 
 
-def records_of(holdings: dict[Chain, Holding], chains: Chains, has_entries: bool) -> list[dict[str, Any]]:
+def records_of(
+    holdings: dict[Chain, Holding], chains: Chains, has_entries: bool, ways: Ways | None = None
+) -> list[dict[str, Any]]:
     records = []
+    described = 0
     for chain, holding in sorted(holdings.items(), key=lambda pair: -pair[1].weight())[:MAX_CHAINS]:
         if holding.weight() >= LEAST_BYTES:
             tail = ANY_ENTRY if has_entries and holding.amounts["entries"] else ""
             expression = chains.expression(holding.members)
             record = {**chain._replace(text=chain.text + tail)._asdict(), **holding.fields()}
+            if ways and described < MAX_WAYS and (way := ways.to(holding.members, has_entries)):
+                record["way"] = way
+                described += 1
             records.append(
                 record if expression == chain.text else {**record, "expression": expression + tail}
             )
     return records
 
 
-def tally(walk: Walk, roots: dict[int, str], weighs_objects: bool) -> list[dict[str, Any]]:
+def tally(walk: Walk, roots: dict[int, str], weighs_objects: bool, has_ways: bool) -> list[dict[str, Any]]:
     chains = Chains(walk, roots)
+    ways = Ways(walk, chains) if has_ways else None
     things = walk.of_kind(TENSOR, ARRAY, NODE, MODULE, NATIVE)
-    records = records_of(by_chain(walk, chains, things), chains, False)
-    return records + (records_of(by_container(walk, chains), chains, True) if weighs_objects else [])
+    records = records_of(by_chain(walk, chains, things), chains, False, ways)
+    return records + (records_of(by_container(walk, chains), chains, True, ways) if weighs_objects else [])
 
 
 def totals(records: list[dict[str, Any]]) -> dict[str, int]:

@@ -11,8 +11,8 @@ from .. import ownership
 from ..heap.chains import COLLECTIONS, Chain, Chains
 from ..heap.references import NODE, TENSOR, read
 from ..heap.scopes import Scope
-from ..heap.tally import LEAST_SHARE_SHOWN, shown_bytes
 from ..heap.walk import TracedWalk
+from ..heap.ways import LEAST_SHARE_SHOWN, shown_bytes
 from .journal import Journal
 from .mentions import MentionCache
 from .roles import Roles

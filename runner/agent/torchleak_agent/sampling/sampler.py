@@ -13,6 +13,7 @@ from ..verify.watches import Watches
 from . import levels, process_memory
 from .history import History
 from .search_budget import SearchBudget
+from .sources import Sources
 
 # For each figure, the part of a holder's record that explains it.
 EXPLAINED_BY = {
@@ -40,6 +41,7 @@ class Sampler:
         self._has_rank = False
         self._has_shared = False
         self._budget = SearchBudget()
+        self._sources = Sources()
         # What samples have themselves added to each of these figures.
         self._own = dict.fromkeys(("rest", "other", "objects"), 0)
 
@@ -92,6 +94,8 @@ class Sampler:
         if rises or is_new_high:
             self._trace.release()
         self.describe_process()
+        if "holders" in details and (files := self._sources.new_files()):
+            self._trace.write("sources", files=files)
         details |= kernel | meter.device.figures()
         self._trace.write("sample", clock=clock, **figures, sites=levels.largest(before, after), **details)
         meter.device.after_sample(clock, step)
