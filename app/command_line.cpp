@@ -6,6 +6,7 @@
 
 #include "app/check_command.h"
 #include "app/lsp/server_command.h"
+#include "app/measure/compare_command.h"
 #include "app/measure/run_command.h"
 #include "app/measure/verify_command.h"
 #include "app/output/destinations.h"
@@ -210,13 +211,17 @@ CLI::App& add_verify(CLI::App& app, CheckOptions& checking, RunOptions& running)
   return verify;
 }
 
-CLI::App& add_report(CLI::App& app, RunOptions& options) {
+CLI::App& add_report(CLI::App& app, RunOptions& options, std::string& before_folder) {
   CLI::App& report =
       add_measuring(app, "report", "Judge traces that were recorded earlier or on other nodes", options);
   report.add_option("dir", options.trace_folder, "The folder that holds the traces")
       ->type_name("DIR")
       ->required();
-  report.footer("Exit status: 0 no growth, 1 growth, 2 inconclusive.");
+  report.add_option("--compare", before_folder, "Show what changed since the run in this folder")
+      ->type_name("DIR");
+  report.footer(
+      "Exit status: 0 no growth, 1 growth, 2 inconclusive. With --compare: 0 no worse, 1 worse, 2 "
+      "inconclusive.");
   return report;
 }
 
@@ -252,7 +257,8 @@ ExitStatus run(int argc, char** argv) {
   explain.add_option("rule", rule, "The rule's name")->type_name("RULE");
   const CLI::App& measure = add_run(app, running);
   const CLI::App& verify = add_verify(app, options, running);
-  const CLI::App& report = add_report(app, running);
+  std::string before_folder;
+  const CLI::App& report = add_report(app, running, before_folder);
   try {
     app.parse(arguments_of(argc, argv));
   } catch (const CLI::ParseError& error) {
@@ -265,6 +271,7 @@ ExitStatus run(int argc, char** argv) {
   if (server.parsed()) lsp::serve(options);
   if (measure.parsed()) return run_and_judge(running);
   if (verify.parsed()) return run_verify(options, running);
+  if (report.count("--compare") > 0) return compare_traces(running, before_folder);
   if (report.parsed()) return judge_traces(running);
   if (!explain.parsed()) {
     std::cerr << app.help();

@@ -39,13 +39,17 @@ ExitStatus run_and_judge(const RunOptions& options) {
   return present({recording.job, options.command, recording.outcome, recording.has_failed()}, options);
 }
 
-ExitStatus judge_traces(const RunOptions& options) {
-  auto [traces, other_files] = runner::read_traces(options.trace_folder);
+runner::Job judge_folder(const std::string& folder) {
+  auto [traces, other_files] = runner::read_traces(folder);
   for (const std::string& file : other_files) warn(fmt::format("skipped {}: not a torchleak trace", file));
   if (traces.empty())
-    throw UsageError(fmt::format("{} holds no traces; `run --trace-dir` writes them", options.trace_folder));
+    throw UsageError(fmt::format("{} holds no traces; `run --trace-dir` writes them", folder));
   runner::resolve_native_frames(traces);
-  return present({runner::judge(std::move(traces), runner::Expecting::AllNodes)}, options);
+  return runner::judge(std::move(traces), runner::Expecting::AllNodes);
+}
+
+ExitStatus judge_traces(const RunOptions& options) {
+  return present({judge_folder(options.trace_folder)}, options);
 }
 
 }  // namespace torchleak

@@ -70,11 +70,13 @@ std::string table(std::string_view heading, const std::vector<Row>& rows) {
   return text + "</table>";
 }
 
-std::string figure(const Plot& plot, const std::string& owner, bool is_leak) {
-  const std::string_view legend =
+std::string figure(const Plot& plot, const std::string& owner, bool is_leak, std::string_view first,
+                   std::string_view second) {
+  const std::string legend =
       plot.fixed.empty()
           ? ""
-          : R"( <span class="before">── as it is</span> <span class="after">╌╌ with the fix</span>)";
+          : fmt::format(R"( <span class="before">── {}</span> <span class="after">╌╌ {}</span>)", first,
+                        second);
   return fmt::format(R"(<figure class="{}"><figcaption>{}: {}{}</figcaption>{}</figure>)",
                      is_leak ? "" : "steady", escaped(owner), plot.title, legend, svg_chart(plot));
 }

@@ -72,14 +72,6 @@ std::string headline(const Process& process, const runner::Job& job, std::string
                      palette.paint(style, label), printable(text));
 }
 
-std::string body_of(const Explanation& explanation, const Palette& palette) {
-  std::string text;
-  for (const std::string& sentence : explanation.sentences) text += wrapped(printable(sentence), 2);
-  for (const auto& [heading, rows] : explanation.tables) text += table(heading, rows, palette);
-  for (const std::string& remark : explanation.remarks) text += "\n" + wrapped(printable(remark), 2);
-  return text;
-}
-
 // Each process has its headlines. The details are those of one that ran out of memory, or of the highest.
 std::string peak_and_failure(const runner::Job& job, const Palette& palette, bool has_details) {
   std::string text;
@@ -89,7 +81,7 @@ std::string peak_and_failure(const runner::Job& job, const Palette& palette, boo
   const auto add = [&](const Process& process, const Explanation& explanation, Style style) {
     text += (has_details ? "\n" : "") +
             headline(process, job, explanation.label, style, explanation.headline, palette);
-    if (has_details && &process == &highest) text += body_of(explanation, palette);
+    if (has_details && &process == &highest) text += format_body(explanation, palette);
   };
   for (const Process& process : job.processes) {
     if (process.peak) add(process, explanation_of(*process.peak), Style::Note);
@@ -113,6 +105,14 @@ std::string advice_lines(const runner::Advice& advice, const Palette& palette) {
     for (const std::string& line : after)
       text += fmt::format("    {} {}\n", palette.paint(Style::Note, "+"), printable(line));
   }
+  return text;
+}
+
+std::string format_body(const Explanation& explanation, const Palette& palette) {
+  std::string text;
+  for (const std::string& sentence : explanation.sentences) text += wrapped(printable(sentence), 2);
+  for (const auto& [heading, rows] : explanation.tables) text += table(heading, rows, palette);
+  for (const std::string& remark : explanation.remarks) text += "\n" + wrapped(printable(remark), 2);
   return text;
 }
 

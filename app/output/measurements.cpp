@@ -182,16 +182,21 @@ std::string fix_text(const runner::RankVerdict& verdict) {
 
 Plot plot_of(const runner::RankVerdict& verdict) {
   const std::optional<Memory> memory = growth_of(*verdict.before, *verdict.trace).leader();
-  if (memory || verdict.after == nullptr) {
-    const Memory shown = memory.value_or(usual_memory(*verdict.before, *verdict.trace));
-    Plot plot = plot_of(shown, *verdict.before, *verdict.trace);
-    if (verdict.after != nullptr) plot.fixed = history_of(*verdict.after, *verdict.fixed_trace, shown);
-    return plot;
+  if (verdict.after != nullptr)
+    return plot_of(memory, *verdict.before, *verdict.trace, *verdict.after, *verdict.fixed_trace);
+  return plot_of(memory.value_or(usual_memory(*verdict.before, *verdict.trace)), *verdict.before,
+                 *verdict.trace);
+}
+
+Plot plot_of(std::optional<Memory> memory, const runner::Clock& before, const runner::Trace& before_trace,
+             const runner::Clock& after, const runner::Trace& after_trace) {
+  if (!memory) {
+    return {"peak of tensors in each step", true, runner::series_of(before.steps, &runner::Step::peak),
+            runner::series_of(after.steps, &runner::Step::peak)};
   }
-  const auto peaks = [](const runner::Clock* clock) {
-    return runner::series_of(clock->steps, &runner::Step::peak);
-  };
-  return {"peak of tensors in each step", true, peaks(verdict.before), peaks(verdict.after)};
+  Plot plot = plot_of(*memory, before, before_trace);
+  plot.fixed = history_of(after, after_trace, *memory);
+  return plot;
 }
 
 }  // namespace torchleak

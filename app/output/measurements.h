@@ -34,6 +34,9 @@ std::vector<Row> line_rows(const runner::Process& process);
 std::vector<Row> holder_rows(const runner::Process& process);
 std::vector<std::string> remarks_on(const runner::Process& process);
 Plot plot_of(const runner::Process& process);
+// One kind of memory in two runs; without one, their peaks.
+Plot plot_of(std::optional<runner::Memory> memory, const runner::Clock& before,
+             const runner::Trace& before_trace, const runner::Clock& after, const runner::Trace& after_trace);
 
 // What the fix did, or why it was not tried. May be empty.
 std::string fix_text(const runner::RankVerdict& verdict);
