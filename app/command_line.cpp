@@ -176,7 +176,7 @@ void add_running_options(CLI::App& command, RunOptions& options) {
       ->check(CLI::Range(4, 1'000'000'000).description(""));
   command.add_option("--trace-dir", options.trace_folder, "Keep the traces in this folder")->type_name("DIR");
   command.add_flag("--native", options.tracks_extensions, "Also trace the heap blocks of native extensions");
-  command.add_flag("--quiet", options.is_quiet, "Show no progress");
+  command.add_flag("--quiet", options.is_quiet, "Show no progress, and no growth before the report");
 }
 
 CLI::App& add_run(CLI::App& app, RunOptions& options) {

@@ -1,7 +1,7 @@
 // A judged job, with what is known of the command that ran it.
 #pragma once
 
-#include "runner/judge/job.h"
+#include "runner/judge/early_growth.h"
 #include "runner/launch/child.h"
 
 namespace torchleak {
@@ -13,6 +13,8 @@ struct JobReport {
   std::optional<runner::Outcome> outcome;
   // Stopping at --steps is no failure, whatever the outcome.
   bool has_failed = false;
+  // Those that were shown while the command ran.
+  std::vector<runner::EarlyWarning> early_warnings;
 };
 
 }  // namespace torchleak

@@ -77,7 +77,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the traces are kept")
     parser.add_argument("--torchleak", default=str(REPOSITORY / "build/bin/torchleak"))
-    parser.add_argument("--only", nargs="+", default=["growth/*", "wild/*"], metavar="GLOB")
+    parser.add_argument("--only", nargs="+", default=["growth/*", "wild/*", "long/*"], metavar="GLOB")
     parser.add_argument("--all", action="store_true", help="list the right results too")
     options = parser.parse_args()
     answers: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)

@@ -4,6 +4,7 @@
 
 #include "app/advice/advise.h"
 #include "app/measure/preparation.h"
+#include "app/output/early_warnings.h"
 #include "app/output/job_formats.h"
 #include "app/output/publish.h"
 #include "runner/trace/symbols.h"
@@ -30,13 +31,16 @@ ExitStatus present(JobReport report, const RunOptions& options) {
 ExitStatus run_and_judge(const RunOptions& options) {
   runner::Setup setup = setup_for(options);
   setup.watches_children = true;
+  if (!options.is_quiet) setup.show_growth = [](const runner::EarlyWarning& one) { warn(warning_text(one)); };
   runner::Plan plan = plan_for(options);
   // Not in `verify`, since no finding lies inside torch.
   plan.tracks_torch = plan.tracks_extensions;
   plan.explains_peak = options.explains_peak;
   const runner::Recording recording = runner::record(setup, plan);
   mention_outcome(recording, plan);
-  return present({recording.job, options.command, recording.outcome, recording.has_failed()}, options);
+  return present(
+      {recording.job, options.command, recording.outcome, recording.has_failed(), recording.early_warnings},
+      options);
 }
 
 runner::Job judge_folder(const std::string& folder) {

@@ -4,6 +4,7 @@
 
 #include "app/output/advice_output.h"
 #include "app/output/charts.h"
+#include "app/output/early_warnings.h"
 #include "app/output/gpu_measurements.h"
 #include "app/output/job_formats.h"
 #include "app/output/peak_html.h"
@@ -123,8 +124,10 @@ std::string page(std::string_view title, const std::string& body) {
 }  // namespace html
 
 std::string format_html(const JobReport& report) {
-  return html::page("torchleak: memory over steps",
-                    html::command_line(report) + html::process_sections(report.job));
+  std::string body = html::command_line(report);
+  for (const std::string& sentence : corrections_in(report))
+    body += fmt::format("<p>{}</p>", html::escaped(sentence));
+  return html::page("torchleak: memory over steps", body + html::process_sections(report.job));
 }
 
 }  // namespace torchleak

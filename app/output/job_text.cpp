@@ -5,6 +5,7 @@
 
 #include "app/output/advice_output.h"
 #include "app/output/charts.h"
+#include "app/output/early_warnings.h"
 #include "app/output/gpu_measurements.h"
 #include "app/output/job_formats.h"
 #include "app/output/peak_measurements.h"
@@ -129,6 +130,8 @@ std::string format_text(const JobReport& report, const Palette& palette, bool ha
                                                              : Style::Warning;
     text += headline(process, report.job, status_text(process), style, process.reason, palette);
   }
+  for (const std::string& sentence : corrections_in(report))
+    text += fmt::format("{}: {}\n", palette.paint(Style::Note, "note"), printable(sentence));
   if (!has_details) return text + peak_and_failure(report.job, palette, false);
   if (worst.clock != nullptr) {
     if (processes.size() > 1)

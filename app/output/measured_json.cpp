@@ -145,6 +145,16 @@ Json to_json(const runner::Process& process) {
   return json;
 }
 
+Json to_json(const runner::EarlyWarning& warning, const runner::Job& job) {
+  return {{"rank", warning.rank},
+          {"worker_of", warning.is_worker ? Json(warning.pid) : Json()},
+          {"step", whole(warning.step)},
+          {"bytes_per_step", whole(warning.bytes_per_step)},
+          {"allocation", warning.line ? line_json(warning.line->place, warning.line->caller) : Json()},
+          {"holder", warning.holder ? Json(warning.holder->text) : Json()},
+          {"outcome", name_of(hindsight_on(warning, job))}};
+}
+
 Json to_json(const runner::RankVerdict& verdict) {
   const runner::Evidence& evidence = verdict.evidence;
   return {{"status", name_of(evidence.ruling)},
@@ -178,6 +188,8 @@ Json to_json(const JobReport& report) {
                        {"exit_status", outcome->signal == 0 ? Json(outcome->exit_status) : Json()},
                        {"signal", outcome->signal == 0 ? Json() : Json(outcome->signal)}};
   }
+  for (const runner::EarlyWarning& warning : report.early_warnings)
+    json["early_warnings"].push_back(to_json(warning, report.job));
   return json;
 }
 

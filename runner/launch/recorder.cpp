@@ -14,6 +14,7 @@
 #include "runner/judge/gpu_doubts.h"
 #include "runner/launch/child_watch.h"
 #include "runner/launch/driver.h"
+#include "runner/launch/growth_watch.h"
 #include "runner/launch/progress.h"
 #include "runner/launch/scratch_folder.h"
 #include "runner/trace/symbols.h"
@@ -164,24 +165,30 @@ Recording record(const Setup& setup, Plan plan) {
 
   std::optional<ChildWatch> children;
   if (setup.watches_children) children.emplace(plan.trace_folder, plan.run);
-  Launch launch{.command = setup.command,
-                .variables = variables_for(plan, plan_file, libexec),
-                .diverts_output = setup.diverts_output,
-                .while_waiting = [&setup, &children, report_progress = progress_reporter(setup, plan)] {
-                  if (children) children->look();
-                  if (setup.while_waiting) setup.while_waiting();
-                  if (report_progress) report_progress();
-                }};
+  std::optional<GrowthWatch> growth;
+  if (setup.show_growth) growth.emplace(plan.trace_folder, plan.run, setup.show_growth);
+  Launch launch{
+      .command = setup.command,
+      .variables = variables_for(plan, plan_file, libexec),
+      .diverts_output = setup.diverts_output,
+      .while_waiting = [&setup, &children, &growth, report_progress = progress_reporter(setup, plan)] {
+        if (children) children->look();
+        if (growth) growth->look();
+        if (setup.while_waiting) setup.while_waiting();
+        if (report_progress) report_progress();
+      }};
   if (setup.isolate) launch.isolate = [&] { setup.isolate({scratch.path(), plan.trace_folder}); };
   if (!setup.undo_log.empty()) add_undo_log(libexec / undo::kLibrary, setup.undo_log, launch);
   const Outcome outcome = run_child(launch);
+  std::vector<EarlyWarning> warnings = growth ? growth->finish() : std::vector<EarlyWarning>();
   const bool lacks_children = children && !children->finish();
   std::vector<Trace> traces = read_traces(plan.trace_folder, plan.run).traces;
   if (lacks_children)
     traces.push_back({.file = children->file().filename(),
                       .problems = {"the memory of the command's other processes could not be written down"}});
   resolve_native_frames(traces);
-  Recording recording{.outcome = outcome, .why_no_cuda = why_no_cuda(traces, plan)};
+  Recording recording{
+      .outcome = outcome, .why_no_cuda = why_no_cuda(traces, plan), .early_warnings = std::move(warnings)};
   recording.job = judge(std::move(traces), Expecting::ThisNode);
   explain_silence(recording, plan);
   return recording;

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "runner/judge/job.h"
+#include "runner/judge/early_growth.h"
 #include "runner/launch/child.h"
 #include "runner/launch/plan.h"
 
@@ -26,6 +26,8 @@ struct Setup {
   std::function<void()> while_waiting;
   // Gets a line now and then. May be empty.
   std::function<void(const std::string&)> show_progress;
+  // Gets growth as soon as it is certain. May be empty.
+  std::function<void(const EarlyWarning&)> show_growth;
 };
 
 struct Recording {
@@ -33,6 +35,7 @@ struct Recording {
   Job job;
   // Why no process may have been seen to use CUDA, if none was and the plan has a reason to care.
   std::string why_no_cuda;
+  std::vector<EarlyWarning> early_warnings;
 
   // The command failed, and not because --steps stopped it.
   bool has_failed() const;

@@ -48,7 +48,7 @@ def records_of(
         yield {"type": "step", **figures, "peak": level + held + work(step), "allocated": allocated}
         holders = [
             {"text": one.chain, "root": "variable", "path": path, "bytes": size, "nodes": one.nodes * blocks}
-            for one, (_, size, blocks, _) in zip(kept, rows)
+            for one, (_, size, blocks, _) in zip(kept, rows, strict=True)
         ]
         nodes = sum(holder["nodes"] for holder in holders)
         if step > 1:
