@@ -22,4 +22,4 @@ for episode in range(12):
     opt.zero_grad()
     total.backward()
     opt.step()
-    returns.append(total)
+    returns.append(total.item())

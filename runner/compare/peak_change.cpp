@@ -1,5 +1,6 @@
 #include "runner/compare/peak_change.h"
 
+#include <cmath>
 #include <limits>
 
 #include "runner/compare/growth_rates.h"
@@ -51,13 +52,18 @@ class PeakComparer {
   Change change(double before, double after) const {
     // Garbage that both runs leave makes their peaks a matter of when it was collected.
     if (has_garbage_) return Change::Same;
-    const Change found = change_beyond(margin_for(before, after) + noise_ + unevenness_, before, after);
-    if (noise_ < margin_for(before, after) / 4 || std::max(before, after) >= 3 * std::min(before, after))
-      return found;
-    // Where batches vary, one run may have met a rare large one. The usual step must differ too.
+    const double margin = margin_for(before, after) + unevenness_;
+    const Change found = change_beyond(margin, before, after);
+    if (noise_ == 0) return found;
+    // Where batches vary, one run may have met a rare large one. So it must go far beyond the other's
+    // largest, or the usual step must differ too.
+    const Series& lower = before < after ? earlier_ : later_;
+    if (std::abs(after - before) >= margin + 3 * (highest(lower) - median(lower))) return found;
     const double usual_before = median(earlier_);
     const double usual_after = median(later_);
-    const Change usual = change_beyond(margin_for(usual_before, usual_after), usual_before, usual_after);
+    const double chance = 4 * noise_ / std::sqrt(static_cast<double>(lower.size()));
+    const Change usual =
+        change_beyond(margin_for(usual_before, usual_after) + chance, usual_before, usual_after);
     return usual == found ? found : Change::Same;
   }
 
@@ -96,6 +102,10 @@ void add_gpu_rows(const Process& before, const Process& after, const CommonSteps
 }
 
 }  // namespace
+
+bool differs_markedly(const Figure& peak) {
+  return change_beyond(margin_for(peak.before, peak.after), peak.before, peak.after) != Change::Same;
+}
 
 std::vector<Figure> compare_peaks(const Process& before, const Process& after, const CommonSteps& steps) {
   std::vector<Figure> figures;

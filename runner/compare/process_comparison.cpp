@@ -62,9 +62,10 @@ ExplainedChange failure_change(const Process& before, const Process& after) {
 ExplainedChange peak_change(const std::vector<Figure>& peaks) {
   if (peaks.empty()) return {};
   const Figure peak = std::ranges::max(peaks, {}, &Figure::change);
-  if (peak.change == Change::Same) return {};
-  return {peak.change, fmt::format("the peak of {} went from {} to {}", peak.title, bytes_text(peak.before),
-                                   bytes_text(peak.after))};
+  if (peak.change == Change::Same && !differs_markedly(peak)) return {};
+  return {peak.change,
+          fmt::format("the peak of {} went from {} to {}{}", peak.title, bytes_text(peak.before),
+                      bytes_text(peak.after), peak.change == Change::Same ? ", which could be chance" : "")};
 }
 
 std::string doubt_about(const Process& process, std::string_view which) {

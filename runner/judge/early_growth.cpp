@@ -36,7 +36,7 @@ bool rises_time_and_again(const Series& series) {
 
 bool has_trained(const Trace& trace) {
   return std::ranges::any_of(trace.clocks,
-                             [](const Clock& one) { return !is_loop(one) && one.step_count > 1; });
+                             [](const Clock& one) { return !is_loop(one) && has_enough_steps(one); });
 }
 
 // As in loading data, or copying weights.
@@ -58,7 +58,7 @@ bool is_certain_early(const Process& so_far) {
   const double parts = (growth.nodes + growth.hooks) * part.step_count;
   if (growth.gpu_handles * part.step_count >= kLeastHandles) return true;
   const bool is_training = has_trained(*so_far.trace);
-  // Until a backward pass has come, a graph may be that of a rollout which one will use up.
+  // Until training has taken a few steps, a graph may be that of a rollout, which a backward pass uses up.
   if (parts > 0 || memory == Memory::Garbage)
     return is_training ? height >= kLeastAccident || parts >= kLeastGraphParts : height >= kLeastStore;
   if (memory == Memory::Tensors && is_loop(part) && keeps_most(part, height)) return false;

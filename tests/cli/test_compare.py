@@ -125,6 +125,16 @@ def test_batches_of_random_size_are_not_worse(compare):
     assert changes <= {"same", "inconclusive"}
 
 
+def test_a_rare_large_batch_is_no_higher_peak_but_larger_batches_are(compare):
+    def run(scale, largest):
+        sizes = [*random.Random(largest).choices([4, 6, 8, 12], k=40), largest]
+        return trace_of(work=lambda step: scale * MIB * sizes[step])
+
+    (pair,) = compare(run(1, 20), run(1, 44))["processes"]
+    assert (pair["change"], pair["reason"].endswith("which could be chance")) == ("same", True)
+    assert compare(run(1, 20), run(2, 22))["change"] == "worse"
+
+
 def test_a_drift_of_the_heap_just_past_the_limit_is_not_worse(compare):
     under, over = (trace_of(steps=100, heap=lambda step, rate=rate: step * rate * KIB) for rate in (38, 46))
     comparison = compare(under, over)
