@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/advice/advise.h"
 #include "app/measure/run_command.h"
 #include "app/output/comparison_formats.h"
 #include "app/output/publish.h"
@@ -21,11 +22,12 @@ runner::Job single_run_in(const std::string& folder) {
 }  // namespace
 
 ExitStatus compare_traces(const RunOptions& options, const std::string& before_folder) {
-  const runner::Job after = single_run_in(options.trace_folder);
+  runner::Job after = single_run_in(options.trace_folder);
   const runner::Job before = single_run_in(before_folder);
   // That passes whatever the job does.
   if (std::filesystem::equivalent(options.trace_folder, before_folder))
     warn(fmt::format("{} is compared with itself", before_folder));
+  advise(after);
   const ComparisonReport report{before, after, before_folder, compare(before, after)};
   const Palette palette(options.output.empty() && wants_colour());
   publish(options.format == Format::Json ? format_json(report)
