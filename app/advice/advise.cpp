@@ -4,6 +4,7 @@
 #include "app/advice/limits.h"
 #include "app/advice/registrations.h"
 #include "app/advice/tensor_edits.h"
+#include "app/advice/unnamed.h"
 #include "app/advice/wording.h"
 #include "app/fix/fixer.h"
 
@@ -39,7 +40,7 @@ std::vector<Edit> edits_for(const Subject& subject, const Diagnosis& diagnosis, 
   const std::optional<uint32_t> needed =
       subject.target.entry != nullptr ? entries_needed(diagnosis.uses) : std::nullopt;
   if (needed && (diagnosis.shape == Shape::Container || entries_are_large(subject.target)))
-    return keep_last_entries(subject.target, store, *needed);
+    return keep_last_entries(subject, diagnosis.uses, store, *needed);
   const bool may_cut =
       diagnosis.shape == Shape::View || (diagnosis.shape == Shape::Graph && !diagnosis.uses.feeds_gradients);
   return may_cut ? cut_stored_tensors(subject, store) : std::vector<Edit>();
@@ -76,6 +77,9 @@ void find_stores(const Subject& subject, Diagnosis& diagnosis) {
   if (diagnosis.shape == Shape::Hooks || diagnosis.shape == Shape::Cache) {
     diagnosis.stores =
         diagnosis.shape == Shape::Hooks ? hook_registrations(subject) : cache_decorations(subject);
+  } else if (subject.target.links.empty()) {
+    diagnosis.uses = uses_of_unnamed_list(subject);
+    diagnosis.stores = choose_stores(subject, diagnosis.uses);
   } else if (const std::optional<HolderPath> path = path_to(subject.target, subject.sources)) {
     diagnosis.uses = uses_of_holder(subject.sources.index(), *path);
     diagnosis.stores = choose_stores(subject, diagnosis.uses);

@@ -29,6 +29,8 @@ std::vector<KeeperSite> calls_that_add(const KeeperSite& made, std::span<const C
         calls.push_back({&keeper, {code, &it}});
     }
   }
+  const auto is_in_a_loop = [](const KeeperSite& call) { return loop_around(call.site) != nullptr; };
+  if (std::ranges::any_of(calls, is_in_a_loop)) std::erase_if(calls, std::not_fn(is_in_a_loop));
   return calls;
 }
 
@@ -53,7 +55,8 @@ std::optional<KeeperSite> keeper_behind(const Subject& subject, const std::strin
   Resolver resolver(index);
   for (const Code* code : codes) {
     for (const ir::Instruction& it : code->function->instructions) {
-      const Symbol name = is_call(it) ? callee_of(resolver, *code, it).name : Symbol();
+      const Type callee = is_call(it) ? callee_of(resolver, *code, it) : Type();
+      const Symbol name = callee.kind == Type::Kind::Library ? callee.name : Symbol();
       const Keeper* keeper = name.text().starts_with(package + ".") ? index.models.keeper(name) : nullptr;
       if (keeper == nullptr) continue;
       for (const KeeperSite& call : calls_that_add({keeper, {code, &it}}, codes)) {

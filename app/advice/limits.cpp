@@ -32,6 +32,19 @@ std::vector<Edit> line_after(const Site& site, const std::string& text) {
       fmt::format("{}{}{}", source.line_end(), source.indentation(statement->range.begin), text))};
 }
 
+// Where it is made. The one inside a queue is made elsewhere, and gets none.
+std::vector<Edit> limit_deque(const Subject& subject, const HolderUses& uses, uint32_t count) {
+  const std::vector<HolderUse> sets = uses.with({UseKind::Sets});
+  if (sets.size() != 1 || !subject.sources.is_own(*sets.front().site.code)) return {};
+  const Code* code = sets.front().site.code;
+  const Site made{code, code->function->definition_of(sets.front().site.operands().back().value)};
+  Index& index = subject.sources.index();
+  if (made.instruction == nullptr || made.instruction->operand_count != 1 ||
+      effect_at(index, made) != Effect::Deque)
+    return {};
+  return add_keyword(made, fmt::format("{}={}", index.models.names().max_length.text(), count));
+}
+
 }  // namespace
 
 size_t limit_for(const Target& target) {
@@ -50,7 +63,13 @@ std::optional<uint32_t> entries_needed(const HolderUses& uses) {
 
 bool is_a_memo(const HolderUse& store, const HolderUses& uses) {
   const std::vector<HolderUse> lookups = uses.with({UseKind::LooksUp});
-  return store.site.instruction->op == Op::StoreItem && !lookups.empty() &&
+  // Without a test for a missing key, it is a table of states, which must not lose any.
+  const bool tests_the_key =
+      std::ranges::any_of(lookups,
+                          [](const HolderUse& it) { return it.site.instruction->op != Op::LoadItem; }) ||
+      std::ranges::count(regions_around(store.site), ir::RegionKind::Handler, &ir::Region::kind) > 0;
+  return store.site.instruction->op == Op::StoreItem && tests_the_key &&
+         uses.with({UseKind::Adds}).size() == 1 &&
          std::ranges::all_of(lookups, [&](const HolderUse& it) { return it.site.code == store.site.code; }) &&
          uses.with({UseKind::Reads, UseKind::Escapes, UseKind::Removes}).empty();
 }
@@ -67,14 +86,15 @@ std::string container_at(const HolderUse& store) {
   return is_plain ? std::string(text) : "";
 }
 
-std::vector<Edit> keep_last_entries(const Target& target, const HolderUse& store, uint32_t count) {
+std::vector<Edit> keep_last_entries(const Subject& subject, const HolderUses& uses, const HolderUse& store,
+                                    uint32_t count) {
+  const Target& target = subject.target;
+  if (target.entry->type == "deque") return limit_deque(subject, uses, std::max(count, 1U));
   const std::string container = container_at(store);
   if (container.empty()) return {};
   if (target.entry->type == "list")
     return line_after(store.site, fmt::format("del {}[:-{}]", container, std::max(count, 1U)));
-  // A deque may be the inside of a queue, which has other methods.
-  return count == 0 && target.entry->type != "deque" ? line_after(store.site, container + ".clear()")
-                                                     : std::vector<Edit>();
+  return count == 0 ? line_after(store.site, container + ".clear()") : std::vector<Edit>();
 }
 
 std::vector<Edit> evict_oldest(const Target& target, const HolderUse& store) {

@@ -14,7 +14,8 @@ bool is_a_memo(const HolderUse& store, const HolderUses& uses);
 // The container as the store spells it; empty unless that can be written again.
 std::string container_at(const HolderUse& store);
 
-std::vector<Edit> keep_last_entries(const Target& target, const HolderUse& store, uint32_t count);
+std::vector<Edit> keep_last_entries(const Subject& subject, const HolderUses& uses, const HolderUse& store,
+                                    uint32_t count);
 std::vector<Edit> evict_oldest(const Target& target, const HolderUse& store);
 // For the decorator of a cached function.
 std::vector<Edit> limit_cache(const Subject& subject, const Site& decoration);

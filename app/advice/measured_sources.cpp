@@ -128,6 +128,16 @@ const Code* MeasuredSources::class_body(const runner::Definition& definition) co
   return nullptr;
 }
 
+std::vector<const Code*> MeasuredSources::codes_with_growing_lines(const runner::Process& process) const {
+  std::vector<const Code*> codes;
+  for (const runner::GrowingLine& line : process.causes.lines) {
+    const Code* top = top_level(line.caller.path.empty() ? line.place.path : line.caller.path);
+    if (top == nullptr || !is_own(*top) || std::ranges::count(codes, top) > 0) continue;
+    for (const Code& code : program_.codes_of(top->file)) codes.push_back(&code);
+  }
+  return codes;
+}
+
 std::vector<const Code*> MeasuredSources::own_codes(std::span<const std::string> words) const {
   const bool are_few = std::ranges::count_if(files_, &File::is_own) <= static_cast<ptrdiff_t>(kFewFiles);
   std::vector<const Code*> codes;

@@ -30,6 +30,9 @@ class MeasuredSources {
   // The functions of the user's own files that have one of the words; of all, if they are few.
   std::vector<const Code*> own_codes(std::span<const std::string> words) const;
 
+  // Those of the user's own files that allocate the growth.
+  std::vector<const Code*> codes_with_growing_lines(const runner::Process& process) const;
+
  private:
   struct File {
     Unit unit;

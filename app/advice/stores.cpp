@@ -34,6 +34,9 @@ const ir::Instruction* source_of(Index& index, const Code& code, ir::Register va
 // What it stores is not what the run found there.
 bool contradicts(const Subject& subject, const HolderUse& store) {
   const std::optional<runner::KeptTensor>& tensor = subject.target.way->tensor;
+  // Writing into a tensor does not make it larger.
+  if (subject.target.entry == nullptr && store.kind == UseKind::Adds && !(tensor && tensor->has_graph))
+    return true;
   const ir::Operand* stored = stored_by(store);
   if (!tensor || stored == nullptr) return false;
   Index& index = subject.sources.index();
@@ -44,37 +47,6 @@ bool contradicts(const Subject& subject, const HolderUse& store) {
                         subject.target.inner.empty() && store.kind == UseKind::Adds;
   return source->op == Op::Constant || is_empty || effect == Effect::Plain || effect == Effect::Length ||
          (effect == Effect::Detach && tensor->has_graph && subject.target.entry != nullptr);
-}
-
-// The growing lines that compute what it stores.
-std::vector<const runner::GrowingLine*> lines_feeding(const Subject& subject, const HolderUse& store) {
-  const Code& code = *store.site.code;
-  Index& index = subject.sources.index();
-  std::vector<Location> places{statement_of(store.site)};
-  if (const ir::Operand* stored = stored_by(store)) {
-    const auto passes = [&](const ir::Instruction& it) {
-      return effect_at(index, {&code, &it}) != Effect::Plain;
-    };
-    for (const ir::Instruction* input : inputs_of(code, stored->value, passes).instructions) {
-      places.push_back({&code.unit->source, input->range});
-      if (!is_call(*input)) continue;
-      for (const Call& call : callees_of(index, {&code, input})) {
-        if (call.is_sure) places.push_back({&call.callee->unit->source, call.callee->function->range});
-      }
-    }
-  }
-  const auto is_met = [&](const runner::SourceLine& line) {
-    return std::ranges::any_of(places, [&](const Location& place) {
-      return !place.range.empty() && place.source->path() == line.path &&
-             place.source->position(place.range.begin).line <= line.line &&
-             line.line <= place.source->position(place.range.end).line;
-    });
-  };
-  std::vector<const runner::GrowingLine*> lines;
-  for (const runner::GrowingLine& line : subject.process.causes.lines) {
-    if (is_met(line.place) || is_met(line.caller)) lines.push_back(&line);
-  }
-  return lines;
 }
 
 // If one of them runs, all do.
@@ -102,6 +74,41 @@ void prefer(std::vector<HolderUse>& stores, Test test) {
 }
 
 }  // namespace
+
+std::vector<const runner::GrowingLine*> lines_within(const Subject& subject,
+                                                     std::span<const Location> places) {
+  const auto is_met = [&](const runner::SourceLine& line) {
+    return std::ranges::any_of(places, [&](const Location& place) {
+      return !place.range.empty() && place.source->path() == line.path &&
+             place.source->position(place.range.begin).line <= line.line &&
+             line.line <= place.source->position(place.range.end).line;
+    });
+  };
+  std::vector<const runner::GrowingLine*> lines;
+  for (const runner::GrowingLine& line : subject.process.causes.lines) {
+    if (is_met(line.place) || is_met(line.caller)) lines.push_back(&line);
+  }
+  return lines;
+}
+
+std::vector<const runner::GrowingLine*> lines_feeding(const Subject& subject, const HolderUse& store) {
+  const Code& code = *store.site.code;
+  Index& index = subject.sources.index();
+  std::vector<Location> places{statement_of(store.site)};
+  if (const ir::Operand* stored = stored_by(store)) {
+    const auto passes = [&](const ir::Instruction& it) {
+      return effect_at(index, {&code, &it}) != Effect::Plain;
+    };
+    for (const ir::Instruction* input : inputs_of(code, stored->value, passes).instructions) {
+      places.push_back({&code.unit->source, input->range});
+      if (!is_call(*input)) continue;
+      for (const Call& call : callees_of(index, {&code, input})) {
+        if (call.is_sure) places.push_back({&call.callee->unit->source, call.callee->function->range});
+      }
+    }
+  }
+  return lines_within(subject, places);
+}
 
 const ir::Operand* stored_by(const HolderUse& store) {
   const ir::Function& function = *store.site.code->function;
@@ -159,8 +166,9 @@ std::optional<std::pair<NamedSlot, HolderUses>> find_carrier(const Subject& subj
 Stores choose_stores(const Subject& subject, const HolderUses& uses) {
   std::vector<HolderUse> stores = uses.with({UseKind::Adds, UseKind::AddsAll, UseKind::Accumulates});
   std::erase_if(stores, [&](const HolderUse& store) {
-    // A bound method that is handed over once is called many times.
-    const bool repeats = may_repeat(store.site) || store.site.instruction->op == Op::LoadField;
+    // A bound method that is handed over once is called many times, and so is a mapped function.
+    const bool repeats =
+        may_repeat(store.site) || store.site.instruction->op == Op::LoadField || subject.target.links.empty();
     return !repeats || follows_a_reset(store, uses) || contradicts(subject, store);
   });
   std::ranges::sort(stores, [](const HolderUse& left, const HolderUse& right) {

@@ -23,6 +23,10 @@ Stores choose_stores(const Subject& subject, const HolderUses& uses);
 // For a tensor that is only computed from what grows: the variable or field that passes each step's graph to
 // the next, and its uses.
 std::optional<std::pair<NamedSlot, HolderUses>> find_carrier(const Subject& subject, const HolderUses& uses);
+std::vector<const runner::GrowingLine*> lines_within(const Subject& subject,
+                                                     std::span<const Location> places);
+// The growing lines that compute what it stores.
+std::vector<const runner::GrowingLine*> lines_feeding(const Subject& subject, const HolderUse& store);
 // The operand that a store adds, or null: in `a += b`, it is `b`.
 const ir::Operand* stored_by(const HolderUse& store);
 // The whole statement; of a compound one, its header.

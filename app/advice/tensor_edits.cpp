@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "analysis/python/words.h"
 #include "checks/edits.h"
 #include "checks/rewrites/blocks.h"
@@ -32,6 +34,20 @@ std::string_view suffix_for(const KeptTensor& tensor, bool is_accumulated) {
 // What decides whether it is a tensor: a call of its own does, and an argument or a loop's variable need not.
 ValueInputs deciders_of(const Code& code, ir::Register value) {
   return inputs_of(code, value, [](const ir::Instruction& it) { return !is_call(it); });
+}
+
+// It is what a parameter returns, and the callers pass different ones.
+bool is_up_to_a_callback(Index& index, const Code& code, ir::Register value) {
+  const ir::Instruction* call = maker_of(code, value);
+  if (call == nullptr || call->op != Op::Call) return false;
+  const Symbol callee = variable_in(code, code.function->operands_of(*call)[0].value).name;
+  if (std::ranges::count(code.function->parameters, callee, &ir::Parameter::name) == 0) return false;
+  std::set<std::string_view> passed;
+  for (const Call& caller : callers_of(index, code)) {
+    if (const ir::Operand* argument = caller.argument_for(callee))
+      passed.insert(caller.site.code->unit->source.slice(argument->range));
+  }
+  return passed.size() > 1;
 }
 
 bool comes_from_a_loop(const ValueInputs& inputs) {
@@ -78,7 +94,8 @@ std::vector<Edit> cut(const Subject& subject, const HolderUse& store, const Expr
   const ValueInputs inputs = deciders_of(code, stored.operand->value);
   const bool is_uniform =
       subject.target.entry == nullptr || !subject.target.inner.empty() || subject.target.way->is_uniform;
-  const bool may_vary = !inputs.parameters.empty() || comes_from_a_loop(inputs);
+  const bool may_vary = !inputs.parameters.empty() || comes_from_a_loop(inputs) ||
+                        is_up_to_a_callback(subject.sources.index(), code, stored.operand->value);
   if (is_uniform && (!store.is_shared || !may_vary)) return stored.followed_by(suffix);
   if (std::vector<Edit> edits =
           is_uniform ? cut_at_the_caller(subject, stored, inputs, suffix) : std::vector<Edit>();

@@ -40,6 +40,9 @@ class Writer {
   std::string opening() const {
     const std::vector<HolderUse>& stores = diagnosis_.stores.chosen;
     const bool are_certain = diagnosis_.stores.are_certain;
+    // The library's code is not in sight, and the user's call is named with the advice.
+    if (diagnosis_.keeper && diagnosis_.keeper->site == store_.site)
+      return fmt::format("`{}` grows.", target_.name);
     std::string places;
     for (const HolderUse& store : stores) {
       if (!places.empty()) places += &store != &stores.back() ? ", " : are_certain ? " and " : " or ";
@@ -47,9 +50,8 @@ class Writer {
     }
     const bool is_plural = are_certain && stores.size() > 1;
     const std::string_view verb = !are_certain ? "may be what adds" : is_plural ? "add" : "adds";
-    return fmt::format("{} {} {}to `{}`.{}{}", places, verb, diagnosis_.shape == Shape::Hooks ? "hooks " : "",
-                       diagnosis_.carrier.empty() ? target_.name : diagnosis_.carrier.text(),
-                       diagnosis_.has_changed ? " The file has changed since the run." : "",
+    return fmt::format("{} {} {}to {}.{}{}", places, verb, diagnosis_.shape == Shape::Hooks ? "hooks " : "",
+                       holder_name(), diagnosis_.has_changed ? " The file has changed since the run." : "",
                        subject_.process.trace->worker_of ? " Each worker fills a copy of its own." : "");
   }
 
@@ -57,7 +59,10 @@ class Writer {
     switch (diagnosis_.shape) {
       case Shape::Graph: return for_graph();
       case Shape::View:
-        return "Each entry shows a small part of a large block, and keeps all of it. Store a `.clone()`." +
+        return fmt::format(
+                   "Each entry shows a small part of a large block{}, and keeps all of it. Store a "
+                   "`.clone()`.",
+                   part_with(&runner::KeptTensor::is_oversized)) +
                for_the_rest();
       case Shape::Container: return for_container();
       case Shape::Accumulation: return for_accumulation();
@@ -71,16 +76,36 @@ class Writer {
   }
 
  private:
+  std::string holder_name() const {
+    if (target_.links.empty()) return "a list that is still being made";
+    return fmt::format("`{}`", diagnosis_.carrier.empty() ? target_.name : diagnosis_.carrier.text());
+  }
+
+  // ", in its `energy`"
+  std::string part_with(bool runner::KeptTensor::* trait) const {
+    std::string names;
+    for (const runner::KeptTensor& part : target_.way->parts) {
+      if (part.*trait && !part.name.empty() && !target_.inner.empty())
+        names += fmt::format("{}`{}`", names.empty() ? ", in its " : " and ", part.name);
+    }
+    return names;
+  }
+
   std::string for_graph() const {
+    if (target_.links.empty() && !diagnosis_.uses.feeds_gradients)
+      return "Each result keeps a whole graph. Run the statement under `torch.no_grad()`, or keep a "
+             "`.detach()` of each." +
+             for_the_rest();
     if (target_.entry == nullptr && !is_a_sum()) {
       return "It carries each step's graph into the next. Pass on a `.detach()` of it, or of each tensor in "
              "it, once the step is over. If nothing needs gradients there, run it under `torch.no_grad()`.";
     }
-    const std::string kept = target_.entry != nullptr ? "Each entry keeps its whole graph."
+    const std::string kept = target_.entry != nullptr ? fmt::format("Each entry keeps a whole graph{}.",
+                                                                    part_with(&runner::KeptTensor::has_graph))
                                                       : "Each value keeps the graphs of all before it.";
     if (diagnosis_.uses.feeds_gradients) {
-      return kept + (target_.entry != nullptr ? " Gradients may flow through them, so empty it after each "
-                                                "backward pass; if none do, store a `.detach()`."
+      return kept + (target_.entry != nullptr ? " Gradients may flow through them, so after each backward "
+                                                "pass, empty it, or replace the entries by their `.detach()`."
                                               : " Gradients may flow through it, so `.detach()` it, or start "
                                                 "it afresh, after each backward pass.");
     }
@@ -114,6 +139,12 @@ class Writer {
           "{} takes entries out, but did not keep up in this run. See that it is reached for every entry, or "
           "{}.",
           removal, bound());
+    if (diagnosis_.uses.with({UseKind::Reads, UseKind::Escapes, UseKind::LooksUp, UseKind::ReadsTail})
+            .empty())
+      return fmt::format("Only its length is read, at {}, so keep a count in its place, or store `None`.",
+                         first_place({UseKind::Counts}));
+    if (target_.links.empty())
+      return "Reduce each result to what is needed, or use each as it comes, from a generator.";
     const std::string read =
         first_place({UseKind::Reads, UseKind::Escapes, UseKind::LooksUp, UseKind::Counts});
     if (subject_.process.stretch && subject_.process.stretch->test.empty())
@@ -121,9 +152,10 @@ class Writer {
           "It is read at {}. Reduce each result to what that needs before it is stored, or write it out.",
           read);
     return fmt::format(
-        "It is read at {}, and nothing takes entries out. Store only what that needs, empty it once it has "
-        "been read, or {}.",
-        read, bound());
+        "It is read at {}, and nothing takes entries out. Store only what that needs, {}, or {}.", read,
+        target_.entry->type == "dict" ? "`pop` each entry when its work is over"
+                                      : "empty it once it has been read",
+        bound());
   }
 
   std::string bound() const {

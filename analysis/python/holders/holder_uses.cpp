@@ -54,8 +54,7 @@ class Flow {
   Flow(Index& index, bool is_container) : index_(index), is_container_(is_container) {}
 
   HolderUses run(const HolderPath& path) {
-    add_slot(path.slot,
-             {.keys = path.keys, .is_shared = path.slot.kind == NamedSlot::Kind::Field, .leads_back = true});
+    add_slot(path.slot, {.keys = path.keys, .is_shared = is_one_of_many(path.slot), .leads_back = true});
     // The object itself comes first, so that a limit cuts only what is derived from it.
     for (size_t steps = 0; !pending_.empty() && steps < kMaxValues; ++steps) {
       const auto next =
@@ -68,9 +67,12 @@ class Flow {
     found_.feeds_gradients |= !pending_.empty();
     for (const auto& [site, track] : bindings_) {
       const ir::Register value = site.operands().back().value;
-      // `alias = holder` changes nothing.
-      if (!reached_.contains(key_of(*site.code, value, false)))
-        note(is_accumulated(site, value) ? UseKind::Accumulates : UseKind::Sets, site, track);
+      const bool is_alias = reached_.contains(key_of(*site.code, value, false));
+      if (is_accumulated(site, value) && !(is_alias && (is_container_ || !is_computed(site, value)))) {
+        note(UseKind::Accumulates, site, track);
+      } else if (!is_alias) {
+        note(UseKind::Sets, site, track);
+      }
     }
     return std::move(found_);
   }
@@ -78,8 +80,19 @@ class Flow {
  private:
   using Key = std::tuple<const Code*, ir::Register::Kind, uint32_t, bool>;
 
+  // Each object has its own field, and each call its own variable.
+  bool is_one_of_many(const NamedSlot& slot) const {
+    return slot.kind == NamedSlot::Kind::Field ||
+           (slot.code->parent != nullptr && callers_of(index_, *slot.code).size() != 1);
+  }
+
   static Key key_of(const Code& code, ir::Register value, bool is_derived) {
     return {&code, value.kind, value.index, is_derived};
+  }
+
+  static bool is_computed(const Site& site, ir::Register value) {
+    const ir::Instruction* maker = site.code->function->definition_of(value);
+    return maker != nullptr && is_call(*maker);
   }
 
   bool is_accumulated(const Site& site, ir::Register value) const {
@@ -143,7 +156,10 @@ class Flow {
     if ((track.keys.empty() || !is_container_) && site.instruction->op != Op::Return)
       bindings_.emplace_back(site, track);
     // A tensor is replaced, not filled, so where an earlier one came from says nothing.
-    if (!track.leads_back || (!is_container_ && track.keys.empty())) return;
+    const ir::Instruction* maker = site.code->function->definition_of(site.operands().back().value);
+    if (!track.leads_back ||
+        (!is_container_ && (track.keys.empty() || (maker != nullptr && is_call(*maker)))))
+      return;
     // Besides the one that sets it up.
     track.is_sure &= rivals <= 2;
     add_slot(slot_of(index_, *site.code, site.operands().back().value), track);

@@ -23,7 +23,8 @@ class Sources:
     def new_files(self) -> list[list[Any]]:
         """As `[path, module, size]`. The size shows later whether the file has changed."""
         if self._pid != unmocked.getpid():
-            self._pid, self._seen, self._count = unmocked.getpid(), set(), 0
+            # The first is the agent's, and the second another name of `__main__`.
+            self._pid, self._seen, self._count = unmocked.getpid(), {"sitecustomize", "__mp_main__"}, 0
         folders = ownership.folders()
         files = []
         for name, module in list(sys.modules.items()):
