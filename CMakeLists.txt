@@ -53,7 +53,7 @@ endif()
 # One library per folder, linked to the layers that it may use.
 function(add_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
-  list(FILTER sources EXCLUDE REGEX "/(main|(worker|probe|probe/peak|runner/cuda|runner/operators|runner/undo)/[^/]*)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(main|(worker|probe|late_probe|probe/peak|runner/cuda|runner/operators|runner/undo)/[^/]*)\\.cpp$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC torchleak_options ${ARGN})
 endfunction()

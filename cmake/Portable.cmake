@@ -1,10 +1,11 @@
 # Defines the target `portable`, and the install components of a torchleak that can move to another machine.
 #
 #   command   the program, the probes and the agent; every installation has it
+#   package   the Python package, for PYTHONPATH
 #   portable  a worker with Clang linked in, the shared libraries that remain, and the licences
 #   headers   the standard headers, and the stubs precompiled against them
 #
-# A wheel has all three. The target `bundle` puts the first two in bundle/, which keeps it small.
+# A wheel has all but the second. The target `bundle` puts the first three in bundle/, which keeps it small.
 
 set(stage "${CMAKE_BINARY_DIR}/portable")
 set(in_portable COMPONENT portable EXCLUDE_FROM_ALL)
@@ -59,5 +60,6 @@ set(install_bundle "${CMAKE_COMMAND}" --install "${CMAKE_BINARY_DIR}" --prefix "
 add_custom_target(bundle VERBATIM
   COMMAND "${CMAKE_COMMAND}" -E rm -rf "${CMAKE_BINARY_DIR}/bundle"
   COMMAND ${install_bundle} --component command
+  COMMAND ${install_bundle} --component package
   COMMAND ${install_bundle} --component portable)
 add_dependencies(bundle portable)

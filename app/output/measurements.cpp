@@ -38,8 +38,8 @@ void add_remarks_on_shape(const runner::Process& process, std::vector<std::strin
   if (clock.peak_after_last_record > 2 * peak_of(clock) + kNoticeable && process.other_loops.empty() &&
       !process.growth.leader()) {
     remarks.push_back(
-        fmt::format("After the last step tensors peaked at {}; --step can name a line that repeats there.",
-                    bytes_text(clock.peak_after_last_record)));
+        fmt::format("After the last step tensors peaked at {}; {} can name a line that repeats there.",
+                    bytes_text(clock.peak_after_last_record), step_marker(*process.trace)));
   }
 }
 
@@ -149,8 +149,8 @@ std::vector<std::string> remarks_on(const runner::Process& process) {
   remarks.insert(remarks.end(), process.excuses.begin(), process.excuses.end());
   for (const auto& [place, rate] : process.other_loops) {
     remarks.push_back(
-        fmt::format("Memory grew by {} a pass during the loop at {}; --step with that line judges it.",
-                    bytes_text(rate), shown_line(place)));
+        fmt::format("Memory grew by {} a pass during the loop at {}; {} on that loop judges it.",
+                    bytes_text(rate), shown_line(place), step_marker(*process.trace)));
   }
   if (process.clock != nullptr) add_remarks_on_shape(process, remarks);
   if (process.clock != nullptr && !process.trace->has_end && !process.trace->is_forked)

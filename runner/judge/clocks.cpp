@@ -58,6 +58,8 @@ double weight_of(const Clock& clock, const Trace& trace) {
 
 const Clock* main_clock(const Trace& trace) {
   if (trace.is_from_cupti) return main_gpu_clock(trace);
+  const auto named = std::ranges::find(trace.clocks, ClockKind::Named, &Clock::kind);
+  if (named != trace.clocks.end()) return &*named;
   const auto merit = [&](const Clock& clock) {
     const double weight = weight_of(clock, trace);
     const bool is_enough = has_enough_steps(clock);

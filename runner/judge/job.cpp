@@ -49,7 +49,7 @@ void add_missing_ranks(Job& job, Expecting expecting) {
     const int64_t world = std::min(process.trace->world_size.value_or(0), kMaxRanks);
     const int64_t local = process.trace->local_size.value_or(0);
     if (!process.trace->rank || (expecting == Expecting::ThisNode && local != world)) continue;
-    if (missing.size() >= static_cast<size_t>(world)) continue;
+    if (process.trace->is_attached || missing.size() >= static_cast<size_t>(world)) continue;
     for (int64_t rank = 0; rank < world; ++rank) missing.insert(rank);
   }
   for (const Process& process : job.processes) {

@@ -37,6 +37,10 @@ std::string resource_name(const GpuSite& site) {
   return site.kind == "executable-graph" ? "executable graph" : site.kind;
 }
 
+std::string_view step_marker(const Trace& trace) {
+  return trace.is_attached ? "torchleak.step()" : "--step FILE:LINE";
+}
+
 std::string describe(const Growth& growth) {
   const std::optional<Memory> memory = growth.leader();
   if (!memory) return "memory does not grow";

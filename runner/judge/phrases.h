@@ -19,5 +19,7 @@ std::string graph_parts(double nodes, double hooks);
 // "pinned memory", "event"
 std::string resource_name(const GpuSite& site);
 std::string describe(const Growth& growth);
+// The means by which the user can say what a step is.
+std::string_view step_marker(const Trace& trace);
 
 }  // namespace torchleak::runner

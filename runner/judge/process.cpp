@@ -27,7 +27,8 @@ std::string why_unjudged(const Trace& trace, const Clock* clock) {
     return "torch was never imported";
   }
   if (clock == nullptr)
-    return "no steps were seen; if the program repeats something, name it with --step FILE:LINE";
+    return fmt::format("no steps were seen; if the program repeats something, name it with {}",
+                       step_marker(trace));
   if (clock->step_count >= kLeastSteps) return "the trace ends before its third sample";
   return fmt::format("only {} ran, and a judgement takes {}", counted(clock->step_count, "step"),
                      kLeastSteps);
@@ -58,7 +59,8 @@ void weigh_gpu(Process& process) {
   if (process.status == Status::Growth) return;
   if (!process.gpu_doubt.empty()) {
     const bool sees_tensors = unseen_tensors(*process.clock, trace).empty();
-    process.status = Status::Inconclusive;
+    // A process that measures itself never has CUPTI, and is asked only about torch's part of the GPU.
+    if (!sees_tensors || !trace.is_attached) process.status = Status::Inconclusive;
     process.reason = trace.is_from_cupti
                          ? process.gpu_doubt
                          : fmt::format("{} not grow, but {} measured: {}",
@@ -133,8 +135,8 @@ void judge_growth(Process& process, const Clock* clock) {
   if (uses_gpu(trace)) weigh_gpu(process);
   if (process.status == Status::NoGrowth && ends_before_the_job(*seen.clock, trace)) {
     process.status = Status::Inconclusive;
-    process.reason =
-        "most of the work, and the peak, came after the last step; name a step with --step FILE:LINE";
+    process.reason = fmt::format("most of the work, and the peak, came after the last step; name a step with {}",
+                                 step_marker(trace));
   }
 }
 

@@ -1,11 +1,10 @@
 // Stands in front of the process's allocator, which may be one that the user preloaded.
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cerrno>
 
 #include "runner/probe/blocks.h"
 #include "runner/probe/ledger.h"
+#include "runner/probe/originals.h"
 #include "runner/probe/tracking.h"
 
 namespace torchleak::probe {
@@ -29,7 +28,7 @@ bool is_resolving = false;
 
 template <typename Function>
 void resolve(Function& function, const char* name) {
-  function = reinterpret_cast<Function>(dlsym(RTLD_NEXT, name));
+  function = reinterpret_cast<Function>(next_definition_of(name));
 }
 
 // The first allocation comes before any second thread.

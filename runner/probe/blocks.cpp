@@ -69,6 +69,7 @@ void note_tensor(void* block, size_t size) {
   unnoticed([&] {
     record(block, size, {.python = note_allocation(size)});
     note_birth(block, Side::Host);
+    check_limit(size, Side::Host);
   });
 }
 

@@ -35,7 +35,8 @@ Caller kind_of(const char* path) {
       return std::strncmp(name, prefix, std::strlen(prefix)) == 0;
     });
   };
-  if (starts_with_any({"libc10.so"})) return Caller::TensorAllocator;
+  // The late probe passes on libc10's calls.
+  if (starts_with_any({"libc10.so", "libtorchleak_late_probe"})) return Caller::TensorAllocator;
   if (starts_with_any({"libc.so", "libc-", "libstdc++", "libc++", "libtorchleak_probe", "libtorchleak_undo",
                        "libtorchleak_operators"}))
     return Caller::Runtime;

@@ -1,21 +1,15 @@
 #include "runner/probe/device_tensors.h"
 
-#include <dlfcn.h>
-
 #include <cstdlib>
 
 #include "runner/probe/failures.h"
 #include "runner/probe/ledger.h"
+#include "runner/probe/originals.h"
 #include "runner/probe/peak/operations.h"
 #include "runner/probe/recurrence.h"
 #include "runner/probe/stacks.h"
+#include "runner/probe/torch_symbols.h"
 #include "runner/probe/tracking.h"
-
-// c10::reportMemoryUsageToProfiler, from torch 2.0 and from 1.10 on. The allocator calls it for every block,
-// in another library, so the probe can stand in front of it. Unlike torch's memory history, that leaves the
-// program its own settings and peaks.
-#define REPORT "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
-#define OLDER_REPORT "_ZN3c1027reportMemoryUsageToProfilerEPvlllNS_6DeviceE"
 
 namespace torchleak::probe {
 namespace {
@@ -28,19 +22,13 @@ std::atomic<bool> is_caching = false;
 void record_tensor(const void* block, size_t size) {
   record(block, size, {.python = or_backward(note_allocation(size, Locks::Held)), .is_on_device = true});
   note_birth(block, Side::Device);
+  check_limit(size, Side::Device);
 }
 
 bool is_tensor(bool is_ordered) {
   // Releases differ on which values turn the cache off. If it is on after all, its first block replaces this.
   // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other way to read one
   return is_ordered || (!is_caching && std::getenv("PYTORCH_NO_CUDA_MEMORY_CACHING") != nullptr);
-}
-
-// Python loads libc10 where RTLD_NEXT may not look.
-Report* find_original(const char* symbol) {
-  void* found = dlsym(RTLD_NEXT, symbol);
-  void* library = found == nullptr ? dlopen("libc10.so", RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-  return reinterpret_cast<Report*>(library == nullptr ? found : dlsym(library, symbol));
 }
 
 void note_and_forward(const char* symbol, void* block, int64_t change, uint64_t allocated, uint64_t reserved,
@@ -51,21 +39,20 @@ void note_and_forward(const char* symbol, void* block, int64_t change, uint64_t 
     if (change < 0) forget(block);
   }
   static std::atomic<Report*> known = nullptr;
-  if (known == nullptr) known = find_original(symbol);
-  if (Report* original = known) original(block, change, allocated, reserved, device);
+  if (Report* next = original(known, symbol)) next(block, change, allocated, reserved, device);
 }
 
 }  // namespace
 
-TORCHLEAK_EXPORT Report report asm(REPORT);
-TORCHLEAK_EXPORT Report older_report asm(OLDER_REPORT);
+TORCHLEAK_EXPORT Report report asm(REPORT_USAGE);
+TORCHLEAK_EXPORT Report older_report asm(OLDER_REPORT_USAGE);
 
 void report(void* block, int64_t change, uint64_t allocated, uint64_t reserved, uint64_t device) {
-  note_and_forward(REPORT, block, change, allocated, reserved, device);
+  note_and_forward(REPORT_USAGE, block, change, allocated, reserved, device);
 }
 
 void older_report(void* block, int64_t change, uint64_t allocated, uint64_t reserved, uint64_t device) {
-  note_and_forward(OLDER_REPORT, block, change, allocated, reserved, device);
+  note_and_forward(OLDER_REPORT_USAGE, block, change, allocated, reserved, device);
 }
 
 bool offer_device_block(const void* block, size_t size, bool is_ordered) {

@@ -7,12 +7,8 @@
 #include "runner/probe/originals.h"
 #include "runner/probe/python_api.h"
 #include "runner/probe/stacks.h"
+#include "runner/probe/torch_symbols.h"
 #include "runner/probe/tracking.h"
-
-// c10::reportOutOfMemoryToProfiler, from torch 2.0 and in 1.13. The caching allocator calls it as it gives
-// up.
-#define REPORT "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
-#define OLDER_REPORT "_ZN3c1027reportOutOfMemoryToProfilerElllNS_6DeviceE"
 
 namespace torchleak::probe {
 namespace {
@@ -23,10 +19,12 @@ using Report = void(int64_t size, uint64_t allocated, uint64_t reserved, uint64_
 
 constexpr time_t kSecondsForGil = 2;
 constexpr time_t kSecondsForSearch = 30;
+constexpr uint64_t kNoLimit = UINT64_MAX;
 
 Failure last;
 std::array<Level, kMaxSites> levels_at_last;
 std::atomic<void*> agent = nullptr;
+std::atomic<uint64_t> limit = kNoLimit;
 std::atomic<Stage> stage = Stage::Idle;
 // The failing thread stands still meanwhile.
 std::atomic<bool> is_waiting = false;
@@ -81,17 +79,17 @@ __attribute__((constructor)) void prepare_for_fork() {
 
 }  // namespace
 
-TORCHLEAK_EXPORT Report report_failure asm(REPORT);
-TORCHLEAK_EXPORT Report older_report_failure asm(OLDER_REPORT);
+TORCHLEAK_EXPORT Report report_failure asm(REPORT_FAILURE);
+TORCHLEAK_EXPORT Report older_report_failure asm(OLDER_REPORT_FAILURE);
 
 void report_failure(int64_t size, uint64_t allocated, uint64_t reserved, uint64_t device) {
   static std::atomic<Report*> known = nullptr;
-  note_and_forward(original(known, REPORT), size, allocated, reserved, device);
+  note_and_forward(original(known, REPORT_FAILURE), size, allocated, reserved, device);
 }
 
 void older_report_failure(int64_t size, uint64_t allocated, uint64_t reserved, uint64_t device) {
   static std::atomic<Report*> known = nullptr;
-  note_and_forward(original(known, OLDER_REPORT), size, allocated, reserved, device);
+  note_and_forward(original(known, OLDER_REPORT_FAILURE), size, allocated, reserved, device);
 }
 
 bool note_failure(const Failure& failure) {
@@ -111,8 +109,21 @@ bool note_failure(const Failure& failure) {
   return true;
 }
 
+void check_limit(size_t size, Side side) {
+  if (counters().live > limit.load(std::memory_order_relaxed) && limit.exchange(kNoLimit) != kNoLimit)
+    note_failure({.requested = size, .side = side});
+}
+
+void forget_failures() {
+  const Lock lock;
+  last = {};
+  limit = kNoLimit;
+}
+
 // `callback` is a Python function that outlives its use, or null.
 TORCHLEAK_EXPORT void torchleak_send_failures_to(void* callback) { agent = callback; }
+
+TORCHLEAK_EXPORT void torchleak_limit_tensors(uint64_t bytes) { limit = bytes; }
 
 TORCHLEAK_EXPORT const Level* torchleak_last_failure(Failure* failure) {
   const Lock lock;

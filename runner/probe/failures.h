@@ -19,5 +19,9 @@ struct Failure {
 
 // False if no agent is there to record it.
 bool note_failure(const Failure& failure);
+// The first tensor that takes the live ones over the agent's limit is explained as if it had failed.
+void check_limit(size_t size, Side side);
+// The limit goes too.
+void forget_failures();
 
 }  // namespace torchleak::probe

@@ -17,14 +17,16 @@ class HashCache {
   }
 
   Value& operator[](uint64_t key) {
-    if (2 * count_ == entries_.size()) {
-      entries_.fill({});
-      count_ = 0;
-    }
+    if (2 * count_ == entries_.size()) clear();
     Entry& entry = entries_[index_of(key)];
     count_ += entry.key == 0 ? 1 : 0;
     entry.key = key;
     return entry.value;
+  }
+
+  void clear() {
+    entries_.fill({});
+    count_ = 0;
   }
 
  private:

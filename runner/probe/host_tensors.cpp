@@ -4,11 +4,8 @@
 #include "runner/probe/heap.h"
 #include "runner/probe/ledger.h"
 #include "runner/probe/originals.h"
+#include "runner/probe/torch_symbols.h"
 #include "runner/probe/tracking.h"
-
-#define ALLOC_CPU "_ZN3c109alloc_cpuEm"
-#define FREE_CPU "_ZN3c108free_cpuEPv"
-#define OUT_OF_MEMORY "_ZN3c1025ProfiledCPUMemoryReporter11OutOfMemoryEm"
 
 namespace torchleak::probe {
 

@@ -11,15 +11,16 @@
 namespace torchleak::probe {
 namespace {
 
-// The sites that do not fit share these three.
+// The sites that do not fit share these three, with the blocks from before a restart.
 constexpr uint32_t kOtherTensors = 0;
 constexpr uint32_t kOtherBlocks = 1;
 constexpr uint32_t kOtherDeviceTensors = 2;
+constexpr uint32_t kSharedSites = 3;
 constexpr uint64_t kLeastDeviceBlock = 512;
 constexpr uint64_t kLargeBlock = 128 << 10;
 
 BlockTable blocks;
-Counters totals{.sites = 3};
+Counters totals{.sites = kSharedSites};
 std::array<Site, kMaxSites> sites;
 std::array<Level, kMaxSites> site_levels;
 std::array<uint32_t, 2 * kMaxSites> site_numbers;
@@ -133,6 +134,47 @@ void count_as_allocated(size_t size) {
 Block find_block(uint64_t address) {
   const Lock lock;
   return blocks.find(address);
+}
+
+size_t copy_tensors(std::span<Block> copies) {
+  const Lock lock;
+  size_t count = 0;
+  for (const Block& block : blocks.slots()) {
+    if (block.address == 0 || !holds_tensors(block.site)) continue;
+    if (count < copies.size()) copies[count] = block;
+    ++count;
+  }
+  return count;
+}
+
+void adopt(uint64_t address, size_t size, Side side) {
+  const Lock lock;
+  if (address != 0 && blocks.find(address).address == 0)
+    add({.address = address, .size = size, .site = shared_site_for({.is_on_device = side == Side::Device})});
+}
+
+void restart_sites() {
+  const Lock lock;
+  std::fill_n(site_levels.begin(), totals.sites, Level{});
+  for (Block& block : blocks.slots()) {
+    if (block.address == 0) continue;
+    if (block.site >= kSharedSites) block.site = shared_site_for(sites[block.site].origin);
+    site_levels[block.site].bytes += block.size;
+    ++site_levels[block.site].blocks;
+  }
+  std::fill_n(sites.begin(), totals.sites, Site{});
+  site_numbers.fill(0);
+  totals.sites = kSharedSites;
+  totals.peak = totals.live;
+  totals.allocated = totals.collected = totals.lost = 0;
+}
+
+void forget_all_blocks() {
+  const Lock lock;
+  // An entry can move into the slot of the one that is removed.
+  for (const Block& slot : blocks.slots()) {
+    while (slot.address != 0) remove(slot.address);
+  }
 }
 
 const Counters& counters() { return totals; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 
 #include "runner/probe/block_table.h"
 #include "runner/probe/callers.h"
@@ -69,6 +70,14 @@ void restore(const Block& block);
 // For tensors that are written again in place of being made.
 void count_as_allocated(size_t size);
 Block find_block(uint64_t address);
+// Gives the number of tensors, and copies as many as fit.
+size_t copy_tensors(std::span<Block> copies);
+
+// Records a tensor that was made before tracking began, unless it is known. Its serial number is 0.
+void adopt(uint64_t address, size_t size, Side side);
+// Begins the counts and the sites anew. The live blocks stay, in the three sites that have no origin.
+void restart_sites();
+void forget_all_blocks();
 
 const Counters& counters();
 // Sites are numbered from 0, and keep their numbers.

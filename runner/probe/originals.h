@@ -25,9 +25,18 @@ inline const char* loaded_library(size_t index) {
   return search.path;
 }
 
+// The late probe exports none of the functions that it stands in for, so the first one is the next.
+inline void* next_definition_of(const char* symbol) {
+#ifdef TORCHLEAK_LATE_PROBE
+  return dlsym(RTLD_DEFAULT, symbol);
+#else
+  return dlsym(RTLD_NEXT, symbol);
+#endif
+}
+
 // Python loads libraries where RTLD_NEXT does not look, and a package may have renamed or absorbed this one.
 inline void* original_of(const char* symbol) {
-  if (void* next = dlsym(RTLD_NEXT, symbol)) return next;
+  if (void* next = next_definition_of(symbol)) return next;
   const void* ours = dlsym(RTLD_DEFAULT, symbol);
   for (size_t index = 0; const char* path = loaded_library(index); ++index) {
     void* library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);

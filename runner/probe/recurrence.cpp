@@ -114,4 +114,10 @@ void forget_markers() {
   }
 }
 
+void forget_stacks() {
+  forget_markers();
+  const Lock lock;
+  histories.clear();
+}
+
 }  // namespace torchleak::probe

@@ -35,6 +35,8 @@ PythonPlace note_allocation(size_t size, Locks locks = Locks::None);
 // One that the agent is being woken for, or null.
 Marker* take_due_marker();
 void forget_markers();
+// Then no stack has come before.
+void forget_stacks();
 const uint64_t& marker_time();
 
 }  // namespace torchleak::probe

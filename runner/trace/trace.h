@@ -316,6 +316,8 @@ struct Trace {
   // Empty if torch was never imported.
   std::string torch;
   bool is_forked = false;
+  // The program measured a part of itself, through the Python package.
+  bool is_attached = false;
   // For a DataLoader worker, the process that started it.
   std::optional<int64_t> worker_of;
   // The launcher wrote it, and it holds only `children`.

@@ -32,6 +32,7 @@ void read_header(const Json& record, Trace& trace) {
   trace.pid = optional_number(record, "pid").value_or(0);
   trace.started = figure(record, "started");
   trace.is_forked = record.value("forked", false);
+  trace.is_attached = record.value("attached", false);
   trace.is_from_cupti = record.value("writer", "") == "cupti";
   trace.is_from_launcher = record.value("writer", "") == "launcher";
   trace.has_named_step = record.value("named_step", false);

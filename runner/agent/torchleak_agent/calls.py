@@ -6,22 +6,24 @@ torch.compile traces these functions too. Each then does nothing, so that it cau
 from __future__ import annotations
 
 import sys
-from typing import Any, cast
+from typing import Any
 
 from . import guard
+from .plan import Plan
 from .session import Session
 
-# startup.py sets it.
-session = cast(Session, None)
+# It stands in while nothing is measured, since the program may keep a wrapper for longer.
+IDLE = Session(Plan())
+session = IDLE
 
 
 def after_optimizer(optimizer: Any, *_: Any) -> None:
-    if not guard.is_compiling():
+    if not guard.is_compiling() and session.training is not None:
         guard.count(session.after_optimizer, optimizer)
 
 
 def before_backward(tensors: Any) -> None:
-    if not guard.is_compiling():
+    if not guard.is_compiling() and session.training is not None:
         guard.count(session.before_backward, tensors)
 
 
@@ -76,7 +78,8 @@ def on_failure() -> None:
 
 
 def before_batch() -> None:
-    guard.count(session.before_batch)
+    if session.steps is not None:
+        guard.count(session.before_batch)
 
 
 def before_test(name: str) -> None:

@@ -84,8 +84,8 @@ def find_layout() -> FrameLayout | None:
 def find_links(layout: FrameLayout, state: int, caller: int) -> None:
     here = data_of(sys._getframe())
     layout.frame_to_previous = offset_of(caller, here, 8)
+    # Both are read in place: a helper's frame would be the current one.
     if 0x030B0000 <= sys.hexversion < 0x030D0000:
         layout.state_to_c_frame = 7 * WORD
-        state = word_at(state + layout.state_to_c_frame)
-    # Read in place: a helper's frame would be the current one.
+        state = ctypes.c_size_t.from_address(state + layout.state_to_c_frame).value
     layout.to_frame = WORD * (ctypes.c_size_t * 16).from_address(state)[:].index(here)

@@ -24,12 +24,14 @@ def count(action: Callable[..., Any], *arguments: Any) -> None:
 
 def perform(action: Callable[..., Any], *arguments: Any) -> None:
     """Signals wait meanwhile, and a failure goes into the trace."""
-    compiler = set_compiler(None)
+    # The action may replace it.
+    switch = set_compiler
+    compiler = switch(None)
     try:
         signals.defer()
         attempt(action, arguments)
     finally:
-        set_compiler(compiler)
+        switch(compiler)
         signals.deliver()
 
 

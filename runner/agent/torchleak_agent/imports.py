@@ -22,6 +22,11 @@ class AfterImport:
         else:
             sys.meta_path.insert(0, self)
 
+    def cancel(self) -> None:
+        if self in sys.meta_path:
+            # A new list, because another thread may be going through the old one.
+            sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name != self._name:
             return None
@@ -36,8 +41,7 @@ class AfterImport:
         def run_and_call_back(module: types.ModuleType) -> None:
             run(module)
             if self in sys.meta_path:
-                # A new list, because another thread may be going through the old one.
-                sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+                self.cancel()
                 self._callback(module)
 
         loader.exec_module = run_and_call_back

@@ -50,7 +50,6 @@ class Meter:
         switch: Any = getattr(torch._C, "_DisableTorchDispatch", None)
         self._without_dispatch_modes = switch if hasattr(switch, "__enter__") else contextlib.nullcontext
         self._inspections = 0
-        gc.callbacks.append(probe.on_collection)
 
     @property
     def collected(self) -> int:
@@ -65,16 +64,11 @@ class Meter:
         """Whether saved tensors can be read. A hook on autograd's own thread cannot wait for its pass."""
         return is_inside_backward(self.torch) or self.threads.wait_for_passes()
 
-    def stop(self) -> None:
-        self.probe.stop()
-        with contextlib.suppress(ValueError):
-            gc.callbacks.remove(self.probe.on_collection)
-
     def collect(self) -> None:
         for _ in range(MAX_COLLECTIONS):
-            before = self.collected
+            before = self.probe.counters.live
             unmocked.collect()
-            if self.collected == before:
+            if self.probe.counters.live >= before:
                 break
 
     @contextlib.contextmanager

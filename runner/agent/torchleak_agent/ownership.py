@@ -26,15 +26,15 @@ def compiled_code_prefix() -> str:
 
 def folders() -> list[tuple[str, Owner]]:
     """The first prefix that matches decides. A file under none is the user's."""
-    torch = getattr(sys.modules.get("torch"), "__file__", None)
+    runtimes = [getattr(sys.modules.get(name), "__file__", None) for name in ("torch", "torchleak")]
     libraries = [folder for folder in sys.path if str(folder).endswith(PACKAGE_FOLDERS)]
     return [
         ("<string>", Owner.USER),
-        ("<stdin>", Owner.USER),
+        *((prompt, Owner.USER) for prompt in ("<stdin", "<python-input-", "<ipython-input-", "<doctest ")),
         ("<", Owner.RUNTIME),
         (AGENT_FOLDER, Owner.RUNTIME),
         (compiled_code_prefix(), Owner.RUNTIME),
-        *([(os.path.dirname(torch) + os.sep, Owner.RUNTIME)] if torch else []),
+        *((os.path.dirname(file) + os.sep, Owner.RUNTIME) for file in runtimes if file),
         *((os.path.join(folder, ""), Owner.LIBRARY) for folder in libraries),
         (os.path.join(sys.prefix, "bin", ""), Owner.LIBRARY),
         (os.path.dirname(os.__file__) + os.sep, Owner.RUNTIME),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import enum
 import json
 import os
@@ -50,28 +51,39 @@ def claim_of(fields: dict[str, Any]) -> Claim:
     return Claim(fields["number"], Holder(fields["holder"]), span_of(fields["place"]), calls)
 
 
+@dataclasses.dataclass
 class Plan:
     """Every path in it is absolute, with links resolved."""
 
-    def __init__(self, path: str) -> None:
-        with open(path, encoding="utf-8") as file:
-            fields = json.load(file)
-        self.scratch_folder = os.path.dirname(path)
-        self.run: str = fields["run"]
-        self.trace_folder: str = fields["trace_folder"]
-        self.probe: str = fields["probe"]
-        self.step_path: str = fields["step_path"]
-        self.step_line: int = fields["step_line"]
-        self.cuda_library: str = fields["cuda_library"]
-        self.why_no_cupti: str = fields["why_no_cupti"]
-        self.has_gpu_step = bool(fields["step_kernel"] or fields["step_range"])
-        self.max_steps: int = fields["max_steps"]
-        self.tracks_extensions: bool = fields["tracks_extensions"]
-        self.tracks_torch: bool = fields["tracks_torch"]
-        self.explains_peak: bool = fields["explains_peak"]
-        self.is_compared: bool = fields["is_compared"]
-        self.seed: int = fields["seed"]
-        self.fixed_texts: dict[str, str] = fields["fixed_texts"]
-        self.claims = list(map(claim_of, fields["claims"]))
+    run: str = ""
+    scratch_folder: str = ""
+    trace_folder: str = ""
+    probe: str = ""
+    step_path: str = ""
+    step_line: int = 0
+    step_kernel: str = ""
+    step_range: str = ""
+    cuda_library: str = ""
+    why_no_cupti: str = ""
+    max_steps: int = 0
+    tracks_extensions: bool = False
+    tracks_torch: bool = False
+    explains_peak: bool = False
+    is_compared: bool = False
+    seed: int = 0
+    fixed_texts: dict[str, str] = dataclasses.field(default_factory=dict)
+    claims: list[Claim] = dataclasses.field(default_factory=list)
+    # The program measures a part of itself, with no torchleak around it.
+    is_attached: bool = False
+
+    def __post_init__(self) -> None:
+        self.has_gpu_step = bool(self.step_kernel or self.step_range)
         watched = (span.path for claim in self.claims for span in (claim.place, *claim.calls))
         self.named_paths = {self.step_path, *self.fixed_texts, *watched} - {""}
+
+
+def read_plan(path: str) -> Plan:
+    with open(path, encoding="utf-8") as file:
+        fields = json.load(file)
+    fields["claims"] = list(map(claim_of, fields["claims"]))
+    return Plan(scratch_folder=os.path.dirname(path), **fields)

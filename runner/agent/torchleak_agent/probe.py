@@ -18,6 +18,8 @@ PYTHON_API = (
 )
 NOTHING, TENSORS_AND_EXTENSIONS, TENSORS_AND_BUFFERS, ALL_LIBRARIES = range(4)
 LEVEL_BYTES = 24
+# The first sites have no origin. The last of them is on the GPU.
+SHARED_SITES = 3
 
 
 def numbers(names: str) -> list[tuple[str, Any]]:
@@ -57,6 +59,7 @@ class Probe:
     def __init__(self, path: str) -> None:
         # PyDLL keeps the GIL, so no other Python thread runs in the middle of a reading.
         self._library = ctypes.PyDLL(path)
+        self._layout = find_layout()
         self._track = self.function("track", None, c_uint8)
         self._read_frames = self.function("read_frames", None, c_void_p)
         self._block = self.function("block", None, c_uint64, POINTER(Block))
@@ -71,6 +74,7 @@ class Probe:
         self.note_replay = ctypes.CDLL(path).torchleak_note_replay
         self.note_replay.restype, self.note_replay.argtypes = None, (c_uint64,)
         self.take_peak = self.function("take_peak", c_uint64)
+        self.limit_tensors = self.function("limit_tensors", None, c_uint64)
         self.on_collection = self.function("on_collection", None, ctypes.c_wchar_p, py_object)
         self.set_inspecting = self.function("set_inspecting", ctypes.c_bool, ctypes.c_bool)
         self.note_backward = self.function("note_backward", None)
@@ -80,20 +84,22 @@ class Probe:
         self.note_frames_read = self.function("note_frames_read", None)
         self.marker_time: c_uint64 = self.function("marker_time", POINTER(c_uint64))().contents
         self.counters: Counters = self.function("counters", POINTER(Counters))().contents
+        self._describe_interpreter()
 
     def function(self, name: str, result: Any, *parameters: Any) -> Any:
         function = self._library[f"torchleak_{name}"]
         function.restype, function.argtypes = result, parameters
         return function
 
-    def start(self, tracks_extensions: bool, tracks_torch: bool) -> None:
+    def _describe_interpreter(self) -> None:
         add_folder = self.function("add_folder", None, c_char_p, c_uint8)
         for prefix, owner in ownership.folders():
             add_folder(prefix.encode("utf-8", "surrogatepass"), owner)
         api = [ctypes.cast(ctypes.pythonapi[name], c_void_p) for name in PYTHON_API.split()]
         self.function("use_python", None, c_void_p)((c_void_p * len(api))(*api))
-        layout = find_layout()
-        self._read_frames(None if layout is None else byref(layout))
+
+    def start(self, tracks_extensions: bool, tracks_torch: bool) -> None:
+        self._read_frames(None if self._layout is None else byref(self._layout))
         self._track(
             ALL_LIBRARIES
             if tracks_torch

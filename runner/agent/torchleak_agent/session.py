@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import os
 from collections.abc import Callable
 from typing import Any
@@ -42,18 +44,16 @@ class Session:
         self._results: Results | None = None
         self._why_no_uses = ""
 
-    def attach(self, torch: Any) -> bool:
+    def attach(self, torch: Any, probe: Probe) -> bool:
         """Whether the probe works with this torch."""
         self.trace.write_lasting("torch", version=str(torch.__version__))
-        probe = Probe(self.plan.probe)
-        probe.start(self.plan.tracks_extensions, self.plan.tracks_torch)
         if not probe.passes_test(torch):
-            probe.stop()
             self.trace.report(
                 "the probe did not see a test tensor: LD_PRELOAD was reset, or torch has another allocator"
             )
             return False
         self.meter = self.watches.meter = Meter(torch, probe, Device(torch, self.plan, self.trace))
+        gc.callbacks.append(probe.on_collection)
         if self.plan.explains_peak:
             self._why_no_uses = watch_uses(torch, probe)
         self._begin_counting()
@@ -153,7 +153,8 @@ class Session:
                 summary = self.steps.summary() if self.steps else {}
                 self.trace.write("end", **summary, libraries=self._libraries())
         if self.meter is not None:
-            self.meter.stop()
+            with contextlib.suppress(ValueError):
+                gc.callbacks.remove(self.meter.probe.on_collection)
 
     def _libraries(self) -> list[str]:
         if not self.plan.tracks_extensions:

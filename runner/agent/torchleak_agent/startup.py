@@ -11,7 +11,9 @@ from typing import Any
 
 from . import calls, guard, pytest_hooks, torch_hooks, wrappers
 from .imports import AfterImport
-from .plan import Plan
+from .patches import Patches
+from .plan import read_plan
+from .probe import Probe
 from .session import Session
 from .signals import signals
 
@@ -24,15 +26,29 @@ def attach(session: Session, torch: Any) -> None:
 
 def watch_torch(session: Session, torch: Any) -> None:
     with session.trace.reporting_errors():
-        guard.is_compiling = torch_hooks.is_compiling_test(torch) or guard.is_compiling
-        if session.attach(torch):
-            torch_hooks.watch_optimizers(torch, calls.after_optimizer)
-            torch_hooks.watch_backward(torch, calls.before_backward, calls.after_backward)
-            torch_hooks.watch_gradients(torch, calls.before_gradient, calls.after_gradient)
-            torch_hooks.watch_saved_tensor_hooks(torch, session.forbid_unpacking)
-            torch_hooks.watch_graphs(torch, calls.before_capture, calls.after_capture, calls.after_replay)
-            torch_hooks.watch_batches(torch, calls.before_batch)
-            session.listen_to_probe(calls.on_wakeup, calls.on_failure)
+        probe = Probe(session.plan.probe)
+        probe.start(session.plan.tracks_extensions, session.plan.tracks_torch)
+        if session.attach(torch, probe):
+            hook_into(torch, session, Patches())
+        else:
+            probe.stop()
+
+
+def hook_into(torch: Any, session: Session, patches: Patches) -> None:
+    guard.is_compiling = torch_hooks.is_compiling_test(torch) or guard.is_compiling
+    torch_hooks.watch_optimizers(torch, patches, calls.after_optimizer)
+    torch_hooks.watch_backward(torch, patches, calls.before_backward, calls.after_backward)
+    torch_hooks.watch_gradients(torch, patches, calls.before_gradient, calls.after_gradient)
+    torch_hooks.watch_saved_tensor_hooks(torch, patches, session.forbid_unpacking)
+    torch_hooks.watch_graphs(torch, patches, calls.before_capture, calls.after_capture, calls.after_replay)
+    torch_hooks.watch_batches(torch, patches, calls.before_batch)
+    session.listen_to_probe(calls.on_wakeup, calls.on_failure)
+
+
+def finish(session: Session) -> None:
+    session.finish()
+    if session.meter is not None:
+        session.meter.probe.stop()
 
 
 def keep_from_compiler(functions: list[Callable[..., Any]], dynamo: Any) -> None:
@@ -40,7 +56,7 @@ def keep_from_compiler(functions: list[Callable[..., Any]], dynamo: Any) -> None
         torch = sys.modules["torch"]
         for function in (*functions, *calls.ENTRIES):
             dynamo.eval_frame.skip_code(function.__code__)
-        for code in wrappers.codes:
+        for code in wrappers.codes.values():
             dynamo.eval_frame.skip_code(code)
         guard.set_compiler = torch._C._dynamo.eval_frame.set_eval_frame
 
@@ -52,10 +68,10 @@ def start_rewriting(session: Session) -> list[Callable[..., Any]]:
 
 
 def start(plan_path: str) -> None:
-    session = calls.session = Session(Plan(plan_path))
+    session = calls.session = Session(read_plan(plan_path))
     guard.report_failure = session.trace.report_failure
     # Registered first, it runs after the program's own handlers.
-    atexit.register(session.finish)
+    atexit.register(finish, session)
     os.register_at_fork(before=session.before_fork, after_in_child=session.after_fork)
     AfterImport("torch", functools.partial(attach, session))
     if session.plan.is_compared:

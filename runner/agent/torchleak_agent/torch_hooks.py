@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from .patches import Patches
 from .wrappers import unseen_by_warnings
 
 
@@ -16,10 +17,10 @@ def is_compiling_test(torch: Any) -> Callable[[], bool] | None:
     return newer or getattr(torch._utils, "is_compiling", None)
 
 
-def watch_optimizers(torch: Any, after_step: Callable[..., None]) -> None:
+def watch_optimizers(torch: Any, patches: Patches, after_step: Callable[..., None]) -> None:
     register = getattr(sys.modules["torch.optim.optimizer"], "register_optimizer_step_post_hook", None)
     if register is not None:
-        register(after_step)
+        patches.on_undo(register(after_step).remove)
         return
     base = torch.optim.Optimizer
     initialize = base.__init__
@@ -40,12 +41,12 @@ def watch_optimizers(torch: Any, after_step: Callable[..., None]) -> None:
             return result
 
         step_and_report.reports_to_torchleak = True  # type: ignore[attr-defined]
-        type(self).step = step_and_report
+        patches.replace(type(self), "step", step_and_report)
 
-    base.__init__ = initialize_and_wrap
+    patches.replace(base, "__init__", initialize_and_wrap)
 
 
-def watch_backward(torch: Any, before: Callable[[Any], None], after: Callable[[bool], None]) -> None:
+def watch_backward(torch: Any, patches: Patches, before: Callable[[Any], None], after: Callable[[bool], None]) -> None:
     backward = torch.autograd.backward
 
     @functools.wraps(backward)
@@ -61,10 +62,10 @@ def watch_backward(torch: Any, before: Callable[[Any], None], after: Callable[[b
             raise
         after(not is_inside_backward(torch))
 
-    torch.autograd.backward = backward_and_report
+    patches.replace(torch.autograd, "backward", backward_and_report)
 
 
-def watch_gradients(torch: Any, before: Callable[[], None], after: Callable[[], None]) -> None:
+def watch_gradients(torch: Any, patches: Patches, before: Callable[[], None], after: Callable[[], None]) -> None:
     """torch.compile knows `torch.autograd.grad` by identity, so this wraps what it calls since 2.3."""
     run = getattr(torch.autograd, "_engine_run_backward", None)
     if run is None:
@@ -85,11 +86,12 @@ def watch_gradients(torch: Any, before: Callable[[], None], after: Callable[[], 
             if is_gradient:
                 after()
 
-    torch.autograd._engine_run_backward = run_and_report
+    patches.replace(torch.autograd, "_engine_run_backward", run_and_report)
 
 
 def watch_graphs(
     torch: Any,
+    patches: Patches,
     before_capture: Callable[[Any], None],
     after_capture: Callable[[Any], None],
     after_replay: Callable[[Any], None],
@@ -115,14 +117,14 @@ def watch_graphs(
             after(self)
             return result
 
-        setattr(graphs, name, call_and_report)
+        patches.replace(graphs, name, call_and_report)
 
     wrap("capture_begin", before=before_capture, failed=after_capture)
     wrap("capture_end", after=after_capture, failed=after_capture)
     wrap("replay", after=after_replay)
 
 
-def watch_batches(torch: Any, before: Callable[[], None]) -> None:
+def watch_batches(torch: Any, patches: Patches, before: Callable[[], None]) -> None:
     """A worker makes its fetcher as it starts, so only there is anything wrapped."""
     kind = torch.utils.data._DatasetKind
     create = kind.create_fetcher
@@ -147,10 +149,10 @@ def watch_batches(torch: Any, before: Callable[[], None]) -> None:
         fetcher.__class__ = Reporting
         return fetcher
 
-    kind.create_fetcher = staticmethod(create_and_wrap)
+    patches.replace(kind, "create_fetcher", staticmethod(create_and_wrap))
 
 
-def watch_saved_tensor_hooks(torch: Any, on_use: Callable[[], None]) -> None:
+def watch_saved_tensor_hooks(torch: Any, patches: Patches, on_use: Callable[[], None]) -> None:
     """Only for a torch whose saved tensors cannot be read without unpacking them."""
     hooks = getattr(getattr(torch.autograd, "graph", None), "saved_tensors_hooks", None)
     if hooks is None or hasattr(torch._C._autograd.SavedTensor, "data"):
@@ -163,7 +165,7 @@ def watch_saved_tensor_hooks(torch: Any, on_use: Callable[[], None]) -> None:
         on_use()
         initialize(self, *arguments, **options)
 
-    hooks.__init__ = initialize_and_report
+    patches.replace(hooks, "__init__", initialize_and_report)
 
 
 def is_inside_backward(torch: Any) -> bool:

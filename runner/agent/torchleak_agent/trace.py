@@ -11,9 +11,10 @@ from typing import Any
 
 from . import unmocked
 from .plan import Plan
-from .probe import Probe
+from .probe import SHARED_SITES, Probe
 
 VERSION = 1
+EARLIER = "<before the measurement>"
 
 
 def number_from(*variables: str) -> int | None:
@@ -88,6 +89,8 @@ class Trace:
         first, self._described_sites = self._described_sites, probe.counters.sites
         if self._described_sites > first:
             sites = [probe.describe(probe.site(number)) for number in range(first, self._described_sites)]
+            for site in sites[: max(0, SHARED_SITES - first)] if self._plan.is_attached else []:
+                site["path"] = EARLIER
             self.write("sites", first=first, sites=sites)
 
     def report(self, problem: str) -> None:
@@ -122,6 +125,7 @@ class Trace:
             "local_size": number_from("LOCAL_WORLD_SIZE", "LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"),
             "python": sys.version.split()[0],
             "started": time.time(),
+            **({"attached": True} if self._plan.is_attached else {}),
         }
         return [header, *self._lasting]
 
@@ -135,5 +139,8 @@ class Trace:
                 file.write(lines)
         except OSError as error:
             self._is_broken = True
+            # A worker can outlive the block that was measured, and its folder.
+            if self._plan.is_attached and self._is_forked:
+                return
             with contextlib.suppress(OSError):
                 os.write(2, f"torchleak: warning: the trace ends here: {error.strerror}\n".encode())

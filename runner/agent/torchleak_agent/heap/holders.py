@@ -18,7 +18,11 @@ def live_holders(references: References, is_deep: bool, weighs: bool) -> list[di
 
 
 def garbage_holders(references: References) -> list[dict[str, Any]]:
-    """The cycles that the next collection frees."""
+    return tally(*walk_garbage(references), False, has_ways=False)
+
+
+def walk_garbage(references: References) -> tuple[Walk, dict[int, str]]:
+    """The cycles that the next collection frees, and the objects at which their chains start."""
     flags, kept = gc.get_debug(), len(gc.garbage)
     gc.set_debug(gc.DEBUG_SAVEALL)
     try:
@@ -32,4 +36,4 @@ def garbage_holders(references: References) -> list[dict[str, Any]]:
     roots: dict[int, str] = {}
     visit_cycles(walk, garbage, roots)
     rest = walk.unseen(garbage)
-    return tally(walk.visit(rest), {**dict.fromkeys(map(id, rest), "cycle"), **roots}, False, has_ways=False)
+    return walk.visit(rest), {**dict.fromkeys(map(id, rest), "cycle"), **roots}

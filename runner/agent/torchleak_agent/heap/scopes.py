@@ -9,6 +9,7 @@ import types
 from typing import Any
 
 from .. import ownership
+from . import notebook
 
 
 class Scope:
@@ -81,9 +82,15 @@ def path_of_script(variables: dict[str, Any]) -> object:
     return getattr(variables.get("__loader__"), "path", "<string>") if is_script else None
 
 
+# Variables that belong to no running function, such as the fixtures of a test between its calls.
+lent: list[Scope] = []
+
+
 class Roots:
     def __init__(self) -> None:
-        self.own: list[Scope] = []
+        self.own: list[Scope] = list(lent)
+        # What IPython keeps among the user's variables.
+        self.outputs: list[Scope] = []
         # The running functions of libraries.
         self.calls: list[Scope] = []
         self._library_globals: list[tuple[str, dict[str, Any]]] = []
@@ -138,7 +145,12 @@ class Roots:
             return
         self.covered.add(id(variables))
         path = path if isinstance(path, str) else ""
-        if self._is_own(path):
+        if notebook.is_namespace(variables):
+            own, outputs, machinery = notebook.divide(variables)
+            self.own.append(Scope("", path if code else notebook.NAME, variables, own))
+            self.outputs.append(Scope("", notebook.NAME, variables, outputs))
+            self._library_globals.append(("IPython", machinery))
+        elif self._is_own(path):
             self.own.append(Scope("", path, variables, variables))
             self.own[-1].code = code
         else:

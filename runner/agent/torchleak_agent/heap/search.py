@@ -89,7 +89,7 @@ class Search:
         return roots
 
     def _starts(self) -> list[list[Scope]]:
-        return [self._scopes.own, self._scopes.calls]
+        return [self._scopes.own, self._scopes.outputs, self._scopes.calls]
 
     def _rank_of(self, thing: Any) -> Rank | None:
         return Rank.QUEUE if is_bounded_queue(thing) else None

@@ -45,6 +45,10 @@ class Sampler:
         # What samples have themselves added to each of these figures.
         self._own = dict.fromkeys(("rest", "other", "objects"), 0)
 
+    def allow_for_mapped_tensors(self) -> None:
+        """Tensors from before the probe may lie outside the heap, and would take its figure below zero."""
+        self._own["other"] -= self._meter.probe.counters.live_on(False)
+
     def take(self, clock: int, step: int, history: History, is_new_high: bool) -> None:
         private = process_memory.private_bytes(self.is_worker)
         rest = private - self._meter.probe.heap()[1]

@@ -36,6 +36,9 @@ class Steps:
         self._test = ""
         # The probe's serial number at the last record of any clock.
         self.recorded_serial = 0
+        self.peak = 0
+        # A step of the named clock that is known to be its last.
+        self.last_step = 0
 
     def after_named_line(self) -> None:
         self.advance_kind("named", True, path=self.plan.step_path, line=self.plan.step_line)
@@ -83,7 +86,7 @@ class Steps:
         clock.low = min(clock.low, live)
         # Other clocks go on, since the program's cleanup may have loops too.
         must_stop = may_stop and 0 < self.plan.max_steps <= step
-        if (must_stop or clock.is_record_due(live)) and not self.meter.is_recording_graph():
+        if (must_stop or step == self.last_step or clock.is_record_due(live)) and not self.meter.is_recording_graph():
             guard.perform(self._record_once, clock, step, must_stop)
         if must_stop and self._was_stopped:
             stop_job()
@@ -100,16 +103,15 @@ class Steps:
             if step > clock.recorded_step:
                 shared = self.sampler.shared_bytes()
                 self._record(clock, step, shared)
-                self._sample_if_due(clock, step, is_last, shared)
+                self._sample_if_due(clock, step, is_last or step == self.last_step, shared)
         finally:
             self.sampling_thread = 0
             self._busy.release()
 
     def _record(self, clock: Clock, step: int, shared: int) -> None:
         probe, counters = self.meter.probe, self._counters
-        peak, live = probe.take_peak(), counters.live
-        for other in self._clocks:
-            other.peak = max(other.peak, peak)
+        live = counters.live
+        self._note_peak()
         before, clock.levels = clock.levels, probe.levels()
         test = {"test": self._test} if self._test != clock.test else {}
         clock.test = self._test
@@ -131,6 +133,12 @@ class Steps:
         clock.note_record(step, live)
         self.recorded_serial = counters.serial
 
+    def _note_peak(self) -> None:
+        peak = self.meter.probe.take_peak()
+        self.peak = max(self.peak, peak)
+        for clock in self._clocks:
+            clock.peak = max(clock.peak, peak)
+
     def _sample_if_due(self, clock: Clock, step: int, is_last: bool, shared: int) -> None:
         is_new_high = clock.history.claim_new_high(clock.levels, shared)
         if step > 1 and (is_new_high or is_last or clock.is_sample_due(step)):
@@ -139,10 +147,10 @@ class Steps:
             clock.note_sample(step, unmocked.monotonic() - began)
 
     def summary(self) -> dict[str, Any]:
-        peak = self.meter.probe.take_peak()
+        self._note_peak()
         return {
             "steps": [clock.step for clock in self._clocks],
-            "peaks": [max(clock.peak, peak) for clock in self._clocks],
+            "peaks": [clock.peak for clock in self._clocks],
             "sites": levels.at_exit(self.meter.probe),
             "allocated": self._counters.allocated,
             "stopped": self._was_stopped,

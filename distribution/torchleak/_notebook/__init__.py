@@ -1,0 +1,1 @@
+"""torchleak in IPython and Jupyter."""

@@ -1,0 +1,1 @@
+"""Measures a process from inside, once it is running. The package in distribution/torchleak uses this."""

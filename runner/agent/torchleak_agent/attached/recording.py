@@ -1,0 +1,109 @@
+"""Records a part of the running process, as the agent records all of one under `torchleak run`."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from .. import calls, guard, startup
+from ..heap import scopes
+from ..imports import AfterImport
+from ..patches import Patches
+from ..plan import Plan
+from ..session import Session
+from .attachment import Attachment
+
+WHY_NO_CUPTI = "only `torchleak run` sees CUDA memory that is not a tensor in torch's cache"
+
+
+@functools.cache
+def follow_forks() -> None:
+    """Once, since these cannot be taken back."""
+    os.register_at_fork(before=lambda: calls.session.before_fork(), after_in_child=lambda: calls.session.after_fork())
+
+
+class Recording:
+    """With a place for its steps, only calls of `step` count. Otherwise they are also found as `run` finds them."""
+
+    def __init__(self, attachment: Attachment, folder: str, step_place: tuple[str, int] = ("", 0)) -> None:
+        self._attachment = attachment
+        self._probe = attachment.probe
+        plan = Plan(os.urandom(4).hex(), folder, folder, self._probe.path, *step_place, is_attached=True)
+        plan.why_no_cupti = WHY_NO_CUPTI
+        self._session = Session(plan)
+        self._first_live = 0
+        self.finds_steps = not plan.step_path
+        # The probe's serial number as it began.
+        self.start = 0
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        follow_forks()
+        session, patches = self._session, Patches()
+        with self._attachment.held():
+            try:
+                calls.session, guard.report_failure = session, session.trace.report_failure
+                guard.perform(self._begin, patches)
+                yield
+            finally:
+                try:
+                    session.finish()
+                finally:
+                    calls.session = calls.IDLE
+                    patches.undo()
+                    scopes.lent.clear()
+                    self._probe.restart()
+
+    def _begin(self, patches: Patches) -> None:
+        session, torch = self._session, self._attachment.torch
+        self._probe.restart()
+        if not session.attach(torch, self._probe):
+            return
+        assert session.meter is not None
+        assert session.steps is not None
+        session.meter.may_unpack = self._attachment.may_unpack()
+        session.steps.sampler.allow_for_mapped_tensors()
+        startup.hook_into(torch, session, patches)
+        if session.plan.step_path:
+            self._probe.send_wakeups_to(None)
+        patches.on_undo(AfterImport("torch._dynamo", functools.partial(startup.keep_from_compiler, [])).cancel)
+        self._probe.take_peak()
+        self._first_live, self.start = self._probe.counters.live, self._probe.counters.serial
+
+    def step(self, path: str, line: int) -> None:
+        plan = self._session.plan
+        if not plan.step_path:
+            plan.step_path, plan.step_line = path, line
+        if self._session.steps is not None:
+            guard.count(self._session.steps.after_named_line)
+
+    def expect_steps(self, count: int) -> None:
+        """So that the last one gets a sample."""
+        if self._session.steps is not None:
+            self._session.steps.last_step = count
+
+    def limit_rise(self, size: int) -> None:
+        """The allocation that takes tensors further than this above their start is explained like a failure."""
+        self._probe.limit_tensors(self._first_live + size)
+
+    def lend_variables(self, function: str, path: str, variables: dict[str, Any]) -> None:
+        """Chains then start at these, as if that function were running."""
+        scopes.lent[:] = [scopes.Scope(function, path, variables, variables)]
+
+    @property
+    def blindness(self) -> str:
+        """Why tensors may have gone unseen, if so."""
+        meter = self._session.meter
+        if meter is None:
+            return "the probe did not see a test tensor"
+        figures = meter.device.figures().get("allocator")
+        is_cached = figures is None or (figures["backend"] == "native" and "PYTORCH_NO_CUDA_MEMORY_CACHING" not in os.environ)
+        return "" if is_cached else "the GPU's tensors do not come from torch's caching allocator"
+
+    @property
+    def rise(self) -> int:
+        """Once it has ended: how far tensors went above their start."""
+        return max(0, self._session.steps.peak - self._first_live) if self._session.steps else 0
