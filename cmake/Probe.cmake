@@ -59,6 +59,11 @@ endfunction()
 add_python_folder(runner/agent agent command)
 # A wheel has the package where pip puts packages.
 add_python_folder(distribution/torchleak python/torchleak package)
+# pytest finds its plugins by such files, which pip writes for a wheel.
+set(metadata "${CMAKE_BINARY_DIR}/libexec/torchleak/python/torchleak.dist-info")
+file(GENERATE OUTPUT "${metadata}/METADATA" CONTENT "Metadata-Version: 2.1\nName: torchleak\nVersion: ${PROJECT_VERSION}\n")
+file(GENERATE OUTPUT "${metadata}/entry_points.txt" CONTENT "[pytest11]\ntorchleak = torchleak.pytest_plugin\n")
+install(DIRECTORY "${metadata}" DESTINATION libexec/torchleak/python COMPONENT package)
 add_custom_target(torchleak_agent DEPENDS ${python_copies})
 
 set(probes torchleak_probe torchleak_late_probe torchleak_operators torchleak_undo)

@@ -65,13 +65,16 @@ test_wheel() {
   rm -rf "$folder"
   "$build/wheel/bin/pip" wheel --quiet --no-deps --no-build-isolation --wheel-dir "$folder" "$root" \
     --config-settings cmake.source-dir=tests/install/prebuilt --config-settings cmake.define.BUILD_FOLDER="$build"
-  test_installations "$folder"/*.whl --ignore tests/install/test_from_source.py
+  test_installations "$folder"/*.whl --ignore tests/install/test_from_source.py \
+    --ignore tests/install/test_pythons.py
 }
 
 test_install() {
   configure "$build"
   cmake --build "$build" --parallel "$jobs" --target torchleak
   wheel
+  need_old_torch 2.0
+  need_newest_python
   create_conda_environment "$build/conda-libraries" cli11 libiconv
   test_installations "$build"/dist/*.whl --durations 3
 }

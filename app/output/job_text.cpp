@@ -89,7 +89,8 @@ std::string peak_and_failure(const runner::Job& job, const Palette& palette, boo
   }
   for (const Process& process : job.processes) {
     if (process.out_of_memory)
-      add(process, explanation_of(*process.out_of_memory, process.peak || process.trace->is_attached), Style::Error);
+      add(process, explanation_of(*process.out_of_memory, process.peak || process.trace->is_attached),
+          Style::Error);
   }
   return text;
 }

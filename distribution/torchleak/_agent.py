@@ -28,9 +28,10 @@ if TYPE_CHECKING:
     from torchleak_agent.heap import chains, notebook
 else:
     frame_layout, chains, notebook = map(load, ["frame_layout", "heap.chains", "heap.notebook"])
-    attachment, leftovers, overview, recording, release, survey = (
-        load(f"attached.{name}") for name in "attachment leftovers overview recording release survey".split()
+    attachment, leftovers, overview = map(
+        load, ["attached.attachment", "attached.leftovers", "attached.overview"]
     )
+    recording, release, survey = map(load, ["attached.recording", "attached.release", "attached.survey"])
 
 __all__ = [
     "PREFIX",

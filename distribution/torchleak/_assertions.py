@@ -26,7 +26,9 @@ def require_steps(steps: object) -> None:
 
 def require_function(name: str, function: object) -> None:
     if not callable(function):
-        raise TypeError(f"`{name}` must be a function that takes no arguments, not a {type(function).__name__}")
+        raise TypeError(
+            f"`{name}` must be a function that takes no arguments, not a {type(function).__name__}"
+        )
 
 
 def place_of(function: Any) -> tuple[str, int]:
@@ -42,16 +44,20 @@ def call_to_end(name: str, function: Callable[[], object]) -> object:
     result = function()
     if isinstance(result, (types.CoroutineType, types.GeneratorType, types.AsyncGeneratorType)):
         getattr(result, "close", int)()
-        raise TypeError(f"`{name}` returned a {type(result).__name__}; pass a function that runs it to its end")
+        raise TypeError(
+            f"`{name}` returned a {type(result).__name__}; pass a function that runs it to its end"
+        )
     return result
 
 
-def assert_no_growth(step: Callable[[], object], steps: int = DEFAULT_STEPS) -> Report:
+def assert_no_growth(
+    step: Callable[[], object], steps: int = DEFAULT_STEPS, *, allow_cycles: bool = False
+) -> Report:
     """Calls `step` that many times, and raises a `LeakError` if memory grows with the calls.
 
-    The error is an `AssertionError` that gives the rate, the allocating lines and the holders. What is set up once,
-    such as an optimizer's state, is no growth. An error of `step` is passed on. `torchleak.Error` means that no
-    judgement was possible.
+    The error is an `AssertionError` that gives the rate, the allocating lines and the holders. What is set up
+    once, such as an optimizer's state, is no growth. With `allow_cycles`, neither is what the garbage
+    collector frees. An error of `step` is passed on. `torchleak.Error` means that no judgement was possible.
     """
     __tracebackhide__ = True
     require_function("step", step)
@@ -61,12 +67,12 @@ def assert_no_growth(step: Callable[[], object], steps: int = DEFAULT_STEPS) -> 
     report = measurement.report
     try:
         with measurement.running() as recorded:
-            recorded.expect_steps(steps)
+            recorded.expect_steps(steps, allow_cycles)
             for done in range(steps):  # noqa: B007
                 call_to_end("step", step)
                 recorded.step(*place)
     except Exception as error:
-        if 0 <= done and hasattr(error, "add_note") and not isinstance(error, Error):
+        if done >= 0 and hasattr(error, "add_note") and not isinstance(error, Error):
             seen = f"\nUntil then: {report}" if report._result and report.status == "growth" else ""
             error.add_note(f"torchleak: raised in call {done + 1} of {steps} of `step`{seen}")
         raise
@@ -92,8 +98,8 @@ def remains_text(remains: release.Remains) -> str:
         headline += "" if is_start else f"\n\n  It is kept by\n    {chain}  {origin}".rstrip()
     rows = [*map(_tables.row_of, remains.held), *_tables.unheld_rows(remains.size, remains.held)]
     remedy = (
-        "Only the garbage collector frees it, and that may be long after. Break the cycle, with a `weakref` or by "
-        "clearing one of its references, or pass `allow_cycles=True`."
+        "Only the garbage collector frees it, and that may be long after. Break the cycle, with a "
+        "`weakref` or by clearing one of its references, or pass `allow_cycles=True`."
         if remains.was_garbage
         else "Remove that reference when the work is done, or make it a `weakref`."
     )
@@ -103,9 +109,9 @@ def remains_text(remains: release.Remains) -> str:
 def assert_freed(make: Callable[[], object], *, allow_cycles: bool = False) -> None:
     """Drops the object that `make` returns, and raises a `LeakError` if it or its tensors stay.
 
-    The error is an `AssertionError` that names the chain of references that keeps them. Its tensors are those that
-    it leads to and that `make` made. With `allow_cycles`, it is enough if the garbage collector frees them.
-    `make` is called a second time if the first call imported modules and left a cycle, which an import can cause.
+    The error is an `AssertionError` that names the chain of references that keeps them. Its tensors are those
+    that it leads to and that `make` made. With `allow_cycles`, it is enough if the garbage collector frees
+    them. If the first call imports modules and leaves a cycle, as an import can, `make` is called again.
     """
     __tracebackhide__ = True
     require_function("make", make)

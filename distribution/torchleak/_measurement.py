@@ -21,7 +21,9 @@ recordings: list[recording.Recording] = []
 
 
 class Measurement:
-    def __init__(self, name: str, step_place: tuple[str, int] = ("", 0), tells_what_is_kept: bool = False) -> None:
+    def __init__(
+        self, name: str, step_place: tuple[str, int] = ("", 0), tells_what_is_kept: bool = False
+    ) -> None:
         """`name` is what the user called."""
         self._name = name
         self._step_place = step_place
@@ -73,8 +75,8 @@ class Measurement:
 def watch(*, trace_dir: str | os.PathLike[str] | None = None) -> Iterator[Report]:
     """Measures a block, as `torchleak run` measures a program. The report is ready once the block has ended.
 
-    Steps are found as under `torchleak run`, unless the block calls `torchleak.step()`. Growth raises nothing.
-    With `trace_dir` the traces are kept there, for `torchleak report`.
+    Steps are found as under `torchleak run`, unless the block calls `torchleak.step()`. Growth raises
+    nothing. With `trace_dir` the traces are kept there, for `torchleak report`.
     """
     measurement = Measurement("torchleak.watch()", tells_what_is_kept=True)
     if trace_dir is not None:

@@ -72,5 +72,7 @@ def printable(text: str) -> str:
 
 def balance(rise: int, kept: int, found: list[leftovers.Leftover]) -> str:
     rows = [row for one in found for row in [*map(row_of, one.held), *unheld_rows(one.size, one.held)]]
-    sentence = f"Tensors rose by at most {bytes_text(rise)}, and {bytes_text(kept)} of new ones are still live."
+    sentence = (
+        f"Tensors rose by at most {bytes_text(rise)}, and {bytes_text(kept)} of new ones are still live."
+    )
     return f"\n\n  {sentence}{table('Still held', rows)}"

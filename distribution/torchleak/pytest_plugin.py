@@ -5,7 +5,8 @@ from __future__ import annotations
 import pytest
 
 MARKERS = (
-    "no_leak(steps=20, fresh_fixtures=False): with --torchleak, repeat the test and fail it if memory grows",
+    "no_leak(steps=20, fresh_fixtures=False, allow_cycles=False): "
+    "with --torchleak, repeat the test and fail it if memory grows",
     'limit_peak(size): with --torchleak, fail the test if its tensors rise by more than this, such as "2 GB"',
 )
 

@@ -60,7 +60,8 @@ class CellMasker {
       const size_t begin = lexer_.offset();
       const std::string_view line = original_.substr(begin, line_end(begin) - begin);
       if (is_first && line.starts_with("%%") &&
-          !is_among(first_word(line.substr(2)), {"capture", "debug", "memit", "prun", "time", "timeit", "torchleak"})) {
+          !is_among(first_word(line.substr(2)),
+                    {"capture", "debug", "memit", "prun", "time", "timeit", "torchleak"})) {
         overwrite(0, original_.size(), "");
         break;
       }

@@ -119,8 +119,9 @@ void add_host(const Clock& clock, const Trace& trace, Growth& growth) {
     growth.heap = both.per_step - growth.objects;
   }
   // A probe that came late does not know the older buffers, which new ones may only replace.
-  const bool has_buffers = buffers.per_step >= kLeastTensorRise && is_past_drift(buffers, clock) &&
-                           (!trace.is_attached || 2 * slope_since(buffers, &Sample::other) > buffers.per_step);
+  const bool has_buffers =
+      buffers.per_step >= kLeastTensorRise && is_past_drift(buffers, clock) &&
+      (!trace.is_attached || 2 * slope_since(buffers, &Sample::other) > buffers.per_step);
   if (has_buffers && 2 * buffers.per_step > growth.heap) growth.heap = buffers.per_step;
   if (rest) {
     const bool is_objects = kLargestSmallObject * slope_since(rest, &Sample::objects) >= rest.per_step;

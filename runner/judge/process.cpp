@@ -135,8 +135,8 @@ void judge_growth(Process& process, const Clock* clock) {
   if (uses_gpu(trace)) weigh_gpu(process);
   if (process.status == Status::NoGrowth && ends_before_the_job(*seen.clock, trace)) {
     process.status = Status::Inconclusive;
-    process.reason = fmt::format("most of the work, and the peak, came after the last step; name a step with {}",
-                                 step_marker(trace));
+    process.reason = fmt::format(
+        "most of the work, and the peak, came after the last step; name a step with {}", step_marker(trace));
   }
 }
 

@@ -27,6 +27,8 @@ TORCHLEAK_EXPORT void torchleak_adopt(uint64_t address, size_t size, bool is_on_
   adopt(address, size, is_on_device ? Side::Device : Side::Host);
 }
 
-TORCHLEAK_EXPORT size_t torchleak_copy_tensors(Block* copies, size_t room) { return copy_tensors({copies, room}); }
+TORCHLEAK_EXPORT size_t torchleak_copy_tensors(Block* copies, size_t room) {
+  return copy_tensors({copies, room});
+}
 
 }  // namespace torchleak::probe

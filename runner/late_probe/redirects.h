@@ -1,4 +1,5 @@
-// Puts the probe in front of the allocators of torch and NumPy in a running process, as preloading would have.
+// Puts the probe in front of the allocators of torch and NumPy in a running process, as preloading would
+// have.
 #pragma once
 
 namespace torchleak::probe {

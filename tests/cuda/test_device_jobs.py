@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -203,3 +204,11 @@ def test_each_device_has_its_rows_and_tracebacks_are_the_programs(project, jobs,
     for report in text_and_html(project):
         places = [report.index(text) for text in ("tensors on cuda:0", "tensors on cuda:1", "+256 KiB")]
         assert places == sorted(places)
+
+
+def test_a_process_measures_its_own_tensors_on_the_gpu(project, jobs):
+    package = {"PYTHONPATH": str(project.executable.parents[1] / "libexec/torchleak/python")}
+    command = [jobs.bin / "python", JOBS.parents[1] / "tests/gpu/programs/measures_itself.py"]
+    env = project.environment(jobs.env | package)
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    assert done.stdout == "checked\n", done.stderr

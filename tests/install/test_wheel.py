@@ -12,6 +12,16 @@ import pytest
 
 TOOLS = Path(sys.executable).parent
 
+MARKED_TEST = """\
+import pytest, torch
+
+kept = []
+
+@pytest.mark.no_leak(steps=6)
+def test_step():
+    kept.append(torch.rand(1 << 16))
+"""
+
 
 def test_it_checks_python_and_cuda(user, installed):
     user.assert_finds_both_leaks(installed / "bin/torchleak")
@@ -19,6 +29,19 @@ def test_it_checks_python_and_cuda(user, installed):
 
 def test_it_verifies_a_finding(user, installed):
     user.assert_confirms_a_leak(installed / "bin/torchleak")
+
+
+def test_pytest_finds_its_plugin(user, installed, wheel, tmp_path, pytestconfig):
+    user.run(installed / "bin/pip", "install", "--target", tmp_path / "target", wheel)
+    user.write("test_leak.py", MARKED_TEST)
+    command = [pytestconfig.rootpath / "build/torch/bin/pytest", "--torchleak"]
+    assert "256 KiB  kept[*]" in user.run(*command, env={"PYTHONPATH": f"{tmp_path}/target"}, status=1).stdout
+    assert (tmp_path / "target/torchleak/py.typed").exists()
+
+
+def test_measuring_without_torch_says_so(user, installed):
+    call = "import torchleak; torchleak.assert_no_growth(print)"
+    assert "Error: measuring takes PyTorch" in user.run(installed / "bin/python", "-c", call, status=1).stderr
 
 
 def test_the_command_is_the_program_itself(user, installed, wheel):
@@ -117,7 +140,7 @@ def test_it_carries_the_licence(installed, name, words):
 
 def test_no_library_is_sought_in_the_build(user, installed):
     programs = [installed / "bin/torchleak", *installed.glob("libexec/torchleak/*torchleak[-_]*")]
-    assert len(programs) == 6
+    assert len(programs) == 7
     for path in re.findall(r"R(?:UN)?PATH.*\[(.*)\]", user.run("readelf", "--dynamic", *programs).stdout):
         assert all(folder.startswith("$ORIGIN") for folder in path.split(":"))
 

@@ -23,10 +23,14 @@ def other_keepers(held: survey.Held, seen: overview.Overview) -> list[str]:
 def remedies(names: set[str], seen: overview.Overview) -> list[str]:
     found = []
     if any(name.startswith("Out[") or name in notebook.LAST_RESULTS for name in names):
-        found.append("A cell's result stays in `Out` and `_`. `%reset -f out` drops them all, and `%xdel x` one.")
+        # IPython has hidden references to the last three results, until it shows another.
+        found.append(
+            "A cell's result stays in `Out` and `_`. To drop them all, run `%reset -f out` and then a cell "
+            "with `0`. To drop a variable from there too, use `%xdel` in place of `del`."
+        )
     if overview.TRACEBACK in names:
         found.append(
-            "The last traceback keeps the variables of the calls that failed. Replace it: run a cell with `1/0`."
+            "The last traceback keeps the variables of the calls that failed. A cell with `1/0` replaces it."
         )
     if any(held.chain.root == "cycle" for held in seen.held):
         found.append("`gc.collect()` frees what waits in cycles.")
@@ -44,7 +48,9 @@ def text_of(seen: overview.Overview) -> str:
         if held.size >= LEAST_BYTES:
             others = other_keepers(held, seen)
             more = f" and {len(others) - MAX_NAMES} more" if len(others) > MAX_NAMES else ""
-            rows.append(_tables.row_of(held, f"also kept by {', '.join(others[:MAX_NAMES])}{more}" * bool(others)))
+            rows.append(
+                _tables.row_of(held, f"also kept by {', '.join(others[:MAX_NAMES])}{more}" * bool(others))
+            )
             names |= {*others, overview.TRACEBACK if held.chain.root == "exception" else held.chain.text}
     unheld = seen.on_device - sum(held.on_device for held in seen.held)
     if unheld >= LEAST_BYTES:

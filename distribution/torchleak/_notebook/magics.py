@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import Any
 
 from IPython.core.error import UsageError
@@ -13,6 +14,7 @@ from .._measurement import Measurement
 from .._process import exclusively
 from . import holders
 
+SILENCED = re.compile(r";[ \t]*(#.*)?\s*\Z")
 USAGE = "write `%%torchleak` as the first line of a cell to measure it, or `%torchleak holders`"
 
 
@@ -23,7 +25,7 @@ def run_cell(shell: Any, cell: str) -> object:
     number = len(shell.user_ns["In"]) - 1
     path = shell.compile.cache(source, number, raw_code=f"%%torchleak\n{cell}")
     tree = shell.transform_ast(shell.compile.ast_parse(source, path))
-    is_shown = bool(tree.body) and isinstance(tree.body[-1], ast.Expr)
+    is_shown = bool(tree.body) and isinstance(tree.body[-1], ast.Expr) and not SILENCED.search(cell)
     last = shell.compile(ast.Expression(tree.body.pop().value), path, "eval") if is_shown else "None"
     exec(shell.compile(tree, path, "exec"), shell.user_global_ns, shell.user_ns)
     return eval(last, shell.user_global_ns, shell.user_ns)
@@ -52,14 +54,15 @@ def register(shell: Any) -> None:
     def torchleak(line: str, cell: str | None = None) -> object:
         """Finds what holds memory.
 
-        %%torchleak          as a cell's first line: says whether the cell makes memory grow, and what it leaves behind
+        %%torchleak          first in a cell: says whether it makes memory grow, and what it leaves behind
         %torchleak holders   lists what holds tensors now, with `Out`, `_` and the last traceback
         """
         try:
             if cell is not None and not line.strip():
                 return measure_cell(shell, cell)
             if cell is None and line.strip() == "holders":
-                return show_holders()
+                show_holders()
+                return None
         except Error as error:
             raise UsageError(f"torchleak: {error}") from None
         raise UsageError(USAGE)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import random
 import sys
 import warnings
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import pytest
 
@@ -18,6 +20,12 @@ from . import fixtures
 NOT_JUDGED = "torchleak could not judge it"
 # What a test can end with, other than a request to stop the session.
 OUTCOMES = (Exception, SystemExit, pytest.fail.Exception, pytest.skip.Exception)
+
+
+class Options(NamedTuple):
+    steps: int = DEFAULT_STEPS
+    fresh_fixtures: bool = False
+    allow_cycles: bool = False
 
 
 def has_failed(item: pytest.Item) -> bool:
@@ -54,12 +62,13 @@ def call_again(item: pytest.Item, renews_fixtures: bool) -> None:
         del item._report_sections[sections:], item.user_properties[properties:]
 
 
-def repeat(item: pytest.Item, steps: int, renews_fixtures: bool) -> tuple[Report, str]:
+def repeat(item: pytest.Item, options: Options) -> tuple[Report, str]:
     """Also gives why it did not take all the steps, if so."""
+    steps, renews_fixtures, allows_cycles = options
     place = str(item.path), (item.location[1] or 0) + 1
     measurement, obstacle = Measurement("the marker no_leak", place), ""
     with measurement.running() as recorded, random_states_kept():
-        recorded.expect_steps(steps)
+        recorded.expect_steps(steps, allows_cycles)
         for done in range(steps):
             try:
                 call_again(item, renews_fixtures)
@@ -74,19 +83,30 @@ def repeat(item: pytest.Item, steps: int, renews_fixtures: bool) -> tuple[Report
     return measurement.report, obstacle
 
 
+def is_from_raises(report: Report, item: pytest.Item) -> bool:
+    """`with pytest.raises(...) as error` puts the test's own frame in a cycle, with all its variables."""
+    code = getattr(inspect.unwrap(getattr(item, "function", int)), "__code__", None)
+    is_garbage = report.json["processes"][0]["memory"] == "garbage"
+    is_in_tracebacks = all(".__traceback__" in holder.chain for holder in report.holders)
+    return is_garbage and is_in_tracebacks and code is not None and "raises" in code.co_names
+
+
 def check(item: pytest.Item, marker: pytest.Mark) -> None:
-    __tracebackhide__ = True
-    options = {"steps": DEFAULT_STEPS, "fresh_fixtures": False, **marker.kwargs}
-    if marker.args or len(options) > 2:
-        raise ValueError("no_leak takes only the keywords `steps` and `fresh_fixtures`")
-    steps, is_fresh = options["steps"], bool(options["fresh_fixtures"])
-    require_steps(steps)
-    report, obstacle = repeat(item, steps, is_fresh)
+    if marker.args or marker.kwargs.keys() - set(Options._fields):
+        raise ValueError(f"no_leak takes only the keywords {', '.join(Options._fields)}")
+    options = Options(**marker.kwargs)
+    require_steps(options.steps)
+    report, obstacle = repeat(item, options)
     is_growing = report.status == "growth"
     is_recorded = is_growing and any(fixtures.is_record_of_calls(holder, item) for holder in report.holders)
-    if not is_fresh and (is_recorded or (obstacle and not is_growing)):
-        report, obstacle = repeat(item, steps, True)
+    if not options.fresh_fixtures and (is_recorded or (obstacle and not is_growing)):
+        options = options._replace(fresh_fixtures=True)
+        report, obstacle = repeat(item, options)
+    if is_from_raises(report, item):
+        report, obstacle = repeat(item, options._replace(allow_cycles=True))
     if report.status == "growth":
-        pytest.fail(f"repeating this test makes memory grow\n\n{report}\n\n{obstacle}".rstrip(), pytrace=False)
+        pytest.fail(
+            f"repeating this test makes memory grow\n\n{report}\n\n{obstacle}".rstrip(), pytrace=False
+        )
     if obstacle or report.status == "inconclusive":
         pytest.skip(f"it passed, but {NOT_JUDGED}: {obstacle or report.reason}")

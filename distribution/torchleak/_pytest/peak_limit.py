@@ -22,14 +22,20 @@ def bytes_in(size: object) -> int:
     if type(size) is int and size >= 0:
         return size
     if not isinstance(size, str) or not (match := SIZE.fullmatch(size)):
-        raise ValueError(f'limit_peak takes a size such as "2 GB" or "512 MiB", or a number of bytes, not {size!r}')
+        raise ValueError(
+            f'limit_peak takes a size such as "2 GB" or "512 MiB", or a number of bytes, not {size!r}'
+        )
     number, prefix, is_binary = match.groups()
-    return int(float(number) * (1024 if is_binary else 1000) ** ("kmgt".index(prefix.lower()) + 1 if prefix else 0))
+    return int(
+        float(number) * (1024 if is_binary else 1000) ** ("kmgt".index(prefix.lower()) + 1 if prefix else 0)
+    )
 
 
 def explanation(crossing: dict[str, Any]) -> str:
     def place(line: dict[str, Any]) -> str:
-        return _tables.shown_path(line["path"] or "outside Python code") + f":{line['line']}" * bool(line["line"])
+        return _tables.shown_path(line["path"] or "outside Python code") + f":{line['line']}" * bool(
+            line["line"]
+        )
 
     def holder_row(one: dict[str, Any]) -> _tables.Row:
         chain = chains.Chain(one["chain"], one["root"], one["function"], one["path"])
@@ -45,7 +51,6 @@ def explanation(crossing: dict[str, Any]) -> str:
 
 @contextlib.contextmanager
 def enforced(item: pytest.Item, marker: pytest.Mark) -> Iterator[None]:
-    __tracebackhide__ = True
     sizes = [*marker.args, *marker.kwargs.values()]
     if len(sizes) != 1 or marker.kwargs.keys() - {"size"}:
         raise ValueError('limit_peak takes one size, as in limit_peak("2 GB")')

@@ -23,7 +23,6 @@ class Markers:
     # The outermost, so that the others treat each repetition as they treat the first call.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        __tracebackhide__ = True
         limit_marker, leak_marker = map(item.get_closest_marker, ("limit_peak", "no_leak"))
         if self._is_repeating or not (limit_marker or leak_marker):
             return (yield)

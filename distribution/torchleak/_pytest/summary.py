@@ -61,12 +61,18 @@ class Summary:
             if self._attached is not None and exitstatus != pytest.ExitCode.INTERRUPTED:
                 self._followed += len(self._tests)
                 self._attached.new_meter().collect()
-                self._rows += map(self._row_of, leftovers.leftovers(self._attached, self._stretches, MAX_TESTS))
+                self._rows += map(
+                    self._row_of, leftovers.leftovers(self._attached, self._stretches, MAX_TESTS)
+                )
         getattr(self._config, "workeroutput", {})["torchleak"] = self._rows, self._problems, self._followed
 
     def _row_of(self, left: leftovers.Leftover) -> tuple[int, str, list[str]]:
         rows = [*map(_tables.row_of, left.held), *_tables.unheld_rows(left.size, left.held)]
-        return left.size, self._tests[left.number], [text for _, text in sorted(rows, reverse=True)[:MAX_HOLDERS]]
+        return (
+            left.size,
+            self._tests[left.number],
+            [text for _, text in sorted(rows, reverse=True)[:MAX_HOLDERS]],
+        )
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:

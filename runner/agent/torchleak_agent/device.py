@@ -95,6 +95,11 @@ class Device:
         totals = {"allocated": sum(row[1] for row in rows), "reserved": sum(row[2] for row in rows)}
         return {"allocator": {"backend": backend, **totals, "devices": rows}}
 
+    def pinned_bytes(self) -> int:
+        """By torch's own count, which it has since 2.7."""
+        figures = getattr(self._cuda, "host_memory_stats", None) if self._cuda.is_initialized() else None
+        return int(figures().get("allocated_bytes.current", 0)) if figures else 0
+
     def direct_figures(self) -> dict[str, int]:
         """The bytes, and the blocks and handles, from outside torch's device allocator.
 

@@ -152,6 +152,9 @@ class Session:
                     self.meter.device.finish()
                 summary = self.steps.summary() if self.steps else {}
                 self.trace.write("end", **summary, libraries=self._libraries())
+        self.stop_counting_garbage()
+
+    def stop_counting_garbage(self) -> None:
         if self.meter is not None:
             with contextlib.suppress(ValueError):
                 gc.callbacks.remove(self.meter.probe.on_collection)

@@ -46,7 +46,9 @@ def watch_optimizers(torch: Any, patches: Patches, after_step: Callable[..., Non
     patches.replace(base, "__init__", initialize_and_wrap)
 
 
-def watch_backward(torch: Any, patches: Patches, before: Callable[[Any], None], after: Callable[[bool], None]) -> None:
+def watch_backward(
+    torch: Any, patches: Patches, before: Callable[[Any], None], after: Callable[[bool], None]
+) -> None:
     backward = torch.autograd.backward
 
     @functools.wraps(backward)
@@ -65,7 +67,9 @@ def watch_backward(torch: Any, patches: Patches, before: Callable[[Any], None], 
     patches.replace(torch.autograd, "backward", backward_and_report)
 
 
-def watch_gradients(torch: Any, patches: Patches, before: Callable[[], None], after: Callable[[], None]) -> None:
+def watch_gradients(
+    torch: Any, patches: Patches, before: Callable[[], None], after: Callable[[], None]
+) -> None:
     """torch.compile knows `torch.autograd.grad` by identity, so this wraps what it calls since 2.3."""
     run = getattr(torch.autograd, "_engine_run_backward", None)
     if run is None:

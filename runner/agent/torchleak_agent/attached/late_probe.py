@@ -23,4 +23,4 @@ class LateProbe(Probe):
     def tensors(self) -> list[Block]:
         """The live ones. Those from before the probe have the serial number 0."""
         copies = (Block * (self._copy_tensors(None, 0) + SPARE_BLOCKS))()
-        return copies[: self._copy_tensors(copies, len(copies))]
+        return list(copies[: self._copy_tensors(copies, len(copies))])

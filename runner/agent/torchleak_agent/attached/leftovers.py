@@ -1,4 +1,4 @@
-"""Says what each stretch of the program has left behind. A stretch is a range of the probe's serial numbers."""
+"""Says what each stretch of the program, a range of the probe's serial numbers, has left behind."""
 
 from __future__ import annotations
 

@@ -50,10 +50,12 @@ def notebook_keepers(references: References) -> dict[str, set[int]]:
 def look_around(references: References) -> tuple[list[Held], dict[str, int]]:
     walk = Walk(references)
     chains = Chains(walk, SnapshotSearch(walk, True, traceback_in_hand()).run())
+    namespaces = {scope.key for scope in Roots().outputs}
     objects = {
         chain.text: holding.amounts["outermost"]
         for chain, holding in tally.by_container(walk, chains).items()
-        if holding.amounts["outermost"] and chain.path == notebook.NAME
+        if holding.amounts["outermost"] and not notebook.MACHINERY.fullmatch(chain.text)
+        if type(scope := walk.parents[id(holding.members[0])]) is Scope and scope.key in namespaces
     }
     return by_root(walk, chains, walk.of_kind(TENSOR, ARRAY)), objects
 

@@ -22,11 +22,13 @@ WHY_NO_CUPTI = "only `torchleak run` sees CUDA memory that is not a tensor in to
 @functools.cache
 def follow_forks() -> None:
     """Once, since these cannot be taken back."""
-    os.register_at_fork(before=lambda: calls.session.before_fork(), after_in_child=lambda: calls.session.after_fork())
+    os.register_at_fork(
+        before=lambda: calls.session.before_fork(), after_in_child=lambda: calls.session.after_fork()
+    )
 
 
 class Recording:
-    """With a place for its steps, only calls of `step` count. Otherwise they are also found as `run` finds them."""
+    """With a place for its steps, only calls of `step` count. Otherwise it finds them as `run` does."""
 
     def __init__(self, attachment: Attachment, folder: str, step_place: tuple[str, int] = ("", 0)) -> None:
         self._attachment = attachment
@@ -35,6 +37,7 @@ class Recording:
         plan.why_no_cupti = WHY_NO_CUPTI
         self._session = Session(plan)
         self._first_live = 0
+        self._allows_cycles = False
         self.finds_steps = not plan.step_path
         # The probe's serial number as it began.
         self.start = 0
@@ -59,17 +62,21 @@ class Recording:
 
     def _begin(self, patches: Patches) -> None:
         session, torch = self._session, self._attachment.torch
+        # Earlier garbage would pass for the block's, and its fall would hide a rise.
+        self._attachment.new_meter().collect()
         self._probe.restart()
         if not session.attach(torch, self._probe):
             return
         assert session.meter is not None
         assert session.steps is not None
         session.meter.may_unpack = self._attachment.may_unpack()
-        session.steps.sampler.allow_for_mapped_tensors()
+        session.steps.sampler.begin_late()
         startup.hook_into(torch, session, patches)
         if session.plan.step_path:
             self._probe.send_wakeups_to(None)
-        patches.on_undo(AfterImport("torch._dynamo", functools.partial(startup.keep_from_compiler, [])).cancel)
+        patches.on_undo(
+            AfterImport("torch._dynamo", functools.partial(startup.keep_from_compiler, [])).cancel
+        )
         self._probe.take_peak()
         self._first_live, self.start = self._probe.counters.live, self._probe.counters.serial
 
@@ -77,16 +84,22 @@ class Recording:
         plan = self._session.plan
         if not plan.step_path:
             plan.step_path, plan.step_line = path, line
-        if self._session.steps is not None:
-            guard.count(self._session.steps.after_named_line)
+        if self._session.steps is None:
+            return
+        if self._allows_cycles:
+            self._session.steps.meter.collect()
+        guard.count(self._session.steps.after_named_line)
 
-    def expect_steps(self, count: int) -> None:
-        """So that the last one gets a sample."""
+    def expect_steps(self, count: int, allows_cycles: bool) -> None:
+        """The last gets a sample. If cycles are allowed, each ends with a collection that is not counted."""
+        self._allows_cycles = allows_cycles
+        if allows_cycles:
+            self._session.stop_counting_garbage()
         if self._session.steps is not None:
             self._session.steps.last_step = count
 
     def limit_rise(self, size: int) -> None:
-        """The allocation that takes tensors further than this above their start is explained like a failure."""
+        """The allocation that takes tensors more than this above their start is explained like a failure."""
         self._probe.limit_tensors(self._first_live + size)
 
     def lend_variables(self, function: str, path: str, variables: dict[str, Any]) -> None:
@@ -100,7 +113,9 @@ class Recording:
         if meter is None:
             return "the probe did not see a test tensor"
         figures = meter.device.figures().get("allocator")
-        is_cached = figures is None or (figures["backend"] == "native" and "PYTORCH_NO_CUDA_MEMORY_CACHING" not in os.environ)
+        is_cached = figures is None or (
+            figures["backend"] == "native" and "PYTORCH_NO_CUDA_MEMORY_CACHING" not in os.environ
+        )
         return "" if is_cached else "the GPU's tensors do not come from torch's caching allocator"
 
     @property

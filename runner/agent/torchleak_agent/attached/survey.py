@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import collections
-import os
+import itertools
 import re
 from typing import Any, NamedTuple
 
@@ -31,7 +31,8 @@ class Held(NamedTuple):
 
 
 def common_start(texts: list[str]) -> str:
-    return "".join(os.path.commonprefix([LINK.split(text) for text in texts]))
+    shared = itertools.takewhile(lambda links: len(set(links)) == 1, zip(*map(LINK.split, texts)))
+    return "".join(links[0] for links in shared)
 
 
 def by_root(walk: Walk, chains: Chains, things: list[Any]) -> list[Held]:
@@ -67,6 +68,8 @@ def holders_of(references: References, groups: list[dict[int, int]]) -> list[lis
         chains = Chains(walk, SnapshotSearch(walk, is_deep, traceback_in_hand()).run())
         tensors = [(references.storage(thing)[0], thing) for thing in walk.of_kind(TENSOR)]
         found = [by_root(walk, chains, [one for at, one in tensors if at in blocks]) for blocks in groups]
-        if all(10 * sum(one.size for one in held) >= 9 * sum(its.values()) for held, its in zip(found, groups)):
+        if all(
+            10 * sum(one.size for one in held) >= 9 * sum(its.values()) for held, its in zip(found, groups)
+        ):
             break
     return found

@@ -21,5 +21,7 @@ def divide(variables: Variables) -> tuple[Variables, Variables, Variables]:
     outputs = {f"Out[{cell}]": result for cell, result in list(variables["_oh"].items())}
     outputs |= {name: variables[name] for name in LAST_RESULTS if name in variables}
     rest = {name: value for name, value in list(variables.items()) if name not in outputs}
-    machinery = {name: rest.pop(name) for name in list(rest) if type(name) is str and MACHINERY.fullmatch(name)}
+    machinery = {
+        name: rest.pop(name) for name in list(rest) if type(name) is str and MACHINERY.fullmatch(name)
+    }
     return rest, outputs, machinery

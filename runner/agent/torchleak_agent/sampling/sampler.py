@@ -44,9 +44,11 @@ class Sampler:
         self._sources = Sources()
         # What samples have themselves added to each of these figures.
         self._own = dict.fromkeys(("rest", "other", "objects"), 0)
+        self._has_begun_late = False
 
-    def allow_for_mapped_tensors(self) -> None:
-        """Tensors from before the probe may lie outside the heap, and would take its figure below zero."""
+    def begin_late(self) -> None:
+        self._has_begun_late = True
+        # Tensors from before the probe may lie outside the heap, and would take its figure below zero.
         self._own["other"] -= self._meter.probe.counters.live_on(False)
 
     def take(self, clock: int, step: int, history: History, is_new_high: bool) -> None:
@@ -66,7 +68,10 @@ class Sampler:
 
     def shared_bytes(self) -> int:
         """Reading them takes a millisecond, so it waits until a sample has found some."""
-        return process_memory.shared_bytes()[0] if self._has_shared else 0
+        batches = process_memory.shared_bytes()[0] if self._has_shared else 0
+        # Without CUPTI, pinned tensors count like these, which the probe does not see either.
+        is_counted = self._has_begun_late and not self.is_worker
+        return batches + (self._meter.device.pinned_bytes() if is_counted else 0)
 
     def _heap_figures(self) -> dict[str, int]:
         counters = self._meter.probe.counters
@@ -172,9 +177,8 @@ class Sampler:
         self._budget.note_search(history, names, is_deep, unmocked.thread_time() - began)
         return found
 
-    @staticmethod
     def _unexplained_rises(
-        figures: dict[str, int], rises: dict[str, int], found: list[dict[str, Any]], history: History
+        self, figures: dict[str, int], rises: dict[str, int], found: list[dict[str, Any]], history: History
     ) -> list[str]:
         """The figures whose rise the user's own variables do not lead to."""
         held = tally.totals(found)
@@ -184,7 +188,9 @@ class Sampler:
             scale = BYTES_PER_OBJECT if name == "objects" else 1
             whole = scale * figures["tracked" if name == "sites" else name]
             rest = whole - held[EXPLAINED_BY[name]] - (held["arrays"] if name == "other" else 0)
-            earlier, history.unexplained[name] = history.unexplained.get(name, 0), rest
+            # What libraries held before a late start is no reason to go through them.
+            earlier = history.unexplained.get(name, rest if self._has_begun_late else 0)
+            history.unexplained[name] = rest
             if 2 * (rest - earlier) >= scale * rises[name] and (
                 not is_heap
                 or (history.times_risen[name] >= LEAST_HEAP_RISES and history.times_risen["objects"])

@@ -86,7 +86,9 @@ class Steps:
         clock.low = min(clock.low, live)
         # Other clocks go on, since the program's cleanup may have loops too.
         must_stop = may_stop and 0 < self.plan.max_steps <= step
-        if (must_stop or step == self.last_step or clock.is_record_due(live)) and not self.meter.is_recording_graph():
+        if (
+            must_stop or step == self.last_step or clock.is_record_due(live)
+        ) and not self.meter.is_recording_graph():
             guard.perform(self._record_once, clock, step, must_stop)
         if must_stop and self._was_stopped:
             stop_job()
