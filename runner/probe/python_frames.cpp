@@ -150,10 +150,13 @@ PythonPlace python_place() {
   const char* frame = is_reading ? innermost_frame() : nullptr;
   for (int depth = 0; frame != nullptr && depth < kMaxDepth && place.own.file == 0; ++depth) {
     const char* code = code_of(frame);
-    if (const uint32_t file = code == nullptr ? 0 : file_of(code); file != 0) {
-      if (files[file].owner == Owner::User) place.own = {file, line_of(frame, code)};
-      if (place.inner.file == 0)
-        place.inner = place.own.file != 0 ? place.own : PythonLine{file, line_of(frame, code)};
+    const uint32_t file = code == nullptr ? 0 : file_of(code);
+    const bool is_own = file != 0 && files[file].owner == Owner::User;
+    const bool is_wanted = is_own || (file != 0 && place.inner.file == 0);
+    // From Python 3.13 on, a constructor's call has a frame without lines around it.
+    if (const uint32_t line = is_wanted ? line_of(frame, code) : 0; line != 0) {
+      if (is_own) place.own = {file, line};
+      if (place.inner.file == 0) place.inner = {file, line};
     }
     frame = field(frame, layout.frame_to_previous);
   }

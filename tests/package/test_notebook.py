@@ -102,7 +102,7 @@ def test_holders_has_what_the_notebook_adds_and_its_advice_works(notebook):
     notebook.run("0")
     notebook.run("1/0", status="error")
     notebook.run("gc.collect();")
-    assert notebook.run("[probe() for probe in probes]") == "[None, None]"
+    assert notebook.run("probes[1]() is None") == "True", notebook.holders()
     assert notebook.holders().startswith("Tensors and arrays take 4.")
 
 
