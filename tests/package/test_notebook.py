@@ -98,12 +98,8 @@ def test_holders_has_what_the_notebook_adds_and_its_advice_works(notebook):
     notebook.run("import weakref\nprobes = [weakref.ref(one) for one in (shown, __)]")
     notebook.run("%xdel shown")
     assert notebook.run("probes[0]() is None") == "True"
-    notebook.run("%reset -f out")
-    notebook.run("0")
-    notebook.run("1/0", status="error")
-    notebook.run("gc.collect();")
-    assert notebook.run("probes[1]() is None") == "True", notebook.holders()
-    assert notebook.holders().startswith("Tensors and arrays take 4.")
+    assert notebook.run("%torchleak release").startswith("Tensors and arrays take 4.")
+    assert notebook.run("probes[1]() is None") == "True"
 
 
 def test_wrong_use_says_what_to_write(notebook):

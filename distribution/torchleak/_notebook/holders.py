@@ -23,15 +23,12 @@ def other_keepers(held: survey.Held, seen: overview.Overview) -> list[str]:
 def remedies(names: set[str], seen: overview.Overview) -> list[str]:
     found = []
     if any(name.startswith("Out[") or name in notebook.LAST_RESULTS for name in names):
-        # IPython has hidden references to the last three results, until it shows another.
         found.append(
-            "A cell's result stays in `Out` and `_`. To drop them all, run `%reset -f out` and then a cell "
-            "with `0`. To drop a variable from there too, use `%xdel` in place of `del`."
+            "A cell's result stays in `Out` and `_`. `%torchleak release` drops them all, and `%xdel x` "
+            "deletes one variable from there too."
         )
     if overview.TRACEBACK in names:
-        found.append(
-            "The last traceback keeps the variables of the calls that failed. A cell with `1/0` replaces it."
-        )
+        found.append("The last traceback keeps the failed calls' variables. `%torchleak release` drops it.")
     if any(held.chain.root == "cycle" for held in seen.held):
         found.append("`gc.collect()` frees what waits in cycles.")
     if seen.cached:

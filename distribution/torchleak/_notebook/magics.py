@@ -1,21 +1,23 @@
-"""`%%torchleak` and `%torchleak holders`."""
+"""`%%torchleak` and `%torchleak`."""
 
 from __future__ import annotations
 
 import ast
+import gc
 import re
+import sys
 from typing import Any
 
 from IPython.core.error import UsageError
 
-from .._agent import overview
+from .._agent import notebook, overview
 from .._errors import Error
 from .._measurement import Measurement
 from .._process import exclusively
 from . import holders
 
 SILENCED = re.compile(r";[ \t]*(#.*)?\s*\Z")
-USAGE = "write `%%torchleak` as the first line of a cell to measure it, or `%torchleak holders`"
+USAGE = "write `%%torchleak` first in a cell to measure it, `%torchleak holders` or `%torchleak release`"
 
 
 def run_cell(shell: Any, cell: str) -> object:
@@ -50,17 +52,31 @@ def show_holders() -> None:
     print(holders.text_of(seen))
 
 
+def release(shell: Any) -> None:
+    if shell.displayhook.do_full_cache:
+        shell.displayhook.flush()
+    # `%reset out` stops there, and leaves the last three results in a hidden table.
+    shell.push(dict.fromkeys(notebook.LAST_RESULTS, ""), interactive=False)
+    for name in ("last_exc", "last_type", "last_value", "last_traceback"):
+        vars(sys).pop(name, None)
+    shell.InteractiveTB.tb = shell.last_execution_result = None
+    gc.collect()
+
+
 def register(shell: Any) -> None:
     def torchleak(line: str, cell: str | None = None) -> object:
         """Finds what holds memory.
 
         %%torchleak          first in a cell: says whether it makes memory grow, and what it leaves behind
         %torchleak holders   lists what holds tensors now, with `Out`, `_` and the last traceback
+        %torchleak release   drops those three, and lists what is left
         """
         try:
             if cell is not None and not line.strip():
                 return measure_cell(shell, cell)
-            if cell is None and line.strip() == "holders":
+            if cell is None and line.strip() in ("holders", "release"):
+                if line.strip() == "release":
+                    release(shell)
                 show_holders()
                 return None
         except Error as error:
