@@ -42,7 +42,7 @@ std::string name_of(std::span<const Link> links, const runner::Chain& chain) {
 }
 
 // Python keeps the defaults of the last positional parameters.
-std::optional<NamedSlot> parameter_with_default(const Code& function, const std::string& index) {
+std::optional<NamedSlot> parameter_with_default(const Code& function, std::string_view index) {
   size_t position = 0;
   if (std::from_chars(index.data(), index.data() + index.size(), position).ec != std::errc())
     return std::nullopt;
@@ -85,7 +85,11 @@ std::optional<Target> target_of(const runner::GrowingHolder& holder) {
 std::optional<HolderPath> path_to(const Target& target, MeasuredSources& sources) {
   std::span<const Link> links = target.links;
   HolderPath path{.is_container = target.entry != nullptr};
-  std::string first_key;
+  if (target.inner.size() == 1) {
+    for (const runner::KeptTensor& part : target.way->parts) {
+      if (part.has_graph && !part.name.empty()) path.graph_parts.emplace_back(part.name);
+    }
+  }
   for (; !links.empty(); links = links.first(links.size() - 1)) {
     const Link& link = links.back();
     // A queue stands for the container inside it.
@@ -94,7 +98,7 @@ std::optional<HolderPath> path_to(const Target& target, MeasuredSources& sources
         api->effect == Effect::Identity)
       continue;
     if (link.kind != LinkKind::Entry) break;
-    path.keys.insert(path.keys.begin(), Symbol(first_key = link.name));
+    path.keys.insert(path.keys.begin(), {Symbol(link.name), link.type == "dict"});
   }
   if (links.empty()) return std::nullopt;
   const Link& named = links.back();
@@ -109,7 +113,7 @@ std::optional<HolderPath> path_to(const Target& target, MeasuredSources& sources
   } else if (const Code* function = sources.function(named.owners.front())) {
     if (named.kind == LinkKind::Variable) slot = variable_named(*function, Symbol(named.name));
     if (named.kind == LinkKind::Defaults && !path.keys.empty()) {
-      slot = parameter_with_default(*function, first_key);
+      slot = parameter_with_default(*function, path.keys.front().key.text());
       path.keys.erase(path.keys.begin());
     }
   }

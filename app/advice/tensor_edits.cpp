@@ -33,7 +33,15 @@ std::string_view suffix_for(const KeptTensor& tensor, bool is_accumulated) {
 
 // What decides whether it is a tensor: a call of its own does, and an argument or a loop's variable need not.
 ValueInputs deciders_of(const Code& code, ir::Register value) {
-  return inputs_of(code, value, [](const ir::Instruction& it) { return !is_call(it); });
+  // Among what may be passed for a tensor, nothing else takes `[:, 0]`.
+  const auto has_axes = [&](const ir::Instruction& it) {
+    const ir::Instruction* key = it.op == Op::LoadItem
+                                     ? code.function->definition_of(code.function->operands_of(it)[1].value)
+                                     : nullptr;
+    return key != nullptr && key->op == Op::Build && key->as<ir::Shape>() == ir::Shape::Tuple &&
+           code.unit->source.slice(key->range).find(':') != std::string_view::npos;
+  };
+  return inputs_of(code, value, [&](const ir::Instruction& it) { return !is_call(it) && !has_axes(it); });
 }
 
 // It is what a parameter returns, and the callers pass different ones.
@@ -141,13 +149,31 @@ const ir::Operand* part_of(Index& index, const Site& maker, const KeptTensor& pa
   return is_given ? &operands[part.position + 1] : nullptr;
 }
 
+// Where a helper does nothing with its argument but store it, and one call gives that, the argument is the
+// entry.
+Expression at_its_origin(const Subject& subject, const Expression& entry) {
+  const ir::Function& function = *entry.code().function;
+  const Symbol name =
+      entry.operand->value.is_variable() ? function.variables[entry.operand->value.index] : Symbol();
+  if (std::ranges::count(function.parameters, name, &ir::Parameter::name) == 0 ||
+      std::ranges::count(function.operands, entry.operand->value, &ir::Operand::value) != 1)
+    return entry;
+  const std::vector<Call> calls = callers_of(subject.sources.index(), entry.code());
+  const ir::Operand* argument =
+      calls.size() == 1 && calls.front().is_sure && subject.sources.is_own(*calls.front().site.code)
+          ? calls.front().argument_for(name)
+          : nullptr;
+  return argument != nullptr ? Expression{calls.front().site, argument} : entry;
+}
+
 std::vector<Edit> cut_entry(const Subject& subject, const HolderUse& store, const Expression& entry) {
   const Target& target = subject.target;
   if (target.inner.empty())
     return cut(subject, store, entry,
                suffix_for(target.way->tensor.value_or(KeptTensor()), target.entry == nullptr));
   // A record that a variable holds too may be backpropagated through that.
-  const Site maker{entry.site.code, entry.maker()};
+  const Expression record = at_its_origin(subject, entry);
+  const Site maker{record.site.code, record.maker()};
   if (target.inner.size() > 1 || maker.instruction == nullptr) return {};
   std::vector<Edit> edits;
   for (const KeptTensor& part : target.way->parts) {

@@ -28,6 +28,16 @@ double entry_bytes(const Target& target) {
   return std::max(bytes, parts);
 }
 
+// It puts an empty container in the place of an attribute, a global or an entry, after they have been set up.
+bool is_a_reset(const Site& site) {
+  const ir::Function& function = *site.code->function;
+  const ir::Instruction* value = function.definition_of(site.operands().back().value);
+  const bool sets_up = function.name == words::kInit || function.name == words::kPostInit ||
+                       site.instruction->op == ir::Op::Assign || site.instruction->op == ir::Op::StoreCell;
+  return may_repeat(site) && !sets_up && value != nullptr && value->op == ir::Op::Build &&
+         value->operand_count == 0;
+}
+
 class Writer {
  public:
   Writer(const Subject& subject, const Diagnosis& diagnosis)
@@ -139,6 +149,12 @@ class Writer {
           "{} takes entries out, but did not keep up in this run. See that it is reached for every entry, or "
           "{}.",
           removal, bound());
+    for (const HolderUse& set : diagnosis_.uses.with({UseKind::Sets})) {
+      if (set.is_sure && is_a_reset(set.site))
+        return fmt::format(
+            "{} starts it afresh, but did not keep up in this run. See that it is reached more often, or {}.",
+            place_of(set.site), bound());
+    }
     if (diagnosis_.uses.with({UseKind::Reads, UseKind::Escapes, UseKind::LooksUp, UseKind::ReadsTail})
             .empty())
       return fmt::format("Only its length is read, at {}, so keep a count in its place, or store `None`.",

@@ -41,6 +41,13 @@ Range type_parameters_in(std::string_view text, Range statement) {
   return {};
 }
 
+// The grammar takes `type(self).count = 1` for the definition of an alias.
+bool starts_with_the_name_type(std::string_view statement) {
+  constexpr std::string_view kWord = "type";
+  const size_t next = statement.find_first_not_of(" \t", kWord.size());
+  return first_word(statement) == kWord && next != std::string_view::npos && statement[next] == '(';
+}
+
 }  // namespace
 
 std::string simplified(const Source& source, std::vector<Diagnostic>& diagnostics) {
@@ -55,6 +62,8 @@ std::string simplified(const Source& source, std::vector<Diagnostic>& diagnostic
     const Range statement = lexer.take_statement();
     const bool is_too_deep = indentation_before(text, statement.begin) > kMaxIndentation;
     blank(text, is_too_deep ? statement : type_parameters_in(text, statement));
+    if (starts_with_the_name_type(std::string_view(text).substr(statement.begin, statement.size())))
+      text[statement.begin] = 'T';
     if (is_too_deep && !was_too_deep) {
       diagnostics.push_back({statement.begin, "code indented more than " + std::to_string(kMaxIndentation) +
                                                   " columns was not checked"});

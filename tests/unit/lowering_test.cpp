@@ -195,6 +195,14 @@ TEST(Lowering, InvariantsHoldForHalfTypedCode) {
   }
 }
 
+TEST(Lowering, AStoreThroughTypeIsNoAlias) {
+  const ir::File file = python::lower(Source("a.py", "type(self).count = 1\ntype Rows = list\n"));
+  const std::vector<ir::Instruction>& instructions = file.functions.front().instructions;
+  EXPECT_TRUE(file.diagnostics.empty());
+  EXPECT_EQ(instructions.front().name.text(), "type");
+  EXPECT_EQ(std::ranges::count(instructions, Op::StoreField, &ir::Instruction::op), 1);
+}
+
 TEST(Lowering, OnlyCapturedNamesBecomeCells) {
   const ir::File file = lower(R"(
 def outer(shared, unshared, shadowed):

@@ -16,25 +16,27 @@ constexpr size_t kMaxKeys = 6;
 
 // How a value is related to the object.
 struct Track {
-  std::vector<Symbol> keys;
+  std::vector<Subscript> keys;
   // It is only computed from the object.
   bool is_derived = false;
   bool is_sure = true;
   bool is_shared = false;
   // What is assigned to it is the object too. That does not hold for a mere alias, which may be reused.
   bool leads_back = false;
+  // It is derived by being one of the object's entries.
+  bool is_entry = false;
 
   bool is_the_object() const { return keys.empty() && !is_derived; }
   Track derived() const { return {.is_derived = true, .is_sure = is_sure}; }
   Track passed(bool surely, bool shares = false) const {
-    return {keys, is_derived, is_sure && surely, is_shared || shares};
+    return {keys, is_derived, is_sure && surely, is_shared || shares, false, is_entry};
   }
   Track inside(Symbol key) const {
     Track outer = passed(true);
-    outer.keys.insert(outer.keys.begin(), key);
+    outer.keys.insert(outer.keys.begin(), Subscript{key});
     return outer;
   }
-  auto identity() const { return std::tuple(keys.size(), is_derived, is_sure); }
+  auto identity() const { return std::tuple(keys.size(), is_derived, is_sure, is_entry); }
 };
 
 std::vector<Use> takers_of(const ir::Function& function, ir::Register value) {
@@ -51,10 +53,10 @@ std::vector<Use> takers_of(const ir::Function& function, ir::Register value) {
 
 class Flow {
  public:
-  Flow(Index& index, bool is_container) : index_(index), is_container_(is_container) {}
+  Flow(Index& index, const HolderPath& path) : index_(index), path_(path), is_container_(path.is_container) {}
 
-  HolderUses run(const HolderPath& path) {
-    add_slot(path.slot, {.keys = path.keys, .is_shared = is_one_of_many(path.slot), .leads_back = true});
+  HolderUses run() {
+    add_slot(path_.slot, {.keys = path_.keys, .is_shared = is_one_of_many(path_.slot), .leads_back = true});
     // The object itself comes first, so that a limit cuts only what is derived from it.
     for (size_t steps = 0; !pending_.empty() && steps < kMaxValues; ++steps) {
       const auto next =
@@ -204,7 +206,12 @@ class Flow {
 
   void read(const Site& site, const Track& track, UseKind kind = UseKind::Reads, uint32_t count = 0) {
     note(kind, site, track, count);
-    follow_derived(site, site.operands().size() - 1, track.derived());
+    Track derived = track.derived();
+    derived.is_entry =
+        track.is_the_object() && (site.instruction->op == Op::Next || kind == UseKind::LooksUp ||
+                                  (kind == UseKind::ReadsTail && count == 1));
+    if (derived.is_entry) return add_result(site, derived);
+    follow_derived(site, site.operands().size() - 1, derived);
   }
 
   void follow_result(const Site& site, const Track& track) {
@@ -215,7 +222,21 @@ class Flow {
     if (!track.is_derived) note(UseKind::Reads, site, track);
   }
 
-  void follow_derived(const Site& site, size_t position, const Track& track) {
+  // `entry.reward`, where only `entry.value` has a graph.
+  bool picks_a_plain_part(const Site& site, size_t position) const {
+    const ir::Instruction& it = *site.instruction;
+    const Symbol part = it.op == Op::LoadField  ? it.name
+                        : it.op == Op::LoadItem ? constant_in(site, 1)
+                                                : Symbol();
+    const bool is_a_name =
+        !part.empty() && part.text().find_first_not_of("-0123456789") != std::string_view::npos;
+    return position == 0 && is_a_name && !path_.graph_parts.empty() &&
+           std::ranges::count(path_.graph_parts, part) == 0;
+  }
+
+  void follow_derived(const Site& site, size_t position, const Track& given) {
+    if (given.is_entry && picks_a_plain_part(site, position)) return;
+    const Track track = given.derived();
     const std::optional<Effect> effect = effect_at(index_, site);
     if (cuts_the_graph(effect) || site.instruction->op == Op::Compare) return;
     found_.feeds_gradients |= effect == Effect::Backward || effect == Effect::Grad;
@@ -272,7 +293,7 @@ class Flow {
   // The second of each pair is an entry.
   static Track pairs_of(const Track& track) {
     Track pairs = track.passed(true, true);
-    pairs.keys.front() = Symbol("1");
+    pairs.keys.front() = {Symbol("1")};
     return pairs.inside({});
   }
 
@@ -305,11 +326,12 @@ class Flow {
         it.operand_count > 1 && (it.op == Op::LoadItem || it.op == Op::StoreItem || method == Effect::Get ||
                                  method == Effect::SetDefault || method == Effect::Pop);
     if (!has_key && it.op != Op::Next && it.op != Op::Unpack) return read(site, track);
+    if (!has_key && track.keys.front().is_of_dict) return;
     const bool is_counted = it.op == Op::Unpack && it.as<ir::Pick>() == ir::Pick::FromStart;
     const Symbol key = has_key      ? constant_in(site, 1)
                        : is_counted ? Symbol(std::to_string(it.index))
                                     : Symbol();
-    const Symbol wanted = track.keys.front();
+    const Symbol wanted = track.keys.front().key;
     if (!key.empty() && !wanted.empty() && key != wanted && !key.text().starts_with('-')) return;
     Track entry = track;
     entry.keys.erase(entry.keys.begin());
@@ -385,13 +407,14 @@ class Flow {
   }
 
   Index& index_;
+  const HolderPath& path_;
   bool is_container_;
   HolderUses found_;
   std::vector<std::pair<Held, Track>> pending_;
   std::vector<std::pair<NamedSlot, Track>> slots_;
   // Of the object's own places.
   std::vector<std::pair<Site, Track>> bindings_;
-  std::set<std::pair<Key, std::tuple<size_t, bool, bool>>> seen_;
+  std::set<std::pair<Key, std::tuple<size_t, bool, bool, bool>>> seen_;
   std::set<Key> reached_;
 };
 
@@ -404,8 +427,6 @@ std::vector<HolderUse> HolderUses::with(std::initializer_list<UseKind> kinds) co
   return some;
 }
 
-HolderUses uses_of_holder(Index& index, const HolderPath& path) {
-  return Flow(index, path.is_container).run(path);
-}
+HolderUses uses_of_holder(Index& index, const HolderPath& path) { return Flow(index, path).run(); }
 
 }  // namespace torchleak

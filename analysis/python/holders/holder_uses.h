@@ -40,11 +40,20 @@ struct HolderUses {
   std::vector<HolderUse> with(std::initializer_list<UseKind> kinds) const;
 };
 
+struct Subscript {
+  // Empty for any.
+  Symbol key;
+  // A loop over the container gets its keys, not what they lead to.
+  bool is_of_dict = false;
+};
+
 struct HolderPath {
   NamedSlot slot;
-  // From the slot's value to the object. An empty one stands for any.
-  std::vector<Symbol> keys;
+  // From the slot's value to the object.
+  std::vector<Subscript> keys;
   bool is_container = true;
+  // If the entries are records: the fields or keys through which gradients could flow.
+  std::vector<Symbol> graph_parts;
 };
 
 HolderUses uses_of_holder(Index& index, const HolderPath& path);

@@ -77,10 +77,16 @@ class Ways:
 
     def to(self, members: list[Any], has_entries: bool) -> Record | None:
         """None for a weight, which nobody stores step after step."""
-        links, holder, end = self._follow(members[-1])
+        hooked = [member for member in members[:SAMPLED_ENTRIES] if self._references.hooks_on(member)]
+        some = [members[-1], members[len(members) // 2], members[0]][: len(members)]
+        ways = [
+            self._follow(one) for one in ([max(hooked, key=self._references.hooks_on)] if hooked else some)
+        ]
+        # Of several containers with one chain, the fullest is the likeliest to grow.
+        links, holder, end = max(ways, key=lambda way: sum(link.get("length", 0) for link in way[0]))
         # A key tells statements apart only if all members lie behind it.
-        for link, other in zip(links, self._follow(members[0])[0]):
-            if link["kind"] == "entry" and link.get("name") != other.get("name"):
+        for link, *others in zip(links, *(way[0] for way in ways)):
+            if link["kind"] == "entry" and any(other.get("name") != link.get("name") for other in others):
                 link.pop("name", None)
         if self._references.hooks_on(end):
             table = max((read(end, name) or () for name in HOOK_TABLES), key=len)
