@@ -109,7 +109,11 @@ STORES = {
     "    kept = kept + [value]": (True, ["kept = kept + [value]"], []),
     "    kept.extend(value)": (True, ["kept.extend(value)"], []),
     "    add = kept.append\n    add(value)": (True, ["add = kept.append"], []),
-    "    for one in (kept, []):\n        one.append(value)": (True, ["one.append(value)"], ["guard"]),
+    "    for one, item in ((kept, value), ([], 1)):\n        one.append(item)": (
+        True,
+        ["one.append(item)"],
+        ["guard"],
+    ),
     # Neither a number nor a detached tensor is what the run found.
     "    kept.append(value.item())\n    kept.append(value)": (True, ["kept.append(value)"], [".detach()"]),
     "    kept.append(value.detach().cpu())": None,

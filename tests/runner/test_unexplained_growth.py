@@ -55,7 +55,7 @@ def test_nor_does_the_baseline(jobs, training):
 
 def test_only_what_the_findings_leave_is_reported(jobs, training):
     training(SEEN + "\nspare.append(torch.rand(8192, 16))\nprint(len(spare))", "spare = []")
-    result = jobs.run("verify", "--select", "graph", "--max-runs", "1", "--format", "github", *COMMAND)
+    result = jobs.run("verify", "--select", "graph-*", "--max-runs", "1", "--format", "github", *COMMAND)
     finding, growth = [line for line in result.stdout.splitlines() if line.startswith("::")]
     assert "%0Aconfirmed: " in finding
     assert growth.startswith("::error title=torchleak (measured-growth),file=train.py,line=13::")
