@@ -11,6 +11,8 @@ namespace {
 // A loop's count can be off by a few passes.
 constexpr double kLoopSlack = 3;
 
+double allocated_per_step(const Clock& clock) { return slope(series_of(clock.steps, &Step::allocated)); }
+
 // In a run that may have been made in another folder.
 const Clock* same_clock_in(const Trace& other, const Clock& clock) {
   const auto file_of = [](const Clock& one) { return std::filesystem::path(one.place.path).filename(); };
@@ -45,7 +47,10 @@ bool CommonSteps::are_equally_long() const {
 
 bool count_alike(const Clock& one, const Clock& other) {
   if (one.step_count == other.step_count) return true;
-  return one.kind == other.kind && one.name == other.name && one.depth == other.depth;
+  // Such as an optimizer's steps in one run, and backward passes in the other.
+  if (one.kind != other.kind)
+    return std::abs(allocated_per_step(one) - allocated_per_step(other)) < 0.1 * allocated_per_step(one);
+  return one.name == other.name && one.depth == other.depth;
 }
 
 std::optional<CommonSteps> common_steps(const Trace& before, const Trace& after) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "runner/compare/growth_rates.h"
 #include "runner/judge/clocks.h"
 #include "runner/judge/phrases.h"
@@ -24,6 +26,13 @@ std::string rates_text(const Figure& rate) {
                      text(rate.after));
 }
 
+std::string line_text(const GrowingLine& line) {
+  const SourceLine& place = line.caller.path.empty() ? line.place : line.caller;
+  const std::string file = std::filesystem::path(place.path).filename();
+  return fmt::format("{} a step{}", bytes_text(line.bytes_per_step),
+                     file.empty() ? "" : fmt::format(" from {}:{}", file, place.line));
+}
+
 // One kind has taken the place of another, as when a list of outputs has become a list of graphs.
 Change change_in_all(const Growth& before, const Growth& after) {
   if (before.impact() != after.impact())
@@ -44,6 +53,10 @@ ExplainedChange change_in_rates(const Process& before, const Process& after) {
     return {change, text + ", but the measurements are too uncertain to tell"};
   if (!grows(before)) return {change, "growth is new: " + after.reason};
   if (!grows(after)) return {change, "it no longer grows; before, " + before.reason};
+  if (const auto line = extra_leak(after, before); line && change == Change::Worse)
+    return {change, "beside the old growth, it now keeps " + line_text(*line)};
+  if (const auto line = extra_leak(before, after); line && change == Change::Better)
+    return {change, "it still grows, but no longer keeps " + line_text(*line)};
   return {change, change == Change::Better ? "it still grows, but " + text : text};
 }
 
@@ -58,8 +71,7 @@ ExplainedChange change_between(const Process& before, const Process& after) {
     }
     if (!count_alike(*before.clock, *after.clock)) {
       if (before.growth.impact() == after.growth.impact())
-        return {Change::Inconclusive,
-                "both runs grow, but their steps are not alike; give both the same --step"};
+        return {Change::Inconclusive, "both runs grow, but along different loops"};
       return {change_in_all(before.growth, after.growth),
               fmt::format("before, {}; now, {}", before.reason, after.reason)};
     }
@@ -89,14 +101,14 @@ ExplainedChange growth_change(const Process& before, const Process& after,
   if (whole.change == Change::Same || whole.change == Change::Inconclusive) return whole;
   if (!steps) {
     if (is_fair_without_steps(before, after)) return whole;
-    return {Change::Inconclusive,
-            "only one run grows, but their steps are not alike; give both the same --step"};
+    return {Change::Inconclusive, "only one run grows, but it did more work"};
   }
   if (steps->are_equally_long()) return whole;
   // The shorter run may have ended before a leak began, or while a buffer was still filling.
   const bool is_after_longer = steps->after->step_count > steps->before->step_count;
-  const Process part = is_after_longer ? judge_until(*after.trace, *steps->after, steps->count())
-                                       : judge_until(*before.trace, *steps->before, steps->count());
+  const Process part =
+      with_garbage_apart(is_after_longer ? judge_until(*after.trace, *steps->after, steps->count())
+                                         : judge_until(*before.trace, *steps->before, steps->count()));
   if (part.clock != nullptr) {
     const Change change =
         (is_after_longer ? change_between(before, part) : change_between(part, after)).change;

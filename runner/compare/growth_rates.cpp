@@ -1,5 +1,8 @@
 #include "runner/compare/growth_rates.h"
 
+#include <cmath>
+#include <utility>
+
 #include "runner/judge/host_growth.h"
 
 namespace torchleak::runner {
@@ -98,29 +101,20 @@ bool drifts_as_fast(const Process& level, const Process& growing, Memory memory,
   return 2 * typical_rate(series) >= rate;
 }
 
-// The rates of the lines that leave a block behind time and again.
-std::vector<double> leaking_lines(const Process& process, double least, size_t least_stairs) {
-  std::map<std::pair<SourceLine, SourceLine>, double> lines;
+// Those that leave a block behind time and again.
+std::vector<GrowingLine> leaking_lines(const Process& process, double least, size_t least_stairs) {
+  std::map<std::pair<SourceLine, SourceLine>, double> rates;
   for (const auto& [number, rise] : process.growth.sites) {
     if (number >= process.trace->sites.size() || (rise.stairs > 1 && rise.stairs < least_stairs)) continue;
     const AllocationSite& site = process.trace->sites[number];
-    if (site.is_tensor() && rise.gains_blocks) lines[{site.inner, site.own}] += rise.per_step;
+    if (site.is_tensor() && rise.gains_blocks)
+      rates[{site.inner, caller_of(site, site.inner)}] += rise.per_step;
   }
-  std::vector<double> rates;
-  for (const auto& [places, rate] : lines) {
-    if (rate >= least) rates.push_back(rate);
+  std::vector<GrowingLine> lines;
+  for (const auto& [places, rate] : rates) {
+    if (rate >= least) lines.push_back({places.first, places.second, rate});
   }
-  return rates;
-}
-
-// A new leak can be too small to show beside an old one, but its line is judged by itself. Lines are counted
-// rather than matched, since an edit moves them.
-bool leaks_from_more_lines(const Process& one, const Process& other) {
-  constexpr size_t kRegularStairs = 8;
-  const std::vector<double> certain = leaking_lines(one, kLeastTensorRise, kRegularStairs);
-  const std::vector<double> possible = leaking_lines(other, kLeastTensorRise / 2, 0);
-  return !possible.empty() && certain.size() > possible.size() &&
-         2 * (one.growth.tensors - other.growth.tensors) >= std::ranges::min(certain);
+  return lines;
 }
 
 bool takes_cupti(Memory memory) {
@@ -146,7 +140,8 @@ Change change_in(const GrowthKind& kind, const Process& before, const Process& a
     if (!drifts_as_fast(slower, faster, kind.memory, high)) return direction;
     return slower.status == Status::Growth ? Change::Same : Change::Inconclusive;
   }
-  if (kind.memory == Memory::Tensors && leaks_from_more_lines(faster, slower)) return direction;
+  if (kind.memory == Memory::Tensors && extra_leak(after, before)) return Change::Worse;
+  if (kind.memory == Memory::Tensors && extra_leak(before, after) && later < earlier) return Change::Better;
   if (high - low < std::max(kind.least, kind.least_share * low)) return Change::Same;
   if (high - low >= uncertainty_of(before, kind) + uncertainty_of(after, kind)) return direction;
   return later >= 1.5 * earlier ? Change::Inconclusive : Change::Same;
@@ -165,6 +160,37 @@ std::vector<Figure> compare_rates(const Process& before, const Process& after) {
                        kind.memory != Memory::Graph && kind.memory != Memory::GpuHandles});
   }
   return figures;
+}
+
+// Lines are matched by their rates, since an edit moves them.
+std::optional<GrowingLine> extra_leak(const Process& one, const Process& other) {
+  constexpr size_t kRegularStairs = 8;
+  std::vector<GrowingLine> certain = leaking_lines(one, kLeastTensorRise, kRegularStairs);
+  const std::vector<GrowingLine> possible = leaking_lines(other, kLeastTensorRise / 2, 0);
+  if (possible.empty() || certain.size() <= possible.size() || one.growth.tensors == 0 ||
+      other.growth.tensors == 0)
+    return std::nullopt;
+  for (const GrowingLine& old : possible) {
+    certain.erase(std::ranges::min_element(certain, {}, [&](const GrowingLine& line) {
+      return std::abs(std::log(line.bytes_per_step / old.bytes_per_step));
+    }));
+  }
+  const GrowingLine extra = std::ranges::max(certain, {}, &GrowingLine::bytes_per_step);
+  // An edit may only have spread the old leak over two lines, or added a deque that is filling.
+  const GrowthKind& tensors = kKindsOfGrowth.front();
+  const bool is_small = 10 * extra.bytes_per_step < one.growth.tensors && one.excuses.empty();
+  const double blur = is_small ? uncertainty_of(one, tensors) + uncertainty_of(other, tensors) : 0;
+  if (2 * (one.growth.tensors - other.growth.tensors + blur) < extra.bytes_per_step) return std::nullopt;
+  return extra;
+}
+
+Process with_garbage_apart(Process process) {
+  Growth& growth = process.growth;
+  if (!process.stretch || growth.tensors == 0) return process;
+  if (2 * slope(series_of(process.clock->steps, &Step::collected)) < growth.tensors) return process;
+  growth.garbage = std::exchange(growth.tensors, 0);
+  process.stretch.reset();
+  return process;
 }
 
 double unevenness_of(const Process& process) {

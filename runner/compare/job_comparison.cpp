@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "runner/compare/growth_rates.h"
 #include "runner/judge/clocks.h"
 
 namespace torchleak::runner {
@@ -55,11 +56,28 @@ bool would_have_shown(const Process& helper, const Job& its_job, const Job& othe
          std::ranges::any_of(other.processes, is_recent) && std::ranges::none_of(other.helpers, is_damaged);
 }
 
+// It may have stayed just under the judge's limits in the other run.
+bool is_near_the_limit(const Process& helper, const Job& other) {
+  if (helper.status != Status::Growth) return false;
+  if (helper.trace->child_name)
+    return helper.growth.rest * (helper.steps - helper.growth.onset) < 2 * kLeastChildRise;
+  return std::ranges::any_of(other.helpers, [&](const auto& trace) {
+    if (!trace->worker_of) return false;
+    const Process worker = judge(*trace);
+    return worker.clock != nullptr &&
+           std::ranges::count(compare_rates(worker, helper), Change::Worse, &Figure::change) == 0;
+  });
+}
+
 ExplainedChange change_of_lone_helper(const Process& helper, bool is_later, const Job& its_job,
                                       const Job& other) {
   const std::string what = helper.status == Status::Growth ? helper.reason : "an allocation fails";
   if (!would_have_shown(helper, its_job, other)) {
     return {Change::Inconclusive, fmt::format("in the {} run {}, and the other did not watch it for as long",
+                                              is_later ? "later" : "earlier", what)};
+  }
+  if (is_near_the_limit(helper, other)) {
+    return {Change::Inconclusive, fmt::format("in the {} run {}, which may just have passed the limit",
                                               is_later ? "later" : "earlier", what)};
   }
   if (is_later) return {Change::Worse, "this is new: " + what};

@@ -38,21 +38,37 @@ double peak_of_whole(const Clock& clock, const Trace& trace) {
   return std::max(clock.peak_after_last_record, peak_until(trace, std::numeric_limits<double>::infinity()));
 }
 
+// The most that one collection freed, or 0 unless they go on freeing something.
+double largest_collection(const Clock& clock) {
+  const Series collected = series_of(clock.steps, &Step::collected);
+  Series freed;
+  for (size_t index = 1; index < collected.size(); ++index) {
+    if (const double bytes = collected[index].value - collected[index - 1].value; bytes > 0)
+      freed.push_back({0, bytes});
+  }
+  return freed.size() < 3 ? 0 : highest(freed);
+}
+
+// Garbage that both runs leave makes their peaks a matter of when it was collected.
+double garbage_between_collections(const Clock& before, const Clock& after) {
+  const double earlier = largest_collection(before);
+  const double later = largest_collection(after);
+  return earlier > 0 && later > 0 ? 2 * std::max(earlier, later) : 0;
+}
+
 class PeakComparer {
  public:
   PeakComparer(const Process& before, const Process& after, const CommonSteps& steps)
       : earlier_(peaks_of(*steps.before, steps.count())),
         later_(peaks_of(*steps.after, steps.count())),
         noise_(2 * std::min(noise_of(earlier_), noise_of(later_))),
-        has_garbage_(before.growth.garbage > 0 && after.growth.garbage > 0) {
+        chance_(garbage_between_collections(*steps.before, *steps.after)) {
     if (before.growth.tensors > 0 && after.growth.tensors > 0)
-      unevenness_ = 2 * (unevenness_of(before) + unevenness_of(after));
+      chance_ += 2 * (unevenness_of(before) + unevenness_of(after));
   }
 
   Change change(double before, double after) const {
-    // Garbage that both runs leave makes their peaks a matter of when it was collected.
-    if (has_garbage_) return Change::Same;
-    const double margin = margin_for(before, after) + unevenness_;
+    const double margin = margin_for(before, after) + chance_;
     const Change found = change_beyond(margin, before, after);
     if (noise_ == 0) return found;
     // Where batches vary, one run may have met a rare large one. So it must go far beyond the other's
@@ -61,9 +77,9 @@ class PeakComparer {
     if (std::abs(after - before) >= margin + 3 * (highest(lower) - median(lower))) return found;
     const double usual_before = median(earlier_);
     const double usual_after = median(later_);
-    const double chance = 4 * noise_ / std::sqrt(static_cast<double>(lower.size()));
+    const double error = 4 * noise_ / std::sqrt(static_cast<double>(lower.size()));
     const Change usual =
-        change_beyond(margin_for(usual_before, usual_after) + chance, usual_before, usual_after);
+        change_beyond(margin_for(usual_before, usual_after) + error, usual_before, usual_after);
     return usual == found ? found : Change::Same;
   }
 
@@ -71,8 +87,8 @@ class PeakComparer {
   Series earlier_;
   Series later_;
   double noise_;
-  bool has_garbage_;
-  double unevenness_ = 0;
+  // What the timing of collections, and an uneven leak, can add to a peak.
+  double chance_;
 };
 
 void add_gpu_rows(const Process& before, const Process& after, const CommonSteps& steps,

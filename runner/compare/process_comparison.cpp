@@ -87,7 +87,7 @@ std::string doubt_about(const ProcessComparison& pair) {
                                           pair.steps->after->step_count < pair.steps->before->step_count);
   if (was_killed && is_shorter && !after.out_of_memory)
     return "the later run was killed or is still running, and did not get as far as the earlier one";
-  if (!pair.steps) return "their steps are not alike, so peaks cannot be compared; give both the same --step";
+  if (!pair.steps) return "their steps are not alike; give both the same --step";
   return "";
 }
 
@@ -98,10 +98,12 @@ ProcessComparison compare(const Process& before, const Process& after) {
   std::vector<ExplainedChange> changes{failure_change(before, after)};
   if (is_measured(before) && is_measured(after)) {
     pair.steps = common_steps(*before.trace, *after.trace);
-    pair.rates = compare_rates(before, after);
+    const Process earlier = with_garbage_apart(before);
+    const Process later = with_garbage_apart(after);
+    pair.rates = compare_rates(earlier, later);
     pair.holders = compare_growing_holders(&before, &after);
-    if (pair.steps) pair.peaks = compare_peaks(before, after, *pair.steps);
-    changes.push_back(growth_change(before, after, pair.steps));
+    if (pair.steps) pair.peaks = compare_peaks(earlier, later, *pair.steps);
+    changes.push_back(growth_change(earlier, later, pair.steps));
     changes.push_back(peak_change(pair.peaks));
     if (before.peak && after.peak && changes.back().change != Change::Same)
       pair.holders_at_peak = compare_holders(*before.peak, *after.peak);

@@ -63,7 +63,7 @@ def fates(pair):
         pytest.param(trace_of(), trace_of(work=lambda step: (4 if step > 1 else 40) * MIB), id="in set-up"),
         pytest.param(trace_of(steps=200), trace_of(SMALL, steps=20), id="in a shorter run"),
         pytest.param(trace_of(steps=20), trace_of(SMALL, steps=200), id="in a longer run"),
-        pytest.param(trace_of(clock="backward"), trace_of(SMALL), id="by another clock"),
+        pytest.param(trace_of(clock="backward", steps=30), trace_of(SMALL), id="by another clock"),
         pytest.param(trace_of(), trace_of(**failure(20)), id="out of memory"),
         pytest.param(trace_of(), [trace_of(), trace_of(LEAK, **WORKER)], id="in a worker"),
         pytest.param(
@@ -89,6 +89,13 @@ def test_holders_are_matched_across_folders_lines_and_indexes(compare):
         "hooks[3].outputs[*]": "same",
     }
     assert pair["growth"] == [{"memory": "tensors", "change": "worse", "before": 3 * MIB, "after": 5 * MIB}]
+
+
+def test_a_leak_too_small_to_show_in_the_total_is_named_by_its_line(compare):
+    (pair,) = compare(trace_of(LEAK), trace_of(LEAK._replace(line=12), SMALL._replace(line=10)))["processes"]
+    assert pair["reason"] == "beside the old growth, it now keeps 8.0 KiB a step from train.py:10"
+    halves = [LEAK._replace(line=line, size=MIB // 2) for line in (10, 11)]
+    assert compare(trace_of(LEAK), trace_of(*halves))["change"] == "same"
 
 
 def test_the_same_leak_in_a_longer_run_is_no_worse(project, compare):
@@ -142,6 +149,13 @@ def test_a_drift_of_the_heap_just_past_the_limit_is_not_worse(compare):
     assert comparison["processes"][0]["growth"][0]["change"] == "inconclusive"
 
 
+def test_nor_is_it_in_a_worker(compare):
+    def run(rate):
+        return [trace_of(), trace_of(steps=100, heap=lambda step: step * rate * KIB, **WORKER)]
+
+    assert [compare(run(rate), run(46))["change"] for rate in (38, 0)] == ["inconclusive", "worse"]
+
+
 @pytest.mark.parametrize(
     ("before", "after", "reason"),
     [
@@ -150,7 +164,7 @@ def test_a_drift_of_the_heap_just_past_the_limit_is_not_worse(compare):
         (trace_of(LEAK), trace_of().replace(b'"step":5', b'"step":1'), "damaged"),
         (trace_of(LEAK), [trace_of(), b""], "empty or unreadable"),
         (trace_of(LEAK), trace_of(steps=20, end=False), "was killed"),
-        (trace_of(LEAK), trace_of(LEAK, steps=90, clock="loop"), "steps are not alike"),
+        (trace_of(LEAK), trace_of(LEAK, steps=90, clock="loop", work=lambda step: MIB), "steps are not alike"),
         (trace_of(LEAK), trace_of(extra=[{"type": "device"}]), "CUPTI did not start"),
         (trace_of(LEAK, steps=10), trace_of(LEAK, **failure(30)), "not seen to get that far"),
         (trace_of(LEAK, **failure(30)), trace_of(LEAK, steps=10), "not seen to get that far"),
