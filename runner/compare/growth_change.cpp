@@ -89,6 +89,8 @@ double allocated_in(const Trace& trace) {
 // With no steps to go by, the run that does not grow must have done about as much work.
 bool is_fair_without_steps(const Process& before, const Process& after) {
   if (grows(before) == grows(after)) return true;
+  // It may have been killed in a stage, such as loading, that the other run got through.
+  if (!(grows(before) ? before : after).trace->has_end) return false;
   const double level = allocated_in(*(grows(before) ? after : before).trace);
   return level > 0 && level >= 0.9 * allocated_in(*(grows(before) ? before : after).trace);
 }
@@ -97,11 +99,11 @@ bool is_fair_without_steps(const Process& before, const Process& after) {
 
 ExplainedChange growth_change(const Process& before, const Process& after,
                               const std::optional<CommonSteps>& steps) {
-  const ExplainedChange whole = change_between(before, after);
+  ExplainedChange whole = change_between(before, after);
   if (whole.change == Change::Same || whole.change == Change::Inconclusive) return whole;
   if (!steps) {
     if (is_fair_without_steps(before, after)) return whole;
-    return {Change::Inconclusive, "only one run grows, but it did more work"};
+    return {Change::Inconclusive, "only one run grows, but the two did not get equally far"};
   }
   if (steps->are_equally_long()) return whole;
   // The shorter run may have ended before a leak began, or while a buffer was still filling.

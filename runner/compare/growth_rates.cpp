@@ -175,7 +175,7 @@ std::optional<GrowingLine> extra_leak(const Process& one, const Process& other) 
       return std::abs(std::log(line.bytes_per_step / old.bytes_per_step));
     }));
   }
-  const GrowingLine extra = std::ranges::max(certain, {}, &GrowingLine::bytes_per_step);
+  GrowingLine extra = std::ranges::max(certain, {}, &GrowingLine::bytes_per_step);
   // An edit may only have spread the old leak over two lines, or added a deque that is filling.
   const GrowthKind& tensors = kKindsOfGrowth.front();
   const bool is_small = 10 * extra.bytes_per_step < one.growth.tensors && one.excuses.empty();

@@ -26,7 +26,7 @@ double steps_of(const Process& process) {
 }
 
 // It got past the point where the other ran out of memory, or did all that it had to.
-bool outlasts(const Process& survivor, const Process& failed) {
+bool outlasts(const Process& survivor, const Process& failed, const OutOfMemory& failure) {
   const Trace& trace = *survivor.trace;
   if (!trace.problems.empty() || trace.file.empty()) return false;
   const std::optional<CommonSteps> steps = common_steps(*failed.trace, trace);
@@ -34,8 +34,7 @@ bool outlasts(const Process& survivor, const Process& failed) {
   const double others = steps ? steps->before->step_count : steps_of(failed);
   if (!steps && others > 0) return false;
   // A failure that was caught can lie long before the last step.
-  const double step = failed.out_of_memory->step;
-  if (own > (step > 0 ? std::min(others, step) : others)) return true;
+  if (own > (failure.step > 0 ? std::min(others, failure.step) : others)) return true;
   return own == others && own > 0 && trace.has_end && !trace.was_stopped;
 }
 
@@ -49,12 +48,12 @@ ExplainedChange failure_change(const Process& before, const Process& after) {
                                       failure_text(*after.out_of_memory))};
   if (after.out_of_memory) {
     const std::string text = "it now runs " + failure_text(*after.out_of_memory);
-    if (outlasts(before, after)) return {Change::Worse, text};
+    if (outlasts(before, after, *after.out_of_memory)) return {Change::Worse, text};
     return {Change::Inconclusive, text + ", but the earlier run was not seen to get that far"};
   }
   if (!before.out_of_memory) return {};
   const std::string text = failure_text(*before.out_of_memory);
-  if (outlasts(after, before)) return {Change::Better, "it no longer runs " + text};
+  if (outlasts(after, before, *before.out_of_memory)) return {Change::Better, "it no longer runs " + text};
   return {Change::Inconclusive,
           fmt::format("it ran {}, and the later run was not seen to get that far", text)};
 }

@@ -164,7 +164,12 @@ def test_nor_is_it_in_a_worker(compare):
         (trace_of(LEAK), trace_of().replace(b'"step":5', b'"step":1'), "damaged"),
         (trace_of(LEAK), [trace_of(), b""], "empty or unreadable"),
         (trace_of(LEAK), trace_of(steps=20, end=False), "was killed"),
-        (trace_of(LEAK), trace_of(LEAK, steps=90, clock="loop", work=lambda step: MIB), "steps are not alike"),
+        (
+            trace_of(LEAK),
+            trace_of(LEAK, steps=90, clock="loop", work=lambda step: MIB),
+            "steps are not alike",
+        ),
+        (trace_of(), trace_of(LEAK, steps=30, clock="loop", work=lambda step: 0, end=False), "equally far"),
         (trace_of(LEAK), trace_of(extra=[{"type": "device"}]), "CUPTI did not start"),
         (trace_of(LEAK, steps=10), trace_of(LEAK, **failure(30)), "not seen to get that far"),
         (trace_of(LEAK, **failure(30)), trace_of(LEAK, steps=10), "not seen to get that far"),
@@ -172,7 +177,7 @@ def test_nor_is_it_in_a_worker(compare):
         ([trace_of(), trace_of(LEAK, rank=1)], trace_of(), "no process of the other matches"),
         ([trace_of(), trace_of(LEAK, **WORKER)], trace_of(steps=8), "did not watch it for as long"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_without_evidence_it_is_inconclusive(compare, before, after, reason):
     comparison = compare(before, after)

@@ -56,8 +56,8 @@ def test_a_real_job_is_told_once_while_it_runs(project, jobs, training):
     (warning,), output = run_until_warned(job)
     (recorded,) = json.loads(output)["early_warnings"]
     assert warning == (
-        f"torchleak: warning: rank 0 grows, as of step {recorded['step']}: tensors grow by 256 KiB a step, and "
-        "no collection frees them; allocated at train.py:9; held by history[*] (a global of train.py)\n"
+        f"torchleak: warning: rank 0 grows, as of step {recorded['step']}: tensors grow by 256 KiB a step, "
+        "and no collection frees them; allocated at train.py:9; held by history[*] (a global of train.py)\n"
     )
     assert (recorded["holder"], recorded["outcome"], job.returncode) == ("history[*]", "confirmed", 1)
 
