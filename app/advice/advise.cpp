@@ -60,8 +60,9 @@ std::vector<Edit> edits_for(const Subject& subject, const Diagnosis& diagnosis) 
 std::vector<Edit> if_sound(std::vector<Edit> edits, const MeasuredSources& sources) {
   if (edits.empty()) return edits;
   const Source* source = edits.front().location.source;
+  const Code& file = *sources.top_level(source->path());
   if (std::ranges::any_of(edits, [&](const Edit& edit) { return edit.location.source != source; }) ||
-      sources.has_changed(*sources.top_level(source->path())))
+      sources.has_changed(file) || !sources.is_own(file))
     return {};
   std::ranges::stable_sort(edits, {}, [](const Edit& edit) { return edit.location.range; });
   edits.erase(std::ranges::unique(edits).begin(), edits.end());
@@ -82,6 +83,9 @@ void find_stores(const Subject& subject, Diagnosis& diagnosis) {
     diagnosis.stores = choose_stores(subject, diagnosis.uses);
   } else if (const std::optional<HolderPath> path = path_to(subject.target, subject.sources)) {
     diagnosis.uses = uses_of_holder(subject.sources.index(), *path);
+    // Of a library that knows the holder, only some files are in sight.
+    diagnosis.uses.is_complete &= std::ranges::all_of(
+        diagnosis.uses.uses, [&](const HolderUse& it) { return subject.sources.is_own(*it.site.code); });
     diagnosis.stores = choose_stores(subject, diagnosis.uses);
     if (!diagnosis.stores.chosen.empty() || diagnosis.shape != Shape::Graph || path->is_container) return;
     if (auto carrier = find_carrier(subject, diagnosis.uses)) {

@@ -53,7 +53,8 @@ size_t limit_for(const Target& target) {
 }
 
 std::optional<uint32_t> entries_needed(const HolderUses& uses) {
-  if (!uses.with({UseKind::Counts, UseKind::LooksUp, UseKind::Reads, UseKind::Escapes, UseKind::Removes})
+  if (!uses.is_complete ||
+      !uses.with({UseKind::Counts, UseKind::LooksUp, UseKind::Reads, UseKind::Escapes, UseKind::Removes})
            .empty())
     return std::nullopt;
   uint32_t count = 0;
@@ -94,7 +95,8 @@ std::vector<Edit> keep_last_entries(const Subject& subject, const HolderUses& us
   if (container.empty()) return {};
   if (target.entry->type == "list")
     return line_after(store.site, fmt::format("del {}[:-{}]", container, std::max(count, 1U)));
-  return count == 0 ? line_after(store.site, container + ".clear()") : std::vector<Edit>();
+  return count == 0 && uses.with({UseKind::Tests}).empty() ? line_after(store.site, container + ".clear()")
+                                                           : std::vector<Edit>();
 }
 
 std::vector<Edit> evict_oldest(const Target& target, const HolderUse& store) {

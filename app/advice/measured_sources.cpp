@@ -43,9 +43,9 @@ uint32_t distance(uint32_t one, uint32_t other) { return std::max(one, other) - 
 }  // namespace
 
 std::string package_of(std::string_view path) {
-  for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
+  for (const std::string_view folder : {"/site-packages/", "/dist-packages/", "/lib/python3."}) {
     if (const size_t found = path.rfind(folder); found != std::string_view::npos) {
-      path.remove_prefix(found + folder.size());
+      path.remove_prefix(path.find('/', found + folder.size() - 1) + 1);
       return std::string(path.substr(0, path.find_first_of("/.")));
     }
   }
@@ -68,7 +68,7 @@ std::vector<ProgramFile> MeasuredSources::read_files(const runner::Job& job) {
       std::string bytes = read_file(path, kMaxBytes);
       const bool has_changed = !loaded.module.empty() && bytes.size() != loaded.size;
       auto file = std::make_unique<File>(File{.unit = {Source(path, decode_python(std::move(bytes)).first)},
-                                              .is_own = package_of(path).empty(),
+                                              .is_own = !loaded.module.empty() || package_of(path).empty(),
                                               .has_changed = has_changed});
       file->words = words_in(file->unit.source.text());
       std::string place = place_in_project(path, loaded.module, by_place.size());

@@ -52,7 +52,7 @@ class MeasuredSources {
   Index index_{program_, models_};
 };
 
-// "lightning", for a file of that installed package; else empty.
+// "lightning", for a file of that installed package, or the module of the standard library; else empty.
 std::string package_of(std::string_view path);
 
 }  // namespace torchleak

@@ -155,6 +155,8 @@ class Writer {
             "{} starts it afresh, but did not keep up in this run. See that it is reached more often, or {}.",
             place_of(set.site), bound());
     }
+    if (!diagnosis_.uses.is_complete)
+      return fmt::format("Take entries out once they have been used, or {}.", bound());
     if (diagnosis_.uses.with({UseKind::Reads, UseKind::Escapes, UseKind::LooksUp, UseKind::ReadsTail})
             .empty())
       return fmt::format("Only its length is read, at {}, so keep a count in its place, or store `None`.",
@@ -199,6 +201,10 @@ class Writer {
     const std::string_view keys =
         "If its keys are tensors or other objects that never come again, it only misses: key it by a value, "
         "or remove it.";
+    // With a limit, the wrapper keeps its entries where Python sees no table.
+    if (target_.entry == nullptr)
+      return fmt::format("The cache was still filling. Lower its limit, if that many results do not fit. {}",
+                         keys);
     if (store_.site.instruction->op == ir::Op::Decorate)
       return fmt::format(
           "The cache has no limit. Give it one that fits the keys in use, as "

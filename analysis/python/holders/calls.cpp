@@ -105,6 +105,10 @@ std::vector<Call> callers_of(Index& index, const Code& function) {
   return callers;
 }
 
+bool is_in_many_files(Index& index, Symbol word) {
+  return index.program.files_with(word_of(word.text())).size() > kMaxFiles;
+}
+
 std::vector<const Code*> codes_with(Index& index, Symbol word, std::span<const Code* const> home) {
   const Program& program = index.program;
   std::vector<uint32_t> files = program.files_with(word_of(word.text()));

@@ -32,7 +32,8 @@ struct Call {
 
 std::vector<Call> callees_of(Index& index, const Site& call);
 std::vector<Call> callers_of(Index& index, const Code& function);
-// The functions of the files that have the word. Of very many files, only those that know `home`.
+bool is_in_many_files(Index& index, Symbol word);
+// The functions of the files that have the word. Of many files, only those that know `home`.
 std::vector<const Code*> codes_with(Index& index, Symbol word, std::span<const Code* const> home);
 
 }  // namespace torchleak

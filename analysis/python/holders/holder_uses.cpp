@@ -136,9 +136,12 @@ class Flow {
     if (std::ranges::any_of(slots_, is_same)) return true;
     if (slots_.size() >= kMaxSlots) {
       found_.feeds_gradients = true;
+      found_.is_complete &= track.is_derived;
       return false;
     }
     slots_.emplace_back(*slot, track);
+    const bool is_local = slot->kind != NamedSlot::Kind::Field && slot->code->parent != nullptr;
+    found_.is_complete &= is_local || track.is_derived || !is_in_many_files(index_, slot->name);
     const auto [loads, bindings] = accesses_of(index_, *slot);
     const auto as_sure = [&](bool is_sure) {
       Track own = track;
@@ -194,7 +197,7 @@ class Flow {
                site.operands()[position].spread == ir::Spread::None) {
       add_result(site, track.inside(key_in_display(site, position)));
     } else if (it.op == Op::Branch || it.op == Op::Not) {
-      return;
+      if (track.keys.empty()) note(UseKind::Tests, site, track);
     } else if (position == 0 && !track.keys.empty()) {
       follow_outer(site, track);
     } else if (position == 0 || it.op == Op::Compare) {
@@ -350,7 +353,10 @@ class Flow {
     const ir::Instruction& it = *site.instruction;
     if (it.op == Op::Compare) {
       const auto kind = it.as<ir::Comparison>();
-      if (kind == ir::Comparison::In || kind == ir::Comparison::NotIn) note(UseKind::LooksUp, site, track);
+      const bool seeks = kind == ir::Comparison::In || kind == ir::Comparison::NotIn;
+      if (kind == ir::Comparison::Is || kind == ir::Comparison::IsNot || (seeks && !track.keys.empty()))
+        return;
+      note(seeks ? UseKind::LooksUp : UseKind::Reads, site, track);
     } else if (it.op == Op::StoreItem) {
       const ir::Instruction* key = site.code->function->definition_of(site.operands()[1].value);
       const bool is_fixed = key != nullptr && (key->op == Op::Constant || is_slice(*key));

@@ -14,6 +14,7 @@ enum class UseKind : uint8_t {
   Accumulates,  // replaces it by a value that is computed from it
   Sets,         // replaces it by any other value
   Removes,      // some entries, or all
+  Tests,        // whether it is empty
   Counts,
   LooksUp,    // one entry, by its key
   ReadsTail,  // only the last entries
@@ -36,6 +37,8 @@ struct HolderUses {
   std::vector<HolderUse> uses;
   // Something that is computed from it may be backpropagated.
   bool feeds_gradients = false;
+  // Otherwise there may be more uses, in code that was not searched.
+  bool is_complete = true;
 
   std::vector<HolderUse> with(std::initializer_list<UseKind> kinds) const;
 };
