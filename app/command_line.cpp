@@ -206,8 +206,8 @@ CLI::App& add_verify(CLI::App& app, CheckOptions& checking, RunOptions& running)
                   "Test fixes even if the command talks to a service, which then hears from every run");
   verify.footer(
       "The command follows `--`: torchleak verify src -- python train.py\n"
-      "Exit status: 0 nothing confirmed or inconclusive, 1 a finding confirmed, 2 none confirmed, and one "
-      "inconclusive or the command failed.");
+      "Exit status: 1 a finding is confirmed or the job grows; else 2 the result is inconclusive or the "
+      "command failed; else 0.");
   return verify;
 }
 

@@ -155,8 +155,9 @@ def test_bad_usage_runs_nothing(project, arguments, message):
     assert not (project.root / "ran").exists()
 
 
-def test_verify_without_findings_runs_nothing(project):
+def test_verify_without_findings_runs_the_command_and_says_what_it_could_not_judge(project):
     project.write("job.py", "pass\n")
-    result = project.run("verify", "--format", "json", "--", "touch", "ran")
-    assert (result.returncode, json.loads(result.stdout)["findings"]) == (0, [])
-    assert not (project.root / "ran").exists()
+    result = project.run("verify", "--", "touch", "ran")
+    assert result.returncode == 2
+    assert result.stdout.startswith("`check` has no finding in 1 file.\nGrowth could not be judged: ")
+    assert (project.root / "ran").exists()

@@ -62,10 +62,7 @@ def test_only_what_the_findings_leave_is_reported(jobs, training):
     assert "`spare[*]` gains 512 KiB a step" in growth
 
 
-def test_a_job_without_findings_is_measured(project, jobs, training):
+def test_a_job_without_findings_is_measured(jobs, training):
     training()
     result = jobs.run("verify", "--format", "concise", *COMMAND)
     assert (result.returncode, result.stdout) == (0, "Found no leaks in 1 file.\nThe job does not grow.\n")
-    result = jobs.run("verify", "--", "true")
-    assert result.returncode == 2
-    assert result.stdout.startswith("`check` has no finding in 1 file.\nGrowth could not be judged: ")

@@ -11,6 +11,7 @@ using Kind = Type::Kind;
 
 // Each costs its parsing.
 constexpr size_t kMaxFiles = 24;
+constexpr size_t kMaxFilesInAll = 64;
 
 std::vector<Symbol> positional_names(const Code& callee) {
   const ir::Function& function = *callee.function;
@@ -106,7 +107,8 @@ std::vector<Call> callers_of(Index& index, const Code& function) {
 }
 
 bool is_in_many_files(Index& index, Symbol word) {
-  return index.program.files_with(word_of(word.text())).size() > kMaxFiles;
+  const size_t count = index.program.files_with(word_of(word.text())).size();
+  return count > kMaxFiles || (count > 1 && index.program.opened_units().size() > kMaxFilesInAll);
 }
 
 std::vector<const Code*> codes_with(Index& index, Symbol word, std::span<const Code* const> home) {
@@ -120,7 +122,8 @@ std::vector<const Code*> codes_with(Index& index, Symbol word, std::span<const C
            });
   };
   if (files.size() > kMaxFiles) std::erase_if(files, std::not_fn(knows_home));
-  if (files.size() > kMaxFiles) std::erase_if(files, std::not_fn(is_home));
+  if (files.size() > kMaxFiles || program.opened_units().size() > kMaxFilesInAll)
+    std::erase_if(files, std::not_fn(is_home));
   std::vector<const Code*> codes;
   for (const uint32_t file : files) {
     for (const Code& code : program.codes_of(program.open(file).file)) codes.push_back(&code);
