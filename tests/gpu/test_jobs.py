@@ -73,3 +73,10 @@ class Jobs(GpuTest):
         assert peak["kinds"]["parameters"] == 3 * 4 * 513 * 512, peak
         assert peak["kinds"]["activations"] > 0, peak
         assert peak["unused"] == [], peak
+
+    def test_what_a_graph_replays_is_not_unused(self):
+        (process,) = self.run_job(JOBS["graph_replay-clean"], "--peak")
+        peak = process["peak"]
+        assert (process["status"], peak["problem"]) == ("no-growth", None), process
+        captured = [one for one in peak["unused"] + peak["unused_elsewhere"] if one["line"] > 15]
+        assert captured == [], captured
