@@ -56,6 +56,9 @@ function(add_layer name folder)
   list(FILTER sources EXCLUDE REGEX "/(main|(worker|probe|late_probe|probe/peak|runner/cuda|runner/operators|runner/undo)/[^/]*)\\.cpp$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC torchleak_options ${ARGN})
+  # That takes a fifth off the build. `./dev lint` parses each file without them.
+  target_precompile_headers(${name} PRIVATE <algorithm> <array> <chrono> <filesystem> <functional> <map> <memory>
+    <optional> <set> <span> <string> <unordered_map> <unordered_set> <variant> <vector> <fmt/core.h>)
 endfunction()
 
 add_layer(torchleak_core core fmt::fmt Threads::Threads)
