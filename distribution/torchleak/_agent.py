@@ -23,11 +23,12 @@ if sys.implementation.name != "cpython" or sys.platform != "linux":
     raise Error(f"measuring takes CPython on Linux, and this is {sys.implementation.name} on {sys.platform}")
 
 if TYPE_CHECKING:
-    from torchleak_agent import frame_layout
+    from torchleak_agent import device, frame_layout, guard, trace, unmocked
     from torchleak_agent.attached import attachment, leftovers, overview, recording, release, survey
     from torchleak_agent.heap import chains, notebook
 else:
-    frame_layout, chains, notebook = map(load, ["frame_layout", "heap.chains", "heap.notebook"])
+    device, frame_layout, guard = map(load, ["device", "frame_layout", "guard"])
+    trace, unmocked, chains, notebook = map(load, ["trace", "unmocked", "heap.chains", "heap.notebook"])
     attachment, leftovers, overview = map(
         load, ["attached.attachment", "attached.leftovers", "attached.overview"]
     )
@@ -37,11 +38,15 @@ __all__ = [
     "PREFIX",
     "attachment",
     "chains",
+    "device",
     "frame_layout",
+    "guard",
     "leftovers",
     "notebook",
     "overview",
     "recording",
     "release",
     "survey",
+    "trace",
+    "unmocked",
 ]

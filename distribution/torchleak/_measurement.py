@@ -6,16 +6,16 @@ import contextlib
 import os
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from . import _tables
-from ._agent import attachment, leftovers, recording
+from ._agent import attachment, guard, leftovers, recording, unmocked
 from ._errors import Error
 from ._judge import judge
 from ._process import exclusively
 from ._report import Report, Result
+from ._scratch import Scratch
 
 recordings: list[recording.Recording] = []
 
@@ -34,40 +34,43 @@ class Measurement:
     @contextlib.contextmanager
     def running(self) -> Iterator[recording.Recording]:
         """What the block raises is passed on, after what was recorded until then has been judged."""
-        pid = os.getpid()
+        pid = unmocked.getpid()
         with exclusively(self._name) as attached, attached.held():
-            folder = Path(tempfile.mkdtemp(prefix="torchleak-")).resolve()
-            recorded = recording.Recording(attached, str(folder), self._step_place)
+            scratch = Scratch()
+            recorded = recording.Recording(attached, scratch.path, self._step_place)
             try:
                 recordings.append(recorded)
                 with recorded.running():
                     yield recorded
-            except Exception:
+            except BaseException:
                 # The block's own error matters more.
                 with contextlib.suppress(Error):
-                    self._conclude(attached, recorded, folder, pid)
+                    self._conclude(attached, recorded, scratch, pid)
                 raise
             else:
-                self._conclude(attached, recorded, folder, pid)
+                self._conclude(attached, recorded, scratch, pid)
             finally:
                 recordings.clear()
-                if os.getpid() == pid:
-                    shutil.rmtree(folder, ignore_errors=True)
+                if unmocked.getpid() == pid:
+                    scratch.remove()
 
     def _conclude(
-        self, attached: attachment.Attachment, recorded: recording.Recording, folder: Path, pid: int
+        self, attached: attachment.Attachment, recorded: recording.Recording, scratch: Scratch, pid: int
     ) -> None:
         """A child that was forked inside the block may leave it too."""
-        if os.getpid() != pid:
+        if unmocked.getpid() != pid:
             return
         if self.trace_folder is not None:
-            shutil.copytree(folder, self.trace_folder, dirs_exist_ok=True)
+            for trace in scratch.traces():
+                shutil.copy(f"{scratch.path}/{trace}", self.trace_folder)
         stretch = range(recorded.start + 1, attached.probe.counters.serial + 1)
         kept = sum(block.size for block in attached.probe.tensors() if block.serial in stretch)
-        text, fields = judge(folder)
-        is_growing = any(process["status"] == "growth" for process in fields["processes"])
-        if self._tells_what_is_kept and not is_growing:
-            text += _tables.balance(recorded.rise, kept, leftovers.leftovers(attached, [stretch], 1))
+        text, fields = judge(scratch)
+        if all(process["status"] != "growth" for process in fields["processes"]):
+            if recorded.add_doubts():
+                text, fields = judge(scratch)
+            if self._tells_what_is_kept:
+                text += _tables.balance(recorded.rise, kept, leftovers.leftovers(attached, [stretch], 1))
         self.report._result = Result(text, fields, recorded.rise, kept)
 
 
@@ -87,8 +90,8 @@ def watch(*, trace_dir: str | os.PathLike[str] | None = None) -> Iterator[Report
 
 
 def step() -> None:
-    """Ends one step of the block that is being watched. Outside of one it does nothing."""
-    for recorded in recordings:
+    """Ends one step of the block that is being watched. Outside of one, or compiled, it does nothing."""
+    for recorded in () if guard.is_compiling() else recordings:
         if recorded.finds_steps:
             caller = sys._getframe(1)
             recorded.step(caller.f_code.co_filename, caller.f_lineno)

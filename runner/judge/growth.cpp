@@ -118,10 +118,12 @@ void add_host(const Clock& clock, const Trace& trace, Growth& growth) {
     growth.objects = std::min(both.per_step, kBytesPerObject * slope_since(both, &Sample::objects));
     growth.heap = both.per_step - growth.objects;
   }
-  // A probe that came late does not know the older buffers, which new ones may only replace.
-  const bool has_buffers =
-      buffers.per_step >= kLeastTensorRise && is_past_drift(buffers, clock) &&
-      (!trace.is_attached || 2 * slope_since(buffers, &Sample::other) > buffers.per_step);
+  // A probe that came late does not know the older buffers, which new ones may only replace. But the few
+  // steps of an assertion are all that it will see.
+  const bool is_lasting = trace.is_attached ? buffers.height >= 4 * kLeastKept &&
+                                                  2 * slope_since(buffers, &Sample::other) > buffers.per_step
+                                            : is_past_drift(buffers, clock);
+  const bool has_buffers = buffers.per_step >= kLeastTensorRise && is_lasting;
   if (has_buffers && 2 * buffers.per_step > growth.heap) growth.heap = buffers.per_step;
   if (rest) {
     const bool is_objects = kLargestSmallObject * slope_since(rest, &Sample::objects) >= rest.per_step;

@@ -57,6 +57,14 @@ def test_tensors_that_outlive_their_object_are_named():
     assert "257 KiB  registry[0][*]" in message
 
 
+def test_a_sparse_tensor_that_stays_is_named():
+    def keep_table(trainer):
+        trainer.table = torch.ones(64, 64).to_sparse()
+        registry.append(trainer.table)
+
+    assert "80.0 KiB  registry[0]" in failure_of(keep_table)
+
+
 def test_a_graph_that_keeps_its_weights_is_named():
     message = failure_of(lambda trainer: registry.append(trainer.model(torch.rand(4, 256)).sum()))
     assert "registry[0] → graph" in message

@@ -69,6 +69,16 @@ def test_replacing_what_was_there_before_is_no_growth(make):
     assert growth_of(lambda: entries.append(make())).report.holders[0].chain == "entries[*]"
 
 
+@pytest.mark.parametrize(
+    "make",
+    [lambda: torch.rand(64, 64).to_sparse(), lambda: torch.from_numpy(np.ones(4 * KIB))],
+    ids=["sparse", "from a small array"],
+)
+def test_tensors_without_a_storage_of_torchs_have_their_holder(make):
+    kept = []
+    assert [holder.chain for holder in growth_of(lambda: kept.append(make())).report.holders] == ["kept[*]"]
+
+
 def test_cycles_are_growth_unless_they_are_allowed():
     def step():
         cycle = [block()]
@@ -145,6 +155,34 @@ def test_a_workers_growth_is_found():
     assert report.holders[0].chain.endswith("decoded[*]")
 
 
+def test_an_older_worker_that_gains_memory_is_no_pass():
+    options = {"num_workers": 1, "multiprocessing_context": "fork", "persistent_workers": True}
+    decoded = []
+    loader = torch.utils.data.DataLoader(range(8), collate_fn=lambda _: decoded.append(block()), **options)
+    list(loader)
+    with pytest.raises(torchleak.Error, match="a DataLoader worker gained"):
+        torchleak.assert_no_growth(lambda: list(loader), steps=24)
+
+
+def test_an_interrupted_block_is_reported():
+    with pytest.raises(KeyboardInterrupt), torchleak.watch() as report:
+        raise KeyboardInterrupt(block())
+    assert report.kept_bytes == 256 * KIB
+
+
+def test_the_programs_modes_see_nothing():
+    class Counting(torch.overrides.TorchFunctionMode):
+        calls = 0
+
+        def __torch_function__(self, function, types, arguments=(), options=None):
+            self.calls += 1
+            return function(*arguments, **options or {})
+
+    with Counting() as mode:
+        torchleak.assert_no_growth(block, steps=4)
+    assert mode.calls == 4
+
+
 def test_it_measures_from_another_thread():
     kept, errors = [], []
     thread = threading.Thread(target=lambda: errors.append(growth_of(lambda: kept.append(block()))))
@@ -167,7 +205,7 @@ def state():
 
 @pytest.mark.parametrize("error", [KeyError("batch"), KeyboardInterrupt()], ids=repr)
 def test_a_step_that_raises_leaves_the_process_as_it_was(error, tmp_path, monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("torchleak._scratch.PARENT", str(tmp_path))
     calls = iter(range(6))
 
     def step():

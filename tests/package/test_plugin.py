@@ -1,6 +1,7 @@
 """`pytest --torchleak`, in real pytest processes."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ import stepped
 from stepped import LEAKS
 
 SUITE = """
-import logging, os, random, sys, unittest, warnings
+import contextlib, logging, sys, unittest, warnings
 from unittest import mock
 
 import pytest, torch, torchleak
@@ -72,6 +73,38 @@ def test_raises():
     with pytest.raises(ZeroDivisionError) as error:
         len(weights) / 0
 
+@pytest.mark.no_leak(steps=6)
+def test_mocks(request):
+    with mock.patch("torch.save") as save:
+        torch.save(block(), "nowhere")
+    save.assert_called_once()
+    request.addfinalizer(block().zero_)
+
+@pytest.fixture
+def strict_log():
+    log = []
+    yield log
+    assert len(log) == 1
+
+@pytest.mark.no_leak(steps=4)
+@pytest.mark.parametrize("calls", [1, 2])
+def test_checked_by_its_fixture(strict_log, calls):
+    strict_log.extend(["call"] * calls)
+
+@pytest.fixture
+def mocked_library(tmp_path):
+    names = "subprocess.Popen shutil.rmtree os.getpid os.urandom torch.cuda.is_initialized".split()
+    with contextlib.ExitStack() as stack:
+        mocks = [stack.enter_context(mock.patch(name)) for name in names]
+        mocks.append(stack.enter_context(mock.patch("tempfile.mkdtemp", return_value=str(tmp_path))))
+        yield
+    assert tmp_path.exists() and not any(one.called for one in mocks)
+
+@pytest.mark.no_leak(steps=4)
+@pytest.mark.limit_peak("1 MB")
+def test_mocked_library(mocked_library):
+    block()
+
 @pytest.mark.no_leak
 def test_only_once():
     assert "once" not in names
@@ -104,12 +137,18 @@ class TestCase(unittest.TestCase):
     def test_failing(self):
         self.fail("by itself")
 
+    def test_subtest(self):
+        with self.subTest():
+            self.fail("in a subtest")
+
 SIZES = [pytest.param(size, marks=pytest.mark.limit_peak(size)) for size in ("3 MB", "4 MiB", "much")]
 
 @pytest.mark.parametrize("size", SIZES)
 def test_peak(size):
     first = torch.empty(1 << 19)
     second = torch.empty(1 << 19)
+
+older = torch.empty(1 << 22)
 
 def test_leaves_the_most():
     cache.append(torch.empty(1 << 24))
@@ -177,7 +216,11 @@ def test_a_corpus_leak_fails_and_its_twin_passes(session, name):
         ("test_needs_new_fixtures[True]", "failure", "cache[*]"),
         ("test_recorders", "passed", ""),
         ("test_raises", "passed", ""),
-        ("test_only_once", "skipped", "could not judge it: repetition 1 of 20 raised AssertionError"),
+        ("test_mocks", "passed", ""),
+        ("test_checked_by_its_fixture[1]", "passed", ""),
+        ("test_checked_by_its_fixture[2]", "error", "assert 2 == 1"),
+        ("test_mocked_library", "passed", ""),
+        ("test_only_once", "skipped", "could not be judged: repetition 1 of 20 raised AssertionError"),
         ("test_fails_by_itself", "failure", "assert block().sum() < 0"),
         ("test_bad_keyword", "failure", "no_leak takes only the keywords"),
         ("test_known_leak", "skipped", ""),
@@ -185,7 +228,7 @@ def test_a_corpus_leak_fails_and_its_twin_passes(session, name):
         ("test_leaky", "failure", "cache[*]"),
         ("test_failing", "failure", "by itself"),
         ("test_peak[3 MB]", "failure", "tensors rose by 4.0 MiB at their peak, above the limit of 3 MB"),
-        ("test_peak[3 MB]", "failure", "2.0 MiB  first  in test_peak"),
+        ("test_peak[3 MB]", "failure", "By holder\n    2.0 MiB  first  in test_peak"),
         ("test_peak[4 MiB]", "passed", ""),
         ("test_peak[much]", "failure", 'takes a size such as "2 GB"'),
         ("test_api_in_an_unmarked_test", "passed", ""),
@@ -201,8 +244,16 @@ def test_the_summary_has_the_workers_largest_leftovers(session):
     lines = [line.strip() for line in session[0].partition("= torchleak =")[2].splitlines()]
     assert lines[2] == "64.0 MiB  test_suite.py::test_leaves_the_most"
     assert lines[3].startswith("cache[")
-    assert any(line.startswith("Not judged: test_suite.py::test_only_once") for line in lines)
-    assert " 1 warning" in lines[-1]
+    remarks = dict(zip(lines, lines[1:]))
+    assert remarks["test_suite.py::test_only_once"].startswith("It passed, but could not be judged")
+    assert remarks["test_suite.py::test_needs_new_fixtures[False]"].startswith(
+        "Its fixtures were not checked"
+    )
+
+
+def test_repetitions_report_nothing_of_their_own(session):
+    assert " 1 warning" in session[0].splitlines()[-1]
+    assert len(re.findall(r"^\w*FAILED.*test_subtest", session[0], re.MULTILINE)) == 1
 
 
 def test_later_tests_get_the_same_random_numbers(python, tmp_path):

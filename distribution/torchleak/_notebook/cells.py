@@ -6,9 +6,8 @@ import json
 import linecache
 import re
 import sys
-from pathlib import Path
 
-FOLDER = "cells"
+from .._scratch import Scratch
 
 
 def labels() -> dict[str, str]:
@@ -18,20 +17,18 @@ def labels() -> dict[str, str]:
     return {path: f"In[{number}]" for path, number in numbers.items()}
 
 
-def copy_into(folder: Path) -> None:
-    """Points the traces in the folder to copies of the cells that they name."""
+def copy_into(scratch: Scratch) -> None:
+    """Points the traces to copies of the cells that they name."""
     cells = labels()
-    for trace in list(folder.glob("*.jsonl")) if cells else []:
-        text = trace.read_text(encoding="utf-8")
+    for trace in scratch.traces() if cells else []:
+        text = scratch.read(trace)
         for path, label in cells.items():
             if (quoted := json.dumps(path, ensure_ascii=False)) in text:
-                copy = folder / FOLDER / f"{label}.py"
-                copy.parent.mkdir(exist_ok=True)
-                copy.write_text("".join(linecache.getlines(path)), encoding="utf-8")
-                text = text.replace(quoted, json.dumps(str(copy), ensure_ascii=False))
-        trace.write_text(text, encoding="utf-8")
+                scratch.write(f"{label}.py", "".join(linecache.getlines(path)))
+                text = text.replace(quoted, json.dumps(f"{scratch.path}/{label}.py", ensure_ascii=False))
+        scratch.write(trace, text)
 
 
-def without_copies(report: str, folder: Path) -> str:
+def without_copies(report: str, scratch: Scratch) -> str:
     """The folder may be shown whole, or from the working directory."""
-    return re.sub(rf'[^\s"`(]*{re.escape(folder.name)}/{FOLDER}/(In\[\d+\])\.py', r"\1", report)
+    return re.sub(rf"({re.escape(scratch.path)}|[^\s\"`(]*{scratch.name})/(In\[\d+\])\.py", r"\2", report)

@@ -27,7 +27,8 @@ def remedies(names: set[str], seen: overview.Overview) -> list[str]:
             "A cell's result stays in `Out` and `_`. `%torchleak release` drops them all, and `%xdel x` "
             "deletes one variable from there too."
         )
-    if overview.TRACEBACK in names:
+    # IPython keeps the traceback before it too, if the last error was one of syntax.
+    if overview.TRACEBACK in names or any(".InteractiveTB." in name for name in names):
         found.append("The last traceback keeps the failed calls' variables. `%torchleak release` drops it.")
     if any(held.chain.root == "cycle" for held in seen.held):
         found.append("`gc.collect()` frees what waits in cycles.")

@@ -12,40 +12,69 @@ import pytest
 
 from .._errors import Error
 from .._process import require_supported_python
-from . import no_leak, peak_limit
-from .summary import Summary
+from . import no_leak, peak_limit, repetition
+from .summary import REMARK, Summary
+
+remark = pytest.StashKey[str]()
 
 
 class Markers:
     def __init__(self) -> None:
-        self._is_repeating = False
+        self._has_failed_subtest = False
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._has_failed_subtest |= report.failed
 
     # The outermost, so that the others treat each repetition as they treat the first call.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, Any]:
         limit_marker, leak_marker = map(item.get_closest_marker, ("limit_peak", "no_leak"))
-        if self._is_repeating or not (limit_marker or leak_marker):
+        if item.stash.get(repetition.is_repeating, False) or not (limit_marker or leak_marker):
             return (yield)
-        # A wrapper must yield, so a fault of a marker waits until the test has run.
-        faults: list[Exception] = []
-        with contextlib.ExitStack() as stack:
-            try:
-                if limit_marker is not None:
-                    stack.enter_context(peak_limit.enforced(item, limit_marker))
-            except (Error, ValueError) as fault:
-                faults.append(fault)
+        self._has_failed_subtest = False
+        try:
+            limit = peak_limit.limit_of(limit_marker) if limit_marker else None
+            options = no_leak.options_of(leak_marker) if leak_marker else None
+        except ValueError as error:
+            pytest.fail(f"torchleak: {error}", pytrace=False)
+        # The test's own errors, which may be torchleak's too, pass through.
+        doubts: list[Error] = []
+        with peak_limit.enforced(item, limit, doubts) if limit else contextlib.nullcontext():
             result = yield
-        if leak_marker is not None and not faults and not no_leak.has_failed(item):
-            self._is_repeating = True
-            try:
-                no_leak.check(item, leak_marker)
-            except (Error, ValueError) as fault:
-                faults.append(fault)
-            finally:
-                self._is_repeating = False
-        if faults:
-            pytest.fail(f"torchleak: {faults[0]}", pytrace=False)
+        if self._has_failed_subtest or vars(item).get("_excinfo"):
+            return result
+        try:
+            if options and (why_fresh := no_leak.check(item, options)):
+                item.stash[remark] = f"Its fixtures were not checked, but made anew, since {why_fresh}"
+        except Error as error:
+            doubts.append(error)
+        if doubts:
+            item.stash[remark] = f"It passed, but could not be judged: {doubts[0]}"
+            pytest.skip(f"torchleak: {item.stash[remark]}")
         return result
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_teardown(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> Generator[None, Any, Any]:
+        was_repeated = item.stash.get(repetition.is_repeating, None) is False
+        try:
+            return (yield)
+        except repetition.OUTCOMES:
+            if not was_repeated:
+                raise
+        repetition.tear_down_after_one_call(item, nextitem)
+        return []
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, Any]:
+        report = yield
+        # xdist sends a report's attributes along.
+        if call.when == "call" and remark in item.stash:
+            setattr(report, REMARK, item.stash[remark])
+        return report
 
 
 def register(config: pytest.Config) -> None:

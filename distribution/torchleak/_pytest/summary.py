@@ -1,20 +1,19 @@
-"""Lists the tests whose tensors are still live when the session ends, and those that could not be judged."""
+"""Lists the tests whose tensors are still live when the session ends, and those not wholly judged."""
 
 from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import pytest
 
 from .. import _tables
 from .._agent import attachment, leftovers
-from .._errors import Error
 from .._process import attach
-from .no_leak import NOT_JUDGED
 
+REMARK = "torchleak_remark"
 MAX_TESTS = 5
 MAX_HOLDERS = 2
 
@@ -30,15 +29,26 @@ class Summary:
         self._rows: list[tuple[int, str, list[str]]] = []
         self._problems: list[str] = []
         self._followed = 0
+        self._remarks: dict[str, str] = {}
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if remark := getattr(report, REMARK, ""):
+            self._remarks[report.nodeid] = remark
+
+    @contextlib.contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        """The summary is not worth a session's results."""
+        try:
+            yield
+        except Exception as error:
+            self._problems.append(str(error))
 
     def _attach_once_torch_is_there(self) -> None:
         if self._attached is None and not self._problems and "torch" in sys.modules:
-            try:
+            with self._noting_failure():
                 attached = attach()
                 self._holding.enter_context(attached.held())
                 self._attached = attached
-            except (Error, attachment.AttachError) as error:
-                self._problems.append(str(error))
 
     def _next_serial(self) -> int:
         return 1 + (self._attached.probe.counters.serial if self._attached else 0)
@@ -57,7 +67,7 @@ class Summary:
     # After the last fixtures have been torn down, and before xdist sends the worker's output.
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, exitstatus: int) -> None:
-        with self._holding:
+        with self._holding, self._noting_failure():
             if self._attached is not None and exitstatus != pytest.ExitCode.INTERRUPTED:
                 self._followed += len(self._tests)
                 self._attached.new_meter().collect()
@@ -89,9 +99,8 @@ class Summary:
             lines.append("No test left tensors behind.")
         for size, test, holders in sorted(self._rows, reverse=True)[:MAX_TESTS]:
             lines += [f"{_tables.bytes_text(size):>11}  {test}", *(f"{'':15}{holder}" for holder in holders)]
-        for report in terminalreporter.stats.get("skipped", []):
-            if NOT_JUDGED in (reason := str(report.longrepr[-1])):
-                lines.append(f"Not judged: {report.nodeid}{reason.partition(NOT_JUDGED)[2]}")
+        for test, remark in self._remarks.items():
+            lines += [test, f"    {remark}"]
         if lines:
             terminalreporter.section("torchleak")
         for line in lines:

@@ -14,6 +14,11 @@ from .trace import Trace
 INJECTION = "CUDA_INJECTION64_PATH"
 
 
+def uses_cuda(torch: Any) -> bool:
+    """What `torch.cuda.is_initialized` says, unless a test has mocked it."""
+    return bool(torch.cuda._initialized and not torch.cuda._is_in_bad_fork())
+
+
 def has_context() -> bool:
     """An extension can use a GPU without torch. Asking starts neither the driver nor a context."""
     try:
@@ -30,6 +35,7 @@ def has_context() -> bool:
 
 class Device:
     def __init__(self, torch: Any, plan: Plan, trace: Trace) -> None:
+        self._torch = torch
         self._cuda = torch.cuda
         self._plan = plan
         self._trace = trace
@@ -72,7 +78,7 @@ class Device:
             return True
         # An extension can capture too. That shows only on its own thread.
         test = getattr(self._cuda, "is_current_stream_capturing", None)
-        return bool(test and self._cuda.is_initialized() and test())
+        return bool(test and uses_cuda(self._torch) and test())
 
     def report(self, problem: str) -> None:
         if problem not in self._problems:
@@ -81,7 +87,7 @@ class Device:
 
     def figures(self) -> dict[str, Any]:
         """For a sample: the allocator's totals, and its figures for each device that it has memory on."""
-        if not self._cuda.is_initialized():
+        if not uses_cuda(self._torch):
             return {}
         backend = getattr(self._cuda, "get_allocator_backend", lambda: "native")()
         rows = []
@@ -97,7 +103,7 @@ class Device:
 
     def pinned_bytes(self) -> int:
         """By torch's own count, which it has since 2.7."""
-        figures = getattr(self._cuda, "host_memory_stats", None) if self._cuda.is_initialized() else None
+        figures = getattr(self._cuda, "host_memory_stats", None) if uses_cuda(self._torch) else None
         return int(figures().get("allocated_bytes.current", 0)) if figures else 0
 
     def direct_figures(self) -> dict[str, int]:
@@ -129,7 +135,7 @@ class Device:
             self.report(self._why_unheard())
 
     def has_started(self) -> bool:
-        return self._is_used or self._cuda.is_initialized() or has_context()
+        return self._is_used or uses_cuda(self._torch) or has_context()
 
     def _why_unheard(self) -> str:
         if self._plan.why_no_cupti:

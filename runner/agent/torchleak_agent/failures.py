@@ -37,14 +37,14 @@ class Failure(ctypes.Structure):
     )
 
 
-def there_at(failure: Failure, walk: Walk) -> list[Any]:
-    """The tensors and arrays on its side that were made before it."""
+def there_at(failure: Failure, walk: Walk, since: int) -> list[Any]:
+    """The tensors and arrays on its side that were made before it, and not before that serial number."""
     references = walk.references
     return [
         thing
         for thing in walk.of_kind(TENSOR, ARRAY)
         if references.is_on_device(thing) == bool(failure.is_on_device)
-        and references.block_of(thing).serial <= failure.counters.serial
+        and since <= references.block_of(thing).serial <= failure.counters.serial
     ]
 
 
@@ -73,6 +73,14 @@ class Failures:
         self._end_search = function("end_failure_search", None)
         self._recorded = 0
         self._affordable_at = 0.0
+        self._since = 0
+        self._left_out = {False: 0, True: 0}
+
+    def leave_out_what_is_live(self) -> None:
+        """Only the holders of later tensors are then named."""
+        counters = self._meter.probe.counters
+        self._since = counters.serial + 1
+        self._left_out = {side: counters.live_on(side) for side in self._left_out}
 
     def send_to(self, function: Callable[[], None] | None) -> None:
         """The function must last as long as the interpreter."""
@@ -120,7 +128,10 @@ class Failures:
 
     def _search(self, failure: Failure, references: References) -> None:
         held = self._holders(failure, references, False)
-        live = self._meter.probe.counters.live_on(failure.is_on_device)
+        live = (
+            self._meter.probe.counters.live_on(failure.is_on_device)
+            - self._left_out[bool(failure.is_on_device)]
+        )
         if 2 * tally.totals(held["holders"])["bytes"] < live:
             held = self._holders(failure, references, True)
         self._trace.write("held_at_failure", **held)
@@ -135,7 +146,7 @@ class Failures:
         if self._peaks is not None and isinstance(walk, TracedWalk):
             self._peaks.describe(walk, roots)
         chains = Chains(walk, roots)
-        holdings = tally.by_chain(walk, chains, there_at(failure, walk))
+        holdings = tally.by_chain(walk, chains, there_at(failure, walk, self._since))
         return {
             "holders": tally.records_of(holdings, chains, False),
             "piled": piled_up(references, holdings.values(), self._steps.recorded_serial),

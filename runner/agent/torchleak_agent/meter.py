@@ -12,6 +12,7 @@ from typing import Any
 from . import unmocked
 from .device import Device
 from .heap.references import References
+from .modes import without_modes
 from .probe import Probe
 from .threads import TrainingThreads
 from .torch_hooks import is_inside_backward
@@ -46,9 +47,8 @@ class Meter:
         # Reading a saved tensor would run its unpack hook, which may recompute a whole layer.
         self.may_unpack = True
         self.threads = TrainingThreads()
-        self._take_back = reclaimer(torch)
-        switch: Any = getattr(torch._C, "_DisableTorchDispatch", None)
-        self._without_dispatch_modes = switch if hasattr(switch, "__enter__") else contextlib.nullcontext
+        with without_modes(torch):
+            self._take_back = reclaimer(torch)
         self._inspections = 0
 
     @property
@@ -81,7 +81,7 @@ class Meter:
         was_inspecting = self.probe.set_inspecting(True)
         self._inspections += 1
         try:
-            with self.torch._C.DisableTorchFunction(), self._without_dispatch_modes():
+            with without_modes(self.torch):
                 yield references
         finally:
             references.release()

@@ -11,6 +11,7 @@ from typing import Any
 
 from . import ownership
 from .frame_layout import find_layout
+from .modes import without_modes
 
 PYTHON_API = (
     "Py_AddPendingCall PyObject_CallObject Py_DecRef PyErr_Clear PyGILState_Check PyGILState_Ensure "
@@ -118,8 +119,9 @@ class Probe:
 
     def passes_test(self, torch: Any) -> bool:
         """A torch with another allocator would read as one that never allocates."""
-        tensor = torch.empty(4096, dtype=torch.uint8, device="cpu")
-        address = tensor.data_ptr()
+        with without_modes(torch):
+            tensor = torch.empty(4096, dtype=torch.uint8, device="cpu")
+            address = tensor.data_ptr()
         was_seen = self.block(address).size >= 4096
         del tensor
         return bool(was_seen and not self.block(address).address)

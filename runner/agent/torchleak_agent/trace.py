@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -110,21 +109,22 @@ class Trace:
             self.report_failure(error)
 
     def _begin(self) -> list[dict[str, Any]]:
-        host = os.uname().nodename
-        name = f"{self._plan.run}-{host.replace(os.sep, '_')}-{os.getpid()}-{os.urandom(2).hex()}.jsonl"
-        self._path = os.path.join(self._plan.trace_folder, name)
+        host = unmocked.uname().nodename
+        process = f"{host.replace(os.sep, '_')}-{unmocked.getpid()}"
+        name = f"{self._plan.run}-{process}-{unmocked.urandom(2).hex()}.jsonl"
+        self._path = f"{self._plan.trace_folder}/{name}"
         header = {
             "type": "torchleak-trace",
             "version": VERSION,
             "run": self._plan.run,
             "host": host,
-            "pid": os.getpid(),
+            "pid": unmocked.getpid(),
             "forked": self._is_forked,
             "rank": launcher_rank(),
             "world_size": number_from("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"),
             "local_size": number_from("LOCAL_WORLD_SIZE", "LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"),
             "python": sys.version.split()[0],
-            "started": time.time(),
+            "started": unmocked.now(),
             **({"attached": True} if self._plan.is_attached else {}),
         }
         return [header, *self._lasting]

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import ownership
+from ..device import uses_cuda
 from ..heap.references import TENSOR
 from ..heap.walk import Walk
 from ..meter import Meter
@@ -17,7 +18,7 @@ from .late_probe import LateProbe
 def device_blocks(torch: Any) -> Iterator[tuple[int, int]]:
     # Only torch's own cache has a list of its blocks.
     with contextlib.suppress(RuntimeError):
-        for segment in torch.cuda.memory_snapshot() if torch.cuda.is_initialized() else []:
+        for segment in torch.cuda.memory_snapshot() if uses_cuda(torch) else []:
             address = segment["address"]
             for block in segment["blocks"]:
                 if block["state"] == "active_allocated":
@@ -32,8 +33,10 @@ def adopt_tensors(meter: Meter, probe: LateProbe) -> None:
         walk = Walk(references).visit(references.torch_objects(), references.data_children)
         for tensor in walk.of_kind(TENSOR):
             address, size = references.storage(tensor)
+            if not address or references.is_on_device(tensor):
+                continue
             # The sampler counts shared memory by its segments.
-            if address and not references.is_on_device(tensor) and not tensor.is_shared():
+            if tensor.layout != meter.torch.strided or not tensor.is_shared():
                 probe.adopt(address, size, False)
 
 

@@ -51,8 +51,7 @@ class Attachment:
         self.probe.start(False, False)
         if not self.probe.passes_test(self.torch):
             raise AttachError(
-                f"the tensors of this torch {self.torch.__version__} cannot be seen: it has another "
-                "allocator, or a mode such as FakeTensorMode is active"
+                f"the tensors of this torch {self.torch.__version__} cannot be seen: it has another allocator"
             )
         meter = self.new_meter()
         meter.may_unpack = False

@@ -8,13 +8,14 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from .. import calls, guard, startup
+from .. import calls, guard, startup, unmocked
 from ..heap import scopes
 from ..imports import AfterImport
 from ..patches import Patches
 from ..plan import Plan
 from ..session import Session
 from .attachment import Attachment
+from .older_workers import OlderWorkers
 
 WHY_NO_CUPTI = "only `torchleak run` sees CUDA memory that is not a tensor in torch's cache"
 
@@ -33,10 +34,13 @@ class Recording:
     def __init__(self, attachment: Attachment, folder: str, step_place: tuple[str, int] = ("", 0)) -> None:
         self._attachment = attachment
         self._probe = attachment.probe
-        plan = Plan(os.urandom(4).hex(), folder, folder, self._probe.path, *step_place, is_attached=True)
+        plan = Plan(
+            unmocked.urandom(4).hex(), folder, folder, self._probe.path, *step_place, is_attached=True
+        )
         plan.why_no_cupti = WHY_NO_CUPTI
         self._session = Session(plan)
         self._first_live = 0
+        self._older_workers: OlderWorkers | None = None
         self._allows_cycles = False
         self.finds_steps = not plan.step_path
         # The probe's serial number as it began.
@@ -77,6 +81,7 @@ class Recording:
         patches.on_undo(
             AfterImport("torch._dynamo", functools.partial(startup.keep_from_compiler, [])).cancel
         )
+        self._older_workers = OlderWorkers(torch, self._probe)
         self._probe.take_peak()
         self._first_live, self.start = self._probe.counters.live, self._probe.counters.serial
 
@@ -101,10 +106,19 @@ class Recording:
     def limit_rise(self, size: int) -> None:
         """The allocation that takes tensors more than this above their start is explained like a failure."""
         self._probe.limit_tensors(self._first_live + size)
+        if self._session.failures is not None:
+            self._session.failures.leave_out_what_is_live()
 
     def lend_variables(self, function: str, path: str, variables: dict[str, Any]) -> None:
         """Chains then start at these, as if that function were running."""
         scopes.lent[:] = [scopes.Scope(function, path, variables, variables)]
+
+    def add_doubts(self) -> bool:
+        """Once it has ended, and shown no growth. Says whether the trace has gained any."""
+        doubt = self._older_workers.doubt() if self._older_workers else ""
+        if doubt:
+            self._session.trace.report(doubt)
+        return bool(doubt)
 
     @property
     def blindness(self) -> str:

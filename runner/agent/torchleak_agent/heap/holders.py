@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import gc
+import types
 from typing import Any
 
 from .. import unmocked
-from .references import References
+from .chains import COLLECTIONS
+from .references import TENSOR, References
 from .search import Search, visit_cycles
 from .tally import tally
 from .walk import Walk
@@ -35,5 +37,13 @@ def walk_garbage(references: References) -> tuple[Walk, dict[int, str]]:
     walk = Walk(references, alive)
     roots: dict[int, str] = {}
     visit_cycles(walk, garbage, roots)
-    rest = walk.unseen(garbage)
-    return walk.visit(rest), {**dict.fromkeys(map(id, rest), "cycle"), **roots}
+
+    # An object of a class says more than a plain container, and a tensor is only what the cycle holds.
+    def plainness(thing: Any) -> tuple[bool, bool]:
+        return references.kind(thing) == TENSOR, issubclass(type(thing), (*COLLECTIONS, type, types.CellType))
+
+    for start in sorted(walk.unseen(garbage), key=plainness):
+        if id(start) not in walk.seen:
+            roots[id(start)] = "cycle"
+            walk.visit([start])
+    return walk, roots

@@ -20,6 +20,14 @@ ATOM, PLAIN, TENSOR, NODE, ARRAY, MODULE, NATIVE = range(7)
 ATOMIC_TYPES = (str, bytes, int, float, bool, type(None), type((lambda: None).__code__))
 VALUE_TYPES = ("dtype", "device")
 MODULE_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+# A sparse tensor is known by the address of its values.
+SPARSE_PARTS = {
+    "torch.sparse_coo": ("_values", "_indices"),
+    **dict.fromkeys(("torch.sparse_csr", "torch.sparse_bsr"), ("values", "crow_indices", "col_indices")),
+    **dict.fromkeys(("torch.sparse_csc", "torch.sparse_bsc"), ("values", "ccol_indices", "row_indices")),
+}
+# Under pytest these lead to the whole session.
+IMPORT_FIELDS = ("__loader__", "__spec__")
 TENSOR_HOOKS = ("_backward_hooks", "_post_accumulate_grad_hooks")
 
 
@@ -151,7 +159,7 @@ class References:
 
     def children(self, thing: Any) -> list[Any]:
         if type(thing) is Scope:
-            return list(thing.variables.values())
+            return [value for name, value in list(thing.variables.items()) if name not in IMPORT_FIELDS]
         found = gc.get_referents(thing)
         kind = self.kind(thing)
         if kind == TENSOR:
@@ -200,12 +208,15 @@ class References:
         A GPU's padding is left out, or kept scalars would get another verdict than on the host.
         """
         kind = self.kind(thing)
-        # Sparse, fake and wrapped tensors have no storage to ask for.
+        # Fake and wrapped tensors have no storage to ask for.
         with contextlib.suppress(Exception):
             if kind == ARRAY and isinstance(thing, self._device_array):
                 return thing.data.mem.ptr, thing.data.mem.size
             if kind == ARRAY and thing.flags.owndata:
                 return thing.__array_interface__["data"][0], thing.nbytes
+            if kind == TENSOR and (names := SPARSE_PARTS.get(str(thing.layout))):
+                parts = [self.storage(getattr(thing.detach(), name)()) for name in names]
+                return parts[0][0], sum(size for _, size in parts)
             if kind == TENSOR:
                 storage = thing.untyped_storage() if hasattr(thing, "untyped_storage") else thing.storage()
                 if storage.device.type in ("cpu", "cuda"):
@@ -224,6 +235,10 @@ class References:
 
     def is_host_array(self, thing: Any) -> bool:
         return issubclass(type(thing), self._array)
+
+    def is_buffer(self, address: int) -> bool:
+        """As behind a tensor that was made from an array."""
+        return bool(self._probe.site(self._probe.block(address).site).is_buffer)
 
     def is_parameter(self, thing: Any) -> bool:
         return issubclass(type(thing), self._torch.nn.Parameter)

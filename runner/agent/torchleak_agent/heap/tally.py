@@ -67,7 +67,7 @@ def by_chain(walk: Walk, chains: Chains, things: list[Any]) -> dict[Chain, Holdi
             chains.queues.get(id(thing)),
             bytes=size,
             blocks=int(size > 0),
-            arrays=size if references.is_host_array(thing) else 0,
+            arrays=size if references.is_host_array(thing) or (size and references.is_buffer(address)) else 0,
             oversized=size if is_part else 0,
             nodes=int(kind == NODE),
             hooks=hooks,

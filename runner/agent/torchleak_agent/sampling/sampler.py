@@ -203,7 +203,8 @@ class Sampler:
         self._trace.describe_sites(self._meter.probe)
         if self._meter.probe.counters.lost:
             self._trace.report("the probe ran out of memory and lost records")
-        distributed = sys.modules.get("torch.distributed")
+        # A process that measures itself is judged alone, and its tests may mock these functions.
+        distributed = None if self._has_begun_late else sys.modules.get("torch.distributed")
         if not self._has_rank and distributed and distributed.is_available() and distributed.is_initialized():
             self._has_rank = True
             self._trace.write("rank", rank=distributed.get_rank(), world_size=distributed.get_world_size())
