@@ -80,6 +80,13 @@ def test_mocks(request):
     save.assert_called_once()
     request.addfinalizer(block().zero_)
 
+@pytest.mark.no_leak(steps=4)
+def test_counts_in_a_subtest(trainer, request):
+    trainer.count += 1
+    has_subtests = pytest.version_tuple >= (9,)
+    with request.getfixturevalue("subtests").test() if has_subtests else contextlib.nullcontext():
+        assert trainer.count == 1
+
 @pytest.fixture
 def strict_log():
     log = []
@@ -216,6 +223,7 @@ def test_a_corpus_leak_fails_and_its_twin_passes(session, name):
         ("test_needs_new_fixtures[True]", "failure", "cache[*]"),
         ("test_recorders", "passed", ""),
         ("test_raises", "passed", ""),
+        ("test_counts_in_a_subtest", "passed", ""),
         ("test_mocks", "passed", ""),
         ("test_checked_by_its_fixture[1]", "passed", ""),
         ("test_checked_by_its_fixture[2]", "error", "assert 2 == 1"),

@@ -38,21 +38,25 @@ def random_states_kept() -> Iterator[None]:
 
 @contextlib.contextmanager
 def unreported(item: pytest.Item) -> Iterator[list[pytest.TestReport]]:
-    """Its output, warnings and subtests are those of the first call again. Gives the subtests' reports."""
+    """Its output, warnings and subtests are those of the first call again. Gives the failed subtests."""
     manager: Any = item.config.pluginmanager
-    call_hook, reports = manager._inner_hookexec, []
+    call_hook, failures = manager._inner_hookexec, []
     sections, properties = len(item._report_sections), len(item.user_properties)
 
     def call_unless_reporting(name: str, methods: Any, arguments: Any, is_first_result: bool) -> Any:
-        if name == "pytest_runtest_logreport":
-            reports.append(arguments["report"])
-        is_reporting = name in ("pytest_runtest_logreport", "pytest_exception_interact")
-        return [] if is_reporting else call_hook(name, methods, arguments, is_first_result)
+        if name in ("pytest_runtest_logreport", "pytest_exception_interact"):
+            return []
+        result = call_hook(name, methods, arguments, is_first_result)
+        if name == "pytest_runtest_makereport" and result.when == "call" and result.failed:
+            failures.append(result)
+            # pytest would count it against the test, reported or not.
+            result.outcome = "passed"
+        return result
 
     try:
         manager._inner_hookexec, item.stash[is_repeating] = call_unless_reporting, True
         with warnings.catch_warnings(record=True):
-            yield reports
+            yield failures
     finally:
         manager._inner_hookexec, item.stash[is_repeating] = call_hook, False
         del item._report_sections[sections:], item.user_properties[properties:]
@@ -69,7 +73,7 @@ def set_up(item: pytest.Item) -> None:
 
 
 def call_again(item: pytest.Item, renews_fixtures: bool) -> None:
-    with unreported(item) as subtests:
+    with unreported(item) as failed_subtests:
         if renews_fixtures:
             # Up to its parent, everything stays. A fixture that was reused may well complain as it goes.
             runner.call_and_report(item, "teardown", log=False, nextitem=item.parent)
@@ -78,7 +82,7 @@ def call_again(item: pytest.Item, renews_fixtures: bool) -> None:
     # A test of unittest does not raise its failure or its skip, but leaves it in the item.
     if errors := vars(item).pop("_excinfo", None):
         raise errors[0].value
-    if any(report.failed for report in subtests):
+    if failed_subtests:
         raise AssertionError("a subtest failed")
 
 

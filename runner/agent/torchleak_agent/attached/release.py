@@ -86,7 +86,9 @@ def describe(subject: Subject, meter: Meter, is_garbage: bool) -> Remains:
         chain = chains.to(itself[0])._replace(text=chains.expression(itself)) if itself else None
         tensors = [thing for thing in walk.of_kind(TENSOR, ARRAY) if references.storage(thing)[0] in blocks]
         held = by_root(walk, chains, tensors)
-    return Remains(subject.title, is_alive, chain, sum(blocks.values()), held, is_garbage)
+    # A sparse tensor has blocks besides the one that it is known by.
+    size = max(sum(blocks.values()), sum(one.size for one in held))
+    return Remains(subject.title, is_alive, chain, size, held, is_garbage)
 
 
 def remains_of(subject: Subject, meter: Meter) -> Remains | None:
