@@ -137,7 +137,10 @@ def test_innocent_and_unreached_findings_beside_a_leak(project, jobs):
         ("unused.py", 12): "not-reached",
     }
     assert report["processes"][0]["status"] == "growth"
-    assert (report["result"].returncode, report["summary"]["runs"]) == (0, 2)
+    assert [(one["holder"], one["advice"]) for one in report["unexplained_growth"]] == [
+        ("elsewhere[*]", None)
+    ]
+    assert (report["result"].returncode, report["summary"]["runs"]) == (1, 2)
 
 
 def test_two_holders_of_the_same_tensors_are_both_confirmed(jobs, training):
