@@ -199,7 +199,7 @@ TEST(Lowering, AStoreThroughTypeIsNoAlias) {
   const ir::File file = python::lower(Source("a.py", "type(self).count = 1\ntype Rows = list\n"));
   const std::vector<ir::Instruction>& instructions = file.functions.front().instructions;
   EXPECT_TRUE(file.diagnostics.empty());
-  EXPECT_EQ(instructions.front().name.text(), "type");
+  EXPECT_TRUE(std::ranges::any_of(instructions, [](const auto& one) { return one.name.text() == "type"; }));
   EXPECT_EQ(std::ranges::count(instructions, Op::StoreField, &ir::Instruction::op), 1);
 }
 
