@@ -78,6 +78,8 @@ std::optional<Target> target_of(const runner::GrowingHolder& holder) {
         std::ranges::find_if(gains, [&](double gain) { return 2 * gain >= most; }) - gains.begin());
     target = {target.way, links.first(outermost), &links[outermost], links.subspan(outermost + 1)};
   }
+  // What native code keeps may be many objects with one chain, and then none of them grows.
+  if (target.entry == nullptr && holder.chain.root == "native") return std::nullopt;
   target.name = name_of(target.links, holder.chain);
   return target;
 }

@@ -42,7 +42,7 @@ runner::SourceLine place_of(const UnexplainedGrowth& growth) {
 
 std::string headline_of(const UnexplainedGrowth& growth, const Report& report) {
   const runner::Process& process = *growth.process;
-  const std::string text =
+  std::string text =
       fmt::format("{}: {}", report.baseline ? title_of(process, report.baseline->job) : "", process.reason);
   if (growth.holder == nullptr) return text;
   const Row row = holder_rows(process).at(static_cast<size_t>(growth.holder - process.causes.holders.data()));

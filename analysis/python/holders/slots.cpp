@@ -129,10 +129,9 @@ std::optional<NamedSlot> slot_at(Index& index, const Site& site) {
   }
   const ir::Register object = site.operands()[0].value;
   const Type owner = Resolver(index).value(*code, object);
-  if (owner.kind == Kind::Library || (owner.kind == Kind::Package && !owner.package->file))
-    return std::nullopt;
-  if (owner.kind == Kind::Package)
-    return NamedSlot{.code = &index.program.open(*owner.package->file), .name = it->name};
+  const std::optional<uint32_t> file = owner.kind == Kind::Package ? owner.package->file : std::nullopt;
+  if (file) return NamedSlot{.code = &index.program.open(*file), .name = it->name};
+  if (owner.kind == Kind::Library || owner.kind == Kind::Package) return std::nullopt;
   if (owner.kind != Kind::Instance && owner.kind != Kind::Class)
     return NamedSlot{
         .kind = NamedSlot::Kind::Field, .name = it->name, .owner_name = spelled_name(*code, object)};

@@ -20,6 +20,8 @@ MAX_CLASSES = 8
 MAX_PARTS = 16
 # So many entries stand for all.
 SAMPLED_ENTRIES = 256
+# The type of the table in which a module keeps its numbered layers.
+MEMBERS = "members"
 HOOK_TABLES = (*MODULE_HOOKS, *TENSOR_HOOKS)
 # The usual wrappers of a callable keep it in one of these.
 CALLABLE_FIELDS = ("__func__", "func", "hook")
@@ -76,7 +78,7 @@ class Ways:
         self._folders = ownership.folders()
 
     def to(self, members: list[Any], has_entries: bool) -> Record | None:
-        """None for a weight, which nobody stores step after step."""
+        """None for a weight, unless its model is kept in a container."""
         hooked = [member for member in members[:SAMPLED_ENTRIES] if self._references.hooks_on(member)]
         some = [members[-1], members[len(members) // 2], members[0]][: len(members)]
         ways = [
@@ -96,7 +98,7 @@ class Ways:
         if self._references.kind(end) != TENSOR:
             return {"links": links}
         if self._references.is_parameter(end):
-            return None
+            return {"links": links} if any(link.get("type", MEMBERS) != MEMBERS for link in links) else None
         return {"links": links, "tensor": self._tensor(end), **self._neighbours(holder)}
 
     def _follow(self, member: Any) -> tuple[list[Record], Any, Any]:
@@ -132,7 +134,8 @@ class Ways:
                 return {"kind": "variable", "name": text, "owners": [definition_of(parent.code)]}
             return {"kind": "global", "name": text, "owners": [{"path": ownership.full_path(parent.path)}]}
         if text == ANY_ENTRY:
-            return entry_of(parent, key_in(parent, child))
+            entry = entry_of(parent, key_in(parent, child))
+            return entry if self._chains.is_container(parent) else {**entry, "type": MEMBERS}
         if text[1:] in HOOK_TABLES:
             return hook_link(child)
         if type(owner) is types.FunctionType and (parent is owner.__closure__ or text == ".__defaults__"):
