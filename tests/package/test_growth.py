@@ -1,6 +1,7 @@
 """`assert_no_growth` and `watch`."""
 
 import collections
+import concurrent.futures
 import gc
 import json
 import linecache
@@ -189,6 +190,21 @@ def test_it_measures_from_another_thread():
     thread.start()
     thread.join()
     assert errors[0].report.bytes_per_step == 256 * KIB
+
+
+def test_a_thread_that_is_inside_its_optimizer_outlives_the_block():
+    optimizer = torch.optim.SGD([torch.nn.Parameter(block())], lr=0.1)
+    register = sys.modules["torch.optim.optimizer"].register_optimizer_step_post_hook
+    is_inside, may_go_on = threading.Event(), threading.Event()
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        with torchleak.watch():
+            handles = [register(lambda *_: (is_inside.set(), may_go_on.wait())), register(lambda *_: None)]
+            step = pool.submit(optimizer.step)
+            is_inside.wait()
+        may_go_on.set()
+        assert step.exception() is None
+    for handle in handles:
+        handle.remove()
 
 
 def state():

@@ -36,7 +36,8 @@ def watch_torch(session: Session, torch: Any) -> None:
 
 def hook_into(torch: Any, session: Session, patches: Patches) -> None:
     guard.is_compiling = torch_hooks.is_compiling_test(torch) or guard.is_compiling
-    torch_hooks.watch_optimizers(torch, patches, calls.after_optimizer)
+    assert session.meter is not None
+    torch_hooks.watch_optimizers(torch, patches, calls.after_optimizer, session.meter.threads.has_others)
     torch_hooks.watch_backward(torch, patches, calls.before_backward, calls.after_backward)
     torch_hooks.watch_gradients(torch, patches, calls.before_gradient, calls.after_gradient)
     torch_hooks.watch_saved_tensor_hooks(torch, patches, session.forbid_unpacking)

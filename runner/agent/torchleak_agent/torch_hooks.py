@@ -17,10 +17,20 @@ def is_compiling_test(torch: Any) -> Callable[[], bool] | None:
     return newer or getattr(torch._utils, "is_compiling", None)
 
 
-def watch_optimizers(torch: Any, patches: Patches, after_step: Callable[..., None]) -> None:
-    register = getattr(sys.modules["torch.optim.optimizer"], "register_optimizer_step_post_hook", None)
-    if register is not None:
-        patches.on_undo(register(after_step).remove)
+def watch_optimizers(
+    torch: Any, patches: Patches, after_step: Callable[..., None], others_train: Callable[[], bool]
+) -> None:
+    module = sys.modules["torch.optim.optimizer"]
+    if (hooks := getattr(module, "_global_optimizer_post_hooks", None)) is not None:
+
+        def remove() -> None:
+            # Another thread may be going through the hooks, and would fail. This one then stays, and idles.
+            for key in [] if others_train() else [key for key, hook in hooks.items() if hook is after_step]:
+                del hooks[key]
+
+        if after_step not in hooks.values():
+            module.register_optimizer_step_post_hook(after_step)
+        patches.on_undo(remove)
         return
     base = torch.optim.Optimizer
     initialize = base.__init__
