@@ -53,7 +53,9 @@ class Sightings:
             walk.of_kind(TENSOR), key=lambda one: not issubclass(type(one), torch.nn.Parameter)
         ):
             self._tensors[self._addresses[id(tensor)]].append(tensor)
-        self._tensors.pop(0, None)
+        # The probe does not see what reads a sparse tensor's parts.
+        for address in [0, *(key for key, some in self._tensors.items() if some[0].layout != torch.strided)]:
+            self._tensors.pop(address, None)
         self._roles = Roles(torch, walk, self._addresses).by_address
 
     def fields(self) -> dict[str, Any]:
