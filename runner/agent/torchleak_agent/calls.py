@@ -36,6 +36,8 @@ def after_backward(is_whole: bool) -> None:
     while is_whole and session.training.running_passes > 1 and (frame := frame.f_back) is not None:
         is_whole = frame.f_code is not wrapper
     guard.count(session.training.after_backward, is_whole)
+    if is_whole and session.peaks is not None:
+        guard.count(session.peaks.wait_for_search)
 
 
 def before_gradient() -> None:

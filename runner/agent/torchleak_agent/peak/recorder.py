@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import threading
 
 from .. import guard, unmocked
 from ..heap.scopes import traceback_in_hand
@@ -25,6 +26,7 @@ LEAST_HIDDEN_BYTES = 1 << 20
 # A job can be killed at its peak. Short of this size, few are.
 LEAST_WRITTEN_PEAK = 64 << 20
 WRITTEN_PEAK_FACTOR = 1.25
+PATIENCE_SECONDS = 10
 
 
 class PeakRecorder:
@@ -40,11 +42,18 @@ class PeakRecorder:
         self._last_time = 0
         self._written_peak = 0
         self._written_time = 0
+        self._searching = threading.RLock()
 
     def on_wakeup(self) -> None:
         meter = self._meter
         if not meter.is_inspecting and not meter.is_recording_graph() and self.journal.take_due_search():
-            guard.perform(self._search_within_budget)
+            with self._searching:
+                guard.perform(self._search_within_budget)
+
+    def wait_for_search(self) -> None:
+        """One for autograd's thread holds what it finds, and would raise the next step's peak."""
+        if self._searching.acquire(timeout=PATIENCE_SECONDS):
+            self._searching.release()
 
     def _search_within_budget(self) -> None:
         meter = self._meter
