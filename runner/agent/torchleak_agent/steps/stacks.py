@@ -88,7 +88,9 @@ class Stack:
             name = frame.f_code.co_name
             # The standard library's servers handle a request inside a constructor.
             is_torch = str(frame.f_globals.get("__name__")).startswith("torch.")
-            is_import = name == "<module>" and frame.f_globals.get("__name__") != "__main__"
+            # A worker of xdist runs the top level of a module that it has not imported.
+            is_module = name == "<module>" and frame.f_globals.get("__spec__") is not None
+            is_import = is_module and frame.f_globals.get("__name__") != "__main__"
             is_set_up = (is_import and self._owner_of(frame) != Owner.USER) or (
                 name == "__init__" and (is_torch or self._owner_of(frame) in self._constructors)
             )
