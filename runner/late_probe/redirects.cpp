@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "runner/late_probe/import_table.h"
+#include "runner/late_probe/raw_memory.h"
 #include "runner/probe/torch_symbols.h"
 
 namespace torchleak::probe {
@@ -58,7 +59,11 @@ auto all_redirects() {
                     redirect(kNumpy, "free", std::free),
                     redirect(kNumpy, "realloc", std::realloc),
                     redirect(kNumpy, "calloc", std::calloc),
-                    redirect(kNumpy, "malloc", std::malloc)};
+                    redirect(kNumpy, "malloc", std::malloc),
+                    redirect(kNumpy, "PyMem_RawFree", raw_free),
+                    redirect(kNumpy, "PyMem_RawRealloc", raw_realloc),
+                    redirect(kNumpy, "PyMem_RawCalloc", raw_calloc),
+                    redirect(kNumpy, "PyMem_RawMalloc", raw_malloc)};
 }
 
 void change(const Slot& slot, void* function) {

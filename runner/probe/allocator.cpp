@@ -58,15 +58,6 @@ bool is_early(const void* block) {
          early_memory.size();
 }
 
-void* noted(void* block, size_t size, const void* caller) {
-  if (block == nullptr) {
-    note_refusal(size);
-  } else if (may_be_recorded(size)) {
-    note_block(block, size, caller);
-  }
-  return block;
-}
-
 }  // namespace
 
 TORCHLEAK_EXPORT void* malloc(size_t size) noexcept {

@@ -25,4 +25,14 @@ uint64_t tensors_noted_by_thread();
 void note_refusal(size_t size);
 uint64_t refusals_noted_by_thread();
 
+// Passes on what an allocator has given, which may be null.
+inline void* noted(void* block, size_t size, const void* caller) {
+  if (block == nullptr) {
+    note_refusal(size);
+  } else if (may_be_recorded(size)) {
+    note_block(block, size, caller);
+  }
+  return block;
+}
+
 }  // namespace torchleak::probe
