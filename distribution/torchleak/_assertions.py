@@ -96,7 +96,7 @@ def remains_text(remains: release.Remains) -> str:
         is_start = remains.was_garbage and chain == remains.title
         origin = "" if remains.was_garbage else _tables.origin_of(remains.chain)
         headline += "" if is_start else f"\n\n  It is kept by\n    {chain}  {origin}".rstrip()
-    rows = [*map(_tables.row_of, remains.held), *_tables.unheld_rows(remains.size, remains.held)]
+    rows = _tables.rows_of(remains.size, remains.held)
     remedy = (
         "Only the garbage collector frees it, and that may be long after. Break the cycle, with a "
         "`weakref` or by clearing one of its references, or pass `allow_cycles=True`."

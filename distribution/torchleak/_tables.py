@@ -50,9 +50,11 @@ def row_of(held: survey.Held, *remarks: str) -> Row:
     return held.size, f"{held.chain.text}  {'; '.join(filter(None, details))}".rstrip()
 
 
-def unheld_rows(size: int, held: list[survey.Held]) -> list[Row]:
+def rows_of(size: int, held: list[survey.Held]) -> list[Row]:
+    """With a last row for what the holders leave of that size."""
     rest = size - sum(one.size for one in held)
-    return [(rest, "(only the autograd graph or native code holds these)")] if 10 * rest > size else []
+    unheld = [(rest, "(only the autograd graph or native code holds these)")] if 10 * rest > size else []
+    return [*map(row_of, held), *unheld]
 
 
 def table(heading: str, rows: list[Row]) -> str:
@@ -71,7 +73,7 @@ def printable(text: str) -> str:
 
 
 def balance(rise: int, kept: int, found: list[leftovers.Leftover]) -> str:
-    rows = [row for one in found for row in [*map(row_of, one.held), *unheld_rows(one.size, one.held)]]
+    rows = [row for one in found for row in rows_of(one.size, one.held)]
     sentence = (
         f"Tensors rose by at most {bytes_text(rise)}, and {bytes_text(kept)} of new ones are still live."
     )

@@ -70,14 +70,14 @@ class Summary:
         with self._holding, self._noting_failure():
             if self._attached is not None and exitstatus != pytest.ExitCode.INTERRUPTED:
                 self._followed += len(self._tests)
-                self._attached.new_meter().collect()
+                self._attached.new_meter(reads_graphs=False).collect()
                 self._rows += map(
                     self._row_of, leftovers.leftovers(self._attached, self._stretches, MAX_TESTS)
                 )
         getattr(self._config, "workeroutput", {})["torchleak"] = self._rows, self._problems, self._followed
 
     def _row_of(self, left: leftovers.Leftover) -> tuple[int, str, list[str]]:
-        rows = [*map(_tables.row_of, left.held), *_tables.unheld_rows(left.size, left.held)]
+        rows = _tables.rows_of(left.size, left.held)
         return (
             left.size,
             self._tests[left.number],

@@ -53,17 +53,15 @@ class Attachment:
             raise AttachError(
                 f"the tensors of this torch {self.torch.__version__} cannot be seen: it has another allocator"
             )
-        meter = self.new_meter()
-        meter.may_unpack = False
-        adopt_tensors(meter, self.probe)
+        adopt_tensors(self.new_meter(reads_graphs=False), self.probe)
 
     def may_unpack(self) -> bool:
         return not may_have_unpack_hooks(self.torch, self.probe)
 
-    def new_meter(self) -> Meter:
+    def new_meter(self, reads_graphs: bool = True) -> Meter:
         """For a look at the heap that leaves no trace."""
         meter = Meter(self.torch, self.probe, Device(self.torch, Plan(), Trace(Plan())))
-        meter.may_unpack = self.may_unpack()
+        meter.may_unpack = reads_graphs and self.may_unpack()
         return meter
 
 

@@ -67,7 +67,7 @@ class Recording:
     def _begin(self, patches: Patches) -> None:
         session, torch = self._session, self._attachment.torch
         # Earlier garbage would pass for the block's, and its fall would hide a rise.
-        self._attachment.new_meter().collect()
+        self._attachment.new_meter(reads_graphs=False).collect()
         self._probe.restart()
         if not session.attach(torch, self._probe):
             return

@@ -16,15 +16,12 @@ MAX_FILES = 4000
 
 class Sources:
     def __init__(self) -> None:
-        self._pid = 0
-        self._seen: set[str] = set()
+        # The first is the agent's, and the second another name of `__main__`.
+        self._seen = {"sitecustomize", "__mp_main__"}
         self._count = 0
 
     def new_files(self) -> list[list[Any]]:
         """As `[path, module, size]`. The size shows later whether the file has changed."""
-        if self._pid != unmocked.getpid():
-            # The first is the agent's, and the second another name of `__main__`.
-            self._pid, self._seen, self._count = unmocked.getpid(), {"sitecustomize", "__mp_main__"}, 0
         folders = ownership.folders()
         files = []
         for name, module in list(sys.modules.items()):
