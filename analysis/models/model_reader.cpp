@@ -233,19 +233,37 @@ class ModelReader {
     return table.contains(key) ? std::optional(setting<uint32_t>(table, key, 0)) : std::nullopt;
   }
 
+  std::vector<uint32_t> positions(const toml::table& table, std::string_view key) const {
+    std::vector<uint32_t> found;
+    const toml::node* node = table.get(key);
+    if (node == nullptr) return found;
+    if (!node->is_array()) fail(*node, fmt::format("`{}` must be a list of positions", key));
+    for (const toml::node& item : *node->as_array()) {
+      const std::optional<uint32_t> index = item.is_integer() ? item.value<uint32_t>() : std::nullopt;
+      if (!index) fail(item, fmt::format("`{}` must be a list of positions", key));
+      found.push_back(*index);
+    }
+    return found;
+  }
+
   void read_resource(const toml::table& table) {
     allow_only(table, {"kind", "what", "acquire", "retain", "into", "stream", "release", "released",
-                       "release_stream", "keeps_arguments"});
+                       "release_stream", "keeps_arguments", "field", "by_address", "release_arguments"});
     const std::vector<std::string> releases = names(table, "release");
     if (releases.empty()) fail(table, "a resource needs `release`");
+    const auto released = setting<uint32_t>(table, "released", 0);
+    const uint32_t last_argument = std::max(released, position(table, "release_stream").value_or(0));
     native::Api api{
         .effect = native::Effect::Acquire,
         .kind = static_cast<native::ResourceKind>(choice(table, "kind", native::kResourceKindNames)),
         .what = setting<std::string>(table, "what", "resource"),
         .release = Symbol(releases.front()),
         .into = position(table, "into"),
+        .field = Symbol(setting<std::string>(table, "field", "")),
         .stream = position(table, "stream"),
-        .argument = setting<uint32_t>(table, "released", 0),
+        .argument = released,
+        .is_by_address = setting(table, "by_address", false),
+        .release_arguments = setting(table, "release_arguments", last_argument + 1),
         .keeps_arguments = setting(table, "keeps_arguments", false)};
     models_.native_.add(api, names(table, "acquire"));
     api.effect = native::Effect::Retain;
@@ -256,10 +274,10 @@ class ModelReader {
   }
 
   void read_native(const toml::table& table) {
-    allow_only(table, {"effect", "functions"});
+    allow_only(table, {"effect", "functions", "arguments"});
     const auto effect = static_cast<native::Effect>(choice(table, "effect", native::kEffectNames));
     if (effect <= native::Effect::Release) fail(table, "acquiring and releasing belong in a `[[resource]]`");
-    models_.native_.add({.effect = effect}, names(table, "functions"));
+    models_.native_.add({.effect = effect, .taken = positions(table, "arguments")}, names(table, "functions"));
   }
 
   void read_callback(const toml::table& table) {

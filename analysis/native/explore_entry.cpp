@@ -226,6 +226,7 @@ void Explorer::note_members(const Exit& exit) {
 
 void Explorer::name_holder(Loss& loss, const Exit& exit, CellId subject) const {
   const ir::Function& function = *entry_->function;
+  if (!loss.acquisition.api->field.empty() && cells_[subject].home) subject = cells_[cells_[subject].home].parent;
   for (const auto& [index, values] : exit.variables) {
     if (!loss.holder.empty() || values != Targets{subject}) continue;
     loss.holder = function.variables[index];

@@ -23,12 +23,7 @@ Explorer::Outcome Explorer::call_library(State state, const Api& api, const Term
     case Effect::Retain: result = acquire(state, api, inputs); break;
     case Effect::Release: release(state, api, inputs); break;
     case Effect::MayRelease:
-      for (size_t index = 0; index < inputs.size(); ++index) {
-        note_release_of_members(state, argument(index));
-        note_release_of_members(state, value_of(state, {argument(index), true}));
-      }
-      [[fallthrough]];
-    case Effect::Keep: result = call_unknown(state, inputs, {}); break;
+    case Effect::Keep: result = take_over(state, api, inputs); break;
     case Effect::CopyBytes:
       // Pointers among the bytes are now somewhere else too.
       for (const Term& input : inputs) {
@@ -88,6 +83,18 @@ Explorer::Outcome Explorer::call_library(State state, const Api& api, const Term
   return returning(std::move(state), std::move(result));
 }
 
+Targets Explorer::take_over(State& state, const Api& api, const Terms& inputs) {
+  Terms taken;
+  for (uint32_t index = 0; index < inputs.size(); ++index) {
+    if (api.taken.empty() || std::ranges::count(api.taken, index) > 0) taken.push_back(inputs[index]);
+  }
+  for (const Term& input : api.effect == Effect::MayRelease ? taken : Terms()) {
+    note_release_of_members(state, value_of(state, input));
+    note_release_of_members(state, value_of(state, {value_of(state, input), true}));
+  }
+  return call_unknown(state, taken, {});
+}
+
 Targets Explorer::acquire(State& state, const Api& api, const Terms& inputs) {
   const size_t needed = std::max<size_t>(api.into ? *api.into + 1 : 0, api.effect == Effect::Retain ? 1 : 0);
   if (inputs.size() < needed) return {};
@@ -113,6 +120,7 @@ Targets Explorer::acquire(State& state, const Api& api, const Terms& inputs) {
   if (!api.into) return {subject};
   Targets places = value_of(state, inputs[*api.into]);
   std::erase_if(places, [&](CellId place) { return cells_[place].kind == CellKind::Constant; });
+  if (!api.field.empty()) places = fields_of(state, {places, true}, api.field).cells;
   write(state, places, {id});
   if (places.empty()) expose(state, {id});
   return {cells_.child(CellKind::Status, id)};
@@ -120,7 +128,8 @@ Targets Explorer::acquire(State& state, const Api& api, const Terms& inputs) {
 
 void Explorer::release(State& state, const Api& api, const Terms& inputs) {
   if (api.argument >= inputs.size()) return;
-  const Targets released = value_of(state, inputs[api.argument]);
+  Targets released = value_of(state, inputs[api.argument]);
+  if (api.is_by_address) released = value_of(state, {released, true});
   note_release_of_members(state, released);
   const CellId stream = api.stream && *api.stream < inputs.size()
                             ? cells_.canonical(value_of(state, inputs[*api.stream])[0])

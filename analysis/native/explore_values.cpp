@@ -40,12 +40,7 @@ Term Explorer::evaluate(State& state, const ir::Instruction& instruction, const 
         expose(state, inputs[0].cells);
       return {};
     case Op::LoadField: {
-      Term fields{.is_place = true};
-      for (const CellId object : value_of(state, inputs[0]))
-        add_target(fields.cells,
-                   cells_.child(CellKind::Field,
-                                cells_[object].kind == CellKind::Constant ? fresh(CellKind::Unknown) : object,
-                                instruction.name));
+      Term fields = fields_of(state, inputs[0], instruction.name);
       if (is_lost(instruction.name)) expose(state, fields.cells);
       return fields;
     }
@@ -161,6 +156,15 @@ Term Explorer::make_closure(State& state, const ir::Instruction& instruction, co
   }
   closures_[closure] = frame().site;
   return {{closure}};
+}
+
+Term Explorer::fields_of(const State& state, const Term& objects, Symbol name) {
+  Term fields{.is_place = true};
+  for (CellId object : value_of(state, objects)) {
+    if (cells_[object].kind == CellKind::Constant) object = fresh(CellKind::Unknown);
+    add_target(fields.cells, cells_.child(CellKind::Field, object, name));
+  }
+  return fields;
 }
 
 Term Explorer::elements_of(const State& state, const Term& container) {

@@ -106,6 +106,7 @@ class Explorer {
   Term arithmetic(State& state, const ir::Instruction& instruction, const Terms& inputs);
   Term compare(State& state, const ir::Instruction& instruction, const Terms& inputs);
   Term make_closure(State& state, const ir::Instruction& instruction, const Terms& inputs);
+  Term fields_of(const State& state, const Term& objects, Symbol name);
   Term elements_of(const State& state, const Term& container);
   Targets value_of(const State& state, const Term& term);
   Targets place_of(State& state, const Term& term, int64_t index);
@@ -132,6 +133,7 @@ class Explorer {
   // explore_library.cpp
   Outcome call_library(State state, const Api& api, const Terms& inputs,
                        std::span<const ir::Operand> operands);
+  Targets take_over(State& state, const Api& api, const Terms& inputs);
   Targets acquire(State& state, const Api& api, const Terms& inputs);
   void release(State& state, const Api& api, const Terms& inputs);
   Outcome wrap(State state, const Terms& inputs, std::span<const ir::Operand> operands);

@@ -39,10 +39,18 @@ struct Api {
   Symbol release;
   // The argument that receives the resource; without one, it is the result.
   std::optional<uint32_t> into;
+  // The field of that argument, if it points to a struct.
+  Symbol field;
   // The argument that is the stream, for stream-ordered calls.
   std::optional<uint32_t> stream;
   // The argument that is released.
   uint32_t argument = 0;
+  // That argument points to the resource.
+  bool is_by_address = false;
+  // How many the call to suggest takes.
+  uint32_t release_arguments = 1;
+  // The arguments that it takes over; all, if none is listed.
+  std::vector<uint32_t> taken;
   // Acquiring it may take over the arguments.
   bool keeps_arguments = false;
 };

@@ -127,7 +127,7 @@ std::vector<Edit> release_on_exit(const Loss& loss) {
   const native::Acquisition& acquisition = loss.acquisition;
   const native::Api& api = *acquisition.api;
   const bool takes_one_argument =
-      api.kind <= native::ResourceKind::CudaHandle && !api.stream && api.argument == 0;
+      api.kind <= native::ResourceKind::CudaHandle && !api.stream && api.release_arguments == 1;
   const bool is_one_exit = loss.way <= Way::Exit && loss.is_only_exit && loss.thrown_at.code == nullptr;
   const bool is_surely_held = !loss.is_conditional && !loss.may_have_failed && !acquisition.is_in_loop &&
                               acquisition.wrapped_at.code == nullptr;
@@ -139,7 +139,7 @@ std::vector<Edit> release_on_exit(const Loss& loss) {
     if (computed != nullptr && computed->op != ir::Op::Constant) return {};
   }
   return native_line_before_return(loss.where, loss.declaration->range, loss.holder,
-                                   fmt::format("{}({});", api.release.text(), loss.holder.text()));
+                                   fmt::format("{}({}{}{}{});", api.release.text(), api.is_by_address ? "&" : "", loss.holder.text(), api.field.empty() ? "" : ".", api.field.text()));
 }
 
 // One way out that skips the cleanup is one fault, however much it loses. The costliest kind leads.
