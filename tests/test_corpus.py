@@ -48,6 +48,11 @@ def test_measured_extension(project, name, torch, expect):
     assert_as_measured(project, name, torch or "2.13", expect, str)
 
 
+@pytest.mark.parametrize(("name", "torch", "expect"), list(scored_rows("native-faults")))
+def test_extension_labelled_from_documentation(project, name, torch, expect):
+    assert_as_measured(project, name, torch or "2.13", expect, str)
+
+
 @pytest.mark.parametrize(
     "name", sorted({row.values[0] for row in scored_rows("founding", "python") if row.values[2] != "quiet"})
 )
