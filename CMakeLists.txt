@@ -71,6 +71,12 @@ add_layer(torchleak_runner runner torchleak_core PRIVATE nlohmann_json::nlohmann
   ${CMAKE_DL_LIBS})
 add_layer(torchleak_app app torchleak_checks torchleak_cpp torchleak_python torchleak_runner
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus torchleak_iconv)
+# Most files of each layer include these.
+target_precompile_headers(torchleak_analysis PRIVATE analysis/python/machine/run.h
+  analysis/python/summaries/summaries.h)
+target_precompile_headers(torchleak_checks PRIVATE checks/rules.h)
+target_precompile_headers(torchleak_runner PRIVATE runner/judge/process.h)
+target_precompile_headers(torchleak_app PRIVATE analysis/code.h app/job_report.h app/options.h)
 embed_files(torchleak_analysis builtin_model_files "rules/models/*.toml")
 embed_files(torchleak_app rule_page_files "rules/*.md")
 embed_files(torchleak_app page_style_files "app/output/*.css")

@@ -16,7 +16,22 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import urljoin
 
 PINS = Path(__file__).with_name("packages.txt")
-SOURCES = (".py", ".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp")
+SOURCES = (
+    ".py",
+    ".c",
+    ".cc",
+    ".cpp",
+    ".cxx",
+    ".cu",
+    ".cuh",
+    ".h",
+    ".hh",
+    ".hpp",
+    ".hxx",
+    ".inl",
+    ".ipp",
+    ".tpp",
+)
 
 
 @dataclass(frozen=True)

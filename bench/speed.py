@@ -25,7 +25,7 @@ EDITED = {
     "deepspeed": ("deepspeed/runtime/lr_schedules.py", "deepspeed/runtime/engine.py"),
 }
 SMALL_FOLDER = "deepspeed/runtime/pipe"
-NATIVE_FILES = "*.c,*.cc,*.cpp,*.cxx,*.cu,*.cuh,*.h,*.hpp"
+NATIVE_FILES = "*.c,*.cc,*.cpp,*.cxx,*.cu,*.cuh,*.h,*.hh,*.hpp,*.hxx,*.inl,*.ipp,*.tpp"
 QUICK_RUNS = 5
 COLD_RUNS = 3
 SINGLE_FILES = 20

@@ -5,11 +5,15 @@
 
 #include <deque>
 
-#include "analysis/native/survey.h"
 #include "analysis/python/queries/queries.h"
 #include "checks/phrasing.h"
 
 namespace torchleak {
+
+namespace native {
+class Program;
+struct Survey;
+}  // namespace native
 
 // Fills in one finding.
 class FindingBuilder {
@@ -84,7 +88,7 @@ struct NativeProject {
   const native::Program& program;
   const native::Survey& survey;
 
-  // Native tests, `main` and a module's set-up run once, so what they leak is a note.
+  // Native tests, examples, `main` and a module's set-up run once, so what they leak is a note.
   Severity severity_in(const Code& code, Severity severity) const;
 };
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "analysis/native/survey.h"
 #include "analysis/python/schedule/demand.h"
 #include "analysis/python/semantics/interpreter.h"
 #include "analysis/python/summaries/relevance.h"
@@ -205,14 +206,14 @@ Leaks find_leaks(const Program& program, const Models& models, const EngineOptio
   return Engine(program, models, options).run();
 }
 
-Leaks find_native_leaks(const native::Program& program, const Models& models, const EngineOptions& options) {
-  const native::Survey survey = native::survey(program, models, options.schedule.jobs);
+Leaks find_native_leaks(const NativeProject& project, const EngineOptions& options) {
   Findings findings;
   for (const Check& check : options.checks) {
     findings.set_rule(check.rule);
-    if (check.survey != nullptr) check.survey({program, survey}, findings);
+    if (check.survey != nullptr) check.survey(project, findings);
   }
-  return {.findings = finish(findings.take(), program.units()), .abandoned = survey.abandoned};
+  return {.findings = finish(findings.take(), project.program.units()),
+          .abandoned = project.survey.abandoned};
 }
 
 }  // namespace torchleak

@@ -41,6 +41,6 @@ struct Leaks {
 };
 
 Leaks find_leaks(const Program& program, const Models& models, const EngineOptions& options);
-Leaks find_native_leaks(const native::Program& program, const Models& models, const EngineOptions& options);
+Leaks find_native_leaks(const NativeProject& project, const EngineOptions& options);
 
 }  // namespace torchleak

@@ -1,4 +1,5 @@
 // The severities that several rules share.
+#include "analysis/native/survey.h"
 #include "checks/check.h"
 
 namespace torchleak {
@@ -72,7 +73,8 @@ Severity RuleContext::severity_of_collectable_cycle(ObjectId owner) const {
 
 Severity NativeProject::severity_in(const Code& code, Severity severity) const {
   if (code.unit->role == Role::Test) return Severity::Note;
-  return program.runs_once(code) && severity < Severity::Error ? Severity::Note : severity;
+  const bool runs_once = program.runs_once(code) || code.unit->role == Role::Example;
+  return runs_once && severity < Severity::Error ? Severity::Note : severity;
 }
 
 }  // namespace torchleak

@@ -36,6 +36,7 @@ enum class Passing : uint8_t { Value, ReadOnly, Reference, Callable };
 struct Operand {
   Register value;
   Range range;
+  // For the object of a native `LoadField`, the class that declares the field, if that is known.
   Symbol keyword;
   Spread spread = Spread::None;
   // `.method()` can be written after it without parentheses.
@@ -72,7 +73,7 @@ enum class Op : uint8_t {
   Call,         // callee, arguments
   CallMethod,   // name, receiver, arguments
   Closure,      // index: function; default values, or native captures; or name: a native function
-  Class,        // index: its body; bases
+  Class,        // index: its body; bases. In native code, name: what the next call makes an object of
   Decorate,     // decorator, definition
   Next,         // iterable: the element for this turn of the enclosing loop
   Declare,      // variable: it begins anew; the range is that of its scope
@@ -81,7 +82,7 @@ enum class Op : uint8_t {
   Store,        // place, value
   Construct,    // name: the constructor; the new object's place, arguments
   Enter,        // a scoped object: a context manager; in native code, name: its destructor
-  Exit,         // the same object, when its scope ends
+  Exit,         // the same object, when its scope ends; in native code with none, all in the range
   Catch,        // [type]: the exception being handled
   // These end a block.
   Branch,  // [condition]: to `next` if true, else to `alternative`
@@ -101,7 +102,7 @@ enum class Wait : uint8_t { None, Awaited };
 // The detail of a native call. Its index is the callee's signature, or 0 if that is not known.
 enum class Dispatch : uint8_t { Direct, Unresolved, Virtual, NoReturn, Kernel };
 // The detail of a native `LoadGlobal`.
-enum class Holds : uint8_t { Other, Tensors };
+enum class Holds : uint8_t { Other, Tensors, SmartPointers };
 // The detail of a native `Branch`.
 enum class Test : uint8_t { Other, LoopGoesOn };
 
@@ -157,6 +158,7 @@ struct Region {
 enum class ParameterKind : uint8_t { Positional, KeywordOnly, ExtraPositional, ExtraKeywords };
 
 // A declared type as a dotted name, less any `Optional`. Empty if there is none, or it is not that simple.
+// A native type is one part, as Clang spells it.
 using TypeName = std::vector<Symbol>;
 
 // The type that an assignment declares for its target.
@@ -202,6 +204,10 @@ struct Function {
   Range name_range;
   bool is_generator = false;
   bool is_async = false;
+  // An exception that leaves it ends the process.
+  bool is_noexcept = false;
+  // For a native method, all that its class derives from.
+  std::vector<Symbol> bases;
   // Tells overloads apart.
   uint32_t signature = 0;
   // Names in its source that the parser's recovery dropped.

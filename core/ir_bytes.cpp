@@ -33,9 +33,9 @@ void fields(auto& stream, Like<Parameter> auto& it) {
 
 void fields(auto& stream, Like<Function> auto& it) {
   stream(it.kind, it.name, it.qualified_name, it.parent, it.range, it.name_range, it.is_generator,
-         it.is_async, it.signature, it.lost_names, it.parameters, it.return_type, it.annotations,
-         it.variables, it.cells, it.temporaries, it.instructions, it.operands, it.blocks, it.regions,
-         it.statements);
+         it.is_async, it.is_noexcept, it.bases, it.signature, it.lost_names, it.parameters, it.return_type,
+         it.annotations, it.variables, it.cells, it.temporaries, it.instructions, it.operands, it.blocks,
+         it.regions, it.statements);
 }
 
 void fields(auto& stream, Like<File> auto& it) {

@@ -81,8 +81,12 @@ std::string_view Source::line_end() const {
 
 bool is_notebook_path(std::string_view path) { return has_ending(path, {".ipynb"}); }
 
+bool is_header_path(std::string_view path) {
+  return has_ending(path, {".cuh", ".h", ".hh", ".hpp", ".hxx", ".inl", ".ipp", ".tpp"});
+}
+
 bool is_native_path(std::string_view path) {
-  return has_ending(path, {".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp"});
+  return has_ending(path, {".c", ".cc", ".cpp", ".cxx", ".cu"}) || is_header_path(path);
 }
 
 size_t count_code_points(std::string_view text) {

@@ -82,6 +82,7 @@ inline bool is_utf8_continuation(char byte) { return (static_cast<unsigned char>
 size_t count_code_points(std::string_view text);
 bool is_notebook_path(std::string_view path);
 // It names a C, C++ or CUDA file.
+bool is_header_path(std::string_view path);
 bool is_native_path(std::string_view path);
 
 }  // namespace torchleak

@@ -20,6 +20,9 @@ class Project:
     """A scratch folder that torchleak is run in."""
 
     executable = EXECUTABLE
+    worker = Path(
+        os.environ.get("TORCHLEAK_WORKER") or EXECUTABLE.parent.parent / "libexec/torchleak/torchleak-clang"
+    ).resolve()
 
     def __init__(self, root):
         self.root = root

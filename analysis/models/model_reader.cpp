@@ -248,7 +248,8 @@ class ModelReader {
 
   void read_resource(const toml::table& table) {
     allow_only(table, {"kind", "what", "acquire", "retain", "into", "stream", "release", "released",
-                       "release_stream", "keeps_arguments", "field", "by_address", "release_arguments"});
+                       "release_stream", "keeps_arguments", "field", "by_address", "release_arguments",
+                       "reallocate", "disown", "capsule", "tiny"});
     const std::vector<std::string> releases = names(table, "release");
     if (releases.empty()) fail(table, "a resource needs `release`");
     const auto released = setting<uint32_t>(table, "released", 0);
@@ -264,11 +265,15 @@ class ModelReader {
         .argument = released,
         .is_by_address = setting(table, "by_address", false),
         .release_arguments = setting(table, "release_arguments", last_argument + 1),
-        .keeps_arguments = setting(table, "keeps_arguments", false)};
-    models_.native_.add(api, names(table, "acquire"));
-    api.effect = native::Effect::Retain;
-    models_.native_.add(api, names(table, "retain"));
-    api.effect = native::Effect::Release;
+        .keeps_arguments = setting(table, "keeps_arguments", false),
+        .is_tiny = setting(table, "tiny", false),
+        .is_capsule = setting(table, "capsule", false)};
+    using enum native::Effect;
+    for (const native::Effect effect : {Acquire, Retain, Reallocate, Disown}) {
+      api.effect = effect;
+      models_.native_.add(api, names(table, native::kEffectNames[static_cast<size_t>(effect)]));
+    }
+    api.effect = Release;
     api.stream = position(table, "release_stream");
     models_.native_.add(api, releases);
   }
@@ -277,7 +282,8 @@ class ModelReader {
     allow_only(table, {"effect", "functions", "arguments"});
     const auto effect = static_cast<native::Effect>(choice(table, "effect", native::kEffectNames));
     if (effect <= native::Effect::Release) fail(table, "acquiring and releasing belong in a `[[resource]]`");
-    models_.native_.add({.effect = effect, .taken = positions(table, "arguments")}, names(table, "functions"));
+    models_.native_.add({.effect = effect, .taken = positions(table, "arguments")},
+                        names(table, "functions"));
   }
 
   void read_callback(const toml::table& table) {

@@ -57,6 +57,12 @@ struct LibraryNames {
   std::vector<std::string> native_libraries;
   std::vector<std::string> module_setups;
   std::vector<std::string> emplacers;
+  // Words in native names.
+  std::vector<std::string> creating_words;
+  std::vector<std::string> destroying_words;
+  std::vector<std::string> adopting_words;
+  std::vector<std::string> device_words;
+  std::vector<std::string> capsule_words;
 };
 
 // As model files spell them.
@@ -108,6 +114,11 @@ inline constexpr auto kPrefixKeys =
         {"native-library-prefixes", &LibraryNames::native_libraries},
         {"native-setup-prefixes", &LibraryNames::module_setups},
         {"native-emplace-prefixes", &LibraryNames::emplacers},
+        {"native-creating-words", &LibraryNames::creating_words},
+        {"native-destroying-words", &LibraryNames::destroying_words},
+        {"native-adopting-words", &LibraryNames::adopting_words},
+        {"native-device-words", &LibraryNames::device_words},
+        {"native-capsule-words", &LibraryNames::capsule_words},
     });
 
 inline bool starts_with_any(Symbol name, const std::vector<std::string>& prefixes) {

@@ -50,17 +50,16 @@ CellId Cells::subject_of_test(CellId test) const {
   return test;
 }
 
-Symbol Cells::key_of_place(CellId place) const {
+MemberKey Cells::key_of_place(CellId place) const {
   for (int links = 0; place && links < kMaxLinks; ++links) {
     const Cell& cell = (*this)[place];
-    if (cell.kind == CellKind::Field)
-      return links == 0 ? cell.name : Symbol(std::string(cell.name.text()) + "[]");
+    if (cell.kind == CellKind::Field) return {cell.name, cell.record, links > 0};
     place = cell.kind == CellKind::Pointee || cell.kind == CellKind::Offset ? cell.parent : cell.home;
   }
   return {};
 }
 
-Symbol Cells::key_of_value(CellId value) const {
+MemberKey Cells::key_of_value(CellId value) const {
   while (value && (*this)[value].kind == CellKind::Offset) value = (*this)[value].parent;
   if (!value) return {};
   return key_of_place((*this)[value].kind == CellKind::Pointee ? (*this)[value].parent : (*this)[value].home);

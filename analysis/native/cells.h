@@ -49,6 +49,8 @@ struct Cell {
   bool holds_elements = false;
   bool is_library_result = false;
   bool is_tensor_data = false;
+  // For a field, the class that declares it, if that is known.
+  Symbol record;
   // The first place that it was stored in.
   CellId home;
   // It is taken to equal this in tests, as two calls of `x.size()` are.
@@ -61,12 +63,29 @@ struct Cell {
   bool is_floating = false;
 };
 
+// A member of any object of a class.
+struct MemberKey {
+  Symbol field;
+  // Empty if the class is not known.
+  Symbol record;
+  bool means_elements = false;
+
+  bool empty() const { return field.empty(); }
+  bool operator==(const MemberKey&) const = default;
+  bool may_be(const MemberKey& other) const {
+    return field == other.field && means_elements == other.means_elements &&
+           (record == other.record || record.empty() || other.record.empty());
+  }
+};
+
 class Cells {
  public:
   // Finds or makes it. References to cells stay valid.
   CellId intern(const Cell& cell);
   Cell& operator[](CellId id) { return cells_[id.index()]; }
   const Cell& operator[](CellId id) const { return cells_[id.index()]; }
+
+  size_t size() const { return cells_.size(); }
 
   CellId constant(int64_t number) { return intern({.kind = CellKind::Constant, .number = number}); }
   CellId child(CellKind kind, CellId parent, Symbol name = {}) {
@@ -80,15 +99,33 @@ class Cells {
   bool is_repeated(CellId place) const;
   // The value that a chain of comparisons and negations is about.
   CellId subject_of_test(CellId test) const;
-  // The field that a place is, or with "[]" after it, whose elements it is. Empty for any other place.
-  Symbol key_of_place(CellId place) const;
+  // The field that a place is, or whose elements it is. Empty for any other place.
+  MemberKey key_of_place(CellId place) const;
   // The key of the place that a value was found in.
-  Symbol key_of_value(CellId value) const;
+  MemberKey key_of_value(CellId value) const;
   bool graph_reaches(CellId tensor, CellId earlier) const;
 
  private:
   std::deque<Cell> cells_;
   std::map<std::tuple<CellKind, CellId, CellId, size_t, int64_t>, CellId> ids_;
+};
+
+// It holds only cells that were there when it was made.
+class CellSet {
+ public:
+  explicit CellSet(const Cells& cells) : is_in_(cells.size()) {}
+
+  bool contains(CellId id) const { return id.index() < is_in_.size() && is_in_[id.index()]; }
+  void insert(CellId id) {
+    if (!contains(id)) members_.push_back(id);
+    is_in_[id.index()] = true;
+  }
+  auto begin() const { return members_.begin(); }
+  auto end() const { return members_.end(); }
+
+ private:
+  std::vector<bool> is_in_;
+  std::vector<CellId> members_;
 };
 
 }  // namespace torchleak::native

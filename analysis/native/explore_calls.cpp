@@ -18,6 +18,10 @@ Explorer::Outcome Explorer::call(State state, const ir::Instruction& instruction
   }
   const Callee callee = program_.callee_of(instruction);
   if (callee.api != nullptr) return call_library(std::move(state), *callee.api, inputs, operands);
+  if (only_uses(state, instruction, inputs)) {
+    Targets result = call_harmless(state, inputs, operands);
+    return returning(std::move(state), std::move(result));
+  }
   if (callee.code != nullptr) return call_code(std::move(state), *callee.code, inputs);
   if (dispatch == ir::Dispatch::NoReturn) return {};
   if (std::optional<Targets> tensor = tensor_operation(state, instruction, inputs))
@@ -30,7 +34,7 @@ Explorer::Outcome Explorer::call(State state, const ir::Instruction& instruction
   }
   // An unknown constructor may well be that of a smart pointer.
   for (const Term& input : instruction.op == Op::Construct ? inputs : Terms())
-    note_release_of_members(state, value_of(state, input));
+    note_use_of_members(state, value_of(state, input));
   Targets result = call_unknown(state, inputs, operands);
   if (cells_[result[0]].kind == CellKind::Unknown && !instruction.name.empty()) {
     // Asked again with the same arguments, it is taken to give the same answer.
@@ -82,8 +86,8 @@ Explorer::Outcome Explorer::call_code(State state, const Code& code, const Terms
     for (size_t index = 0; index < std::min(arguments.size(), code.function->parameters.size()); ++index) {
       if (code.function->parameters[index].is_reference) passed[index].passing = ir::Passing::Reference;
     }
-    if (program_.abilities_of(code).has(Ability::Releases)) {
-      for (const Term& argument : arguments) note_release_of_members(state, value_of(state, argument));
+    if (is_wanted && program_.abilities_of(code).has(Ability::Releases)) {
+      for (const Term& argument : arguments) note_use_of_members(state, value_of(state, argument));
     }
     Targets result =
         is_wanted ? call_unknown(state, arguments, passed) : call_harmless(state, arguments, passed);
@@ -95,8 +99,14 @@ Explorer::Outcome Explorer::call_code(State state, const Code& code, const Terms
   for (Exit& exit : run_function(code, arguments, std::move(state), cell)) {
     close_frame(exit.state, cell);
     // What the callee loses on its own is reported when it is the entry.
-    for (const CellId lost : lost_in(exit.state)) {
-      if (std::ranges::binary_search(resources_[lost].frames, cell)) exit.state.resources.erase(lost);
+    const auto is_its_own = [&](const auto& held) {
+      return std::ranges::binary_search(resources_[held.first].frames, cell);
+    };
+    if (std::ranges::any_of(exit.state.resources, is_its_own)) {
+      const Targets lost = lost_in(exit.state);
+      std::erase_if(exit.state.resources, [&](const auto& held) {
+        return is_its_own(held) && std::ranges::binary_search(lost, held.first);
+      });
     }
     add_state(exit.throws ? outcome.thrown : outcome.returned, std::move(exit.state),
               -2 - static_cast<int64_t>(cell.index()));
@@ -106,8 +116,23 @@ Explorer::Outcome Explorer::call_code(State state, const Code& code, const Terms
 
 bool Explorer::is_worth_following(const State& state, const Code& code, const Terms& arguments) {
   const Flags<Ability> abilities = program_.abilities_of(code);
-  if (abilities.has_any({Ability::Acquires, Ability::Releases}) ||
-      code.function->instructions.size() <= limits::kSmallFunction)
+  // What a member object does with its own members, its class answers for.
+  const bool keeps_to_itself = has_this(*code.function) &&
+                               !cells_.key_of_value(value_of(state, arguments[0])[0]).empty() &&
+                               !program_.hands_out(code) && (program_.summary_of(code).released >> 1U).none();
+  if ((abilities.has_any({Ability::Acquires, Ability::Releases}) && !keeps_to_itself)) return true;
+  // A small one may be a getter or a setter. A logger is neither.
+  const auto may_be_set = [&](const Term& argument) {
+    const CellId value = value_of(state, argument)[0];
+    const bool is_opaque =
+        cells_[value].kind == CellKind::Unknown || cells_[value].kind == CellKind::Constant;
+    return !is_opaque && !(argument.is_place && cells_[argument.cells[0]].kind == CellKind::Global);
+  };
+  const ir::Instruction& call = *frame().site.instruction;
+  const bool is_used = !call.result || frame().last_uses[call.result.index] != nullptr;
+  if (code.function->instructions.size() <= limits::kSmallFunction &&
+      (is_used || arguments.empty() || abilities.has(Ability::Leaves) ||
+       std::ranges::any_of(arguments, may_be_set)))
     return true;
   return (abilities.has(Ability::Leaves) && !state.resources.empty()) ||
          std::ranges::any_of(arguments, [&](const Term& argument) {
@@ -121,9 +146,11 @@ bool Explorer::is_worth_following(const State& state, const Code& code, const Te
 Targets Explorer::call_unknown(State& state, const Terms& inputs, std::span<const ir::Operand> operands) {
   const bool is_teardown = entry_->function->kind == ir::FunctionKind::Destructor;
   for (size_t index = 0; index < inputs.size(); ++index) {
-    if (index < operands.size() && operands[index].passing == ir::Passing::ReadOnly) continue;
     const Targets value = value_of(state, inputs[index]);
-    if (is_teardown) note_release_of_members(state, value);
+    // In `add(new Item)`, nobody else could own it.
+    const bool is_new = !inputs[index].is_place && state.is_live(value[0]) && !state.is_held(value[0]);
+    if (index < operands.size() && operands[index].passing == ir::Passing::ReadOnly && !is_new) continue;
+    if (is_teardown) note_use_of_members(state, value);
     // Its result may be a piece of what a member holds.
     if (cells_[value[0]].kind == CellKind::Pointee && !cells_.key_of_value(value[0]).empty())
       cells_[fresh(CellKind::Unknown)].home = cells_[value[0]].parent;

@@ -28,10 +28,12 @@ bool is_call(Op op) {
 std::vector<Explorer::Exit> Explorer::run_function(const Code& code, const Terms& arguments, State state,
                                                    CellId cell) {
   const ir::Function& function = *code.function;
-  has_lost_a_release_ |= program_.has_lost_a_release(code);
-  for (const ir::Instruction& instruction : function.instructions) {
-    const Api* api = is_call(instruction.op) ? program_.callee_of(instruction).api : nullptr;
-    if (api != nullptr && api->effect == Effect::Release) releases_in_sight_.insert(api);
+  if (followed_.insert(&code).second) {
+    has_lost_a_release_ |= program_.has_lost_a_release(code);
+    for (const ir::Instruction& instruction : function.instructions) {
+      const Api* api = is_call(instruction.op) ? program_.callee_of(instruction).api : nullptr;
+      if (api != nullptr && api->effect == Effect::Release) releases_in_sight_.insert(api);
+    }
   }
   Frame opened{.code = &code,
                .cell = cell,
@@ -54,7 +56,8 @@ std::vector<Explorer::Exit> Explorer::run_function(const Code& code, const Terms
   run_blocks(0, static_cast<uint32_t>(function.blocks.size()), ir::RegionId(0));
   std::vector<Exit> exits;
   for (Exit& exit : std::exchange(opened.exits, {})) {
-    for (State& cleaned : run_cleanups(std::move(exit.state)))
+    if (exit.throws && function.is_noexcept) continue;
+    for (State& cleaned : run_cleanups(std::move(exit.state), {0, UINT32_MAX}))
       exits.push_back({std::move(cleaned), exit.site, exit.throws});
   }
   stack_.pop_back();
@@ -113,6 +116,11 @@ void Explorer::run_block(const ir::Block& block, States states) {
       if (instruction.result && frame().last_uses[instruction.result.index] != nullptr)
         state.temporaries[{frame().cell, instruction.result.index}] = std::move(result);
     };
+    if (instruction.op == Op::Exit && instruction.operand_count == 0) {
+      for (State& state : std::exchange(states, {}))
+        std::ranges::move(run_cleanups(std::move(state), instruction.range), std::back_inserter(states));
+      continue;
+    }
     if (!is_call(instruction.op)) {
       for (State& state : states)
         keep(state, evaluate(state, instruction, take_operands(state, instruction)));
@@ -162,8 +170,10 @@ void Explorer::branch(const ir::Block& block, const ir::Instruction& instruction
   const auto take = [&](State taken, bool outcome) {
     // Of several alternatives one is enough, and any that is null holds nothing.
     bool is_possible = test.size() > 1 && outcome;
+    const size_t failures = taken.failed.size();
     for (const CellId alternative : test.size() > 1 && outcome ? Targets() : test)
       is_possible |= taken.assume(cells_, alternative, outcome);
+    if (cells_[tested].kind != CellKind::Constant) taken.finds_a_failure = taken.failed.size() > failures;
     const ir::BlockId target = outcome ? block.next : block.alternative;
     if (is_possible && target) add_state(frame().pending[target.index()], std::move(taken), target.index());
     return is_possible;
@@ -201,12 +211,14 @@ void Explorer::add_state(States& states, State state, int64_t place) {
   }
 }
 
-// Destructors run when the function ends rather than with their block, which can only hide a leak.
-Explorer::States Explorer::run_cleanups(State state) {
+// After a jump out of their block, destructors wait for the end of the next one, which can only hide a leak.
+Explorer::States Explorer::run_cleanups(State state, Range scope) {
+  const auto is_due = [&](const Cleanup& cleanup) {
+    return cleanup.frame == frame().cell && scope.contains(cleanup.instruction->range);
+  };
   std::vector<Cleanup> due;
-  std::ranges::copy_if(state.cleanups, std::back_inserter(due),
-                       [&](const Cleanup& cleanup) { return cleanup.frame == frame().cell; });
-  std::erase_if(state.cleanups, [&](const Cleanup& cleanup) { return cleanup.frame == frame().cell; });
+  std::ranges::copy_if(state.cleanups, std::back_inserter(due), is_due);
+  std::erase_if(state.cleanups, is_due);
   States states;
   states.push_back(std::move(state));
   for (const Cleanup& cleanup : due) {

@@ -8,15 +8,12 @@ namespace {
 
 constexpr size_t kMaxSecondCalls = 3;
 
-bool is_result_used(const Site& call) {
-  return std::ranges::count(call.code->function->operands, call.instruction->result, &ir::Operand::value) > 0;
-}
-
 }  // namespace
 
 Survey Explorer::explore(const Code& entry) {
   entry_ = &entry;
   const std::vector<Exit> exits = run_entry(entry, {}, 0);
+  note_releases_not_reached();
   if (steps_ >= limits::kEntrySteps)
     return {.member_releases = std::move(survey_.member_releases), .abandoned = {&entry}};
   for (const Exit& exit : exits) {
@@ -24,8 +21,11 @@ Survey Explorer::explore(const Code& entry) {
       survey_.unordered_frees.push_back({resources_[resource].acquisition.calls.back(), site});
     if (exit.throws) continue;
     note_members(exit);
+    note_fields(exit);
+    note_bare_address(exit);
     note_saved_outputs(exit);
   }
+  drop_repeated_losses();
   judge(exits);
   judge_next_call(entry, exits);
   // A dropped call can reach members and globals without naming them, but not a local variable.
@@ -45,6 +45,7 @@ std::vector<Explorer::Exit> Explorer::run_entry(const Code& entry, State state, 
         exit.variables.emplace_back(cells_[place].number, values);
     }
     close_frame(exit.state, cell);
+    if (exit.throws && entry.function->kind == ir::FunctionKind::Constructor) drop_half_built_object(exit);
   }
   return exits;
 }
@@ -52,7 +53,7 @@ std::vector<Explorer::Exit> Explorer::run_entry(const Code& entry, State state, 
 std::vector<CellId> Explorer::lost_in(const State& state) const {
   std::vector<CellId> lost;
   if (state.resources.empty()) return lost;
-  const std::set<CellId> reached = state.reach(cells_, {}, true);
+  const CellSet reached = state.reach(cells_, {}, true);
   for (const auto& [id, holding] : state.resources) {
     // A reference to what a field or a global points to is kept there.
     const bool is_in_place = cells_[holding.subject].kind == CellKind::Pointee;
@@ -105,17 +106,21 @@ void Explorer::judge(const std::vector<Exit>& exits) {
       Loss loss{.acquisition = resources_[id].acquisition,
                 .where = exit.site,
                 .thrown_at = exit.throws ? exit.state.thrown_at : Site()};
+      if (holding.is_assumed && holding.overwritten_at.code == nullptr) continue;
       if (holding.overwritten_at.code != nullptr) {
+        const bool may_be_matched = resources_[id].was_released_in_loop && !holding.was_not_moved;
         loss = {.acquisition = loss.acquisition,
-                .way = resources_[id].was_released_in_loop ? Way::Skipped : Way::Overwritten,
-                .where = holding.overwritten_at};
+                .way = may_be_matched ? Way::Skipped : Way::Overwritten,
+                .where = holding.overwritten_at,
+                .follows_failed_realloc = holding.was_not_moved};
       } else if (std::ranges::any_of(disposals, is_this) ||
                  (may_miss_a_release && has_release_in_sight(*loss.acquisition.api))) {
         loss.way = std::ranges::any_of(disposals, is_here) ? Way::Skipped : Way::Exit;
       }
       // A reference that is only taken is for the caller, or is meant to keep its object to the end.
       const Site& call = loss.acquisition.calls.back();
-      const bool is_only_taken = holding.subject != id && !is_result_used(call);
+      const bool is_only_taken = loss.acquisition.api->effect == Effect::Retain &&
+                                 first_user_of(*call.code->function, *call.instruction) == nullptr;
       if (loss.way == Way::Never ? is_only_taken : holding.is_doubtful) continue;
       // An object whose constructor fails is rarely made again.
       if (exit.throws && loss.acquisition.owner > 0 &&
@@ -138,19 +143,38 @@ void Explorer::describe_circumstances(Loss& loss, CellId resource, const Exit& e
     (std::ranges::any_of(other.state.failed, is_alike) ? loss.may_have_failed : loss.is_conditional) = true;
   }
   loss.follows_failed_call = exit.throws && exit.state.checks_a_call;
-  loss.is_scratch = std::ranges::any_of(
-      resources_, [&](const auto& entry) { return entry.second.was_released && is_this(entry); });
+  loss.follows_failed_acquisition = !exit.throws && exit.state.finds_a_failure;
+  loss.is_scratch = std::ranges::any_of(resources_, [&](const auto& entry) {
+    return entry.second.released_at.code != nullptr && is_this(entry);
+  });
+  const Resource& own = resources_.at(resource);
+  // A callee may have conditions of its own.
+  const auto is_direct = [&](const Site& site) {
+    return site.code != nullptr && program_.callee_of(*site.instruction).api != nullptr &&
+           is_guarded_by_arguments(site);
+  };
+  loss.is_up_to_the_caller = loss.way == Way::Skipped && !own.acquisition.is_in_loop &&
+                             !own.was_released_in_loop && is_direct(own.acquisition.calls.front()) &&
+                             is_direct(own.released_at);
+  loss.is_jumped_over = loss.way == Way::Skipped && own.was_released_in_loop && is_direct(own.released_at) &&
+                        has_jump_between(own.acquisition.calls.front(), own.released_at) &&
+                        is_unguarded(own.released_at) && is_unguarded(own.acquisition.calls.front());
+  if (const auto member = exit.half_built.find(resource); member != exit.half_built.end()) {
+    loss.is_half_built = true;
+    loss.holder = member->second;
+  }
 }
 
 // One account for each resource.
 void Explorer::record_plainest(std::vector<Loss> losses) {
   std::ranges::stable_sort(losses, {}, [](const Loss& loss) {
-    return std::tuple(loss.way, loss.thrown_at.code != nullptr, loss.follows_failed_call, loss.where.index());
+    return std::tuple(loss.way, loss.follows_failed_acquisition, loss.thrown_at.code != nullptr,
+                      loss.follows_failed_call, loss.where.index());
   });
   for (Loss& loss : losses) {
     const auto is_same = [&](const Loss& other) { return other.acquisition.calls == loss.acquisition.calls; };
     if (std::ranges::any_of(survey_.losses,
-                            [&](const Loss& other) { return other.way != Way::Member && is_same(other); }))
+                            [&](const Loss& other) { return other.way < Way::Member && is_same(other); }))
       continue;
     loss.is_only_exit = std::ranges::all_of(
         losses, [&](const Loss& other) { return !is_same(other) || other.where == loss.where; });
@@ -166,6 +190,7 @@ void Explorer::judge_next_call(const Code& entry, const std::vector<Exit>& exits
     State state = first.state;
     state.contents.erase(result_);
     for (const CellId id : lost_in(state)) state.resources.erase(id);
+    std::erase_if(state.resources, [](const auto& held) { return held.second.is_assumed; });
     if (first.throws || state.resources.empty() || static_cast<size_t>(round) == kMaxSecondCalls) continue;
     const std::vector<Exit> seconds = run_entry(entry, state, ++round);
     for (const Exit& second : seconds) {
@@ -179,7 +204,7 @@ void Explorer::judge_next_call(const Code& entry, const std::vector<Exit>& exits
         if (std::ranges::any_of(seconds, releases_it)) continue;
         const Holding& holding = second.state.resources.at(id);
         if (!state.resources.contains(id) || holding.overwritten_at.code == nullptr || holding.is_doubtful ||
-            second.throws)
+            holding.was_not_moved || second.throws)
           continue;
         Loss loss{
             .acquisition = resources_[id].acquisition, .way = Way::NextCall, .where = holding.overwritten_at};
@@ -196,37 +221,10 @@ void Explorer::judge_next_call(const Code& entry, const std::vector<Exit>& exits
   }
 }
 
-void Explorer::note_members(const Exit& exit) {
-  const Targets result = exit.state.read(cells_, result_);
-  for (const CellId id : result) {
-    // `release()` returns a member and forgets it.
-    if (cells_[id].kind == CellKind::Pointee && exit.state.read(cells_, cells_[id].parent) != result)
-      note_release_of_members(exit.state, {id});
-  }
-  if (!has_this(*entry_->function)) return;
-  for (const auto& [id, holding] : exit.state.resources) {
-    std::vector<CellId> places;
-    for (const auto& [place, values] : exit.state.contents) {
-      // Copies of a struct that were made on the way no longer count.
-      if (std::ranges::binary_search(values, holding.subject) && place != result_ &&
-          exit.state.is_reachable(cells_, place))
-        places.push_back(place);
-    }
-    // What a member object acquires, its own class answers for.
-    const Acquisition& acquisition = resources_[id].acquisition;
-    const auto is_member = [&](CellId place) {
-      return cells_.is_under(place, object_) && !cells_.key_of_place(place).empty();
-    };
-    if (places.empty() || !std::ranges::all_of(places, is_member) || acquisition.owner > 0) continue;
-    Loss& loss = survey_.losses.emplace_back(
-        Loss{.acquisition = acquisition, .way = Way::Member, .holder = cells_.key_of_place(places[0])});
-    for (const CellId place : places) loss.keys.push_back(cells_.key_of_place(place));
-  }
-}
-
 void Explorer::name_holder(Loss& loss, const Exit& exit, CellId subject) const {
   const ir::Function& function = *entry_->function;
-  if (!loss.acquisition.api->field.empty() && cells_[subject].home) subject = cells_[cells_[subject].home].parent;
+  const CellId home = cells_[subject].home;
+  if (!loss.acquisition.api->field.empty() && home) subject = cells_[home].parent;
   for (const auto& [index, values] : exit.variables) {
     if (!loss.holder.empty() || values != Targets{subject}) continue;
     loss.holder = function.variables[index];

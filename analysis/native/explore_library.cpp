@@ -20,8 +20,17 @@ Explorer::Outcome Explorer::call_library(State state, const Api& api, const Term
     case Effect::Abort: return {};
     case Effect::Wrap: return wrap(std::move(state), inputs, operands);
     case Effect::Acquire:
-    case Effect::Retain: result = acquire(state, api, inputs); break;
+    case Effect::Retain: result = acquire(state, api, inputs, operands); break;
+    case Effect::Reallocate: return reallocate(std::move(state), api, inputs);
+    case Effect::Disown: result = disown(state, api, inputs); break;
+    case Effect::Capsule: {
+      const bool has_object = frame().site.instruction->op == Op::Construct;
+      encapsulate(state, {inputs.begin() + (has_object ? 1 : 0), inputs.end()},
+                  operands.subspan(has_object ? 1 : 0));
+      break;
+    }
     case Effect::Release: release(state, api, inputs); break;
+    case Effect::Bind:
     case Effect::MayRelease:
     case Effect::Keep: result = take_over(state, api, inputs); break;
     case Effect::CopyBytes:
@@ -89,19 +98,25 @@ Targets Explorer::take_over(State& state, const Api& api, const Terms& inputs) {
     if (api.taken.empty() || std::ranges::count(api.taken, index) > 0) taken.push_back(inputs[index]);
   }
   for (const Term& input : api.effect == Effect::MayRelease ? taken : Terms()) {
-    note_release_of_members(state, value_of(state, input));
-    note_release_of_members(state, value_of(state, {value_of(state, input), true}));
+    note_use_of_members(state, value_of(state, input));
+    note_use_of_members(state, value_of(state, {value_of(state, input), true}));
   }
   return call_unknown(state, taken, {});
 }
 
-Targets Explorer::acquire(State& state, const Api& api, const Terms& inputs) {
-  const size_t needed = std::max<size_t>(api.into ? *api.into + 1 : 0, api.effect == Effect::Retain ? 1 : 0);
-  if (inputs.size() < needed) return {};
-  if (api.keeps_arguments) call_unknown(state, inputs, {});
-  const CellId id = fresh(CellKind::Storage);
-  const CellId subject = api.effect == Effect::Retain ? value_of(state, inputs[0]).back() : id;
-  // Several paths can come to the same acquisition.
+// The path has taken a pointer that the entry was given to be null.
+bool Explorer::lacks_an_argument(const State& state) {
+  return std::ranges::any_of(entry_->function->parameters, [&](const ir::Parameter& parameter) {
+    const auto given = state.contents.find(variable(stack_.front()->cell, parameter.binding.result.index));
+    const auto fact = given != state.contents.end() ? state.facts.find(given->second[0]) : state.facts.end();
+    return fact != state.facts.end() && fact->second.is_equal && !parameter.type.empty() &&
+           parameter.type[0].text().ends_with('*');
+  });
+}
+
+// Several paths can come to the same acquisition.
+CellId Explorer::add_resource(const Api& api, int64_t index) {
+  const CellId id = fresh(CellKind::Storage, index);
   Resource& resource = resources_[id];
   resource.acquisition = {.api = &api};
   for (const Frame* open : stack_) {
@@ -109,8 +124,25 @@ Targets Explorer::acquire(State& state, const Api& api, const Terms& inputs) {
     resource.acquisition.is_in_loop |= open->loop_depth > 0;
     add_target(resource.frames, open->cell);
   }
+  return id;
+}
+
+Targets Explorer::acquire(State& state, const Api& api, const Terms& inputs,
+                          std::span<const ir::Operand> operands) {
+  const size_t needed = std::max<size_t>(api.into ? *api.into + 1 : 0, api.effect == Effect::Retain ? 1 : 0);
+  if (inputs.size() < needed) return {};
+  if (api.is_capsule) encapsulate(state, inputs, operands);
+  if (api.keeps_arguments) call_unknown(state, inputs, {});
+  // What is made from another resource may take that over.
+  for (size_t index = 0; index < inputs.size() && api.is_inferred; ++index) {
+    if (index != api.into && api.library.empty() && frame().site.instruction->op == Op::Call)
+      call_unknown(state, {inputs[index]}, {});
+  }
+  const CellId id = add_resource(api);
+  resources_[id].acquisition.is_a_fallback = stack_.size() > 1 && lacks_an_argument(state);
+  const CellId subject = api.effect == Effect::Retain ? value_of(state, inputs[0]).back() : id;
   if (api.stream && *api.stream < inputs.size())
-    resource.stream = cells_.canonical(value_of(state, inputs[*api.stream])[0]);
+    resources_[id].stream = cells_.canonical(value_of(state, inputs[*api.stream])[0]);
   if (!state.exposed.contains(subject) && cells_[subject].kind != CellKind::Constant)
     state.resources[id] = {.subject = subject};
   if (api.effect == Effect::Retain && !cells_.key_of_value(subject).empty()) {
@@ -118,19 +150,39 @@ Targets Explorer::acquire(State& state, const Api& api, const Terms& inputs) {
     if (held.kind == CellKind::Pointee) state.contents.try_emplace(held.parent, Targets{subject});
   }
   if (!api.into) return {subject};
-  Targets places = value_of(state, inputs[*api.into]);
+  const bool is_reference =
+      *api.into < operands.size() && operands[*api.into].passing == ir::Passing::Reference;
+  Targets places = is_reference ? place_of(state, inputs[*api.into], 0) : value_of(state, inputs[*api.into]);
   std::erase_if(places, [&](CellId place) { return cells_[place].kind == CellKind::Constant; });
   if (!api.field.empty()) places = fields_of(state, {places, true}, api.field).cells;
   write(state, places, {id});
   if (places.empty()) expose(state, {id});
-  return {cells_.child(CellKind::Status, id)};
+  return {cells_.child(api.is_inferred ? CellKind::Doubt : CellKind::Status, id)};
+}
+
+// The call is to the library that an inferred resource came from, and its name does not say that it keeps
+// one.
+bool Explorer::only_uses(const State& state, const ir::Instruction& call, const Terms& inputs) {
+  const std::string_view name = last_part(call.name).text();
+  for (const auto& [id, holding] : state.resources) {
+    const Symbol library = resources_[id].acquisition.api->library;
+    if (library.empty() || call.op != Op::Call || first_word(name) != library.text() ||
+        says_any(name, models_.names().adopting_words) || says_any(name, models_.names().destroying_words))
+      continue;
+    const auto holds_it = [&](const Term& input) {
+      return state.reach(cells_, value_of(state, input), false).contains(holding.subject);
+    };
+    if (std::ranges::any_of(inputs, holds_it)) return true;
+  }
+  return false;
 }
 
 void Explorer::release(State& state, const Api& api, const Terms& inputs) {
   if (api.argument >= inputs.size()) return;
+  releases_reached_.insert(frame().site.instruction);
   Targets released = value_of(state, inputs[api.argument]);
   if (api.is_by_address) released = value_of(state, {released, true});
-  note_release_of_members(state, released);
+  note_use_of_members(state, released, {.is_certain = true});
   const CellId stream = api.stream && *api.stream < inputs.size()
                             ? cells_.canonical(value_of(state, inputs[*api.stream])[0])
                             : CellId();
@@ -144,37 +196,15 @@ void Explorer::release(State& state, const Api& api, const Terms& inputs) {
       state.unordered_frees.push_back({id, frame().site});
     state.resources.erase(live);
     state.settled.insert(id);
-    resources_[id].was_released = true;
+    resources_[id].released_at = stack_.front()->site;
     resources_[id].was_released_in_loop |=
         std::ranges::any_of(stack_, [](const Frame* open) { return open->loop_depth > 0; });
     // It no longer counts as live, so its member is noted as any other's is.
-    note_release_of_members(state, {value});
+    note_use_of_members(state, {value}, {.is_certain = true});
     // A Python object releases what it holds.
     if (api.kind == ResourceKind::PythonReference && !state.is_live(value))
       expose(state, {cells_.child(CellKind::Pointee, value)});
   }
-}
-
-// A tensor over the memory owns it only if it has a deleter, which is taken to run at once.
-Explorer::Outcome Explorer::wrap(State state, const Terms& inputs, std::span<const ir::Operand> operands) {
-  if (inputs.empty()) return returning(std::move(state), {});
-  const Targets data = value_of(state, inputs[0]);
-  for (size_t index = 2; index < inputs.size(); ++index) {
-    const Targets deleter = value_of(state, inputs[index]);
-    if (cells_[deleter[0]].kind != CellKind::Closure &&
-        (index >= operands.size() || operands[index].passing != ir::Passing::Callable))
-      continue;
-    if (!closures_.contains(deleter[0])) note_release_of_members(state, data);
-    Outcome outcome = call_value(std::move(state), deleter, {{data}});
-    for (State& after : outcome.returned) after.contents[result_] = {fresh(CellKind::Unknown)};
-    outcome.thrown.clear();
-    return outcome;
-  }
-  for (const auto& [id, holding] : state.resources) {
-    if (std::ranges::binary_search(data, holding.subject))
-      resources_[id].acquisition.wrapped_at = frame().site;
-  }
-  return returning(std::move(state), {});
 }
 
 void Explorer::register_hook(const State& state, const Terms& inputs) {

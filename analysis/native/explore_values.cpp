@@ -41,7 +41,13 @@ Term Explorer::evaluate(State& state, const ir::Instruction& instruction, const 
       return {};
     case Op::LoadField: {
       Term fields = fields_of(state, inputs[0], instruction.name);
-      if (is_lost(instruction.name)) expose(state, fields.cells);
+      if (const Symbol record = function.operands_of(instruction)[0].keyword; !record.empty()) {
+        for (const CellId field : fields.cells) cells_[field].record = record;
+      }
+      if (is_lost(instruction.name)) {
+        state.exposed.insert(fields.cells.begin(), fields.cells.end());
+        expose(state, value_of(state, fields));
+      }
       return fields;
     }
     case Op::LoadItem: {
@@ -61,7 +67,11 @@ Term Explorer::evaluate(State& state, const ir::Instruction& instruction, const 
       const bool is_function = !inputs[0].is_place && cells_[inputs[0].cells[0]].kind == CellKind::Closure;
       return is_function ? inputs[0] : Term{place_of(state, inputs[0], 0)};
     }
-    case Op::Store: write(state, place_of(state, inputs[0], 0), value_of(state, inputs[1])); return {};
+    case Op::Store:
+      // A target that was not understood may be anywhere.
+      if (!inputs[0].is_place) expose(state, value_of(state, inputs[1]));
+      write(state, place_of(state, inputs[0], 0), value_of(state, inputs[1]));
+      return {};
     case Op::Build: {
       const CellId list = fresh(CellKind::Storage);
       cells_[list].holds_elements = true;
@@ -72,6 +82,7 @@ Term Explorer::evaluate(State& state, const ir::Instruction& instruction, const 
     case Op::Compare:
     case Op::Not: return compare(state, instruction, inputs);
     case Op::Closure: return make_closure(state, instruction, inputs);
+    case Op::Class: return {};
     case Op::Enter:
       for (const CellId object : value_of(state, inputs[0]))
         state.cleanups.push_back({frame().cell, object, &instruction});
@@ -152,7 +163,7 @@ Term Explorer::make_closure(State& state, const ir::Instruction& instruction, co
   // The lambda may run in a thread, and release its copy of a member.
   for (size_t index = 0; index < inputs.size(); ++index) {
     if (operands[index].passing != ir::Passing::Reference)
-      note_release_of_members(state, value_of(state, inputs[index]));
+      note_use_of_members(state, value_of(state, inputs[index]));
   }
   closures_[closure] = frame().site;
   return {{closure}};
@@ -227,48 +238,31 @@ void Explorer::write(State& state, const Targets& places, Targets value) {
 
 // Copies of a struct share its storage, except in a container: the original is usually filled anew.
 CellId Explorer::copy_of_struct(State& state, CellId value) {
-  std::vector<std::pair<Symbol, Targets>> fields;
+  std::vector<std::pair<CellId, Targets>> fields;
   for (const auto& [place, held] : state.contents) {
     if (cells_[place].kind == CellKind::Field && cells_[place].parent == value)
-      fields.emplace_back(cells_[place].name, held);
+      fields.emplace_back(place, held);
   }
   if (fields.empty() || cells_[value].kind != CellKind::Storage) return value;
   const CellId copy = fresh(CellKind::Storage, value.index() + 1);
-  for (auto& [name, held] : fields)
-    state.contents[cells_.child(CellKind::Field, copy, name)] = std::move(held);
+  for (auto& [original, held] : fields) {
+    const CellId field = cells_.child(CellKind::Field, copy, cells_[original].name);
+    cells_[field].record = cells_[original].record;
+    state.contents[field] = std::move(held);
+  }
   return copy;
-}
-
-void Explorer::note_store(State& state, CellId place, const Targets& value) {
-  const Symbol key = cells_.key_of_place(place);
-  const bool is_local = cells_[place].kind == CellKind::Variable && !state.exposed.contains(place);
-  if (key.text().ends_with("[]") &&
-      key.text().substr(0, key.text().size() - 2) == models_.names().saved_data.text())
-    saved_data_.emplace_back(frame().site, value);
-  for (const CellId id : value) {
-    // Whoever has it now may run it.
-    if (cells_[id].kind == CellKind::Closure && !is_local) expose(state, {id});
-    if (!is_local && cells_[id].kind != CellKind::Storage && cells_.key_of_value(id) != key &&
-        cells_[place].kind != CellKind::Storage)
-      note_release_of_members(state, {id});
-    if (cells_[id].kind == CellKind::Storage && !cells_[id].home && !key.empty()) cells_[id].home = place;
-  }
-  for (const auto& [id, holding] : state.resources) {
-    if (key.empty() || !std::ranges::binary_search(value, holding.subject)) continue;
-    // A member is its class's to release, whoever made the object.
-    Acquisition& acquisition = resources_[id].acquisition;
-    for (size_t depth = 0; depth < std::min(stack_.size(), acquisition.calls.size()); ++depth) {
-      if (acquisition.calls[depth].code == stack_[depth]->code && has_this(*stack_[depth]->code->function))
-        acquisition.owner = depth;
-    }
-  }
 }
 
 void Explorer::expose(State& state, const Targets& values) {
   for (const CellId id : values) {
     if (cells_[id].kind != CellKind::Constant) state.exposed.insert(id);
   }
-  const std::set<CellId> reached = state.reach(cells_, values, false);
+  const CellSet reached = state.reach(cells_, values, false);
+  for (const CellId id : values) {
+    for (CellId whole = id; whole && cells_[id].kind == CellKind::Field; whole = cells_.container_of(whole)) {
+      if (cells_[whole].kind == CellKind::Storage) state.exposed.insert(whole);
+    }
+  }
   // A guard's lambda sees what is put into its variables later.
   for (const CellId id : reached) {
     if (cells_[id].kind == CellKind::Variable) state.exposed.insert(id);
@@ -282,21 +276,9 @@ void Explorer::expose(State& state, const Targets& values) {
 
 bool Explorer::holds_a_resource(const State& state, const Targets& values) const {
   if (state.resources.empty()) return false;
-  const std::set<CellId> reached = state.reach(cells_, values, false);
+  const CellSet reached = state.reach(cells_, values, false);
   return std::ranges::any_of(state.resources,
                              [&](const auto& entry) { return reached.contains(entry.second.subject); });
-}
-
-void Explorer::note_release_of_members(const State& state, const Targets& values) {
-  const auto note = [&](Symbol key, CellId cell) {
-    if (key.empty()) return;
-    const bool is_own = has_this(*entry_->function) && cells_.is_under(cell, object_);
-    survey_.member_releases.push_back(
-        {key, is_own ? owner_part(entry_->function->qualified_name) : Symbol(), entry_});
-  };
-  for (const CellId id : values) {
-    if (!state.is_live(id)) note(cells_.key_of_value(id), id);
-  }
 }
 
 }  // namespace torchleak::native

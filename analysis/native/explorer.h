@@ -27,6 +27,7 @@ class Explorer {
 
   // explore_entry.cpp
   Survey explore(const Code& entry);
+  const std::set<const Code*>& followed() const { return followed_; }
 
  private:
   using Terms = std::vector<Term>;
@@ -41,6 +42,8 @@ class Explorer {
     bool throws = false;
     // What the entry's variables held, by index.
     std::vector<std::pair<size_t, Targets>> variables;
+    // The resources that a constructor which throws had put into members, with those.
+    std::map<CellId, Symbol> half_built;
   };
 
   struct Frame {
@@ -66,8 +69,11 @@ class Explorer {
   struct Resource {
     Acquisition acquisition;
     CellId stream;
-    bool was_released = false;
+    // Where the entry releases it, or calls what does.
+    Site released_at;
     bool was_released_in_loop = false;
+    // How deep the call was that last put it into a field.
+    size_t stored_by = 0;
     // The frames that were open when it was acquired.
     Targets frames;
   };
@@ -81,11 +87,21 @@ class Explorer {
   void record_plainest(std::vector<Loss> losses);
   void judge_next_call(const Code& entry, const std::vector<Exit>& exits);
   std::vector<CellId> lost_in(const State& state) const;
-  void note_members(const Exit& exit);
   void name_holder(Loss& loss, const Exit& exit, CellId subject) const;
   void note_saved_outputs(const Exit& exit);
   bool has_release_in_sight(const Api& acquire) const;
   bool is_same_acquisition(CellId first, CellId second) const;
+
+  // explore_members.cpp
+  void note_members(const Exit& exit);
+  std::vector<CellId> places_holding(const State& state, CellId subject) const;
+  void note_fields(const Exit& exit);
+  void note_bare_address(const Exit& exit);
+  void drop_repeated_losses();
+  void note_releases_not_reached();
+  void drop_half_built_object(Exit& exit) const;
+  void note_store(State& state, CellId place, const Targets& value);
+  void note_use_of_members(const State& state, const Targets& values, MemberUse use = {});
 
   // explore_control.cpp
   std::vector<Exit> run_function(const Code& code, const Terms& arguments, State state, CellId cell);
@@ -96,7 +112,7 @@ class Explorer {
   void branch(const ir::Block& block, const ir::Instruction& instruction, const Targets& test, State state);
   void raise(const ir::Block& block, State state);
   void add_state(States& states, State state, int64_t place);
-  States run_cleanups(State state);
+  States run_cleanups(State state, Range scope);
   void close_frame(State& state, CellId frame) const;
   Frame& frame() { return *stack_.back(); }
 
@@ -116,10 +132,8 @@ class Explorer {
   CellId fresh(CellKind kind, int64_t index = 0);
   void write(State& state, const Targets& places, Targets value);
   CellId copy_of_struct(State& state, CellId value);
-  void note_store(State& state, CellId place, const Targets& value);
   void expose(State& state, const Targets& values);
   bool holds_a_resource(const State& state, const Targets& values) const;
-  void note_release_of_members(const State& state, const Targets& values);
 
   // explore_calls.cpp
   Outcome call(State state, const ir::Instruction& instruction, Terms inputs);
@@ -134,12 +148,21 @@ class Explorer {
   Outcome call_library(State state, const Api& api, const Terms& inputs,
                        std::span<const ir::Operand> operands);
   Targets take_over(State& state, const Api& api, const Terms& inputs);
-  Targets acquire(State& state, const Api& api, const Terms& inputs);
+  bool lacks_an_argument(const State& state);
+  CellId add_resource(const Api& api, int64_t index = 0);
+  Targets acquire(State& state, const Api& api, const Terms& inputs, std::span<const ir::Operand> operands);
+  bool only_uses(const State& state, const ir::Instruction& call, const Terms& inputs);
   void release(State& state, const Api& api, const Terms& inputs);
-  Outcome wrap(State state, const Terms& inputs, std::span<const ir::Operand> operands);
   void register_hook(const State& state, const Terms& inputs);
   std::optional<Targets> tensor_operation(const State& state, const ir::Instruction& instruction,
                                           const Terms& inputs);
+
+  // explore_owners.cpp
+  Outcome wrap(State state, const Terms& inputs, std::span<const ir::Operand> operands);
+  void encapsulate(State& state, const Terms& inputs, std::span<const ir::Operand> operands);
+  void note_wrapped(const State& state, const Targets& data, bool is_in_capsule);
+  Outcome reallocate(State state, const Api& api, const Terms& inputs);
+  Targets disown(State& state, const Api& api, const Terms& inputs);
 
   const Program& program_;
   const torchleak::Models& models_;
@@ -153,6 +176,8 @@ class Explorer {
   uint32_t steps_ = 0;
   bool has_lost_a_release_ = false;
   bool has_dropped_paths_ = false;
+  std::set<const Code*> followed_;
+  std::set<const ir::Instruction*> releases_reached_;
   // Those that stand in the functions that were followed, whether or not a path came to them.
   std::set<const Api*> releases_in_sight_;
   std::map<CellId, Resource> resources_;

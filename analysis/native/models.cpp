@@ -24,6 +24,15 @@ const Api* Models::exact(Symbol name) const {
   return found != exact_.end() ? found->second : nullptr;
 }
 
+std::vector<std::string_view> Models::words_for(std::initializer_list<Effect> effects) const {
+  std::vector<std::string_view> words;
+  for (const auto& [name, api] : exact_) {
+    if (std::ranges::count(effects, api->effect) > 0)
+      words.push_back(name.text().substr(name.text().find_last_of(".:") + 1));
+  }
+  return words;
+}
+
 const Api* Models::matching(Symbol name) const {
   const std::string text(name.text());
   const auto found = std::find_if(patterns_.rbegin(), patterns_.rend(), [&](const auto& entry) {

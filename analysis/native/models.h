@@ -19,16 +19,20 @@ inline constexpr auto kResourceKindNames =
 
 // clang-format off
 enum class Effect : uint8_t {
-  Acquire, Retain, Release, MayRelease, Wrap, Borrow, CopyBytes, Keep, Abort, Wait,
+  Acquire, Retain, Reallocate, Disown, Release, MayRelease, Wrap, Borrow, CopyBytes, Keep, Abort, Wait,
   LastStatus, Exchange, Identity, Element, Append, Insert, Measure, TensorHook, MarkDirty, MarkNonDifferentiable,
+  Capsule, Bind,
 };
-// As model files spell them. The first three come from `[[resource]]` tables.
+// As model files spell them. The first five come from `[[resource]]` tables.
 inline constexpr auto kEffectNames = std::to_array<std::string_view>({
-  "acquire", "retain", "release", "may-release", "wrap", "borrow", "copy-bytes", "keep", "abort", "wait",
+  "acquire", "retain", "reallocate", "disown", "release", "may-release", "wrap",
+  "borrow", "copy-bytes", "keep", "abort", "wait",
   "last-status", "exchange", "identity", "element", "append", "insert", "measure", "tensor-hook",
-  "mark-dirty", "mark-non-differentiable",
+  "mark-dirty", "mark-non-differentiable", "capsule", "bind",
 });
 // clang-format on
+
+inline bool is_acquiring(Effect effect) { return effect < Effect::Release; }
 
 struct Api {
   Effect effect = Effect::Borrow;
@@ -53,6 +57,14 @@ struct Api {
   std::vector<uint32_t> taken;
   // Acquiring it may take over the arguments.
   bool keeps_arguments = false;
+  // One for each object, or for each failure, never adds up.
+  bool is_tiny = false;
+  // What it makes holds its first argument, as a capsule does.
+  bool is_capsule = false;
+  // It comes from the project's code, not from a model, so what its status means is not known.
+  bool is_inferred = false;
+  // For an inferred one, how the names of the calls begin that only use the resource.
+  Symbol library;
 };
 
 class Models {
@@ -65,6 +77,8 @@ class Models {
   const Api* matching(Symbol name) const;
   // The word is the name of a call that acquires or releases.
   bool tracks(std::string_view word) const { return tracked_.contains(word); }
+  // The last parts of the names that have one of these effects.
+  std::vector<std::string_view> words_for(std::initializer_list<Effect> effects) const;
 
  private:
   std::deque<Api> apis_;

@@ -10,7 +10,7 @@ bool is_root(const Cell& cell) {
          cell.kind == CellKind::Offset;
 }
 
-bool is_reached(const Cells& cells, const std::set<CellId>& marked, CellId place, bool from_roots) {
+bool is_reached(const Cells& cells, const CellSet& marked, CellId place, bool from_roots) {
   for (; place; place = cells.container_of(place)) {
     if (marked.contains(place) || (from_roots && is_root(cells[place]))) return true;
   }
@@ -84,6 +84,7 @@ bool State::assume(Cells& cells, CellId test, bool outcome) {
       cells[value].kind == CellKind::Constant && cells[other].kind == CellKind::Constant;
   if (cell.kind == CellKind::Less && are_constants)
     return (cells[value].number < cells[other].number) == outcome;
+  if (cell.kind == CellKind::Less && !assume_less(cells, cell, outcome)) return false;
   if (cells[value].kind == CellKind::Constant || cells[other].kind == CellKind::Status)
     std::swap(value, other);
   // Sizes are never negative, and statuses never both.
@@ -109,6 +110,24 @@ bool State::assume(Cells& cells, CellId test, bool outcome) {
   return assume_equal(cells, test, zero, !outcome);
 }
 
+// Only what was given has bounds: a loop's counter is one cell in several passes.
+bool State::assume_less(const Cells& cells, const Cell& test, bool outcome) {
+  const bool is_upper_bound = cells[test.other].kind == CellKind::Constant;
+  const Cell& bound = cells[is_upper_bound ? test.other : test.parent];
+  const CellId value = is_upper_bound ? test.parent : test.other;
+  const bool is_given = cells[value].kind == CellKind::Unknown || cells[value].kind == CellKind::Pointee;
+  if (bound.kind != CellKind::Constant || !is_given || bound.number <= 0 || bound.number == INT64_MAX)
+    return true;
+  Fact& fact = facts[cells.canonical(value)];
+  const int64_t margin = outcome ? 1 : 0;
+  if (is_upper_bound == outcome) {
+    fact.most = std::min(fact.most, bound.number - margin);
+  } else {
+    fact.least = std::max(fact.least, bound.number + margin);
+  }
+  return fact.least <= fact.most;
+}
+
 bool State::assume_equal(Cells& cells, CellId value, CellId constant, bool outcome) {
   const Cell& cell = cells[value];
   const bool is_zero = cells[constant].number == 0;
@@ -117,7 +136,9 @@ bool State::assume_equal(Cells& cells, CellId value, CellId constant, bool outco
   Fact& fact = facts[cells.canonical(value)];
   if (fact.is_equal) return (fact.constants.front() == constant) == outcome;
   if (std::ranges::binary_search(fact.constants, constant)) return !outcome;
-  if (outcome) fact = {.is_equal = true};
+  const int64_t number = cells[constant].number;
+  if (number < fact.least || number > fact.most) return !outcome;
+  if (outcome) fact = {.is_equal = true, .least = number, .most = number};
   add_target(fact.constants, constant);
   if (outcome) forget_resources_of(cells, value);
   if (cell.kind == CellKind::Status && outcome != is_zero && resources.erase(cell.parent) > 0)
@@ -138,20 +159,23 @@ CellId State::doubt_from(Cells& cells, CellId value) const {
 void State::forget_facts_of(const Cells& cells, CellId test) {
   while (cells[test].kind == CellKind::Not) test = cells[test].parent;
   facts.erase(test);
+  const auto bounded = facts.find(cells.canonical(cells.subject_of_test(test)));
+  if (cells[test].kind == CellKind::Less && bounded != facts.end() && !bounded->second.is_equal)
+    bounded->second = {.constants = bounded->second.constants};
 }
 
 // What was never made holds nothing either.
 void State::forget_resources_of(const Cells& cells, CellId value) {
   if (resources.empty() || (cells[value].kind != CellKind::Storage && !is_live(value))) return;
-  const std::set<CellId> reached = reach(cells, {value}, false);
+  const CellSet reached = reach(cells, {value}, false);
   for (const auto& [id, holding] : resources) {
     if (reached.contains(holding.subject)) failed.insert(id);
   }
   std::erase_if(resources, [&](const auto& entry) { return reached.contains(entry.second.subject); });
 }
 
-std::set<CellId> State::reach(const Cells& cells, const Targets& starts, bool from_roots) const {
-  std::set<CellId> marked;
+CellSet State::reach(const Cells& cells, const Targets& starts, bool from_roots) const {
+  CellSet marked(cells);
   const auto mark = [&](CellId value) {
     marked.insert(value);
     // A pointer to a field keeps the whole within reach.
@@ -162,14 +186,18 @@ std::set<CellId> State::reach(const Cells& cells, const Targets& starts, bool fr
   };
   std::ranges::for_each(starts, mark);
   if (from_roots) {
-    std::ranges::for_each(exposed, mark);
+    for (const CellId id : exposed) marked.insert(id);
     for (const auto& [name, term] : temporaries) std::ranges::for_each(term.cells, mark);
   }
-  for (size_t before = SIZE_MAX; std::exchange(before, marked.size()) != marked.size();) {
-    for (const auto& [place, values] : contents) {
-      if (is_reached(cells, marked, place, from_roots)) std::ranges::for_each(values, mark);
-    }
-  }
+  std::vector<const std::pair<const CellId, Targets>*> waiting;
+  waiting.reserve(contents.size());
+  for (const auto& entry : contents) waiting.push_back(&entry);
+  const auto is_followed = [&](const auto* entry) {
+    if (!is_reached(cells, marked, entry->first, from_roots)) return false;
+    std::ranges::for_each(entry->second, mark);
+    return true;
+  };
+  while (std::erase_if(waiting, is_followed) > 0) continue;
   return marked;
 }
 
@@ -179,7 +207,8 @@ bool State::is_reachable(const Cells& cells, CellId place) const {
 
 bool State::holds_resources_like(const Cells& cells, const State& other) const {
   const auto is_same = [](const auto& left, const auto& right) {
-    return left.first == right.first && left.second.is_doubtful == right.second.is_doubtful;
+    return left.first == right.first && left.second.is_doubtful == right.second.is_doubtful &&
+           left.second.was_not_moved == right.second.was_not_moved;
   };
   return std::ranges::equal(resources, other.resources, is_same) &&
          unordered_frees.size() == other.unordered_frees.size() &&
@@ -219,6 +248,7 @@ void State::join(Cells& cells, const State& other, CellId place) {
     return found == other.facts.end() || found->second != entry.second;
   });
   checks_a_call &= other.checks_a_call;
+  finds_a_failure &= other.finds_a_failure;
   failed.insert(other.failed.begin(), other.failed.end());
   settled.insert(other.settled.begin(), other.settled.end());
   exposed.insert(other.exposed.begin(), other.exposed.end());

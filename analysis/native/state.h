@@ -22,17 +22,23 @@ struct Holding {
   // The path took a branch that may mean that acquiring it failed.
   bool is_doubtful = false;
   Site overwritten_at;
+  // A `realloc` of it has failed.
+  bool was_not_moved = false;
+  // It was acquired before the run, so only losing its last pointer counts.
+  bool is_assumed = false;
 };
 
 struct Fact {
   // The value is this constant, or else none of these.
   bool is_equal = false;
   Targets constants;
+  int64_t least = INT64_MIN;
+  int64_t most = INT64_MAX;
 
   bool operator==(const Fact&) const = default;
 };
 
-// A destructor that is due when its function ends.
+// A destructor that is due when its block ends.
 struct Cleanup {
   CellId frame;
   CellId object;
@@ -64,6 +70,8 @@ struct State {
   Site thrown_at;
   // The latest branch tested what a library call returned.
   bool checks_a_call = false;
+  // It showed that an acquisition had failed.
+  bool finds_a_failure = false;
 
   Targets read(Cells& cells, CellId place) const;
   bool is_live(CellId value) const;
@@ -74,7 +82,7 @@ struct State {
   CellId doubt_from(Cells& cells, CellId value) const;
   void forget_facts_of(const Cells& cells, CellId test);
   // Everything that `starts` leads to. With `from_roots`, also what variables, globals and unknown code do.
-  std::set<CellId> reach(const Cells& cells, const Targets& starts, bool from_roots) const;
+  CellSet reach(const Cells& cells, const Targets& starts, bool from_roots) const;
   bool is_reachable(const Cells& cells, CellId place) const;
   bool holds_resources_like(const Cells& cells, const State& other) const;
   // `place` tells the unknowns made here from those of other joins.
@@ -82,6 +90,7 @@ struct State {
 
  private:
   bool assume_equal(Cells& cells, CellId value, CellId constant, bool outcome);
+  bool assume_less(const Cells& cells, const Cell& test, bool outcome);
   void forget_resources_of(const Cells& cells, CellId value);
 };
 

@@ -41,10 +41,11 @@ void fields(auto& stream, Like<StoredRun> auto& it) {
 
 void fields(auto& stream, Like<StoredFunction> auto& it) { stream(it.can_leak, it.freshness, it.runs); }
 void fields(auto& stream, Like<NativeInputs> auto& it) { stream(it.request, it.consulted, it.stamps); }
+void fields(auto& stream, Like<NativeParse> auto& it) { stream(it.inputs); }
 
 void fields(auto& stream, Like<FileRecord> auto& it) {
   stream(it.path, it.stamp, it.content, it.names_torchleak, it.words.hashes, it.outlined, it.diagnostics,
-         it.outline, it.functions, it.native);
+         it.outline, it.functions, it.parses);
 }
 
 void fields(auto& stream, Like<NativeOutcome::Gap> auto& it) { stream(it.path, it.diagnostic); }

@@ -19,6 +19,16 @@ struct NativeInputs {
   Digest key() const { return digest_of(request, stamps); }
 };
 
+// One of the ways in which a native file was parsed: they differ in the bodies that were skipped.
+struct NativeParse {
+  NativeInputs inputs;
+  // These are never written to disk.
+  std::shared_ptr<const Unit> lowered;
+  std::string failure;
+};
+
+struct Scan;
+
 struct FileRecord {
   Symbol path;
   Digest stamp = 0;
@@ -32,17 +42,18 @@ struct FileRecord {
   std::vector<Diagnostic> diagnostics;
   Outline outline;
   std::vector<StoredFunction> functions;
-  NativeInputs native;
+  // The one that was used last comes last.
+  std::vector<NativeParse> parses;
 
-  // The rest is never written to disk. A native unit has only its source, and `lowered` its IR too.
+  // The rest is never written to disk. A native unit has only its source.
   std::shared_ptr<const Unit> unit;
   Encoding encoding;
   // For a file that is open in an editor.
   python::LastParse last_parse;
   std::string failure;
   bool is_foreign = false;
-  std::shared_ptr<const Unit> lowered;
-  std::string lowering_failure;
+  // Of a native unit's text.
+  std::shared_ptr<const Scan> scan;
 
   bool is_outlined() const { return outlined == content; }
 };

@@ -11,6 +11,8 @@
 namespace torchleak {
 namespace {
 
+constexpr size_t kMaxParsesOfAFile = 6;
+
 Digest content_of(const Source& source) {
   Digest digest = digest_of(source.text());
   for (const NotebookCell& cell : source.cells()) digest = digest_of(digest, cell.number, cell.range.end);
@@ -58,8 +60,10 @@ void ProjectCache::save() {
   if (!folder_.takes_entries() || !has_changed_.exchange(false)) return;
   folder_.put(key_, encode(index_));
   std::vector<Digest> wanted{key_};
-  for (const FileRecord& record : index_.files)
-    wanted.push_back(is_native_path(record.path.text()) ? record.native.key() : record.content);
+  for (const FileRecord& record : index_.files) {
+    wanted.push_back(record.content);
+    for (const NativeParse& parse : record.parses) wanted.push_back(parse.inputs.key());
+  }
   folder_.trim(wanted);
 }
 
@@ -141,37 +145,45 @@ const Outline& ProjectCache::outline(size_t index) {
   return record.outline;
 }
 
-void ProjectCache::lower_native(size_t index, const cpp::Request& request, Digest headers,
-                                const std::function<void()>& while_waiting) {
-  FileRecord& record = index_.files[index];
-  NativeInputs& inputs = record.native;
+NativeParse ProjectCache::lower_native(size_t index, const cpp::Request& request, Digest headers,
+                                       const std::function<void()>& while_waiting) {
+  std::vector<NativeParse>& parses = index_.files[index].parses;
   const Digest asked = digest_of(cpp::encode(request), headers, worker_identity());
-  std::optional<std::string> bytes;
-  if (inputs.request == asked) {
-    // An editor would otherwise wait for the same time-out after every key.
-    if (!record.lowering_failure.empty()) return;
-    if (stamps_->still_match(inputs.consulted, inputs.stamps)) {
-      if (record.lowered != nullptr) return;
-      bytes = folder_.get(inputs.key());
+  const auto is_asked = [&](const NativeParse& parse) { return parse.inputs.request == asked; };
+  const auto known = std::ranges::find_if(parses, is_asked);
+  NativeParse parse = known != parses.end() ? *known : NativeParse();
+  // An editor would otherwise wait for the same time-out after every key.
+  if (!parse.failure.empty()) return parse;
+  const bool is_fresh = stamps_->still_match(parse.inputs.consulted, parse.inputs.stamps);
+  if (!is_fresh || parse.lowered == nullptr) {
+    std::optional<std::string> bytes = is_fresh ? folder_.get(parse.inputs.key()) : std::nullopt;
+    if (!bytes) {
+      parse = {.inputs = {.request = asked}};
+      bytes = ask_worker(request, parse, while_waiting);
     }
+    if (bytes)
+      parse.lowered =
+          std::make_shared<Unit>(Unit{unit(index)->source, ir::decode(*bytes), unit(index)->role});
   }
-  record.lowered.reset();
-  record.lowering_failure.clear();
-  if (!bytes) {
-    inputs = {.request = asked};
-    note_change();
-    try {
-      cpp::Answer answer = lower_in_worker(request, while_waiting);
-      for (const std::string& path : answer.consulted) inputs.consulted.emplace_back(path);
-      inputs.stamps = stamps_->of_all(inputs.consulted);
-      bytes = std::move(answer.ir);
-    } catch (const FileError& error) {
-      record.lowering_failure = error.what();
-      return;
-    }
-    if (inputs.stamps != kUnsettled) folder_.put(inputs.key(), *bytes);
+  std::erase_if(parses, is_asked);
+  if (parses.size() == kMaxParsesOfAFile) parses.erase(parses.begin());
+  return parses.emplace_back(std::move(parse));
+}
+
+std::optional<std::string> ProjectCache::ask_worker(const cpp::Request& request, NativeParse& parse,
+                                                    const std::function<void()>& while_waiting) {
+  note_change();
+  try {
+    cpp::Answer answer = lower_in_worker(request, while_waiting);
+    NativeInputs& inputs = parse.inputs;
+    for (const std::string& path : answer.consulted) inputs.consulted.emplace_back(path);
+    inputs.stamps = stamps_->of_all(inputs.consulted);
+    if (inputs.stamps != kUnsettled) folder_.put(inputs.key(), answer.ir);
+    return std::move(answer.ir);
+  } catch (const FileError& error) {
+    parse.failure = error.what();
+    return std::nullopt;
   }
-  record.lowered = std::make_shared<Unit>(Unit{unit(index)->source, ir::decode(*bytes), unit(index)->role});
 }
 
 }  // namespace torchleak

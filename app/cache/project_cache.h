@@ -31,10 +31,9 @@ class ProjectCache {
   // Both throw FileChanged. The first also brings the record's diagnostics and functions up to date.
   const Outline& outline(size_t file);
   const std::shared_ptr<const Unit>& unit(size_t file);
-  // Fills in the record's `lowered`, or its `lowering_failure`. A failure stands until the request or the
-  // digest of the project's `headers` changes.
-  void lower_native(size_t file, const cpp::Request& request, Digest headers,
-                    const std::function<void()>& while_waiting);
+  // A failure stands until the request or the digest of the project's `headers` changes.
+  NativeParse lower_native(size_t file, const cpp::Request& request, Digest headers,
+                           const std::function<void()>& while_waiting);
 
   const Buffers& buffers() const { return *buffers_; }
   Stamps& stamps() { return *stamps_; }
@@ -44,6 +43,8 @@ class ProjectCache {
  private:
   std::pair<Source, Encoding> read(const ProjectFile& file) const;
   std::shared_ptr<const Unit> make_unit(size_t index, Source source);
+  std::optional<std::string> ask_worker(const cpp::Request& request, NativeParse& parse,
+                                        const std::function<void()>& while_waiting);
 
   Digest key_;
   CacheFolder folder_;

@@ -49,7 +49,7 @@ Json initialize_result(const Client& client) {
 
 Json file_watchers() {
   Json watchers = Json::array();
-  for (const char* glob : {"**/*.{py,ipynb,c,cc,cpp,cxx,cu,cuh,h,hpp,toml,json}",
+  for (const char* glob : {"**/*.{py,ipynb,c,cc,cpp,cxx,cu,cuh,h,hh,hpp,hxx,inl,ipp,tpp,toml,json}",
                            "**/*.{PY,IPYNB,C,CC,CPP,CXX,CU,CUH,H,HPP}", "**/.gitignore"})
     watchers.push_back({{"globPattern", glob}});
   for (const char* name : kRequirementFiles) watchers.push_back({{"globPattern", std::string("**/") + name}});

@@ -1,53 +1,31 @@
 #include "app/native/loader.h"
 
-#include <algorithm>
-#include <unordered_map>
-
-#include "app/native/scan.h"
+#include "app/native/demand/demand.h"
 #include "core/parallel.h"
 
 namespace torchleak {
 namespace {
 
-namespace fs = std::filesystem;
-using Names = std::unordered_set<std::string_view>;
-
-// Each round follows calls one file further.
-constexpr int kMaxRounds = 4;
-// A name that more files define is most likely a method that cannot be resolved anyway.
-constexpr size_t kMaxDefinitions = 4;
-
-bool can_leak_on_its_own(const Scan& scan, const native::Models& models) {
-  const auto has = [&](std::string_view word) { return scan.words.contains(word); };
-  const bool collects_tensors =
-      has("Tensor") &&
-      std::ranges::any_of(std::array{"push", "push_back", "push_front", "emplace_back", "emplace_front"},
-                          has);
-  const bool uses_pybind =
-      has("inc_ref") || has("dec_ref") || (has("release") && (has("py") || has("pybind11")));
-  return collects_tensors || uses_pybind || has("saved_data") || has("register_hook") ||
-         std::ranges::any_of(scan.words, [&](std::string_view word) { return models.tracks(word); });
+std::vector<ScannedFile> scan_all(const std::vector<NativeFile>& files, const ProjectFiles& project,
+                                  ProjectCache& cache, const Models& models, unsigned jobs) {
+  std::vector<ScannedFile> scans(files.size());
+  parallel_for(files.size(), jobs, [&](size_t next) {
+    const size_t index = files[next].index;
+    std::shared_ptr<const Scan>& scan = cache.record(index).scan;
+    if (scan == nullptr)
+      scan = std::make_shared<Scan>(
+          scan_native(cache.unit(index)->source.text(), models.names().destroying_words));
+    scans[next] = {&project.files[index].absolute, scan.get()};
+  });
+  return scans;
 }
 
-// A file has the words of the macros that it uses, whichever file defines them.
-void expand_macros(std::vector<Scan>& scans) {
-  std::unordered_map<std::string_view, Names> bodies;
-  for (const Scan& scan : scans) {
-    for (const std::vector<std::string_view>& words : scan.macros) {
-      if (words.size() > 1) bodies[words.front()].insert(words.begin() + 1, words.end());
-    }
-  }
-  for (Scan& scan : scans) {
-    std::vector<std::string_view> waiting(scan.words.begin(), scan.words.end());
-    while (!waiting.empty()) {
-      const auto body = bodies.find(waiting.back());
-      waiting.pop_back();
-      if (body == bodies.end()) continue;
-      for (const std::string_view word : body->second) {
-        if (scan.words.insert(word).second) waiting.push_back(word);
-      }
-    }
-  }
+std::vector<DemandedFile> demanded(const std::vector<NativeFile>& files, const ProjectFiles& project) {
+  std::vector<DemandedFile> described;
+  described.reserve(files.size());
+  for (const NativeFile& file : files)
+    described.push_back({project.files[file.index].role, project.files[file.index].is_reported});
+  return described;
 }
 
 class Loader {
@@ -58,164 +36,104 @@ class Loader {
         project_(project),
         cache_(cache),
         models_(models),
-        exploration_(schedule),
-        scans_(files.size()),
-        is_tried_(files.size()) {
-    parallel_for(files.size(), schedule.jobs,
-                 [&](size_t index) { scans_[index] = scan_native(text_of(index)); });
-    expand_macros(scans_);
-    for (size_t index = 0; index < files.size(); ++index)
-      by_name_.emplace(path_of(index).filename().string(), index);
-  }
+        schedule_(schedule),
+        scans_(scan_all(files, project, cache, models, schedule.jobs)),
+        includes_(scans_),
+        demand_(scans_, demanded(files, project), includes_, models) {}
 
-  std::vector<size_t> load() {
-    std::vector<size_t> wanted =
-        files_where([&](const Scan& scan) { return can_leak_on_its_own(scan, models_.native()); });
-    for (int round = 0; round < kMaxRounds && !wanted.empty(); ++round) {
-      parallel_for(wanted.size(), exploration_.jobs, [&](size_t next) {
-        const auto tell = [&] { exploration_.progress("parsing C++ and CUDA", next, wanted.size()); };
-        tell();
-        lower(wanted[next], tell);
-      });
-      for (const size_t index : wanted) is_tried_[index] = true;
-      wanted = related_files();
+  // It ends, since each round wants more functions than the last.
+  void load(const std::function<void(const LoadedCode&)>& use) {
+    const NativeDemand::FileOf file_of = [&](const Code& code) { return file_of_.at(code.unit); };
+    native::Program program(models_, demand_.project_text());
+    native::Explorations explorations;
+    for (std::vector<size_t> changed = demand_.take_changed_files();;) {
+      lower_all(changed);
+      program.set_units(lowered());
+      demand_.add_needs_of(program, file_of);
+      changed = demand_.take_changed_files();
+      if (!changed.empty()) continue;
+      const native::Survey survey = native::survey(program, models_, schedule_.jobs, explorations);
+      demand_.add_needs_of(survey, program, file_of);
+      changed = demand_.take_changed_files();
+      if (changed.empty()) return use({parses_, program, survey});
     }
-    std::vector<size_t> tried;
-    for (size_t index = 0; index < files_.size(); ++index) {
-      if (is_tried_[index]) tried.push_back(files_[index].index);
-    }
-    return tried;
   }
 
  private:
-  const fs::path& path_of(size_t index) const { return project_.files[files_[index].index].absolute; }
-  const std::string& text_of(size_t index) const { return cache_.unit(files_[index].index)->source.text(); }
-
-  std::vector<size_t> files_where(const std::function<bool(const Scan&)>& is_wanted) const {
-    std::vector<size_t> found;
-    for (size_t index = 0; index < files_.size(); ++index) {
-      if (!is_tried_[index] && is_wanted(scans_[index])) found.push_back(index);
-    }
-    return found;
-  }
-
-  std::vector<const Unit*> lowered() const {
-    std::vector<const Unit*> units;
-    for (size_t index = 0; index < files_.size(); ++index) {
-      const Unit* unit = cache_.record(files_[index].index).lowered.get();
-      if (is_tried_[index] && unit != nullptr && !unit->ir.functions.empty()) units.push_back(unit);
+  std::vector<std::shared_ptr<const Unit>> lowered() const {
+    std::vector<std::shared_ptr<const Unit>> units;
+    for (const auto& [index, parse] : parses_) {
+      if (parse.lowered != nullptr && !parse.lowered->ir.functions.empty()) units.push_back(parse.lowered);
     }
     return units;
   }
 
-  // Those that may call a function that acquires or tears down, or define one that such a function calls.
-  std::vector<size_t> related_files() const {
-    const native::Program program(lowered(), models_);
-    Names sought;
-    Names called;
-    for (const Code& code : program.codes()) {
-      const Flags<native::Ability> abilities = program.abilities_of(code);
-      if (!abilities.has_any({native::Ability::Acquires, native::Ability::Releases}) ||
-          code.unit->role == Role::Test)
-        continue;
-      const ir::Function& function = *code.function;
-      if (abilities.has(native::Ability::Acquires))
-        sought.insert((native::has_this(function)
-                           ? native::last_part(native::owner_part(function.qualified_name))
-                           : function.name)
-                          .text());
-      // A teardown method counts only if something calls it.
-      if (function.kind == ir::FunctionKind::Method && abilities.has(native::Ability::Releases) &&
-          !program.is_mentioned(code))
-        sought.insert(function.name.text());
-      for (const ir::Instruction& call : function.instructions) {
-        const native::Callee callee = program.callee_of(call);
-        const bool is_call =
-            call.op == ir::Op::Call || call.op == ir::Op::CallMethod || call.op == ir::Op::Construct;
-        if (is_call && callee.code == nullptr && !call.name.text().starts_with("std::"))
-          called.insert(native::last_part(call.name).text());
-      }
-    }
-    std::erase_if(called, [&](std::string_view name) {
-      return static_cast<size_t>(std::ranges::count_if(
-                 scans_, [&](const Scan& scan) { return scan.defined.contains(name); })) > kMaxDefinitions;
+  void lower_all(std::vector<size_t> wanted) {
+    // More of a file that failed would only fail again.
+    std::erase_if(wanted, [&](size_t file) { return !parses_[files_[file].index].failure.empty(); });
+    parallel_for(wanted.size(), schedule_.jobs, [&](size_t next) {
+      const auto tell = [&] { schedule_.progress("parsing C++ and CUDA", next, wanted.size()); };
+      tell();
+      parses_.at(files_[wanted[next]].index) = lower(wanted[next], tell);
     });
-    sought.erase("main");
-    return files_where([&](const Scan& scan) {
-      return std::ranges::any_of(sought, [&](std::string_view name) { return scan.words.contains(name); }) ||
-             std::ranges::any_of(scan.defined, [&](std::string_view name) { return called.contains(name); });
-    });
-  }
-
-  // The project's file that an `#include` means: the nearest whose path ends that way.
-  std::optional<size_t> header_for(size_t includer, std::string_view name) const {
-    const fs::path& from = path_of(includer);
-    const std::string beside = (from.parent_path() / name).lexically_normal().string();
-    std::optional<size_t> best;
-    std::ptrdiff_t best_score = -1;
-    const auto [first, last] = by_name_.equal_range(fs::path(name).filename().string());
-    for (auto entry = first; entry != last; ++entry) {
-      const std::string& path = path_of(entry->second).native();
-      if (path == beside) return entry->second;
-      const std::ptrdiff_t score = std::ranges::mismatch(path, from.native()).in1 - path.begin();
-      if (!path.ends_with("/" + std::string(name)) || score <= best_score) continue;
-      best = entry->second;
-      best_score = score;
-    }
-    return best;
+    for (const size_t file : wanted) file_of_[parses_[files_[file].index].lowered.get()] = file;
   }
 
   // Their folders come after the system's, so that a project's own `math.h` hides nothing. Returns a digest
   // of their texts.
-  Digest add_own_headers(size_t index, cpp::Request& request) const {
+  Digest add_own_headers(size_t main_file, cpp::Request& request) const {
     Digest texts = 0;
-    std::vector<size_t> reached{index};
-    for (size_t next = 0; next < reached.size(); ++next) {
-      for (const std::string_view name : scans_[reached[next]].includes) {
-        const std::optional<size_t> header = header_for(reached[next], name);
-        if (!header) continue;
-        const std::string& path = path_of(*header).native();
-        if (std::ranges::count(reached, *header) == 0) {
-          reached.push_back(*header);
-          texts = digest_of(texts, cache_.record(files_[*header].index).content);
-          if (cache_.buffers().contains(path)) request.unsaved.push_back({path, text_of(*header)});
-        }
-        const std::string flag =
-            path.ends_with(name) ? "-idirafter" + path.substr(0, path.size() - name.size()) : "";
-        if (!flag.empty() && std::ranges::count(request.flags, flag) == 0) request.flags.push_back(flag);
+    for (const size_t header : includes_.reached_from(main_file)) {
+      const std::string& path = scans_[header].path->native();
+      // A build that is known has said which of them are on.
+      for (const std::string_view name :
+           files_[main_file].is_in_database ? Words() : scans_[header].scan->cuda_switches) {
+        const std::string flag = "-D" + std::string(name);
+        if (std::ranges::count(request.flags, flag) == 0) request.flags.insert(request.flags.begin(), flag);
       }
+      if (path == request.path) continue;
+      texts = digest_of(texts, cache_.record(files_[header].index).content);
+      if (cache_.buffers().contains(path))
+        request.unsaved.push_back({path, cache_.unit(files_[header].index)->source.text()});
     }
+    for (const std::string& folder : includes_.folders_for(main_file))
+      request.flags.push_back("-idirafter" + folder);
     return texts;
   }
 
-  void lower(size_t index, const std::function<void()>& tell_progress) {
-    cpp::Request request{.path = path_of(index).string(),
-                         .text = text_of(index),
-                         .flags = files_[index].flags,
+  NativeParse lower(size_t file, const std::function<void()>& tell_progress) {
+    const std::optional<size_t> includer = includes_.includer_of_fragment(file);
+    cpp::Request request{.path = scans_[file].path->string(),
+                         .text = cache_.unit(files_[file].index)->source.text(),
+                         .includer = includer ? scans_[*includer].path->string() : "",
+                         .skipped = demand_.unwanted_in(file),
+                         .flags = files_[includer.value_or(file)].flags,
                          .root = project_.root.string(),
                          .uses_real_headers = project_.settings.native.uses_real_headers};
-    const Digest headers = add_own_headers(index, request);
+    const Digest headers = add_own_headers(includer.value_or(file), request);
     // The next edit may be the cure for an open file that Clang is stuck on. Any other file is seen through.
     const bool is_open = cache_.buffers().contains(request.path);
-    cache_.lower_native(files_[index].index, request, headers, is_open ? tell_progress : [] {});
+    return cache_.lower_native(files_[file].index, request, headers, is_open ? tell_progress : [] {});
   }
 
   const std::vector<NativeFile>& files_;
   const ProjectFiles& project_;
   ProjectCache& cache_;
   const Models& models_;
-  const ScheduleOptions& exploration_;
-  std::vector<Scan> scans_;
-  std::vector<bool> is_tried_;
-  std::multimap<std::string, size_t> by_name_;
+  const ScheduleOptions& schedule_;
+  std::vector<ScannedFile> scans_;
+  Includes includes_;
+  NativeDemand demand_;
+  std::map<size_t, NativeParse> parses_;
+  std::unordered_map<const Unit*, size_t> file_of_;
 };
 
 }  // namespace
 
-std::vector<size_t> lower_native_files(const std::vector<NativeFile>& files, const ProjectFiles& project,
-                                       ProjectCache& cache, const Models& models,
-                                       const ScheduleOptions& schedule) {
-  return Loader(files, project, cache, models, schedule).load();
+void load_native_code(const std::vector<NativeFile>& files, const ProjectFiles& project, ProjectCache& cache,
+                      const Models& models, const ScheduleOptions& schedule,
+                      const std::function<void(const LoadedCode&)>& use) {
+  Loader(files, project, cache, models, schedule).load(use);
 }
 
 }  // namespace torchleak

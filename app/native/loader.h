@@ -1,7 +1,9 @@
-// Turns a project's native files into IR, parsing only those that can have a part in a leak.
+// Parses as much of a project's native code as the named files need, and surveys it.
 #pragma once
 
-#include "analysis/native/program.h"
+#include <map>
+
+#include "analysis/native/survey.h"
 #include "app/cache/project_cache.h"
 #include "core/progress.h"
 
@@ -12,12 +14,18 @@ struct NativeFile {
   size_t index = 0;
   // From the compilation database and the settings.
   std::vector<std::string> flags;
+  bool is_in_database = false;
 };
 
-// Returns the indices of the files that were tried; their records have the results. Which files those are
-// does not depend on which are reported.
-std::vector<size_t> lower_native_files(const std::vector<NativeFile>& files, const ProjectFiles& project,
-                                       ProjectCache& cache, const Models& models,
-                                       const ScheduleOptions& schedule);
+struct LoadedCode {
+  // By the file's index in the project.
+  const std::map<size_t, NativeParse>& parses;
+  const native::Program& program;
+  const native::Survey& survey;
+};
+
+void load_native_code(const std::vector<NativeFile>& files, const ProjectFiles& project, ProjectCache& cache,
+                      const Models& models, const ScheduleOptions& schedule,
+                      const std::function<void(const LoadedCode&)>& use);
 
 }  // namespace torchleak

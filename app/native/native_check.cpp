@@ -25,12 +25,13 @@ CompileCommands read_database(const ProjectFiles& project, std::vector<SkippedFi
   }
 }
 
-void add_gaps(const FileRecord& record, const native::Models& models, NativeOutcome& outcome) {
-  if (record.lowered == nullptr) {
-    outcome.failures.push_back({record.path, {0, record.lowering_failure}});
+void add_gaps(const FileRecord& record, const NativeParse& parse, const native::Models& models,
+              NativeOutcome& outcome) {
+  if (parse.lowered == nullptr) {
+    outcome.failures.push_back({record.path, {0, parse.failure}});
     return;
   }
-  const ir::File& file = record.lowered->ir;
+  const ir::File& file = parse.lowered->ir;
   for (const Diagnostic& diagnostic : file.diagnostics)
     outcome.diagnostics.push_back({record.path, diagnostic});
   const auto dropped = std::ranges::find_if(
@@ -43,22 +44,16 @@ void add_gaps(const FileRecord& record, const native::Models& models, NativeOutc
                     dropped->callee.text())}});
 }
 
-NativeOutcome analyse(const std::vector<size_t>& tried, ProjectCache& cache, const Models& models,
-                      const EngineOptions& engine) {
+NativeOutcome analyse(const LoadedCode& loaded, ProjectCache& cache, const EngineOptions& engine) {
   NativeOutcome outcome;
-  std::vector<const Unit*> units;
   std::unordered_set<Symbol> consulted;
-  for (const size_t index : tried) {
-    const FileRecord& record = cache.record(index);
-    add_gaps(record, models.native(), outcome);
-    if (record.lowered != nullptr && !record.lowered->ir.functions.empty())
-      units.push_back(record.lowered.get());
-    consulted.insert(record.native.consulted.begin(), record.native.consulted.end());
+  for (const auto& [index, parse] : loaded.parses) {
+    add_gaps(cache.record(index), parse, loaded.program.models(), outcome);
+    consulted.insert(parse.inputs.consulted.begin(), parse.inputs.consulted.end());
   }
   outcome.inputs.consulted.assign(consulted.begin(), consulted.end());
   outcome.inputs.stamps = cache.stamps().of_all(outcome.inputs.consulted);
-  const native::Program program(units, models);
-  const Leaks leaks = find_native_leaks(program, models, engine);
+  const Leaks leaks = find_native_leaks({loaded.program, loaded.survey}, engine);
   for (const Finding& finding : leaks.findings) outcome.findings.push_back(store(finding));
   for (const Code* code : leaks.abandoned) {
     const ir::Function& function = *code->function;
@@ -82,15 +77,17 @@ const NativeOutcome& check_native_files(const std::vector<size_t>& readable, con
     const ProjectFile& file = project.files[index];
     std::vector<std::string>& flags =
         files.emplace_back(NativeFile{index, commands.flags_for(file.absolute)}).flags;
+    files.back().is_in_database = !flags.empty();
     flags.insert(flags.end(), settings.flags.begin(), settings.flags.end());
-    request = digest_of(request, file.relative, cache.record(index).content);
+    request = digest_of(request, file.relative, file.is_reported, files.back().is_in_database,
+                        cache.record(index).content);
     for (const std::string& flag : flags) request = digest_of(request, flag);
   }
   NativeOutcome& outcome = cache.native_outcome();
   if (outcome.inputs.request != request || !outcome.failures.empty() ||
       !cache.stamps().still_match(outcome.inputs.consulted, outcome.inputs.stamps)) {
-    outcome =
-        analyse(lower_native_files(files, project, cache, models, engine.schedule), cache, models, engine);
+    load_native_code(files, project, cache, models, engine.schedule,
+                     [&](const LoadedCode& loaded) { outcome = analyse(loaded, cache, engine); });
     outcome.inputs.request = request;
     cache.note_change();
   }

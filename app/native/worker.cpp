@@ -4,13 +4,13 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <chrono>
 #include <csignal>
-#include <cstdio>
 #include <memory>
 #include <mutex>
 
@@ -42,67 +42,108 @@ int allowed_seconds() {
   return given > 0 && given < 100'000 ? static_cast<int>(given) : kDefaultSeconds;
 }
 
-// Ends and reaps the process, whatever happens.
-class Child {
+// Ends and reaps the process, whatever happens. If torchleak is killed, the worker sees its socket close.
+class Worker {
  public:
-  // The request goes through a file, so that writing it can neither block nor raise SIGPIPE.
-  Child(const fs::path& program, const std::string& request) {
-    // A descriptor must be marked close-on-exec before another thread starts its own child.
+  explicit Worker(const fs::path& program) {
+    // A descriptor must be marked close-on-exec before another thread starts its own worker.
     static std::mutex starting;
     const std::scoped_lock lock(starting);
-    const std::unique_ptr<FILE, int (*)(FILE*)> input(std::tmpfile(), std::fclose);
     std::array<int, 2> ends{};
-    if (input == nullptr || std::fwrite(request.data(), 1, request.size(), input.get()) != request.size() ||
-        std::fseek(input.get(), 0, SEEK_SET) != 0 || pipe(ends.data()) != 0) {
-      throw FileError("cannot pass it to the Clang worker: " + std::generic_category().message(errno));
-    }
-    output_ = ends[0];
-    fcntl(output_, F_SETFD, FD_CLOEXEC);
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) fail_to_start(errno);
+    socket_ = ends[0];
+    fcntl(socket_, F_SETFD, FD_CLOEXEC);
+    fcntl(socket_, F_SETFL, O_NONBLOCK);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, fileno(input.get()), STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    // The copy that parses a file is ended with it.
+    posix_spawnattr_t own_group;
+    posix_spawnattr_init(&own_group);
+    posix_spawnattr_setflags(&own_group, POSIX_SPAWN_SETPGROUP);
     std::string name = program.string();
     std::string stubs = (program.parent_path() / "stubs.pch").string();
     const std::array<char*, 3> arguments{name.data(), stubs.data(), nullptr};
-    const int error = posix_spawn(&id_, name.c_str(), &actions, nullptr, arguments.data(), environ);
+    const int error = posix_spawn(&id_, name.c_str(), &actions, &own_group, arguments.data(), environ);
+    posix_spawnattr_destroy(&own_group);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     if (error == 0) return;
-    close(output_);
-    throw FileError("cannot start the Clang worker: " + std::generic_category().message(error));
+    close(socket_);
+    fail_to_start(error);
   }
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child() {
-    close(output_);
-    kill(id_, SIGKILL);
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() {
+    close(socket_);
+    kill(-id_, SIGKILL);
     while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) continue;
   }
 
-  std::string read_answer(int seconds, const std::function<void()>& while_waiting) const {
+  // An idle worker says nothing unless it has ended.
+  bool has_ended() const {
+    pollfd readable{.fd = socket_, .events = POLLIN, .revents = 0};
+    return poll(&readable, 1, 0) != 0;
+  }
+
+  // Nothing if the worker itself failed.
+  std::optional<std::string> ask(std::string_view request, const std::function<void()>& while_waiting) const {
+    const int seconds = allowed_seconds();
     const Clock::time_point deadline = Clock::now() + std::chrono::seconds(seconds);
-    std::string answer;
+    std::string received;
     std::array<char, 65536> buffer{};
-    while (answer.size() < kMaxAnswerBytes) {
+    while (received.size() < kMaxAnswerBytes) {
+      if (const std::optional<std::string_view> answer = cpp::unframed(received)) return std::string(*answer);
       if (Clock::now() > deadline) throw FileError(fmt::format("Clang did not finish within {} s", seconds));
-      pollfd readable{.fd = output_, .events = POLLIN, .revents = 0};
-      const int ready = poll(&readable, 1, kWaitMilliseconds);
-      if (ready == 0) {
+      const bool is_sending = !request.empty();
+      pollfd ready{.fd = socket_, .events = is_sending ? short{POLLOUT} : short{POLLIN}, .revents = 0};
+      if (poll(&ready, 1, kWaitMilliseconds) <= 0) {
         while_waiting();
         continue;
       }
-      const ssize_t count = ready > 0 ? read(output_, buffer.data(), buffer.size()) : -1;
-      if (count == 0 || (count < 0 && errno != EINTR)) break;
-      if (count > 0) answer.append(buffer.data(), static_cast<size_t>(count));
+      const ssize_t count = is_sending ? send(socket_, request.data(), request.size(), MSG_NOSIGNAL)
+                                       : read(socket_, buffer.data(), buffer.size());
+      if (count < 0 && (errno == EINTR || errno == EAGAIN)) continue;
+      if (count <= 0) break;
+      if (is_sending) {
+        request.remove_prefix(static_cast<size_t>(count));
+      } else {
+        received.append(buffer.data(), static_cast<size_t>(count));
+      }
     }
-    return answer;
+    return std::nullopt;
   }
 
  private:
+  [[noreturn]] static void fail_to_start(int error) {
+    throw FileError("cannot start the Clang worker: " + std::generic_category().message(error));
+  }
+
   pid_t id_ = 0;
-  int output_ = -1;
+  int socket_ = -1;
+};
+
+class IdleWorkers {
+ public:
+  std::unique_ptr<Worker> take() {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(workers_, [](const std::unique_ptr<Worker>& worker) { return worker->has_ended(); });
+    if (workers_.empty()) return nullptr;
+    std::unique_ptr<Worker> worker = std::move(workers_.back());
+    workers_.pop_back();
+    return worker;
+  }
+
+  void give_back(std::unique_ptr<Worker> worker) {
+    const std::scoped_lock lock(mutex_);
+    workers_.push_back(std::move(worker));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Worker>> workers_;
 };
 
 }  // namespace
@@ -115,16 +156,19 @@ Digest worker_identity() {
 }
 
 cpp::Answer lower_in_worker(const cpp::Request& request, const std::function<void()>& while_waiting) {
+  static IdleWorkers idle;
   const fs::path program = worker_path();
   if (access(program.c_str(), X_OK) != 0) {
     throw FileError(
         "this build has no Clang worker; install libclang-22-dev, libclang-cpp22-dev and llvm-22-dev, and "
         "build or install torchleak again");
   }
-  const std::string answer =
-      Child(program, cpp::encode(request)).read_answer(allowed_seconds(), while_waiting);
+  std::unique_ptr<Worker> worker = idle.take();
+  if (worker == nullptr) worker = std::make_unique<Worker>(program);
+  const std::optional<std::string> answer = worker->ask(cpp::framed(cpp::encode(request)), while_waiting);
+  if (answer) idle.give_back(std::move(worker));
   try {
-    cpp::Answer decoded = cpp::decode_answer(answer);
+    cpp::Answer decoded = cpp::decode_answer(answer.value_or(""));
     ir::decode(decoded.ir);
     return decoded;
   } catch (const std::exception&) {

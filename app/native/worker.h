@@ -1,4 +1,4 @@
-// Runs the Clang worker, so that its crash or hang costs one file.
+// Runs Clang in workers that last as long as torchleak, so that its crash or hang costs one file.
 #pragma once
 
 #include "core/digest.h"

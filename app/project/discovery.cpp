@@ -20,7 +20,11 @@ Role role_of(const fs::path& relative) {
   const std::string stem = relative.stem().string();
   if (stem.starts_with("test_") || stem.ends_with("_test") || stem == "conftest") return Role::Test;
   Role role = is_notebook_path(relative.native()) ? Role::Example : Role::Library;
+  // A native program that measures lies beside the library as often as in a folder of its own.
+  const bool is_native = is_native_path(relative.native());
+  if (is_native && (stem.find("bench") != std::string::npos || stem.ends_with("_perf"))) role = Role::Example;
   for (const fs::path& folder : relative.parent_path()) {
+    if (is_native && is_among(folder.native(), {"bench", "benchmark", "samples"})) role = Role::Example;
     if (is_among(folder.native(), {"test", "tests", "testing"})) return Role::Test;
     if (is_among(folder.native(),
                  {"example", "examples", "benchmarks", "tutorials", "demo", "demos", "docs"}))

@@ -1,4 +1,5 @@
 // cuda-cross-stream-free: a stream-ordered free that the allocating stream never waits for.
+#include "analysis/native/survey.h"
 #include "checks/rules.h"
 
 namespace torchleak {

@@ -1,4 +1,5 @@
 // function-keeps-output: an autograd context holds its own output, whose `grad_fn` it is.
+#include "analysis/native/survey.h"
 #include "checks/edits.h"
 #include "checks/rewrites/saved_tensors.h"
 #include "checks/rules.h"

@@ -1,4 +1,5 @@
 // hook-captures-graph: a hook in the graph holds a tensor of that graph.
+#include "analysis/native/survey.h"
 #include "checks/rewrites/signatures.h"
 #include "checks/rules.h"
 

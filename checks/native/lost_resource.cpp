@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "checks/edits.h"
-#include "core/file_ending.h"
+#include "core/among.h"
 
 namespace torchleak {
 namespace {
@@ -14,7 +14,17 @@ using native::Way;
 // Headers of general helpers are copied whole, for the few that a project needs.
 bool is_unused_helper(const Code& code, const native::Program& program) {
   return code.function->kind == ir::FunctionKind::Function && !program.is_mentioned(code) &&
-         has_ending(code.unit->source.path(), {".h", ".hpp", ".cuh"});
+         is_header_path(code.unit->source.path());
+}
+
+// As an event is, or room for one number.
+bool is_tiny(const native::Acquisition& acquisition) {
+  const Site& call = acquisition.calls.back();
+  return acquisition.api->is_tiny || std::ranges::any_of(call.operands(), [&](const ir::Operand& size) {
+           return is_among(call.code->unit->source.slice(size.range),
+                           {"sizeof(bool)", "sizeof(double)", "sizeof(float)", "sizeof(int)",
+                            "sizeof(int64_t)", "sizeof(size_t)"});
+         });
 }
 
 Severity severity_of(const Loss& loss, const NativeProject& project) {
@@ -22,11 +32,19 @@ Severity severity_of(const Loss& loss, const NativeProject& project) {
   if (acquisition.api->kind == native::ResourceKind::HostMemory &&
       is_unused_helper(*acquisition.calls.front().code, project.program))
     return Severity::Note;
-  if (acquisition.wrapped_at.code != nullptr && project.survey.frees_tensor_data) return Severity::Note;
+  if (acquisition.wrapped_at.code != nullptr && !acquisition.is_in_capsule &&
+      project.survey.frees_tensor_data)
+    return Severity::Note;
+  // Its callers may never leave that argument out.
+  if (acquisition.is_a_fallback) return Severity::Note;
   const ir::Function& function = *acquisition.calls.front().code->function;
   switch (loss.way) {
     // The condition may say exactly whether there is something to release.
-    case Way::Skipped: return Severity::Note;
+    case Way::Skipped:
+      return loss.is_up_to_the_caller || loss.is_jumped_over ? Severity::Warning : Severity::Note;
+    // With no teardown, the struct may be made once, or be its user's to release.
+    case Way::Field: return loss.has_teardown ? Severity::Warning : Severity::Note;
+    case Way::Python: return Severity::Warning;
     case Way::NextCall: {
       // Other functions that fill a member or a global are usually called once.
       const bool is_own_static = native::owner_part(loss.holder) == function.qualified_name;
@@ -34,15 +52,20 @@ Severity severity_of(const Loss& loss, const NativeProject& project) {
                                                                                        : Severity::Note;
     }
     case Way::Member:
-      return project.program.is_singleton(native::owner_part(function.qualified_name)) ? Severity::Note
-                                                                                       : Severity::Warning;
+      return is_tiny(acquisition) || project.program.is_singleton(native::owner_part(function.qualified_name))
+                 ? Severity::Note
+                 : Severity::Warning;
     case Way::Exit: {
       // The return may be for just the paths that acquired nothing.
       if (loss.is_conditional && loss.thrown_at.code == nullptr) return Severity::Note;
+      // An object whose constructor fails is rarely made again, and a handle is small.
+      if (loss.is_half_built && acquisition.api->kind == native::ResourceKind::CudaHandle)
+        return Severity::Note;
       // A failed library call, or an invariant broken in a callee, is too rare for small things to add up.
-      const bool is_rare = loss.follows_failed_call ||
+      const bool is_rare = loss.follows_failed_call || loss.follows_failed_acquisition ||
                            (loss.thrown_at.code != nullptr && loss.thrown_at.code != loss.where.code);
-      const bool is_costly = loss.is_scratch && acquisition.api->kind == native::ResourceKind::CudaMemory;
+      const bool is_costly = loss.is_scratch && !is_tiny(acquisition) &&
+                             acquisition.api->kind == native::ResourceKind::CudaMemory;
       return !is_rare || is_costly ? Severity::Warning : Severity::Note;
     }
     default:
@@ -61,24 +84,34 @@ HolderKind holder_kind_of(native::ResourceKind kind) {
   }
 }
 
-std::string holder_of(const Loss& loss) {
-  const std::string_view name = native::last_part(loss.holder).text();
-  return quoted(Symbol(name.substr(0, name.find('['))));
-}
-
 std::string message_for(const Loss& loss) {
   const native::Acquisition& acquisition = loss.acquisition;
   const std::string& what = acquisition.api->what;
-  const std::string subject =
-      loss.holder.empty() ? "this " + what : fmt::format("the {} in {}", what, holder_of(loss));
+  const std::string subject = loss.holder.empty()
+                                  ? "this " + what
+                                  : fmt::format("the {} in {}", what, quoted(native::last_part(loss.holder)));
   const Symbol function = acquisition.calls.front().code->function->qualified_name;
   switch (loss.way) {
+    case Way::Field:
+      return fmt::format("nothing releases the {} that is left in the field {}", what, quoted(loss.holder));
+    case Way::Python:
+      return fmt::format(
+          "{} goes to Python as a bare address, and the module exports nothing that releases it", subject);
     case Way::Exit:
+      if (loss.is_half_built)
+        return fmt::format("{} is lost when the constructor throws, since the destructor does not run",
+                           subject);
       return fmt::format(
           "{} is lost when {}", subject,
           loss.thrown_at.code != nullptr ? "an exception leaves the function" : "the function returns early");
-    case Way::Skipped: return fmt::format("{} is released only under a condition", subject);
+    case Way::Skipped:
+      if (loss.is_jumped_over)
+        return fmt::format("{} is lost when a `continue` or a `break` passes its release", subject);
+      return fmt::format("{} is released only under a condition", subject);
     case Way::Overwritten:
+      if (loss.follows_failed_realloc)
+        return fmt::format("when `realloc` fails, its null result overwrites the only pointer to this {}",
+                           what);
       return fmt::format("the only pointer to this {} is overwritten before it is released", what);
     case Way::NextCall: return fmt::format("the next call overwrites {} without releasing it", subject);
     case Way::Member:
@@ -90,17 +123,29 @@ std::string message_for(const Loss& loss) {
     default: break;
   }
   if (acquisition.wrapped_at.code != nullptr)
-    return fmt::format("{} is never released: a tensor made over it with no deleter does not own it",
-                       subject);
+    return fmt::format("{} is never released: a {} made over it with no deleter does not own it", subject,
+                       acquisition.is_in_capsule ? "capsule" : "tensor");
+  if (acquisition.api->effect == native::Effect::Disown)
+    return fmt::format("{} is never released: `release()` gives it up without destroying it", subject);
   return fmt::format("{} is never released", subject);
 }
 
 std::string advice_for(const Loss& loss) {
   const std::string release = quoted(native::last_part(loss.acquisition.api->release));
+  if (loss.acquisition.is_in_capsule)
+    return fmt::format("give the capsule a destructor that calls {}", release);
+  if (loss.follows_failed_realloc) return "keep the result in another variable until it has been tested";
+  if (loss.is_half_built)
+    return "check before acquiring, or hold it in a member with a destructor, such as a `std::unique_ptr`";
+  if (loss.acquisition.api->effect == native::Effect::Disown && loss.way == Way::Never)
+    return "call `reset()` to destroy it, or leave it with its owner";
   if (loss.acquisition.wrapped_at.code != nullptr)
     return fmt::format("give `from_blob` a deleter that calls {}, or allocate with `torch::empty`", release);
   switch (loss.way) {
     case Way::Member: return fmt::format("call {} in the destructor", release);
+    case Way::Field: return fmt::format("call {} where the struct is torn down", release);
+    case Way::Python:
+      return fmt::format("bind its class, or return a `py::capsule` whose destructor calls {}", release);
     case Way::Overwritten:
     case Way::NextCall:
       return fmt::format("call {} on the old value first, or acquire it only once", release);
@@ -126,8 +171,8 @@ bool is_set_once(const Loss& loss) {
 std::vector<Edit> release_on_exit(const Loss& loss) {
   const native::Acquisition& acquisition = loss.acquisition;
   const native::Api& api = *acquisition.api;
-  const bool takes_one_argument =
-      api.kind <= native::ResourceKind::CudaHandle && !api.stream && api.release_arguments == 1;
+  const bool takes_one_argument = api.kind <= native::ResourceKind::CudaHandle && !api.stream &&
+                                  api.release_arguments == 1 && !api.is_inferred;
   const bool is_one_exit = loss.way <= Way::Exit && loss.is_only_exit && loss.thrown_at.code == nullptr;
   const bool is_surely_held = !loss.is_conditional && !loss.may_have_failed && !acquisition.is_in_loop &&
                               acquisition.wrapped_at.code == nullptr;
@@ -138,8 +183,10 @@ std::vector<Edit> release_on_exit(const Loss& loss) {
     const ir::Instruction* computed = loss.where.code->function->definition_of(result.value);
     if (computed != nullptr && computed->op != ir::Op::Constant) return {};
   }
-  return native_line_before_return(loss.where, loss.declaration->range, loss.holder,
-                                   fmt::format("{}({}{}{}{});", api.release.text(), api.is_by_address ? "&" : "", loss.holder.text(), api.field.empty() ? "" : ".", api.field.text()));
+  return native_line_before_return(
+      loss.where, loss.declaration->range, loss.holder,
+      fmt::format("{}({}{}{}{});", api.release.text(), api.is_by_address ? "&" : "", loss.holder.text(),
+                  api.field.empty() ? "" : ".", api.field.text()));
 }
 
 // One way out that skips the cleanup is one fault, however much it loses. The costliest kind leads.
@@ -165,10 +212,11 @@ void add_trace(FindingBuilder& draft, const Loss& loss) {
     draft.step(acquisition.calls[depth - 1].location(),
                fmt::format("{} is called here", quoted(acquisition.calls[depth].code->function->name)));
   }
-  draft.step(acquisition.wrapped_at.location(), "the tensor gets no deleter");
+  draft.step(acquisition.wrapped_at.location(),
+             acquisition.is_in_capsule ? "the capsule gets no destructor" : "the tensor gets no deleter");
   if (loss.way == Way::Overwritten || loss.way == Way::NextCall) {
     draft.step(loss.where.location(), "the pointer is overwritten here");
-  } else if (loss.way == Way::Member) {
+  } else if (loss.way == Way::Member || loss.way == Way::Field) {
     draft.step(Site{.code = loss.unused_teardown}.location(), "this method has no caller");
   } else {
     Location exit = loss.where.location();
@@ -202,9 +250,9 @@ void report_lost_resources(const NativeProject& project, native::ResourceKind ki
     add_trace(draft, loss);
     for (const Loss* other : together)
       draft.step(other->acquisition.site().location(), "this is lost there too");
-    if (loss.way == Way::Member)
-      draft.contributors(
-          project.program.sources_of_class(native::owner_part(entry.function->qualified_name)));
+    if (loss.way != Way::Member) continue;
+    for (const Code* method : project.program.methods_of(native::owner_part(entry.function->qualified_name)))
+      draft.contributors(std::array{&method->unit->source});
   }
 }
 

@@ -1,6 +1,7 @@
 // What the rules for native resources share: judging and wording one that is lost.
 #pragma once
 
+#include "analysis/native/survey.h"
 #include "checks/check.h"
 
 namespace torchleak {

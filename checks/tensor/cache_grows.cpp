@@ -1,4 +1,5 @@
 // tensor-cache-grows: a cache or a table that lasts as long as the process keeps tensors or models.
+#include "analysis/native/survey.h"
 #include "checks/rewrites/signatures.h"
 #include "checks/rules.h"
 
@@ -157,11 +158,11 @@ void inspect_tensor_cache_grows(RuleContext& it) {
 }
 
 void survey_tensor_cache_grows(const NativeProject& project, Findings& findings) {
-  for (const Site& addition : project.survey.growing_tables) {
+  for (const auto& [addition, what] : project.survey.growing_tables) {
     findings
         .add(addition.location(), project.severity_in(*addition.code, Severity::Warning), Impact::Unbounded)
-        .says("{} lasts as long as the process, gains a tensor on every call, and is never emptied",
-              quoted(operand_location(addition, 0)))
+        .says("{} lasts as long as the process, gains {} on every call, and is never emptied",
+              quoted(operand_location(addition, 0)), what)
         .step(addition.location(), "the entry is added here")
         .fix("remove each entry after use, or bound the table");
   }

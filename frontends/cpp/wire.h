@@ -1,9 +1,12 @@
 // What torchleak and its Clang worker send each other. Both come from one build, so it has no version.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "core/source.h"
 
 namespace torchleak::cpp {
 
@@ -15,7 +18,11 @@ struct UnsavedFile {
 struct Request {
   std::string path;
   std::string text;
-  // Include paths, macros and the language standard, as Clang spells them.
+  // The file to parse it through, if it is a fragment that means nothing alone.
+  std::string includer;
+  // The functions whose bodies are not needed, in order.
+  std::vector<Range> skipped;
+  // Include paths and macros, as Clang spells them.
   std::vector<std::string> flags;
   // Headers under this folder are the project's own, whatever they are called.
   std::string root;
@@ -36,5 +43,10 @@ std::string encode(const Answer& answer);
 // These throw std::exception on anything else.
 Request decode_request(std::string_view bytes);
 Answer decode_answer(std::string_view bytes);
+
+// On the worker's socket, each message follows its length. An empty answer means that Clang failed.
+std::string framed(std::string_view message);
+// Nothing until all of the first message has arrived.
+std::optional<std::string_view> unframed(std::string_view bytes);
 
 }  // namespace torchleak::cpp

@@ -45,7 +45,8 @@ def test_python_and_native_findings_come_together(project, samples, check):
 
 
 def test_every_extension_is_checked(project):
-    names = [f"{end}/stage.{end}" for end in ("c", "cc", "cpp", "cu", "cuh", "cxx", "h", "hpp")]
+    endings = ("c", "cc", "cpp", "cu", "cuh", "cxx", "h", "hh", "hpp", "hxx", "inl", "ipp", "tpp")
+    names = [f"{end}/stage.{end}" for end in endings]
     for number, name in enumerate([*names, "stage.txt"]):
         project.write(name, LEAK.replace("stage", f"stage{number}"))
     report = project.report()
@@ -389,3 +390,35 @@ def test_an_ending_in_upper_case_is_read(project, ending):
     is_cuda = ending.startswith("CU")
     project.write(f"STAGE.{ending}", GUARDED.replace("STAGING", "defined(__CUDACC__)") if is_cuda else LEAK)
     assert places(project.findings()) == [(f"STAGE.{ending}", 5)]
+
+
+@pytest.mark.parametrize("ending", ["inl", "ipp", "tpp"])
+def test_a_fragment_is_read_with_the_header_that_includes_it(project, ending):
+    project.write("pool.hpp", f'#pragma once\n{POOL_HEADER}#include "pool.{ending}"\n')
+    methods = POOL_SOURCE.replace('#include "pool.h"', "") + "Pool::~Pool() { cudaFree(keys); }\n"
+    project.write(f"pool.{ending}", methods)
+    assert places(project.findings()) == places(project.findings(f"pool.{ending}")) == [(f"pool.{ending}", 3)]
+
+
+def test_a_known_build_decides_the_switches_for_cuda(project):
+    project.write("stage.cu", GUARDED.replace("STAGING", "KIT_USE_GPU"))
+    assert places(project.findings()) == [("stage.cu", 5)]
+    project.write("compile_commands.json", database(command="c++ -DNDEBUG -c stage.cu"))
+    assert project.findings() == []
+
+
+@pytest.mark.parametrize(("arguments", "leaks"), [("[1]", False), ("[0]", True)])
+def test_a_model_names_the_arguments_that_a_call_keeps(project, arguments, leaks):
+    model = f'version = 1\n[[native]]\neffect = "keep"\narguments = {arguments}\nfunctions = ["enlist"]\n'
+    project.write("own.toml", model)
+    project.write("stage.cpp", "void stage(int slot) { void* block = malloc(8); enlist(slot, block); }\n")
+    assert bool(project.findings("--models", "own.toml")) == leaks
+
+
+@pytest.mark.parametrize("arguments", ["1", '["first"]', "[-1]"])
+def test_a_models_arguments_must_be_positions(project, arguments):
+    project.write("own.toml", f'version = 1\n[[native]]\neffect = "keep"\narguments = {arguments}\n')
+    project.write("stage.cu", LEAK)
+    result = project.run("check", "--models", "own.toml", ".")
+    assert result.returncode == 2
+    assert "own.toml:4: `arguments` must be a list of positions" in result.stderr

@@ -3,8 +3,7 @@
 import os
 import select
 import shutil
-import sys
-from pathlib import Path
+import time
 
 import pytest
 
@@ -12,10 +11,8 @@ LEAK = "void stage(int size) {\n  void* buffer;\n  cudaMalloc(&buffer, size);\n}
 
 
 @pytest.fixture
-def real_worker(pytestconfig):
-    program = Path(os.environ.get("TORCHLEAK", pytestconfig.rootpath / "build/bin/torchleak")).resolve()
-    beside = program.parent.parent / "libexec/torchleak/torchleak-clang"
-    return Path(os.environ.get("TORCHLEAK_WORKER") or beside).resolve()
+def real_worker(project):
+    return project.worker
 
 
 @pytest.fixture
@@ -60,10 +57,29 @@ def test_a_broken_worker_spares_python(both, check, fake_worker, script):
     assert report["summary"]["files_checked"] == 1
 
 
-def test_an_answer_cut_short_is_not_used(both, check, fake_worker, real_worker):
-    report = check(".", env=fake_worker(f"'{real_worker}' '{real_worker.parent}/stubs.pch' | head -c -1"))
+def test_an_answer_cut_short_is_not_used(both, check, fake_worker):
+    # The length promises 64 bytes.
+    report = check(".", env=fake_worker(r"head -c 8 >/dev/null; printf '\100\0\0\0\0\0\0\0half'"))
     assert paths(report) == ["train.py"]
     assert "crashed" in reason_for_skipping(report, "stage.cu")
+
+
+def test_one_worker_serves_every_file_and_outlasts_a_crash(project, check, fake_worker, real_worker):
+    project.write("a.cu", LEAK)
+    project.write("b.cu", "void extreme() {\n  malloc(8);\n  int flag = " + "!" * 100_000 + "1;\n}\n")
+    project.write("c.c", LEAK.replace("stage", "in_c"))
+    project.write("d.cu", LEAK.replace("stage", "last"))
+    env = fake_worker(f"echo >> starts\nexec '{real_worker}' '{real_worker.parent}/stubs.pch'")
+    report = check("--jobs", "1", ".", env=env)
+    assert paths(report) == ["a.cu", "c.c", "d.cu"]
+    assert "crashed" in reason_for_skipping(report, "b.cu")
+    assert (project.root / "starts").read_text() == "\n"
+
+
+def test_one_file_leaves_nothing_behind_for_the_next(project, check):
+    project.write("a.cu", "#define cudaMalloc(...)\n#define HIDDEN\nvoid first() { free(malloc(8)); }\n")
+    project.write("b.cu", f"#ifndef HIDDEN\n{LEAK}#endif\n")
+    assert paths(check("--jobs", "1", ".")) == ["b.cu"]
 
 
 def test_a_hanging_worker_is_ended(both, check, fake_worker):
@@ -121,17 +137,17 @@ def test_the_precompiled_stubs_are_only_for_speed(both, check, real_worker, stub
     assert report == check("--no-cache", ".")
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process of its parent's end")
-def test_the_worker_does_not_outlive_torchleak(both, fake_worker, real_worker):
-    request = both.root / "request"
-    os.mkfifo(request)
-    env = fake_worker(f"exec '{real_worker}' stubs.pch < request")
-    process = both.start("check", "stage.cu", env=env)
-    with request.open("wb", buffering=0) as pipe:
-        # More than a pipe holds, so the worker is reading by now.
-        pipe.write(bytes(4 << 20))
+def test_a_worker_that_is_busy_does_not_outlive_torchleak(project, fake_worker, real_worker):
+    # Clang would take hours over this.
+    doubling = "".join(f"#define M{level + 1} M{level} M{level}\n" for level in range(60))
+    project.write("endless.c", f"#define M0\n{doubling}M60\n{LEAK}")
+    held = project.root / "held"
+    os.mkfifo(held)
+    process = project.start("check", "endless.c", env=fake_worker(f"exec '{real_worker}' stubs.pch 3> held"))
+    with held.open("rb") as pipe:
+        time.sleep(2)
         process.kill()
         process.wait()
-        watch = select.poll()
-        watch.register(pipe, select.POLLERR)
-        assert watch.poll(60_000)
+        # It ends when the worker and its copy have.
+        assert select.select([pipe], [], [], 60)[0]
+        assert pipe.read() == b""

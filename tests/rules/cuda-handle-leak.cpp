@@ -97,3 +97,28 @@ struct Lane {
   Marker done;
 };
 void launch() { Lane lane; }
+
+// case: one event for each object does not add up
+struct Operator {
+  Operator() {
+    cudaEventCreate(&ready);  // note
+  }
+  cudaEvent_t ready;
+};
+
+// case: a destructor gives its stream to a pool
+struct Pools { std::queue<cudaStream_t> streams; };
+static Pools pools;
+struct Lease {
+  Lease() { cudaStreamCreate(&stream); }
+  ~Lease() { pools.streams.push(stream); }
+  cudaStream_t stream;
+};
+
+// case: no path is seen to come to a member's release
+#define REQUIRE_CUDA(status) LOG(FATAL) << "built without CUDA"
+struct Runner {
+  Runner() { cudaStreamCreate(&stream); }
+  ~Runner() { REQUIRE_CUDA(cudaDeviceSynchronize()); cudaStreamDestroy(stream); }
+  cudaStream_t stream;
+};

@@ -83,7 +83,7 @@ void run(torch::Tensor x, bool staged, int n) {
 // case: another condition releases
 void run(bool staged, bool owned) {
   float* block;
-  if (staged) cudaMalloc(&block, 8);  // note
+  if (staged) cudaMalloc(&block, 8);  // warning
   if (owned) cudaFree(block);
 }
 
@@ -391,7 +391,7 @@ void run(int n) {
 // case: a return under an equivalent condition
 void run(int n) {
   void* block;
-  if (n > 1) cudaMalloc(&block, 8);  // note
+  if (n > 1) cudaMalloc(&block, 8);
   if (n < 2) return;
   cudaFree(block);
 }
@@ -437,4 +437,333 @@ void run(int n) {
   void* block = nullptr;
   auto guard = Defer{} + [&] { cudaFree(block); };
   cudaMalloc(&block, n);
+}
+
+// case: an allocator behind a virtual call, and a member that its user forgets
+#include "allocator.h"
+class Layer {
+ public:
+  explicit Layer(Allocator* allocator) : allocator_(allocator) {}
+  ~Layer() { allocator_->give(&keys_); }
+  void reserve(size_t bytes) {
+    if (keys_ != nullptr) return;
+    keys_ = allocator_->take(bytes);
+    values_ = allocator_->take(bytes);  // warning
+  }
+
+ private:
+  Allocator* allocator_;
+  void* keys_ = nullptr;
+  void* values_ = nullptr;
+};
+// file: allocator.h
+struct Allocator {
+  virtual void* take(size_t bytes) = 0;
+  virtual void give(void** block) = 0;
+};
+// file: allocators.cpp
+#include "allocator.h"
+struct DeviceAllocator : Allocator {
+  void* take(size_t bytes) override { void* block; cudaMalloc(&block, bytes); return block; }
+  void give(void** block) override { cudaFree(*block); *block = nullptr; }
+};
+struct HostAllocator : Allocator {
+  void* take(size_t bytes) override { return malloc(bytes); }
+  void give(void** block) override { free(*block); *block = nullptr; }
+};
+
+// case: a pool that records its blocks still has to get them back
+class Pool {
+ public:
+  ~Pool() { for (auto& entry : sizes_) cudaFree(entry.first); }
+  void* allocate(size_t bytes) { void* block; cudaMalloc(&block, bytes); sizes_[block] = bytes; return block; }
+  void deallocate(void* block) { sizes_.erase(block); cudaFree(block); }
+
+ private:
+  std::map<void*, size_t> sizes_;
+};
+void forgets(Pool& pool) {
+  void* block = pool.allocate(8);  // warning
+  cudaMemset(block, 0, 8);
+}
+void returns_it(Pool& pool) {
+  void* block = pool.allocate(8);
+  pool.deallocate(block);
+}
+
+// case: an arena frees all at once, and a getter only lends
+class Arena {
+ public:
+  ~Arena() { for (void* block : blocks_) cudaFree(block); drop(workspace_); }
+  void* allocate(size_t bytes) { void* block; cudaMalloc(&block, bytes); blocks_.push_back(block); return block; }
+  void* workspace() { if (workspace_ == nullptr) cudaMalloc(&workspace_, 8); return workspace_; }
+
+ private:
+  static void drop(void* block) { cudaFree(block); }
+  std::vector<void*> blocks_;
+  void* workspace_ = nullptr;
+};
+void run(Arena& arena) { cudaMemcpy(arena.allocate(8), arena.workspace(), 8, cudaMemcpyDefault); }
+
+// case: a teardown function skips a field of its struct
+struct Plan { float* input; float* scratch; };
+void fill(Plan* plan) {
+  cudaMalloc(&plan->input, 8);
+  cudaMalloc(&plan->scratch, 8);  // warning
+}
+// file: teardown.cu
+struct Plan { float* input; float* scratch; };
+struct Other { float* scratch; };
+void drop(Plan* plan, Other* other) { cudaFree(plan->input); cudaFree(other->scratch); }
+
+// case: a struct with no teardown may be its user's to release
+struct Plan { float* input; };
+void fill(Plan& plan) {
+  cudaMalloc(&plan.input, 8);  // note
+}
+
+// case: a member that is copied into a launch's arguments is not released by that
+struct Arguments { float* data; };
+void launch(const Arguments& arguments);
+struct Layer {
+  Layer() {
+    cudaMalloc(&weights, 8);  // warning
+  }
+  void forward() { Arguments arguments; arguments.data = weights; launch(arguments); }
+  float* weights;
+};
+
+// case: a member is released through its copy
+struct View { float* data; };
+void close(View& view) { cudaFree(view.data); }
+struct Layer {
+  Layer() { cudaMalloc(&weights, 8); }
+  void hand_over(View& view) { view.data = weights; }
+  float* weights;
+};
+
+// case: a constructor throws after acquiring
+struct Buffer {
+  explicit Buffer(int n) {
+    cudaMalloc(&data, n);  // warning
+    TORCH_CHECK(n % 32 == 0, "unaligned");
+  }
+  ~Buffer() { cudaFree(data); }
+  float* data;
+};
+
+// case: a destructor does run after these constructors throw
+struct Base { float* data = nullptr; ~Base() { cudaFree(data); } };
+struct Derived : Base {
+  explicit Derived(int n) { cudaMalloc(&data, n); TORCH_CHECK(n > 0, "empty"); }
+};
+struct Delegating {
+  Delegating() : block(nullptr) {}
+  explicit Delegating(int n) : Delegating() { cudaMalloc(&block, n); TORCH_CHECK(n > 0, "empty"); }
+  ~Delegating() { cudaFree(block); }
+  float* block;
+};
+
+// case: the limits for acquiring and releasing differ
+constexpr int kLarge = 4096;
+void run(int n) {
+  float* block = nullptr;
+  if (n > 1024) cudaMalloc(&block, n);  // warning
+  if (n > kLarge) cudaFree(block);
+}
+
+// case: the limit for releasing follows from that for acquiring
+void run(int n) {
+  float* block = nullptr;
+  if (n > 4096) cudaMalloc(&block, n);
+  if (n >= 1024) cudaFree(block);
+}
+
+// case: a release under a condition that may mean the same
+void run(int n) {
+  float* block = nullptr;
+  if (needs_scratch(n)) cudaMalloc(&block, n);  // note
+  if (n > 1024) cudaFree(block);
+}
+
+// case: a guard ends with its block, before the variable is filled again
+struct Guard {
+  explicit Guard(float** watched) : watched(watched) {}
+  ~Guard() { cudaFree(*watched); }
+  float** watched;
+};
+void run() {
+  float* block;
+  {
+    Guard guard(&block);
+    cudaMalloc(&block, 8);
+  }
+  cudaMalloc(&block, 16);  // warning
+}
+
+// case: a guard in a loop releases on every pass
+struct Guard {
+  explicit Guard(float** watched) : watched(watched) {}
+  ~Guard() { cudaFree(*watched); }
+  float** watched;
+};
+void run(int n) {
+  float* block;
+  for (int i = 0; i < n; i++) {
+    Guard guard(&block);
+    cudaMalloc(&block, 8);
+  }
+}
+
+// case: the ways out end the process
+#define OWN_LOG(level) Message(#level).stream()
+#define DIE_IF(condition) if (condition) LOG(FATAL) << "no"
+int run(int n) noexcept {
+  float* block;
+  cudaMalloc(&block, 8);
+  if (n == 1) { LOG(FATAL) << "one"; return 1; }
+  if (n == 2) { OWN_LOG(FATAL) << "two"; return 1; }
+  if (n == 3) { TM_LOG_FATAL("three"); return 1; }
+  if (n == 4) { MPI_Abort(0, 1); return 1; }
+  if (n == 5) throw 5;
+  if (n == 6) { DIE_IF(true); return 1; }
+  cudaFree(block);
+  return 0;
+}
+
+// case: these logs do return
+int run(int n) {
+  float* block;
+  cudaMalloc(&block, 8);  // warning
+  if (n == 1) {
+    LOG(ERROR) << "FATAL";
+    LOG_IF(FATAL, n > 4) << "large";
+    return 1;
+  }
+  cudaFree(block);
+  return 0;
+}
+
+// case: members have the types of missing headers
+struct Sampler {
+  Sampler() {
+    cudaMalloc((void**)&states, sizeof(curandState));  // warning
+    cudaMalloc((void**)&frames, sizeof(vendor::Frame));
+  }
+  ~Sampler() { cudaFree(frames); }
+  curandState* states;
+  vendor::Frame* frames;
+  std::shared_ptr<at::UnknownOptions> options;
+};
+
+// case: code behind a project's own switch for CUDA
+#if defined(KIT_USE_CUDA) && !defined(NO_USE_CUDA)
+void run() {
+  float* block;
+  cudaMalloc(&block, 8);  // warning
+}
+#endif
+
+// case: CUB and Thrust only use what they are given
+void sum(int* values, int n) {
+  void* scratch;
+  size_t bytes = 8;
+  cudaMalloc(&scratch, bytes);  // warning
+  cub::DeviceReduce::Sum(scratch, bytes, values, values, n);
+}
+void sort(int n) {
+  int* keys;
+  cudaMalloc(&keys, n);  // warning
+  thrust::device_ptr<int> first(keys);
+  thrust::sort(first, first + n);
+}
+void sort_and_free(int n) {
+  int* keys;
+  cudaMalloc(&keys, n);
+  thrust::device_free(thrust::device_pointer_cast(keys));
+}
+
+// case: continue passes the free
+void run(int n) {
+  for (int i = 0; i < n; i++) {
+    float* block;
+    cudaMalloc(&block, 8);  // warning
+    if (is_empty(i)) continue;
+    cudaFree(block);
+  }
+}
+
+// case: checks that cannot return, or cannot fail again
+#undef CHECK
+void require(int n) { TORCH_CHECK(n > 0); }
+void run(int n, bool is_bad) {
+  require(n);
+  float* block;
+  cudaMalloc(&block, n);
+  require(n);
+  if (is_bad) { CHECK(false) << "bad"; return; }
+  cudaFree(block);
+}
+
+// case: macros define the functions
+#define DEFINE(name) void name() { float* block; cudaMalloc(&block, 8); }
+DEFINE(first)  // warning
+DEFINE(second)  // warning
+
+// case: a caller in another file fills a member twice
+struct Buffer {
+  void reserve() {
+    cudaMalloc(&data, 8);  // warning
+  }
+  ~Buffer() { cudaFree(data); }
+  float* data;
+};
+// file: twice.cu
+#include "program.cu"
+void twice() { Buffer buffer; buffer.reserve(); buffer.reserve(); }
+
+// case: a template names a member of its base with `using`
+template <typename T>
+struct Base { void* workspace; ~Base() { cudaFree(workspace); } };
+void* take(size_t bytes) { void* block; cudaMalloc(&block, bytes); return block; }
+template <typename T>
+struct Layer : Base<T> {
+  using Base<T>::workspace;
+  Layer() { workspace = take(8); }
+};
+
+// case: namespaces of missing headers are used in every way
+using namespace pybind11::literals;
+using at::missing_helper;
+namespace short_name = torch::missing;
+void run(int n) {
+  using namespace at::missing_too;
+  float* block;
+  cudaMalloc(&block, n);  // warning
+  auto sizes = torch::empty({n}, torch::kFloat);
+  struct vendor::Tag* tag = nullptr;
+}
+
+// case: an example runs once
+// file: examples/demo.cu
+void demo() {
+  float* block;
+  cudaMalloc(&block, 8);  // note
+}
+
+// case: one number for each object does not add up
+struct Counter {
+  Counter() {
+    cudaMallocHost(&value, sizeof(int));  // note
+  }
+  int* value;
+};
+
+// case: a callee makes up for an argument that may never be left out
+float* fill(float* data) {
+  if (data == nullptr) cudaMalloc(&data, 8);
+  return data;
+}
+void run(float* data) {
+  fill(data);  // note
 }

@@ -136,3 +136,156 @@ inline int last_of(int count) {
   int* values = new int[count]();  // note
   return values[count - 1];
 }
+
+// case: release() gives an object up, and nothing takes it
+struct Job { void run(); };
+void run() {
+  auto job = std::make_unique<Job>();
+  job->run();
+  job.release();  // warning
+}
+int count(std::unique_ptr<int> owner) {
+  int* raw = owner.release();  // warning
+  return *raw;
+}
+
+// case: release() hands an object on
+struct Job {};
+bool submit(Job* job);
+Job* make() { auto job = std::make_unique<Job>(); return job.release(); }
+void hand_over() {
+  auto job = std::make_unique<Job>();
+  if (submit(job.get())) job.release();
+}
+void keep_for_good() { auto job = std::make_unique<Job>(); (void)job.release(); }
+
+// case: a failed realloc loses the old block
+struct Text { char* bytes; };
+bool grow(Text* text, size_t size) {
+  text->bytes = (char*)realloc(text->bytes, size);  // warning
+  return text->bytes != nullptr ? true : false;
+}
+void drop(Text* text) { free(text->bytes); }
+int twice(size_t size) {
+  char* block = (char*)malloc(size);  // warning
+  block = (char*)realloc(block, 2 * size);
+  if (block == nullptr) return 1;
+  free(block);
+  return 0;
+}
+
+// case: the result of realloc is tested first
+int twice(size_t size) {
+  char* block = (char*)malloc(size);
+  char* larger = (char*)realloc(block, 2 * size);
+  if (larger == nullptr) { free(block); return 1; }
+  free(larger);
+  return 0;
+}
+
+// case: capsules with no destructor
+struct State { int step; };
+py::capsule make() {
+  return py::capsule(new State(), "state");  // warning
+}
+PyObject* make_raw() {
+  void* block = malloc(8);  // warning
+  return PyCapsule_New(block, "block", nullptr);
+}
+
+// case: capsules with destructors
+void drop(PyObject* capsule) { free(PyCapsule_GetPointer(capsule, "block")); }
+PyObject* make_raw() { return PyCapsule_New(malloc(8), "block", drop); }
+py::array_t<float> make(long n) {
+  float* data = new float[n];
+  py::capsule owner(data, [](void* block) { delete[] static_cast<float*>(block); });
+  return py::array_t<float>({n}, {sizeof(float)}, data, owner);
+}
+
+// case: another file takes a capsule back
+py::capsule make() { return py::capsule(malloc(8), "block"); }
+// file: close.cpp
+void close(py::capsule block) { free(block.get_pointer()); }
+
+// case: an array copies the data that it is given
+py::array_t<float> make(long n) {
+  float* data = new float[n];  // warning
+  return py::array_t<float>(n, data);
+}
+
+// case: Python gets a bare address, and no way to release it
+struct Scorer { int order; };
+void* open_scorer() {
+  return new Scorer();  // warning
+}
+PYBIND11_MODULE(kit, m) { m.def("open", &open_scorer); }
+
+// case: Python can give the address back
+struct Scorer { int order; };
+int64_t open_scorer() { return reinterpret_cast<int64_t>(new Scorer()); }
+void shut(int64_t address) { delete reinterpret_cast<Scorer*>(address); }
+PYBIND11_MODULE(kit, m) { m.def("open", &open_scorer); m.def("shut", &shut); }
+
+// case: a library's pair is known by its names
+void once() {
+  pack_t pack;
+  kit_pack_create(&pack);
+  kit_run(&pack);
+  kit_pack_destroy(&pack);
+}
+void forgets() {
+  pack_t pack;
+  kit_pack_create(&pack);  // warning
+  kit_run(&pack);
+}
+void hands_on(pack_t* parent) {
+  pack_t pack;
+  kit_pack_create(&pack);
+  kit_add_child(parent, &pack);
+}
+
+// case: a guard is a local class
+void run() {
+  struct Guard { void* block; ~Guard() { free(block); } };
+  Guard guard{malloc(8)};
+}
+
+// case: TensorRT returns an owning pointer
+struct Context { std::shared_ptr<nvinfer1::IBuilder> builder; std::string serialize(); };
+std::string Context::serialize() {
+  auto plan = builder->buildSerializedNetwork(network(), config());  // warning
+  return std::string((const char*)plan->data(), plan->size());
+}
+
+// case: release() where reset() was meant
+struct Cache {
+  std::unique_ptr<int> entry, at_exit;
+  void clear() {
+    entry.release();  // warning
+  }
+  ~Cache() { at_exit.release(); }
+};
+
+// case: a capsule's destructor frees nothing
+py::array_t<float> make() {
+  float* data = new float[4];  // warning
+  py::capsule owner(data, [](void*) {});
+  return py::array_t<float>({4}, {4}, data, owner);
+}
+
+// case: a typed pointer is taken back from a capsule
+struct State { int step; };
+py::capsule create() { return py::capsule(new State, "state"); }
+void destroy(py::capsule state) { delete state.get_pointer<State>(); }
+
+// case: a DLPack tensor is dropped, deleted or consumed
+void drops(at::Tensor x) {
+  DLManagedTensor* exported = at::toDLPack(x);  // warning
+}
+void deletes(at::Tensor x) { DLManagedTensor* exported = at::toDLPack(x); exported->deleter(exported); }
+at::Tensor consumes(at::Tensor x) { return at::fromDLPack(at::toDLPack(x)); }
+
+// case: a registry takes a new object through a pointer to const
+struct Translator {};
+void enlist(const Translator* translator);
+void prepare() { enlist(new Translator()); }

@@ -58,3 +58,12 @@ PyObject* call(PyObject* function, long value) {
   if (PyErr_Occurred()) return NULL;
   return result;
 }
+
+// case: Clang drops an argument before the one that is stolen
+struct Names {
+  Missing<int> names_;
+  void set(int index) {
+    PyObject* item = PyDict_New();
+    PyList_SET_ITEM(names_.obj(), index, item);
+  }
+};

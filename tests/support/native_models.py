@@ -25,6 +25,8 @@ class Resource:
     release_arguments: int | None = None
     keeps_arguments: bool = False
     by_address: bool = False
+    capsule: bool = False
+    tiny: bool = False
     field: str | None = None
 
     def __post_init__(self):

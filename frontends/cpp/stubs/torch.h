@@ -1,43 +1,11 @@
-// Stands in for the headers of torch and pybind11. It is precompiled, with the usual standard headers.
+// Stands in for the headers of torch and pybind11. It is precompiled, with what it includes.
 //
 // A member that is missing here survives Clang's recovery by name, so only the shapes of the types matter.
-#include <algorithm>
-#include <array>
-#include <atomic>
-#include <cassert>
-#include <chrono>
-#include <cmath>
-#include <condition_variable>
-#include <cstdint>
-#include <cstdio>
-#include <cstdlib>
-#include <cstring>
-#include <deque>
-#include <fstream>
-#include <functional>
-#include <iostream>
-#include <limits>
-#include <list>
-#include <map>
-#include <memory>
-#include <mutex>
-#include <numeric>
-#include <optional>
-#include <queue>
-#include <random>
-#include <set>
-#include <sstream>
-#include <stdexcept>
-#include <string>
-#include <thread>
-#include <tuple>
-#include <unordered_map>
-#include <unordered_set>
-#include <utility>
-#include <variant>
-#include <vector>
-
+#include "standard.h"
 #include "c_apis.h"
+
+#define NV_TENSORRT_MAJOR 10
+typedef float __m128, __m128i, __m128d, __m256, __m256i, __m256d, __m512, __m512i, __m512d;
 
 #define TORCHLEAK_REQUIRE(condition) do { if (!(condition)) throw 0; } while (0)
 #define TORCH_CHECK(condition, ...) TORCHLEAK_REQUIRE(condition)
@@ -207,15 +175,36 @@ struct object : handle {
   handle release();
 };
 struct bytes : object {};
-struct capsule : object {};
+struct capsule : object {
+  template <typename... Arguments>
+  capsule(Arguments...);
+  template <typename Target = void>
+  Target* get_pointer() const;
+  template <typename Target>
+  operator Target*() const;
+};
 struct dict : object {};
 struct function : object {};
 struct list : object {};
 struct module_ : object {};
 struct str : object {};
 struct tuple : object {};
+struct array : object {
+  enum { c_style, f_style, forcecast };
+  template <typename... Arguments>
+  array(Arguments...);
+  template <typename... Arguments>
+  array(std::initializer_list<long>, Arguments...);
+};
 template <typename Item, int Flags = 0>
-struct array_t : object {};
+struct array_t : array {
+  template <typename... Arguments>
+  array_t(Arguments...);
+  template <typename... Arguments>
+  array_t(std::initializer_list<long>, Arguments...);
+  template <typename... Arguments>
+  array_t(std::initializer_list<long>, std::initializer_list<long>, Arguments...);
+};
 using module = module_;
 struct error_already_set : std::exception {};
 struct gil_scoped_acquire {};
@@ -225,11 +214,19 @@ tuple make_tuple(Items&&...);
 }  // namespace pybind11
 namespace py = pybind11;
 
-// A call into an undeclared namespace is dropped whole.
+// Missing names are made up in the namespaces that exist.
 namespace at::native {}
 namespace at::detail {}
 namespace torch::indexing {}
 namespace torch::jit {}
 namespace torch::nn::functional {}
 namespace cub {}
-namespace thrust {}
+
+namespace thrust {
+template <typename Item>
+using device_vector = std::vector<Item>;
+template <typename Item>
+using host_vector = std::vector<Item>;
+template <typename Item>
+using device_ptr = Item*;
+}  // namespace thrust

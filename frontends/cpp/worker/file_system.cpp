@@ -29,16 +29,22 @@ bool belongs_to_a_stubbed_library(llvm::StringRef path) {
   static constexpr std::array kPrefixes{"cuda",     "cublas",   "cudnn", "cufft",        "curand",
                                         "cusolver", "cusparse", "nccl",  "driver_types", "vector_types"};
   const llvm::StringRef name = llvm::sys::path::filename(path);
+  // Vector intrinsics own nothing, and take longer to parse than all the rest.
+  if (name.ends_with("intrin.h") || name.starts_with("arm_")) return true;
   return llvm::any_of(kFolders, [&](const char* folder) { return path.contains(folder); }) ||
          llvm::any_of(kPrefixes, [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
-class Disk : public vfs::ProxyFileSystem {
+}  // namespace
+
+class FileSystem::Disk : public vfs::ProxyFileSystem {
  public:
-  explicit Disk(const Request& request)
-      : ProxyFileSystem(vfs::getRealFileSystem()),
-        root_(request.root + "/"),
-        hides_libraries_(!request.uses_real_headers) {}
+  Disk() : ProxyFileSystem(vfs::getRealFileSystem()) {}
+
+  void show(const Request& request) {
+    root_ = request.root + "/";
+    hides_libraries_ = !request.uses_real_headers;
+  }
 
   llvm::ErrorOr<vfs::Status> status(const llvm::Twine& path) override {
     consulted_paths().insert(on_disk(path.str()));
@@ -62,10 +68,8 @@ class Disk : public vfs::ProxyFileSystem {
   }
 
   std::string root_;
-  bool hides_libraries_;
+  bool hides_libraries_ = false;
 };
-
-}  // namespace
 
 bool has_own_standard_headers() { return has_own("c++"); }
 
@@ -81,19 +85,25 @@ std::vector<std::string> header_flags(bool is_c) {
   return flags;
 }
 
-llvm::IntrusiveRefCntPtr<vfs::FileSystem> file_system_for(const Request& request) {
-  const auto memory = llvm::makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
-  const auto files =
-      llvm::makeIntrusiveRefCnt<vfs::OverlayFileSystem>(llvm::makeIntrusiveRefCnt<Disk>(request));
-  files->pushOverlay(memory);
-  for (const EmbeddedFile& stub : stub_header_files()) {
-    memory->addFile(kStubFolder + "/" + std::string(stub.stem) + ".h", 0,
-                    llvm::MemoryBuffer::getMemBufferCopy(stub.text));
-  }
-  memory->addFile(request.path, 0, llvm::MemoryBuffer::getMemBufferCopy(request.text));
-  for (const auto& [path, text] : request.unsaved)
-    memory->addFile(path, 0, llvm::MemoryBuffer::getMemBufferCopy(text));
-  return files;
+FileSystem::FileSystem()
+    : disk_(llvm::makeIntrusiveRefCnt<Disk>()),
+      memory_(llvm::makeIntrusiveRefCnt<vfs::InMemoryFileSystem>()),
+      all_(llvm::makeIntrusiveRefCnt<vfs::OverlayFileSystem>(disk_)) {
+  all_->pushOverlay(memory_);
+  for (const EmbeddedFile& stub : stub_header_files())
+    add(kStubFolder + "/" + std::string(stub.stem) + ".h", stub.text);
+}
+
+FileSystem::~FileSystem() = default;
+
+void FileSystem::add(const std::string& path, std::string_view text) {
+  memory_->addFile(path, 0, llvm::MemoryBuffer::getMemBufferCopy(text));
+}
+
+void FileSystem::show(const Request& request) {
+  disk_->show(request);
+  add(request.path, request.text);
+  for (const auto& [path, text] : request.unsaved) add(path, text);
 }
 
 std::set<std::string>& consulted_paths() {

@@ -26,6 +26,11 @@ bool is_callable(clang::QualType type) {
          (record->hasDefinition() && llvm::any_of(record->methods(), is_call_operator));
 }
 
+bool is_smart_pointer(clang::QualType type) {
+  const clang::CXXRecordDecl* record = type.isNull() ? nullptr : type->getAsCXXRecordDecl();
+  return record != nullptr && record->isInStdNamespace() && record->getName().ends_with("_ptr");
+}
+
 ir::Passing passing_of(clang::QualType parameter) {
   const clang::QualType pointee = parameter->getPointeeType();
   if (pointee.isNull()) return ir::Passing::Value;
@@ -46,10 +51,22 @@ ir::Instruction call_of(const clang::FunctionDecl& function, Range range) {
           .range = range};
 }
 
+const clang::CXXRecordDecl* class_made_by(const clang::Expr& callee) {
+  const auto* name = dyn_cast<clang::DeclRefExpr>(&callee);
+  if (name == nullptr || name->getNumTemplateArgs() == 0 || !name->getDecl()->isInStdNamespace() ||
+      !llvm::StringRef(name->getDecl()->getNameAsString()).starts_with("make_"))
+    return nullptr;
+  const clang::TemplateArgument& first = name->template_arguments()[0].getArgument();
+  return first.getKind() == clang::TemplateArgument::Type ? class_of(first.getAsType()) : nullptr;
+}
+
 }  // namespace
 
 bool constructs_unknown_class(const clang::Expr& initializer, clang::QualType type) {
-  const bool is_list = isa<clang::ParenListExpr>(initializer) ||
+  const auto* broken = dyn_cast<clang::RecoveryExpr>(&initializer);
+  const bool fails_to_convert = broken != nullptr && broken->subExpressions().size() == 1 &&
+                                broken->subExpressions()[0]->getType()->isPointerType();
+  const bool is_list = fails_to_convert || isa<clang::ParenListExpr>(initializer) ||
                        (isa<clang::InitListExpr>(initializer) &&
                         (type->isDependentType() || initializer.isInstantiationDependent()));
   return is_list && (type->isRecordType() ||
@@ -119,6 +136,9 @@ Operand Lowering::call(const clang::Expr* callee, Arguments arguments, Range ran
   } else if (const auto* name = dyn_cast<clang::DeclRefExpr>(callee);
              name != nullptr && function != nullptr) {
     account_for(name->getLocation());
+  } else if (name != nullptr && name->getDecl()->getLocation().isInvalid()) {
+    // It was made up.
+    instruction.name = account_for(name->getLocation());
   } else if (broken != nullptr && broken->subExpressions().empty() &&
              visible_variable(account_for(callee->getEndLoc()), range) == nullptr) {
     instruction.name = account_for(callee->getEndLoc());
@@ -126,9 +146,40 @@ Operand Lowering::call(const clang::Expr* callee, Arguments arguments, Range ran
   } else {
     operands.push_back(expression(callee));
   }
+  // These libraries' names, such as `Sum` and `sort`, say nothing alone.
+  const llvm::StringRef written = text_of(range_of(callee->getSourceRange()));
+  if (written.starts_with("cub::") || written.starts_with("thrust::"))
+    instruction.name = Symbol(written.split('<').first);
   if (is_kernel) instruction.detail = static_cast<uint8_t>(Dispatch::Kernel);
-  add_arguments(operands, arguments, function);
+  add_arguments(operands, function != nullptr ? arguments.vec() : with_gaps(*callee, arguments), function);
+  if (const clang::CXXRecordDecl* made = class_made_by(*callee))
+    builder_.emit({.op = Op::Class, .name = qualified_name(*made), .range = range});
   return compute(instruction, operands);
+}
+
+// Recovery leaves out an argument that it cannot read. A null takes its place, so the later ones keep theirs.
+std::vector<const clang::Expr*> Lowering::with_gaps(const clang::Expr& callee, Arguments arguments) const {
+  std::vector<const clang::Expr*> placed;
+  uint32_t end = range_of(callee.getSourceRange()).end;
+  for (const clang::Expr* argument : arguments) {
+    const Range range = range_of(argument->getSourceRange());
+    const llvm::StringRef between = end != 0 && end < range.begin ? text_of({end, range.begin}) : "";
+    const bool is_first = argument == arguments.front();
+    // A comment, a directive or a launch's settings may have commas of their own.
+    if (between.find_first_of("/#>") == llvm::StringRef::npos || between.contains("->")) {
+      int depth = is_first ? -1 : 0;
+      size_t commas = 0;
+      for (const char letter : between) {
+        depth += static_cast<int>(letter == '(' || letter == '{') -
+                 static_cast<int>(letter == ')' || letter == '}');
+        if (letter == ',' && depth == 0) ++commas;
+      }
+      placed.resize(placed.size() + (is_first ? commas : std::max<size_t>(commas, 1) - 1));
+    }
+    placed.push_back(argument);
+    end = range.end;
+  }
+  return placed;
 }
 
 Operand Lowering::operator_call(const clang::CXXOperatorCallExpr& node, Range range) {
@@ -201,9 +252,11 @@ Operand Lowering::construct(clang::QualType type, const clang::CXXConstructorDec
   // A copy shares what the original points to, and so does a conversion to `std::function` or `IValue`.
   const bool converts =
       arguments.size() == 1 && (constructor->isCopyOrMoveConstructor() || is_callable(type) ||
+                                (is_smart_pointer(type) && is_smart_pointer(arguments[0]->getType())) ||
                                 constructor->getParent()->getName() == "IValue");
-  const bool takes_a_list =
-      !arguments.empty() && isa<clang::CXXStdInitializerListExpr>(arguments[0]->IgnoreImplicit());
+  const bool takes_a_list = !arguments.empty() &&
+                            isa<clang::CXXStdInitializerListExpr>(arguments[0]->IgnoreImplicit()) &&
+                            llvm::all_of(arguments.drop_front(), llvm::IsaPred<clang::CXXDefaultArgExpr>);
   if (converts || takes_a_list) return expression(arguments[0]);
   const bool is_owned = std::exchange(is_next_owned_, false);
   Operands operands{temporary(range)};
@@ -272,7 +325,8 @@ void Lowering::add_arguments(Operands& operands, Arguments arguments, const clan
     Operand& operand = operands.emplace_back(expression(arguments[index]));
     if (callee != nullptr && index < callee->getNumParams())
       operand.passing = passing_of(callee->getParamDecl(index)->getType());
-    if (is_callable(arguments[index]->getType())) operand.passing = ir::Passing::Callable;
+    if (arguments[index] != nullptr && is_callable(arguments[index]->getType()))
+      operand.passing = ir::Passing::Callable;
   }
 }
 

@@ -43,11 +43,34 @@ bool may_destroy_elements(const clang::CXXRecordDecl& record) {
   });
 }
 
+ir::TypeName type_name(clang::QualType type) {
+  return {Symbol(type.getCanonicalType().getUnqualifiedType().getAsString())};
+}
+
+void add_bases(const clang::CXXRecordDecl& record, std::vector<Symbol>& bases) {
+  if (!record.hasDefinition()) return;
+  for (const clang::CXXBaseSpecifier& specifier : record.bases()) {
+    const clang::CXXRecordDecl* base = class_of(specifier.getType());
+    if (base == nullptr || llvm::is_contained(bases, qualified_name(*base))) continue;
+    bases.push_back(qualified_name(*base));
+    add_bases(*base, bases);
+  }
+}
+
+ir::Holds holds_of(clang::QualType type) {
+  const llvm::StringRef name = type_name(type)[0].text();
+  if (name.contains("at::Tensor")) return ir::Holds::Tensors;
+  return name.contains("shared_ptr<") || name.contains("unique_ptr<") ? ir::Holds::SmartPointers
+                                                                      : ir::Holds::Other;
+}
+
+}  // namespace
+
 void lower_members(const clang::DeclContext& owner, clang::ASTContext& context, Tokens& tokens,
                    ir::File& file) {
   const clang::SourceManager& sources = context.getSourceManager();
   for (const clang::Decl* member : owner.noload_decls()) {
-    if (!sources.isInMainFile(sources.getExpansionLoc(member->getLocation()))) continue;
+    if (!sources.isWrittenInMainFile(sources.getExpansionLoc(member->getLocation()))) continue;
     if (const auto* befriended = dyn_cast<clang::FriendDecl>(member)) member = befriended->getFriendDecl();
     if (const auto* pattern = llvm::dyn_cast_or_null<clang::TemplateDecl>(member))
       member = pattern->getTemplatedDecl();
@@ -63,8 +86,6 @@ void lower_members(const clang::DeclContext& owner, clang::ASTContext& context, 
     }
   }
 }
-
-}  // namespace
 
 ir::File lower(clang::ASTContext& context, Tokens& tokens) {
   ir::File file;
@@ -95,6 +116,14 @@ Symbol qualified_name(const clang::NamedDecl& declaration) {
   return Symbol(name);
 }
 
+const clang::CXXRecordDecl* class_of(clang::QualType type) {
+  if (const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl()) return record;
+  const auto* instance = type->getAs<clang::TemplateSpecializationType>();
+  const auto* pattern = llvm::dyn_cast_or_null<clang::ClassTemplateDecl>(
+      instance != nullptr ? instance->getTemplateName().getAsTemplateDecl() : nullptr);
+  return pattern != nullptr ? pattern->getTemplatedDecl() : nullptr;
+}
+
 uint32_t signature_of(const clang::FunctionDecl& function) {
   const clang::FunctionDecl* pattern = function.getTemplateInstantiationPattern(false);
   uint32_t hash = llvm::djbHash("");
@@ -114,6 +143,12 @@ void Lowering::lower_function(const clang::FunctionDecl& function) {
   lowered.range = range_of(function.getSourceRange());
   lowered.name_range = range_of(function.getLocation());
   lowered.signature = signature_of(function);
+  lowered.return_type = type_name(function.getReturnType());
+  lowered.is_noexcept =
+      function.getExceptionSpecType() == clang::EST_BasicNoexcept ||
+      (isa<clang::CXXDestructorDecl>(function) && function.getExceptionSpecSourceRange().isInvalid());
+  if (const auto* method = dyn_cast<clang::CXXMethodDecl>(&function))
+    add_bases(*method->getParent(), lowered.bases);
   if (lowered.kind != ir::FunctionKind::Function) add_parameter(nullptr, true, ir::ParameterKind::Positional);
   add_parameters(function);
   if (const auto* constructor = dyn_cast<clang::CXXConstructorDecl>(&function))
@@ -168,6 +203,7 @@ void Lowering::add_parameters(const clang::FunctionDecl& function) {
                                   ? text_of(range_of(parameter->getSourceRange())).contains('&')
                                   : parameter->getType()->isReferenceType();
     add_parameter(parameter, is_reference, ir::ParameterKind::Positional);
+    builder_.function().parameters.back().type = type_name(parameter->getType());
     scopes_.emplace_back(parameter, builder_.function().range);
   }
 }
@@ -193,9 +229,7 @@ void Lowering::initialize_members(const clang::CXXConstructorDecl& constructor) 
       ir::Operand value = owned(initializer->getInit(), member->getType());
       if (member->getType()->isReferenceType())
         value = compute({.op = Op::AddressOf, .range = range}, {value});
-      store(compute({.op = Op::LoadField, .name = Symbol(member->getNameAsString()), .range = range},
-                    {place_of(nullptr, range)}),
-            value, range);
+      store(field_of(place_of(nullptr, range), *member, range), value, range);
     } else if (base != nullptr && initializer->isWritten()) {
       Operands operands{place_of(nullptr, range)};
       add_arguments(operands, {base->getArgs(), base->getNumArgs()}, base->getConstructor());
@@ -278,10 +312,8 @@ void Lowering::bind_pieces(const clang::DecompositionDecl& whole) {
 ir::Operand Lowering::place_of(const clang::ValueDecl* declaration, Range range) {
   const auto* global = llvm::dyn_cast_or_null<clang::VarDecl>(declaration);
   if (global != nullptr && global->hasGlobalStorage()) {
-    const bool holds_tensors =
-        global->getType().getCanonicalType().getAsString().find("at::Tensor") != std::string::npos;
     return compute({.op = Op::LoadGlobal,
-                    .detail = static_cast<uint8_t>(holds_tensors ? ir::Holds::Tensors : ir::Holds::Other),
+                    .detail = static_cast<uint8_t>(holds_of(global->getType())),
                     .name = qualified_name(*global),
                     .range = range});
   }
@@ -315,6 +347,7 @@ void Lowering::destroy(Op when, const ir::Operand& object, clang::QualType type,
   type = context_.getBaseElementType(type);
   const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
   const auto emit = [&](Symbol destructor) {
+    if (when == Op::Enter) ++scoped_objects_;
     builder_.emit({.op = when, .name = destructor, .range = object.range}, {object});
   };
   if (record == nullptr) {
@@ -334,9 +367,7 @@ void Lowering::destroy(Op when, const ir::Operand& object, clang::QualType type,
   if (destructor != nullptr && destructor->isUserProvided()) emit(qualified_name(*destructor));
   for (const clang::FieldDecl* member : record->fields()) {
     if (!context_.getBaseElementType(member->getType())->isRecordType()) continue;
-    const ir::Operand part = compute(
-        {.op = Op::LoadField, .name = Symbol(member->getNameAsString()), .range = object.range}, {object});
-    destroy(when, part, member->getType(), depth + 1);
+    destroy(when, field_of(object, *member, object.range), member->getType(), depth + 1);
   }
   for (const clang::CXXBaseSpecifier& base : record->bases())
     destroy(when, object, base.getType(), depth + 1);

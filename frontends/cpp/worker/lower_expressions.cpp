@@ -28,6 +28,14 @@ const clang::Expr* wrapped_by(const clang::Expr& node) {
   return list != nullptr && list->getNumExprs() == 1 ? list->getExpr(0) : nullptr;
 }
 
+// Only a `constexpr` one: a `const bool` is often a switch that is meant to be edited.
+std::optional<int64_t> constant_value(const clang::ValueDecl& declaration) {
+  const auto* variable = dyn_cast<clang::VarDecl>(&declaration);
+  const clang::APValue* value =
+      variable != nullptr && variable->isConstexpr() ? variable->getEvaluatedValue() : nullptr;
+  return value != nullptr && value->isInt() ? value->getInt().tryExtValue() : std::nullopt;
+}
+
 }  // namespace
 
 Operand Lowering::expression(const clang::Expr* node) {
@@ -65,7 +73,8 @@ Operand Lowering::evaluate(const clang::Expr& node, Range range) {
   if (const auto* called = dyn_cast<clang::CallExpr>(&node))
     return call(called->getCallee(), {called->getArgs(), called->getNumArgs()}, range,
                 isa<clang::CUDAKernelCallExpr>(node));
-  if (isa<clang::MemberExpr, clang::CXXDependentScopeMemberExpr>(node)) return field(node, range);
+  if (isa<clang::MemberExpr, clang::CXXDependentScopeMemberExpr, clang::UnresolvedMemberExpr>(node))
+    return field(node, range);
   if (const auto* broken = dyn_cast<clang::RecoveryExpr>(&node)) return recovered(*broken, range);
   if (const auto* operation = dyn_cast<clang::UnaryOperator>(&node)) return unary(*operation, range);
   if (const auto* operation = dyn_cast<clang::BinaryOperator>(&node)) {
@@ -114,9 +123,9 @@ Operand Lowering::reference(const clang::DeclRefExpr& node, Range range) {
     return number(enumerator->getInitVal().getExtValue(), range);
   if (isa<clang::FunctionDecl>(declaration))
     return compute({.op = Op::Closure, .name = qualified_name(*declaration), .range = range});
-  if (isa<clang::FieldDecl>(declaration))
-    return compute({.op = Op::LoadField, .name = Symbol(declaration->getNameAsString()), .range = range},
-                   {place_of(nullptr, range)});
+  if (const auto* member = dyn_cast<clang::FieldDecl>(declaration))
+    return field_of(place_of(nullptr, range), *member, range);
+  if (const std::optional<int64_t> value = constant_value(*declaration)) return number(*value, range);
   if (isa<clang::VarDecl, clang::BindingDecl>(declaration)) return place_of(declaration, range);
   // A template's parameter has one value throughout.
   return compute({.op = Op::LoadGlobal, .name = qualified_name(*declaration), .range = range});
@@ -124,7 +133,7 @@ Operand Lowering::reference(const clang::DeclRefExpr& node, Range range) {
 
 Operand Lowering::field(const clang::Expr& node, Range range) {
   const Member member = member_of(node).value_or(Member());
-  const Operand object = object_of(member.base, member.is_arrow, range);
+  Operand object = object_of(member.base, member.is_arrow, range);
   const auto* resolved = dyn_cast<clang::MemberExpr>(&node);
   if (resolved != nullptr && isa<clang::VarDecl>(resolved->getMemberDecl()))
     return place_of(resolved->getMemberDecl(), range);
@@ -136,9 +145,17 @@ Operand Lowering::field(const clang::Expr& node, Range range) {
           ? member.base != nullptr && !isa<clang::CXXThisExpr>(member.base)
           : llvm::cast<clang::Decl>(resolved->getMemberDecl()->getDeclContext())->isInStdNamespace();
   if (may_be_of_a_pair && (member.name.text() == "first" || member.name.text() == "second")) return object;
+  const auto* declared =
+      resolved != nullptr ? dyn_cast<clang::FieldDecl>(resolved->getMemberDecl()) : nullptr;
+  object.keyword = declared != nullptr ? qualified_name(*declared->getParent()) : Symbol();
   const Operand place = compute({.op = Op::LoadField, .name = member.name, .range = range}, {object});
   const bool is_reference = resolved != nullptr && resolved->getMemberDecl()->getType()->isReferenceType();
   return is_reference ? compute({.op = Op::Dereference, .range = range}, {place}) : place;
+}
+
+Operand Lowering::field_of(Operand object, const clang::FieldDecl& member, Range range) {
+  object.keyword = qualified_name(*member.getParent());
+  return compute({.op = Op::LoadField, .name = Symbol(member.getNameAsString()), .range = range}, {object});
 }
 
 Operand Lowering::object_of(const clang::Expr* base, bool is_arrow, Range range) {
@@ -241,8 +258,7 @@ Operand Lowering::initializer_list(const clang::InitListExpr& node, Range range)
   }
   const Operand object = temporary(range);
   for (const auto [member, value] : llvm::zip(record->fields(), elements)) {
-    const Operand place =
-        compute({.op = Op::LoadField, .name = Symbol(member->getNameAsString()), .range = range}, {object});
+    const Operand place = field_of(object, *member, range);
     store(place,
           member->getType()->isReferenceType() ? compute({.op = Op::AddressOf, .range = range}, {value})
                                                : value,

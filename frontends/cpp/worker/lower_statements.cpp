@@ -1,6 +1,7 @@
 // Statements and conditions, as blocks and branches.
 #include <clang/Basic/SourceManager.h>
 #include <clang/Lex/Lexer.h>
+#include <llvm/Support/Regex.h>
 
 #include "frontends/cpp/worker/lowering.h"
 
@@ -22,23 +23,50 @@ void Lowering::statement(const clang::Stmt* node) {
     const uint32_t header_end = branch != nullptr ? range_of(branch->getRParenLoc()).end : range.end;
     statements.push_back({range, {range.begin, std::max(range.begin, header_end)}});
   }
+  if (logs_a_fatal_error(node->getBeginLoc())) builder_.jump({});
   dispatch(*node);
+}
+
+// Logging libraries end the process in a destructor or a callback, and their headers are often missing.
+bool Lowering::logs_a_fatal_error(clang::SourceLocation start) const {
+  static const llvm::Regex fatal(R"(^[A-Z0-9_]*LOG[A-Z_]*(_FATAL *\(| *\( *[A-Za-z_:]*FATAL *[,)]))");
+  constexpr size_t kLongest = 64;
+  const clang::SourceManager& sources = context_.getSourceManager();
+  for (bool is_first_as_written = true; start.isValid(); is_first_as_written = false) {
+    const auto [file, offset] = sources.getDecomposedSpellingLoc(start);
+    const llvm::StringRef text = sources.getBufferData(file).substr(offset, kLongest);
+    // A project's own `CHECK` may throw or return instead.
+    if (is_first_as_written && (text.starts_with("CHECK(false)") || text.starts_with("CHECK(0)")))
+      return true;
+    // `LOG_IF(FATAL, failed)` usually returns.
+    if (text.contains("FATAL") && fatal.match(text)) return !text.split('(').first.contains("_IF");
+    if (!start.isMacroID() || !sources.isAtStartOfImmediateMacroExpansion(start, &start)) break;
+  }
+  return false;
+}
+
+void Lowering::block(const clang::CompoundStmt& node) {
+  const Range range = range_of(node.getSourceRange());
+  const Range outer = std::exchange(scope_, range);
+  const size_t earlier_objects = scoped_objects_;
+  clang::SourceLocation last = node.getLBracLoc();
+  for (const clang::Stmt* next : node.body()) {
+    restore_exit(last, next->getBeginLoc());
+    statement(next);
+    last = next->getEndLoc();
+  }
+  restore_exit(last, node.getRBracLoc());
+  scope_ = outer;
+  // A function's own objects end after its result has been read.
+  if (scoped_objects_ > earlier_objects && !outer.empty()) builder_.emit({.op = Op::Exit, .range = range});
 }
 
 void Lowering::dispatch(const clang::Stmt& node) {
   const Range range = range_of(node.getSourceRange());
   if (const auto* value = dyn_cast<clang::Expr>(&node)) {
     expression(value);
-  } else if (const auto* block = dyn_cast<clang::CompoundStmt>(&node)) {
-    const Range outer = std::exchange(scope_, range);
-    clang::SourceLocation last = block->getLBracLoc();
-    for (const clang::Stmt* next : block->body()) {
-      restore_return(last, next->getBeginLoc());
-      statement(next);
-      last = next->getEndLoc();
-    }
-    restore_return(last, block->getRBracLoc());
-    scope_ = outer;
+  } else if (const auto* braced = dyn_cast<clang::CompoundStmt>(&node)) {
+    block(*braced);
   } else if (isa<clang::NullStmt>(node)) {
     // What is left of `if (failed) return unknown;`.
     if (text_of(range) == "return")
@@ -47,6 +75,8 @@ void Lowering::dispatch(const clang::Stmt& node) {
     for (const clang::Decl* declaration : declarations->decls()) {
       if (const auto* variable = dyn_cast<clang::VarDecl>(declaration))
         declare(*variable, {range.begin, scope_.end});
+      if (const auto* local = dyn_cast<clang::CXXRecordDecl>(declaration))
+        lower_members(*local, context_, tokens_, file_);
     }
   } else if (const auto* branch = dyn_cast<clang::IfStmt>(&node)) {
     if_statement(*branch);
@@ -71,8 +101,8 @@ void Lowering::dispatch(const clang::Stmt& node) {
   } else if (const auto* option = dyn_cast<clang::SwitchCase>(&node)) {
     builder_.start(label_of(option));
     if (isa<clang::NullStmt>(option->getSubStmt()))
-      restore_return(option->getColonLoc(), context_.getSourceManager().getLocForEndOfFile(
-                                                context_.getSourceManager().getMainFileID()));
+      restore_exit(option->getColonLoc(), context_.getSourceManager().getLocForEndOfFile(
+                                              context_.getSourceManager().getMainFileID()));
     statement(option->getSubStmt());
   } else if (const auto* labelled = dyn_cast<clang::LabelStmt>(&node)) {
     account_for(labelled->getIdentLoc());
@@ -93,8 +123,8 @@ void Lowering::dispatch(const clang::Stmt& node) {
   }
 }
 
-// Recovery drops a `return` whose value it cannot make sense of. Without it, control would fall through.
-void Lowering::restore_return(clang::SourceLocation after, clang::SourceLocation before) {
+// Recovery drops a `return` or a fatal log that it cannot make sense of, and control would fall through.
+void Lowering::restore_exit(clang::SourceLocation after, clang::SourceLocation before) {
   std::optional<clang::Token> token;
   do {
     token = after.isFileID() && after.isValid()
@@ -104,7 +134,9 @@ void Lowering::restore_return(clang::SourceLocation after, clang::SourceLocation
     after = token->getLocation();
   } while (token->is(clang::tok::semi));
   const Range range = range_of(after);
-  if (text_of(range) == "return" && range.begin < range_of(before).begin)
+  if (range.begin >= range_of(before).begin) return;
+  if (logs_a_fatal_error(after)) builder_.jump({});
+  if (text_of(range) == "return")
     builder_.leave(Op::Return, range, Operands{compute({.op = Op::Unknown, .range = range})});
 }
 

@@ -17,8 +17,13 @@ namespace torchleak::cpp {
 // lower_declarations.cpp
 
 ir::File lower(clang::ASTContext& context, Tokens& tokens);
+// The functions that are written in a file, a namespace or a class.
+void lower_members(const clang::DeclContext& owner, clang::ASTContext& context, Tokens& tokens,
+                   ir::File& file);
 // With its namespaces and classes, but no template arguments.
 Symbol qualified_name(const clang::NamedDecl& declaration);
+// Also for a template whose arguments are not known yet; null if it is no class.
+const clang::CXXRecordDecl* class_of(clang::QualType type);
 uint32_t signature_of(const clang::FunctionDecl& function);
 
 // lower_calls.cpp
@@ -66,7 +71,9 @@ class Lowering {
   void dispatch(const clang::Stmt& node);
   void condition(const clang::Expr* test, ir::Label if_true, ir::Label if_false,
                  ir::Test kind = ir::Test::Other);
-  void restore_return(clang::SourceLocation after, clang::SourceLocation before);
+  void block(const clang::CompoundStmt& node);
+  bool logs_a_fatal_error(clang::SourceLocation start) const;
+  void restore_exit(clang::SourceLocation after, clang::SourceLocation before);
   void if_statement(const clang::IfStmt& node);
   void loop(const clang::Stmt& node, const std::function<void(ir::Label, ir::Label)>& test,
             const clang::Stmt* body, const clang::Expr* step);
@@ -81,6 +88,7 @@ class Lowering {
   ir::Operand evaluate(const clang::Expr& node, Range range);
   ir::Operand reference(const clang::DeclRefExpr& node, Range range);
   ir::Operand field(const clang::Expr& node, Range range);
+  ir::Operand field_of(ir::Operand object, const clang::FieldDecl& member, Range range);
   ir::Operand object_of(const clang::Expr* base, bool is_arrow, Range range);
   ir::Operand unary(const clang::UnaryOperator& node, Range range);
   ir::Operand binary(clang::BinaryOperatorKind kind, const clang::Expr* left, const clang::Expr* right,
@@ -102,6 +110,7 @@ class Lowering {
   };
   std::optional<Member> member_of(const clang::Expr& node);
   ir::Operand call(const clang::Expr* callee, Arguments arguments, Range range, bool is_kernel = false);
+  std::vector<const clang::Expr*> with_gaps(const clang::Expr& callee, Arguments arguments) const;
   ir::Operand operator_call(const clang::CXXOperatorCallExpr& node, Range range);
   ir::Operand recovered(const clang::RecoveryExpr& node, Range range);
   ir::Operand construct(clang::QualType type, const clang::CXXConstructorDecl* constructor,
@@ -129,6 +138,8 @@ class Lowering {
   ir::Label on_break_;
   ir::Label on_continue_;
   Range scope_;
+  // How many destructors have been scheduled.
+  size_t scoped_objects_ = 0;
   // The next object to be constructed is destroyed by its owner, not at the end of this function.
   bool is_next_owned_ = false;
 };

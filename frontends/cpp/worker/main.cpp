@@ -1,15 +1,8 @@
-// torchleak-clang: reads a request from standard input, and writes that file's IR to standard output.
+// torchleak-clang: answers each request on its standard input with that file's IR.
 #include <sys/resource.h>
-#ifdef __linux__
-#include <sys/prctl.h>
-#endif
 
-#include <csignal>
 #include <iostream>
-#include <sstream>
 
-#include "core/ir_bytes.h"
-#include "frontends/cpp/worker/file_system.h"
 #include "frontends/cpp/worker/parse.h"
 
 namespace {
@@ -29,18 +22,8 @@ int run(std::span<char*> arguments) {
   const rlimit no_core_dump{0, 0};
   setrlimit(RLIMIT_AS, &memory);
   setrlimit(RLIMIT_CORE, &no_core_dump);
-#ifdef __linux__
-  // Only the parent keeps the time, and an editor may kill it.
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-#endif
-  std::ostringstream input;
-  input << std::cin.rdbuf();
-  const auto file = parse(decode_request(input.view()), arguments[1]);
-  if (!file) return 1;
-  std::cout << encode(
-                   Answer{torchleak::ir::encode(*file), {consulted_paths().begin(), consulted_paths().end()}})
-            << std::flush;
-  return 0;
+  serve(arguments[1]);
+  return 1;
 }
 
 }  // namespace

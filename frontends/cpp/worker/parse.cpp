@@ -4,88 +4,38 @@
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendActions.h>
 #include <clang/Lex/Preprocessor.h>
-#include <clang/Sema/Lookup.h>
+#include <clang/Sema/Sema.h>
 #include <clang/Sema/SemaConsumer.h>
 #include <clang/Tooling/Tooling.h>
 
-#include "core/file_ending.h"
+#include "core/ir_bytes.h"
+#include "frontends/cpp/worker/enter_request.h"
 #include "frontends/cpp/worker/file_system.h"
+#include "frontends/cpp/worker/fork_server.h"
 #include "frontends/cpp/worker/lowering.h"
+#include "frontends/cpp/worker/name_inventor.h"
 
 namespace torchleak::cpp {
 namespace {
 
-class SkipMissingHeaders : public clang::PPCallbacks {
- public:
-  bool FileNotFound(llvm::StringRef /*name*/) override { return true; }
-};
+// Clang starts on this, and gets its request when it comes to the pragma.
+const std::string kStartPath = kStubFolder + "/start";
+constexpr std::string_view kStartText =
+    "#ifdef TORCHLEAK_WARM_UP\nTORCHLEAK_WARM_UP;\n#endif\n#pragma torchleak_request\n";
 
-// Clang drops a statement that uses an undeclared name, so the constants of missing headers are made up.
-class ConstantInventor : public clang::ExternalSemaSource {
- public:
-  bool LookupUnqualified(clang::LookupResult& result, clang::Scope* /*scope*/) override {
-    clang::IdentifierInfo* name = result.getLookupName().getAsIdentifierInfo();
-    const bool is_use =
-        result.getLookupKind() == clang::Sema::LookupOrdinaryName && !result.isForRedeclaration();
-    if (name == nullptr || !is_use || result.getNameLoc().isInvalid() ||
-        !is_spelled_as_constant(name->getName()))
-      return false;
-    clang::ASTContext& context = result.getSema().getASTContext();
-    const clang::SourceManager& sources = context.getSourceManager();
-    const char* after =
-        sources.getCharacterData(sources.getSpellingLoc(result.getNameLoc())) + name->getLength();
-    after += std::strspn(after, " \t\r\n");
-    // Anything else may follow a type or a macro.
-    if (!llvm::StringRef(",;)]}:?=!|&+-").contains(after[0]) || after[1] == ':' ||
-        (after[0] == '&' && after[1] != '&'))
-      return false;
-    clang::VarDecl*& constant = constants_[name];
-    if (constant == nullptr)
-      constant = clang::VarDecl::Create(context, context.getTranslationUnitDecl(), {}, {}, name,
-                                        context.IntTy, nullptr, clang::SC_Extern);
-    result.addDecl(constant);
-    return true;
-  }
+using NextRequest = std::function<Request()>;
 
- private:
-  static bool is_spelled_as_constant(llvm::StringRef name) {
-    const bool is_of_cuda = (name.starts_with("cuda") || name.starts_with("nccl")) && !name.contains('_');
-    return is_of_cuda || (name.contains('_') && llvm::none_of(name, llvm::isLower));
-  }
+bool is_skipped(const Request& request, uint32_t offset) {
+  const auto next = std::ranges::upper_bound(request.skipped, offset, {}, &Range::end);
+  return next != request.skipped.end() && next->begin <= offset;
+}
 
-  llvm::DenseMap<const clang::IdentifierInfo*, clang::VarDecl*> constants_;
-};
-
-class LoweringConsumer : public clang::SemaConsumer {
- public:
-  LoweringConsumer(Tokens& tokens, std::optional<ir::File>& result) : tokens_(tokens), result_(result) {}
-
-  void InitializeSema(clang::Sema& sema) override {
-    sema.addExternalSource(llvm::makeIntrusiveRefCnt<ConstantInventor>());
-  }
-
-  // Headers are lowered on their own, and device code owns nothing.
-  bool shouldSkipFunctionBody(clang::Decl* declaration) override {
-    const clang::SourceManager& sources = declaration->getASTContext().getSourceManager();
-    const clang::FunctionDecl* function = declaration->getAsFunction();
-    const bool is_on_device =
-        function != nullptr && !function->hasAttr<clang::CUDAHostAttr>() &&
-        (function->hasAttr<clang::CUDAGlobalAttr>() || function->hasAttr<clang::CUDADeviceAttr>());
-    return is_on_device || !sources.isInMainFile(sources.getExpansionLoc(declaration->getLocation()));
-  }
-
-  void HandleTranslationUnit(clang::ASTContext& context) override { result_ = lower(context, tokens_); }
-
- private:
-  Tokens& tokens_;
-  std::optional<ir::File>& result_;
-};
-
-void watch(const clang::Token& token, const clang::SourceManager& sources, Tokens& tokens) {
+void watch(const clang::Token& token, const clang::SourceManager& sources, const Request& request,
+           Tokens& tokens) {
   if (!token.isOneOf(clang::tok::identifier, clang::tok::kw_delete, clang::tok::l_paren, clang::tok::semi))
     return;
   const clang::SourceLocation place = sources.getExpansionLoc(token.getLocation());
-  if (!sources.isWrittenInMainFile(place)) return;
+  if (!sources.isWrittenInMainFile(place) || is_skipped(request, sources.getFileOffset(place))) return;
   Tokens::Kind kind = token.is(clang::tok::semi) ? Tokens::Kind::Semicolon : Tokens::Kind::OpenParenthesis;
   Symbol name;
   if (const clang::IdentifierInfo* identifier = token.getIdentifierInfo()) {
@@ -95,25 +45,80 @@ void watch(const clang::Token& token, const clang::SourceManager& sources, Token
   tokens.add(kind, token.getLocation().getRawEncoding(), sources.getFileOffset(place), name);
 }
 
+class LoweringConsumer : public clang::SemaConsumer {
+ public:
+  explicit LoweringConsumer(const Request& request) : request_(request) {}
+
+  void InitializeSema(clang::Sema& sema) override {
+    const llvm::IntrusiveRefCntPtr<NameInventor> inventor = name_inventor(sema);
+    sema.addExternalSource(inventor);
+    sema.getPreprocessor().setTokenWatcher([this, &sema, inventor](const clang::Token& token) {
+      inventor->see(token);
+      watch(token, sema.getSourceManager(), request_, tokens_);
+    });
+  }
+
+  // Headers are lowered on their own, and device code owns nothing.
+  bool shouldSkipFunctionBody(clang::Decl* declaration) override {
+    const clang::SourceManager& sources = declaration->getASTContext().getSourceManager();
+    const clang::FunctionDecl* function = declaration->getAsFunction();
+    const bool is_on_device =
+        function != nullptr && !function->hasAttr<clang::CUDAHostAttr>() &&
+        (function->hasAttr<clang::CUDAGlobalAttr>() || function->hasAttr<clang::CUDADeviceAttr>());
+    const auto [file, offset] = sources.getDecomposedExpansionLoc(declaration->getLocation());
+    return is_on_device || file != sources.getMainFileID() || is_skipped(request_, offset);
+  }
+
+  void HandleTranslationUnit(clang::ASTContext& context) override {
+    if (request_.path.empty()) return;
+    finish({ir::encode(lower(context, tokens_)), {consulted_paths().begin(), consulted_paths().end()}});
+  }
+
+ private:
+  Tokens tokens_;
+  const Request& request_;
+};
+
+class RequestPragma : public clang::PragmaHandler {
+ public:
+  RequestPragma(NextRequest next, FileSystem& files, Request& request)
+      : PragmaHandler("torchleak_request"), next_(std::move(next)), files_(files), request_(request) {}
+
+  void HandlePragma(clang::Preprocessor& preprocessor, clang::PragmaIntroducer introducer,
+                    clang::Token& /*name*/) override {
+    if (!request_.path.empty()) return;
+    preprocessor.DiscardUntilEndOfDirective();
+    request_ = next_();
+    files_.show(request_);
+    enter_request(request_, preprocessor, introducer.Loc);
+  }
+
+ private:
+  NextRequest next_;
+  FileSystem& files_;
+  Request& request_;
+};
+
 class LoweringAction : public clang::ASTFrontendAction {
  public:
-  explicit LoweringAction(std::optional<ir::File>& result) : result_(result) {}
+  LoweringAction(NextRequest next, FileSystem& files) : next_(std::move(next)), files_(files) {}
+
+  // A complete one would end by instantiating the bodies of templates, which are never looked at.
+  clang::TranslationUnitKind getTranslationUnitKind() override { return clang::TU_Prefix; }
 
  protected:
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef /*file*/) override {
     compiler.getFrontendOpts().SkipFunctionBodies = true;
-    compiler.getFrontendOpts().DisableFree = true;
     clang::Preprocessor& preprocessor = compiler.getPreprocessor();
-    preprocessor.addPPCallbacks(std::make_unique<SkipMissingHeaders>());
-    preprocessor.setTokenWatcher(
-        [this, &compiler](const clang::Token& token) { watch(token, compiler.getSourceManager(), tokens_); });
-    return std::make_unique<LoweringConsumer>(tokens_, result_);
+    preprocessor.AddPragmaHandler(std::make_unique<RequestPragma>(next_, files_, request_).release());
+    return std::make_unique<LoweringConsumer>(request_);
   }
 
  private:
-  Tokens tokens_;
-  std::optional<ir::File>& result_;
+  NextRequest next_;
+  FileSystem& files_;
+  Request request_;
 };
 
 class PrecompilingAction : public clang::GeneratePCHAction {
@@ -125,8 +130,7 @@ class PrecompilingAction : public clang::GeneratePCHAction {
     compiler.getFrontendOpts().OutputFile = output_;
     // An installer gives the headers new times.
     compiler.getFrontendOpts().IncludeTimestamps = !has_own_standard_headers();
-    // Otherwise every file would instantiate the standard library's templates again.
-    compiler.getLangOpts().PCHInstantiateTemplates = true;
+    compiler.getFrontendOpts().SkipFunctionBodies = true;
     return true;
   }
 
@@ -135,7 +139,7 @@ class PrecompilingAction : public clang::GeneratePCHAction {
 };
 
 // Everything but C is parsed as CUDA, since headers hold kernels too.
-std::vector<std::string> command_for(const std::string& path) {
+std::vector<std::string> command_for(bool is_c) {
   std::vector<std::string> command{"clang",
                                    "-fsyntax-only",
                                    "-w",
@@ -143,7 +147,6 @@ std::vector<std::string> command_for(const std::string& path) {
                                    "-fno-spell-checking",
                                    "-fno-caret-diagnostics",
                                    "-fbracket-depth=1024"};
-  const bool is_c = path.ends_with(".c");
   llvm::append_range(command, header_flags(is_c));
   if (is_c) {
     command.insert(command.end(), {"-x", "c"});
@@ -154,47 +157,48 @@ std::vector<std::string> command_for(const std::string& path) {
   return command;
 }
 
-bool run(std::vector<std::string> command, const Request& request,
+bool run(std::vector<std::string> command, const FileSystem& files,
          std::unique_ptr<clang::FrontendAction> action, clang::DiagnosticConsumer* diagnostics) {
-  command.push_back(request.path);
-  const auto files =
-      llvm::makeIntrusiveRefCnt<clang::FileManager>(clang::FileSystemOptions(), file_system_for(request));
-  clang::tooling::ToolInvocation invocation(std::move(command), std::move(action), files.get());
+  const auto manager = llvm::makeIntrusiveRefCnt<clang::FileManager>(clang::FileSystemOptions(), files.get());
+  clang::tooling::ToolInvocation invocation(std::move(command), std::move(action), manager.get());
   invocation.setDiagnosticConsumer(diagnostics);
   return invocation.run();
 }
 
+// Returns only if Clang cannot start.
+void lower_after(const std::vector<std::string>& prelude, bool is_c, const NextRequest& next) {
+  std::vector<std::string> command = command_for(is_c);
+  llvm::append_range(command, prelude);
+  command.push_back(kStartPath);
+  FileSystem files;
+  files.add(kStartPath, kStartText);
+  clang::IgnoringDiagConsumer silence;
+  run(std::move(command), files, std::make_unique<LoweringAction>(next, files), &silence);
+}
+
+// Any other request gets a Clang of its own.
+Request next_request_for_the_stubs() {
+  Request request = fork_for_each_request();
+  const bool is_c = (request.includer.empty() ? request.path : request.includer).ends_with(".c");
+  if (!is_c && !request.uses_real_headers) return request;
+  lower_after({"-include", kStubFolder + (request.uses_real_headers ? "/keywords.h" : "/c_apis.h")}, is_c,
+              [&] { return request; });
+  std::_Exit(1);
+}
+
 }  // namespace
 
-std::optional<ir::File> parse(const Request& request, const std::string& precompiled) {
-  std::optional<ir::File> result;
-  const auto attempt = [&](const std::vector<std::string>& prelude) {
-    std::vector<std::string> command = command_for(request.path);
-    // Extensions keep much of their code behind these.
-    command.insert(command.end(), {"-DWITH_CUDA", "-DUSE_CUDA", "-DHAVE_CUDA"});
-    if (has_ending(request.path, {".cu", ".cuh"})) command.emplace_back("-D__CUDACC__");
-    command.insert(command.end(), prelude.begin(), prelude.end());
-    command.insert(command.end(), request.flags.begin(), request.flags.end());
-    clang::IgnoringDiagConsumer silence;
-    run(std::move(command), request, std::make_unique<LoweringAction>(result), &silence);
-  };
-  if (request.uses_real_headers) {
-    attempt({"-include", kStubFolder + "/keywords.h"});
-  } else if (request.path.ends_with(".c")) {
-    attempt({"-include", kStubFolder + "/c_apis.h"});
-  } else {
-    attempt({"-Xclang", "-include-pch", "-Xclang", precompiled});
-    if (!result) attempt({"-include", kStubFolder + "/torch.h"});
-  }
-  return result;
+void serve(const std::string& precompiled) {
+  lower_after({"-Xclang", "-include-pch", "-Xclang", precompiled}, false, next_request_for_the_stubs);
+  lower_after({"-include", kStubFolder + "/torch.h"}, false, next_request_for_the_stubs);
 }
 
 bool precompile_stubs(const std::string& output) {
-  const Request request{.path = kStubFolder + "/torch.h"};
-  std::vector<std::string> command = command_for(request.path);
+  std::vector<std::string> command = command_for(false);
   // One header of this machine would make the result useless on any other.
   if (has_own_standard_headers()) command.emplace_back("-nostdlibinc");
-  return run(std::move(command), request, std::make_unique<PrecompilingAction>(output), nullptr);
+  command.push_back(kStubFolder + "/torch.h");
+  return run(std::move(command), FileSystem(), std::make_unique<PrecompilingAction>(output), nullptr);
 }
 
 }  // namespace torchleak::cpp

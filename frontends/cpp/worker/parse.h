@@ -1,12 +1,10 @@
-// Runs Clang on one file.
+// Runs Clang.
 #pragma once
 
-#include <optional>
 #include <span>
+#include <string>
 
 #include "core/embedded_file.h"
-#include "core/ir.h"
-#include "frontends/cpp/wire.h"
 
 namespace torchleak {
 
@@ -14,8 +12,9 @@ std::span<const EmbeddedFile> stub_header_files();
 
 namespace cpp {
 
-// Nothing if Clang could not start. It is only slower if `precompiled` is missing or out of date.
-std::optional<ir::File> parse(const Request& request, const std::string& precompiled);
+// Reads the stubs once, and then serves requests until there are no more. It returns only if Clang cannot
+// start, and is only slower if `precompiled` is missing or out of date.
+void serve(const std::string& precompiled);
 bool precompile_stubs(const std::string& output);
 
 }  // namespace cpp
