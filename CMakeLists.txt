@@ -34,7 +34,7 @@ target_include_directories(torchleak_warnings INTERFACE "${PROJECT_SOURCE_DIR}")
 target_compile_options(torchleak_warnings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
   # GCC 12 reports overlaps and overflows that cannot happen in std::string's operator+.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
-  "$<$<AND:$<CXX_COMPILER_ID:GNU>,$<VERSION_LESS:$<CXX_COMPILER_VERSION>,13>>:-Wno-array-bounds;-Wno-stringop-overflow>"
+  "$<$<AND:$<CXX_COMPILER_ID:GNU>,$<VERSION_LESS:$<CXX_COMPILER_VERSION>,13>>:-Wno-array-bounds;-Wno-stringop-overflow;-Wno-stringop-overread>"
   $<$<BOOL:${TORCHLEAK_WARNINGS_AS_ERRORS}>:-Werror>)
 add_library(torchleak_options INTERFACE)
 target_link_libraries(torchleak_options INTERFACE torchleak_warnings)

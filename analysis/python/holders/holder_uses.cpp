@@ -51,9 +51,10 @@ std::vector<Use> takers_of(const ir::Function& function, ir::Register value) {
   return uses;
 }
 
-class Flow {
+class UseSearch {
  public:
-  Flow(Index& index, const HolderPath& path) : index_(index), path_(path), is_container_(path.is_container) {}
+  UseSearch(Index& index, const HolderPath& path)
+      : index_(index), path_(path), is_container_(path.is_container) {}
 
   HolderUses run() {
     add_slot(path_.slot, {.keys = path_.keys, .is_shared = is_one_of_many(path_.slot), .leads_back = true});
@@ -433,6 +434,6 @@ std::vector<HolderUse> HolderUses::with(std::initializer_list<UseKind> kinds) co
   return some;
 }
 
-HolderUses uses_of_holder(Index& index, const HolderPath& path) { return Flow(index, path).run(); }
+HolderUses uses_of_holder(Index& index, const HolderPath& path) { return UseSearch(index, path).run(); }
 
 }  // namespace torchleak
