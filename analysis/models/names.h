@@ -56,6 +56,7 @@ struct LibraryNames {
   // The beginnings of native names.
   std::vector<std::string> native_libraries;
   std::vector<std::string> module_setups;
+  std::vector<std::string> module_macros;
   std::vector<std::string> emplacers;
   // Words in native names.
   std::vector<std::string> creating_words;
@@ -113,7 +114,8 @@ inline constexpr auto kPrefixKeys =
         {"spreading-map-prefixes", &LibraryNames::spreading_maps},
         {"native-library-prefixes", &LibraryNames::native_libraries},
         {"native-setup-prefixes", &LibraryNames::module_setups},
-        {"native-emplace-prefixes", &LibraryNames::emplacers},
+        {"native-module-macros", &LibraryNames::module_macros},
+{"native-emplace-prefixes", &LibraryNames::emplacers},
         {"native-creating-words", &LibraryNames::creating_words},
         {"native-destroying-words", &LibraryNames::destroying_words},
         {"native-adopting-words", &LibraryNames::adopting_words},

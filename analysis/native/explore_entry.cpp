@@ -73,13 +73,30 @@ bool Explorer::has_release_in_sight(const Api& acquire) const {
   });
 }
 
-// No path was dropped, and one gets to the last statement.
-bool Explorer::reaches_the_end(const std::vector<Exit>& exits) const {
+bool Explorer::is_at_the_end(const Exit& exit) const {
   const uint32_t last_statement =
       entry_->function->statements.empty() ? 0 : entry_->function->statements.back().range.begin;
-  return !has_dropped_paths_ && std::ranges::any_of(exits, [&](const Exit& exit) {
-    return !exit.throws && exit.site.instruction->range.end >= last_statement;
+  return !exit.throws && exit.site.instruction->range.end >= last_statement;
+}
+
+// A check macro may evaluate its argument again, to put the status into its message.
+bool Explorer::repeats_a_failed_call(CellId resource, const Exit& exit) const {
+  const Site& call = resources_.at(resource).acquisition.calls.back();
+  return std::ranges::any_of(exit.state.failed, [&](CellId failed) {
+    const Site& first = resources_.at(failed).acquisition.calls.back();
+    return first != call && first.code == call.code && first.instruction->range == call.instruction->range;
   });
+}
+
+// It throws, or returns a status that no path which cleans up does.
+bool Explorer::reports_a_failure(CellId resource, const Exit& exit, const std::vector<Exit>& exits) {
+  if (exit.throws) return true;
+  const Targets status = exit.state.read(cells_, result_);
+  const auto cleans_up_alike = [&](const Exit& other) {
+    return !other.throws && other.state.settled.contains(resource) && other.state.read(cells_, result_) == status;
+  };
+  return (cells_[status[0]].kind == CellKind::Constant || exit.state.facts.contains(status[0])) &&
+         std::ranges::none_of(exits, cleans_up_alike);
 }
 
 void Explorer::judge(const std::vector<Exit>& exits) {
@@ -93,7 +110,8 @@ void Explorer::judge(const std::vector<Exit>& exits) {
       if (std::ranges::count(lost.back(), id) == 0) disposals.emplace(id, exit.site.instruction);
     }
   }
-  const bool may_miss_a_release = !reaches_the_end(exits);
+  const bool may_miss_a_release =
+      has_dropped_paths_ || std::ranges::none_of(exits, [&](const Exit& exit) { return is_at_the_end(exit); });
   std::vector<Loss> losses;
   for (size_t index = 0; index < exits.size(); ++index) {
     const Exit& exit = exits[index];
@@ -106,7 +124,7 @@ void Explorer::judge(const std::vector<Exit>& exits) {
       Loss loss{.acquisition = resources_[id].acquisition,
                 .where = exit.site,
                 .thrown_at = exit.throws ? exit.state.thrown_at : Site()};
-      if (holding.is_assumed && holding.overwritten_at.code == nullptr) continue;
+      if ((holding.is_assumed && holding.overwritten_at.code == nullptr) || repeats_a_failed_call(id, exit)) continue;
       if (holding.overwritten_at.code != nullptr) {
         const bool may_be_matched = resources_[id].was_released_in_loop && !holding.was_not_moved;
         loss = {.acquisition = loss.acquisition,
@@ -116,17 +134,21 @@ void Explorer::judge(const std::vector<Exit>& exits) {
       } else if (std::ranges::any_of(disposals, is_this) ||
                  (may_miss_a_release && has_release_in_sight(*loss.acquisition.api))) {
         loss.way = std::ranges::any_of(disposals, is_here) ? Way::Skipped : Way::Exit;
+      } else if (exit.throws || (may_miss_a_release && !is_at_the_end(exit))) {
+        // Only a path that gets to the end shows that nothing would have released it.
+        loss.way = Way::Exit;
       }
       // A reference that is only taken is for the caller, or is meant to keep its object to the end.
       const Site& call = loss.acquisition.calls.back();
       const bool is_only_taken = loss.acquisition.api->effect == Effect::Retain &&
                                  first_user_of(*call.code->function, *call.instruction) == nullptr;
       if (loss.way == Way::Never ? is_only_taken : holding.is_doubtful) continue;
-      // An object whose constructor fails is rarely made again.
-      if (exit.throws && loss.acquisition.owner > 0 &&
-          loss.acquisition.site().code->function->kind == ir::FunctionKind::Constructor)
-        continue;
+      // What an object holds once it is made, its class answers for.
+if (exit.throws && loss.acquisition.owner > 0 &&
+loss.acquisition.site().code->function->kind == ir::FunctionKind::Constructor)
+continue;
       describe_circumstances(loss, id, exit, exits);
+loss.is_on_failure = reports_a_failure(id, exit, exits);
       name_holder(loss, exit, holding.subject);
       losses.push_back(std::move(loss));
     }

@@ -81,7 +81,9 @@ class Explorer {
   // explore_entry.cpp
   std::vector<Exit> run_entry(const Code& entry, State state, int64_t round);
   void judge(const std::vector<Exit>& exits);
-  bool reaches_the_end(const std::vector<Exit>& exits) const;
+  bool is_at_the_end(const Exit& exit) const;
+  bool repeats_a_failed_call(CellId resource, const Exit& exit) const;
+  bool reports_a_failure(CellId resource, const Exit& exit, const std::vector<Exit>& exits);
   void describe_circumstances(Loss& loss, CellId resource, const Exit& exit,
                               const std::vector<Exit>& exits) const;
   void record_plainest(std::vector<Loss> losses);

@@ -4,7 +4,6 @@
 #include <cctype>
 
 namespace torchleak::native {
-namespace {
 
 std::vector<std::string> words_of(std::string_view name) {
   std::vector<std::string> words(1);
@@ -17,8 +16,6 @@ std::vector<std::string> words_of(std::string_view name) {
   }
   return words;
 }
-
-}  // namespace
 
 Symbol last_part(Symbol name) {
   const size_t split = name.text().rfind("::");

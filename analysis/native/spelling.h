@@ -8,6 +8,8 @@
 
 namespace torchleak::native {
 
+// In lower case, whether it is written `like_this` or `LikeThis`.
+std::vector<std::string> words_of(std::string_view name);
 // "f" from "a::b::f".
 Symbol last_part(Symbol name);
 // "a::b" from "a::b::f".

@@ -47,6 +47,8 @@ struct Loss {
   // Some paths get to the same exit without trying to acquire it; or having failed to.
   bool is_conditional = false;
   bool may_have_failed = false;
+  // The way out reports an error.
+  bool is_on_failure = false;
   // The exception reports a library call that failed, as opposed to a bad argument.
   bool follows_failed_call = false;
   // The return is taken because acquiring something else failed.

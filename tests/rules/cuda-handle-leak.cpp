@@ -122,3 +122,13 @@ struct Runner {
   ~Runner() { REQUIRE_CUDA(cudaDeviceSynchronize()); cudaStreamDestroy(stream); }
   cudaStream_t stream;
 };
+
+// case: a descriptor for each object that cannot be made
+struct Solver {
+  explicit Solver(int order) {
+    cusparseMatDescr_t matrix;
+    cusparseCreateMatDescr(&matrix);  // note
+    TORCH_CHECK(order < 3, "order");
+    cusparseDestroyMatDescr(matrix);
+  }
+};

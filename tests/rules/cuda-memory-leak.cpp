@@ -767,3 +767,61 @@ float* fill(float* data) {
 void run(float* data) {
   fill(data);  // note
 }
+
+// case: a check macro that repeats the failed call for its message
+#define CHECK_TWICE(call) \
+  if ((call) != cudaSuccess) throw std::runtime_error(cudaGetErrorString(call))
+void fill(size_t bytes) {
+  void* block;
+  CHECK_TWICE(cudaMalloc(&block, bytes));
+  cudaFree(block);
+}
+
+// case: a member object releases its memory when a callee's constructor throws
+struct Weights {
+  void load(size_t bytes) { cudaMalloc(&data, bytes); }
+  ~Weights() { cudaFree(data); }
+  void* data = nullptr;
+};
+struct Model {
+  explicit Model(size_t bytes) {
+    weights.load(bytes);
+    if (bytes % 2 != 0) throw std::invalid_argument("odd");
+  }
+  Weights weights;
+};
+void build(size_t bytes) { delete new Model(bytes); }
+
+// case: the element that `emplace_back` returns is the container's
+struct Ring {
+  Ring(int n, size_t bytes) {
+    for (int i = 0; i < n; ++i) {
+      auto& slot = slots.emplace_back();
+      cudaMalloc(&slot, bytes);
+    }
+  }
+  ~Ring() {
+    for (void* slot : slots) cudaFree(slot);
+  }
+  std::vector<void*> slots;
+};
+
+// case: and is lost with it
+struct Ring {
+  void grow(size_t bytes) {
+    auto& slot = slots.emplace_back();
+    cudaMalloc(&slot, bytes);  // warning
+  }
+  std::vector<void*> slots;
+};
+
+// case: a class that its extension never makes
+struct Bound {
+  explicit Bound(size_t bytes) { cudaMalloc(&data, bytes); }  // warning
+  void* data;
+};
+struct Unused {
+  explicit Unused(size_t bytes) { cudaMalloc(&spare, bytes); }  // note
+  void* spare;
+};
+PYBIND11_MODULE(kit, m) { py::class_<Bound>(m, "Bound").def(py::init<size_t>()); }

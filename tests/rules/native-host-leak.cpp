@@ -289,3 +289,52 @@ at::Tensor consumes(at::Tensor x) { return at::fromDLPack(at::toDLPack(x)); }
 struct Translator {};
 void enlist(const Translator* translator);
 void prepare() { enlist(new Translator()); }
+
+// case: `new` frees the object whose constructor throws
+struct Plan {
+  explicit Plan(int n) : steps(n) {
+    if (n < 0) throw std::invalid_argument("n");
+  }
+  std::vector<int> steps;
+};
+Plan* make_plan(int n) { return new Plan(n); }
+
+// case: a few bytes for each object, unless they own more
+struct Impl {
+  std::vector<float> table;
+};
+struct Queue {
+  Queue() {
+    lock = new std::mutex;  // note
+    scale = new float(1);   // note
+    impl = new Impl;        // warning
+  }
+  std::mutex* lock;
+  float* scale;
+  Impl* impl;
+};
+
+// case: a few bytes for each failure
+struct Shape {
+  int sizes[8];
+};
+int describe(int rank) {
+  auto* shape = static_cast<Shape*>(malloc(sizeof(Shape)));  // note
+  if (rank > 8) return -1;
+  free(shape);
+  return 0;
+}
+
+// case: a few bytes for each call that succeeds early
+int describe(int rank) {
+  auto* sizes = static_cast<int*>(malloc(32));  // warning
+  if (rank == 0) return 0;
+  free(sizes);
+  return 0;
+}
+
+// case: a few bytes for each call
+void count() {
+  auto* total = new int(0);  // warning
+  ++*total;
+}

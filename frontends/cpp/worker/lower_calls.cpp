@@ -31,6 +31,16 @@ bool is_smart_pointer(clang::QualType type) {
   return record != nullptr && record->isInStdNamespace() && record->getName().ends_with("_ptr");
 }
 
+// Destroying one would release nothing more. Of the standard classes, only templates own much.
+bool is_flat(clang::QualType type) {
+  if (type->isDependentType() || type->isIncompleteType() || type->containsErrors() || type->isUndeducedType()) return false;
+  const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
+  if (record == nullptr) return type->isScalarType();
+  if (record->isInvalidDecl() || record->isImplicit()) return false;
+  return record->hasTrivialDestructor() ||
+         (record->isInStdNamespace() && !isa<clang::ClassTemplateSpecializationDecl>(record));
+}
+
 ir::Passing passing_of(clang::QualType parameter) {
   const clang::QualType pointee = parameter->getPointeeType();
   if (pointee.isNull()) return ir::Passing::Value;
@@ -284,8 +294,12 @@ Operand Lowering::allocate(const clang::CXXNewExpr& node, Range range) {
   };
   if (node.getNumPlacementArgs() > 0 && is_place(node.getPlacementArg(0))) return opaque(node, range);
   if (const std::optional<const clang::Expr*> count = node.getArraySize()) expression(*count);
+  // As `malloc` is, it is given the size, if that is all that it costs.
+  Operands size;
+  if (!node.isArray() && is_flat(node.getAllocatedType()))
+    size.push_back(number(context_.getTypeSizeInChars(node.getAllocatedType()).getQuantity(), range));
   const Operand block =
-      compute({.op = Op::Call, .name = Symbol(node.isArray() ? "new[]" : "new"), .range = range});
+compute({.op = Op::Call, .name = Symbol(node.isArray() ? "new[]" : "new"), .range = range}, size);
   if (node.isArray() || node.getInitializer() == nullptr) return block;
   const auto* made = dyn_cast<clang::CXXConstructExpr>(node.getInitializer()->IgnoreImplicit());
   const Operand object = compute({.op = Op::Dereference, .range = range}, {block});
