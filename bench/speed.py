@@ -51,9 +51,8 @@ class Row(NamedTuple):
 
     def __str__(self) -> str:
         bound = "at least" if self.is_minimum else "at most"
-        verdict = (
-            f"{bound} {self.target:g}: {'met' if self.is_met() else '**missed**'}" if self.target else ""
-        )
+        outcome = "met" if self.is_met() else "**missed**"
+        verdict = "" if self.target is None else f"{bound} {self.target:g}: {outcome}"
         return f"| {self.work} | {self.measured} | {self.value:.3g} | {verdict} |"
 
 

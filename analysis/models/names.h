@@ -115,7 +115,7 @@ inline constexpr auto kPrefixKeys =
         {"native-library-prefixes", &LibraryNames::native_libraries},
         {"native-setup-prefixes", &LibraryNames::module_setups},
         {"native-module-macros", &LibraryNames::module_macros},
-{"native-emplace-prefixes", &LibraryNames::emplacers},
+        {"native-emplace-prefixes", &LibraryNames::emplacers},
         {"native-creating-words", &LibraryNames::creating_words},
         {"native-destroying-words", &LibraryNames::destroying_words},
         {"native-adopting-words", &LibraryNames::adopting_words},

@@ -100,14 +100,14 @@ Explorer::Outcome Explorer::call_code(State state, const Code& code, const Terms
     close_frame(exit.state, cell);
     // What the callee loses on its own is reported when it is the entry.
     const auto is_its_own = [&](const auto& held) {
-return std::ranges::binary_search(resources_[held.first].frames, cell);
-};
-// That includes a half-built object's members. `new` frees the object itself.
-if (exit.throws && code.function->kind == ir::FunctionKind::Constructor) {
-  std::erase_if(exit.state.resources, [&](const auto& held) {
-    return is_its_own(held) || std::ranges::count(arguments[0].cells, held.second.subject) > 0;
-  });
-}
+      return std::ranges::binary_search(resources_[held.first].frames, cell);
+    };
+    // That includes a half-built object's members. `new` frees the object itself.
+    if (exit.throws && code.function->kind == ir::FunctionKind::Constructor) {
+      std::erase_if(exit.state.resources, [&](const auto& held) {
+        return is_its_own(held) || std::ranges::count(arguments[0].cells, held.second.subject) > 0;
+      });
+    }
     if (std::ranges::any_of(exit.state.resources, is_its_own)) {
       const Targets lost = lost_in(exit.state);
       std::erase_if(exit.state.resources, [&](const auto& held) {

@@ -133,7 +133,8 @@ void Explorer::run_block(const ir::Block& block, States states) {
       for (State& returned : outcome.returned) {
         // `at(i)`, `front()` and `emplace_back()` stand for the element's place.
         const Api* api = program_.callee_of(instruction).api;
-        keep(returned, {returned.read(cells_, result_), api != nullptr && (api->effect == Effect::Element || api->effect == Effect::Append)});
+        keep(returned, {returned.read(cells_, result_),
+                        api != nullptr && (api->effect == Effect::Element || api->effect == Effect::Append)});
         returned.contents.erase(result_);
         has_dropped_paths_ |= states.size() == limits::kStatesPerBlock;
         if (states.size() < limits::kStatesPerBlock) states.push_back(std::move(returned));

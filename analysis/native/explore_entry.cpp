@@ -93,7 +93,8 @@ bool Explorer::reports_a_failure(CellId resource, const Exit& exit, const std::v
   if (exit.throws) return true;
   const Targets status = exit.state.read(cells_, result_);
   const auto cleans_up_alike = [&](const Exit& other) {
-    return !other.throws && other.state.settled.contains(resource) && other.state.read(cells_, result_) == status;
+    return !other.throws && other.state.settled.contains(resource) &&
+           other.state.read(cells_, result_) == status;
   };
   return (cells_[status[0]].kind == CellKind::Constant || exit.state.facts.contains(status[0])) &&
          std::ranges::none_of(exits, cleans_up_alike);
@@ -110,8 +111,9 @@ void Explorer::judge(const std::vector<Exit>& exits) {
       if (std::ranges::count(lost.back(), id) == 0) disposals.emplace(id, exit.site.instruction);
     }
   }
-  const bool may_miss_a_release =
-      has_dropped_paths_ || std::ranges::none_of(exits, [&](const Exit& exit) { return is_at_the_end(exit); });
+  const bool may_miss_a_release = has_dropped_paths_ || std::ranges::none_of(exits, [&](const Exit& exit) {
+                                    return is_at_the_end(exit);
+                                  });
   std::vector<Loss> losses;
   for (size_t index = 0; index < exits.size(); ++index) {
     const Exit& exit = exits[index];
@@ -124,7 +126,8 @@ void Explorer::judge(const std::vector<Exit>& exits) {
       Loss loss{.acquisition = resources_[id].acquisition,
                 .where = exit.site,
                 .thrown_at = exit.throws ? exit.state.thrown_at : Site()};
-      if ((holding.is_assumed && holding.overwritten_at.code == nullptr) || repeats_a_failed_call(id, exit)) continue;
+      if ((holding.is_assumed && holding.overwritten_at.code == nullptr) || repeats_a_failed_call(id, exit))
+        continue;
       if (holding.overwritten_at.code != nullptr) {
         const bool may_be_matched = resources_[id].was_released_in_loop && !holding.was_not_moved;
         loss = {.acquisition = loss.acquisition,
@@ -144,11 +147,11 @@ void Explorer::judge(const std::vector<Exit>& exits) {
                                  first_user_of(*call.code->function, *call.instruction) == nullptr;
       if (loss.way == Way::Never ? is_only_taken : holding.is_doubtful) continue;
       // What an object holds once it is made, its class answers for.
-if (exit.throws && loss.acquisition.owner > 0 &&
-loss.acquisition.site().code->function->kind == ir::FunctionKind::Constructor)
-continue;
+      if (exit.throws && loss.acquisition.owner > 0 &&
+          loss.acquisition.site().code->function->kind == ir::FunctionKind::Constructor)
+        continue;
       describe_circumstances(loss, id, exit, exits);
-loss.is_on_failure = reports_a_failure(id, exit, exits);
+      loss.is_on_failure = reports_a_failure(id, exit, exits);
       name_holder(loss, exit, holding.subject);
       losses.push_back(std::move(loss));
     }

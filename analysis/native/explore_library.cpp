@@ -75,8 +75,8 @@ Explorer::Outcome Explorer::call_library(State state, const Api& api, const Term
             starts_with_any(last_part(frame().site.instruction->name), models_.names().emplacers))
           expose(state, argument(index));
         write(state, elements(0).cells, argument(index));
-}
-if (api.effect == Effect::Append) result = elements(0).cells;
+      }
+      if (api.effect == Effect::Append) result = elements(0).cells;
       break;
     case Effect::Measure:
       if (holds_a_resource(state, argument(0)) &&

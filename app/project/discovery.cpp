@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/native/spelling.h"
 #include "app/project/environment.h"
 #include "app/project/exclusions.h"
 #include "app/project/roots.h"
-#include "analysis/native/spelling.h"
 #include "core/among.h"
 #include "core/file_ending.h"
 
@@ -22,14 +22,16 @@ Role native_role_of(const fs::path& relative) {
   const std::string stem = relative.stem().string();
   const std::vector<std::string> words = native::words_of(stem);
   const auto means_tests = [](std::string_view word) {
-    return is_among(word, {"gtest", "gtests", "test", "tests", "unit_test", "unit_tests", "unittest", "unittests"});
+    return is_among(word,
+                    {"gtest", "gtests", "test", "tests", "unit_test", "unit_tests", "unittest", "unittests"});
   };
   const auto measures = [](std::string_view word) { return word.find("bench") != std::string_view::npos; };
   if (words.size() > 1 && (means_tests(words.front()) || means_tests(words.back()))) return Role::Test;
   Role role = std::ranges::any_of(words, measures) || stem.ends_with("_perf") ? Role::Example : Role::Library;
   for (const fs::path& folder : relative.parent_path()) {
     if (means_tests(folder.native())) return Role::Test;
-    if (is_among(folder.native(), {"bench", "benchmark", "microbench", "microbenchmarks", "samples"})) role = Role::Example;
+    if (is_among(folder.native(), {"bench", "benchmark", "microbench", "microbenchmarks", "samples"}))
+      role = Role::Example;
   }
   return role;
 }
@@ -38,7 +40,8 @@ Role role_of(const fs::path& relative) {
   const std::string stem = relative.stem().string();
   Role role = is_notebook_path(relative.native()) ? Role::Example : Role::Library;
   if (is_native_path(relative.native())) role = native_role_of(relative);
-  if (role == Role::Test || stem.starts_with("test_") || stem.ends_with("_test") || stem == "conftest") return Role::Test;
+  if (role == Role::Test || stem.starts_with("test_") || stem.ends_with("_test") || stem == "conftest")
+    return Role::Test;
   for (const fs::path& folder : relative.parent_path()) {
     if (is_among(folder.native(), {"test", "tests", "testing"})) return Role::Test;
     if (is_among(folder.native(),

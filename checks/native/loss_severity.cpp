@@ -30,14 +30,17 @@ bool is_small_size(const ir::Operand& size, const Code& code) {
 bool is_small_host_block(const native::Acquisition& acquisition) {
   const Site& call = acquisition.calls.back();
   const auto is_small = [&](const ir::Operand& size) { return is_small_size(size, *call.code); };
-  return is_among(native::last_part(call.instruction->name).text(), {"calloc", "malloc", "new"}) && !acquisition.api->is_inferred && !acquisition.is_in_loop &&
-         !call.operands().empty() && std::ranges::all_of(call.operands(), is_small);
+  return is_among(native::last_part(call.instruction->name).text(), {"calloc", "malloc", "new"}) &&
+         !acquisition.api->is_inferred && !acquisition.is_in_loop && !call.operands().empty() &&
+         std::ranges::all_of(call.operands(), is_small);
 }
 
 // Python can use only what the extension itself names.
 bool is_of_an_unused_class(const Code& code, const native::Program& program) {
   const Symbol class_name = native::last_part(native::owner_part(code.function->qualified_name));
-  const auto is_mentioned = [&](const std::string& name) { return program.text().is_mentioned(Symbol(name)); };
+  const auto is_mentioned = [&](const std::string& name) {
+    return program.text().is_mentioned(Symbol(name));
+  };
   return native::has_this(*code.function) && !program.text().is_mentioned(class_name) &&
          std::ranges::any_of(program.names().module_macros, is_mentioned);
 }
@@ -45,7 +48,8 @@ bool is_of_an_unused_class(const Code& code, const native::Program& program) {
 // As an event is, or room for one number.
 bool is_tiny(const native::Acquisition& acquisition) {
   const Site& call = acquisition.calls.back();
-  return acquisition.api->is_tiny || is_small_host_block(acquisition) || std::ranges::any_of(call.operands(), [&](const ir::Operand& size) {
+  return acquisition.api->is_tiny || is_small_host_block(acquisition) ||
+         std::ranges::any_of(call.operands(), [&](const ir::Operand& size) {
            return is_among(call.code->unit->source.slice(size.range),
                            {"sizeof(bool)", "sizeof(double)", "sizeof(float)", "sizeof(int)",
                             "sizeof(int64_t)", "sizeof(size_t)"});
@@ -88,7 +92,8 @@ Severity severity_of(const Loss& loss, const NativeProject& project) {
       if (loss.is_conditional && loss.thrown_at.code == nullptr) return Severity::Note;
       if (loss.is_on_failure && is_small_host_block(acquisition)) return Severity::Note;
       // An object whose constructor fails is rarely made again, and a handle is small.
-      if (loss.thrown_at.code != nullptr && function.kind == ir::FunctionKind::Constructor && acquisition.api->kind == native::ResourceKind::CudaHandle)
+      if (loss.thrown_at.code != nullptr && function.kind == ir::FunctionKind::Constructor &&
+          acquisition.api->kind == native::ResourceKind::CudaHandle)
         return Severity::Note;
       // A failed library call, or an invariant broken in a callee, is too rare for small things to add up.
       const bool is_rare = loss.follows_failed_call || loss.follows_failed_acquisition ||

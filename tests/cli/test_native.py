@@ -422,3 +422,19 @@ def test_a_models_arguments_must_be_positions(project, arguments):
     result = project.run("check", "--models", "own.toml", ".")
     assert result.returncode == 2
     assert "own.toml:4: `arguments` must be a list of positions" in result.stderr
+
+
+def test_leaks_in_tests_and_benchmarks_are_notes_under_their_usual_names(project):
+    library = ["pool.cu", "contest.cu", "run_test_mode.cu", "perfect.cu"]
+    programs = [
+        "PoolTest.cc",
+        "unittest_pool.cu",
+        "gtest/pool.cu",
+        "PoolBench.cu",
+        "copy_perf.cu",
+        "samples/pool.cu",
+    ]
+    for number, name in enumerate(library + programs):
+        project.write(name, f"void stage{number}(int n) {{ void* block; cudaMalloc(&block, n); }}\n")
+    severities = {it["path"]: it["severity"] for it in project.report()["findings"]}
+    assert severities == dict.fromkeys(library, "warning") | dict.fromkeys(programs, "note")

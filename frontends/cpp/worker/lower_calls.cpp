@@ -33,7 +33,9 @@ bool is_smart_pointer(clang::QualType type) {
 
 // Destroying one would release nothing more. Of the standard classes, only templates own much.
 bool is_flat(clang::QualType type) {
-  if (type->isDependentType() || type->isIncompleteType() || type->containsErrors() || type->isUndeducedType()) return false;
+  if (type->isDependentType() || type->isIncompleteType() || type->containsErrors() ||
+      type->isUndeducedType())
+    return false;
   const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
   if (record == nullptr) return type->isScalarType();
   if (record->isInvalidDecl() || record->isImplicit()) return false;
@@ -299,7 +301,7 @@ Operand Lowering::allocate(const clang::CXXNewExpr& node, Range range) {
   if (!node.isArray() && is_flat(node.getAllocatedType()))
     size.push_back(number(context_.getTypeSizeInChars(node.getAllocatedType()).getQuantity(), range));
   const Operand block =
-compute({.op = Op::Call, .name = Symbol(node.isArray() ? "new[]" : "new"), .range = range}, size);
+      compute({.op = Op::Call, .name = Symbol(node.isArray() ? "new[]" : "new"), .range = range}, size);
   if (node.isArray() || node.getInitializer() == nullptr) return block;
   const auto* made = dyn_cast<clang::CXXConstructExpr>(node.getInitializer()->IgnoreImplicit());
   const Operand object = compute({.op = Op::Dereference, .range = range}, {block});
