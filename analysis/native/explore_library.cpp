@@ -43,6 +43,14 @@ Explorer::Outcome Explorer::call_library(State state, const Api& api, const Term
       [[fallthrough]];
     case Effect::Borrow: result = call_harmless(state, inputs, operands); break;
     case Effect::Wait: state.unordered_frees.clear(); break;
+    case Effect::ResetDevice:
+      std::erase_if(state.resources, [&](const auto& entry) {
+        const ResourceKind kind = resources_[entry.first].acquisition.api->kind;
+        const bool is_of_cuda = kind == ResourceKind::CudaMemory || kind == ResourceKind::CudaHandle;
+        if (is_of_cuda) state.settled.insert(entry.first);
+        return is_of_cuda;
+      });
+      break;
     case Effect::LastStatus:
       for (const auto& [id, holding] : state.resources) {
         const bool is_checked =

@@ -21,14 +21,14 @@ inline constexpr auto kResourceKindNames =
 enum class Effect : uint8_t {
   Acquire, Retain, Reallocate, Disown, Release, MayRelease, Wrap, Borrow, CopyBytes, Keep, Abort, Wait,
   LastStatus, Exchange, Identity, Element, Append, Insert, Measure, TensorHook, MarkDirty, MarkNonDifferentiable,
-  Capsule, Bind,
+  Capsule, Bind, ResetDevice,
 };
 // As model files spell them. The first five come from `[[resource]]` tables.
 inline constexpr auto kEffectNames = std::to_array<std::string_view>({
   "acquire", "retain", "reallocate", "disown", "release", "may-release", "wrap",
   "borrow", "copy-bytes", "keep", "abort", "wait",
   "last-status", "exchange", "identity", "element", "append", "insert", "measure", "tensor-hook",
-  "mark-dirty", "mark-non-differentiable", "capsule", "bind",
+  "mark-dirty", "mark-non-differentiable", "capsule", "bind", "reset-device",
 });
 // clang-format on
 

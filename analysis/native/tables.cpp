@@ -201,10 +201,18 @@ bool grows_on_demand(const ir::Function& function) {
     return load != nullptr && (load->op == Op::LoadField || load->op == Op::LoadGlobal) ? load->name
                                                                                         : Symbol();
   };
+  // The bound of a loop is no capacity.
+  const auto ends_a_loop = [&](const ir::Instruction& test) {
+    return std::ranges::any_of(function.instructions, [&](const ir::Instruction& branch) {
+      return branch.op == Op::Branch && branch.as<ir::Test>() == ir::Test::LoopGoesOn &&
+             branch.operand_count > 0 && function.operands_of(branch)[0].value == test.result;
+    });
+  };
   std::vector<Symbol> compared;
   for (const ir::Instruction& instruction : function.instructions) {
     const auto operands = function.operands_of(instruction);
-    if (instruction.op == Op::Compare && instruction.as<ir::Comparison>() == ir::Comparison::Less)
+    if (instruction.op == Op::Compare && instruction.as<ir::Comparison>() == ir::Comparison::Less &&
+        !ends_a_loop(instruction))
       std::ranges::transform(operands, std::back_inserter(compared), name_of);
     if (instruction.op == Op::Store && !name_of(operands[0]).empty() &&
         std::ranges::count(compared, name_of(operands[0])) > 0)

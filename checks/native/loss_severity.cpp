@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/among.h"
+#include "checks/native/block_size.h"
 
 namespace torchleak {
 namespace {
@@ -10,29 +10,10 @@ namespace {
 using native::Loss;
 using native::Way;
 
-constexpr int64_t kSmallBlockBytes = 1024;
-
 // Headers of general helpers are copied whole, for the few that a project needs.
 bool is_unused_helper(const Code& code, const native::Program& program) {
   return code.function->kind == ir::FunctionKind::Function && !program.is_mentioned(code) &&
          is_header_path(code.unit->source.path());
-}
-
-// It is a small constant, or the size of one struct.
-bool is_small_size(const ir::Operand& size, const Code& code) {
-  const ir::Instruction* value = code.function->definition_of(size.value);
-  if (value == nullptr) return false;
-  if (value->op == ir::Op::Constant) return std::stoll(std::string(value->name.text())) <= kSmallBlockBytes;
-  return value->op == ir::Op::Arithmetic && value->operand_count < 2 &&
-         code.unit->source.slice(size.range).starts_with("sizeof");
-}
-
-bool is_small_host_block(const native::Acquisition& acquisition) {
-  const Site& call = acquisition.calls.back();
-  const auto is_small = [&](const ir::Operand& size) { return is_small_size(size, *call.code); };
-  return is_among(native::last_part(call.instruction->name).text(), {"calloc", "malloc", "new"}) &&
-         !acquisition.api->is_inferred && !acquisition.is_in_loop && !call.operands().empty() &&
-         std::ranges::all_of(call.operands(), is_small);
 }
 
 // Python can use only what the extension itself names.
@@ -43,17 +24,6 @@ bool is_of_an_unused_class(const Code& code, const native::Program& program) {
   };
   return native::has_this(*code.function) && !program.text().is_mentioned(class_name) &&
          std::ranges::any_of(program.names().module_macros, is_mentioned);
-}
-
-// As an event is, or room for one number.
-bool is_tiny(const native::Acquisition& acquisition) {
-  const Site& call = acquisition.calls.back();
-  return acquisition.api->is_tiny || is_small_host_block(acquisition) ||
-         std::ranges::any_of(call.operands(), [&](const ir::Operand& size) {
-           return is_among(call.code->unit->source.slice(size.range),
-                           {"sizeof(bool)", "sizeof(double)", "sizeof(float)", "sizeof(int)",
-                            "sizeof(int64_t)", "sizeof(size_t)"});
-         });
 }
 
 }  // namespace
@@ -69,13 +39,17 @@ Severity severity_of(const Loss& loss, const NativeProject& project) {
   if (is_of_an_unused_class(*acquisition.calls.front().code, project.program)) return Severity::Note;
   // Its callers may never leave that argument out.
   if (acquisition.is_a_fallback) return Severity::Note;
+  const LibraryNames& names = project.program.names();
+  if (is_table_of_devices(acquisition, names)) return Severity::Note;
+  const bool is_tiny =
+      acquisition.api->is_tiny || is_one_number(acquisition) || is_small_host_block(acquisition, names);
   const ir::Function& function = *acquisition.calls.front().code->function;
   switch (loss.way) {
     // The condition may say exactly whether there is something to release.
     case Way::Skipped:
       return loss.is_up_to_the_caller || loss.is_jumped_over ? Severity::Warning : Severity::Note;
     // With no teardown, the struct may be made once, or be its user's to release.
-    case Way::Field: return loss.has_teardown && !is_tiny(acquisition) ? Severity::Warning : Severity::Note;
+    case Way::Field: return loss.has_teardown && !is_tiny ? Severity::Warning : Severity::Note;
     case Way::Python: return Severity::Warning;
     case Way::NextCall: {
       // Other functions that fill a member or a global are usually called once.
@@ -84,13 +58,14 @@ Severity severity_of(const Loss& loss, const NativeProject& project) {
                                                                                        : Severity::Note;
     }
     case Way::Member:
-      return is_tiny(acquisition) || project.program.is_singleton(native::owner_part(function.qualified_name))
+      return is_tiny || project.program.is_singleton(native::owner_part(function.qualified_name))
                  ? Severity::Note
                  : Severity::Warning;
     case Way::Exit: {
       // The return may be for just the paths that acquired nothing.
       if (loss.is_conditional && loss.thrown_at.code == nullptr) return Severity::Note;
-      if (loss.is_on_failure && is_small_host_block(acquisition)) return Severity::Note;
+      if (loss.is_on_failure && (is_small_host_block(acquisition, names) || is_one_struct(acquisition)))
+        return Severity::Note;
       // An object whose constructor fails is rarely made again, and a handle is small.
       if (loss.thrown_at.code != nullptr && function.kind == ir::FunctionKind::Constructor &&
           acquisition.api->kind == native::ResourceKind::CudaHandle)
@@ -98,8 +73,8 @@ Severity severity_of(const Loss& loss, const NativeProject& project) {
       // A failed library call, or an invariant broken in a callee, is too rare for small things to add up.
       const bool is_rare = loss.follows_failed_call || loss.follows_failed_acquisition ||
                            (loss.thrown_at.code != nullptr && loss.thrown_at.code != loss.where.code);
-      const bool is_costly = loss.is_scratch && !is_tiny(acquisition) &&
-                             acquisition.api->kind == native::ResourceKind::CudaMemory;
+      const bool is_costly =
+          loss.is_scratch && !is_tiny && acquisition.api->kind == native::ResourceKind::CudaMemory;
       return !is_rare || is_costly ? Severity::Warning : Severity::Note;
     }
     default:

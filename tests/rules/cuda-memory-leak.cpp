@@ -825,3 +825,25 @@ struct Unused {
   void* spare;
 };
 PYBIND11_MODULE(kit, m) { py::class_<Bound>(m, "Bound").def(py::init<size_t>()); }
+
+// case: resetting the device frees what is on it
+void denoise(size_t n) {
+  void* image;
+  cudaMalloc(&image, n);
+  cudaDeviceReset();
+  void* later;
+  cudaMalloc(&later, n);  // warning
+}
+
+// case: one struct for each failed call
+struct Record {
+  char header[32];
+};
+int upload(const Record& record) {
+  void* block;
+  const size_t size = sizeof(Record);
+  cudaMalloc(&block, size);  // note
+  if (cudaMemcpy(block, &record, size, cudaMemcpyHostToDevice) != cudaSuccess) return -1;
+  cudaFree(block);
+  return 0;
+}

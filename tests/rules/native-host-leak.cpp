@@ -338,3 +338,33 @@ void count() {
   auto* total = new int(0);  // warning
   ++*total;
 }
+
+// case: a table with an entry for each device
+void scatter(int num_gpus, int streamCount, size_t gpu_bytes, size_t n) {
+  auto** blocks = static_cast<float**>(malloc(num_gpus * sizeof(float*)));  // note
+  auto* offsets = new size_t[2 * streamCount];                              // note
+  void* staging = malloc(gpu_bytes);                                        // warning
+  auto* copies = new float[num_gpus * n];                                   // warning
+  void* pages = malloc(num_gpus << 20);                                     // warning
+}
+
+// case: many small entries for each object
+struct Histogram {
+  explicit Histogram(size_t n) {
+    bins = calloc(1000, 1000);         // warning
+    counts = calloc(n, sizeof(float));  // warning
+    shape = new int[4];                // note
+  }
+  void* bins;
+  void* counts;
+  int* shape;
+};
+
+// case: the bound of a loop is no capacity
+int total;
+int* entries;
+void read_entries(int n) {
+  entries = new int[n];  // note
+  for (int i = 0; i < total; i++) entries[i] = i;
+  total = n;
+}

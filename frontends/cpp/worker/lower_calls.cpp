@@ -295,11 +295,13 @@ Operand Lowering::allocate(const clang::CXXNewExpr& node, Range range) {
            argument->getType()->isArrayType();
   };
   if (node.getNumPlacementArgs() > 0 && is_place(node.getPlacementArg(0))) return opaque(node, range);
-  if (const std::optional<const clang::Expr*> count = node.getArraySize()) expression(*count);
-  // As `malloc` is, it is given the size, if that is all that it costs.
+  // As `calloc` is, it is given the count and the size, if that is all that it costs.
   Operands size;
-  if (!node.isArray() && is_flat(node.getAllocatedType()))
+  if (const std::optional<const clang::Expr*> count = node.getArraySize()) size.push_back(expression(*count));
+  if (is_flat(node.getAllocatedType()))
     size.push_back(number(context_.getTypeSizeInChars(node.getAllocatedType()).getQuantity(), range));
+  else
+    size.clear();
   const Operand block =
       compute({.op = Op::Call, .name = Symbol(node.isArray() ? "new[]" : "new"), .range = range}, size);
   if (node.isArray() || node.getInitializer() == nullptr) return block;
