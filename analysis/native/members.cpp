@@ -20,7 +20,7 @@ class MemberReleases {
       if (loss.way == Way::Member) fillers[loss.keys[0].field].insert(class_of(loss));
     }
     for (MemberUse use : all.member_releases) {
-      if (use.is_certain) records_.insert(use.key.record);
+      if (use.is_certain) records_.insert(use.key.record.empty() ? use.owner : use.key.record);
       // A class that fills a member of that name itself is releasing its own, not an inherited one.
       if (!use.key.record.empty() || !fillers[use.key.field].contains(use.owner)) use.owner = {};
       if (!use.copied_to.empty()) use.entry = nullptr;
@@ -50,7 +50,7 @@ class MemberReleases {
   }
 
   bool has_teardown(Loss& loss) const {
-    const Symbol record = loss.keys[0].record;
+    const Symbol record = loss.way == Way::Member ? class_of(loss) : loss.keys[0].record;
     return (!record.empty() && records_.contains(record)) || !releases_of(loss.siblings, {}).empty();
   }
 
@@ -87,7 +87,7 @@ void drop_released_members(const Program& program, Survey& all) {
   for (Loss& loss : std::exchange(all.losses, {})) {
     if (is_in_a_member(loss)) {
       if (is_released(loss, known, program, all)) continue;
-      loss.has_teardown = loss.way == Way::Field && known.has_teardown(loss);
+      loss.has_teardown = known.has_teardown(loss);
       for (const MemberKey& key : loss.keys) all.open_fields.insert(key.field);
       for (const MemberKey& key : loss.siblings) all.open_fields.insert(key.field);
     }

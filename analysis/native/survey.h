@@ -58,9 +58,9 @@ struct Loss {
   // For a member: all the keys that it is kept under, and a method that would release it but has no caller.
   std::vector<MemberKey> keys;
   const Code* unused_teardown = nullptr;
-  // For a field: the others that the same function fills. If something releases one, the struct has a
-  // teardown.
+  // For a field: the others that the same function fills.
   std::vector<MemberKey> siblings;
+  // Something releases another member of its class or struct.
   bool has_teardown = false;
   // The conditions for acquiring and releasing it test nothing but the function's arguments.
   bool is_up_to_the_caller = false;

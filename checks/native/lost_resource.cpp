@@ -125,17 +125,30 @@ std::vector<Edit> release_on_exit(const Loss& loss) {
                   api.field.empty() ? "" : ".", api.field.text()));
 }
 
-// One way out that skips the cleanup is one fault, however much it loses. The costliest kind leads.
+// One fault is a way out that skips the cleanup, a member that the teardown forgets, or a class with no
+// teardown. Members are joined within a file, so that a check of it alone gives the same findings.
+bool is_same_fault(const Loss& one, const Loss& other) {
+  if (one.way != other.way) return false;
+  if (one.way == Way::Exit) return one.where == other.where;
+  const Code& first = *one.acquisition.calls.front().code;
+  const Code& second = *other.acquisition.calls.front().code;
+  return first.unit == second.unit && one.acquisition.api->kind == other.acquisition.api->kind &&
+         native::owner_part(first.function->qualified_name) ==
+             native::owner_part(second.function->qualified_name) &&
+         (one.holder == other.holder || (!one.has_teardown && !other.has_teardown));
+}
+
+// The costliest kind leads.
 std::vector<const Loss*> lost_together(const Loss& loss, const NativeProject& project) {
-  if (loss.way != Way::Exit) return {&loss};
+  if (loss.way != Way::Exit && loss.way != Way::Member) return {&loss};
   std::vector<const Loss*> together;
   for (const Loss& other : project.survey.losses) {
-    if (other.way == Way::Exit && other.where == loss.where &&
-        severity_of(other, project) == severity_of(loss, project))
+    if (is_same_fault(loss, other) && severity_of(other, project) == severity_of(loss, project))
       together.push_back(&other);
   }
   std::ranges::stable_sort(together, {}, [](const Loss* one) {
-    return std::pair(one->acquisition.api->kind, one->acquisition.calls.front().index());
+    const Site& call = one->acquisition.calls.front();
+    return std::tuple(one->acquisition.api->kind, call.code->function->range.begin, call.index());
   });
   return together;
 }
@@ -184,8 +197,10 @@ void report_lost_resources(const NativeProject& project, native::ResourceKind ki
         .fix("{}", advice_for(loss))
         .edits(Applicability::Unsafe, together.size() == 1 ? release_on_exit(loss) : std::vector<Edit>());
     add_trace(draft, loss);
-    for (const Loss* other : together)
-      draft.step(other->acquisition.site().location(), "this is lost there too");
+    for (const Loss* other : together) {
+      draft.step(other->acquisition.site().location(),
+                 loss.way == Way::Exit ? "this is lost there too" : "this is not released either");
+    }
     if (loss.way != Way::Member) continue;
     for (const Code* method : project.program.methods_of(native::owner_part(entry.function->qualified_name)))
       draft.contributors(std::array{&method->unit->source});

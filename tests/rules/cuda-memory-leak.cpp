@@ -847,3 +847,50 @@ int upload(const Record& record) {
   cudaFree(block);
   return 0;
 }
+
+// case: a template's vector is not kept in the count that it was made from
+template <typename T>
+struct Layers {
+  Layers(int count, size_t bytes) : count(count), biases(this->count) {
+    weights = std::vector<T*>(this->count);
+    std::vector<T*> made(this->count);
+    for (int i = 0; i < count; ++i) {
+      cudaMalloc(&weights[i], bytes);
+      cudaMalloc(&biases[i], bytes);
+      cudaMalloc(&made[i], bytes);
+    }
+    scales = made;
+  }
+  ~Layers() {
+    for (T* block : weights) cudaFree(block);
+    for (T* block : biases) cudaFree(block);
+    for (T* block : scales) cudaFree(block);
+  }
+  int count;
+  std::vector<T*> weights, biases, scales;
+};
+
+// case: a class with no teardown is one finding
+struct Encoder {
+  explicit Encoder(size_t bytes) {
+    cudaMalloc(&queries, bytes);  // warning
+    cudaMalloc(&keys, bytes);
+  }
+  void load(size_t bytes) { cudaMalloc(&weights, bytes); }
+  void *queries, *keys, *weights;
+};
+
+// case: each member that a teardown forgets is one finding
+struct Decoder {
+  Decoder(size_t bytes, bool is_shared) {
+    cudaMalloc(&cache, bytes);
+    cudaMalloc(&scores, bytes);  // warning
+    if (is_shared) {
+      cudaMallocManaged(&table, bytes);  // warning
+    } else {
+      cudaMalloc(&table, bytes);
+    }
+  }
+  ~Decoder() { cudaFree(cache); }
+  void *cache, *scores, *table;
+};

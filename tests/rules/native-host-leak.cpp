@@ -306,12 +306,14 @@ struct Impl {
 struct Queue {
   Queue() {
     lock = new std::mutex;  // note
-    scale = new float(1);   // note
     impl = new Impl;        // warning
   }
   std::mutex* lock;
-  float* scale;
   Impl* impl;
+};
+struct Scaler {
+  Scaler() { scale = new float(1); }  // note
+  float* scale;
 };
 
 // case: a few bytes for each failure
@@ -351,13 +353,15 @@ void scatter(int num_gpus, int streamCount, size_t gpu_bytes, size_t n) {
 // case: many small entries for each object
 struct Histogram {
   explicit Histogram(size_t n) {
-    bins = calloc(1000, 1000);         // warning
     counts = calloc(n, sizeof(float));  // warning
-    shape = new int[4];                // note
+    shape = new int[4];                 // note
   }
-  void* bins;
   void* counts;
   int* shape;
+};
+struct Table {
+  Table() { bins = calloc(1000, 1000); }  // warning
+  void* bins;
 };
 
 // case: the bound of a loop is no capacity

@@ -31,6 +31,11 @@ bool is_smart_pointer(clang::QualType type) {
   return record != nullptr && record->isInStdNamespace() && record->getName().ends_with("_ptr");
 }
 
+bool is_sequence(const clang::CXXRecordDecl* record) {
+  return record != nullptr && record->isInStdNamespace() &&
+         llvm::is_contained({"vector", "deque", "list"}, record->getName());
+}
+
 // Destroying one would release nothing more. Of the standard classes, only templates own much.
 bool is_flat(clang::QualType type) {
   if (type->isDependentType() || type->isIncompleteType() || type->containsErrors() ||
@@ -334,8 +339,25 @@ Operand Lowering::deallocate(const clang::CXXDeleteExpr& node, Range range) {
 Operand Lowering::owned(const clang::Expr* initializer, clang::QualType type) {
   const bool may_be_class = constructs_unknown_class(*initializer, type);
   is_next_owned_ = !may_be_class;
-  return may_be_class ? opaque(*initializer, range_of(initializer->getSourceRange()))
+  return may_be_class ? construct_unresolved(*initializer, type, range_of(initializer->getSourceRange()))
                       : expression(initializer);
+}
+
+Operand Lowering::construct_unresolved(const clang::Expr& initializer, clang::QualType type, Range range) {
+  const clang::CXXRecordDecl* record = class_of(type);
+  std::vector<const clang::Expr*> arguments;
+  for (const clang::Stmt* child : initializer.children())
+    arguments.push_back(llvm::dyn_cast_or_null<clang::Expr>(child));
+  const bool has_parentheses = isa<clang::ParenListExpr, clang::CXXUnresolvedConstructExpr>(initializer) &&
+                               llvm::none_of(arguments, llvm::IsaAndPresentPred<clang::InitListExpr>);
+  const bool is_copy = arguments.size() == 1 && class_of(arguments[0]->getType()) == record;
+  if (!has_parentheses || is_copy || !is_sequence(record)) return opaque(initializer, range);
+  // The argument of `std::vector<T*>(count)` is not where the elements are kept.
+  Operands operands{temporary(range)};
+  add_arguments(operands, arguments, nullptr);
+  const Symbol constructor(std::string(qualified_name(*record).text()) + "::" + record->getNameAsString());
+  compute({.op = Op::Construct, .name = constructor, .range = range}, operands);
+  return operands[0];
 }
 
 void Lowering::add_arguments(Operands& operands, Arguments arguments, const clang::FunctionDecl* callee) {

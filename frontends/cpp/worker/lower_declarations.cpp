@@ -271,7 +271,7 @@ void Lowering::declare(const clang::VarDecl& variable, Range scope) {
   const bool may_be_class = is_unknown || (type->isDependentType() && !type->isPointerType() &&
                                            type->getContainedAutoType() == nullptr);
   if (initializer != nullptr && (is_unknown || constructs_unknown_class(*initializer, type))) {
-    store(place, opaque(*initializer, range), range);
+    store(place, construct_unresolved(*initializer, type, range), range);
   } else if (initializer != nullptr) {
     const ir::Operand value = expression(initializer);
     store(place, declared.is_reference ? compute({.op = Op::AddressOf, .range = range}, {value}) : value,

@@ -55,6 +55,7 @@ Operand Lowering::evaluate(const clang::Expr& node, Range range) {
     return construct(node.getType(), made->getConstructor(), {made->getArgs(), made->getNumArgs()}, range);
   if (const auto* list = dyn_cast<clang::InitListExpr>(&node)) return initializer_list(*list, range);
   is_next_owned_ = false;
+  if (isa<clang::CXXUnresolvedConstructExpr>(node)) return construct_unresolved(node, node.getType(), range);
   if (const auto* name = dyn_cast<clang::DeclRefExpr>(&node)) return reference(*name, range);
   if (const auto* integer = dyn_cast<clang::IntegerLiteral>(&node))
     return number(static_cast<int64_t>(integer->getValue().getLimitedValue(INT64_MAX)), range);

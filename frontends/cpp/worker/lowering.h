@@ -115,6 +115,7 @@ class Lowering {
   ir::Operand recovered(const clang::RecoveryExpr& node, Range range);
   ir::Operand construct(clang::QualType type, const clang::CXXConstructorDecl* constructor,
                         Arguments arguments, Range range);
+  ir::Operand construct_unresolved(const clang::Expr& initializer, clang::QualType type, Range range);
   void call_constructor(const clang::CXXConstructorDecl& constructor, const Operands& operands, Range range);
   ir::Operand allocate(const clang::CXXNewExpr& node, Range range);
   ir::Operand deallocate(const clang::CXXDeleteExpr& node, Range range);
