@@ -84,6 +84,8 @@ bool State::assume(Cells& cells, CellId test, bool outcome) {
       cells[value].kind == CellKind::Constant && cells[other].kind == CellKind::Constant;
   if (cell.kind == CellKind::Less && are_constants)
     return (cells[value].number < cells[other].number) == outcome;
+  // No count or size gets that far, so a guard against its overflow never fires.
+  if (cell.kind == CellKind::Less && value == cells.constant(INT64_MAX)) return !outcome;
   if (cell.kind == CellKind::Less && !assume_less(cells, cell, outcome)) return false;
   if (cells[value].kind == CellKind::Constant || cells[other].kind == CellKind::Status)
     std::swap(value, other);

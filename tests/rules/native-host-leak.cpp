@@ -372,3 +372,16 @@ void read_entries(int n) {
   for (int i = 0; i < total; i++) entries[i] = i;
   total = n;
 }
+
+// case: a guard against the overflow of a 64-bit count never fires
+#include <limits>
+void fill(uint64_t rows) {
+  auto* table = new float[rows];
+  if (3 * rows > std::numeric_limits<int64_t>::max()) throw std::overflow_error("rows");
+  delete[] table;
+}
+void fill_narrow(uint64_t rows) {
+  auto* table = new float[rows];  // warning
+  if (3 * rows > std::numeric_limits<int32_t>::max()) throw std::overflow_error("rows");
+  delete[] table;
+}

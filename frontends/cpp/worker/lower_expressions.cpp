@@ -36,6 +36,17 @@ std::optional<int64_t> constant_value(const clang::ValueDecl& declaration) {
   return value != nullptr && value->isInt() ? value->getInt().tryExtValue() : std::nullopt;
 }
 
+// As `std::numeric_limits<T>::max()` has.
+std::optional<int64_t> constant_value(const clang::CallExpr& call, const clang::ASTContext& context) {
+  const auto* method = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(call.getDirectCallee());
+  clang::Expr::EvalResult result;
+  if (method == nullptr || !method->isStatic() || !method->isConstexpr() || call.getNumArgs() > 0 ||
+      call.isValueDependent() || !call.EvaluateAsInt(result, context))
+    return std::nullopt;
+  // Too large a one is cut down, as a literal is.
+  return result.Val.getInt().tryExtValue().value_or(INT64_MAX);
+}
+
 }  // namespace
 
 Operand Lowering::expression(const clang::Expr* node) {
@@ -71,9 +82,11 @@ Operand Lowering::evaluate(const clang::Expr& node, Range range) {
   if (const auto* launch = dyn_cast<clang::CUDAKernelCallExpr>(&node)) {
     for (const clang::Expr* setting : launch->getConfig()->arguments()) expression(setting);
   }
-  if (const auto* called = dyn_cast<clang::CallExpr>(&node))
+  if (const auto* called = dyn_cast<clang::CallExpr>(&node)) {
+    if (const std::optional<int64_t> value = constant_value(*called, context_)) return number(*value, range);
     return call(called->getCallee(), {called->getArgs(), called->getNumArgs()}, range,
                 isa<clang::CUDAKernelCallExpr>(node));
+  }
   if (isa<clang::MemberExpr, clang::CXXDependentScopeMemberExpr, clang::UnresolvedMemberExpr>(node))
     return field(node, range);
   if (const auto* broken = dyn_cast<clang::RecoveryExpr>(&node)) return recovered(*broken, range);
