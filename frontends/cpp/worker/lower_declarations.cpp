@@ -30,6 +30,15 @@ ir::FunctionKind kind_of(const clang::FunctionDecl& function) {
   return method != nullptr && method->isInstance() ? ir::FunctionKind::Method : ir::FunctionKind::Function;
 }
 
+// Clang gives `Plain x;` a constructor call, which does nothing.
+const clang::Expr* initializer_of(const clang::VarDecl& variable) {
+  const auto* made = llvm::dyn_cast_or_null<clang::CXXConstructExpr>(variable.getInit());
+  const bool does_nothing = made != nullptr && made->getNumArgs() == 0 &&
+                            made->getConstructor()->getParent()->isTrivial() &&
+                            made->getConstructor()->isTrivial();
+  return does_nothing ? nullptr : variable.getInit();
+}
+
 // Only a template's arguments, if they are classes, can give a standard container a destructor that matters.
 bool may_destroy_elements(const clang::CXXRecordDecl& record) {
   const auto* instance = dyn_cast<clang::ClassTemplateSpecializationDecl>(&record);
@@ -263,7 +272,7 @@ void Lowering::declare(const clang::VarDecl& variable, Range scope) {
   variables_[&variable] = declared;
   const ir::Operand place{.value = declared.place, .range = range_of(variable.getLocation())};
   builder_.emit({.op = Op::Declare, .range = scope}, {place});
-  const clang::Expr* initializer = variable.getInit();
+  const clang::Expr* initializer = initializer_of(variable);
   // A class that is unknown, or not yet known, may take over what it is given.
   const llvm::StringRef written_type = text_of({range.begin, place.range.begin});
   const bool is_unknown =
