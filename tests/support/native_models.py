@@ -53,7 +53,7 @@ class NativeModels:
 
     def takes_over(self, name, argument):
         if name in self.acquired:
-            return self.acquired[name].keeps_arguments
+            return self.acquired[name].keeps_arguments or (self.acquired[name].capsule and argument == 0)
         if name in self.released:
             return self.released[name].released == argument
         table = self.other(name) or {"effect": "keep"}
