@@ -36,7 +36,7 @@ std::optional<int64_t> constant_value(const clang::ValueDecl& declaration) {
   return value != nullptr && value->isInt() ? value->getInt().tryExtValue() : std::nullopt;
 }
 
-// As `std::numeric_limits<T>::max()` has.
+// Guards compare with calls such as `std::numeric_limits<T>::max()`, whose value decides if they can fire.
 std::optional<int64_t> constant_value(const clang::CallExpr& call, const clang::ASTContext& context) {
   const auto* method = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(call.getDirectCallee());
   clang::Expr::EvalResult result;
