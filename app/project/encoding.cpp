@@ -4,8 +4,8 @@
 #include <iconv.h>
 
 #include <algorithm>
+#include <cctype>
 #include <memory>
-#include <regex>
 
 #include "core/among.h"
 #include "core/unicode.h"
@@ -14,17 +14,29 @@ namespace torchleak {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr size_t kLongestDeclarationLine = 300;
+
+// The name after `coding:` or `coding=` in a line that is only a comment.
+std::string encoding_named_in(std::string_view line) {
+  constexpr std::string_view kWord = "coding";
+  const size_t first = line.find_first_not_of(" \t\f");
+  if (first == std::string_view::npos || line[first] != '#') return {};
+  for (size_t at = line.find(kWord); at != std::string_view::npos; at = line.find(kWord, at + 1)) {
+    std::string_view rest = line.substr(at + kWord.size());
+    if (!rest.starts_with(':') && !rest.starts_with('=')) continue;
+    rest.remove_prefix(std::min(rest.find_first_not_of(" \t", 1), rest.size()));
+    const auto end = std::ranges::find_if_not(rest, [](unsigned char letter) {
+      return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
+    });
+    if (end != rest.begin()) return {rest.begin(), end};
+  }
+  return {};
+}
 
 // PEP 263: a comment on the first or second line.
 std::string declared_encoding(std::string_view bytes) {
-  static const std::regex declaration(R"(^[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+))");
   for (int line = 0; line < 2 && !bytes.empty(); ++line) {
     const size_t end = std::min(bytes.find_first_of("\r\n"), bytes.size());
-    const std::string text(bytes.substr(0, std::min(end, kLongestDeclarationLine)));
-    std::smatch match;
-    if (text.find("coding") != std::string::npos && std::regex_search(text, match, declaration))
-      return match[1];
+    if (std::string name = encoding_named_in(bytes.substr(0, end)); !name.empty()) return name;
     bytes.remove_prefix(std::min(bytes.size(), end + (bytes.substr(end, 2) == "\r\n" ? 2 : 1)));
   }
   return {};

@@ -175,6 +175,7 @@ class TestTorchVersion:
             ("pyproject.toml", '[project]\ndependencies = ["numpy<2", "torch==2.1.0"]', "2.1"),
             ("pyproject.toml", '[tool.poetry.dependencies]\ntorch = "1.9.0"', "1.9"),
             ("pyproject.toml", '[tool.poetry.dependencies]\ntorch = "^2.1"', "2.13"),
+            ("pyproject.toml", '[project]\ndescription = "Ported from torch==1.9"', "2.13"),
             ("setup.py", "setup(install_requires=['torch<=1.12'])", "1.12"),
             ("environment.yml", "dependencies:\n  - pytorch=1.10", "1.10"),
         ],
@@ -182,6 +183,21 @@ class TestTorchVersion:
     def test_requirements(self, project, version, name, content, expected):
         project.write(name, content + "\n")
         assert version() == expected
+
+    @pytest.mark.parametrize(
+        "text",
+        [
+            b"[project\n",
+            b"name = '\xff'",
+            b"a = " + b"[" * 100_000,
+            (b"a." * 900 + b"a = {") * 250 + b"}" * 250,
+        ],
+        ids=["syntax", "encoding", "nested lists", "nested keys"],
+    )
+    def test_a_broken_pyproject_leaves_it_to_the_next_file(self, project, version, text):
+        project.write("pyproject.toml", text)
+        project.write("requirements.txt", "torch==1.10.2\n")
+        assert version() == "1.10"
 
     @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
     @pytest.mark.parametrize("text", ["torch==1.10.2\r\ntqdm\r\n", "# pins\rtorch==1.10.2\r"])
