@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "core/among.h"
+#include "core/scanner.h"
+
 namespace torchleak {
 namespace {
 
@@ -9,6 +12,16 @@ using ir::Op;
 
 Edit insertion(const Source& source, uint32_t offset, std::string text) {
   return {{&source, {offset, offset}}, std::move(text)};
+}
+
+// Whether a statement can follow this line of C++ without becoming the body of an `if` or a loop.
+bool ends_native_statement(std::string_view line) {
+  Scanner scanner(line, Dialect::Cpp);
+  std::string_view last;
+  for (Token token; (token = scanner.take()).kind != TokenKind::End;) {
+    if (token.kind != TokenKind::Blank && token.kind != TokenKind::Comment) last = scanner.text_of(token);
+  }
+  return is_among(last, {";", "{", "}", ":"});
 }
 
 bool starts_its_line(const Source& source, uint32_t offset) {
@@ -146,14 +159,10 @@ std::vector<Edit> native_line_before_return(const Site& exit, Range scope, Symbo
   const size_t before = source.text().find_last_not_of(" \t\r\n", begin - 1);
   const std::string_view line =
       source.slice(source.line(source.position(static_cast<uint32_t>(before)).line));
-  const std::string_view code = line.substr(0, line.find("//"));
-  const size_t last = code.find_last_not_of(" \t");
-  const bool follows_a_statement =
-      last != std::string_view::npos && std::string_view(";{}:").find(code[last]) != std::string_view::npos;
   const bool is_plain = is_implicit ? written == "}"
                                     : written.starts_with("return") &&
                                           written.substr(6).find(name.text()) == std::string_view::npos;
-  if (!is_plain || !follows_a_statement || !starts_its_line(source, begin) ||
+  if (!is_plain || !ends_native_statement(line) || !starts_its_line(source, begin) ||
       !scope.contains({begin, begin + 1}))
     return {};
   const uint32_t line_begin = source.line(source.position(begin).line).begin;

@@ -4,6 +4,8 @@
 
 #include <cctype>
 
+#include "core/scanner.h"
+
 namespace torchleak {
 namespace {
 
@@ -15,48 +17,47 @@ uint64_t hash(std::string_view text) {
 }
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-bool is_word_letter(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+bool is_ascii_word_letter(char letter) {
+  return is_word_letter(letter) && static_cast<unsigned char>(letter) < 0x80;
 }
 
 void drop_string_prefix(std::string& code) {
   const size_t start = code.find_last_not_of("bfrtu") + 1;
-  if (code.size() - start <= 2 && (start == 0 || !is_word_letter(code[start - 1]))) code.resize(start);
+  if (code.size() - start <= 2 && (start == 0 || !is_ascii_word_letter(code[start - 1]))) code.resize(start);
 }
 
-// In lower case, without comments, quotes and their prefixes.
-std::string bare_code(std::string_view statement, bool is_native) {
+// In lower case, without comments, escapes, quotes and their prefixes.
+std::string bare_code(std::string_view statement, Dialect dialect) {
   std::string code;
-  char quote = 0;
+  Scanner scanner(statement, dialect, Quoting::Plain);
   bool follows_string = false;
-  for (size_t at = 0; at < statement.size(); ++at) {
-    const char letter = statement[at];
-    const bool is_quote = letter == '"' || letter == '\'';
-    if (quote == 0 && is_native && statement.substr(at).starts_with("/*")) {
-      at = std::min(statement.find("*/", at + 2), statement.size()) + 1;
-    } else if (quote == 0 && statement.substr(at).starts_with(is_native ? "//" : "#")) {
-      at = std::min(statement.find_first_of("\r\n", at), statement.size());
-    } else if (letter == '\\' && quote != 0) {
-      ++at;
-    } else if (!is_quote) {
-      code += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    } else if (quote == 0) {
-      if (!follows_string) drop_string_prefix(code);
-      quote = letter;
-    } else if (letter == quote) {
-      quote = 0;
+  for (Token token; (token = scanner.take()).kind != TokenKind::End;) {
+    const bool is_string = token.kind == TokenKind::String;
+    if (is_string && !follows_string) drop_string_prefix(code);
+    follows_string = is_string;
+    const std::string_view text = scanner.text_of(token);
+    if (token.kind == TokenKind::Comment) {
+      // Stored fingerprints leave out the byte that ends a comment's line.
+      if (!text.starts_with("/*")) scanner.take();
+      continue;
     }
-    follows_string = is_quote;
+    for (size_t at = 0; at < text.size(); ++at) {
+      if (is_string && text[at] == '\\') {
+        ++at;
+      } else if (text[at] != '"' && text[at] != '\'') {
+        code += static_cast<char>(std::tolower(static_cast<unsigned char>(text[at])));
+      }
+    }
   }
   return code;
 }
 
 // Leaves out all else that formatters change: blanks, parentheses, commas, and the spelling of numbers.
-std::string tokens_of(std::string_view statement, bool is_native) {
-  const std::string code = bare_code(statement, is_native);
+std::string tokens_of(std::string_view statement, Dialect dialect) {
+  const std::string code = bare_code(statement, dialect);
   std::string tokens;
   for (size_t at = 0; at < code.size();) {
-    const bool is_in_word = at > 0 && is_word_letter(code[at - 1]);
+    const bool is_in_word = at > 0 && is_ascii_word_letter(code[at - 1]);
     if (!is_in_word && (is_digit(code[at]) || (code[at] == '.' && is_digit(code[at + 1])))) {
       char* rest = nullptr;
       tokens += fmt::format("{:.17g}", std::strtod(&code[at], &rest));
@@ -82,7 +83,7 @@ void add_fingerprints(std::span<const Unit* const> units, std::vector<Finding>& 
     const std::string key =
         fmt::format("{}\n{}\n{}\n{}", finding.rule, source->path(), function.qualified_name.text(),
                     tokens_of(source->slice(statement != nullptr ? statement->header : range),
-                              is_native_path(source->path())));
+                              is_native_path(source->path()) ? Dialect::Cpp : Dialect::Python));
     finding.fingerprint = fmt::format("{:016x}", hash(fmt::format("{}\n{}", key, occurrences[key]++)));
   }
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/native/survey.h"
 #include "core/among.h"
+#include "core/scanner.h"
 
 namespace torchleak::native {
 namespace {
@@ -50,7 +51,7 @@ bool has_jump_between(const Site& first, const Site& last) {
   const auto begins_with = [&](const ir::Statement& statement,
                                std::initializer_list<std::string_view> words) {
     const std::string_view text = first.code->unit->source.slice(statement.range);
-    return is_among(text.substr(0, text.find_first_of(" \t\r\n({;")), words);
+    return is_among(leading_word(text), words);
   };
   return std::ranges::any_of(statements, [&](const ir::Statement& jump) {
     const auto ends_it = [&](const ir::Statement& inner) {

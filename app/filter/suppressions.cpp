@@ -6,7 +6,7 @@
 
 #include "app/native/layout.h"
 #include "app/options.h"
-#include "frontends/python/lexer.h"
+#include "frontends/python/layout.h"
 #include "frontends/python/magics.h"
 
 namespace torchleak {

@@ -1,10 +1,9 @@
 #include "app/native/layout.h"
 
-#include <algorithm>
-#include <cctype>
+#include <string>
 #include <utility>
 
-#include "app/native/scan.h"
+#include "core/scanner.h"
 
 namespace torchleak {
 namespace {
@@ -14,19 +13,15 @@ class StatementSplitter {
   explicit StatementSplitter(std::string_view text) : text_(text) {}
 
   Layout split() {
-    for (size_t at = 0; at < text_.size();) {
-      const size_t end = std::max(skip_inert(text_, at), at + 1);
-      const Range token{static_cast<uint32_t>(at), static_cast<uint32_t>(end)};
-      const char letter = text_[at];
-      if (letter == '/' && token.size() > 1) {
-        layout_.comments.push_back(token);
-      } else if (std::isspace(static_cast<unsigned char>(letter)) == 0) {
-        add(token, letter);
-      } else if ((letter == '\n' || letter == '\r') && ends_directive()) {
-        is_open_ = false;
+    Scanner scanner(text_, Dialect::Cpp);
+    for (Token token; (token = scanner.take()).kind != TokenKind::End;) {
+      if (token.kind == TokenKind::LineEnd) {
+        if (ends_directive()) is_open_ = false;
+      } else if (token.kind != TokenKind::Blank && token.kind != TokenKind::Comment) {
+        add(token.range, text_[token.range.begin]);
       }
-      at = end;
     }
+    layout_.comments = scanner.comments();
     return std::move(layout_);
   }
 

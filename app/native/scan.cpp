@@ -7,21 +7,10 @@
 #include <utility>
 
 #include "core/among.h"
+#include "core/scanner.h"
 
 namespace torchleak {
 namespace {
-
-constexpr size_t kMaxRawDelimiter = 18;
-
-bool is_word_letter(char letter) {
-  return (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') ||
-         (letter >= 'A' && letter <= 'Z') || letter == '_' || static_cast<unsigned char>(letter) >= 0x80;
-}
-
-size_t after(std::string_view text, std::string_view end, size_t from) {
-  const size_t found = text.find(end, from);
-  return found == std::string_view::npos ? text.size() : found + end.size();
-}
 
 std::string_view included_name(std::string_view rest) {
   const size_t open = rest.find_first_not_of(" \t");
@@ -84,27 +73,24 @@ struct Declaration {
   bool has(std::string_view word) const { return std::ranges::count(words, word) > 0; }
 };
 
-class Scanner {
+class DefinitionFinder {
  public:
-  Scanner(std::string_view text, const std::vector<std::string>& destroying_words)
-      : text_(text), destroying_words_(destroying_words) {
+  DefinitionFinder(std::string_view text, const std::vector<std::string>& destroying_words)
+      : text_(text), scanner_(text, Dialect::Cpp), destroying_words_(destroying_words) {
     scan_.definitions.emplace_back();
   }
 
   Scan scan() {
-    while (at_ < text_.size()) {
-      const char letter = text_[at_];
-      const bool may_be_inert = letter == '/' || letter == '"' || letter == '\'';
-      if (const size_t end = may_be_inert ? skip_inert(text_, at_) : at_; end != at_) {
-        at_ = end;
-      } else if (is_word_letter(letter)) {
-        word();
-      } else if (at_ < directive_end_ || static_cast<unsigned char>(letter) <= ' ') {
-        ++at_;
+    for (Token token; (token = scanner_.take()).kind != TokenKind::End;) {
+      const char letter = text_[token.range.begin];
+      const bool is_in_directive = token.range.begin < directive_end_;
+      if (token.kind == TokenKind::Word) {
+        word(scanner_.text_of(token), is_in_directive);
+      } else if (token.kind != TokenKind::Sign || is_in_directive || letter < ' ') {
+        continue;
       } else if (letter == '#') {
         directive();
       } else {
-        ++at_;
         if (depth_ > 0) {
           sign_in_braces(letter);
         } else {
@@ -125,27 +111,20 @@ class Scanner {
   }
 
  private:
-  std::string_view take_word() {
-    const size_t begin = at_;
-    while (at_ < text_.size() && is_word_letter(text_[at_])) ++at_;
-    return text_.substr(begin, at_ - begin);
-  }
-
   std::string_view next_in_directive() {
-    at_ = std::min(text_.find_first_not_of(" \t", at_), text_.size());
-    return take_word();
+    if (scanner_.next_kind() == TokenKind::Blank) scanner_.take();
+    return scanner_.next_kind() == TokenKind::Word ? scanner_.text_of(scanner_.take()) : std::string_view();
   }
 
   void directive() {
-    ++at_;
-    directive_end_ = end_of_directive(text_, at_);
+    directive_end_ = end_of_directive(text_, scanner_.offset());
     const std::string_view name = next_in_directive();
     is_in_macro_ = name == "define";
     is_in_condition_ = name.starts_with("if") || name.starts_with("elif");
     if (is_in_macro_)
       scan_.definitions.push_back({.kind = Definition::Kind::Macro, .name = next_in_directive()});
-    if (name == "include" && !included_name(text_.substr(at_)).empty())
-      scan_.includes.push_back(included_name(text_.substr(at_)));
+    if (name == "include" && !included_name(scanner_.rest()).empty())
+      scan_.includes.push_back(included_name(scanner_.rest()));
     // Each arm may open a brace that only one closes.
     if (name.starts_with("if")) depths_at_conditions_.push_back(depth_);
     if (depths_at_conditions_.empty()) return;
@@ -156,11 +135,9 @@ class Scanner {
     if (name == "endif") depths_at_conditions_.pop_back();
   }
 
-  void word() {
-    const bool is_in_directive = at_ < directive_end_;
-    const std::string_view word = take_word();
+  void word(std::string_view word, bool is_in_directive) {
     if (std::isdigit(static_cast<unsigned char>(word[0])) != 0) return;
-    const size_t next = text_.find_first_not_of(" \t\r\n", at_);
+    const size_t next = text_.find_first_not_of(" \t\r\n", scanner_.offset());
     const bool is_called = next != std::string_view::npos && (text_[next] == '(' || text_[next] == '<');
     const auto add_to = [&](auto& holder) {
       holder.words.push_back(word);
@@ -171,7 +148,7 @@ class Scanner {
       if (is_in_condition_ && is_cuda_switch(word)) scan_.cuda_switches.push_back(word);
       return;
     }
-    if (open_.words.empty()) open_.begin = at_ - word.size();
+    if (open_.words.empty()) open_.begin = scanner_.offset() - word.size();
     if (word != "delete" || last_sign_ != '=') add_to(open_);
     if (is_in_release_) open_.released.push_back(word);
     is_in_release_ |= is_in_body_ && (is_called || word == "delete") && may_say_any(word, destroying_words_);
@@ -210,8 +187,8 @@ class Scanner {
   }
 
   void colon() {
-    if (text_.substr(at_).starts_with(':')) {
-      ++at_;
+    if (scanner_.rest().starts_with(':')) {
+      scanner_.take();
       qualifier_ = last_word_;
     } else if (is_among(last_word_, {"private", "protected", "public"})) {
       end_declaration();
@@ -264,7 +241,7 @@ class Scanner {
     Declaration closed = std::exchange(open_, {});
     local_static_ = 0;
     last_word_ = qualifier_ = {};
-    const Range range{static_cast<uint32_t>(closed.begin), static_cast<uint32_t>(at_)};
+    const Range range{static_cast<uint32_t>(closed.begin), scanner_.offset()};
     if (is_on_device_) return scan_.definitions.push_back({.kind = Definition::Kind::Kernel, .range = range});
     scan_.definitions.push_back({.kind = Definition::Kind::Function,
                                  .name = closed.function,
@@ -313,8 +290,8 @@ class Scanner {
   }
 
   std::string_view text_;
+  Scanner scanner_;
   const std::vector<std::string>& destroying_words_;
-  size_t at_ = 0;
   Scan scan_;
   Declaration open_;
   // The open namespaces have no name here.
@@ -338,26 +315,8 @@ class Scanner {
 
 }  // namespace
 
-size_t skip_inert(std::string_view text, size_t at) {
-  const std::string_view rest = text.substr(at);
-  if (rest.starts_with("//")) return std::min(text.find_first_of("\r\n", at), text.size());
-  if (rest.starts_with("/*")) return after(text, "*/", at + 2);
-  if (rest[0] != '"' && rest[0] != '\'') return at;
-  // The separator in `1'000`, and a raw string, which has no escapes.
-  if (rest[0] == '\'' && at > 0 && std::isxdigit(static_cast<unsigned char>(text[at - 1])) != 0 &&
-      !text.substr(0, at).ends_with("u8"))
-    return at;
-  if (const size_t open = rest.substr(0, kMaxRawDelimiter).find('(');
-      rest[0] == '"' && at > 0 && text[at - 1] == 'R' && open != std::string_view::npos)
-    return after(text, ")" + std::string(rest.substr(1, open - 1)) + "\"", at + open);
-  size_t end = at + 1;
-  while (end < text.size() && text[end] != rest[0] && text[end] != '\n' && text[end] != '\r')
-    end += text[end] == '\\' ? 2 : 1;
-  return std::min(end + 1, text.size());
-}
-
 Scan scan_native(std::string_view text, const std::vector<std::string>& destroying_words) {
-  return Scanner(text, destroying_words).scan();
+  return DefinitionFinder(text, destroying_words).scan();
 }
 
 bool may_say_any(std::string_view word, const std::vector<std::string>& verbs) {

@@ -54,7 +54,5 @@ struct Scan {
 Scan scan_native(std::string_view text, const std::vector<std::string>& destroying_words);
 // A quick test of whether one of the verbs may be a part of the word, in either case.
 bool may_say_any(std::string_view word, const std::vector<std::string>& verbs);
-// The end of the comment or literal that starts at `at`; `at` if none does.
-size_t skip_inert(std::string_view text, size_t at);
 
 }  // namespace torchleak

@@ -6,6 +6,7 @@
 
 #include "analysis/python/queries/accesses.h"
 #include "checks/rewrites/blocks.h"
+#include "core/scanner.h"
 
 namespace torchleak {
 namespace {
@@ -51,17 +52,9 @@ bool reads_what_is_bound_in(const Code& code, Range place, Range body) {
 // A name that stands nowhere in the function; empty if both are taken.
 std::string fresh_name(const Code& code, std::string_view wanted) {
   const std::string_view text = code.unit->source.slice(code.function->range);
-  const auto is_letter = [](char it) {
-    return std::isalnum(static_cast<unsigned char>(it)) != 0 || it == '_';
-  };
   for (const std::string_view prefix : {"", "hook_"}) {
     std::string name = std::string(prefix).append(wanted);
-    bool is_taken = false;
-    for (size_t at = text.find(name); at != std::string_view::npos; at = text.find(name, at + 1)) {
-      const size_t end = at + name.size();
-      is_taken |= (at == 0 || !is_letter(text[at - 1])) && (end == text.size() || !is_letter(text[end]));
-    }
-    if (!is_taken) return name;
+    if (!contains_word(text, name)) return name;
   }
   return {};
 }

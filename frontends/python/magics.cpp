@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "frontends/python/lexer.h"
-
 #include "core/among.h"
+#include "frontends/python/layout.h"
 
 namespace torchleak::python {
 namespace {
@@ -17,7 +16,7 @@ std::string_view after_blanks(std::string_view text) {
 
 // IPython runs `pip install x` as `%pip install x`. No Python statement has this form.
 bool is_bare_magic(std::string_view line) {
-  const std::string_view word = first_word(line);
+  const std::string_view word = leading_word(line);
   if (!is_among(word, {"cat", "cd", "conda", "cp", "env", "load_ext", "ls", "mamba", "matplotlib", "mkdir",
                        "mv", "pip", "rm", "run", "uv"}))
     return false;
@@ -42,10 +41,11 @@ size_t assigned_magic(std::string_view line) {
 
 // The length of a `%time` that has a simple statement after it, else 0.
 size_t timer_length(std::string_view magic) {
-  const std::string_view name = first_word(magic.substr(1));
+  const std::string_view name = leading_word(magic.substr(1));
   const std::string_view code = after_blanks(magic.substr(1 + name.size()));
-  const bool is_simple = !first_word(code).empty() &&
-                         !is_among(first_word(code), {"async", "class", "def", "for", "if", "while", "with"});
+  const bool is_simple =
+      !leading_word(code).empty() &&
+      !is_among(leading_word(code), {"async", "class", "def", "for", "if", "while", "with"});
   return magic.starts_with('%') && is_among(name, {"time", "timeit", "prun", "memit"}) && is_simple
              ? magic.size() - code.size()
              : 0;
@@ -53,14 +53,14 @@ size_t timer_length(std::string_view magic) {
 
 class CellMasker {
  public:
-  explicit CellMasker(std::string_view original) : original_(original), text_(original), lexer_(original) {}
+  explicit CellMasker(std::string_view original) : original_(original), text_(original), lines_(original) {}
 
   std::string mask() {
-    for (bool is_first = true; lexer_.seek(); is_first = false) {
-      const size_t begin = lexer_.offset();
+    for (bool is_first = true; lines_.seek(); is_first = false) {
+      const size_t begin = lines_.offset();
       const std::string_view line = original_.substr(begin, line_end(begin) - begin);
       if (is_first && line.starts_with("%%") &&
-          !is_among(first_word(line.substr(2)),
+          !is_among(leading_word(line.substr(2)),
                     {"capture", "debug", "memit", "prun", "time", "timeit", "torchleak"})) {
         overwrite(0, original_.size(), "");
         break;
@@ -87,7 +87,7 @@ class CellMasker {
       if (text_[at] != '\n' && text_[at] != '\r')
         text_[at] = at - begin < filler.size() ? filler[at - begin] : ' ';
     }
-    lexer_.skip_to(static_cast<uint32_t>(end));
+    lines_.skip_to(static_cast<uint32_t>(end));
   }
 
   void mask_line(size_t begin, std::string_view line) {
@@ -96,7 +96,7 @@ class CellMasker {
     const size_t timer = start == kNowhere ? 0 : timer_length(line.substr(start));
     if (timer > 0) overwrite(begin + start, begin + start + timer, is_whole ? "0;" : "");
     if (start == kNowhere || timer > 0) {
-      lexer_.take_statement();
+      lines_.take_statement();
     } else {
       // A block must keep a statement.
       overwrite(begin + start, end_of_continued_line(begin), "0");
@@ -105,7 +105,7 @@ class CellMasker {
 
   std::string_view original_;
   std::string text_;
-  Lexer lexer_;
+  LogicalLines lines_;
 };
 
 }  // namespace

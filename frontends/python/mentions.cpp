@@ -2,7 +2,7 @@
 
 #include <cctype>
 
-#include "frontends/python/lexer.h"
+#include "core/scanner.h"
 #include "frontends/python/magics.h"
 
 namespace torchleak::python {
@@ -37,7 +37,7 @@ void add_words_of_magics(const Source& source, std::vector<ir::Mention>& mention
     if (std::isspace(static_cast<unsigned char>(masked[at])) == 0) placeholder = {at, at + 1};
     const bool starts_a_word = is_word_letter(text[at]) && (at == 0 || !is_word_letter(text[at - 1]));
     if (starts_a_word && masked[at] != text[at])
-      mentions.push_back({Symbol(first_word(text.substr(at))), placeholder});
+      mentions.push_back({Symbol(leading_word(text.substr(at))), placeholder});
   }
 }
 

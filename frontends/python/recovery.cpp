@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "frontends/python/lexer.h"
+#include "frontends/python/layout.h"
 #include "frontends/python/simplify.h"
 
 namespace torchleak::python {
@@ -17,7 +17,7 @@ constexpr size_t kMaxSuspects = 100;
 bool continues_a_statement(std::string_view line) {
   return line.find_first_of(")]}") == 0 ||
          std::ranges::any_of(std::array{"else", "elif", "except", "finally"},
-                             [&](const char* word) { return first_word(line) == word; });
+                             [&](const char* word) { return leading_word(line) == word; });
 }
 
 // As in `return a, *[b]`.
@@ -131,11 +131,11 @@ class Repair {
 
   size_t end_of_valid_run(const std::vector<uint32_t>& cuts, size_t first) const {
     const size_t furthest = std::min(first + kMaxJoinedPieces, cuts.size() - 1);
-    Lexer lexer(slice({0, cuts[furthest]}));
-    lexer.skip_to(cuts[first]);
+    LogicalLines lines(slice({0, cuts[furthest]}));
+    lines.skip_to(cuts[first]);
     uint32_t line_end = 0;
     for (size_t last = first + 2; last <= furthest; ++last) {
-      while (lexer.seek() && lexer.offset() < cuts[last - 1]) line_end = lexer.take_statement().end;
+      while (lines.seek() && lines.offset() < cuts[last - 1]) line_end = lines.take_statement().end;
       // A cut between logical lines has broken nothing, and each attempt is a parse.
       if (line_end <= cuts[last - 1]) break;
       const std::string_view added = slice({cuts[last - 1], cuts[last]});
@@ -155,7 +155,7 @@ class Repair {
       if (level) {
         if (indent > *level) body = {begin, piece.end};
       } else if (!code.starts_with('@')) {
-        is_other = first_word(code.substr(code.starts_with("async ") ? 6 : 0)) != keyword;
+        is_other = leading_word(code.substr(code.starts_with("async ") ? 6 : 0)) != keyword;
         level = indent;
       }
     });

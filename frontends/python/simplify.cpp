@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "frontends/python/lexer.h"
+#include "frontends/python/layout.h"
 #include "frontends/python/magics.h"
 
 namespace torchleak::python {
@@ -23,7 +23,7 @@ size_t indentation_before(std::string_view text, size_t offset) {
 Range type_parameters_in(std::string_view text, Range statement) {
   std::string_view rest = text.substr(statement.begin, statement.size());
   const auto take_word = [&rest] {
-    const std::string_view word = first_word(rest);
+    const std::string_view word = leading_word(rest);
     rest.remove_prefix(std::min(rest.find_first_not_of(" \t", word.size()), rest.size()));
     return word;
   };
@@ -45,7 +45,7 @@ Range type_parameters_in(std::string_view text, Range statement) {
 bool starts_with_the_name_type(std::string_view statement) {
   constexpr std::string_view kWord = "type";
   const size_t next = statement.find_first_not_of(" \t", kWord.size());
-  return first_word(statement) == kWord && next != std::string_view::npos && statement[next] == '(';
+  return leading_word(statement) == kWord && next != std::string_view::npos && statement[next] == '(';
 }
 
 }  // namespace
@@ -56,10 +56,10 @@ std::string simplified(const Source& source, std::vector<Diagnostic>& diagnostic
   for (size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
     if (text[at + 1] != '\n') text[at] = '\n';
   }
-  Lexer lexer(text);
+  LogicalLines lines(text);
   bool was_too_deep = false;
-  while (lexer.seek()) {
-    const Range statement = lexer.take_statement();
+  while (lines.seek()) {
+    const Range statement = lines.take_statement();
     const bool is_too_deep = indentation_before(text, statement.begin) > kMaxIndentation;
     blank(text, is_too_deep ? statement : type_parameters_in(text, statement));
     if (starts_with_the_name_type(std::string_view(text).substr(statement.begin, statement.size())))
@@ -71,8 +71,8 @@ std::string simplified(const Source& source, std::vector<Diagnostic>& diagnostic
     was_too_deep = is_too_deep;
   }
   // A run of comments takes it quadratic time, and it takes a dedent inside brackets for the end of a block.
-  for (const Range comment : lexer.comments()) blank(text, comment);
-  for (const uint32_t offset : lexer.inner_breaks()) text[offset] = ' ';
+  for (const Range comment : lines.comments()) blank(text, comment);
+  for (const uint32_t offset : lines.inner_breaks()) text[offset] = ' ';
   return text;
 }
 

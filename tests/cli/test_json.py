@@ -82,6 +82,21 @@ def test_fingerprint_survives(project, samples, old, new):
     assert fingerprints(project) == [before]
 
 
+@pytest.mark.parametrize(
+    ("argument", "expected"),
+    [
+        ("'''it's # \\n \"a\"'''", "0d0849530d645dd8"),
+        ("x or#c\n1.0", "bc0c12a26ec796c0"),
+        ("f'{x['#']}' r''", "b99ba2317b74e6e3"),
+    ],
+    ids=["triple quotes", "comment", "f-string"],
+)
+def test_odd_statements_keep_their_fingerprints(project, samples, argument, expected):
+    """Baselines hold these values."""
+    project.write("job.py", samples.error.replace("randn(4, 8)", f"randn(4, 8, names={argument})"))
+    assert fingerprints(project) == [expected]
+
+
 def test_fingerprint_ignores_the_working_directory(project, samples, check):
     project.write("kit/job.py", samples.error)
     [finding] = check("--root", "..", cwd="kit")["findings"]

@@ -341,6 +341,22 @@ def test_every_form_of_source_is_placed_alike_and_fixed_in_kind(project, encodin
     assert path.read_bytes() == encoded(FIXED)
 
 
+@pytest.mark.parametrize(
+    ("test", "is_fixed"),
+    [
+        ('if (size > 64) { puts("a://b"); /* too large */', True),
+        ('if (size > 64) { } else if (size == *";//")', False),
+    ],
+    ids=["after a statement", "unbraced body"],
+)
+def test_a_release_is_added_only_where_a_statement_can_stand(project, test, is_fixed):
+    text = LEAK.replace("if (size > 64) {", test)
+    path = project.write("stage.cu", text if is_fixed else text.replace("return 1;\n  }", "return 1;"))
+    assert len(project.findings()) == 1
+    project.run("check", "--fix", "--unsafe-fixes", "stage.cu")
+    assert ("cudaFree(buffer);\n    return 1;" in path.read_text()) == is_fixed
+
+
 def test_a_byte_order_mark_takes_no_column(project):
     project.write("stage.cu", "void stage() { void* p; cudaMalloc(&p, 8); }\n".encode("utf-8-sig"))
     assert [(finding["line"], finding["column"]) for finding in project.findings()] == [(1, 25)]

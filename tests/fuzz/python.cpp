@@ -2,7 +2,7 @@
 #include "app/project/encoding.h"
 #include "core/ir_bytes.h"
 #include "frontends/python/frontend.h"
-#include "frontends/python/lexer.h"
+#include "frontends/python/layout.h"
 #include "tests/fuzz/fuzz.h"
 
 void try_input(const std::string& bytes) {

@@ -6,19 +6,10 @@
 #include <numeric>
 #include <ranges>
 
+#include "core/scanner.h"
+
 namespace torchleak {
 namespace {
-
-constexpr auto kIsLetter = [] {
-  std::array<bool, 256> table{};
-  for (size_t byte = 0; byte < table.size(); ++byte) {
-    table[byte] = (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') ||
-                  (byte >= '0' && byte <= '9') || byte == '_' || byte >= 0x80;
-  }
-  return table;
-}();
-
-bool is_letter(char byte) { return kIsLetter[static_cast<unsigned char>(byte)]; }
 
 constexpr size_t kGroups = 4096;
 
@@ -79,10 +70,10 @@ WordSet words_in(std::string_view text) {
   std::string_view previous;
   size_t header_end = 0;
   for (size_t at = 0; at < text.size(); ++at) {
-    if (!is_letter(text[at])) continue;
+    if (!is_word_letter(text[at])) continue;
     const size_t begin = at;
-    while (at < text.size() && is_letter(text[at])) ++at;
-    const std::string_view word = text.substr(begin, at - begin);
+    const std::string_view word = leading_word(text.substr(begin));
+    at += word.size();
     const size_t hash = std::hash<std::string_view>()(word);
     add(placed(hash, WordPlace::Anywhere));
     if (previous == "def") add(placed(hash, WordPlace::Defined));
