@@ -3,9 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -19,8 +17,8 @@
 #include "app/project/files.h"
 #include "app/variables.h"
 #include "core/ir_bytes.h"
-
-extern char** environ;  // NOLINT(readability-redundant-declaration): only glibc declares it
+#include "runner/error.h"
+#include "runner/launch/new_process.h"
 
 namespace torchleak {
 namespace {
@@ -46,40 +44,31 @@ int allowed_seconds() {
 class Worker {
  public:
   explicit Worker(const fs::path& program) {
-    // A descriptor must be marked close-on-exec before another thread starts its own worker.
-    static std::mutex starting;
-    const std::scoped_lock lock(starting);
     std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) fail_to_start(errno);
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+      throw FileError("cannot start the Clang worker: " + std::generic_category().message(errno));
     socket_ = ends[0];
-    fcntl(socket_, F_SETFD, FD_CLOEXEC);
     fcntl(socket_, F_SETFL, O_NONBLOCK);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    // The copy that parses a file is ended with it.
-    posix_spawnattr_t own_group;
-    posix_spawnattr_init(&own_group);
-    posix_spawnattr_setflags(&own_group, POSIX_SPAWN_SETPGROUP);
-    std::string name = program.string();
-    std::string stubs = (program.parent_path() / "stubs.pch").string();
-    const std::array<char*, 3> arguments{name.data(), stubs.data(), nullptr};
-    const int error = posix_spawn(&id_, name.c_str(), &actions, &own_group, arguments.data(), environ);
-    posix_spawnattr_destroy(&own_group);
-    posix_spawn_file_actions_destroy(&actions);
+    try {
+      // The dot keeps a bare name from being looked up in PATH.
+      id_ = runner::start_program({.command = {"." / program, program.parent_path() / "stubs.pch"},
+                                   .input = ends[1],
+                                   .output = ends[1],
+                                   .hides_errors = true,
+                                   // The copy that parses a file is ended with it.
+                                   .has_own_group = true});
+    } catch (const runner::RunError& error) {
+      for (const int end : ends) close(end);
+      throw FileError(error.what());
+    }
     close(ends[1]);
-    if (error == 0) return;
-    close(socket_);
-    fail_to_start(error);
   }
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker() {
     close(socket_);
     kill(-id_, SIGKILL);
-    while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) continue;
+    runner::wait_for_exit(id_);
   }
 
   // An idle worker says nothing unless it has ended.
@@ -117,10 +106,6 @@ class Worker {
   }
 
  private:
-  [[noreturn]] static void fail_to_start(int error) {
-    throw FileError("cannot start the Clang worker: " + std::generic_category().message(error));
-  }
-
   pid_t id_ = 0;
   int socket_ = -1;
 };

@@ -3,9 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cstdio>
-#include <memory>
 #include <set>
 #include <sstream>
 
@@ -13,6 +10,7 @@
 #include "app/project/files.h"
 #include "app/project/roots.h"
 #include "app/variables.h"
+#include "runner/launch/new_process.h"
 
 namespace torchleak {
 namespace {
@@ -42,12 +40,8 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
 
 // A version manager's shim hides the real interpreter. These flags keep it from loading any installed code.
 fs::path prefix_behind_shim() {
-  const std::unique_ptr<FILE, int (*)(FILE*)> pipe(
-      // NOLINTNEXTLINE(bugprone-command-processor): a fixed command
-      popen("python3 -I -S -c 'import sys; print(sys.prefix)' 2>/dev/null", "r"), pclose);
-  std::array<char, 4096> line{};
-  if (pipe == nullptr || fgets(line.data(), line.size(), pipe.get()) == nullptr) return {};
-  const std::string prefix = line.data();
+  const std::string prefix =
+      runner::output_of({"python3", "-I", "-S", "-c", "import sys; print(sys.prefix)"});
   return prefix.substr(0, prefix.find('\n'));
 }
 

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "app/project/discovery.h"
-#include "runner/launch/child.h"
+#include "runner/launch/new_process.h"
 
 namespace torchleak {
 namespace {

@@ -42,7 +42,5 @@ struct Launch {
 Outcome run_child(const Launch& launch);
 // Does the work in a process of its own. Returns what that threw, or nothing.
 std::string failure_of(const std::function<void()>& work);
-// A tool's standard output; empty if it is missing.
-std::string output_of(const std::vector<std::string>& command);
 
 }  // namespace torchleak::runner

@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
 #include <cstdint>
 #include <cstdlib>
+
+#include "runner/error.h"
+#include "runner/launch/new_process.h"
 
 namespace torchleak::runner {
 namespace {
@@ -40,17 +42,18 @@ std::string driver_fault() {
       "", "this machine has no NVIDIA driver (libcuda.so.1)",
       "libcuda.so.1 is the toolkit's stub, not a driver; take its folder off the library path",
       "the NVIDIA driver finds no GPU", "the NVIDIA driver does not start"};
-  const pid_t child = fork();
-  if (child < 0) return "";
-  if (child == 0) {
-    alarm(kPatienceSeconds);
-    // The stub prints a warning of its own.
-    close(STDOUT_FILENO);
-    close(STDERR_FILENO);
-    _exit(ask());
-  }
   int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+  try {
+    status = wait_for_exit(fork_helper([] {
+      alarm(kPatienceSeconds);
+      // The stub prints a warning of its own.
+      close(STDOUT_FILENO);
+      close(STDERR_FILENO);
+      return ask();
+    }));
+  } catch (const RunError&) {
+    return "";
+  }
   const bool has_answer = WIFEXITED(status) && WEXITSTATUS(status) < Broken;
   return std::string(kFaults.at(has_answer ? WEXITSTATUS(status) : int{Broken}));
 }

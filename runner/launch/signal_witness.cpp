@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "runner/error.h"
+#include "runner/launch/new_process.h"
 
 namespace torchleak::runner {
 namespace {
@@ -36,7 +37,7 @@ void take_name(const std::vector<std::string>& words) {
 }
 
 // Signals stay pending until they are asked for, so the answer does not depend on who runs first.
-[[noreturn]] void answer_until_closed(int socket) {
+void answer_until_closed(int socket) {
   sigset_t all;
   sigfillset(&all);
   const timespec no_wait{};
@@ -46,7 +47,6 @@ void take_name(const std::vector<std::string>& words) {
     for (int number = 0; (number = sigtimedwait(&all, nullptr, &no_wait)) > 0;) sigaddset(&pending, number);
     send(socket, &pending, sizeof(pending), MSG_NOSIGNAL);
   }
-  _exit(0);
 }
 
 }  // namespace
@@ -55,13 +55,12 @@ SignalWitness::SignalWitness(pid_t command, const std::vector<std::string>& word
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw_system_error("make a socket");
-  witness_ = fork();
-  if (witness_ < 0) throw_system_error("start a process");
-  if (witness_ == 0) {
+  witness_ = fork_helper([&] {
     close(ends[0]);
     take_name(words);
     answer_until_closed(ends[1]);
-  }
+    return 0;
+  });
   close(ends[1]);
   socket_ = ends[0];
   // Someone may have stopped the witness.
@@ -73,7 +72,7 @@ SignalWitness::~SignalWitness() {
   // Once it has been waited for, its number may be another process's.
   if (waitpid(witness_, nullptr, WNOHANG) == 0) {
     kill(witness_, SIGKILL);
-    waitpid(witness_, nullptr, 0);
+    wait_for_exit(witness_);
   }
   close(socket_);
 }

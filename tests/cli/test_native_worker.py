@@ -97,6 +97,14 @@ def test_a_missing_worker_is_mentioned_with_the_remedy(both, check):
     assert "install libclang" in reason_for_skipping(report, "stage.cu")
 
 
+def test_a_worker_that_is_no_program_is_named(both, check):
+    worker = both.write("worker", "text")
+    worker.chmod(0o755)
+    report = check(".", env={"TORCHLEAK_WORKER": str(worker)})
+    assert paths(report) == ["train.py"]
+    assert f"cannot run `{worker}`" in reason_for_skipping(report, "stage.cu")
+
+
 @pytest.mark.parametrize(("options", "status"), [([], 2), (["--force-exclude"], 0)])
 def test_a_named_file_that_was_not_checked_fails_outside_a_hook(both, fake_worker, options, status):
     result = both.run("check", *options, "stage.cu", env=fake_worker("exit 1"))

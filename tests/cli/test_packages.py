@@ -105,3 +105,13 @@ def test_the_choice_of_pyenv_is_read_without_running_it(project, check, variable
     env = dict.fromkeys(["VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"], "")
     env |= {"PATH": str(project.root / ".pyenv/shims"), "HOME": str(project.root), "PYENV_VERSION": variable}
     assert check(cwd="src", env=env)["summary"]["torch_version"] == expected
+
+
+def test_another_shim_is_asked_for_its_prefix(project, check):
+    shim = project.write(".asdf/shims/python3", f"#!/bin/sh\necho '{project.root}/real'\n")
+    shim.chmod(0o755)
+    project.write("real/lib/python3.9/site-packages/torch-1.9.0.dist-info/RECORD", "")
+    project.write("src/a.py", "")
+    env = dict.fromkeys(["VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYENV_VERSION"], "")
+    env |= {"PATH": str(shim.parent), "HOME": str(project.root)}
+    assert check(cwd="src", env=env)["summary"]["torch_version"] == "1.9"
