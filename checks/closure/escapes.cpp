@@ -26,7 +26,7 @@ void inspect_registries(RuleContext& it) {
         .held_by(HolderKind::Callback)
         .says("{} holds {}, and with it {}, {}", it.name(callback.table), it.name(callback.callable),
               it.end_of(*held),
-              callback.is_finalizer ? "so the object that it waits for never dies"
+              callback.is_finalizer ? "so the object that it should finalize is never freed"
               : callback.is_thread  ? "for as long as the thread runs"
                                     : "until the process ends")
         .steps(it.steps(*held))

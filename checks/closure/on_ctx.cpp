@@ -25,7 +25,7 @@ void inspect_attribute(RuleContext& it, const AutogradCall& call, const Store& s
             it.end_of(*path),
             keeps_output ? "it is the Function's own output, so only the garbage collector frees them"
                          : "backward does not free it, so it lasts into the next step")
-      .step(store.location(), "the graph node keeps the closure")
+      .step(store.location(), "`ctx` keeps the closure as long as the graph lives")
       .step(it.values.birthplace(store.value), "the closure is made here")
       .steps(it.steps(*path))
       .steps(it.steps_to_loop(store.moment.scope, loop))

@@ -49,7 +49,7 @@ void inspect_owners(RuleContext& it) {
     if (severity == Severity::Note && !may_be_dropped_with_buffers(it, cycle)) continue;
     FindingBuilder draft = it.report(cycle.store.moment, severity, Impact::UntilGc);
     draft.held_by(is_callback ? HolderKind::Callback : HolderKind::Slot)
-        .says("{} leads back to {}, so its tensors stay after its last use, until the garbage collector runs",
+        .says("{} refers back to {}, so that object and its tensors are freed only by the garbage collector",
               it.holder(cycle.store), it.name(cycle.owner))
         .steps(it.steps(cycle.path))
         .steps(it.steps_to_loop(cycle.store.moment.scope, it.loops.making(cycle.owner)))

@@ -42,7 +42,7 @@ std::string_view advice_for(const RuleContext& it, const Growth& growth, ObjectI
   if (!it.tables.is_filled_by_sample(growth))
     return "clear it when its entries have been used, as at the end of each epoch";
   return it.values.is_on_device(data) ? "keep samples on the host, and move each batch when it is used"
-                                      : "bound the table, and take out the oldest entry when it is full";
+                                      : "limit its size, and take out the oldest entry when it is full";
 }
 
 void inspect_attributes(RuleContext& it, std::vector<ObjectId>& reported) {

@@ -57,10 +57,11 @@ void report_unread(RuleContext& it, const FilledList& list, ListReads reads) {
 // Without the deletion, nothing shows that the other mode is ever used.
 void report_mode(RuleContext& it, const FilledList& list, const UnreadMode& mode) {
   const bool is_deleted = mode.deletion.source != nullptr;
-  FindingBuilder draft = report(it, list, is_deleted ? Severity::Warning : Severity::Note,
-                                is_deleted ? "in one mode it is deleted unread" : "only one mode reads it");
+  FindingBuilder draft =
+      report(it, list, is_deleted ? Severity::Warning : Severity::Note,
+             is_deleted ? "one branch deletes it unread" : "it is read only under a condition");
   draft.step(mode.test, "this test decides whether it is read")
-      .fix("add to it only in the mode that reads it");
+      .fix("add to it only under the condition in which it is read");
   if (is_deleted) draft.step(mode.deletion, "it is deleted here");
 }
 

@@ -9,8 +9,8 @@ void survey_cuda_cross_stream_free(const NativeProject& project, Findings& findi
     findings.add(free.location(), Severity::Note, Impact::Bounded)
         .held_by(HolderKind::PendingFree, allocation.location())
         .says(
-            "this block is freed on another stream than it came from, and nothing here waits for that free: "
-            "the pool grows if the allocating stream runs ahead")
+            "this block is freed on a different stream from the one that allocated it, and nothing here "
+            "waits for that free: the pool grows if the allocating stream runs ahead")
         .step(allocation.location(), "it is allocated on this stream")
         .step(free.location(), "the free is queued on this one")
         .fix(

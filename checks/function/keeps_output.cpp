@@ -32,9 +32,11 @@ void report_output(RuleContext& it, const AutogradCall& call, const KeptOutput& 
   if (!loop || (is_cleared && !call.backward_is_assumed) || kept.may_lack_graph) severity = Severity::Note;
   it.report(store.moment, severity, is_lasting ? Impact::Unbounded : Impact::UntilGc)
       .held_by(HolderKind::Slot)
-      .says("{} holds the Function's output, whose `grad_fn` is the context: {}each call's graph {}",
-            it.holder(store), is_cleared ? "when backward does not run, " : "",
-            is_lasting ? "is never freed" : "stays until the garbage collector runs")
+      .says(
+          "{} holds the Function's output, whose `grad_fn` is this same context, a reference cycle: {}each "
+          "call's graph {}",
+          it.holder(store), is_cleared ? "when backward does not run, " : "",
+          is_lasting ? "is never freed" : "stays until the garbage collector runs")
       .step(it.values.birthplace(kept.path.end), "the output is made here")
       .step(store.location(), "the context keeps it")
       .steps(it.steps_to_loop(store.moment.scope, loop))
@@ -52,8 +54,10 @@ void report_owner(RuleContext& it, const AutogradCall& call, const KeptOwner& ke
   it.report(kept.store.moment, is_long_lived ? Severity::Note : it.severity_of_lasting_cycle(oldest),
             Impact::Unbounded)
       .held_by(HolderKind::Slot)
-      .says("{} leads to {}, whose graph holds the context: the cycle runs through C++ and is never freed",
-            it.holder(kept.store), it.end_of(kept.path))
+      .says(
+          "{} refers to {}, whose graph holds the Function's context: this reference cycle runs through C++ "
+          "and is never freed",
+          it.holder(kept.store), it.end_of(kept.path))
       .steps(it.steps(kept.path))
       .steps(it.steps_to_loop(call.moment.scope, it.loops.making(oldest)))
       .fix("put only the values that `backward` needs on the context, or detach {}", it.end_of(kept.path));

@@ -66,10 +66,8 @@ void inspect_refills(RuleContext& it, const AutogradCall& call) {
   for (const auto& [attribute, path, store] : it.functions.refills_of(call, is_activation)) {
     FindingBuilder draft = it.report(attribute.moment, Severity::Warning, Impact::Bounded);
     draft.held_by(HolderKind::Slot)
-        .says(
-            "`backward` puts a saved tensor back under {}, which keeps it for as long as anything holds the "
-            "loss",
-            it.holder(attribute))
+        .says("`backward` stores a saved tensor in {}, which keeps it for as long as anything holds the loss",
+              it.holder(attribute))
         .step(attribute.location(), "backward frees saved tensors, but not attributes")
         .steps(it.steps(path))
         .step(store.location(), "the saved tensor is stored here")

@@ -16,10 +16,12 @@ void inspect_graph_create_graph(RuleContext& it) {
     FindingBuilder draft = it.report(backward.moment, grows ? it.severity_of_growth(loop) : Severity::Note,
                                      grows ? Impact::Unbounded : Impact::Bounded);
     draft.held_by(HolderKind::LeafGradients)
-        .says("`create_graph=True` makes each `.grad` hold a graph that holds its leaf: {}",
-              leaf             ? fmt::format("every new {} is never freed", it.name(leaf))
-              : is_never_reset ? "nothing resets the gradients, so every step's graph stays"
-                               : "the last graph stays until the gradients are set to `None`")
+        .says(
+            "`create_graph=True` gives each `.grad` a graph that refers back to its tensor, a reference "
+            "cycle: {}",
+            leaf             ? fmt::format("{} is made anew each time, and never freed", it.name(leaf))
+            : is_never_reset ? "nothing resets the gradients, so every step's graph stays"
+                             : "the last graph stays until the gradients are set to `None`")
         .step(backward.moment.site.location(), "the gradients get their graph here")
         .fix("use `torch.autograd.grad(..., create_graph=True)`, or set every `.grad` to `None` after use");
     if (leaf) draft.step(it.values.birthplace(leaf), "a new leaf is made here");

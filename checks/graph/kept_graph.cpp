@@ -141,14 +141,16 @@ FindingBuilder report_graph_leak(RuleContext& it, const Growth& growth, const Gr
             !keeps_activations    ? "graph nodes"
             : backward == nullptr ? "graph and activations, which no backward frees"
                                   : "graph, with tensors that backward does not free")
-      .step(stored.site.location(), growth.is_chain ? "the new value's graph reaches the previous one"
-                                                    : "the tensor is stored with its graph");
+      .step(stored.site.location(), growth.is_chain
+                                        ? "each new value's graph includes all earlier steps' graphs"
+                                        : "the tensor is stored with its graph");
   if (!growth.is_chain)
     draft.step(it.values.birthplace(leak.graph.tensor), "it is computed here, with gradients on");
   if (backward != nullptr && stands_in_source(backward->moment)) {
     draft.step(backward->moment.site.location(),
-               backward->retains_graph ? "this backward retains the graph"
-                                       : "this backward frees only the tensors on its own path");
+               backward->retains_graph
+                   ? "this backward retains the graph"
+                   : "backward frees the saved tensors that it uses, but not the rest of the graph");
   }
   draft.steps(it.steps_to_loop(stored.scope, growth.loop));
   return draft;

@@ -26,8 +26,8 @@ void inspect_retained(RuleContext& it) {
     if (!it.entry.is_program && std::ranges::none_of(it.events.model_calls(), is_in_this_loop)) continue;
     it.report(backward.moment, Severity::Note, Impact::Bounded)
         .says(
-            "`retain_graph` keeps this step's activations through the next forward pass, and no visible "
-            "backward needs them")
+            "`retain_graph` keeps this step's activations through the next forward pass, and no other "
+            "backward in the checked code needs them")
         .step(backward.moment.site.location(), "the saved tensors are not freed here")
         .steps(it.steps_to_loop(backward.moment.scope, loop))
         .fix("drop `retain_graph=True`")
@@ -57,8 +57,8 @@ void inspect_evaluation(RuleContext& it) {
     it.report(call.moment, Severity::Note, Impact::Bounded)
         .held_by(HolderKind::Graph)
         .says(
-            "the model is in `eval()` mode, but gradients are on: each call builds a graph that no visible "
-            "backward uses")
+            "the model is in `eval()` mode, but gradients are on: each call builds a graph that no backward "
+            "in the checked code uses")
         .step(call.moment.site.location(), "the activations are saved here")
         .steps(it.steps_to_loop(call.moment.scope, loop))
         .fix("run the evaluation under `torch.no_grad()`")
@@ -78,11 +78,11 @@ void inspect_stored_outputs(RuleContext& it) {
     if (it.values.is_born_in(store.holder, loop) || !it.graphs.has_graph(store.value)) continue;
     it.report(store.moment, Severity::Note, Impact::Bounded)
         .held_by(HolderKind::Slot)
-        .says("{} keeps the last output with its whole graph, which no visible backward frees",
+        .says("{} keeps the last output with its whole graph, which no backward in the checked code frees",
               it.holder(store))
         .step(store.location(), "the output is stored here")
         .steps(it.steps_to_loop(store.moment.scope, loop))
-        .fix("store it detached")
+        .fix("store its `.detach()`")
         .edits(Applicability::Unsafe, it.backward.passes().empty() && it.entry.is_program
                                           ? detach_stored(it, store, store.value)
                                           : std::vector<Edit>());

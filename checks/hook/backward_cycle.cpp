@@ -33,9 +33,8 @@ void report_with_trigger(const ProjectFact& hook, const ProjectFact& trigger, co
   findings.add(hook.site.location(), is_everywhere ? Severity::Error : Severity::Warning, Impact::Unbounded)
       .held_by(HolderKind::GradientHook)
       .says(
-          "on torch {} this full backward hook keeps its module's output gradient, and the project makes "
-          "gradients "
-          "that have a graph: every step's graph leaks",
+          "on torch {} this full backward hook keeps its module's output gradient, and this project makes "
+          "gradients that have a graph: every step's graph leaks",
           models.version().text())
       .step(hook.site.location(), "the graph holds the hook, and the hook holds the gradient")
       .step(trigger.related.location(), "an input is saved here")

@@ -31,7 +31,7 @@ void inspect_hook_captures_graph(RuleContext& it) {
         .steps(it.steps(graph->path))
         .steps(it.steps_to_loop(hook.moment.scope, it.loops.making(oldest)))
         .fix(
-            "let the hook reach only a detached tensor, as in `kept = tensor.detach()`, or remove the hook "
+            "let the hook capture only a detached tensor, as in `kept = tensor.detach()`, or remove the hook "
             "after backward")
         .edits(Applicability::Unsafe, bind_detached(it.captures.detachable(hook, *graph)));
   }

@@ -24,12 +24,12 @@ void inspect_hook_captures_owner(RuleContext& it) {
 
     it.report(hook.moment, severity, is_in_autograd ? Impact::Unbounded : Impact::UntilGc)
         .held_by(HolderKind::Callback)
-        .says("{} holds {}, which holds what the hook is on: once dropped, it {}", it.name(hook.callable),
-              it.name(owner),
+        .says("{} is a hook that refers back to {}, so after its last use that object {}",
+              it.name(hook.callable), it.name(owner),
               hook.is_post_accumulate ? "is never freed"
-              : is_in_autograd
-                  ? "stays in a cycle through autograd, which the garbage collector cannot always free"
-                  : "stays until the garbage collector runs")
+              : is_in_autograd ? "stays in a reference cycle through autograd, which the garbage collector "
+                                 "cannot always free"
+                               : "is freed only by the garbage collector")
         .step(hook.moment.site.location(), "the hook is registered here")
         .steps(it.steps(*path))
         .steps(it.steps_to_loop(hook.moment.scope, it.loops.making(owner)))

@@ -21,7 +21,7 @@ bool is_made_in(const RuleContext& it, ObjectId id, ScopeId call) {
 }
 
 std::string_view place_of(const Hook& hook) {
-  return hook.is_global ? "in torch's global table" : "on the caller's module";
+  return hook.is_global ? "registered globally" : "on the caller's module";
 }
 
 void report_skipped_removal(RuleContext& it, const Hook& hook, const Path& held, ScopeId call) {
@@ -146,7 +146,7 @@ bool inspect_unprotected_removal(RuleContext& it, const Hook& hook) {
   FindingBuilder draft = it.report(hook.moment, Severity::Warning, Impact::Unbounded);
   draft.held_by(HolderKind::Callback)
       .says("after an exception, this hook stays on the module and {}",
-            held ? "holds " + it.end_of(*held) : "goes on collecting")
+            held ? "holds " + it.end_of(*held) : "goes on storing tensors")
       .step(hook.removal->site.location(), "an exception skips this removal")
       .steps(it.steps_to_loop(hook.moment.scope, loop))
       .fix("remove the hook in a `finally`")
@@ -162,9 +162,10 @@ void inspect_missing_handles(RuleContext& it) {
             "holds",
             callee_of(call.site))
         .step(registration.location(), "the hook is registered here")
-        .step(removal, "this has only `None` to remove")
+        .step(removal, "this gets `None` in place of a handle, so it removes nothing")
         .fix(
-            "return the handle from the helper, or remove the hook by the means that the helper's class has");
+            "return the handle from the helper, or remove the hook with the method that the helper's class "
+            "has for that");
   }
 }
 

@@ -42,7 +42,7 @@ void inspect_hook_registered_repeatedly(RuleContext& it) {
                   held ? Impact::Unbounded : Impact::GraphOnly);
     draft.held_by(HolderKind::HookTable)
         .says("every step adds another hook to {} and none is removed{}",
-              hook->is_global ? "torch's global table" : it.holder(growth.first),
+              hook->is_global ? "torch's global hooks" : it.holder(growth.first),
               held ? fmt::format(", each holding its own {}", it.end_of(*held)) : "")
         .step(hook->moment.site.location(), "nothing removes this hook")
         .fix("register the hook once, outside the repeated code, or call `handle.remove()` in a `finally`")

@@ -28,7 +28,7 @@ void inspect_gathered_outputs(RuleContext& it) {
       .says("what this returns is collected over the whole epoch for {}, which does not read it",
             quoted(output->gatherer))
       .step(it.values.birthplace(output->tensor), "the tensor is computed here")
-      .step(output->gatherer_at, "defining this method turns the collecting on")
+      .step(output->gatherer_at, "the outputs are collected because this method is defined")
       .fix("return only the loss, or move the code of {} to a hook that takes no outputs",
            quoted(output->gatherer));
 }

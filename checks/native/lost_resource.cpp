@@ -42,7 +42,7 @@ std::string message_for(const Loss& loss) {
           loss.thrown_at.code != nullptr ? "an exception leaves the function" : "the function returns early");
     case Way::Skipped:
       if (loss.is_jumped_over)
-        return fmt::format("{} is lost when a `continue` or a `break` passes its release", subject);
+        return fmt::format("{} is lost when a `continue` or a `break` skips its release", subject);
       return fmt::format("{} is released only under a condition", subject);
     case Way::Overwritten:
       if (loss.follows_failed_realloc)
@@ -86,7 +86,8 @@ std::string advice_for(const Loss& loss) {
     case Way::NextCall:
       return fmt::format("call {} on the old value first, or acquire it only once", release);
     default:
-      return fmt::format("call {} on every way out, or give it to an owner whose destructor does", release);
+      return fmt::format(
+          "call {} on every path out of the function, or give it to an owner whose destructor does", release);
   }
 }
 

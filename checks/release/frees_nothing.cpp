@@ -99,7 +99,7 @@ void report_borrowed_name(RuleContext& it, const Release& release, const Moment&
           "its own",
           it.target(release.moment.site))
       .step(reclaimed.site.location(), "the value is still held here")
-      .fix("delete the caller's names in the caller, and leave only the collection here");
+      .fix("delete the caller's names in the caller, and leave only `gc.collect()` or `empty_cache()` here");
 }
 
 void report_cycle(RuleContext& it, const Release& release) {
@@ -154,7 +154,7 @@ void inspect_moves(RuleContext& it) {
     // Without a clean-up around it, the copy is as likely there to wait for the device.
     if (!move.reclaimed || it.values.is_small(move.value) || it.values.is_on_cpu(move.value)) continue;
     it.report(move.moment, Severity::Warning, Impact::Bounded)
-        .says("this frees nothing: a tensor is copied and not moved, so {} stays on the device",
+        .says("this frees nothing: moving a tensor returns a copy, so {} stays on the device",
               quoted(operand_location(move.moment.site, 0)))
         .step(move.reclaimed->site.location(), "the tensor is still held here")
         .fix("assign the result to whatever holds the tensor, or to a parameter's `.data`");

@@ -41,7 +41,7 @@ void inspect_state_dict_accumulates(RuleContext& it) {
     it.report(growth.first.moment, is_read_later ? Severity::Note : it.severity_of_growth(growth.loop),
               Impact::Unbounded)
         .held_by(HolderKind::Result)
-        .says("{} keeps one more {} on every pass", it.holder(growth.first), describe(snapshot->kind))
+        .says("{} keeps one more {} on every iteration", it.holder(growth.first), describe(snapshot->kind))
         .step(it.values.birthplace(snapshot->path.end), "the weights are taken here")
         .step(growth.first.location(), "they are kept here")
         .steps(it.steps_to_loop(growth.first.moment.scope, growth.loop))

@@ -49,7 +49,7 @@ void inspect_variables(RuleContext& it) {
         .says("{} keeps a second set of weights{} through training, long after its last use",
               quoted(variable.name), is_on_cpu ? " in host memory" : "")
         .step(it.values.birthplace(variable.value), "the weights come from here")
-        .step(overstay.work, "training runs here while the name is still bound")
+        .step(overstay.work, "training runs here while the variable still holds them")
         .fix("`del {}` after its last use, or load it in a function of its own",
              fmt::to_string(fmt::join(holders.names, ", ")))
         .edits(holders.applicability, line_before(*clearing.code, clearing.place,

@@ -13,8 +13,10 @@ void inspect_slices(RuleContext& it) {
                              it.values.birth(store.holder).time < gathering.began.time;
     it.report(store.moment, is_for_many ? Severity::Warning : Severity::Note, Impact::Bounded)
         .held_by(HolderKind::Result)
-        .says("{} keeps a slice of a gathered parameter, which pins the whole buffer after it is released",
-              it.holder(store))
+        .says(
+            "{} keeps a slice of a gathered parameter, so the whole buffer stays after the parameter is "
+            "released",
+            it.holder(store))
         .step(gathering.began.site.location(), "the parameter is gathered here")
         .step(it.values.birthplace(store.value), "this view shares its storage")
         .step(gathering.ended.site.location(), "this release frees nothing")

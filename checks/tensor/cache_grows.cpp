@@ -107,7 +107,7 @@ void inspect_tables(RuleContext& it) {
         .step(growth.first.location(), "the entry is added here")
         .steps(it.steps(*held))
         .steps(it.steps_to_loop(growth.first.moment.scope, growth.loop))
-        .fix("remove each entry after use, bound the table, or hold entries weakly");
+        .fix("remove each entry after use, limit its size, or hold entries through `weakref`");
   }
 }
 
@@ -121,7 +121,7 @@ void inspect_regrowths(RuleContext& it) {
     if (it.resets.is_reset_out_of_sight(store) || it.caches.is_measured(store)) continue;
     it.report(store.moment, it.severity_of_growth(loop), Impact::Unbounded)
         .held_by(HolderKind::Result)
-        .says("{} lasts as long as the process, and every call replaces it with an enlargement of itself",
+        .says("{} lasts as long as the process, and every call replaces it with a larger tensor",
               it.holder(store))
         .step(store.location(), "the new tensor contains all of the previous one")
         .steps(it.steps_to_loop(store.moment.scope, loop))
@@ -164,7 +164,7 @@ void survey_tensor_cache_grows(const NativeProject& project, Findings& findings)
         .says("{} lasts as long as the process, gains {} on every call, and is never emptied",
               quoted(operand_location(addition, 0)), what)
         .step(addition.location(), "the entry is added here")
-        .fix("remove each entry after use, or bound the table");
+        .fix("remove each entry after use, or limit its size");
   }
 }
 

@@ -31,10 +31,10 @@ void inspect_tensor_view_keeps_base(RuleContext& it) {
     it.report(growth.first.moment, matters ? Severity::Warning : Severity::Note, Impact::Unbounded)
         .held_by(HolderKind::Result)
         .says("on every step, {} keeps {}", it.holder(growth.first),
-              is_loss ? "a scalar loss that, on the CPU, owns its whole unreduced buffer"
-                      : "a small view that pins its whole base tensor")
+              is_loss ? "a scalar loss that, on the CPU, shares the storage of the whole unreduced loss"
+                      : "a small view, and with it the whole tensor that it was taken from")
         .step(it.values.birthplace(it.views.storage_of(view)), "the storage is allocated here")
-        .step(growth.first.location(), "this shares it")
+        .step(growth.first.location(), "what is kept here shares that storage")
         .steps(it.steps_to_loop(growth.first.moment.scope, growth.loop))
         .fix("{}", is_loss ? "store `.item()`, or a copy made with `.clone()`"
                            : "store a copy, made with `.clone()`")

@@ -23,14 +23,14 @@ void inspect_logits(RuleContext& it) {
         first.moment, logits.is_read_after_backward ? Severity::Note : Severity::Warning, Impact::Bounded);
     draft.held_by(HolderKind::Result)
         .says(
-            "{} keeps the logits, one number for each token and word, through backward and the next forward "
-            "pass",
+            "{} keeps the logits, a vocabulary-sized row for each token, through backward and the next "
+            "forward pass",
             quoted(first.name));
     for (const Store& variable : logits.variables)
       draft.step(variable.location(), fmt::format("{} holds them", quoted(variable.name)));
     draft.step(logits.backward, "backward needs only the loss")
         .step(it.scopes.location_of(logits.loop),
-              "the next step makes its own before the names are bound again")
+              "the next step computes new logits while the old ones are still held")
         .fix("take {}, and `del {}` before the backward pass",
              logits.is_read_after_backward ? "all that is read later" : "the loss",
              fmt::to_string(fmt::join(names, ", ")))
@@ -52,7 +52,7 @@ void inspect_idle_models(RuleContext& it) {
         .held_by(HolderKind::Result)
         .says("{} keeps a model through training, long after its last use", quoted(variable.name))
         .step(it.values.birthplace(variable.value), "the model is made here")
-        .step(overstay.work, "training runs here while the name is still bound")
+        .step(overstay.work, "training runs here while the variable still holds it")
         .fix("`del {}` after its last use, or use it in a function of its own", variable.name.text())
         .edits(std::min(Applicability::Unsafe, applicability_of_clearing(clearing.liveness)),
                line_before(*clearing.code, clearing.place, fmt::format("{} = None", variable.name.text())));
@@ -73,8 +73,8 @@ void inspect_successors(RuleContext& it) {
         .held_by(HolderKind::Result)
         .says("{} keeps the previous {} while the next is loaded, so the peak has both",
               quoted(variable.name), is_model ? "model" : "checkpoint")
-        .step(overstay.work, "this loop binds the name again only after it has loaded")
-        .fix("`del {}` at the end of each pass", variable.name.text());
+        .step(overstay.work, "this loop replaces the variable only after the next one has loaded")
+        .fix("`del {}` at the end of each iteration", variable.name.text());
   }
 }
 
