@@ -165,8 +165,9 @@ void add_running_options(CLI::App& command, RunOptions& options) {
                                            "Count a step at each launch of this CUDA kernel");
   CLI::Option* range =
       command.add_option("--step-range", options.step_range, "Count a step whenever this NVTX range begins");
-  CLI::Option* no_cupti = command.add_flag("--no-cupti", options.avoids_cupti,
-                                           "Leave CUPTI alone; on a GPU, see only torch's tensors");
+  CLI::Option* no_cupti =
+      command.add_flag("--no-cupti", options.avoids_cupti,
+                       "Do not use CUPTI, CUDA's tracing library; on a GPU, see only torch's tensors");
   const CLI::Validator is_given([](std::string& name) { return name.empty() ? "the name is empty" : ""; },
                                 "");
   kernel->type_name("NAME")->check(is_given)->excludes(line, no_cupti);
@@ -175,13 +176,15 @@ void add_running_options(CLI::App& command, RunOptions& options) {
       ->type_name("N")
       ->check(CLI::Range(4, 1'000'000'000).description(""));
   command.add_option("--trace-dir", options.trace_folder, "Keep the traces in this folder")->type_name("DIR");
-  command.add_flag("--native", options.tracks_extensions, "Also trace the heap blocks of native extensions");
-  command.add_flag("--quiet", options.is_quiet, "Show no progress, and no growth before the report");
+  command.add_flag("--native", options.tracks_extensions,
+                   "Also trace the host memory that C and C++ extensions allocate");
+  command.add_flag("--quiet", options.is_quiet, "Show no progress or early warnings while the job runs");
 }
 
 CLI::App& add_run(CLI::App& app, RunOptions& options) {
-  CLI::App& run =
-      add_measuring(app, "run", "Measure a program: does memory grow, where, held by whom", options);
+  CLI::App& run = add_measuring(
+      app, "run", "Run a program, and report whether memory grows, which lines allocate it and what keeps it",
+      options);
   add_running_options(run, options);
   run.add_flag("--peak", options.explains_peak,
                "Explain the peak: what is live, who holds it, what is never read again");
@@ -202,8 +205,9 @@ CLI::App& add_verify(CLI::App& app, CheckOptions& checking, RunOptions& running)
   verify.add_option("--max-runs", running.max_runs, "Run the command at most this many times (default: 10)")
       ->type_name("N")
       ->check(CLI::Range(1, 1'000'000).description(""));
-  verify.add_flag("--allow-network", running.allows_network,
-                  "Test fixes even if the command talks to a service, which then hears from every run");
+  verify.add_flag(
+      "--allow-network", running.allows_network,
+      "Test fixes even if the command talks to a service, which then gets its requests again from every run");
   verify.footer(
       "The command follows `--`: torchleak verify src -- python train.py\n"
       "Exit status: 1 a finding is confirmed or the job grows; else 2 the result is inconclusive or the "
@@ -212,8 +216,8 @@ CLI::App& add_verify(CLI::App& app, CheckOptions& checking, RunOptions& running)
 }
 
 CLI::App& add_report(CLI::App& app, RunOptions& options, std::string& before_folder) {
-  CLI::App& report =
-      add_measuring(app, "report", "Judge traces that were recorded earlier or on other nodes", options);
+  CLI::App& report = add_measuring(
+      app, "report", "Report on traces that --trace-dir kept, from earlier runs or other nodes", options);
   report.add_option("dir", options.trace_folder, "The folder that holds the traces")
       ->type_name("DIR")
       ->required();

@@ -10,7 +10,7 @@ namespace {
 Diagnostic abandonment_of(const Code& code) {
   const std::string subject =
       code.parent == nullptr ? "the top level" : fmt::format("`{}`", code.function->name.text());
-  return {code.function->name_range.begin, subject + " takes too many steps to follow to its end"};
+  return {code.function->name_range.begin, subject + " is too complex to check to its end"};
 }
 
 }  // namespace

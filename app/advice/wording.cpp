@@ -70,15 +70,15 @@ class Writer {
       case Shape::Graph: return for_graph();
       case Shape::View:
         return fmt::format(
-                   "Each entry shows a small part of a large block{}, and keeps all of it. Store a "
+                   "Each entry has a small view of a large tensor{}, and keeps all of that alive. Store a "
                    "`.clone()`.",
                    part_with(&runner::KeptTensor::is_oversized)) +
                for_the_rest();
       case Shape::Container: return for_container();
       case Shape::Accumulation: return for_accumulation();
       case Shape::Hooks:
-        return "Register the hook once, outside what repeats, or keep its handle and call `remove()` on that "
-               "when the hook has done its work.";
+        return "Register the hook once, outside the loop, or keep its handle and call `handle.remove()` when "
+               "the hook has done its work.";
       case Shape::Cache: return for_cache();
       case Shape::Library: return for_library();
     }
@@ -112,7 +112,7 @@ class Writer {
     }
     const std::string kept = target_.entry != nullptr ? fmt::format("Each entry keeps a whole graph{}.",
                                                                     part_with(&runner::KeptTensor::has_graph))
-                                                      : "Each value keeps the graphs of all before it.";
+                                                      : "Its graph includes those of all earlier steps.";
     if (diagnosis_.uses.feeds_gradients) {
       return kept + (target_.entry != nullptr ? " Gradients may flow through them, so after each backward "
                                                 "pass, empty it, or replace the entries by their `.detach()`."
@@ -199,8 +199,8 @@ class Writer {
 
   std::string for_cache() const {
     const std::string_view keys =
-        "If its keys are tensors or other objects that never come again, it only misses: key it by a value, "
-        "or remove it.";
+        "If its keys are tensors or other objects that never come again, it never gets a hit: key it by a "
+        "value, or remove it.";
     // With a limit, the wrapper keeps its entries where Python sees no table.
     if (target_.entry == nullptr)
       return fmt::format("The cache was still filling. Lower its limit, if that many results do not fit. {}",
@@ -217,7 +217,7 @@ class Writer {
     if (const std::optional<KeeperSite>& call = diagnosis_.keeper)
       return fmt::format("Through {}, {} keeps {}: {}.", quoted(call->site), diagnosis_.package,
                          call->keeper->what, call->keeper->advice);
-    std::string text = fmt::format("That is the code of {}.", diagnosis_.package);
+    std::string text = fmt::format("That code belongs to {}.", diagnosis_.package);
     if (target_.way->tensor && target_.way->tensor->has_graph)
       text += " The tensors keep their graphs, so give it a `.detach()` of each.";
     for (const HolderUse& reset : diagnosis_.uses.with({UseKind::Removes, UseKind::Sets})) {

@@ -63,7 +63,7 @@ void mention_outcome(const runner::Recording& recording, const runner::Plan& pla
     tell(fmt::format("stopped the job after {} steps", plan.max_steps));
   const auto lacks_agent = [](const runner::Process& one) { return one.trace->is_from_cupti; };
   if (plan.max_steps > 0 && !plan.has_gpu_step() && std::ranges::all_of(job.processes, lacks_agent))
-    warn("--steps stops a program without torch only together with --step-kernel or --step-range");
+    warn("to stop a program that does not use torch, --steps needs --step-kernel or --step-range");
 }
 
 }  // namespace torchleak

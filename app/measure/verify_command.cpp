@@ -140,7 +140,9 @@ class Verifier {
       sandbox_.emplace();
     } catch (const runner::RunError& error) {
       refuse_fixes(
-          fmt::format("this machine cannot keep a second run from changing your files: {}", error.what()));
+          fmt::format("this machine cannot keep a second run from changing your files: {}; use Linux 5.11 or "
+                      "later with user namespaces, and in a container allow `unshare` and `mount`",
+                      error.what()));
       planned_runs_ = 1;
     }
   }
@@ -149,7 +151,7 @@ class Verifier {
     if (const std::optional<std::string> service = sandbox.outside_service()) {
       refuse_fixes(
           fmt::format("the command connected to {}, and what a second run sends there cannot be undone; "
-                      "--allow-network runs it regardless",
+                      "run it offline, or pass --allow-network",
                       *service));
     }
   }
@@ -164,14 +166,16 @@ class Verifier {
     if (planned_runs_ == 1) {
       tell("the command will run once");
     } else {
-      tell(fmt::format(
-          "the command will run at most {} times, with the same random seeds: as it is, then on "
-          "a private copy of your files with each fix {}",
-          planned_runs_,
-          fixable_.empty() ? "for growth that is seen" : "whose line is reached, and for other growth"));
+      tell(
+          fmt::format("the command will run at most {} times, with the same random seeds: as it is, then on "
+                      "a private copy of your files with each fix {}",
+                      planned_runs_,
+                      fixable_.empty() ? "for any growth that is measured"
+                                       : "whose line ran, and with one for any other growth"));
     }
     if (planned_runs_ <= fixable_.size() && why_no_fixes_.empty())
-      tell(fmt::format("to test every fix could take --max-runs {}", fixable_.size() + 2));
+      tell(fmt::format("some fixes may go untested; to test them all, pass --max-runs {}",
+                       fixable_.size() + 2));
   }
 
   runner::Recording record(const runner::Plan& plan, const std::string& purpose) {
@@ -206,7 +210,7 @@ class Verifier {
       if (add_apart(advice->edits, edits)) {
         edited.push_back(&growth);
       } else {
-        growth.fix.untested = "its edits overlap those for another holder";
+        growth.fix.untested = "it edits the same code as another fix; apply that one, and verify again";
       }
     }
     if (edited.empty()) return;
@@ -221,7 +225,7 @@ class Verifier {
   runner::FixRun try_edits(const EditsByPath& all, const std::string& purpose) {
     if (was_interrupted_) return {.why_not = "torchleak was interrupted"};
     if (!why_no_fixes_.empty()) return {.why_not = why_no_fixes_};
-    if (!sandbox_ || runs_ >= planned_runs_) return {.why_not = "--max-runs was reached"};
+    if (!sandbox_ || runs_ >= planned_runs_) return {.why_not = "--max-runs was reached; raise it"};
     runner::Plan plan = plan_;
     for (const auto& [path, edits] : all) {
       try {

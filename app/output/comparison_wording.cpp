@@ -47,10 +47,10 @@ std::string title_of(const runner::ProcessComparison& pair, const ComparisonRepo
 Explanation explanation_of(const runner::ProcessComparison& pair) {
   Explanation explanation{.label = std::string(name_of(pair.change)),
                           .headline = pair.reason,
-                          .tables = {{"Growth, per step", rows_of(pair.rates)},
-                                     {"Held, per step", rows_of(pair.holders)},
+                          .tables = {{"Growth per step", rows_of(pair.rates)},
+                                     {"Growth per step, by what keeps it", rows_of(pair.holders)},
                                      {"Peaks", rows_of(pair.peaks)},
-                                     {"Live at the peak, by holder", rows_of(pair.holders_at_peak)}}};
+                                     {"Live at the peak, by what keeps it", rows_of(pair.holders_at_peak)}}};
   if (pair.steps && !pair.steps->are_equally_long()) {
     explanation.sentences.push_back(
         fmt::format("The earlier run took {} and the later one {}. Peaks are those of the first {}.",

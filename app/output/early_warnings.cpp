@@ -31,7 +31,7 @@ std::vector<std::string> corrections_in(const JobReport& report) {
     sentences.push_back(fmt::format("The warning at step {} about {}{} {}.", warning.step,
                                     warning.holder ? warning.holder->text + " in " : "", title_of(warning),
                                     hindsight == runner::Hindsight::Withdrawn
-                                        ? "is withdrawn: over the whole run, that was no growth"
+                                        ? "is withdrawn: over the whole run, that memory did not keep growing"
                                         : "is not confirmed by the whole run"));
   }
   return sentences;

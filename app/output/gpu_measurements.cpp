@@ -34,7 +34,7 @@ std::vector<Row> gpu_rows(const runner::Process& process) {
     add(rows, usage.tensors, "tensors");
     add(rows, usage.cache_reserve, "unused in torch's cache");
   }
-  add(rows, usage.direct, "allocated directly");
+  add(rows, usage.direct, "allocated outside torch's cache");
   add(rows, usage.pending_frees, "freed on another stream, and pending");
   add(rows, usage.pool_reserve, "unused in stream-ordered pools");
   add(rows, usage.torch_handles, "Event, Stream and CUDAGraph objects of torch", count_text);
@@ -55,11 +55,13 @@ std::vector<std::string> gpu_remarks(const runner::Process& process) {
   const runner::GpuUsage& usage = *process.gpu;
   std::vector<std::string> remarks;
   if (process.status == runner::Status::Growth && !process.gpu_doubt.empty())
-    remarks.push_back(fmt::format("More may grow on the GPU, unseen: {}.", process.gpu_doubt));
+    remarks.push_back(
+        fmt::format("Part of the GPU's memory was not measured, and may grow too: {}.", process.gpu_doubt));
   if (usage.rising() == runner::Rising::Reserve) {
     remarks.emplace_back(
         usage.pool_reserve.per_step > 0
-            ? "That is no leak: a lower release threshold, or a trim, gives it back."
+            ? "That is no leak: `cudaMemPoolTrimTo`, or a lower release threshold for the pool, gives it "
+              "back."
             : "That is no leak: torch.cuda.empty_cache() gives back what is not fragmented.");
   }
   if (usage.direct.per_step + usage.pinned.per_step > 0 &&
@@ -67,14 +69,16 @@ std::vector<std::string> gpu_remarks(const runner::Process& process) {
     remarks.emplace_back("Blocks get larger, not more numerous. Batches that grow on purpose look the same.");
   if (process.trace->is_from_cupti && usage.tensors.per_step > 0)
     remarks.emplace_back(
-        "Lines and holders of tensors take steps that Python counts, as with --step FILE:LINE.");
+        "To see which lines allocate the tensors and what keeps them, mark a step in Python with --step "
+        "FILE:LINE.");
   const auto lacks_line = [](const runner::GrowingLine& line) {
     return !line.resource.empty() && !line.place.path.empty() && line.place.line == 0;
   };
   if (std::ranges::any_of(process.causes.lines, lacks_line))
-    remarks.emplace_back(runner::can_resolve_frames()
-                             ? "Lines of native code take a build with debug information (-g)."
-                             : "Lines of native code take a torchleak built with libdw.");
+    remarks.emplace_back(
+        runner::can_resolve_frames()
+            ? "To see line numbers in native code, build it with debug information (-g)."
+            : "To see line numbers in native code, use a torchleak that was built with libdw.");
   return remarks;
 }
 

@@ -87,10 +87,10 @@ std::string growth_summary(const Report& report) {
   if (!report.baseline) return "";
   const runner::Job& job = report.baseline->job;
   if (!report.growths.empty())
-    return fmt::format(
-        "The job grows, and {} explains {}.", report.findings.empty() ? "no finding" : "no confirmed finding",
-        report.growths.size() == 1 ? "what is shown above"
-                                   : fmt::format("the {} holders above", report.growths.size()));
+    return fmt::format("The job grows, and {} explains {}.",
+                       report.findings.empty() ? "no finding" : "no confirmed finding",
+                       report.growths.size() == 1 ? "what is shown above"
+                                                  : fmt::format("the {} cases above", report.growths.size()));
   const auto unjudged =
       std::ranges::find(job.processes, runner::Status::Inconclusive, &runner::Process::status);
   if (job.status() == runner::Status::Inconclusive)

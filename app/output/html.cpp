@@ -23,12 +23,13 @@ std::string section(const runner::Process& process, const runner::Job& job) {
       fmt::format("<section><h2>{}{}: {}</h2>", badge(name_of(process.status), status_text(process)),
                   escaped(title), prose(process.reason));
   if (process.clock == nullptr) return text + "</section>\n";
-  text += fmt::format(
-      R"(<p class="faint">{}</p><div class="columns">{}<div>{}{})", escaped(steps_text(process)),
-      figure(plot_of(process), title, process.status == runner::Status::Growth),
-      table("Allocated, per step", line_rows(process)), table("Held, per step", holder_rows(process)));
-  text += table("On the GPU, at the last sample", gpu_rows(process));
-  text += table("On the host, at the last sample", pinned_rows(process));
+  text +=
+      fmt::format(R"(<p class="faint">{}</p><div class="columns">{}<div>{}{})", escaped(steps_text(process)),
+                  figure(plot_of(process), title, process.status == runner::Status::Growth),
+                  table("Growth per step, by the line that allocates it", line_rows(process)),
+                  table("Growth per step, by what keeps it", holder_rows(process)));
+  text += table("On the GPU, when last measured", gpu_rows(process));
+  text += table("On the host, when last measured", pinned_rows(process));
   for (const std::string& remark : remarks_on(process)) text += fmt::format("<p>{}</p>", prose(remark));
   for (const runner::Advice* advice : advice_in(process)) text += remedy(*advice);
   return text + "</div></div></section>\n";

@@ -58,10 +58,10 @@ std::string table(std::string_view heading, const std::vector<Row>& rows, const 
 std::string details(const Process& process, const Palette& palette) {
   std::string text = fmt::format("  {}\n\n", printable(steps_text(process))) +
                      terminal_chart(plot_of(process), "  ") +
-                     table("Allocated, per step", line_rows(process), palette) +
-                     table("Held, per step", holder_rows(process), palette) +
-                     table("On the GPU, at the last sample", gpu_rows(process), palette) +
-                     table("On the host, at the last sample", pinned_rows(process), palette);
+                     table("Growth per step, by the line that allocates it", line_rows(process), palette) +
+                     table("Growth per step, by what keeps it", holder_rows(process), palette) +
+                     table("On the GPU, when last measured", gpu_rows(process), palette) +
+                     table("On the host, when last measured", pinned_rows(process), palette);
   for (const std::string& remark : remarks_on(process)) text += fmt::format("\n  {}\n", printable(remark));
   for (const runner::Advice* advice : advice_in(process)) text += "\n" + advice_lines(*advice, palette);
   return text;

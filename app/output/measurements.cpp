@@ -37,23 +37,23 @@ void add_remarks_on_shape(const runner::Process& process, std::vector<std::strin
         "Tensors get larger, not more numerous. Batches or models that grow on purpose look the same.");
   if (clock.peak_after_last_record > 2 * peak_of(clock) + kNoticeable && process.other_loops.empty() &&
       !process.growth.leader()) {
-    remarks.push_back(
-        fmt::format("After the last step tensors peaked at {}; {} can name a line that repeats there.",
-                    bytes_text(clock.peak_after_last_record), step_marker(*process.trace)));
+    remarks.push_back(fmt::format(
+        "After the last step tensors peaked at {}. If a loop runs there, mark a line in it with {}.",
+        bytes_text(clock.peak_after_last_record), step_marker(*process.trace)));
   }
 }
 
 Plot plot_of(Memory memory, const runner::Clock& clock, const runner::Trace& trace) {
   static constexpr std::array<std::string_view, 11> kTitles{"live tensors",
                                                             "rise of the heap outside tensors",
-                                                            "tensors, if nothing were collected",
+                                                            "tensors, if the garbage collector never ran",
                                                             "graph nodes and hooks",
                                                             "rise of the heap outside tensors",
                                                             "live CUDA memory",
                                                             "live CUDA handles",
                                                             "pending frees",
                                                             "rise of Python's objects and the heap",
-                                                            "rise of other private memory",
+                                                            "rise of other host memory",
                                                             "pinned memory on the host"};
   return {std::string(kTitles.at(static_cast<size_t>(memory))),
           memory != Memory::Graph && memory != Memory::GpuHandles, history_of(clock, trace, memory)};
@@ -139,22 +139,26 @@ std::vector<std::string> remarks_on(const runner::Process& process) {
   std::vector<std::string> remarks = gpu_remarks(process);
   if (process.causes.is_held_by_graph_only)
     remarks.emplace_back(
-        "No Python object leads to most of it: only the autograd graph or native code holds it.");
+        "Most of it is not reachable from any Python object: only the autograd graph or native code holds "
+        "it.");
   if (growth.garbage > 0 && growth.leader() != Memory::Garbage)
-    remarks.push_back(fmt::format("Besides, {} a step wait in cycles for the garbage collector.",
-                                  bytes_text(growth.garbage)));
+    remarks.push_back(
+        fmt::format("Each step also leaves {} in reference cycles, which only the garbage collector frees.",
+                    bytes_text(growth.garbage)));
   if (growth.leader() != Memory::GpuHandles &&
       std::ranges::any_of(process.causes.holders, [](const auto& one) { return !one.native_type.empty(); }))
-    remarks.emplace_back("Python cannot see inside those objects, but they pile up as the memory does.");
+    remarks.emplace_back(
+        "The size of those native objects is unknown, but their number grows with the memory.");
   remarks.insert(remarks.end(), process.excuses.begin(), process.excuses.end());
   for (const auto& [place, rate] : process.other_loops) {
-    remarks.push_back(
-        fmt::format("Memory grew by {} a pass during the loop at {}; {} on that loop judges it.",
-                    bytes_text(rate), shown_line(place), step_marker(*process.trace)));
+    remarks.push_back(fmt::format(
+        "Memory grew by {} an iteration in the loop at {}. To measure that loop, mark it with {}.",
+        bytes_text(rate), shown_line(place), step_marker(*process.trace)));
   }
   if (process.clock != nullptr) add_remarks_on_shape(process, remarks);
   if (process.clock != nullptr && !process.trace->has_end && !process.trace->is_forked)
-    remarks.emplace_back("The trace was cut short; this is judged on what it holds.");
+    remarks.emplace_back(
+        "The trace was cut short, as when a process is killed; this report covers the steps until then.");
   // The advice on the largest holder is the remedy, and is shown with its edits.
   if (growth.leader() && (process.causes.holders.empty() || !process.causes.holders.front().advice))
     remarks.push_back("Remedy: " + remedy_for(process));

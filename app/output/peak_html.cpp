@@ -13,7 +13,7 @@ namespace {
 using runner::Band;
 
 std::string label_of(const Band& band) {
-  if (band.name.root.empty()) return band.name.text.empty() ? "other holders" : kind_text(band.name.text);
+  if (band.name.root.empty()) return band.name.text.empty() ? "everything else" : kind_text(band.name.text);
   return band.name.text + (band.name.function.empty() ? "" : " in " + band.name.function) +
          (band.is_unused ? " (unused)" : "");
 }
@@ -76,12 +76,12 @@ std::string peak_section(const runner::Process& process, const runner::Job& job)
   const std::string charts =
       figure_of(&runner::Chart::kinds, *process.peak, "Live tensors by kind",
                 fmt::format("kind-{}", number)) +
-      figure_of(&runner::Chart::holders, *process.peak, "Live tensors by holder",
+      figure_of(&runner::Chart::holders, *process.peak, "Live tensors by what keeps them",
                 fmt::format("holder-{}", number)) +
-      fmt::format(R"(<p class="faint">Time runs in allocations, and a tick is the end of a step.{}</p>)",
-                  chart.gaps.empty()
-                      ? ""
-                      : " At each break, steps are left out that did nothing new and went no higher.");
+      fmt::format(
+          R"(<p class="faint">The horizontal axis counts allocations, and each tick is the end of a step.{}</p>)",
+          chart.gaps.empty() ? ""
+                             : " A break stands for steps that repeat earlier ones and use no more memory.");
   return section_of(explanation_of(*process.peak), "faint", title_of(process, job), charts);
 }
 

@@ -41,18 +41,23 @@ std::string live_sentence(const runner::FailedAllocation& failure) {
 
 std::string cause_sentence(const runner::OutOfMemory& seen, bool has_peak) {
   if (seen.cause == FailureCause::Growth)
-    return fmt::format("The cause is growth: the steps before had left {} behind.", bytes_text(seen.grown));
+    return fmt::format("The cause is growth: earlier steps left {} that was never freed.",
+                       bytes_text(seen.grown));
   if (seen.cause == FailureCause::Fragmentation) {
     return fmt::format(
-        "The cause is a fragmented reserve: {} of it were free, but in smaller pieces. Try "
-        "`PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True`, or batches of fewer sizes.",
+        "The cause is fragmentation: {} that torch had reserved were free, but in pieces too small for this "
+        "request. Try `PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True`, or batches of fewer sizes.",
         bytes_text(seen.spare));
   }
   const runner::FailedAllocation& failure = *seen.failure;
   if (failure.requested > std::max(failure.all_live(), failure.is_on_device ? 0 : failure.private_bytes))
-    return "The cause is one peak: this request alone is larger than all that was live. Check its shape.";
-  return fmt::format("The cause is one peak: no growth was seen that would explain it.{}",
-                     has_peak || failure.gpu_site ? "" : " `--peak` shows what is held for nothing.");
+    return "The cause is one peak: this request alone is larger than all the memory in use. Check the shape "
+           "of the tensor that this line makes.";
+  const std::string text =
+      "The cause is one peak: too much is needed at once, and no growth was seen that would explain it.";
+  if (failure.gpu_site) return text;
+  return text + " Try a smaller batch, or activation checkpointing." +
+         (has_peak ? "" : " Run with `--peak` to see what could be freed earlier.");
 }
 
 std::vector<Row> unused_rows(const std::vector<runner::Unused>& list, bool is_at_peak) {
@@ -60,9 +65,10 @@ std::vector<Row> unused_rows(const std::vector<runner::Unused>& list, bool is_at
   for (const runner::Unused& unused : list) {
     const runner::SeenHolder& holder = *unused.retainer.holder;
     const runner::LiveLine& line = unused.lines.front();
-    const std::string saving = unused.saving >= runner::kLeastKept
-                                   ? fmt::format(" That lowers the peak by {}.", bytes_text(unused.saving))
-                                   : " By itself that does not lower the peak: another point is as high.";
+    const std::string saving =
+        unused.saving >= runner::kLeastKept
+            ? fmt::format(" Freeing it lowers the peak by {}.", bytes_text(unused.saving))
+            : " Freeing it alone does not lower the peak: memory is as high at another moment.";
     rows.push_back(
         {bytes_text(unused.bytes), unused.expression,
          fmt::format("{}; made at {}", origin_of(holder.chain), shown_line(line.place, line.caller)),
@@ -97,13 +103,14 @@ Explanation explanation_of(const runner::OutOfMemory& seen, bool has_peak) {
                       bytes_text(failure.requested), side_text(failure.is_on_device), step_text(seen.step)),
       .sentences = {live_sentence(failure), cause_sentence(seen, has_peak)},
       .tables = {{"Live at the failure, by line", live_rows(seen.lines, failure.live)},
-                 {"Live at the failure, by holder", holder_rows(seen.holders, failure.live)}}};
+                 {"Live at the failure, by what keeps it", holder_rows(seen.holders, failure.live)}}};
   if (failure.count > 1)
     explanation.remarks.push_back(fmt::format("{} had failed by then; this is the last.",
                                               runner::counted(failure.count, "allocation")));
   if (!failure.holders && !failure.gpu_site)
     explanation.remarks.emplace_back(
-        "The holders are unknown: the heap could not be searched at that point.");
+        "What keeps this memory is unknown: Python's objects could not be searched when the allocation "
+        "failed.");
   return explanation;
 }
 
@@ -117,16 +124,17 @@ Explanation explanation_of(const runner::Peak& peak) {
     if (peak.kinds.at(kind) > 0)
       kinds.push_back({bytes_text(peak.kinds.at(kind)), kind_text(name_of(static_cast<runner::Kind>(kind)))});
   }
-  explanation.tables = {{"At the peak, by kind", kinds},
-                        {"At the peak, by line", live_rows(peak.lines, peak.bytes)},
-                        {"At the peak, by holder", holder_rows(peak.holders, peak.bytes)},
-                        {"Live at the peak, and never read again", unused_rows(peak.unused.at_peak, true)},
-                        {"Held for nothing at other times", unused_rows(peak.unused.elsewhere, false)}};
+  explanation.tables = {
+      {"At the peak, by kind", kinds},
+      {"At the peak, by line", live_rows(peak.lines, peak.bytes)},
+      {"At the peak, by what keeps it", holder_rows(peak.holders, peak.bytes)},
+      {"Live at the peak, and never read again", unused_rows(peak.unused.at_peak, true)},
+      {"Kept after its last use, at other times than the peak", unused_rows(peak.unused.elsewhere, false)}};
   if (!peak.why_no_uses.empty()) {
     explanation.remarks.push_back(
-        fmt::format("What is never read again was not measured: {}.", peak.why_no_uses));
+        fmt::format("Tensors that are kept after their last use were not looked for: {}.", peak.why_no_uses));
   } else if (peak.unused.at_peak.empty()) {
-    explanation.remarks.emplace_back("Nothing large was found to be held for nothing at the peak.");
+    explanation.remarks.emplace_back("At the peak, no large tensor was found to be kept after its last use.");
   } else if (peak.unused.at_peak.size() > 1) {
     explanation.remarks.push_back(
         fmt::format("Releasing all that is unused at the peak takes it from {} to {}.",

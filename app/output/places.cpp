@@ -65,8 +65,9 @@ std::string cut_short(std::string_view text, size_t max_bytes) {
 
 std::string origin_of(const runner::Chain& chain) {
   const std::string file = short_source(chain.path);
-  if (chain.root == "cycle") return file.empty() ? "a cycle" : "a cycle from " + file;
-  if (chain.root == "native") return "in an unfinished expression, or kept by native code such as a hook";
+  if (chain.root == "cycle") return file.empty() ? "a reference cycle" : "a reference cycle from " + file;
+  if (chain.root == "native")
+    return "a temporary of the running expression, or kept by native code such as a hook";
   if (chain.root == "exception") return fmt::format("in {}, {}, kept by a traceback", chain.function, file);
   if (chain.root == "graph" || chain.root == "temporary") return "";
   if (!chain.function.empty()) return fmt::format("in {}, {}", chain.function, file);

@@ -38,23 +38,24 @@ std::string change_for(const runner::Unused& unused) {
           after);
     case Reason::RetainedGraph:
       return fmt::format(
-          "The graph outlives its last backward pass, at {}. Release `{}` after that, or drop "
-          "`retain_graph` or `create_graph` if it has one.",
+          "The graph outlives its last backward pass, at {}. Release `{}` after that, or drop any "
+          "`retain_graph` or `create_graph` from that call.",
           after, release);
     case Reason::View:
       return fmt::format("`{}` is a small view, which keeps the whole tensor. Keep a `.clone()` of it.",
                          unused.expression);
     case Reason::ReplacedStorage:
-      return "A view keeps this memory after its base was given other `.data`. Keep the base itself, and "
-             "take the view when it is needed.";
+      return "A view keeps the old memory of a tensor whose `.data` was replaced. Keep that tensor itself, "
+             "and take the view when it is needed.";
     case Reason::Exception:
       return fmt::format(
-          "The exception in hand keeps the variables of `{}`. Leave the `except` block before going on.",
+          "The traceback of the exception being handled keeps the variables of `{}`. Leave the `except` "
+          "block before going on.",
           holder->chain.function);
     case Reason::Cycle:
       return fmt::format(
-          "It is last read at {}, and then waits in a cycle for the garbage collector. Break the cycle, or "
-          "call `gc.collect()` there.",
+          "It is last read at {}, and then waits in a reference cycle for the garbage collector. Break the "
+          "cycle, or call `gc.collect()` there.",
           after);
     default: break;
   }
@@ -81,8 +82,8 @@ std::string advice_for(const runner::Unused& unused) {
   if (const uint32_t line = unused.release_place.later_mention; line != 0) {
     text.front() = static_cast<char>(std::tolower(text.front()));
     text = fmt::format(
-        "Line {} names `{}` later, but did not read this data in this run. If it never needs more than "
-        "a size, say, then keep that and {}",
+        "Line {} uses `{}` later, but did not read its data in this run. If that line needs only something "
+        "like its shape, save that first, and {}",
         line, unused.retainer.release, text);
   }
   return text + (unused.was_cut_short ? " The run was cut short, so check that nothing reads it later." : "");

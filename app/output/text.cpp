@@ -201,9 +201,9 @@ std::string format_summary(const Report& report, size_t fixed) {
   }
   text += others.empty() ? ".\n" : fmt::format(" ({}).\n", others);
   if (!report.limits.empty())
-    text += fmt::format("A limit cut the analysis short in {}, first at {}; --format json lists them.\n",
-                        counted(report.limit_count, "place"),
-                        printable(report.place_of(report.limits.front().location)));
+    text += fmt::format(
+        "The code was too complex to check fully in {}, first at {}; --format json lists them.\n",
+        counted(report.limit_count, "place"), printable(report.place_of(report.limits.front().location)));
   if (report.stale_entries > 0)
     text += fmt::format("The baseline has {} no longer found; --write-baseline updates it.\n",
                         counted(report.stale_entries, "leak"));

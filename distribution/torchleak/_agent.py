@@ -20,7 +20,7 @@ def load(name: str) -> types.ModuleType:
 
 
 if sys.implementation.name != "cpython" or sys.platform != "linux":
-    raise Error(f"measuring takes CPython on Linux, and this is {sys.implementation.name} on {sys.platform}")
+    raise Error(f"measuring needs CPython on Linux, and this is {sys.implementation.name} on {sys.platform}")
 
 if TYPE_CHECKING:
     from torchleak_agent import device, frame_layout, guard, trace, unmocked

@@ -21,7 +21,7 @@ DEFAULT_STEPS = 20
 
 def require_steps(steps: object) -> None:
     if type(steps) is not int or steps < LEAST_STEPS:
-        raise ValueError(f"a judgement takes a whole number of steps, at least {LEAST_STEPS}, not {steps!r}")
+        raise ValueError(f"`steps` must be a whole number, at least {LEAST_STEPS}, not {steps!r}")
 
 
 def require_function(name: str, function: object) -> None:

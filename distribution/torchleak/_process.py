@@ -24,7 +24,7 @@ def require_supported_python() -> None:
     if frame_layout.find_layout() is None:
         newest = ".".join(map(str, frame_layout.NEWEST_KNOWN))
         raise Error(
-            f"measuring from inside takes a 64-bit CPython from 3.9 to {newest} with the GIL, "
+            f"measuring from inside needs a 64-bit CPython from 3.9 to {newest} with the GIL, "
             f"and this is {sys.version.split('(')[0].strip()}"
         )
 
@@ -35,11 +35,11 @@ def attach() -> attachment.Attachment:
     try:
         torch = importlib.import_module("torch")
     except ImportError as error:
-        raise Error(f"measuring takes PyTorch, which {sys.executable} cannot import: {error}") from error
+        raise Error(f"measuring needs PyTorch, which {sys.executable} cannot import: {error}") from error
     try:
         return attachment.attachment_to(torch, str(PROBE))
     except OSError as error:
-        raise Error(f"torchleak's probe cannot be loaded: {error}") from error
+        raise Error(f"torchleak's measuring library cannot be loaded: {error}") from error
 
 
 @contextlib.contextmanager

@@ -29,7 +29,7 @@ def shown_path(path: str) -> str:
 def origin_of(chain: chains.Chain) -> str:
     file = shown_path(chain.path)
     if chain.root == "cycle":
-        return "in a cycle that waits for the garbage collector"
+        return "in a reference cycle that waits for the garbage collector"
     if chain.root == "native":
         return "kept by native code, such as a hook"
     if chain.root == "exception":

@@ -25,7 +25,7 @@ def pytest_configure(config: pytest.Config) -> None:
     if not config.getoption("torchleak"):
         return
     if int(pytest.__version__.partition(".")[0]) < 8:
-        raise pytest.UsageError(f"--torchleak takes pytest 8 or later, and this is {pytest.__version__}")
+        raise pytest.UsageError(f"--torchleak needs pytest 8 or later, and this is {pytest.__version__}")
     from ._errors import Error
 
     try:

@@ -66,12 +66,13 @@ ExplainedChange change_between(const Process& before, const Process& after) {
     // The judge names a pile only where the job's steps show nothing as grave.
     if (only_piles_up(before) != only_piles_up(after) && before.growth.impact() == after.growth.impact()) {
       if (only_piles_up(before))
-        return {Change::Worse, "what only piled up for a while now lasts: " + after.reason};
-      return {Change::Better, "growth no longer lasts, but " + after.reason};
+        return {Change::Worse, "growth that used to be temporary is now permanent: " + after.reason};
+      return {Change::Better, "growth is now only temporary, but " + after.reason};
     }
     if (!count_alike(*before.clock, *after.clock)) {
       if (before.growth.impact() == after.growth.impact())
-        return {Change::Inconclusive, "both runs grow, but along different loops"};
+        return {Change::Inconclusive,
+                "both runs grow, but their steps were counted in different loops; give both the same --step"};
       return {change_in_all(before.growth, after.growth),
               fmt::format("before, {}; now, {}", before.reason, after.reason)};
     }
@@ -103,7 +104,8 @@ ExplainedChange growth_change(const Process& before, const Process& after,
   if (whole.change == Change::Same || whole.change == Change::Inconclusive) return whole;
   if (!steps) {
     if (is_fair_without_steps(before, after)) return whole;
-    return {Change::Inconclusive, "only one run grows, but the two did not get equally far"};
+    return {Change::Inconclusive,
+            "only one run grows, but the two did not get equally far; run both equally long"};
   }
   if (steps->are_equally_long()) return whole;
   // The shorter run may have ended before a leak began, or while a buffer was still filling.

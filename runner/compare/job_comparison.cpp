@@ -73,12 +73,15 @@ ExplainedChange change_of_lone_helper(const Process& helper, bool is_later, cons
                                       const Job& other) {
   const std::string what = helper.status == Status::Growth ? helper.reason : "an allocation fails";
   if (!would_have_shown(helper, its_job, other)) {
-    return {Change::Inconclusive, fmt::format("in the {} run {}, and the other did not watch it for as long",
+    return {Change::Inconclusive, fmt::format("in the {} run {}, and the other run did not measure this "
+                                              "process for as long; run both equally long",
                                               is_later ? "later" : "earlier", what)};
   }
   if (is_near_the_limit(helper, other)) {
-    return {Change::Inconclusive, fmt::format("in the {} run {}, which may just have passed the limit",
-                                              is_later ? "later" : "earlier", what)};
+    return {
+        Change::Inconclusive,
+        fmt::format("in the {} run {}, which is too close to the threshold for growth to count as a change",
+                    is_later ? "later" : "earlier", what)};
   }
   if (is_later) return {Change::Worse, "this is new: " + what};
   return {Change::Better, "this is gone: " + what};
@@ -96,7 +99,7 @@ ExplainedChange change_of_lone_rank(const Process& process, bool is_later, const
       std::ranges::all_of(other.processes, is_as_long))
     return {Change::Worse, "no process grew before, and now " + process.reason};
   return {Change::Inconclusive,
-          fmt::format("it is in the {} run, and no process of the other matches it", which)};
+          fmt::format("this process is only in the {} run; start both runs with the same processes", which)};
 }
 
 ProcessComparison lone(const Process& process, bool is_later, const Job& its_job, const Job& other) {

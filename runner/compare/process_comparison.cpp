@@ -71,7 +71,7 @@ std::string doubt_about(const Process& process, std::string_view which) {
   if (process.status == Status::Inconclusive)
     return fmt::format("the {} run is inconclusive: {}", which, process.reason);
   if (process.gpu_doubt.empty()) return "";
-  return fmt::format("more may grow on the GPU in the {} run, unseen: {}", which, process.gpu_doubt);
+  return fmt::format("part of the GPU's memory was not measured in the {} run: {}", which, process.gpu_doubt);
 }
 
 // Why nothing can be called better, or even the same.
@@ -86,7 +86,7 @@ std::string doubt_about(const ProcessComparison& pair) {
                                           pair.steps->after->step_count < pair.steps->before->step_count);
   if (was_killed && is_shorter && !after.out_of_memory)
     return "the later run was killed or is still running, and did not get as far as the earlier one";
-  if (!pair.steps) return "their steps are not alike; give both the same --step";
+  if (!pair.steps) return "the two runs count steps differently; give both the same --step";
   return "";
 }
 

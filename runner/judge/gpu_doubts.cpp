@@ -9,7 +9,8 @@
 namespace torchleak::runner {
 namespace {
 
-constexpr std::string_view kUnannounced = "CUPTI recorded allocations that it raised no callback for";
+constexpr std::string_view kUnannounced =
+    "CUPTI recorded allocations without telling torchleak of their calls, so their growth is unknown";
 
 }  // namespace
 
@@ -37,7 +38,8 @@ std::string unseen_tensors(const Clock& clock, const Trace& trace) {
   if (!last.allocator) return "";
   const auto& [backend, allocated, reserved, devices] = *last.allocator;
   if (backend != "native" && backend != "cudaMallocAsync")
-    return "torch has another allocator plugged in, which hides its tensors";
+    return "torch has another allocator plugged in, which hides its tensors; run with torch's default "
+           "allocator";
   // Without torch's cache, it is CUPTI that sees each tensor.
   if (backend != "native" || reserved == 0) {
     if (std::string problem = gpu_problem(trace); !problem.empty()) return problem;
@@ -54,9 +56,10 @@ std::string gpu_doubt(const Clock& clock, const Trace& trace) {
   if (std::string problem = gpu_problem(trace); !problem.empty()) return problem;
   if (std::string unseen = unseen_tensors(clock, trace); !unseen.empty()) return unseen;
   if (static_cast<double>(clock.gpu_samples.size()) + 1 < kLeastSteps)
-    return "CUDA started too late for three samples";
+    return "CUDA started too late to be measured three times; run more steps";
   if (!trace.gpu.end && !clock.gpu_samples.back().pools)
-    return "the process ended before CUPTI had handed over its records";
+    return "the process ended before CUPTI had handed over its records; let it exit normally, as with "
+           "--steps";
   const Series unannounced = series_of(clock.gpu_samples, &GpuSample::unannounced);
   return lasting_rise(unannounced, kLeastCountRise) > 0 ? std::string(kUnannounced) : "";
 }

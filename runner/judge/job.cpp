@@ -56,8 +56,10 @@ void add_missing_ranks(Job& job, Expecting expecting) {
     if (!process.trace->worker_of) missing.erase(process.rank);
   }
   for (const int64_t rank : missing)
-    job.processes.push_back(
-        {.rank = rank, .reason = "this rank left no trace", .trace = std::make_shared<Trace>()});
+    job.processes.push_back({.rank = rank,
+                             .reason = "this rank left no trace; if it ran on another node, collect all "
+                                       "traces with --trace-dir and run `torchleak report`",
+                             .trace = std::make_shared<Trace>()});
 }
 
 }  // namespace

@@ -101,12 +101,12 @@ std::string excuse_for_tensors(const Observation& seen, const Clock& clock, cons
   const std::string rate = bytes_text(growth.tensors);
   if (!clock.has_sites_in_steps || growth.nodes > 0 || seen.stretch) return "";
   if (is_replacement(seen, clock))
-    return "Tensors from one line take the place of others, and no holder gains any.";
+    return "Tensors from one line replace those from another, and no variable or container grows.";
   if (growth.tensors < kSmallResult && is_gathered(growth, clock, trace))
     return fmt::format("Results of {} a step were collected, and then joined into one tensor.", rate);
   if (is_one_sequence(growth, clock, trace))
     return fmt::format(
-        "Tensors got longer by {} a step and went afterwards, as while a sequence is generated.", rate);
+        "Tensors grew by {} a step and were freed afterwards, as when a sequence is generated.", rate);
   return "";
 }
 

@@ -53,8 +53,8 @@ std::string describe(const Growth& growth) {
                                     besides("the heap of native extensions grows", growth.extensions);
   switch (*memory) {
     case Memory::Tensors:
-      return fmt::format("tensors grow by {} a step, and no collection frees them{}", bytes_text(rest),
-                         also_on_gpu);
+      return fmt::format("tensors grow by {} a step, and the garbage collector does not free them{}",
+                         bytes_text(rest), also_on_gpu);
     case Memory::Extensions:
       return fmt::format("memory from native code grows by {} a step{}", bytes_text(rest), also_on_gpu);
     case Memory::GpuMemory:
@@ -69,14 +69,15 @@ std::string describe(const Growth& growth) {
       return fmt::format(
           "live memory is level, but frees that are pending on another stream grow by {} a step", bytes);
     case Memory::Garbage:
-      return fmt::format("{} of tensors a step wait in cycles for the garbage collector", bytes);
+      return fmt::format("tensors in reference cycles grow by {} a step, until the garbage collector runs",
+                         bytes);
     case Memory::Graph:
       return fmt::format("each step adds {}{}", graph_parts(growth.nodes, growth.hooks),
                          growth.heap >= kLeastTensorRise ? ", about " + bytes : "");
     case Memory::PythonObjects: return fmt::format("Python's own objects grow by about {} a step", bytes);
     case Memory::Rest:
-      return fmt::format("private memory outside tensors, Python's objects and the heap grows by {} a step",
-                         bytes);
+      return fmt::format(
+          "host memory that is not in tensors, Python objects or the malloc heap grows by {} a step", bytes);
     default: return fmt::format("the heap outside torch's tensors grows by {} a step", bytes);
   }
 }

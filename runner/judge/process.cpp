@@ -20,18 +20,21 @@ std::string why_unjudged(const Trace& trace, const Clock* clock) {
   if (!trace.problems.empty()) return trace.problems.front();
   if (trace.is_from_cupti) {
     if (const std::string problem = gpu_problem(trace); !problem.empty()) return problem;
-    if (trace.has_named_step && clock == nullptr) return "the named step came fewer than twice";
+    if (trace.has_named_step && clock == nullptr)
+      return "the kernel or NVTX range that marks a step ran fewer than twice; name one that runs in every "
+             "step";
     if (clock == nullptr || misses_the_work(*clock, trace))
       return fmt::format("no kernel or allocation repeats through the program's work; {}", kNameAStep);
   } else if (trace.torch.empty()) {
     return "torch was never imported";
   }
   if (clock == nullptr)
-    return fmt::format("no steps were seen; if the program repeats something, name it with {}",
+    return fmt::format("no steps were seen; if the program has a loop, mark a line in it with {}",
                        step_marker(trace));
-  if (clock->step_count >= kLeastSteps) return "the trace ends before its third sample";
-  return fmt::format("only {} ran, and a judgement takes {}", counted(clock->step_count, "step"),
-                     kLeastSteps);
+  if (clock->step_count >= kLeastSteps)
+    return "the trace ends before memory was measured three times; run more steps";
+  return fmt::format("only {} ran, and at least {} are needed to measure growth",
+                     counted(clock->step_count, "step"), kLeastSteps);
 }
 
 std::vector<GrowingLoop> other_loops(const Trace& trace, const Clock& judged) {
@@ -73,9 +76,10 @@ void weigh_gpu(Process& process) {
         fmt::format("memory grew in an earlier loop, which may have been set-up; {}", kNameAStep);
   } else if (usage.rising() == Rising::Reserve) {
     const bool is_pool = usage.pool_reserve.per_step >= usage.cache_reserve.per_step;
-    process.reason = fmt::format("live memory is level and no frees pile up; only the {} grows, by {} a step",
-                                 is_pool ? "pool's reserve" : "reserve of torch's cache",
-                                 bytes_text((is_pool ? usage.pool_reserve : usage.cache_reserve).per_step));
+    process.reason =
+        fmt::format("memory in use does not grow; only the {} does, by {} a step",
+                    is_pool ? "unused part of CUDA's memory pool" : "unused part of torch's cache",
+                    bytes_text((is_pool ? usage.pool_reserve : usage.cache_reserve).per_step));
   } else if (trace.is_from_cupti) {
     process.reason = "CUDA memory and handles do not grow";
   }
@@ -83,7 +87,7 @@ void weigh_gpu(Process& process) {
 
 std::string reason_for(const Observation& seen) {
   if (!seen.growth.leader())
-    return seen.excuses.empty() ? "memory does not grow" : "memory rises only up to a bound";
+    return seen.excuses.empty() ? "memory does not grow" : "memory rises only up to a limit";
   if (!seen.stretch) return describe(seen.growth);
   const auto& [first, last, height, test] = *seen.stretch;
   if (!test.empty()) return fmt::format("in {}, {}", test, describe(seen.growth));
@@ -136,7 +140,9 @@ void judge_growth(Process& process, const Clock* clock) {
   if (process.status == Status::NoGrowth && ends_before_the_job(*seen.clock, trace)) {
     process.status = Status::Inconclusive;
     process.reason = fmt::format(
-        "most of the work, and the peak, came after the last step; name a step with {}", step_marker(trace));
+        "most of the work, and the peak, came after the last step that was counted; mark a line of the main "
+        "loop with {}",
+        step_marker(trace));
   }
 }
 

@@ -44,7 +44,7 @@ std::string progress_of(const std::filesystem::path& folder, const std::string& 
   if (processes == 0) return "";
   return fmt::format("step {}{}{}", fullest.step,
                      fullest.live > 0 ? ", " + bytes_text(fullest.live) + " of tensors" : "",
-                     processes > 1 ? fmt::format(" in the fullest of {} processes", processes) : "");
+                     processes > 1 ? fmt::format(" in the largest of {} processes", processes) : "");
 }
 
 }  // namespace torchleak::runner

@@ -38,7 +38,7 @@ constexpr const char* kInjection = "CUDA_INJECTION64_PATH";
 
 // LD_PRELOAD and PYTHONPATH have no way to quote their separators.
 fs::path listable_path_to(const fs::path& libexec, const fs::path& scratch) {
-  if (access((libexec / kProbe).c_str(), R_OK) != 0) fail("read the probe", libexec / kProbe);
+  if (access((libexec / kProbe).c_str(), R_OK) != 0) fail("read torchleak's own library", libexec / kProbe);
   if (libexec.string().find_first_of(" :") == std::string::npos) return libexec;
   fs::create_directory_symlink(libexec, scratch / "libexec");
   return scratch / "libexec";
@@ -87,7 +87,7 @@ std::map<std::string, std::string> variables_for(const Plan& plan, const fs::pat
 }
 
 void add_undo_log(const fs::path& library, const fs::path& folder, Launch& launch) {
-  if (access(library.c_str(), R_OK) != 0) fail("read the undo log's library", library);
+  if (access(library.c_str(), R_OK) != 0) fail("read torchleak's own library", library);
   launch.variables["LD_PRELOAD"].insert(0, library.string() + ':');
   launch.variables[undo::kVariable] = folder;
 }
@@ -184,8 +184,9 @@ Recording record(const Setup& setup, Plan plan) {
   const bool lacks_children = children && !children->finish();
   std::vector<Trace> traces = read_traces(plan.trace_folder, plan.run).traces;
   if (lacks_children)
-    traces.push_back({.file = children->file().filename(),
-                      .problems = {"the memory of the command's other processes could not be written down"}});
+    traces.push_back(
+        {.file = children->file().filename(),
+         .problems = {"the trace of the command's other processes could not be written; is the disk full?"}});
   resolve_native_frames(traces);
   Recording recording{
       .outcome = outcome, .why_no_cuda = why_no_cuda(traces, plan), .early_warnings = std::move(warnings)};

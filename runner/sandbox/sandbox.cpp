@@ -111,7 +111,8 @@ void Sandbox::require_all_originals() const {
     std::string path = "each changed file";
     if (fs::is_symlink(gap))
       std::getline(std::istringstream(fs::read_symlink(gap)) >> error >> std::ws, path, '\0');
-    if (error == EMLINK) throw RunError(path + " was changed, and has other hard links");
+    if (error == EMLINK)
+      throw RunError(path + " was changed, and has other hard links; give the job a copy of it");
     throw_system_error(fmt::format("keep a copy of {} in {}", path, log_->path().parent_path().string()),
                        error);
   }
@@ -128,7 +129,10 @@ void Sandbox::require_all_originals() const {
 
 void Sandbox::require_no_unseen_change(const fs::path& file) const {
   if (Originals(log_->path()).has_unseen_change(file) && !is_held_open(file))
-    throw RunError(fmt::format("{} was changed by a process that torchleak cannot follow", file.string()));
+    throw RunError(
+        fmt::format("{} was changed by a process that torchleak cannot follow: a static program, or one "
+                    "started without LD_PRELOAD",
+                    file.string()));
 }
 
 }  // namespace torchleak::runner

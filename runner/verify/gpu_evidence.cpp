@@ -32,7 +32,8 @@ Evidence without_resources(const Claim& claim, const Trace& trace) {
   Evidence evidence = without_allocations(claim, trace);
   if (evidence.ruling != Ruling::NotReached || always_reaches_driver(claim.text)) return evidence;
   return {.reason =
-              "the driver made nothing for this line: it did not run, or its library needs no driver for it"};
+              "no CUDA allocation was seen from this line: it did not run, or its library does not call the "
+              "CUDA driver for it"};
 }
 
 Evidence grows(std::string reason, double bytes_per_step) {
@@ -72,9 +73,10 @@ class SiteHistory {
     if (claim.is_about_a_free()) {
       if (lasting_rise(of(&GpuUse::count), kLeastResourceRise) > 0 ||
           lasting_rise(of(&GpuUse::pending), 1) > 0)
-        return {Ruling::Inconclusive,
-                "these blocks are not seen to come back, but the pool does not grow for frees",
-                Tie::AllocationSite};
+        return {
+            Ruling::Inconclusive,
+            "these blocks were not seen to return to the pool, but pending frees do not make the pool grow",
+            Tie::AllocationSite};
       return {Ruling::Refuted, "in this run the frees of these blocks keep up", Tie::AllocationSite};
     }
     if (were_all_released(trace)) return all_released(claim, "CUDA resource");
@@ -117,7 +119,8 @@ Evidence gpu_evidence(const Claim& claim, std::span<const Claim> all, const Proc
         return SiteHistory(sites, other).growth(claim, trace).has_value();
       }))
     return {Ruling::Inconclusive,
-            "what this line makes piles up in another loop than the one that was judged; name its step",
+            "what this line makes piles up in another loop than the one that was measured; mark that loop "
+            "with --step, --step-kernel or --step-range",
             Tie::AllocationSite};
   return history.without_growth(claim, trace);
 }

@@ -67,22 +67,22 @@ std::optional<Evidence> growth_evidence(const Claim& claim, const HolderHistory&
   // What a holder gains while the process gains nothing was only moved there, or is about to level off.
   if (const double rate = history.rise(&Watched::bytes, kLeastTensorRise);
       rate > 0 && process.leader() && !has_levelled_off(history.of(&Watched::bytes)))
-    return grows(fmt::format("what the flagged holder alone keeps grows by {} a step", bytes_text(rate)),
-                 rate);
+    return grows(fmt::format("each step adds {} that only the flagged code keeps", bytes_text(rate)), rate);
   if (const double rate = history.garbage_rate(); rate > 0)
     return grows(fmt::format("the flagged cycle leaves {} a step to the garbage collector", bytes_text(rate)),
                  rate);
   if (const double rate = history.rise_until_drained(&Watched::bytes, kLeastTensorRise); rate > 0)
-    return grows(fmt::format("what the flagged holder alone keeps piles up by {} a step until it is emptied",
+    return grows(fmt::format("each step adds {} that only the flagged code keeps, until a later release",
                              bytes_text(rate)),
                  rate);
   if (const double rate = history.rise_until_drained(&Watched::nodes, kLeastCountRise); rate > 0)
-    return grows(
-        fmt::format("the flagged holder alone gains {} a step until it is emptied", graph_parts(rate, 0)), 0);
+    return grows(fmt::format("each step adds {} that only the flagged code keeps, until a later release",
+                             graph_parts(rate, 0)),
+                 0);
   const double nodes = process.nodes > 0 ? history.rise(&Watched::nodes, kLeastCountRise) : 0;
   const double cost = process.leader() == Memory::Graph ? process.heap / (process.nodes + process.hooks) : 0;
   if (nodes > 0)
-    return grows(fmt::format("the flagged holder alone gains {} a step", graph_parts(nodes, 0)),
+    return grows(fmt::format("each step adds {} that only the flagged code keeps", graph_parts(nodes, 0)),
                  nodes * cost);
   const double references = history.rise(&Watched::references, kLeastCountRise);
   if (references == 0 && !history.is_carried()) return std::nullopt;
@@ -92,13 +92,13 @@ std::optional<Evidence> growth_evidence(const Claim& claim, const HolderHistory&
         references * cost);
   if (const double rate = history.rise(&Watched::shared_bytes, kLeastTensorRise);
       rate > 0 && process.leader()) {
-    return grows(
-        fmt::format("the flagged holder gains {} a step, which another holder keeps too", bytes_text(rate)),
-        rate);
+    return grows(fmt::format("each step adds {} that the flagged code keeps, and something else keeps too",
+                             bytes_text(rate)),
+                 rate);
   }
   if (const double rate = history.rise(&Watched::shared_nodes, kLeastCountRise);
       rate > 0 && process.nodes > 0) {
-    return grows(fmt::format("the flagged holder gains {} a step, which another holder keeps too",
+    return grows(fmt::format("each step adds {} that the flagged code keeps, and something else keeps too",
                              graph_parts(rate, 0)),
                  rate * cost);
   }
@@ -122,8 +122,13 @@ const Clock& clock_for(const Claim& claim, const Process& process) {
 
 Evidence holder_evidence(const Claim& claim, const Clock& clock, const Trace& trace) {
   const auto last = clock.samples.back().findings.find(claim.number);
-  if (last == clock.samples.back().findings.end()) return {.reason = "it ran only after the last sample"};
-  if (!last->second.is_tied) return {.reason = "it ran, but has no holder that can be measured"};
+  if (last == clock.samples.back().findings.end())
+    return {.reason =
+                "it ran only after memory was last measured; run more steps, or mark its loop with --step"};
+  if (!last->second.is_tied)
+    return {.reason =
+                "it ran, but what it keeps is in no variable, container or hook that can be measured; look "
+                "for it with `torchleak run --peak`"};
   const HolderHistory history(claim, clock);
   const Growth process = growth_of(clock, trace);
   if (std::optional<Evidence> evidence = growth_evidence(claim, history, process)) return *evidence;
@@ -134,22 +139,29 @@ Evidence holder_evidence(const Claim& claim, const Clock& clock, const Trace& tr
   };
   if (kept >= kLeastKept && claim.impact == Impact::Bounded)
     return found(Ruling::Confirmed,
-                 fmt::format("the flagged holder alone keeps {} past its last use", bytes_text(kept)));
+                 fmt::format("the flagged code alone keeps {} past its last use", bytes_text(kept)));
   if (history.of(&Watched::hits).size() < 3)
-    return found(Ruling::Inconclusive, "too few samples were taken after it ran");
+    return found(Ruling::Inconclusive, "memory was measured too few times after it ran; run more steps");
   if (history.rise(&Watched::shared_bytes, kLeastTensorRise) > 0 ||
       history.rise(&Watched::shared_nodes, kLeastCountRise) > 0)
-    return found(Ruling::Inconclusive, "what it refers to grows, but another holder keeps that too");
+    return found(
+        Ruling::Inconclusive,
+        "what it refers to grows, but something else keeps that too; fix that first, and verify again");
   if (claim.impact == Impact::UntilGc && highest(history.of(&Watched::freed)) >= kLeastKept)
-    return found(Ruling::Inconclusive, "its cycle left garbage, but too rarely to give a rate");
+    return found(Ruling::Inconclusive,
+                 "its reference cycle left tensors to the garbage collector, but too rarely to give a rate; "
+                 "run more steps");
   if (kept < kLeastKept)
-    return found(Ruling::Refuted, "the flagged holder keeps nothing of its own, and does not grow");
+    return found(Ruling::Refuted,
+                 "the flagged code keeps nothing that would otherwise be freed, and nothing that grows");
   if (last->second.hits < kLeastSteps) {
-    return found(Ruling::Inconclusive, fmt::format("the flagged holder keeps {}, but the line ran only {}",
-                                                   bytes_text(kept), counted(last->second.hits, "time")));
+    return found(
+        Ruling::Inconclusive,
+        fmt::format("the flagged code keeps {}, but ran only {}, too few to show growth; run more steps",
+                    bytes_text(kept), counted(last->second.hits, "time")));
   }
   return found(Ruling::Refuted,
-               fmt::format("the flagged holder keeps a steady {}, and does not grow", bytes_text(kept)));
+               fmt::format("the flagged code keeps a steady {}, which does not grow", bytes_text(kept)));
 }
 
 }  // namespace torchleak::runner

@@ -27,10 +27,14 @@ Evidence without_allocations(const Claim& claim, const Trace& trace) {
   const auto is_built_from_it = [&](const std::string& library) {
     return has_lines_for(library, claim.place.path);
   };
-  if (!can_resolve_frames()) return {.reason = "lines of native code take a torchleak built with libdw"};
+  if (!can_resolve_frames())
+    return {.reason =
+                "to match allocations to lines of native code, use a torchleak that was built with libdw"};
   if (std::ranges::any_of(trace.libraries, is_built_from_it))
     return {Ruling::NotReached, "its code was loaded, but nothing was allocated on this line"};
-  return {.reason = "no allocation was traced to this file; that takes loaded code built with -g"};
+  return {
+      .reason =
+          "no allocation was traced to this file; see that the job loads its code, and build that with -g"};
 }
 
 Evidence all_released(const Claim& claim, std::string_view what) {

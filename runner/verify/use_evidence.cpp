@@ -77,7 +77,7 @@ Evidence with_uses(Evidence evidence, const Claim& claim, const Clock* clock, co
   const Fates fates = fates_of(claim, *clock, *journal, peak);
   if (fates.is_known && fates.most_unread < kLeastKept) {
     return {Ruling::Refuted,
-            fmt::format("the flagged holder keeps {}, but the program reads that again",
+            fmt::format("the flagged code keeps {}, but the program reads that again",
                         bytes_text(evidence.bytes_kept)),
             Tie::Holder};
   }

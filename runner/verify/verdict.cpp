@@ -20,11 +20,15 @@ Evidence without_reach(const Claim& claim, const Process& process, const Recordi
   if (trace.unwatched.contains(claim.number)) return {.reason = trace.unwatched.at(claim.number)};
   if (trace.host.empty() || !trace.problems.empty()) return {.reason = process.reason};
   if (trace.is_from_cupti)
-    return {.reason = "a finding in Python needs steps that Python counts, in a process that imports torch"};
+    return {.reason =
+                "a finding in Python is measured only in a process that imports torch, and not with "
+                "--step-kernel or --step-range"};
   const bool ran_elsewhere = std::ranges::any_of(
       baseline.job.helpers, [&](const auto& helper) { return helper->reached.contains(claim.number); });
   if (ran_elsewhere)
-    return {.reason = "it ran only in a process that takes no steps, such as a DataLoader worker"};
+    return {.reason =
+                "it ran only in a process that takes no steps, such as a DataLoader worker; for a worker, "
+                "try `num_workers=0`"};
   if (baseline.outcome.has_failed() && process.clock == nullptr)
     return {.reason = fmt::format("the command {} before it got there", baseline.outcome.text())};
   if (!trace.has_end && !trace.is_forked && !baseline.outcome.has_failed())
@@ -88,7 +92,9 @@ Evidence cuda_evidence(const Claim& claim, std::span<const Claim> all, const Pro
 Evidence native_evidence(const Claim& claim, std::span<const Claim> all, const Process& process,
                          const Recording& baseline) {
   if (!claim.is_about_cuda() && !claim.is_tied_by_heap())
-    return {.reason = "in C++, only heap blocks and CUDA resources can be tied to their finding"};
+    return {.reason =
+                "in C++, `verify` can measure only leaks of heap memory and CUDA resources; check this one "
+                "by reading the code"};
   if (!process.trace->problems.empty()) return {.reason = process.reason};
   if (claim.is_about_cuda()) return cuda_evidence(claim, all, process, baseline);
   return process.trace->host.empty() ? Evidence{.reason = process.reason}
@@ -115,11 +121,14 @@ RankVerdict verdict_in(const Process& process, const Claim& claim, std::span<con
         with_uses(holder_evidence(claim, *verdict.before, trace), claim, verdict.before, process);
     if (holder.ruling == Ruling::Refuted && process.causes.is_held_by_graph_only)
       holder = {.reason =
-                    "its holder keeps nothing that Python can see, but tensors grow where Python cannot"};
+                    "the flagged code keeps nothing that Python can see, but tensors that only the autograd "
+                    "graph or native code holds do grow; `torchleak run` shows their lines"};
     verdict.evidence = weigh(holder, verdict.effect);
     if (verdict.evidence.ruling == Ruling::Refuted &&
         !verdict.before->samples.back().findings.contains(claim.number))
-      verdict.evidence = {.reason = "it ran only after the last sample"};
+      verdict.evidence = {
+          .reason =
+              "it ran only after memory was last measured; run more steps, or mark its loop with --step"};
   }
   const std::string unseen = verdict.before == nullptr ? "" : unseen_tensors(*verdict.before, trace);
   if (verdict.evidence.ruling == Ruling::Refuted && !unseen.empty()) {

@@ -167,15 +167,19 @@ def test_nor_is_it_in_a_worker(compare):
         (
             trace_of(LEAK),
             trace_of(LEAK, steps=90, clock="loop", work=lambda step: MIB),
-            "steps are not alike",
+            "count steps differently",
         ),
         (trace_of(), trace_of(LEAK, steps=30, clock="loop", work=lambda step: 0, end=False), "equally far"),
         (trace_of(LEAK), trace_of(extra=[{"type": "device"}]), "CUPTI did not start"),
         (trace_of(LEAK, steps=10), trace_of(LEAK, **failure(30)), "not seen to get that far"),
         (trace_of(LEAK, **failure(30)), trace_of(LEAK, steps=10), "not seen to get that far"),
         ([trace_of(LEAK, rank=rank, world=2) for rank in (0, 1)], trace_of(world=2), "left no trace"),
-        ([trace_of(), trace_of(LEAK, rank=1)], trace_of(), "no process of the other matches"),
-        ([trace_of(), trace_of(LEAK, **WORKER)], trace_of(steps=8), "did not watch it for as long"),
+        ([trace_of(), trace_of(LEAK, rank=1)], trace_of(), "this process is only in the"),
+        (
+            [trace_of(), trace_of(LEAK, **WORKER)],
+            trace_of(steps=8),
+            "did not measure this process for as long",
+        ),
     ],
     ids=range(13),
 )

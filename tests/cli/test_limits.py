@@ -72,7 +72,7 @@ def test_extreme_code_does_not_hide_other_findings(project, samples, kind):
     [
         ("lists", "nested more than"),
         ("functions", "indented more than 250 columns"),
-        ("many calls", "`f` takes too many steps"),
+        ("many calls", "`f` is too complex to check"),
     ],
 )
 def test_what_a_limit_leaves_out_is_mentioned(project, kind, message):

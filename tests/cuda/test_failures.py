@@ -33,7 +33,7 @@ def test_faults_of_cupti(programs, body, faults, cause):
 
 
 def test_callbacks_that_never_come(programs):
-    assert "raised no callback" in reason_of(programs.build(LEAK).process(faults="no-callbacks"))
+    assert "without telling torchleak" in reason_of(programs.build(LEAK).process(faults="no-callbacks"))
 
 
 def test_a_program_that_shuts_cupti_down(programs):

@@ -54,7 +54,7 @@ def test_only_the_reserve_grows(programs, free):
     body = "OK(cuMemAllocAsync(&block, 32 * MiB * (step + 1), main));\n" + free
     process = programs.build(body, STREAMS).process("--step-kernel", "scale")
     assert (process["status"], process["gpu"]["rising"]) == ("no-growth", "reserve")
-    assert "only the pool's reserve grows" in process["reason"]
+    assert "only the unused part of CUDA's memory pool does" in process["reason"]
     assert rates(process)["pool_reserve"] >= 2**25
 
 

@@ -96,7 +96,9 @@ def test_lost_records_confirm_and_refute_nothing(programs):
 
 def test_without_debug_information_nothing_is_decided(programs):
     verdicts = programs.build(CALLS, functions=FUNCTIONS, flags=["-g0"]).verdicts().values()
-    assert {(one["status"], "built with -g" in one["reason"]) for one in verdicts} == {("inconclusive", True)}
+    assert {(one["status"], "build that with -g" in one["reason"]) for one in verdicts} == {
+        ("inconclusive", True)
+    }
 
 
 @pytest.mark.parametrize(("lags", "status"), [(True, "confirmed"), (False, "refuted")])

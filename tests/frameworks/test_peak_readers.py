@@ -45,5 +45,5 @@ def test_the_oldest_torch_whose_operators_are_followed(jobs_in, project):
 def test_an_older_torch_says_what_it_cannot_measure(jobs_in, project):
     shutil.copy(FOUNDING / "op_hook/leaky.py", project.root / "train.py")
     peak = jobs_in("torch-1.10").process("--peak")["peak"]
-    assert (peak["unused"], peak["problem"]) == (None, "that takes torch 2.0 or later")
+    assert (peak["unused"], peak["problem"]) == (None, "that needs torch 2.0 or later")
     assert peak["kinds"]["parameters"] == 4 * 17 * 16 * 4

@@ -41,7 +41,7 @@ def test_pytest_finds_its_plugin(user, installed, wheel, tmp_path, pytestconfig)
 
 def test_measuring_without_torch_says_so(user, installed):
     call = "import torchleak; torchleak.assert_no_growth(print)"
-    assert "Error: measuring takes PyTorch" in user.run(installed / "bin/python", "-c", call, status=1).stderr
+    assert "Error: measuring needs PyTorch" in user.run(installed / "bin/python", "-c", call, status=1).stderr
 
 
 def test_the_command_is_the_program_itself(user, installed, wheel):

@@ -236,7 +236,7 @@ def test_a_corpus_leak_fails_and_its_twin_passes(session, name):
         ("test_leaky", "failure", "cache[*]"),
         ("test_failing", "failure", "by itself"),
         ("test_peak[3 MB]", "failure", "tensors rose by 4.0 MiB at their peak, above the limit of 3 MB"),
-        ("test_peak[3 MB]", "failure", "By holder\n    2.0 MiB  first  in test_peak"),
+        ("test_peak[3 MB]", "failure", "By what keeps it\n    2.0 MiB  first  in test_peak"),
         ("test_peak[4 MiB]", "passed", ""),
         ("test_peak[much]", "failure", 'takes a size such as "2 GB"'),
         ("test_api_in_an_unmarked_test", "passed", ""),
@@ -255,7 +255,7 @@ def test_the_summary_has_the_workers_largest_leftovers(session):
     remarks = dict(zip(lines, lines[1:]))
     assert remarks["test_suite.py::test_only_once"].startswith("It passed, but could not be judged")
     assert remarks["test_suite.py::test_needs_new_fixtures[False]"].startswith(
-        "Its fixtures were not checked"
+        "Its fixtures were made anew for each repeat, and not checked"
     )
 
 
@@ -290,4 +290,4 @@ def test_without_torch_the_flag_is_a_usage_error(script):
         importlib.util.find_spec = lambda name: None if name == "torch" else find(name)
         sys.exit(pytest.main(["--torchleak"]))
     """
-    assert "--torchleak: measuring takes PyTorch" in script(source, status=4)
+    assert "--torchleak: measuring needs PyTorch" in script(source, status=4)

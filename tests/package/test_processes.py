@@ -61,9 +61,9 @@ def test_it_works_under_torchleak_run(python, tmp_path):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ("sys.modules['torch'] = None", "measuring takes PyTorch, which"),
-        ("sys.version_info = (3, 99, 0)", "takes a 64-bit CPython from 3.9 to 3.14 with the GIL"),
-        ("sys.implementation.name = 'pypy'", "takes CPython on Linux, and this is pypy"),
+        ("sys.modules['torch'] = None", "measuring needs PyTorch, which"),
+        ("sys.version_info = (3, 99, 0)", "needs a 64-bit CPython from 3.9 to 3.14 with the GIL"),
+        ("sys.implementation.name = 'pypy'", "needs CPython on Linux, and this is pypy"),
     ],
 )
 def test_a_process_that_cannot_be_measured_says_why(script, change, words):

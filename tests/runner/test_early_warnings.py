@@ -57,7 +57,8 @@ def test_a_real_job_is_told_once_while_it_runs(project, jobs, training):
     (recorded,) = json.loads(output)["early_warnings"]
     assert warning == (
         f"torchleak: warning: rank 0 grows, as of step {recorded['step']}: tensors grow by 256 KiB a step, "
-        "and no collection frees them; allocated at train.py:9; held by history[*] (a global of train.py)\n"
+        "and the garbage collector does not free them; allocated at train.py:9; "
+        "held by history[*] (a global of train.py)\n"
     )
     assert (recorded["holder"], recorded["outcome"], job.returncode) == ("history[*]", "confirmed", 1)
 
@@ -65,7 +66,7 @@ def test_a_real_job_is_told_once_while_it_runs(project, jobs, training):
 @pytest.mark.parametrize(
     ("whole", "note"),
     [
-        (trace_of(BUFFER, steps=120), "is withdrawn: over the whole run, that was no growth."),
+        (trace_of(BUFFER, steps=120), "is withdrawn: over the whole run, that memory did not keep growing."),
         (trace_of(BUFFER, steps=30, extra=[{"type": "problem"}]), "is not confirmed by the whole run."),
     ],
     ids=["a buffer that filled", "inconclusive"],

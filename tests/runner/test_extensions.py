@@ -68,7 +68,7 @@ def test_without_debug_information_nothing_is_decided(jobs, build):
     build()
     verdicts = jobs.verdicts().values()
     assert {verdict["status"] for verdict in verdicts} == {"inconclusive"}
-    assert all("built with -g" in verdict["reason"] for verdict in verdicts)
+    assert all("build that with -g" in verdict["reason"] for verdict in verdicts)
 
 
 def test_kernels_for_ever_new_shapes_are_named_by_their_function(jobs, training):

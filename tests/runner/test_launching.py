@@ -110,7 +110,7 @@ def test_the_users_sitecustomize_and_preload_still_work(project, jobs, training)
     [
         ("python -I train.py", "no trace was written"),
         ("true", "no trace was written"),
-        ("env -u LD_PRELOAD python train.py", "the probe did not see a test tensor"),
+        ("env -u LD_PRELOAD python train.py", "torch's allocations cannot be seen"),
     ],
 )
 def test_silence_is_not_health(jobs, training, command, reason):

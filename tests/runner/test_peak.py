@@ -189,7 +189,7 @@ def test_following_the_advice_saves_what_was_predicted_and_changes_no_result(job
     stored = json.loads(jobs.run("report", "--format", "json", "traces").stdout)
     assert stored["processes"][0]["peak"] == peak
     text = " ".join(jobs.run("report", "traces").stdout.split())
-    assert "at train.py:13: `del logits`. That lowers the peak by 2.0 MiB." in text
+    assert "at train.py:13: `del logits`. Freeing it lowers the peak by 2.0 MiB." in text
 
     project.write(
         "train.py",
@@ -212,7 +212,7 @@ def test_the_advice_fits_the_code(jobs, project):
     assert unused.keys() == {"table", "model.head", "batch", "out"}
     assert unused["table"]["advice"] == "Release `table` after the loop at train.py:16: `del table`."
     assert unused["out"]["advice"] == "Release `out` before the backward pass at train.py:22: `del out`."
-    assert unused["batch"]["advice"].startswith("Line 25 names `batch` later")
+    assert unused["batch"]["advice"].startswith("Line 25 uses `batch` later")
     assert [name for name, one in unused.items() if not one["certain"]] == ["batch"]
 
 

@@ -246,7 +246,9 @@ def test_what_others_write_meanwhile_stops_no_fix(project, jobs, training):
 def test_no_fix_is_run_after_a_change_through_a_hard_link(project, jobs, training):
     os.link(project.write("best", "old"), project.root / "last")
     training(LEAK, "open('last', 'w').write('new')")
-    assert jobs.verdicts()[12]["fix_untested"].endswith("last was changed, and has other hard links")
+    assert jobs.verdicts()[12]["fix_untested"].endswith(
+        "last was changed, and has other hard links; give the job a copy of it"
+    )
 
 
 @pytest.mark.parametrize(("options", "runs"), [([], 1), (["--allow-network"], 2)])

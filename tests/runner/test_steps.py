@@ -75,7 +75,7 @@ def test_too_few_steps_are_inconclusive(jobs, training):
     process = jobs.process()
     assert (process["status"], process["reason"]) == (
         "inconclusive",
-        "only 3 steps ran, and a judgement takes 4",
+        "only 3 steps ran, and at least 4 are needed to measure growth",
     )
 
 

@@ -46,9 +46,9 @@ def test_verdicts_reach_code_hosts(jobs, training):
 def test_max_runs_leaves_the_holder_as_the_tie(jobs, training, form):
     training("history.append(out.exp().mean())\nopen('runs', 'a').write('x')")
     result = jobs.run("verify", "--format", form, "--max-runs", "1", "--", "python", "train.py")
-    assert "confirmed: what the flagged holder alone keeps grows by 256 KiB a step" in result.stdout
+    assert "confirmed: each step adds 256 KiB that only the flagged code keeps" in result.stdout
     assert "1 confirmed, in 1 run." in result.stdout
-    assert "could take --max-runs 3" in result.stderr
+    assert "to test them all, pass --max-runs 3" in result.stderr
     assert (jobs.project.root / "runs").read_text() == "x" * 8
 
 
@@ -147,7 +147,7 @@ def test_two_holders_of_the_same_tensors_are_both_confirmed(jobs, training):
     training("score = out.exp().mean()\nhistory.append(score)\nbackup.append(score)", "backup = []")
     verdicts = jobs.verdicts()
     assert statuses(verdicts) == {13: "confirmed", 14: "confirmed"}
-    assert "another holder keeps too" in verdicts[13]["reason"]
+    assert "something else keeps too" in verdicts[13]["reason"]
 
 
 def test_a_helper_that_ran_only_for_another_caller(project, jobs):
@@ -200,7 +200,10 @@ def test_a_line_inside_torch_compile_is_not_called_unreached(project, jobs):
         """,
     )
     verdict = jobs.verdicts()[6]
-    assert (verdict["status"], verdict["reason"]) == ("inconclusive", "it runs inside torch.compile")
+    assert (verdict["status"], verdict["reason"]) == (
+        "inconclusive",
+        "it runs inside torch.compile; turn that off to verify it",
+    )
 
 
 def test_an_installed_package_is_fixed_in_memory(project, jobs):

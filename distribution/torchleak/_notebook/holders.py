@@ -31,10 +31,10 @@ def remedies(names: set[str], seen: overview.Overview) -> list[str]:
     if overview.TRACEBACK in names or any(".InteractiveTB." in name for name in names):
         found.append("The last traceback keeps the failed calls' variables. `%torchleak release` drops it.")
     if any(held.chain.root == "cycle" for held in seen.held):
-        found.append("`gc.collect()` frees what waits in cycles.")
+        found.append("`gc.collect()` frees what only reference cycles keep.")
     if seen.cached:
         found.append(
-            f"torch's cache has {_tables.bytes_text(seen.cached)} of the GPU besides, which it reuses. "
+            f"torch also caches {_tables.bytes_text(seen.cached)} of unused GPU memory, for reuse. "
             "`torch.cuda.empty_cache()` gives that to other processes."
         )
     return found

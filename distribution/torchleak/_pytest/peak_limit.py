@@ -59,7 +59,7 @@ def explanation(crossing: dict[str, Any]) -> str:
     return (
         f"\n\n  It passed the limit with {size} at {place(crossing)}."
         + _tables.table("Made by the test and live then, by line", lines)
-        + _tables.table("By holder", list(map(holder_row, crossing["holders"] or [])))
+        + _tables.table("By what keeps it", list(map(holder_row, crossing["holders"] or [])))
     )
 
 

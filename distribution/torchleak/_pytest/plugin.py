@@ -45,7 +45,9 @@ class Markers:
             return result
         try:
             if options and (why_fresh := no_leak.check(item, options)):
-                item.stash[remark] = f"Its fixtures were not checked, but made anew, since {why_fresh}"
+                item.stash[remark] = (
+                    f"Its fixtures were made anew for each repeat, and not checked, since {why_fresh}"
+                )
         except Error as error:
             doubts.append(error)
         if doubts:
@@ -81,6 +83,6 @@ def register(config: pytest.Config) -> None:
     require_supported_python()
     # It is not imported here: a conftest.py may yet set the variables that torch reads.
     if "torch" not in sys.modules and importlib.util.find_spec("torch") is None:
-        raise Error(f"measuring takes PyTorch, which {sys.executable} does not have")
+        raise Error(f"measuring needs PyTorch, which {sys.executable} does not have")
     config.pluginmanager.register(Markers(), "torchleak-markers")
     config.pluginmanager.register(Summary(config), "torchleak-summary")

@@ -49,7 +49,7 @@ class Session:
         self.trace.write_lasting("torch", version=str(torch.__version__))
         if not probe.passes_test(torch):
             self.trace.report(
-                "the probe did not see a test tensor: LD_PRELOAD was reset, or torch has another allocator"
+                "torch's allocations cannot be seen: LD_PRELOAD was reset, or torch has another allocator"
             )
             return False
         self.meter = self.watches.meter = Meter(torch, probe, Device(torch, self.plan, self.trace))

@@ -99,7 +99,7 @@ class Trace:
 
     def report_failure(self, error: Exception) -> None:
         """A fault of the agent spoils the measurement, never the user's job."""
-        self.report(f"the agent failed with {type(error).__name__}: {error}")
+        self.report(f"torchleak's measuring failed with {type(error).__name__}: {error}")
 
     @contextlib.contextmanager
     def reporting_errors(self) -> Iterator[None]:

@@ -125,7 +125,7 @@ class Recording:
         """Why tensors may have gone unseen, if so."""
         meter = self._session.meter
         if meter is None:
-            return "the probe did not see a test tensor"
+            return "torchleak cannot see torch's allocations; torch may have another allocator"
         figures = meter.device.figures().get("allocator")
         is_cached = figures is None or (
             figures["backend"] == "native" and "PYTORCH_NO_CUDA_MEMORY_CACHING" not in os.environ

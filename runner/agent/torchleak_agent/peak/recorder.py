@@ -93,7 +93,7 @@ class PeakRecorder:
             fields = Sightings(self._meter.torch, walk, roots, self.journal, self._mentions).fields()
         except Exception as error:
             # The verdict on growth does not depend on it.
-            self._why_no_uses = f"the search for holders failed with {type(error).__name__}: {error}"
+            self._why_no_uses = f"the search of Python's objects failed with {type(error).__name__}: {error}"
         else:
             self._trace.write("search", time=counters.serial, **fields)
 

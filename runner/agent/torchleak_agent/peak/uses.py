@@ -30,7 +30,7 @@ INDUCTOR_READER = "_torchinductor_pyobject_tensor_data_ptr"
 def watch_uses(torch: Any, probe: Probe) -> str:
     """Says why they cannot be seen, or nothing."""
     if int(torch.__version__.partition(".")[0]) < 2:
-        return "that takes torch 2.0 or later"
+        return "that needs torch 2.0 or later"
     # Asking it for a symbol also searches the libraries that it needs.
     library = ctypes.CDLL(torch._C.__file__, os.RTLD_NOLOAD)
     observe = probe.function("observe_operators", c_uint64, c_void_p)

@@ -27,7 +27,9 @@ def while_tracing(function: Value) -> Value:
 
 @while_tracing
 def note_compiled(finding: int) -> None:
-    guard.perform(calls.session.watches.give_up, finding, "it runs inside torch.compile")
+    guard.perform(
+        calls.session.watches.give_up, finding, "it runs inside torch.compile; turn that off to verify it"
+    )
 
 
 @while_tracing

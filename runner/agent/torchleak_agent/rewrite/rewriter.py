@@ -19,8 +19,8 @@ from .plain_code import PlainCode
 from .step_rewriter import count_steps, statement_on
 from .syntax import Tree
 
-HOOKED = "an import hook changed it beyond recognition"
-UNFOLLOWED = "its file was loaded in a way that the agent cannot follow"
+HOOKED = "an import hook rewrote this code, so torchleak cannot find the line in it"
+UNFOLLOWED = "its file was loaded in a way that torchleak cannot follow"
 
 
 class Rewriter:
@@ -92,7 +92,9 @@ class Rewriter:
                 is_gone = node_at(written, claim.place) is None
                 watches.give_up(claim.number, "its file changed after it was checked" if is_gone else HOOKED)
             elif loaded.is_compiled(node):
-                watches.give_up(claim.number, "it lies in a function that is compiled")
+                watches.give_up(
+                    claim.number, "it lies in a function that is compiled; turn compilation off to verify it"
+                )
             else:
                 ClaimRewriter(loaded, claim, node).rewrite()
         for number, index, node in calls:

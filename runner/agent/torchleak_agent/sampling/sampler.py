@@ -202,7 +202,7 @@ class Sampler:
         """Records what has become known since the last call."""
         self._trace.describe_sites(self._meter.probe)
         if self._meter.probe.counters.lost:
-            self._trace.report("the probe ran out of memory and lost records")
+            self._trace.report("torchleak ran out of memory for its records, and lost some")
         # A process that measures itself is judged alone, and its tests may mock these functions.
         distributed = None if self._has_begun_late else sys.modules.get("torch.distributed")
         if not self._has_rank and distributed and distributed.is_available() and distributed.is_initialized():

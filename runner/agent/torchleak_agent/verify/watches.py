@@ -61,7 +61,7 @@ class Watches:
         }
         for number, watch in self.by_number.items():
             if watch.claim.place.path in paths & self._unloaded:
-                self.give_up(number, "its file was loaded in a way that the agent cannot follow")
+                self.give_up(number, "its file was loaded in a way that torchleak cannot follow")
         self._unloaded -= paths
 
     def reach(self, watch: Watch) -> None:
