@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <filesystem>
@@ -63,7 +64,9 @@ size_t Descendants::end_all() const {
   for (;; std::this_thread::sleep_for(20ms)) {
     const std::set<pid_t> left = running();
     const auto waited = std::chrono::steady_clock::now() - began;
-    if (left.empty() || waited > kUntilAbandoned) return asked.size();
+    // One that is exiting has lost its mounts already, and so is not among those left.
+    const bool is_one_exiting = std::ranges::any_of(children(), [&](pid_t id) { return asked.contains(id); });
+    if ((left.empty() && !is_one_exiting) || waited > kUntilAbandoned) return asked.size();
     for (const pid_t id : left) {
       if (asked.insert(id).second) kill(id, SIGTERM);
       if (waited > kUntilKilled) kill(id, SIGKILL);
