@@ -40,7 +40,8 @@ void add_gaps(const FileRecord& record, const NativeParse& parse, const native::
   outcome.diagnostics.push_back(
       {record.path,
        {dropped->offset,
-        fmt::format("only partly understood: without its headers, Clang dropped this use of `{}`",
+        fmt::format("only partly understood: without its headers, Clang dropped this use of `{}`; "
+                    "pass --compile-commands",
                     dropped->callee.text())}});
 }
 
@@ -57,9 +58,9 @@ NativeOutcome analyse(const LoadedCode& loaded, ProjectCache& cache, const Engin
   for (const Finding& finding : leaks.findings) outcome.findings.push_back(store(finding));
   for (const Code* code : leaks.abandoned) {
     const ir::Function& function = *code->function;
-    outcome.diagnostics.push_back({Symbol(code->unit->source.path()),
-                                   {function.name_range.begin,
-                                    fmt::format("`{}` has too many paths to follow", function.name.text())}});
+    outcome.diagnostics.push_back(
+        {Symbol(code->unit->source.path()),
+         {function.name_range.begin, fmt::format("`{}` is too complex to check", function.name.text())}});
   }
   return outcome;
 }
