@@ -34,9 +34,8 @@ struct Code {
   // For top levels and class bodies: the stores that bind each name, in order.
   std::unordered_map<Symbol, std::vector<const ir::Instruction*>> bindings;
 
-  bool is_method() const {
-    return parent != nullptr && parent->function->kind == ir::FunctionKind::ClassBody;
-  }
+  bool is_class() const { return function->kind == ir::FunctionKind::ClassBody; }
+  bool is_method() const { return parent != nullptr && parent->is_class(); }
 };
 
 // The text of the innermost statement at the end of a compound one.

@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int64_t kFormatVersion = 1;
+constexpr int64_t kConfigVersion = 1;
 
 class Reader {
  public:
@@ -62,10 +62,10 @@ class Reader {
   void read_top(const toml::table& table) {
     // A newer file is told by its version before its keys are.
     if (const toml::node* version = table.get("version");
-        version && version->value_exact<int64_t>() != kFormatVersion)
+        version && version->value_exact<int64_t>() != kConfigVersion)
       fail(version->source(),
            version->is_integer()
-               ? fmt::format("this torchleak reads version {}; a newer one may help", kFormatVersion)
+               ? fmt::format("this torchleak reads version {}; a newer one may help", kConfigVersion)
                : "expected a whole number");
     RuleSet ignored;
     const auto exclude = [&](const toml::node& node) {

@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-constexpr int kFormatVersion = 1;
+constexpr int kBaselineVersion = 1;
 constexpr const char* kFormatName = "torchleak-baseline";
 constexpr size_t kMaxBaselineBytes = size_t{256} << 20U;
 
@@ -41,8 +41,8 @@ std::vector<Baseline::Entry> read_entries(const fs::path& file) {
   nlohmann::json json = parse(decode_utf8(read_file(file, kMaxBaselineBytes)).first);
   if (!json.is_object() || json["format"] != kFormatName) throw FileError("not a torchleak baseline");
   if (!json["version"].is_number()) throw FileError("it has no `version` number");
-  if (json["version"] != kFormatVersion)
-    throw FileError(fmt::format("this torchleak reads version {}; a newer one may help", kFormatVersion));
+  if (json["version"] != kBaselineVersion)
+    throw FileError(fmt::format("this torchleak reads version {}; a newer one may help", kBaselineVersion));
   if (!json["findings"].is_array()) throw FileError("it has no list of `findings`");
   std::vector<Baseline::Entry> entries;
   for (const nlohmann::json& entry : json["findings"]) {
@@ -117,7 +117,7 @@ std::string text_of(const std::vector<Baseline::Entry>& entries) {
                     json_text(message), json_text(fingerprint));
   }
   return fmt::format("{{\n  \"format\": \"{}\",\n  \"version\": {},\n  \"findings\": [{}\n  ]\n}}\n",
-                     kFormatName, kFormatVersion, lines);
+                     kFormatName, kBaselineVersion, lines);
 }
 
 std::vector<Baseline::Entry> entries_to_replace(const fs::path& file) {

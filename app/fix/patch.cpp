@@ -7,7 +7,7 @@
 namespace torchleak {
 namespace {
 
-constexpr size_t kContextLines = 3;
+constexpr size_t kPatchContextLines = 3;
 
 using Lines = std::vector<std::string>;
 
@@ -83,18 +83,18 @@ std::string unified_hunks(const Source& source, std::span<const Edit> edits) {
   size_t added = 0;
   size_t removed = 0;
   for (auto next = replacements.begin(); next != replacements.end();) {
-    const size_t first = next->first - std::min(next->first, kContextLines);
+    const size_t first = next->first - std::min(next->first, kPatchContextLines);
     const size_t new_first = first + added - removed;
     std::string body;
     size_t at = first;
-    for (; next != replacements.end() && next->first <= at + (2 * kContextLines); ++next) {
+    for (; next != replacements.end() && next->first <= at + (2 * kPatchContextLines); ++next) {
       body += marked(' ', old_lines(at, next->first)) + marked('-', old_lines(next->first, next->end)) +
               marked('+', next->added);
       added += next->added.size();
       removed += next->end - next->first;
       at = next->end;
     }
-    const size_t end = std::min(old.size(), at + kContextLines);
+    const size_t end = std::min(old.size(), at + kPatchContextLines);
     patch += fmt::format("@@ -{},{} +{},{} @@\n", first + 1, end - first, new_first + 1,
                          end + added - removed - new_first);
     patch += body + marked(' ', old_lines(at, end));

@@ -35,7 +35,7 @@ runner::SyntaxPosition syntax_position(const Source& source, uint32_t offset) {
   return {line, offset - source.line(line).begin};
 }
 
-runner::Span span_of(const Report& report, const Location& location) {
+runner::Span watched_span(const Report& report, const Location& location) {
   const auto& [source, range] = location;
   return {real_path(report, location), syntax_position(*source, range.begin),
           syntax_position(*source, range.end)};
@@ -47,11 +47,11 @@ std::vector<Claim> claims_of(const Report& report) {
     Claim claim{.number = claims.size(),
                 .severity = finding.severity,
                 .impact = finding.impact,
-                .place = span_of(report, finding.location),
+                .place = watched_span(report, finding.location),
                 .holder = finding.holder.kind,
-                .site = span_of(report, finding.holder.site)};
+                .site = watched_span(report, finding.holder.site)};
     for (const auto& [location, message] : finding.trace) {
-      const runner::Span span = span_of(report, location);
+      const runner::Span span = watched_span(report, location);
       claim.trace.push_back(span.first_line());
       if (location != finding.location && location.source->slice(location.range).ends_with(')'))
         claim.calls.push_back(span);

@@ -9,13 +9,13 @@ namespace torchleak {
 namespace {
 
 namespace fs = std::filesystem;
-using Words = std::vector<std::string>;
+using Arguments = std::vector<std::string>;
 
 constexpr size_t kMaxDatabaseBytes = size_t{512} << 20U;
 
 // Quotes and backslashes, as in a shell, but with no expansion.
-Words split_command(std::string_view command) {
-  Words words(1);
+Arguments split_command(std::string_view command) {
+  Arguments words(1);
   char quote = 0;
   for (size_t at = 0; at < command.size(); ++at) {
     const char letter = command[at];
@@ -32,13 +32,13 @@ Words split_command(std::string_view command) {
   return words;
 }
 
-Words split_list(std::string list) {
+Arguments split_list(std::string list) {
   std::ranges::replace(list, ',', ' ');
   return split_command(list);
 }
 
 // The value of the option at `index`, if it is one of these: joined, after `=`, or in the next word.
-std::optional<std::string> value_of(const Words& words, size_t& index,
+std::optional<std::string> value_of(const Arguments& words, size_t& index,
                                     std::initializer_list<std::string_view> spellings) {
   for (const std::string_view option : spellings) {
     if (!words[index].starts_with(option)) continue;
@@ -49,13 +49,13 @@ std::optional<std::string> value_of(const Words& words, size_t& index,
   return std::nullopt;
 }
 
-void add_flags(const Words& words, const fs::path& folder, bool is_nested, Words& flags) {
+void add_flags(const Arguments& words, const fs::path& folder, bool is_nested, Arguments& flags) {
   const bool is_nvcc = !is_nested && std::ranges::any_of(words, [](const std::string& word) {
     return fs::path(word).stem() == "nvcc";
   });
   // nvcc takes lists, separated by commas.
   const auto items_of = [&](const std::string& value) {
-    return is_nvcc && value.find(',') != std::string::npos ? split_list(value) : Words{value};
+    return is_nvcc && value.find(',') != std::string::npos ? split_list(value) : Arguments{value};
   };
   const auto add_folders = [&](const std::string& option, const std::string& value) {
     for (const std::string& path : items_of(value))
@@ -95,8 +95,9 @@ CompileCommands::CompileCommands(const fs::path& database) {
     if (!entries.is_array()) throw FileError("not a compilation database: expected a list of commands");
     for (const nlohmann::json& entry : entries) {
       const fs::path folder = fs::absolute(database).parent_path() / entry.value("directory", "");
-      const Words words = entry.contains("arguments") ? entry["arguments"].get<Words>()
-                                                      : split_command(entry.at("command").get<std::string>());
+      const Arguments words = entry.contains("arguments")
+                                  ? entry["arguments"].get<Arguments>()
+                                  : split_command(entry.at("command").get<std::string>());
       std::error_code ignored;
       const auto [added, is_new] = flags_.try_emplace(
           fs::weakly_canonical(folder / entry.at("file").get<std::string>(), ignored).string());

@@ -7,7 +7,7 @@
 namespace torchleak {
 namespace {
 
-std::string title_of(const runner::EarlyWarning& warning) {
+std::string title_of_warning(const runner::EarlyWarning& warning) {
   return fmt::format("{}rank {}", warning.is_worker ? "a DataLoader worker of " : "", warning.rank);
 }
 
@@ -15,7 +15,7 @@ std::string title_of(const runner::EarlyWarning& warning) {
 
 std::string warning_text(const runner::EarlyWarning& warning) {
   std::string text =
-      fmt::format("{} grows, as of step {}: {}", title_of(warning), warning.step, warning.reason);
+      fmt::format("{} grows, as of step {}: {}", title_of_warning(warning), warning.step, warning.reason);
   if (const auto& line = warning.line; line && !line->place.path.empty())
     text += "; allocated at " + shown_line(line->place, line->caller);
   if (warning.holder)
@@ -29,7 +29,8 @@ std::vector<std::string> corrections_in(const JobReport& report) {
     const runner::Hindsight hindsight = hindsight_on(warning, report.job);
     if (hindsight == runner::Hindsight::Confirmed) continue;
     sentences.push_back(fmt::format("The warning at step {} about {}{} {}.", warning.step,
-                                    warning.holder ? warning.holder->text + " in " : "", title_of(warning),
+                                    warning.holder ? warning.holder->text + " in " : "",
+                                    title_of_warning(warning),
                                     hindsight == runner::Hindsight::Withdrawn
                                         ? "is withdrawn: over the whole run, that memory did not keep growing"
                                         : "is not confirmed by the whole run"));

@@ -22,7 +22,7 @@ Json span_of(const Report& report, const Location& location) {
   return span;
 }
 
-Json to_json(const Report& report, const Finding& finding) {
+Json finding_json(const Report& report, const Finding& finding) {
   Json json{{"rule", finding.rule},
             {"severity", name_of(finding.severity)},
             {"impact", name_of(finding.impact)},
@@ -46,7 +46,7 @@ Json to_json(const Report& report, const Finding& finding) {
 
 std::string format_json(const Report& report) {
   Json findings = Json::array();
-  for (const Finding& finding : report.findings) findings.push_back(to_json(report, finding));
+  for (const Finding& finding : report.findings) findings.push_back(finding_json(report, finding));
   for (size_t index = 0; index < report.verdicts.size(); ++index)
     findings[index]["verdict"] = to_json(report.verdicts[index]);
   Json skipped = Json::array();

@@ -13,7 +13,7 @@
 namespace torchleak {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kReportVersion = 1;
 
 double rate(double count) { return std::round(100 * count) / 100; }
 
@@ -99,7 +99,7 @@ Json gpu_json(const runner::Process& process) {
   return json;
 }
 
-Json to_json(const runner::Process& process) {
+Json process_json(const runner::Process& process) {
   const runner::Growth& growth = process.growth;
   const runner::Trace& trace = *process.trace;
   const std::optional<Impact> impact = growth.impact();
@@ -145,7 +145,7 @@ Json to_json(const runner::Process& process) {
   return json;
 }
 
-Json to_json(const runner::EarlyWarning& warning, const runner::Job& job) {
+Json warning_json(const runner::EarlyWarning& warning, const runner::Job& job) {
   return {{"rank", warning.rank},
           {"worker_of", warning.is_worker ? Json(warning.pid) : Json()},
           {"step", whole(warning.step)},
@@ -155,7 +155,7 @@ Json to_json(const runner::EarlyWarning& warning, const runner::Job& job) {
           {"outcome", name_of(hindsight_on(warning, job))}};
 }
 
-Json to_json(const runner::RankVerdict& verdict) {
+Json rank_json(const runner::RankVerdict& verdict) {
   const runner::Evidence& evidence = verdict.evidence;
   return {{"status", name_of(evidence.ruling)},
           {"reason", evidence.reason},
@@ -182,14 +182,15 @@ Json line_json(const runner::SourceLine& line, const runner::SourceLine& caller)
 
 Json to_json(const JobReport& report) {
   Json json{{"processes", Json::array()}};
-  for (const runner::Process& process : report.job.processes) json["processes"].push_back(to_json(process));
+  for (const runner::Process& process : report.job.processes)
+    json["processes"].push_back(process_json(process));
   if (const auto& outcome = report.outcome) {
     json["command"] = {{"arguments", report.command},
                        {"exit_status", outcome->signal == 0 ? Json(outcome->exit_status) : Json()},
                        {"signal", outcome->signal == 0 ? Json() : Json(outcome->signal)}};
   }
   for (const runner::EarlyWarning& warning : report.early_warnings)
-    json["early_warnings"].push_back(to_json(warning, report.job));
+    json["early_warnings"].push_back(warning_json(warning, report.job));
   return json;
 }
 
@@ -208,13 +209,13 @@ Json effect_json(const runner::FixEffect& effect) {
 }
 
 Json to_json(const runner::Verdict& verdict) {
-  Json json = to_json(verdict.decisive());
-  for (const runner::RankVerdict& rank : verdict.ranks) json["processes"].push_back(to_json(rank));
+  Json json = rank_json(verdict.decisive());
+  for (const runner::RankVerdict& rank : verdict.ranks) json["processes"].push_back(rank_json(rank));
   return json;
 }
 
 std::string versioned_text(const Json& fields) {
-  Json json{{"version", kFormatVersion}};
+  Json json{{"version", kReportVersion}};
   json.update(fields);
   // A file's name need not be valid UTF-8.
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";

@@ -43,7 +43,7 @@ void add_remarks_on_shape(const runner::Process& process, std::vector<std::strin
   }
 }
 
-Plot plot_of(Memory memory, const runner::Clock& clock, const runner::Trace& trace) {
+Plot plot_of_memory(Memory memory, const runner::Clock& clock, const runner::Trace& trace) {
   static constexpr std::array<std::string_view, 11> kTitles{"live tensors",
                                                             "rise of the heap outside tensors",
                                                             "tensors, if the garbage collector never ran",
@@ -172,8 +172,8 @@ Plot plot_of(const runner::Process& process) {
       return {"unused in stream-ordered pools", true, pool_reserve_series(clock, *process.trace)};
     return {"unused in torch's cache", true, cache_reserve_series(clock, *process.trace)};
   }
-  return plot_of(process.growth.leader().value_or(usual_memory(clock, *process.trace)), clock,
-                 *process.trace);
+  return plot_of_memory(process.growth.leader().value_or(usual_memory(clock, *process.trace)), clock,
+                        *process.trace);
 }
 
 std::string fix_text(const runner::RankVerdict& verdict) {
@@ -188,8 +188,8 @@ Plot plot_of(const runner::RankVerdict& verdict) {
   const std::optional<Memory> memory = growth_of(*verdict.before, *verdict.trace).leader();
   if (verdict.after != nullptr)
     return plot_of(memory, *verdict.before, *verdict.trace, *verdict.after, *verdict.fixed_trace);
-  return plot_of(memory.value_or(usual_memory(*verdict.before, *verdict.trace)), *verdict.before,
-                 *verdict.trace);
+  return plot_of_memory(memory.value_or(usual_memory(*verdict.before, *verdict.trace)), *verdict.before,
+                        *verdict.trace);
 }
 
 Plot plot_of(std::optional<Memory> memory, const runner::Clock& before, const runner::Trace& before_trace,
@@ -198,7 +198,7 @@ Plot plot_of(std::optional<Memory> memory, const runner::Clock& before, const ru
     return {"peak of tensors in each step", true, runner::series_of(before.steps, &runner::Step::peak),
             runner::series_of(after.steps, &runner::Step::peak)};
   }
-  Plot plot = plot_of(*memory, before, before_trace);
+  Plot plot = plot_of_memory(*memory, before, before_trace);
   plot.fixed = history_of(after, after_trace, *memory);
   return plot;
 }

@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 constexpr size_t kStartBytes = 2048;
 
-std::string start_of(const fs::path& file) {
+std::string opening_of(const fs::path& file) {
   std::string start(kStartBytes, '\0');
   std::ifstream stream(file, std::ios::binary);
   stream.read(start.data(), kStartBytes);
@@ -77,7 +77,7 @@ bool holds_report(const fs::path& file) {
       R"(|\{\s*"\$schema"[^]*"name": "torchleak"|<!DOCTYPE html>[^]*<title>torchleak: )");
   std::error_code ignored;
   return fs::is_regular_file(file, ignored) &&
-         std::regex_search(start_of(file), opening, std::regex_constants::match_continuous);
+         std::regex_search(opening_of(file), opening, std::regex_constants::match_continuous);
 }
 
 bool is_named_as_source(const fs::path& file) {
@@ -91,7 +91,7 @@ std::string_view reason_to_keep(const fs::path& file) {
   if (is_named_as_source(file)) return "it is source code";
   if (holds_report(file)) return "";
   if (fs::hard_link_count(file, ignored) > 1) return "it is a hard link to another file";
-  if (fs::file_size(file, ignored) == 0 || is_named_as_output(target_of(file), start_of(file))) return "";
+  if (fs::file_size(file, ignored) == 0 || is_named_as_output(target_of(file), opening_of(file))) return "";
   return "it is not an earlier report, and may be source code or data";
 }
 

@@ -8,12 +8,12 @@
 namespace torchleak {
 namespace {
 
-constexpr double kWidth = 1100;
-constexpr double kHeight = 240;
-constexpr double kLeft = 72;
-constexpr double kRight = kWidth - 16;
-constexpr double kTop = 38;
-constexpr double kBottom = kHeight - 24;
+constexpr double kStackWidth = 1100;
+constexpr double kStackHeight = 240;
+constexpr double kStackLeft = 72;
+constexpr double kStackRight = kStackWidth - 16;
+constexpr double kStackTop = 38;
+constexpr double kStackBottom = kStackHeight - 24;
 constexpr double kRoomForStep = 80;
 constexpr double kRoomForTick = 4;
 
@@ -25,7 +25,7 @@ class Canvas {
   std::string grid() const {
     std::string svg;
     for (const double value : {0.0, top_ / 2, top_})
-      svg += grid_line(kLeft, kRight, y_of(value), runner::bytes_text(value));
+      svg += grid_line(kStackLeft, kStackRight, y_of(value), runner::bytes_text(value));
     return svg;
   }
 
@@ -33,7 +33,7 @@ class Canvas {
   std::string outline(const runner::Band& band, std::vector<double>& floor) const {
     const std::vector<double> below = floor;
     for (size_t column = 0; column < floor.size(); ++column) floor[column] += band.values[column];
-    std::string path = fmt::format("M{},{:.1f}", kLeft, y_of(below.front()));
+    std::string path = fmt::format("M{},{:.1f}", kStackLeft, y_of(below.front()));
     for (size_t column = 0; column < floor.size(); ++column) {
       if (column == 0 || floor[column] != floor[column - 1])
         path += fmt::format("H{:.1f}V{:.1f}", x_of(column), y_of(floor[column]));
@@ -42,7 +42,7 @@ class Canvas {
       if (column == floor.size() || below[column - 1] != below[column])
         path += fmt::format("H{:.1f}V{:.1f}", x_of(column), y_of(below[column - 1]));
     }
-    return path + fmt::format("H{}Z", kLeft);
+    return path + fmt::format("H{}Z", kStackLeft);
   }
 
   std::string steps() const {
@@ -53,22 +53,24 @@ class Canvas {
       const double x = x_of(column + 1);
       if (x - last_tick < kRoomForTick) continue;
       last_tick = x;
-      svg += upright("step", x, kBottom, kBottom + 7);
+      svg += upright("step", x, kStackBottom, kStackBottom + 7);
       if (x - last_label < kRoomForStep) continue;
       last_label = x;
-      svg += fmt::format(R"(<text x="{:.1f}" y="{}" text-anchor="end">step {}</text>)", x + 4, kBottom + 19,
-                         step);
+      svg += fmt::format(R"(<text x="{:.1f}" y="{}" text-anchor="end">step {}</text>)", x + 4,
+                         kStackBottom + 19, step);
     }
-    for (const size_t column : chart_.gaps) svg += upright("gap", x_of(column + 1), kTop + 1, kBottom + 1);
+    for (const size_t column : chart_.gaps)
+      svg += upright("gap", x_of(column + 1), kStackTop + 1, kStackBottom + 1);
     return svg;
   }
 
   std::string events() const {
     const double peak = chart_.live[chart_.peak];
     const double middle = (x_of(chart_.peak) + x_of(chart_.peak + 1)) / 2;
-    return mark("peak", middle, kTop - 8, y_of(peak), "peak, " + runner::bytes_text(peak)) +
-           (chart_.failure ? mark("failure", x_of(*chart_.failure + 1), kTop - 24, kBottom, "out of memory")
-                           : "");
+    return mark("peak", middle, kStackTop - 8, y_of(peak), "peak, " + runner::bytes_text(peak)) +
+           (chart_.failure
+                ? mark("failure", x_of(*chart_.failure + 1), kStackTop - 24, kStackBottom, "out of memory")
+                : "");
   }
 
  private:
@@ -79,16 +81,17 @@ class Canvas {
 
   static std::string mark(std::string_view style, double x, double top, double bottom,
                           const std::string& text) {
-    const bool is_left = x < kWidth / 2;
+    const bool is_left = x < kStackWidth / 2;
     return upright(style, x, top - 10, bottom) +
            fmt::format(R"(<text class="{}" x="{:.1f}" y="{}" text-anchor="{}">{}</text>)", style,
                        x + (is_left ? 6 : -6), top, is_left ? "start" : "end", text);
   }
 
   double x_of(size_t column) const {
-    return kLeft + (kRight - kLeft) * static_cast<double>(column) / static_cast<double>(chart_.live.size());
+    return kStackLeft +
+           (kStackRight - kStackLeft) * static_cast<double>(column) / static_cast<double>(chart_.live.size());
   }
-  double y_of(double value) const { return kBottom - (kBottom - kTop) * value / top_; }
+  double y_of(double value) const { return kStackBottom - (kStackBottom - kStackTop) * value / top_; }
 
   const runner::Chart& chart_;
   double top_;
@@ -99,8 +102,8 @@ class Canvas {
 std::string stacked_chart(const runner::Chart& chart, const std::vector<runner::Band>& bands,
                           const std::vector<Layer>& layers, std::string_view id, std::string_view title) {
   const Canvas canvas(chart);
-  std::string svg =
-      fmt::format(R"(<svg viewBox="0 0 {} {}" role="group" aria-label="{}">)", kWidth, kHeight, title);
+  std::string svg = fmt::format(R"(<svg viewBox="0 0 {} {}" role="group" aria-label="{}">)", kStackWidth,
+                                kStackHeight, title);
   svg += fmt::format(
       R"svg(<pattern id="{}-hatch" width="7" height="7" patternUnits="userSpaceOnUse" )svg"
       R"svg(patternTransform="rotate(45)"><rect class="hatch" width="2" height="7"/></pattern>)svg",

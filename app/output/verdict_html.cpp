@@ -12,14 +12,14 @@ namespace {
 
 constexpr uint32_t kContextLines = 2;
 // Generated code can put a megabyte on one line.
-constexpr uint32_t kBytesShown = 300;
+constexpr uint32_t kExcerptBytes = 300;
 
 std::string code_line(const Location& flagged, uint32_t number, uint32_t indent) {
   const Source& source = *flagged.source;
   Range line = source.line(number);
   line.begin = std::min(line.begin + indent, line.end);
   const uint32_t whole_end = line.end;
-  line.end = std::min(line.end, line.begin + kBytesShown);
+  line.end = std::min(line.end, line.begin + kExcerptBytes);
   while (line.end < whole_end && is_utf8_continuation(source.text()[line.end])) ++line.end;
   const uint32_t begin = std::clamp(flagged.range.begin, line.begin, line.end);
   const uint32_t end = std::clamp(flagged.range.end, begin, line.end);
@@ -38,7 +38,7 @@ std::string excerpt(const Report& report, const TraceStep& step, const Finding& 
       &source == finding.location.source ? "" : ", in " + html::escaped(report.path_of(step.location)));
   const uint32_t first = std::max(number, context + 1) - context;
   const uint32_t end = std::min(number + context, last) + 1;
-  size_t indent = kBytesShown;
+  size_t indent = kExcerptBytes;
   for (uint32_t shown = first; shown < end; ++shown)
     indent = std::min(indent, source.slice(source.line(shown)).find_first_not_of(" \t"));
   for (uint32_t shown = first; shown < end; ++shown)

@@ -12,7 +12,7 @@
 namespace torchleak {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 // The library gives no offsets, so the input counts how far it has been read.
 struct CountingIterator {
@@ -45,9 +45,9 @@ bool is_python(std::string_view language) {
 }
 
 // Keeps only the sources, since outputs can be huge.
-class Reader : public nlohmann::json_sax<Json> {
+class CellReader : public nlohmann::json_sax<Json> {
  public:
-  explicit Reader(std::string_view json) : json_(json), furthest_(json.data()) {}
+  explicit CellReader(std::string_view json) : json_(json), furthest_(json.data()) {}
 
   std::vector<StoredCell> read() {
     Json::sax_parse(CountingIterator{std::to_address(json_.begin()), &furthest_},
@@ -150,7 +150,7 @@ std::pair<uint32_t, uint32_t> lengths_of_first(std::string_view json) {
 
 NotebookFile::NotebookFile(const std::string& path, std::string json)
     : stored_(path, std::move(json)), code_(path, "") {
-  const std::vector<StoredCell> cells = Reader(as_standard_json(stored_.text())).read();
+  const std::vector<StoredCell> cells = CellReader(as_standard_json(stored_.text())).read();
   std::vector<CellText> texts;
   for (size_t index = 0; index < cells.size(); ++index) {
     if (!is_among(cells[index].type, {"code", "markdown", "raw"}))

@@ -2,11 +2,11 @@
 
 #include "runner/judge/clocks.h"
 #include "runner/judge/holder_identity.h"
+#include "runner/judge/rise.h"
 
 namespace torchleak::runner {
 namespace {
 
-constexpr double kMebibyte = 1 << 20;
 constexpr double kLeastGrowingSteps = 16;
 constexpr size_t kLeastRises = 4;
 // Few programs keep graphs or leave garbage on purpose, but many fill a buffer or gather results.

@@ -46,7 +46,7 @@ double figure_at(const Sample& sample, const Growth& growth, const Clock& clock,
   return bytes + (growth.gpu_memory > 0 ? here(judged_series(clock, trace, &GpuUse::bytes)) : 0);
 }
 
-struct Search {
+struct SampledHolders {
   const Sample* sample = nullptr;
   const Holders* holders = nullptr;
   double figure = 0;
@@ -57,7 +57,7 @@ struct Search {
   }
 };
 
-using Searches = std::vector<Search>;
+using Searches = std::vector<SampledHolders>;
 
 // Those during the growth, and if they are too few, the last before it.
 Searches since(Searches searches, double onset) {
@@ -78,7 +78,7 @@ bool rises_along(const Chain& chain, const Searches& searches, Weight weight) {
   // What each epoch empties is no larger at the end than it was in the first half.
   const double middle = (searches.front().sample->step + searches.back().sample->step) / 2;
   double early = 0;
-  for (const Search& search : searches) {
+  for (const SampledHolders& search : searches) {
     if (search.sample->step <= middle) early = std::max(early, weight(search.at(chain)));
   }
   const double last = weight(searches.back().at(chain));
@@ -92,7 +92,7 @@ GrowingHolder measure(const Chain& chain, const Searches& searches, const Growth
   const double steps = end - std::max(searches.front().sample->step, end > growth.onset ? growth.onset : 0);
   GrowingHolder holder{.chain = chain, .native_type = last.native_type};
   if (!last.expression.empty()) holder.chain.text = last.expression;
-  for (const Search& search : searches) {
+  for (const SampledHolders& search : searches) {
     if (const std::shared_ptr<const Way> way = search.at(chain).way) holder.last_way = way;
     if (!holder.first_way) holder.first_way = holder.last_way;
   }

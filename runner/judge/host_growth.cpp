@@ -7,7 +7,6 @@
 namespace torchleak::runner {
 namespace {
 
-constexpr double kMebibyte = 1 << 20;
 // Libraries import and fill their caches in a few stairs.
 constexpr Demands kDrifting{.per_step = kLeastTensorRise, .stairs = 4, .points = 4};
 

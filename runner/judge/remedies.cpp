@@ -12,14 +12,14 @@ constexpr std::string_view kDetach =
     "whole graph.";
 
 // "`history`", for the chain `history[*] → graph`.
-std::string container_of(const Causes& causes) {
+std::string growing_container(const Causes& causes) {
   if (causes.holders.empty()) return "what holds it";
   const std::string& text = causes.holders.front().chain.text;
   return fmt::format("`{}`", text.substr(0, std::min(text.find("[*]"), text.find(" → graph"))));
 }
 
 std::string for_kept_objects(const Process& process) {
-  const std::string holder = container_of(process.causes);
+  const std::string holder = growing_container(process.causes);
   if (process.trace->worker_of)
     return fmt::format(
         "Each worker fills a copy of its own. Give {} a limit, or keep nothing from one `__getitem__` to the "

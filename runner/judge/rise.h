@@ -5,6 +5,8 @@
 
 namespace torchleak::runner {
 
+constexpr double kMebibyte = 1 << 20;
+
 struct Rise {
   // 0 if there is none.
   double per_step = 0;

@@ -15,7 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
-using Json = nlohmann::ordered_json;
 
 // After a look, it rests this many times as long as that kept a core busy.
 constexpr int kRestFactor = 200;
@@ -41,21 +40,22 @@ std::string without_slashes(std::string text) {
   return text;
 }
 
-Json to_json(const std::vector<ChildReading>& readings) {
-  Json rows = Json::array();
+nlohmann::ordered_json to_json(const std::vector<ChildReading>& readings) {
+  nlohmann::ordered_json rows = nlohmann::ordered_json::array();
   for (const ChildReading& reading : readings) {
-    Json progress = Json::array();
+    nlohmann::ordered_json progress = nlohmann::ordered_json::array();
     for (const auto& [pid, steps] : reading.progress)
-      progress.push_back(Json::array({pid, std::vector<int64_t>(steps.begin(), steps.end())}));
-    rows.push_back(
-        Json::array({std::round(10 * reading.age) / 10, std::llround(reading.private_bytes), progress}));
+      progress.push_back(
+          nlohmann::ordered_json::array({pid, std::vector<int64_t>(steps.begin(), steps.end())}));
+    rows.push_back(nlohmann::ordered_json::array(
+        {std::round(10 * reading.age) / 10, std::llround(reading.private_bytes), progress}));
   }
   return rows;
 }
 
 // A command's name need not be valid UTF-8.
-std::string line_of(const Json& record) {
-  return record.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+std::string text_of_record(const nlohmann::ordered_json& record) {
+  return record.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
 }
 
 // No reader sees half of it.
@@ -196,19 +196,19 @@ std::vector<const ChildWatch::Child*> ChildWatch::notable_children() const {
 bool ChildWatch::write(bool is_final) const {
   const std::vector<const Child*> children = notable_children();
   if (children.empty()) return true;
-  std::string text = line_of({{"type", "torchleak-trace"},
-                              {"version", 1},
-                              {"run", run_},
-                              {"host", host_},
-                              {"pid", getpid()},
-                              {"writer", "launcher"}});
+  std::string text = text_of_record({{"type", "torchleak-trace"},
+                                     {"version", 1},
+                                     {"run", run_},
+                                     {"host", host_},
+                                     {"pid", getpid()},
+                                     {"writer", "launcher"}});
   for (const Child* child : children) {
-    text += line_of({{"type", "child"},
-                     {"pid", child->own_id},
-                     {"name", child->name.value_or("")},
-                     {"readings", to_json(child->log.readings())}});
+    text += text_of_record({{"type", "child"},
+                            {"pid", child->own_id},
+                            {"name", child->name.value_or("")},
+                            {"readings", to_json(child->log.readings())}});
   }
-  if (is_final) text += line_of({{"type", "end"}});
+  if (is_final) text += text_of_record({{"type", "end"}});
   return replace_file(file_, text);
 }
 

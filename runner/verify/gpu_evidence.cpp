@@ -36,7 +36,7 @@ Evidence without_resources(const Claim& claim, const Trace& trace) {
               "CUDA driver for it"};
 }
 
-Evidence grows(std::string reason, double bytes_per_step) {
+Evidence site_grows(std::string reason, double bytes_per_step) {
   return {Ruling::Confirmed, std::move(reason), Tie::AllocationSite, bytes_per_step, 0, true};
 }
 
@@ -54,7 +54,7 @@ class SiteHistory {
     if (claim.is_about_a_free()) {
       const double rate = pending_rise(of(&GpuUse::pending), clock_);
       if (rate == 0) return std::nullopt;
-      return grows(
+      return site_grows(
           fmt::format("frees of these blocks fall behind by {} a step, and the pool grows", bytes_text(rate)),
           rate);
     }
@@ -63,10 +63,11 @@ class SiteHistory {
     const double bytes = steady_rise(of(&GpuUse::bytes), kLeastResourceRise);
     const GpuSite& first = trace.gpu.sites[*sites_.begin()];
     if (bytes > 0)
-      return grows(fmt::format("CUDA memory from this line piles up by {} a step", bytes_text(bytes)), bytes);
-    return grows(fmt::format("this line leaves {} a step undestroyed",
-                             counted(count, sites_.size() == 1 ? resource_name(first) : "handle")),
-                 0);
+      return site_grows(fmt::format("CUDA memory from this line piles up by {} a step", bytes_text(bytes)),
+                        bytes);
+    return site_grows(fmt::format("this line leaves {} a step undestroyed",
+                                  counted(count, sites_.size() == 1 ? resource_name(first) : "handle")),
+                      0);
   }
 
   Evidence without_growth(const Claim& claim, const Trace& trace) const {

@@ -58,7 +58,7 @@ class HolderHistory {
   const Clock& clock_;
 };
 
-Evidence grows(std::string reason, double bytes_per_step) {
+Evidence holder_grows(std::string reason, double bytes_per_step) {
   return {Ruling::Confirmed, std::move(reason), Tie::Holder, bytes_per_step, 0, true};
 }
 
@@ -67,40 +67,46 @@ std::optional<Evidence> growth_evidence(const Claim& claim, const HolderHistory&
   // What a holder gains while the process gains nothing was only moved there, or is about to level off.
   if (const double rate = history.rise(&Watched::bytes, kLeastTensorRise);
       rate > 0 && process.leader() && !has_levelled_off(history.of(&Watched::bytes)))
-    return grows(fmt::format("each step adds {} that only the flagged code keeps", bytes_text(rate)), rate);
+    return holder_grows(fmt::format("each step adds {} that only the flagged code keeps", bytes_text(rate)),
+                        rate);
   if (const double rate = history.garbage_rate(); rate > 0)
-    return grows(fmt::format("the flagged cycle leaves {} a step to the garbage collector", bytes_text(rate)),
-                 rate);
+    return holder_grows(
+        fmt::format("the flagged cycle leaves {} a step to the garbage collector", bytes_text(rate)), rate);
   if (const double rate = history.rise_until_drained(&Watched::bytes, kLeastTensorRise); rate > 0)
-    return grows(fmt::format("each step adds {} that only the flagged code keeps, until a later release",
-                             bytes_text(rate)),
-                 rate);
+    return holder_grows(
+        fmt::format("each step adds {} that only the flagged code keeps, until a later release",
+                    bytes_text(rate)),
+        rate);
   if (const double rate = history.rise_until_drained(&Watched::nodes, kLeastCountRise); rate > 0)
-    return grows(fmt::format("each step adds {} that only the flagged code keeps, until a later release",
-                             graph_parts(rate, 0)),
-                 0);
+    return holder_grows(
+        fmt::format("each step adds {} that only the flagged code keeps, until a later release",
+                    graph_parts(rate, 0)),
+        0);
   const double nodes = process.nodes > 0 ? history.rise(&Watched::nodes, kLeastCountRise) : 0;
   const double cost = process.leader() == Memory::Graph ? process.heap / (process.nodes + process.hooks) : 0;
   if (nodes > 0)
-    return grows(fmt::format("each step adds {} that only the flagged code keeps", graph_parts(nodes, 0)),
-                 nodes * cost);
+    return holder_grows(
+        fmt::format("each step adds {} that only the flagged code keeps", graph_parts(nodes, 0)),
+        nodes * cost);
   const double references = history.rise(&Watched::references, kLeastCountRise);
   if (references == 0 && !history.is_carried()) return std::nullopt;
   if (references > 0 && claim.holder == HolderKind::HookTable)
-    return grows(
+    return holder_grows(
         fmt::format("the flagged line adds {} a step that nothing removes", counted(references, "hook")),
         references * cost);
   if (const double rate = history.rise(&Watched::shared_bytes, kLeastTensorRise);
       rate > 0 && process.leader()) {
-    return grows(fmt::format("each step adds {} that the flagged code keeps, and something else keeps too",
-                             bytes_text(rate)),
-                 rate);
+    return holder_grows(
+        fmt::format("each step adds {} that the flagged code keeps, and something else keeps too",
+                    bytes_text(rate)),
+        rate);
   }
   if (const double rate = history.rise(&Watched::shared_nodes, kLeastCountRise);
       rate > 0 && process.nodes > 0) {
-    return grows(fmt::format("each step adds {} that the flagged code keeps, and something else keeps too",
-                             graph_parts(rate, 0)),
-                 rate * cost);
+    return holder_grows(
+        fmt::format("each step adds {} that the flagged code keeps, and something else keeps too",
+                    graph_parts(rate, 0)),
+        rate * cost);
   }
   return std::nullopt;
 }

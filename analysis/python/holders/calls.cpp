@@ -10,7 +10,7 @@ using ir::Op;
 using Kind = Type::Kind;
 
 // Each costs its parsing.
-constexpr size_t kMaxFiles = 24;
+constexpr size_t kMaxCallerFiles = 24;
 constexpr size_t kMaxFilesInAll = 64;
 
 std::vector<Symbol> positional_names(const Code& callee) {
@@ -108,7 +108,7 @@ std::vector<Call> callers_of(Index& index, const Code& function) {
 
 bool is_in_many_files(Index& index, Symbol word) {
   const size_t count = index.program.files_with(word_of(word.text())).size();
-  return count > kMaxFiles || (count > 1 && index.program.opened_units().size() > kMaxFilesInAll);
+  return count > kMaxCallerFiles || (count > 1 && index.program.opened_units().size() > kMaxFilesInAll);
 }
 
 std::vector<const Code*> codes_with(Index& index, Symbol word, std::span<const Code* const> home) {
@@ -121,8 +121,8 @@ std::vector<const Code*> codes_with(Index& index, Symbol word, std::span<const C
              return program.files()[file].words->has(word_of(named->function->name.text()));
            });
   };
-  if (files.size() > kMaxFiles) std::erase_if(files, std::not_fn(knows_home));
-  if (files.size() > kMaxFiles || program.opened_units().size() > kMaxFilesInAll)
+  if (files.size() > kMaxCallerFiles) std::erase_if(files, std::not_fn(knows_home));
+  if (files.size() > kMaxCallerFiles || program.opened_units().size() > kMaxFilesInAll)
     std::erase_if(files, std::not_fn(is_home));
   std::vector<const Code*> codes;
   for (const uint32_t file : files) {

@@ -10,8 +10,6 @@ namespace {
 constexpr size_t kMaxLineage = 32;
 constexpr size_t kMaxDescendants = 64;
 
-bool is_class(const Code& code) { return code.function->kind == ir::FunctionKind::ClassBody; }
-
 // The last definition of that name in a class's own body.
 const Code* method_in(const Program& program, const Code& body, Symbol name) {
   const Code* last = nullptr;
@@ -112,7 +110,8 @@ const std::vector<const Code*>& Index::subclasses(const Code& body) {
     const Symbol name = program.open(body).function->name;
     for (const uint32_t file : files_with(program, name, WordPlace::Base)) {
       for (const Code& code : program.codes_of(program.open(file).file)) {
-        if (is_class(code) && std::ranges::count(bases(code), &body, &Type::code) > 0) found.push_back(&code);
+        if (code.is_class() && std::ranges::count(bases(code), &body, &Type::code) > 0)
+          found.push_back(&code);
       }
     }
     return found;
@@ -154,7 +153,7 @@ const Targets& Index::methods_named(Symbol name) {
     std::vector<const Code*> methods;
     for (const uint32_t file : definers) {
       for (const Code& code : program.codes_of(program.open(file).file)) {
-        if (code.function->name == name && code.is_method() && !is_class(code)) methods.push_back(&code);
+        if (code.function->name == name && code.is_method() && !code.is_class()) methods.push_back(&code);
       }
     }
     return limited(std::move(methods));

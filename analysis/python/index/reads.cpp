@@ -4,6 +4,8 @@
 #include <tuple>
 #include <utility>
 
+#include "core/sort_unique.h"
+
 namespace torchleak {
 namespace {
 
@@ -15,12 +17,6 @@ void add_unless_recent(std::vector<Item>& items, const Item& item) {
   constexpr size_t kRecent = 8;
   const auto first = items.end() - static_cast<ptrdiff_t>(std::min(items.size(), kRecent));
   if (std::find(first, items.end(), item) == items.end()) items.push_back(item);
-}
-
-template <typename Item, typename Key = std::identity>
-void sort_unique(std::vector<Item>& items, Key key = {}) {
-  std::ranges::sort(items, {}, key);
-  items.erase(std::unique(items.begin(), items.end()), items.end());
 }
 
 }  // namespace

@@ -12,14 +12,14 @@ namespace {
 using ir::Op;
 
 // A name that more files use is that of many things, so only the files that know the owner speak of this one.
-constexpr size_t kMaxFiles = 32;
+constexpr size_t kMaxResetFiles = 32;
 
 bool stores_none(const ir::Function& function, const ir::Instruction& store) {
   const ir::Instruction* value = function.definition_of(function.operands_of(store).back().value);
   return value != nullptr && value->op == Op::Constant && value->as<ir::Literal>() == ir::Literal::None;
 }
 
-bool unbinds(const ir::Function& function, const ir::Instruction& store) {
+bool unbinds_field(const ir::Function& function, const ir::Instruction& store) {
   return store.op == Op::StoreField && (store.operand_count == 1 || stores_none(function, store));
 }
 
@@ -92,7 +92,7 @@ class ResetFinder {
     const Program& program = index_.program;
     const std::vector<uint32_t>& files = program.files_with(word_of(name.text()));
     for (const uint32_t file : files) {
-      if (program.files()[file].role != Role::Test && (files.size() <= kMaxFiles || knows_owner(file)))
+      if (program.files()[file].role != Role::Test && (files.size() <= kMaxResetFiles || knows_owner(file)))
         std::ranges::for_each(program.codes_of(program.open(file).file), visit);
     }
   }
@@ -110,7 +110,7 @@ class ResetFinder {
     const ir::Function& function = *code.function;
     for (const ir::Instruction& it : function.instructions) {
       if ((it.op == Op::StoreField || it.op == Op::StoreGlobal) && it.name == name) {
-        if (!sets_up(code, it)) resets_.push_back({&code, owner_of(code, it), unbinds(function, it)});
+        if (!sets_up(code, it)) resets_.push_back({&code, owner_of(code, it), unbinds_field(function, it)});
       } else if (const bool is_own = shrinks(function, it, index_.models);
                  is_own || shrinks_argument(code, it, name)) {
         const ir::Instruction* source =

@@ -9,7 +9,7 @@ namespace {
 
 using ir::Op;
 
-constexpr size_t kMaxFiles = 32;
+constexpr size_t kMaxUseFiles = 32;
 
 void add_once(std::vector<Symbol>& names, Symbol name) {
   if (std::ranges::count(names, name) == 0) names.push_back(name);
@@ -83,7 +83,7 @@ bool adds_to_a_container(Symbol method, const Models& models) {
 FieldUses find_field_uses(Index& index, Symbol name) {
   const Program& program = index.program;
   const std::vector<uint32_t>& files = program.files_with(word_of(name.text()));
-  if (files.size() > kMaxFiles) return {.is_read = true, .is_passed_on = true};
+  if (files.size() > kMaxUseFiles) return {.is_read = true, .is_passed_on = true};
   FieldUseFinder finder(index, name);
   for (const uint32_t file : files) {
     if (program.files()[file].role == Role::Test) continue;

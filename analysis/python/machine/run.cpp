@@ -1,15 +1,8 @@
 #include "analysis/python/machine/run.h"
 
+#include "core/sort_unique.h"
+
 namespace torchleak {
-namespace {
-
-template <typename Item, typename Key>
-void sort_unique(std::vector<Item>& items, Key key) {
-  std::ranges::sort(items, {}, key);
-  items.erase(std::unique(items.begin(), items.end()), items.end());
-}
-
-}  // namespace
 
 void Dependencies::add(const Dependencies& other) {
   files.insert(files.end(), other.files.begin(), other.files.end());
@@ -18,8 +11,8 @@ void Dependencies::add(const Dependencies& other) {
 }
 
 void Dependencies::remove_duplicates() {
-  sort_unique(files, std::identity());
-  sort_unique(codes, std::identity());
+  sort_unique(files);
+  sort_unique(codes);
   sort_unique(submodules, &Symbol::hash);
 }
 

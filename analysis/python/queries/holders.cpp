@@ -6,7 +6,7 @@
 namespace torchleak {
 namespace {
 
-constexpr size_t kMaxObjectsSearched = 2'000;
+constexpr size_t kMaxHoldersSearched = 2'000;
 
 struct Step {
   ObjectId object;
@@ -86,7 +86,7 @@ std::vector<NamedHolder> HolderQueries::of(ObjectId value, const Stretch& stretc
   ObjectSet seen(heap_);
   for (const Step& start : steps) seen.add(start.object);
   std::vector<NamedHolder> found;
-  for (size_t index = 0; index < std::min(steps.size(), kMaxObjectsSearched); ++index) {
+  for (size_t index = 0; index < std::min(steps.size(), kMaxHoldersSearched); ++index) {
     const Step step = steps[index];
     for (const EdgeId id : heap_.into(step.object)) {
       const Edge& edge = heap_[id];

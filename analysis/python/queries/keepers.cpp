@@ -7,8 +7,6 @@
 namespace torchleak {
 namespace {
 
-using Kind = KeeperCall::Kind;
-
 // Among the results, and in the dicts and tuples that they are.
 std::vector<ObjectId> tensors_among(const Heap& heap, std::span<const ObjectId> results) {
   std::vector<ObjectId> all = reach(heap, results, [&](const Edge& edge) {
@@ -23,14 +21,14 @@ std::vector<ObjectId> tensors_among(const Heap& heap, std::span<const ObjectId> 
 
 LibraryGrowth KeeperQueries::growth(const KeeperCall& call, ScopeId loop) const {
   const auto maker = std::ranges::find(run_.keeper_calls, call.holder, &KeeperCall::holder);
-  const bool is_made_elsewhere = maker->kind == Kind::Make && call.kind != Kind::Make;
+  const bool is_made_elsewhere = maker->kind == KeeperCall::Kind::Make && call.kind != KeeperCall::Kind::Make;
   return {.keeper = call.keeper,
           .moment = call.moment,
           .made_at = is_made_elsewhere ? maker->moment.site.location() : Location(),
           .loop = loop};
 }
 
-const KeeperCall* KeeperQueries::next_call(const KeeperCall& after, Kind kind) const {
+const KeeperCall* KeeperQueries::next_call(const KeeperCall& after, KeeperCall::Kind kind) const {
   const auto found = std::ranges::find_if(run_.keeper_calls, [&](const KeeperCall& it) {
     const bool is_for_it = it.holder == after.holder || (!it.holder && after.keeper->keeps == Keeps::Results);
     return it.kind == kind && is_for_it && it.moment.time > after.moment.time;
@@ -133,7 +131,7 @@ std::optional<LibraryGrowth> KeeperQueries::of_results(const KeeperCall& call) c
   while (loop &&
          (!queries_.loops.is_over_epochs_or_steps(loop) || queries_.loops.runs_once_in(call.moment, loop)))
     loop = queries_.loops.around(loop);
-  if (!loop || next_call(call, Kind::Release) != nullptr || names_a_release(*call.keeper, loop))
+  if (!loop || next_call(call, KeeperCall::Kind::Release) != nullptr || names_a_release(*call.keeper, loop))
     return std::nullopt;
   // It is made on first use.
   const ScopeId condition = timeline_[call.moment.scope].condition;
@@ -182,7 +180,7 @@ std::optional<LibraryGrowth> KeeperQueries::of_itself(const KeeperCall& call) co
 
 std::optional<LibraryGrowth> KeeperQueries::left_alive_by(const Release& release) const {
   for (const KeeperCall& call : run_.keeper_calls) {
-    if (call.kind != Kind::Make || call.keeper->keeps != Keeps::Itself ||
+    if (call.kind != KeeperCall::Kind::Make || call.keeper->keeps != Keeps::Itself ||
         heap_[call.holder].last_use > release.moment.time ||
         names_a_release(*call.keeper, queries_.scopes.call_around(release.moment.scope)) || of_itself(call))
       continue;
@@ -200,7 +198,7 @@ std::optional<LibraryGrowth> KeeperQueries::of_batches(const KeeperCall& call) c
                      (!queries_.loops.is_visible(epochs) || queries_.events.trains(epochs))))
     epochs = queries_.loops.around(epochs);
   if (!epochs || queries_.values.is_born_in(call.holder, epochs) ||
-      next_call(call, Kind::Release) != nullptr || is_given_away(call.holder) ||
+      next_call(call, KeeperCall::Kind::Release) != nullptr || is_given_away(call.holder) ||
       may_be_reset_as_a_field(call) || queries_.resets.may_walk_modules(call.holder, call.keeper->releases))
     return std::nullopt;
   return growth(call, epochs);
@@ -209,8 +207,8 @@ std::optional<LibraryGrowth> KeeperQueries::of_batches(const KeeperCall& call) c
 // A few steps are what it is for. Their number shows in a loader, or in marks that only a schedule would
 // read.
 std::optional<LibraryGrowth> KeeperQueries::of_events(const KeeperCall& call) const {
-  const KeeperCall* end = next_call(call, Kind::Release);
-  const KeeperCall* mark = next_call(call, Kind::Step);
+  const KeeperCall* end = next_call(call, KeeperCall::Kind::Release);
+  const KeeperCall* mark = next_call(call, KeeperCall::Kind::Step);
   for (size_t index = call.moment.scope.index(); index < timeline_.size(); ++index) {
     const ScopeId id(index);
     const Scope& loop = timeline_[id];
@@ -261,7 +259,8 @@ std::optional<LibraryGrowth> KeeperQueries::growth_by(const KeeperCall& call) co
   const Keeps keeps = call.keeper->keeps;
   const bool starts_when_made =
       keeps == Keeps::Items || keeps == Keeps::Results || keeps == Keeps::Outputs || keeps == Keeps::Itself;
-  if (call.kind != (starts_when_made ? Kind::Make : Kind::Add) || call.is_bounded) return std::nullopt;
+  if (call.kind != (starts_when_made ? KeeperCall::Kind::Make : KeeperCall::Kind::Add) || call.is_bounded)
+    return std::nullopt;
   switch (keeps) {
     case Keeps::Items: return of_items(call);
     case Keeps::Results: return of_results(call);

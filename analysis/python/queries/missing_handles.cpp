@@ -4,6 +4,8 @@
 
 #include "analysis/python/index/resolver.h"
 
+#include "analysis/python/holders/calls.h"
+
 namespace torchleak {
 namespace {
 
@@ -12,8 +14,6 @@ using ir::Op;
 // A model's clean-up goes through its layers to their handles.
 constexpr int kMaxDepthOfRemoval = 3;
 constexpr int kMaxStepsToOrigin = 8;
-
-bool is_call(const ir::Instruction& it) { return it.op == Op::Call || it.op == Op::CallMethod; }
 
 // The call whose result the value is, through variables and the lists that they are appended to. Where
 // several reach it, the last before `user` in the source.

@@ -5,7 +5,7 @@
 namespace torchleak {
 namespace {
 
-constexpr int kMaxNesting = 3;
+constexpr int kMaxStoreNesting = 3;
 
 StoreKind kind_of(const Edge& edge) {
   switch (edge.kind) {
@@ -55,7 +55,7 @@ std::vector<Store> StoreQueries::of_values(const ObjectTest& matters) const {
 }
 
 std::optional<Store> StoreQueries::naming(ObjectId container) const {
-  for (int depth = 0; depth < kMaxNesting && container; ++depth) {
+  for (int depth = 0; depth < kMaxStoreNesting && container; ++depth) {
     ObjectId outer;
     for (const EdgeId id : heap_.into(container)) {
       const Edge& edge = heap_[id];

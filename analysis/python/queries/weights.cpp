@@ -6,13 +6,13 @@
 namespace torchleak {
 namespace {
 
-constexpr int kMaxCopies = 8;
+constexpr int kMaxWeightCopies = 8;
 
 }  // namespace
 
 // The module or parameter that a copy was taken from.
 ObjectId WeightQueries::source_of(ObjectId copy) const {
-  for (int steps = 0; copy && steps < kMaxCopies; ++steps) {
+  for (int steps = 0; copy && steps < kMaxWeightCopies; ++steps) {
     const ObjectId original = heap_.target(copy, EdgeKind::Copies);
     copy = original ? original : heap_[copy].origin;
     if (copy && (heap_[copy].kind == ObjectKind::Module || heap_[copy].has(Trait::Parameter))) return copy;

@@ -9,13 +9,11 @@ namespace {
 
 using ir::Op;
 
-bool is_class(const Code& code) { return code.function->kind == ir::FunctionKind::ClassBody; }
-
 // The top-level function, method or class body that the code is, or lies in.
 const Code& definition_around(const Code& code) {
   const Code* found = &code;
   for (const Code* outer = code.parent; outer != nullptr && outer->parent != nullptr; outer = outer->parent) {
-    if (!is_class(*outer)) found = outer;
+    if (!outer->is_class()) found = outer;
   }
   return *found;
 }
@@ -125,7 +123,7 @@ void Demand::add_user(const Code& code, int distance_left) {
   if (!is_new && known->second >= distance_left) return;
   known->second = distance_left;
   for (const Code& inner : with_nested(program_, user)) add_function(inner);
-  if (is_class(user)) {
+  if (user.is_class()) {
     // Its methods can reach the name through a field or a base.
     for (const Code& member : with_nested(program_, user)) {
       if (member.parent == &user) add_user(member, distance_left);
@@ -144,7 +142,7 @@ void Demand::add_user(const Code& code, int distance_left) {
 }
 
 void Demand::seek_callers(const Code& function, int distance_left) {
-  if (!function.is_method() || is_class(function)) {
+  if (!function.is_method() || function.is_class()) {
     seek({function.file, function.function->name, nullptr, distance_left});
     return;
   }

@@ -37,7 +37,7 @@ NativeDemand::NativeDemand(std::span<const ScannedFile> scans, std::vector<Deman
     if (files_[index_.file_of(id)].is_named && !index_[id].owner.empty())
       named_classes_.insert(index_[id].owner);
   }
-  DefinitionIds releasers = users_of({Release, MayRelease, Wrap, Reallocate});
+  DefinitionIds releasers = users_of({native::Effect::Release, MayRelease, Wrap, Reallocate});
   const std::vector<std::string>& verbs = models.names().destroying_words;
   append(releasers, index_.mentions_of(index_.words_where([&](std::string_view word) {
     return may_say_any(word, verbs) && native::says_any(word, verbs);

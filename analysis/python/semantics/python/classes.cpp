@@ -9,7 +9,7 @@ namespace torchleak {
 
 namespace {
 
-constexpr size_t kMaxLineage = 32;
+constexpr size_t kMaxAncestors = 32;
 
 // The bare base class goes by several paths, and frameworks name theirs after it.
 bool is_layer(const Object& base, const LibraryNames& names) {
@@ -57,7 +57,7 @@ ObjectId Classes::make_class(const Code& body, Inputs bases) {
       // Keeping each ancestor's last place puts it after all its heirs, as Python does.
       for (const ObjectId ancestor : known != run_.lineages.end() ? known->second : std::vector{base}) {
         std::erase(lineage, ancestor);
-        if (lineage.size() < kMaxLineage) lineage.push_back(ancestor);
+        if (lineage.size() < kMaxAncestors) lineage.push_back(ancestor);
       }
     }
   }

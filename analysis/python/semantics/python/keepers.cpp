@@ -7,8 +7,6 @@
 
 namespace torchleak {
 
-using Kind = KeeperCall::Kind;
-
 namespace {
 
 // A test of whether the call passes a keyword, as something other than `None`.
@@ -32,7 +30,8 @@ bool Keepers::is_bounded(const Keeper& keeper, const Arguments& arguments) const
          std::ranges::any_of(keeper.unless, given_in(arguments, vm_.none()));
 }
 
-KeeperCall& Keepers::record(Kind kind, const Keeper& keeper, ObjectId holder, const Arguments& arguments) {
+KeeperCall& Keepers::record(KeeperCall::Kind kind, const Keeper& keeper, ObjectId holder,
+                            const Arguments& arguments) {
   KeeperCall call{.kind = kind,
                   .keeper = &keeper,
                   .holder = holder,
@@ -75,7 +74,7 @@ void Keepers::note_function(Symbol name, const Arguments& arguments, const Value
   const ObjectId holder =
       is_first_of_several ? containers_.load_item(result.first(), vm_.position(0)).first() : result.first();
   makers_[holder] = run_.keeper_calls.size();
-  KeeperCall& call = record(Kind::Make, *keeper, holder, arguments);
+  KeeperCall& call = record(KeeperCall::Kind::Make, *keeper, holder, arguments);
   if (samples) call.arguments.assign(output.begin(), output.end());
   if (keeper->keeps == Keeps::Items) call.is_given_a_loader = is_given_a_loader(arguments);
   // A lone constant may name an earlier result, to be used again.
@@ -89,26 +88,26 @@ void Keepers::note_method(ObjectId receiver, Symbol name, const Arguments& argum
   if (maker == makers_.end()) {
     const Keeper* by_name =
         heap_[receiver].kind == ObjectKind::Unknown ? knowledge_.models.keeper_of_arguments(name) : nullptr;
-    if (by_name != nullptr) record(Kind::Add, *by_name, receiver, arguments);
+    if (by_name != nullptr) record(KeeperCall::Kind::Add, *by_name, receiver, arguments);
     return;
   }
   const Keeper& keeper = *run_.keeper_calls[maker->second].keeper;
   const bool was_bounded = run_.keeper_calls[maker->second].is_bounded;
   if (keeper.is_released_by(name) || name == words::kExit) {
-    record(Kind::Release, keeper, receiver, {});
+    record(KeeperCall::Kind::Release, keeper, receiver, {});
   } else if (std::ranges::count(keeper.methods, name) > 0 || name == words::kEnter) {
     const bool samples = keeper.keeps == Keeps::Predictions && !is_bounded(keeper, arguments);
     const Value output = samples ? sample_output(keeper, arguments) : Value();
-    KeeperCall& call = record(Kind::Add, keeper, receiver, arguments);
+    KeeperCall& call = record(KeeperCall::Kind::Add, keeper, receiver, arguments);
     call.is_bounded |= was_bounded;
     if (samples) call.arguments.assign(output.begin(), output.end());
   } else if (std::ranges::count(keeper.steps, name) > 0) {
-    record(Kind::Step, keeper, receiver, {});
+    record(KeeperCall::Kind::Step, keeper, receiver, {});
   }
 }
 
 void Keepers::note_unseen_release() {
-  run_.keeper_calls.push_back({.kind = Kind::Release, .moment = vm_.now()});
+  run_.keeper_calls.push_back({.kind = KeeperCall::Kind::Release, .moment = vm_.now()});
 }
 
 }  // namespace torchleak
