@@ -21,6 +21,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME command)
 
 find_package(Threads REQUIRED)
+include(cmake/CompileTime.cmake)
 include(cmake/Download.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Licenses.cmake)
@@ -57,9 +58,7 @@ function(add_layer name folder)
   list(FILTER sources EXCLUDE REGEX "/(main|(worker|probe|late_probe|probe/peak|runner/cuda|runner/operators|runner/undo)/[^/]*)\\.cpp$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC torchleak_options ${ARGN})
-  # That takes a fifth off the build. `./dev lint` parses each file without them.
-  target_precompile_headers(${name} PRIVATE <algorithm> <array> <chrono> <filesystem> <functional> <map> <memory>
-    <optional> <set> <span> <string> <unordered_map> <unordered_set> <variant> <vector> <fmt/core.h>)
+  compile_as_one(${name})
 endfunction()
 
 add_layer(torchleak_core core fmt::fmt Threads::Threads)
@@ -71,17 +70,11 @@ add_layer(torchleak_runner runner torchleak_core PRIVATE nlohmann_json::nlohmann
   ${CMAKE_DL_LIBS})
 add_layer(torchleak_app app torchleak_checks torchleak_cpp torchleak_python torchleak_runner
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus torchleak_iconv)
-# Most files of each layer include these.
-target_precompile_headers(torchleak_analysis PRIVATE analysis/python/machine/run.h
-  analysis/python/summaries/summaries.h)
-target_precompile_headers(torchleak_checks PRIVATE checks/rules.h)
-target_precompile_headers(torchleak_runner PRIVATE runner/judge/process.h)
-target_precompile_headers(torchleak_app PRIVATE analysis/code.h app/job_report.h app/options.h)
+optimize_lightly(torchleak_checks torchleak_runner torchleak_app)
 embed_files(torchleak_analysis builtin_model_files "rules/models/*.toml")
 embed_files(torchleak_app rule_page_files "rules/*.md")
 embed_files(torchleak_app page_style_files "app/output/*.css")
-set_source_files_properties(app/command_line.cpp PROPERTIES
-  COMPILE_DEFINITIONS TORCHLEAK_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(torchleak_app PRIVATE TORCHLEAK_VERSION="${PROJECT_VERSION}")
 
 add_executable(torchleak app/main.cpp)
 target_link_libraries(torchleak PRIVATE torchleak_app)
@@ -90,10 +83,11 @@ if(NOT SKBUILD)
   set_target_properties(torchleak PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 install(TARGETS torchleak)
-include(cmake/Probe.cmake)
+# The probes come last, since Ninja starts in this order and their many small files keep every core busy.
 if(TORCHLEAK_BUILD_WORKER)
   include(cmake/ClangWorker.cmake)
 endif()
+include(cmake/Probe.cmake)
 include(cmake/Portable.cmake)
 
 if(TORCHLEAK_FUZZ OR TORCHLEAK_BUILD_TESTS)
@@ -104,6 +98,7 @@ if(TORCHLEAK_BUILD_TESTS)
   find_package(GTest REQUIRED)
   file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
   add_executable(unit_tests ${test_sources})
+  optimize_lightly(unit_tests)
   target_link_libraries(unit_tests PRIVATE torchleak_app GTest::gtest_main)
   add_test(NAME unit_tests COMMAND unit_tests)
   add_executable(early_warnings EXCLUDE_FROM_ALL bench/early_warnings.cpp)

@@ -26,9 +26,8 @@ target_include_directories(worker_objects SYSTEM PRIVATE "${llvm_includedir}")
 target_compile_definitions(worker_objects PRIVATE TORCHLEAK_CLANG_RESOURCE_DIR="${llvm_libdir}/clang/22")
 # Its time goes to Clang's libraries. Optimized, it compiles slowly and GCC warns about Clang's inline code.
 target_compile_options(worker_objects PRIVATE -O1 -Wno-nonnull)
-# Most of each file's time would go to these.
-target_precompile_headers(worker_objects PRIVATE <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/ExprCXX.h>
-  <clang/AST/StmtCXX.h> <clang/Lex/Preprocessor.h>)
+compile_as_one(worker_objects)
+optimize_lightly(worker_objects)
 target_link_libraries(worker_objects PUBLIC torchleak_cpp)
 
 add_executable(torchleak-clang)

@@ -29,8 +29,11 @@ function(download_headers result)
   set(folder "${TORCHLEAK_DOWNLOAD_DIR}/cuda-13.0")
   if(NOT EXISTS "${folder}/.unpacked")
     message(STATUS "Downloading CUDA's headers")
-    pip_download("${PROJECT_SOURCE_DIR}/requirements/cuda-headers.txt" "${folder}" succeeded ${pip_wheel_options})
-    if(NOT succeeded)
+    # The headers are the same on every system, so one wheel's hash serves.
+    execute_process(RESULT_VARIABLE status COMMAND ${pip_download} --only-binary :all: --python-version 3.12
+      --platform manylinux_2_28_x86_64 --platform manylinux_2_25_x86_64 --platform manylinux2014_x86_64
+      --requirement "${PROJECT_SOURCE_DIR}/requirements/cuda-headers.txt" --dest "${folder}")
+    if(NOT status EQUAL 0)
       return()
     endif()
     file(GLOB wheels "${folder}/*.whl")

@@ -1,71 +1,67 @@
-# Defines the targets of CLI11, fmt, nlohmann-json and toml++: the system's, or else pinned headers.
+# Defines the targets of CLI11, fmt, nlohmann-json and toml++.
 #
-# Their makers publish nothing on PyPI, so the headers come from packages that carry them.
+# Each is the system's. Failing that it is a pinned release, used as headers alone: conda-forge's package where there is
+# a conda client, which knows the user's mirror, and otherwise its makers' archive.
 
 option(TORCHLEAK_SYSTEM_LIBRARIES "Use the system's CLI11, fmt, nlohmann-json and toml++ where it has them" ON)
+find_program(TORCHLEAK_CONDA NAMES micromamba mamba conda DOC "The conda client; OFF takes the makers' archives")
 
-if(TORCHLEAK_SYSTEM_LIBRARIES OR CLI11_DIR)
-  find_package(CLI11 2.1 CONFIG QUIET)
-endif()
-if(TORCHLEAK_SYSTEM_LIBRARIES)
-  find_package(fmt 9 CONFIG QUIET)
-  find_package(nlohmann_json 3.11 CONFIG QUIET)
-  find_package(tomlplusplus 3.3 CONFIG QUIET)
-endif()
-
-function(add_header_library target folder)
-  add_library(${target} INTERFACE IMPORTED)
-  target_include_directories(${target} INTERFACE "${folder}")
+# Sets PREFIX to a folder with that package alone, or to nothing if conda-forge cannot be reached.
+function(install_from_conda_forge package version prefix_variable)
+  set(prefix "${TORCHLEAK_DOWNLOAD_DIR}/conda/${package}-${version}")
+  if(TORCHLEAK_CONDA AND NOT EXISTS "${prefix}/include")
+    message(STATUS "Downloading ${package} ${version} from conda-forge")
+    file(REMOVE_RECURSE "${prefix}")
+    execute_process(COMMAND "${TORCHLEAK_CONDA}" create --yes --quiet --no-deps --prefix "${prefix}"
+                            --override-channels --channel conda-forge "${package}=${version}" OUTPUT_QUIET)
+  endif()
+  if(NOT EXISTS "${prefix}/include")
+    set(prefix "")
+  endif()
+  set(${prefix_variable} "${prefix}" PARENT_SCOPE)
 endfunction()
 
-if(CLI11_FOUND)
-  credit(CLI11 "${CLI11_CONFIG}")
-else()
-  unpack_package(highspy 1.16.1 09d0f85d61ca8b1caa0b7bcaa02e75a51d11aaa5ff789b9d19637a99db6c56d4 folder
-    OFFLINE "install CLI11")
-  # This is the single-file release, which has another name. HiGHS has commented out its --help.
-  file(READ "${folder}/extern/cli11/CLI11.hpp" text)
-  string(REPLACE "// set_help_flag(" "set_help_flag(" text "${text}")
-  set(header "${CMAKE_BINARY_DIR}/generated/cli11/CLI/CLI.hpp")
-  file(WRITE "${header}.new" "${text}")
-  configure_file("${header}.new" "${header}" COPYONLY)
-  add_header_library(CLI11::CLI11 "${CMAKE_BINARY_DIR}/generated/cli11")
-  credit(CLI11 "${folder}/extern/cli11/CLI11.hpp")
-endif()
+# Defines NAME::NAME, and sets NAME_VERSION. HEADER is one of its files, and LICENSE the archive's licence.
+function(use_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "LEAST;PINNED;REPOSITORY;TAG;SHA256;HEADER;LICENSE" HEADER_ONLY_MACROS)
+  string(REPLACE "_" "-" title "${name}")
+  if(TORCHLEAK_SYSTEM_LIBRARIES OR ${name}_DIR)
+    find_package(${name} ${library_LEAST} CONFIG QUIET)
+  endif()
+  if(${name}_FOUND)
+    credit(${title} "${${name}_CONFIG}")
+    set(${name}_VERSION ${${name}_VERSION} PARENT_SCOPE)
+    return()
+  endif()
 
-if(fmt_FOUND)
-  credit(fmt "${fmt_CONFIG}")
-else()
-  set(fmt_VERSION 12.2.0)
-  unpack_package(cmeel-fmt ${fmt_VERSION} 81f0ea1df41d81bfa097c552bc2adf3a5df49978b91555f7883fd3b89bb7ba61 folder
-    WHEEL OFFLINE "install fmt")
-  add_header_library(fmt::fmt "${folder}/cmeel.prefix/include")
-  target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
-  credit(fmt "${folder}/cmeel.prefix/include/fmt/format.h")
-endif()
+  string(TOLOWER "${name}" package)
+  install_from_conda_forge(${package} ${library_PINNED} folder)
+  if(folder)
+    credit(${title} "${folder}/include/${library_HEADER}")
+  else()
+    message(STATUS "Downloading ${name} ${library_PINNED} from its makers. To do without, install it.")
+    fetch_archive(${package} "https://github.com/${library_REPOSITORY}/archive/${library_TAG}.tar.gz" ${library_SHA256})
+    set(folder "${${package}_SOURCE_DIR}")
+    credit(${title} "${folder}/${library_LICENSE}")
+  endif()
+  add_library(${name}::${name} INTERFACE IMPORTED)
+  target_include_directories(${name}::${name} INTERFACE "${folder}/include")
+  target_compile_definitions(${name}::${name} INTERFACE ${library_HEADER_ONLY_MACROS})
+  set(${name}_VERSION ${library_PINNED} PARENT_SCOPE)
+endfunction()
+
+use_library(CLI11 LEAST 2.1 PINNED 2.7.2 REPOSITORY CLIUtils/CLI11 TAG v2.7.2 HEADER CLI/CLI.hpp LICENSE LICENSE
+  SHA256 46eef3101da70852ec7af026e09d485ccee81813331c8c6052d39344443b83da)
+use_library(fmt LEAST 9 PINNED 12.2.0 REPOSITORY fmtlib/fmt TAG 12.2.0 HEADER fmt/format.h LICENSE LICENSE
+  SHA256 8b852bb5aa6e7d8564f9e81394055395dd1d1936d38dfd3a17792a02bebd7af0 HEADER_ONLY_MACROS FMT_HEADER_ONLY)
+use_library(nlohmann_json LEAST 3.11 PINNED 3.12.0 REPOSITORY nlohmann/json TAG v3.12.0 HEADER nlohmann/json.hpp
+  LICENSE LICENSE.MIT SHA256 4b92eb0c06d10683f7447ce9406cb97cd4b453be18d7279320f7b2f025c10187)
+use_library(tomlplusplus LEAST 3.3 PINNED 3.3.0 REPOSITORY marzer/tomlplusplus TAG refs/tags/v3.3.0 HEADER toml++/toml.h
+  LICENSE LICENSE SHA256 fc1a5eb410f3c67e90e5ad1264a1386d020067cfb01b633cc8c0441789aa6cf2)
+
 if(fmt_VERSION VERSION_GREATER_EQUAL 12.2)
   # Without it, fmt/core.h no longer declares fmt::format.
   target_compile_definitions(fmt::fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
-endif()
-
-if(nlohmann_json_FOUND)
-  credit(nlohmann-json "${nlohmann_json_CONFIG}")
-else()
-  unpack_package(nlohmann-json 3.12.0 5f6132720fb25d0d70bf0742f8397b49a540dcc193e7312a914f6aa49f054810 folder
-    WHEEL OFFLINE "install nlohmann-json")
-  add_header_library(nlohmann_json::nlohmann_json "${folder}/nlohmann_json/include")
-  # The package's MIT licence does not name the library's author. The header does.
-  credit(nlohmann-json "${folder}/nlohmann_json-3.12.0.dist-info/licenses/LICENSE"
-    "${folder}/nlohmann_json/include/nlohmann/json.hpp")
-endif()
-
-if(tomlplusplus_FOUND)
-  credit(tomlplusplus "${tomlplusplus_CONFIG}")
-else()
-  unpack_package(pytomlpp 1.1.0 61a0f73e7ba2fe8bba4e99ce6d2701491885850b53aad8f3e46d03c4b31e594d folder
-    OFFLINE "install toml++")
-  add_header_library(tomlplusplus::tomlplusplus "${folder}/third_party/tomlplusplus/include")
-  credit(tomlplusplus "${folder}/third_party/tomlplusplus/LICENSE")
 endif()
 
 # iconv is part of glibc. But a conda environment that lends the headers above can put GNU libiconv's in front.

@@ -34,6 +34,7 @@ if(TARGET cuda_headers)
   # Its C++ runtime is its own and hidden, so the program's may be older. It links neither CUPTI nor the driver.
   target_link_libraries(torchleak_cuda PRIVATE torchleak_warnings cuda_headers nlohmann_json::nlohmann_json
     Threads::Threads ${CMAKE_DL_LIBS})
+  compile_as_one(torchleak_cuda)
   target_compile_options(torchleak_cuda PRIVATE -O2 -fvisibility=hidden -fasynchronous-unwind-tables)
   target_link_options(torchleak_cuda PRIVATE -static-libstdc++ -static-libgcc
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/runner/cuda/exports.map"

@@ -38,7 +38,6 @@ wheel() {
     pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$untagged" "$root" \
     --config-settings build-dir="$build/manylinux/cmake" \
     --config-settings cmake.define.TORCHLEAK_SYSTEM_LIBRARIES=OFF \
-    --config-settings cmake.define.CLI11_DIR="$toolchain/share/cmake/CLI11" \
     --config-settings cmake.define.TORCHLEAK_CUDA_HEADERS=pypi \
     --config-settings cmake.define.TORCHLEAK_ELFUTILS="$toolchain" \
     --config-settings cmake.define.TORCHLEAK_LLVM_CONFIG="$toolchain/bin/llvm-config" \

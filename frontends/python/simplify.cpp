@@ -1,6 +1,7 @@
 #include "frontends/python/simplify.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "frontends/python/layout.h"
 #include "frontends/python/magics.h"
@@ -48,6 +49,41 @@ bool starts_with_the_name_type(std::string_view statement) {
   return leading_word(statement) == kWord && next != std::string_view::npos && statement[next] == '(';
 }
 
+// The grammar knows `except* E` as another clause, and `except A, B` as Python 2's form of `as`.
+void simplify_except(std::string& text, Range statement) {
+  Scanner scanner(std::string_view(text).substr(0, statement.end), Dialect::Python);
+  scanner.skip_to(statement.begin);
+  if (leading_word(scanner.rest()) != "except") return;
+  int depth = 0;
+  std::optional<uint32_t> comma;
+  for (Token token = scanner.take(); token.kind != TokenKind::End; token = scanner.take()) {
+    const char sign = token.kind == TokenKind::Sign ? text[token.range.begin] : '\0';
+    depth += bracket_step(sign);
+    if (depth > 0) continue;
+    if (sign == '*') blank(text, token.range);
+    if (sign == ',' && !comma) comma = token.range.begin;
+    if (sign == ':') {
+      blank(text, {comma.value_or(token.range.begin), token.range.begin});
+      return;
+    }
+  }
+}
+
+// The grammar does not know t-strings, which parse as f-strings do. Such a letter inside another string may
+// change too, but a string's value is read from the source.
+void make_format_strings(std::string& text) {
+  for (size_t quote = 1; quote < text.size(); ++quote) {
+    if (token_kind_of(text[quote]) != TokenKind::String) continue;
+    size_t begin = quote;
+    while (begin > 0 && quote - begin < 3 && is_word_letter(text[begin - 1])) --begin;
+    const std::string_view prefix = std::string_view(text).substr(begin, quote - begin);
+    const size_t letter = prefix.find_first_of("tT");
+    if (letter != std::string_view::npos && prefix.size() <= 2 &&
+        prefix.find_first_not_of("tTrR") == std::string_view::npos)
+      text[begin + letter] = 'f';
+  }
+}
+
 }  // namespace
 
 std::string simplified(const Source& source, std::vector<Diagnostic>& diagnostics) {
@@ -64,6 +100,7 @@ std::string simplified(const Source& source, std::vector<Diagnostic>& diagnostic
     blank(text, is_too_deep ? statement : type_parameters_in(text, statement));
     if (starts_with_the_name_type(std::string_view(text).substr(statement.begin, statement.size())))
       text[statement.begin] = 'T';
+    simplify_except(text, statement);
     if (is_too_deep && !was_too_deep) {
       diagnostics.push_back({statement.begin, "code indented more than " + std::to_string(kMaxIndentation) +
                                                   " columns was not checked"});
@@ -73,6 +110,7 @@ std::string simplified(const Source& source, std::vector<Diagnostic>& diagnostic
   // A run of comments takes it quadratic time, and it takes a dedent inside brackets for the end of a block.
   for (const Range comment : lines.comments()) blank(text, comment);
   for (const uint32_t offset : lines.inner_breaks()) text[offset] = ' ';
+  make_format_strings(text);
   return text;
 }
 

@@ -118,6 +118,8 @@ SYNTAX = {
     "3.12": "type A[T] = list[T]\nclass C[T: (int, str), *U, **P]: pass\nf'{x['a']!r:>{w}} {\n1 # }\n}'",
     "3.13": "def f[T = int](x): pass\nclass C[T: list[int] = list[int], *U = *tuple[int]]: pass",
     "3.14": "t'{x} {y!r}'\ntry: pass\nexcept A, B: pass",
+    "template strings": "a = rt'\\{x}' Tr\"{t'{y}'}\"\nb = 't', \"it't\", f'{t}t', t'''{\nx}'''",
+    "several exceptions": "try: pass\nexcept A, b.B, (C, D): pass\ntry: pass\nexcept *A, B, C: pass",
     "body after a generic return type": "def f(a) -> G[T, U[V]]: x[a] = 1",
     "dedent in brackets": "def f():\n    x = (a.\nb +\n  c)\n    return x",
     "soft keywords": "match = type = print = exec = case = 1\nmatch(type); print >> exec; type[match] = 1",

@@ -29,3 +29,9 @@ def test_a_missing_part_is_left_out(user, tmp_path, pytestconfig, option, warnin
         for line in user.run("ninja", "-C", build, "-t", "targets", "all").stdout.split("\n")
     }
     assert {"torchleak-clang", "torchleak_cuda", "unit_tests", "portable"} - targets == {target}
+
+
+def test_half_of_a_tree_sitter_pair_is_refused(user, tmp_path, pytestconfig):
+    option = f"-DTORCHLEAK_TREE_SITTER_DIR={tmp_path}"
+    result = user.run("cmake", "-S", pytestconfig.rootpath, "-B", tmp_path / "build", option, status=1)
+    assert "must match" in result.stderr

@@ -14,16 +14,20 @@ BARE_TOOLS = "ar as basename bash c++ cc dirname env g++ gcc git ld objdump ranl
 
 @pytest.fixture
 def bare_machine(user, tmp_path):
-    """Hides all but the compiler from the build: CMake, Ninja, Clang, CUDA and every library."""
+    """Hides all but the compiler and a conda client from the build: CMake, Ninja, Clang, CUDA and every library."""
     tools = tmp_path / "tools"
     tools.mkdir()
     for name in BARE_TOOLS.split():
         (tools / name).symlink_to(shutil.which(name))
+    # The makers' archives are on GitHub, which a machine for tests may not reach.
+    conda = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
     user.env = {name: value for name, value in user.env.items() if not name.startswith(("CMAKE", "SKBUILD"))}
     user.env["PATH"] = str(tools)
     # Optimizing would double the time.
     user.env["SKBUILD_CMAKE_BUILD_TYPE"] = "None"
-    user.env["CMAKE_ARGS"] = "-DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF -DTORCHLEAK_CUDA_HEADERS=none"
+    user.env["CMAKE_ARGS"] = (
+        f"-DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF -DTORCHLEAK_CUDA_HEADERS=none -DTORCHLEAK_CONDA={conda}"
+    )
 
 
 def test_an_install_from_git_checks_and_verifies(user, source, tmp_path):
@@ -33,7 +37,7 @@ def test_an_install_from_git_checks_and_verifies(user, source, tmp_path):
 
 
 @pytest.mark.usefixtures("bare_machine")
-def test_the_hook_installs_itself_with_only_a_compiler(user, source, tmp_path):
+def test_the_hook_installs_itself_on_a_bare_machine(user, source, tmp_path):
     user.use_hook(source, "torchleak")
     user.write_python(leaks=False)
     assert "Passed" in user.commit()
