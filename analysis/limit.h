@@ -1,4 +1,4 @@
-// The limits that can make an analysis leave something out. docs/command-line.md lists them.
+// The limits that can make an analysis leave something out. analysis/README.md lists them.
 #pragma once
 
 #include <array>

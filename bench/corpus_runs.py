@@ -20,14 +20,17 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 CORPUS = REPOSITORY / "corpus"
 GROWING = ("unbounded", "until-gc", "graph-only")
 PYTHONS = {"2.13": "torch", "1.10": "torch-1.10", "1.9": "torch-1.9"}
-# docs/benchmarks.md gives the reason for each.
 KNOWN = {
+    # It is labelled `graph-only`, since it gains no tensors, and `run` calls its heap's growth unbounded.
     ("run", "python/library_profiler_without_schedule/leaky.py"),
+    # What a library or a weak table keeps, and a helper's `del`, have no holder that `verify` can measure.
     ("verify", "python/collection_weak_value_holds_key/leaky.py"),
     ("verify", "python/library_cycle_over_loader/leaky.py"),
     ("verify", "python/library_profiler_without_schedule/leaky.py"),
     ("verify", "python/release_helper_caller_holds/leaky.py"),
+    # It gains only small dicts and aliases, which is below every threshold.
     ("run", "python/state_appended_same_model/leaky.py"),
+    # It is labelled `none`, but dropping its `retain_graph=True` does lower its peak.
     ("verify", "python/graph_retain_graph_total_loss/clean.py"),
 }
 

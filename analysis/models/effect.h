@@ -1,4 +1,4 @@
-// What a library call can do to memory. docs/models.md defines each effect.
+// What a library call can do to memory. rules/models/README.md defines each effect.
 #pragma once
 
 #include <array>

@@ -1,4 +1,5 @@
-// An object or a table inside a library that keeps what passes through it. docs/models.md defines each kind.
+// An object or a table inside a library that keeps what passes through it. rules/models/README.md defines
+// each kind.
 #pragma once
 
 #include <algorithm>

@@ -34,7 +34,7 @@ enum class Receiver : uint8_t {
   Other
 };
 
-// Details that only a few calls of an effect have. docs/models.md defines each.
+// Details that only a few calls of an effect have. rules/models/README.md defines each.
 enum class ApiTrait : uint8_t {
   MayReturnSubject,
   ImpliesGraph,
@@ -117,7 +117,7 @@ struct Callback {
 // Things that torch did only in some releases.
 enum class Behavior : uint8_t { BackwardHookKeepsGradient, SavesCopyOfParameter };
 
-// What a library's name means for a fix that clears a variable. docs/models.md defines each.
+// What a library's name means for a fix that clears a variable. rules/models/README.md defines each.
 enum class LivenessEffect : uint8_t { ReadsLocals, ReadsGlobals, ReadsFrames, WatchesLifetime, Consumes };
 
 struct LivenessModel {

@@ -1,4 +1,4 @@
-// What native library calls acquire and release. docs/models.md defines each effect.
+// What native library calls acquire and release. rules/models/README.md defines each effect.
 #pragma once
 
 #include <array>

@@ -1,4 +1,5 @@
-// Writes the records of docs/traces.md: to a trace of its own, or for the agent to put into its trace.
+// Writes the records of runner/trace/README.md: to a trace of its own, or for the agent to put into its
+// trace.
 #pragma once
 
 #include <nlohmann/json.hpp>

@@ -1,4 +1,4 @@
-// What one process recorded. docs/traces.md describes the file.
+// What one process recorded. runner/trace/README.md describes the file.
 #pragma once
 
 #include <array>

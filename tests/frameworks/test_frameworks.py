@@ -1,4 +1,4 @@
-"""The jobs of docs/frameworks.md, on the releases in requirements/frameworks.txt."""
+"""Jobs on DeepSpeed, Lightning and Transformers, at the releases in requirements/frameworks.txt."""
 
 import shutil
 import socket

@@ -14,7 +14,7 @@ BARE_TOOLS = "ar as basename bash c++ cc dirname env g++ gcc git ld objdump ranl
 
 @pytest.fixture
 def bare_machine(user, tmp_path):
-    """Hides all but the compiler and a conda client from the build: CMake, Ninja, Clang, CUDA and every library."""
+    """Hides CMake, Ninja, Clang, CUDA and every library from the build. A compiler and conda stay."""
     tools = tmp_path / "tools"
     tools.mkdir()
     for name in BARE_TOOLS.split():

@@ -11,7 +11,7 @@ FOLDER = Path(__file__).resolve().parents[2] / "rules/models"
 
 @dataclass
 class Resource:
-    """A `[[resource]]`, with the defaults of docs/models.md."""
+    """A `[[resource]]`, with the defaults of rules/models/README.md."""
 
     kind: str
     what: str

@@ -1,4 +1,4 @@
-"""Appends to this process's trace, whose format is in docs/traces.md."""
+"""Appends to this process's trace, whose format is in runner/trace/README.md."""
 
 from __future__ import annotations
 

@@ -5,7 +5,7 @@
 
 namespace torchleak::probe {
 
-// Traces store the first six, as docs/traces.md describes. The others are the probe's own.
+// Traces store the first six, as runner/trace/README.md describes. The others are the probe's own.
 inline constexpr uint64_t kOnDevice = 1U << 0U;
 // It came from no weight, and an operator read it beside something that did.
 inline constexpr uint64_t kInput = 1U << 1U;

@@ -14,7 +14,7 @@ from ..heap.walk import TracedWalk
 
 
 class Role(enum.IntFlag):
-    """docs/traces.md describes them."""
+    """runner/trace/README.md describes them."""
 
     PARAMETER = 1
     OPTIMIZER_STATE = 2
