@@ -47,6 +47,7 @@ std::vector<Edit> limit_deque(const Subject& subject, const HolderUses& uses, ui
 
 }  // namespace
 
+// A quarter of the entries that were seen, so that a run as long shows the cache level.
 size_t limit_for(const Target& target) {
   const double entries = target.entry != nullptr ? target.entry->length : 0;
   return std::bit_floor(static_cast<size_t>(std::clamp(entries / 4, 1.0, kUsualLimit)));

@@ -37,6 +37,10 @@ bool contradicts(const Subject& subject, const HolderUse& store) {
   // Writing into a tensor does not make it larger.
   if (subject.target.entry == nullptr && store.kind == UseKind::Adds && !(tensor && tensor->has_graph))
     return true;
+  // As in `mean.lerp_(value, 0.1)`, where the last argument says nothing of the others.
+  if (subject.target.entry == nullptr && is_call(*store.site.instruction) &&
+      store.site.operands().size() > 2 && store.site.operands()[2].keyword.empty())
+    return false;
   const ir::Operand* stored = stored_by(store);
   if (!tensor || stored == nullptr) return false;
   Index& index = subject.sources.index();

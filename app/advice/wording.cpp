@@ -119,8 +119,10 @@ class Writer {
                                               : " Gradients may flow through it, so `.detach()` it, or start "
                                                 "it afresh, after each backward pass.");
     }
-    return fmt::format("{} {} a `.detach()` of each tensor, or the `.item()` of a scalar.{}", kept,
-                       target_.entry != nullptr ? "Store" : "Add", for_the_rest());
+    if (target_.entry == nullptr)
+      return kept + " Call `.detach()` on each new tensor that goes into it, or `.item()` on a scalar.";
+    return fmt::format("{} Store a `.detach()` of each tensor, or the `.item()` of a scalar.{}", kept,
+                       for_the_rest());
   }
 
   bool is_a_sum() const {
@@ -132,27 +134,28 @@ class Writer {
 
   std::string for_the_rest() const {
     if (target_.entry == nullptr || !entries_are_large(target_)) return "";
-    return fmt::format(" That still leaves {} an entry. {}", runner::bytes_text(entry_bytes(target_)),
+    return fmt::format(" But even a detached entry takes {}. {}", runner::bytes_text(entry_bytes(target_)),
                        for_container());
   }
 
   std::string for_container() const {
     if (const std::optional<uint32_t> needed = entries_needed(diagnosis_.uses)) {
       if (*needed == 0)
-        return "Nothing in the loaded files reads it, so remove the statement, or drop the entries at once.";
+        return "No code of this job reads the entries, so remove the statement, or clear them after each "
+               "step.";
       return fmt::format("Only its last {} read, at {}, so drop the others.",
                          *needed == 1 ? "entry is" : fmt::format("{} entries are", *needed),
                          first_place({UseKind::ReadsTail}));
     }
     if (const std::string removal = first_place({UseKind::Removes}); !removal.empty())
       return fmt::format(
-          "{} takes entries out, but did not keep up in this run. See that it is reached for every entry, or "
-          "{}.",
-          removal, bound());
+          "{} takes entries out, but fewer than were added in this run. See that it runs for every entry, or "
+          "{}.{}",
+          removal, bound(), origin_of_entries());
     for (const HolderUse& set : diagnosis_.uses.with({UseKind::Sets})) {
       if (set.is_sure && is_a_reset(set.site))
         return fmt::format(
-            "{} starts it afresh, but did not keep up in this run. See that it is reached more often, or {}.",
+            "{} starts it afresh, but too seldom in this run. See that it runs more often, or {}.",
             place_of(set.site), bound());
     }
     if (!diagnosis_.uses.is_complete)
@@ -174,6 +177,15 @@ class Writer {
         target_.entry->type == "dict" ? "`pop` each entry when its work is over"
                                       : "empty it once it has been read",
         bound());
+  }
+
+  // Entries often stay only when another caller, such as an evaluation, adds them.
+  std::string origin_of_entries() const {
+    const runner::Causes& causes = subject_.process.causes;
+    if (causes.lines.empty() || &subject_.holder != &causes.holders.front()) return "";
+    const runner::GrowingLine& line = causes.lines.front();
+    const runner::SourceLine& own = line.caller.path.empty() ? line.place : line.caller;
+    return own.line == 0 ? "" : fmt::format(" Most of what stays was computed at {}.", shown_line(own));
   }
 
   std::string bound() const {
@@ -210,7 +222,10 @@ class Writer {
           "The cache has no limit. Give it one that fits the keys in use, as "
           "`functools.lru_cache(maxsize={})` does. {}",
           limit_for(target_), keys);
-    return fmt::format("It is a cache with no limit, so {}. {}", bound(), keys);
+    return fmt::format(
+        "It is a cache that was still filling. If all its entries fit in memory, it is harmless, and a run "
+        "of two epochs will show it level. Otherwise {}. {}",
+        bound(), keys);
   }
 
   std::string for_library() const {

@@ -1,8 +1,11 @@
 #include "app/measure/unexplained.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "runner/judge/advice.h"
+#include "runner/judge/phrases.h"
 
 namespace torchleak {
 namespace {
@@ -109,6 +112,30 @@ std::vector<UnexplainedGrowth> find_unexplained_growth(const Report& report) {
     }
   }
   return all;
+}
+
+void confirm_by_holders(Report& report) {
+  for (const UnexplainedGrowth& growth : report.growths) {
+    const GrowingHolder* holder = growth.holder;
+    if (holder == nullptr || !holder->advice || !holder->advice->is_certain) continue;
+    const double bytes = held_bytes(*holder, growth.process->growth);
+    for (size_t index = 0; index < report.verdicts.size(); ++index) {
+      const Finding& finding = report.findings[index];
+      if (bytes <= 0 || finding.impact == Impact::Bounded || !is_at(report, finding, *holder->advice))
+        continue;
+      for (runner::RankVerdict& rank : report.verdicts[index].ranks) {
+        if (rank.trace != growth.process->trace || rank.evidence.ruling != runner::Ruling::Inconclusive ||
+            rank.evidence.tie != runner::Tie::None)
+          continue;
+        rank.evidence = {.ruling = runner::Ruling::Confirmed,
+                         .reason = fmt::format("`{}` gains {} a step through this statement",
+                                               holder->chain.text, runner::bytes_text(bytes)),
+                         .tie = runner::Tie::Holder,
+                         .bytes_per_step = bytes,
+                         .is_growth = true};
+      }
+    }
+  }
 }
 
 }  // namespace torchleak

@@ -129,6 +129,7 @@ class Verifier {
     advise(report_.baseline->job);
     report_.growths = find_unexplained_growth(report_);
     try_advice(baseline);
+    confirm_by_holders(report_);
     report_.runs = runs_;
   }
 
@@ -168,10 +169,10 @@ class Verifier {
     } else {
       tell(
           fmt::format("the command will run at most {} times, with the same random seeds: as it is, then on "
-                      "a private copy of your files with each fix {}",
+                      "a private copy of your files with {}",
                       planned_runs_,
-                      fixable_.empty() ? "for any growth that is measured"
-                                       : "whose line ran, and with one for any other growth"));
+                      fixable_.empty() ? "a fix for any growth that is measured"
+                                       : "each fix whose line ran, and with one for any other growth"));
     }
     if (planned_runs_ <= fixable_.size() && why_no_fixes_.empty())
       tell(fmt::format("some fixes may go untested; to test them all, pass --max-runs {}",

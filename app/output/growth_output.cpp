@@ -46,7 +46,9 @@ std::string headline_of(const UnexplainedGrowth& growth, const Report& report) {
       fmt::format("{}: {}", report.baseline ? title_of(process, report.baseline->job) : "", process.reason);
   if (growth.holder == nullptr) return text;
   const Row row = holder_rows(process).at(static_cast<size_t>(growth.holder - process.causes.holders.data()));
-  return fmt::format("{}; `{}` gains {} a step", text, row.subject, row.amount);
+  const bool is_a_part = process.causes.holders.size() > 1;
+  return fmt::format("{}; {}`{}` gains {} a step", text, is_a_part ? "of that, " : "", row.subject,
+                     row.amount);
 }
 
 std::string remedy_of(const UnexplainedGrowth& growth) {
@@ -62,6 +64,8 @@ std::vector<std::string> remarks_on(const UnexplainedGrowth& growth) {
                                      : is_cured(growth) ? "no growth is left: "
                                                         : "it still grows: ";
     remarks.push_back(fmt::format("with the fix: {}{}", outcome, fix));
+  } else {
+    remarks.emplace_back("there is no edit to test: make the change yourself, and run this command again");
   }
   return remarks;
 }
@@ -87,10 +91,8 @@ std::string growth_summary(const Report& report) {
   if (!report.baseline) return "";
   const runner::Job& job = report.baseline->job;
   if (!report.growths.empty())
-    return fmt::format("The job grows, and {} explains {}.",
-                       report.findings.empty() ? "no finding" : "no confirmed finding",
-                       report.growths.size() == 1 ? "what is shown above"
-                                                  : fmt::format("the {} cases above", report.growths.size()));
+    return fmt::format("The job grows: see the {}measured-growth error above.",
+                       report.growths.size() == 1 ? "" : "first ");
   const auto unjudged =
       std::ranges::find(job.processes, runner::Status::Inconclusive, &runner::Process::status);
   if (job.status() == runner::Status::Inconclusive)

@@ -28,7 +28,9 @@ void add_remarks_on_shape(const runner::Process& process, std::vector<std::strin
   const double rise = live.empty() ? 0 : live.back().value - live.front().value;
   if (!process.growth.leader() && has_levelled_off(live) && rise > std::max(kNoticeable, live.front().value))
     remarks.push_back(
-        fmt::format("Tensors rose by {} and then stayed level, as when a buffer fills.", bytes_text(rise)));
+        fmt::format("Tensors rose by {} and then stayed level, as when a buffer fills. If an evaluation or a "
+                    "save did that, run until it has happened twice.",
+                    bytes_text(rise)));
   if (process.growth.tensors > 0 && !process.trace->is_from_cupti && !process.stretch &&
       std::ranges::none_of(process.growth.sites, [](const auto& site) { return site.second.gains_blocks; }) &&
       slope(runner::series_of(clock.samples, &runner::Sample::blocks)) == 0 &&
@@ -151,9 +153,13 @@ std::vector<std::string> remarks_on(const runner::Process& process) {
         "The size of those native objects is unknown, but their number grows with the memory.");
   remarks.insert(remarks.end(), process.excuses.begin(), process.excuses.end());
   for (const auto& [place, rate] : process.other_loops) {
+    const std::string marker = process.trace->is_attached
+                                   ? "call `torchleak.step()` in it"
+                                   : fmt::format("pass `--step {}:{}`", shown_source(place.path), place.line);
     remarks.push_back(fmt::format(
-        "Memory grew by {} an iteration in the loop at {}. To measure that loop, mark it with {}.",
-        bytes_text(rate), shown_line(place), step_marker(*process.trace)));
+        "Memory rose by {} an iteration in the loop at {}. That is harmless if it is freed afterwards, and "
+        "still fits when the loop is full-size. To judge that loop alone, {}.",
+        bytes_text(rate), shown_line(place), marker));
   }
   if (process.clock != nullptr) add_remarks_on_shape(process, remarks);
   if (process.clock != nullptr && !process.trace->has_end && !process.trace->is_forked)

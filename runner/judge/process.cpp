@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "runner/judge/clocks.h"
 #include "runner/judge/gpu_clocks.h"
@@ -35,23 +36,6 @@ std::string why_unjudged(const Trace& trace, const Clock* clock) {
     return "the trace ends before memory was measured three times; run more steps";
   return fmt::format("only {} ran, and at least {} are needed to measure growth",
                      counted(clock->step_count, "step"), kLeastSteps);
-}
-
-std::vector<GrowingLoop> other_loops(const Trace& trace, const Clock& judged) {
-  std::vector<GrowingLoop> loops;
-  for (const Clock& clock : trace.clocks) {
-    if (&clock == &judged || !is_loop(clock) || !has_enough_steps(clock) || trace.is_from_cupti ||
-        is_setup(clock, trace))
-      continue;
-    const bool is_listed = std::ranges::count(loops, clock.place, &GrowingLoop::place) > 0;
-    const Series live = series_of(clock.steps, &Step::live);
-    const std::vector<Climb> climbs = climbs_of(live);
-    const Growth growth = growth_of(
-        climbs.empty() ? clock : part_of(clock, live[climbs[0].foot].step, live[climbs[0].top].step), trace);
-    const double rise = growth.tensors + growth.gpu_memory;
-    if (rise >= kLeastKept && !is_listed && clock.place != judged.place) loops.push_back({clock.place, rise});
-  }
-  return loops;
 }
 
 // Growth that was seen stands. It is its absence that needs the whole GPU in view.
@@ -93,7 +77,10 @@ std::string reason_for(const Observation& seen) {
   if (!test.empty()) return fmt::format("in {}, {}", test, describe(seen.growth));
   const std::string steps = fmt::format("from step {} to {}", first, last);
   if (seen.growth.leader() != Memory::Tensors) return fmt::format("{}, {}", steps, describe(seen.growth));
-  return fmt::format("{} pile up by {} a step, to {} {}", seen.growth.nodes > 0 ? "graphs" : "tensors",
+  // A few graph nodes can come and go beside tensors that have none.
+  const std::vector<GrowingHolder>& holders = seen.causes.holders;
+  const bool has_graphs = seen.growth.nodes > 0 && (holders.empty() || holders.front().per_step.nodes > 0);
+  return fmt::format("{} pile up by {} a step, to {} {}", has_graphs ? "graphs" : "tensors",
                      bytes_text(seen.growth.tensors), bytes_text(height), steps);
 }
 
@@ -111,6 +98,20 @@ bool ends_before_the_job(const Clock& judged, const Trace& trace) {
 bool can_judge(const Trace& trace, const Clock* clock) {
   if (clock == nullptr || !has_enough_steps(*clock) || !trace.problems.empty()) return false;
   return !trace.is_from_cupti || (gpu_problem(trace).empty() && !misses_the_work(*clock, trace));
+}
+
+// A run that ended by itself has shown all that the job does.
+void doubt_if_stopped_too_soon(Process& process) {
+  if (process.status != Status::NoGrowth || !process.trace->was_stopped) return;
+  const std::optional<Leftover> left = leftover_of_one_run(*process.trace, *process.clock);
+  if (!left) return;
+  process.status = Status::Inconclusive;
+  process.reason = fmt::format(
+      "the loop at {}:{} ran once, after step {}, and left {} of tensors; raise --steps until it has run "
+      "twice, "
+      "to see whether that adds up",
+      std::filesystem::path(left->place.path).filename().string(), left->place.line, left->after_step,
+      bytes_text(left->bytes));
 }
 
 void judge_growth(Process& process, const Clock* clock) {
@@ -137,6 +138,7 @@ void judge_growth(Process& process, const Clock* clock) {
   process.status = process.growth.leader() ? Status::Growth : Status::NoGrowth;
   process.reason = reason_for(seen);
   if (uses_gpu(trace)) weigh_gpu(process);
+  doubt_if_stopped_too_soon(process);
   if (process.status == Status::NoGrowth && ends_before_the_job(*seen.clock, trace)) {
     process.status = Status::Inconclusive;
     process.reason = fmt::format(

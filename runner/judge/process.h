@@ -5,6 +5,7 @@
 
 #include "runner/judge/gpu_growth.h"
 #include "runner/judge/observation.h"
+#include "runner/judge/other_loops.h"
 #include "runner/peak/out_of_memory.h"
 #include "runner/peak/peak.h"
 
@@ -13,12 +14,6 @@ namespace torchleak::runner {
 // In rising order of precedence.
 enum class Status : uint8_t { NoGrowth, Inconclusive, Growth };
 std::string_view name_of(Status status);
-
-// A loop beside the judged steps, such as an evaluation, during which memory grew.
-struct GrowingLoop {
-  SourceLine place;
-  double bytes_per_pass = 0;
-};
 
 struct Process {
   int64_t rank = 0;

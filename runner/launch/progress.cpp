@@ -13,6 +13,8 @@ namespace torchleak::runner {
 namespace {
 
 constexpr std::streamoff kTailBytes = 1 << 16;
+// Less is from before the model was made.
+constexpr double kLeastShownBytes = 1024;
 
 Step last_step(const std::filesystem::path& file) {
   std::ifstream lines(file, std::ios::binary | std::ios::ate);
@@ -21,7 +23,9 @@ Step last_step(const std::filesystem::path& file) {
   for (std::string line; std::getline(lines, line);) {
     if (!line.starts_with(R"({"type":"step")")) continue;
     const auto record = nlohmann::json::parse(line, nullptr, false);
-    if (record.is_object()) last = {.step = record.value("step", 0.0), .live = record.value("live", 0.0)};
+    // Each loop counts its own steps, and a number that goes back would look like a restart.
+    if (record.is_object())
+      last = {.step = std::max(last.step, record.value("step", 0.0)), .live = record.value("live", 0.0)};
   }
   return last;
 }
@@ -43,7 +47,7 @@ std::string progress_of(const std::filesystem::path& folder, const std::string& 
   }
   if (processes == 0) return "";
   return fmt::format("step {}{}{}", fullest.step,
-                     fullest.live > 0 ? ", " + bytes_text(fullest.live) + " of tensors" : "",
+                     fullest.live >= kLeastShownBytes ? ", " + bytes_text(fullest.live) + " of tensors" : "",
                      processes > 1 ? fmt::format(" in the largest of {} processes", processes) : "");
 }
 

@@ -1,5 +1,7 @@
 """How steps are found, named and limited."""
 
+import pytest
+
 LEAK = "history.append(out.detach())"
 
 
@@ -41,6 +43,7 @@ def test_an_evaluation_loop_is_mentioned_and_can_be_named(jobs, training):
     process = jobs.process()
     assert process["status"] == "no-growth"
     assert process["growing_loops"] == [{"path": "train.py", "line": 12, "bytes_per_step": 2**17 + 4}]
+    assert "`--step train.py:12`" in jobs.run("run", "--", "python", "train.py").stdout.replace("\n  ", " ")
     named = jobs.process("--step", "train.py:12", "--steps", "6")
     assert (named["status"], named["steps"]) == ("growth", 6)
     assert named["clock"] == {"kind": "named", "path": "train.py", "line": 12}
@@ -186,3 +189,36 @@ def test_steps_stops_training_in_a_thread_and_in_pytest(project, jobs):
     for command in ("python test_job.py", "pytest"):
         assert jobs.process("--steps", "5", command=command)["steps"] == 5
         assert not (project.root / "went on").exists()
+
+
+RARE_EVALUATION = """
+    if step % 10 == 9:
+        {reset}
+        with torch.no_grad():
+            for _ in range(6):
+                history.append(model(torch.rand(16384, 16)))
+    """
+
+
+@pytest.mark.parametrize(
+    ("reset", "steps", "status"),
+    [("pass", 15, "inconclusive"), ("pass", 35, "growth"), ("history.clear()", 35, "no-growth")],
+)
+def test_stopping_after_one_evaluation_that_keeps_memory_is_no_clean_bill(
+    jobs, training, reset, steps, status
+):
+    training(RARE_EVALUATION.format(reset=reset), steps=1000)
+    process = jobs.process("--steps", str(steps))
+    assert process["status"] == status
+    assert ("ran once, after step 10, and left 6.0 MiB" in process["reason"]) == (status == "inconclusive")
+
+
+def test_a_rare_loop_is_not_blamed_for_what_training_leaks(jobs, training):
+    body = """
+        history.append(out.detach())
+        for _ in range(0 if step % 4 else 3):
+            (x + 1).sum()
+        """
+    training(body, steps=40)
+    process = jobs.process()
+    assert (process["status"], process["growing_loops"]) == ("growth", [])

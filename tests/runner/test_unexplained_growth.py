@@ -35,7 +35,7 @@ def test_a_suppressed_finding_does_not_hide_the_growth(jobs, training):
     assert "a finding of graph-accumulates there, which a comment suppresses" in result.stdout
     assert "with the fix: not tested: --max-runs was reached" in result.stdout
     assert "no leaks" not in result.stdout
-    assert result.stdout.endswith("The job grows, and no finding explains what is shown above.\n")
+    assert result.stdout.endswith("The job grows: see the measured-growth error above.\n")
 
 
 def test_nor_does_the_baseline(jobs, training):
@@ -66,3 +66,21 @@ def test_a_job_without_findings_is_measured(jobs, training):
     training()
     result = jobs.run("verify", "--format", "concise", *COMMAND)
     assert (result.returncode, result.stdout) == (0, "Found no leaks in 1 file.\nThe job does not grow.\n")
+
+
+def test_a_finding_in_a_helper_is_confirmed_by_the_holder_that_grows(jobs, training):
+    setup = """
+        class Average(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.register_buffer("mean", torch.zeros(16))
+            def blend(self, buffer, value):
+                buffer.lerp_(value, 0.1)
+            def forward(self, out):
+                self.blend(self.mean, out.exp().mean(0))
+        average = Average()
+        """
+    training("average(out)", setup)
+    result = jobs.run("verify", *COMMAND)
+    assert "confirmed: `average.mean → graph` gains 256 KiB a step through this statement" in result.stdout
+    assert "there is no edit to test: make the change yourself" in result.stdout
