@@ -70,7 +70,9 @@ add_layer(torchleak_runner runner torchleak_core PRIVATE nlohmann_json::nlohmann
   ${CMAKE_DL_LIBS})
 add_layer(torchleak_app app torchleak_checks torchleak_cpp torchleak_python torchleak_runner
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus torchleak_iconv)
-optimize_lightly(torchleak_checks torchleak_runner torchleak_app)
+optimize_lightly(torchleak_app)
+optimize_barely(torchleak_checks)
+optimize_barely(torchleak_runner)
 embed_files(torchleak_analysis builtin_model_files "rules/models/*.toml")
 embed_files(torchleak_app rule_page_files "rules/*.md")
 embed_files(torchleak_app page_style_files "app/output/*.css")

@@ -27,7 +27,7 @@ target_compile_definitions(worker_objects PRIVATE TORCHLEAK_CLANG_RESOURCE_DIR="
 # Its time goes to Clang's libraries. Optimized, it compiles slowly and GCC warns about Clang's inline code.
 target_compile_options(worker_objects PRIVATE -O1 -Wno-nonnull)
 compile_as_one(worker_objects)
-optimize_lightly(worker_objects)
+optimize_barely(worker_objects)
 target_link_libraries(worker_objects PUBLIC torchleak_cpp)
 
 add_executable(torchleak-clang)

@@ -25,6 +25,11 @@ target_link_libraries(torchleak_late_probe PRIVATE late_probe_core)
 target_link_options(torchleak_late_probe PRIVATE LINKER:--no-undefined,-z,nodelete
   "LINKER:--version-script=${PROJECT_SOURCE_DIR}/runner/late_probe/exports.map")
 
+# Their files stay apart, since inlining across them would move the frames that they look at.
+foreach(target IN ITEMS torchleak_probe late_probe_core)
+  target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <span> <string_view>)
+endforeach()
+
 # Fortified headers define functions that the undo log wraps, and a static's guard could block a signal handler.
 target_compile_options(torchleak_undo PRIVATE -U_FORTIFY_SOURCE -fno-threadsafe-statics)
 
@@ -35,7 +40,7 @@ if(TARGET cuda_headers)
   target_link_libraries(torchleak_cuda PRIVATE torchleak_warnings cuda_headers nlohmann_json::nlohmann_json
     Threads::Threads ${CMAKE_DL_LIBS})
   compile_as_one(torchleak_cuda)
-  target_compile_options(torchleak_cuda PRIVATE -O2 -fvisibility=hidden -fasynchronous-unwind-tables)
+  target_compile_options(torchleak_cuda PRIVATE -O1 -fvisibility=hidden -fasynchronous-unwind-tables)
   target_link_options(torchleak_cuda PRIVATE -static-libstdc++ -static-libgcc
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/runner/cuda/exports.map"
     LINKER:--no-undefined,-z,nodelete,-z,now)

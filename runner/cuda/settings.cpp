@@ -12,7 +12,7 @@ std::string variable(const char* name) {
 
 Settings read_settings() {
   std::ifstream file(variable("TORCHLEAK_PLAN"));
-  const auto plan = nlohmann::json::parse(file, nullptr, false);
+  const auto plan = nlohmann::ordered_json::parse(file, nullptr, false);
   if (!plan.is_object()) return {};
   return {plan.value("run", ""), plan.value("trace_folder", ""), plan.value("step_kernel", ""),
           plan.value("step_range", ""), plan.value("max_steps", uint64_t{0})};

@@ -40,22 +40,21 @@ std::string without_slashes(std::string text) {
   return text;
 }
 
-nlohmann::ordered_json to_json(const std::vector<ChildReading>& readings) {
-  nlohmann::ordered_json rows = nlohmann::ordered_json::array();
+nlohmann::json to_json(const std::vector<ChildReading>& readings) {
+  nlohmann::json rows = nlohmann::json::array();
   for (const ChildReading& reading : readings) {
-    nlohmann::ordered_json progress = nlohmann::ordered_json::array();
+    nlohmann::json progress = nlohmann::json::array();
     for (const auto& [pid, steps] : reading.progress)
-      progress.push_back(
-          nlohmann::ordered_json::array({pid, std::vector<int64_t>(steps.begin(), steps.end())}));
-    rows.push_back(nlohmann::ordered_json::array(
+      progress.push_back(nlohmann::json::array({pid, std::vector<int64_t>(steps.begin(), steps.end())}));
+    rows.push_back(nlohmann::json::array(
         {std::round(10 * reading.age) / 10, std::llround(reading.private_bytes), progress}));
   }
   return rows;
 }
 
 // A command's name need not be valid UTF-8.
-std::string text_of_record(const nlohmann::ordered_json& record) {
-  return record.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
+std::string text_of_record(const nlohmann::json& record) {
+  return record.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }
 
 // No reader sees half of it.
