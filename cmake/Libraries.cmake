@@ -21,9 +21,9 @@ function(install_from_conda_forge package version prefix_variable)
   set(${prefix_variable} "${prefix}" PARENT_SCOPE)
 endfunction()
 
-# Defines NAME::NAME, and sets NAME_VERSION. HEADER is one of its files, and LICENSE the archive's licence.
+# Defines NAME::NAME, and sets NAME_VERSION. HEADER is one of its files, and TERMS the archive's licence.
 function(use_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 library "" "LEAST;PINNED;REPOSITORY;TAG;SHA256;HEADER;LICENSE" HEADER_ONLY_MACROS)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "LEAST;PINNED;REPOSITORY;TAG;SHA256;HEADER;TERMS" HEADER_ONLY_MACROS)
   string(REPLACE "_" "-" title "${name}")
   if(TORCHLEAK_SYSTEM_LIBRARIES OR ${name}_DIR)
     find_package(${name} ${library_LEAST} CONFIG QUIET)
@@ -42,7 +42,7 @@ function(use_library name)
     message(STATUS "Downloading ${name} ${library_PINNED} from its makers. To do without, install it.")
     fetch_archive(${package} "https://github.com/${library_REPOSITORY}/archive/${library_TAG}.tar.gz" ${library_SHA256})
     set(folder "${${package}_SOURCE_DIR}")
-    credit(${title} "${folder}/${library_LICENSE}")
+    credit(${title} "${folder}/${library_TERMS}")
   endif()
   add_library(${name}::${name} INTERFACE IMPORTED)
   target_include_directories(${name}::${name} INTERFACE "${folder}/include")
@@ -50,14 +50,14 @@ function(use_library name)
   set(${name}_VERSION ${library_PINNED} PARENT_SCOPE)
 endfunction()
 
-use_library(CLI11 LEAST 2.1 PINNED 2.7.2 REPOSITORY CLIUtils/CLI11 TAG v2.7.2 HEADER CLI/CLI.hpp LICENSE LICENSE
+use_library(CLI11 LEAST 2.1 PINNED 2.7.2 REPOSITORY CLIUtils/CLI11 TAG v2.7.2 HEADER CLI/CLI.hpp TERMS LICENSE
   SHA256 46eef3101da70852ec7af026e09d485ccee81813331c8c6052d39344443b83da)
-use_library(fmt LEAST 9 PINNED 12.2.0 REPOSITORY fmtlib/fmt TAG 12.2.0 HEADER fmt/format.h LICENSE LICENSE
+use_library(fmt LEAST 9 PINNED 12.2.0 REPOSITORY fmtlib/fmt TAG 12.2.0 HEADER fmt/format.h TERMS LICENSE
   SHA256 8b852bb5aa6e7d8564f9e81394055395dd1d1936d38dfd3a17792a02bebd7af0 HEADER_ONLY_MACROS FMT_HEADER_ONLY)
 use_library(nlohmann_json LEAST 3.11 PINNED 3.12.0 REPOSITORY nlohmann/json TAG v3.12.0 HEADER nlohmann/json.hpp
-  LICENSE LICENSE.MIT SHA256 4b92eb0c06d10683f7447ce9406cb97cd4b453be18d7279320f7b2f025c10187)
+  TERMS LICENSE.MIT SHA256 4b92eb0c06d10683f7447ce9406cb97cd4b453be18d7279320f7b2f025c10187)
 use_library(tomlplusplus LEAST 3.3 PINNED 3.3.0 REPOSITORY marzer/tomlplusplus TAG refs/tags/v3.3.0 HEADER toml++/toml.h
-  LICENSE LICENSE SHA256 fc1a5eb410f3c67e90e5ad1264a1386d020067cfb01b633cc8c0441789aa6cf2)
+  TERMS LICENSE SHA256 fc1a5eb410f3c67e90e5ad1264a1386d020067cfb01b633cc8c0441789aa6cf2)
 
 if(fmt_VERSION VERSION_GREATER_EQUAL 12.2)
   # Without it, fmt/core.h no longer declares fmt::format.
