@@ -20,10 +20,12 @@ struct File {
   Owner owner;
 };
 
-// The length is kept too, because a freed string's address can be given to another.
+// The length and Python's hash, if it has one yet, are kept too: a freed string's address can be given to
+// another.
 struct KnownString {
   const void* text;
   ptrdiff_t length;
+  int64_t hash;
   uint32_t file;
 };
 
@@ -71,9 +73,12 @@ uint32_t number_of(const Name& name) {
 uint32_t file_of(const char* code) {
   const char* text = field(code, layout.code_to_file);
   const ptrdiff_t length = layout.length_of(text);
+  // It follows the type and the length.
+  const auto hash = field<int64_t>(text, layout.object_to_type + static_cast<int64_t>(2 * sizeof(void*)));
   const Lock lock;
   KnownString& known = known_strings[scatter(reinterpret_cast<uint64_t>(text)) % known_strings.size()];
-  if (known.text != text || known.length != length) known = {text, length, number_of(utf8_of(text, length))};
+  if (known.text != text || known.length != length || known.hash != hash)
+    known = {text, length, hash, number_of(utf8_of(text, length))};
   return known.file;
 }
 
@@ -141,7 +146,12 @@ void add_folder(const char* prefix, Owner owner) {
 }
 
 void read_frames_with(const FrameLayout* given) {
-  if (given != nullptr) layout = *given;
+  if (given != nullptr) {
+    layout = *given;
+    // Files that an earlier measurement saw may be gone.
+    const Lock lock;
+    known_strings.fill({});
+  }
   is_reading = given != nullptr;
 }
 

@@ -277,3 +277,16 @@ def test_a_failed_allocation_is_explained():
     with torchleak.watch() as report:
         block()
     assert report.json["processes"][0]["out_of_memory"] is None
+
+
+def test_a_file_is_not_taken_for_one_whose_name_was_freed(tmp_path):
+    """Names of one length tend to get the same address."""
+    for number in range(6):
+        program = {"torch": torch, "kept": []}
+        exec(
+            compile("def step(): kept.append(torch.rand(1 << 16))", f"{tmp_path}/{number}.py", "exec"),
+            program,
+        )
+        assert growth_of(program["step"], steps=6).report.allocations[0].path.endswith(f"/{number}.py")
+        program.clear()
+        gc.collect()
