@@ -53,7 +53,7 @@ std::string cause_sentence(const runner::OutOfMemory& seen, bool has_peak) {
   if (failure.requested > std::max(failure.all_live(), failure.is_on_device ? 0 : failure.private_bytes))
     return "The cause is one peak: this request alone is larger than all the memory in use. Check the shape "
            "of the tensor that this line makes.";
-  const std::string text =
+  std::string text =
       "The cause is one peak: too much is needed at once, and no growth was seen that would explain it.";
   if (failure.gpu_site) return text;
   return text + " Try a smaller batch, or activation checkpointing." +

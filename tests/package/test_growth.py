@@ -279,14 +279,21 @@ def test_a_failed_allocation_is_explained():
     assert report.json["processes"][0]["out_of_memory"] is None
 
 
-def test_a_file_is_not_taken_for_one_whose_name_was_freed(tmp_path):
-    """Names of one length tend to get the same address."""
-    for number in range(6):
+def test_a_file_is_not_taken_for_one_whose_name_was_freed():
+    def file_reported_for(name):
         program = {"torch": torch, "kept": []}
-        exec(
-            compile("def step(): kept.append(torch.rand(1 << 16))", f"{tmp_path}/{number}.py", "exec"),
-            program,
-        )
-        assert growth_of(program["step"], steps=6).report.allocations[0].path.endswith(f"/{number}.py")
-        program.clear()
-        gc.collect()
+        exec(compile("def step(): kept.append(torch.rand(1 << 16))", name, "exec"), program)
+        return growth_of(program.pop("step"), steps=6).report.allocations[0].path
+
+    first = f"/scripts/{0:06}.py"
+    address = id(first)
+    assert file_reported_for(first) == first
+    # The latest measurement keeps its files' names.
+    file_reported_for("/between.py")
+    gc.collect()
+    del first
+    names = [f"/scripts/{number:06}.py" for number in range(1, 100_000)]
+    second = next((name for name in names if id(name) == address), None)
+    if second is None:
+        pytest.skip("Python did not use the address again")
+    assert file_reported_for(second) == second
