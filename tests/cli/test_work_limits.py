@@ -56,7 +56,7 @@ def test_the_text_counts_the_places_and_names_the_first(project):
     project.write("job.py", chain(110))
     [place] = project.report()["summary"]["limits"]
     text = project.run("check", "--root", ".").stdout
-    assert f"short in 1 place, first at job.py:{place['line']}:{place['column']};" in text
+    assert f"fully in 1 place, first at job.py:{place['line']}:{place['column']};" in text
 
 
 def test_a_limit_in_a_file_that_was_not_named_is_left_out(project):

@@ -199,6 +199,9 @@ def test_a_line_inside_torch_compile_is_not_called_unreached(project, jobs):
             model(torch.rand(64, 16)).sum().backward()
         """,
     )
+    assert jobs.verdicts("--max-runs", "1")[6]["reason"].endswith("a step through this statement")
+    # With too few steps to see its holder grow, nothing else ties it.
+    project.write("train.py", (project.root / "train.py").read_text().replace("range(5)", "range(2)"))
     verdict = jobs.verdicts()[6]
     assert (verdict["status"], verdict["reason"]) == (
         "inconclusive",
@@ -235,7 +238,7 @@ def test_an_installed_package_is_fixed_in_memory(project, jobs):
         ("history.append(dict(a=1, b=2, c=3, d=4, e=5, f=6, g=7, h=8, score=out.exp().mean()))", "confirmed"),
         ("sums['score'] += out.exp().mean()", "confirmed"),
         ("history.extend([out.exp().mean()])", "confirmed"),
-        ("history.extend(part.exp().mean() for part in [out])", "inconclusive"),
+        ("history.extend(part.exp().mean() for part in [out])", "confirmed"),
     ],
 )
 def test_forms_of_storing(jobs, training, store, status):
@@ -279,7 +282,7 @@ def test_processes_keep_different_seeds(jobs, training):
 
 def test_a_script_that_a_profiler_runs_is_not_called_unreached(jobs, training):
     training("history.append(out)")
-    assert statuses(jobs.verdicts(command="python -m cProfile -o profile train.py")) == {12: "inconclusive"}
+    assert statuses(jobs.verdicts(command="python -m cProfile -o profile train.py")) == {12: "confirmed"}
 
 
 def test_watching_changes_no_peak(project, jobs):
