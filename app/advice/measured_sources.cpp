@@ -131,7 +131,7 @@ const Code* MeasuredSources::class_body(const runner::Definition& definition) co
 std::vector<const Code*> MeasuredSources::codes_with_growing_lines(const runner::Process& process) const {
   std::vector<const Code*> codes;
   for (const runner::GrowingLine& line : process.causes.lines) {
-    const Code* top = top_level(line.caller.path.empty() ? line.place.path : line.caller.path);
+    const Code* top = top_level(line.own_line().path);
     if (top == nullptr || !is_own(*top) || std::ranges::count(codes, top) > 0) continue;
     for (const Code& code : program_.codes_of(top->file)) codes.push_back(&code);
   }

@@ -183,8 +183,7 @@ class Writer {
   std::string origin_of_entries() const {
     const runner::Causes& causes = subject_.process.causes;
     if (causes.lines.empty() || &subject_.holder != &causes.holders.front()) return "";
-    const runner::GrowingLine& line = causes.lines.front();
-    const runner::SourceLine& own = line.caller.path.empty() ? line.place : line.caller;
+    const runner::SourceLine& own = causes.lines.front().own_line();
     return own.line == 0 ? "" : fmt::format(" Most of what stays was computed at {}.", shown_line(own));
   }
 

@@ -34,7 +34,7 @@ runner::SourceLine place_of(const UnexplainedGrowth& growth) {
   if (const runner::Advice* advice = advice_of(growth))
     return runner::first_line_of(advice->call.value_or(advice->statements.front()));
   for (const runner::GrowingLine& line : growth.process->causes.lines) {
-    const runner::SourceLine& own = line.caller.path.empty() ? line.place : line.caller;
+    const runner::SourceLine& own = line.own_line();
     if (own.line > 0 && own.path.starts_with('/')) return own;
   }
   return {};

@@ -27,7 +27,7 @@ std::string rates_text(const Figure& rate) {
 }
 
 std::string line_text(const GrowingLine& line) {
-  const SourceLine& place = line.caller.path.empty() ? line.place : line.caller;
+  const SourceLine& place = line.own_line();
   const std::string file = std::filesystem::path(place.path).filename();
   return fmt::format("{} a step{}", bytes_text(line.bytes_per_step),
                      file.empty() ? "" : fmt::format(" from {}:{}", file, place.line));

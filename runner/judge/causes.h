@@ -16,6 +16,8 @@ struct GrowingLine {
   // What CUPTI saw it make, such as "pinned memory" or "event"; else empty.
   std::string resource;
   double handles_per_step = 0;
+
+  const SourceLine& own_line() const { return caller.path.empty() ? place : caller; }
 };
 
 // Both lists have the largest first.
